@@ -1,0 +1,1 @@
+//! AttestMCP as a library: capability certificates, authenticated messages and pins.

@@ -1,0 +1,33 @@
+//! The `mcpassay` command: arguments and wiring.
+
+mod commands;
+mod files;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use mcpassay_reports::text::printable;
+
+/// The exit code of a command that could not run.
+const COULD_NOT_RUN: u8 = 2;
+
+/// Checks Model Context Protocol designs, and certifies the programs that implement them.
+#[derive(Parser)]
+#[command(
+    name = "mcpassay",
+    version,
+    after_help = "Exit codes: 0 nothing failed; 1 something failed; 2 could not run; 3 cut short, or nothing was exercised."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    Cli::parse().command.run().unwrap_or_else(|error| {
+        let message: Vec<_> = format!("{error:#}").lines().map(printable).collect();
+        output::note(&format!("mcpassay: {}", message.join("\n")));
+        ExitCode::from(COULD_NOT_RUN)
+    })
+}

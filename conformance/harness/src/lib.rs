@@ -1,0 +1,1 @@
+//! Scenarios, transports and the runner that drives real MCP programs.

@@ -1,0 +1,1 @@
+//! Reference MCP peers with named faults, and the AttestMCP proxies.

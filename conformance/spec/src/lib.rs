@@ -1,0 +1,1 @@
+//! The requirements of the Model Context Protocol, and pure monitors that judge transcripts.

@@ -1,0 +1,1 @@
+//! A Stateright model of the Model Context Protocol and of AttestMCP.

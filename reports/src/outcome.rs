@@ -1,0 +1,143 @@
+//! One verdict and the evidence behind it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// What a run concluded about one rule. The order is that of urgency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// A MUST is broken under every fair reading, the peer crashed or hung, or a property is violated.
+    Fail,
+    /// A SHOULD is broken, a MUST has another fair reading, or the behaviour is harmful.
+    Warn,
+    /// The rule applies, but could not be exercised or the search did not finish.
+    Inconclusive,
+    /// The rule was really exercised and held.
+    Pass,
+    /// The subject does not claim the revision, transport or capability.
+    NotApplicable,
+}
+
+impl Verdict {
+    /// Every verdict, the most urgent first.
+    pub const ALL: [Self; 5] = [Self::Fail, Self::Warn, Self::Inconclusive, Self::Pass, Self::NotApplicable];
+
+    /// The name used in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fail => "fail",
+            Self::Warn => "warn",
+            Self::Inconclusive => "inconclusive",
+            Self::Pass => "pass",
+            Self::NotApplicable => "not-applicable",
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// The verdict on one requirement, property or rule, for one subject.
+///
+/// Text that does not apply is empty, and is left out of the JSON.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The requirement, property or rule.
+    pub id: String,
+    /// The design, target or tool.
+    pub subject: String,
+    /// The conclusion.
+    pub verdict: Verdict,
+    /// The protocol revision that was spoken.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub revision: String,
+    /// How strongly the rule binds, such as `MUST`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub level: String,
+    /// The rule in one line.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub rule: String,
+    /// Where the rule is defined.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub link: String,
+    /// What should have happened.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub expected: String,
+    /// What happened, or why nothing could be concluded.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub observed: String,
+    /// How to mend a failure, or what would let the rule be exercised.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub advice: String,
+    /// The few messages that matter.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub wire: Vec<WireLine>,
+    /// A command that shows the same result again.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reproduce: String,
+    /// How much of a model was searched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub search: Option<Search>,
+    /// The shortest counterexample.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trace: Vec<TraceStep>,
+}
+
+impl Outcome {
+    /// An outcome with no evidence yet.
+    pub fn new(id: impl Into<String>, subject: impl Into<String>, verdict: Verdict) -> Self {
+        Self {
+            id: id.into(),
+            subject: subject.into(),
+            verdict,
+            revision: String::new(),
+            level: String::new(),
+            rule: String::new(),
+            link: String::new(),
+            expected: String::new(),
+            observed: String::new(),
+            advice: String::new(),
+            wire: Vec::new(),
+            reproduce: String::new(),
+            search: None,
+            trace: Vec::new(),
+        }
+    }
+}
+
+/// One line of a wire log.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WireLine {
+    /// Whether mcpassay sent it. Otherwise the subject sent it, or did it.
+    pub sent: bool,
+    /// The message, shortened, or a description such as "exited with status 1".
+    pub text: String,
+}
+
+/// The extent of a model search.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Search {
+    /// Distinct states visited.
+    pub states: u64,
+    /// The bounds within which the verdict holds, by name.
+    pub bounds: BTreeMap<String, u64>,
+}
+
+/// One step of a counterexample.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TraceStep {
+    /// Who acts.
+    pub from: String,
+    /// Who receives, when the step is a message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
+    /// What happens, in words.
+    pub text: String,
+}

@@ -1,0 +1,179 @@
+//! The report as a terminal shows it: what to mend first, and the totals last.
+
+use anstyle::{AnsiColor, Style};
+
+use crate::text::{grouped, printable};
+use crate::{Outcome, Report, Verdict};
+
+/// How much to show, and whether in colour.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Use ANSI colours.
+    pub colour: bool,
+    /// List every outcome, not only those that need attention.
+    pub verbose: bool,
+}
+
+/// Renders `report`.
+pub fn render(report: &Report, options: Options) -> String {
+    let mut page = Page { text: String::new(), options };
+    let mut names: Vec<&str> = Vec::new();
+    for outcome in &report.results {
+        if !names.contains(&outcome.subject.as_str()) {
+            names.push(&outcome.subject);
+        }
+    }
+    for name in names {
+        page.subject(report, name);
+    }
+    page.totals(report);
+    page.text
+}
+
+/// Outcomes that differ only in their revision, shown once.
+struct Group<'a> {
+    first: &'a Outcome,
+    revisions: Vec<&'a str>,
+}
+
+fn group<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Vec<Group<'a>> {
+    let mut groups: Vec<Group> = Vec::new();
+    for outcome in outcomes {
+        let same = |group: &&mut Group| {
+            !outcome.revision.is_empty() && group.first.id == outcome.id && group.first.verdict == outcome.verdict
+        };
+        match groups.iter_mut().find(same) {
+            Some(group) => group.revisions.push(&outcome.revision),
+            None => groups.push(Group { first: outcome, revisions: vec![&outcome.revision] }),
+        }
+    }
+    groups
+}
+
+struct Page {
+    text: String,
+    options: Options,
+}
+
+impl Page {
+    fn line(&mut self, line: &str) {
+        self.text.push_str(line.trim_end());
+        self.text.push('\n');
+    }
+
+    fn gap(&mut self) {
+        if !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    fn styled(&self, style: Style, text: &str) -> String {
+        let text = printable(text);
+        if self.options.colour { format!("{style}{text}{style:#}") } else { text }
+    }
+
+    fn subject(&mut self, report: &Report, name: &str) {
+        self.line(&self.styled(Style::new().bold(), name));
+        for subject in report.subjects.iter().filter(|subject| subject.name == name) {
+            for (fact, value) in &subject.facts {
+                self.line(&printable(&format!("  {fact}: {value}")));
+            }
+        }
+        self.gap();
+        let mut groups = group(report.results.iter().filter(|outcome| outcome.subject == name));
+        groups.sort_by_key(|group| group.first.verdict);
+        let mut unexercised: Vec<(&str, Vec<&str>)> = Vec::new();
+        for group in &groups {
+            let outcome = group.first;
+            let listed = self.options.verbose || outcome.search.is_some();
+            match outcome.verdict {
+                Verdict::Fail | Verdict::Warn => self.in_full(group),
+                Verdict::Inconclusive if listed => self.in_full(group),
+                Verdict::Inconclusive => match unexercised.iter_mut().find(|(advice, _)| *advice == outcome.advice) {
+                    Some((_, ids)) => ids.push(&outcome.id),
+                    None => unexercised.push((&outcome.advice, vec![&outcome.id])),
+                },
+                _ if listed => self.heading(group),
+                _ => {}
+            }
+        }
+        for (advice, ids) in unexercised {
+            let label = self.styled(style(Verdict::Inconclusive), "INCONCLUSIVE");
+            self.line(&format!("{label} {}", printable(advice)));
+            let more = if ids.len() > 3 { format!(" and {} more", ids.len() - 3) } else { String::new() };
+            self.line(&printable(&format!("  {}{more}", ids[..ids.len().min(3)].join(", "))));
+        }
+        self.gap();
+    }
+
+    fn heading(&mut self, group: &Group) {
+        let outcome = group.first;
+        let label = self.styled(style(outcome.verdict), &outcome.verdict.name().to_uppercase());
+        let mut notes = vec![outcome.level.clone(), group.revisions.join(", ")];
+        if let Some(search) = &outcome.search {
+            let states = grouped(search.states);
+            notes.push(match outcome.verdict {
+                Verdict::Pass => format!("holds within these bounds: {states} states"),
+                _ => format!("{states} states"),
+            });
+            let bounds: Vec<_> = search.bounds.iter().map(|(name, value)| format!("{name} {value}")).collect();
+            notes.push(bounds.join(", "));
+        }
+        notes.retain(|note| !note.is_empty());
+        let notes = if notes.is_empty() { String::new() } else { format!("({})", notes.join("; ")) };
+        let notes = self.styled(Style::new().dimmed(), &notes);
+        self.line(&format!("{label} {} {notes}", printable(&outcome.id)));
+    }
+
+    fn in_full(&mut self, group: &Group) {
+        let outcome = group.first;
+        self.gap();
+        self.heading(group);
+        self.field("rule", &outcome.rule);
+        self.field("link", &outcome.link);
+        self.field("expected", &outcome.expected);
+        self.field("observed", &outcome.observed);
+        for line in &outcome.wire {
+            let arrow = if line.sent { '→' } else { '←' };
+            self.line(&format!("    {arrow} {}", printable(&line.text)));
+        }
+        for (index, step) in outcome.trace.iter().enumerate() {
+            let to = step.to.as_ref().map(|to| format!(" → {to}")).unwrap_or_default();
+            self.line(&printable(&format!("   {:>2}. {}{to}: {}", index + 1, step.from, step.text)));
+        }
+        self.field("advice", &outcome.advice);
+        self.field("again", &outcome.reproduce);
+        self.gap();
+    }
+
+    fn field(&mut self, name: &str, value: &str) {
+        if !value.is_empty() {
+            let name = self.styled(Style::new().dimmed(), &format!("{name:<9}"));
+            self.line(&format!("  {name} {}", printable(value)));
+        }
+    }
+
+    fn totals(&mut self, report: &Report) {
+        if !report.filters.is_empty() {
+            self.line(&printable(&format!("Not a full run: {}", report.filters.join(" "))));
+        }
+        if let Some(reason) = &report.cut_short {
+            self.line(&printable(&format!("Cut short: {reason}")));
+        }
+        let totals = Verdict::ALL.map(|verdict| {
+            let count = report.count(verdict);
+            self.styled(if count == 0 { Style::new() } else { style(verdict) }, &format!("{count} {verdict}"))
+        });
+        self.line(&totals.join(", "));
+    }
+}
+
+fn style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Fail => AnsiColor::Red.on_default().bold(),
+        Verdict::Warn => AnsiColor::Yellow.on_default().bold(),
+        Verdict::Inconclusive => AnsiColor::Cyan.on_default(),
+        Verdict::Pass => AnsiColor::Green.on_default(),
+        Verdict::NotApplicable => Style::new().dimmed(),
+    }
+}
