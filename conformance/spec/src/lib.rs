@@ -1,1 +1,5 @@
 //! The requirements of the Model Context Protocol, and pure monitors that judge transcripts.
+
+mod revision;
+
+pub use revision::{Feature, Revision, Role, Transport};
