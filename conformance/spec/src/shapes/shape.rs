@@ -151,6 +151,7 @@ pub struct Method {
     pub params: &'static Shape,
     /// The shape of its result. A notification has none.
     pub result: Option<&'static Shape>,
+    pub(super) always_has_params: bool,
 }
 
 impl Method {
@@ -159,9 +160,9 @@ impl Method {
         super::METHODS.iter().filter(move |method| method.span.contains(revision))
     }
 
-    /// Whether `params` must be present, which is so exactly when one of its members must.
+    /// Whether `params` must be present.
     pub fn needs_params(&self, revision: Revision) -> bool {
-        !self.params.allows_empty_object(revision)
+        self.always_has_params || !self.params.allows_empty_object(revision)
     }
 
     pub(super) const fn since(self, first: Revision) -> Self {

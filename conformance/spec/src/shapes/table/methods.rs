@@ -28,11 +28,11 @@ const fn request(
     params: &'static Shape,
     result: &'static Shape,
 ) -> Method {
-    Method { name, kind: Kind::Request, senders, span: ALWAYS, params, result: Some(result) }
+    Method { name, kind: Kind::Request, senders, span: ALWAYS, params, result: Some(result), always_has_params: false }
 }
 
 const fn notification(name: &'static str, senders: &'static [Role], params: &'static Shape) -> Method {
-    Method { name, kind: Kind::Notification, senders, span: ALWAYS, params, result: None }
+    Method { name, kind: Kind::Notification, senders, span: ALWAYS, params, result: None, always_has_params: false }
 }
 
 const fn input(name: &'static str, params: &'static Shape, result: &'static Shape) -> Method {
@@ -67,7 +67,7 @@ pub static METHODS: &[Method] = &[
     request("tasks/cancel", BOTH, &TASK_ID, &TASK_RESULT).since(NOV_25).until(NOV_25),
     request("tasks/list", BOTH, &PAGE_REQUEST, &TASK_LIST).since(NOV_25).until(NOV_25),
     notification("notifications/initialized", CLIENT, &PLAIN_NOTIFICATION).until(NOV_25),
-    notification("notifications/cancelled", BOTH, &CANCELLED),
+    Method { always_has_params: true, ..notification("notifications/cancelled", BOTH, &CANCELLED) },
     notification("notifications/progress", BOTH, &PROGRESS).until(NOV_25),
     notification("notifications/progress", SERVER, &PROGRESS).since(JUL_26),
     notification("notifications/message", SERVER, &LOG_MESSAGE),
