@@ -1,5 +1,6 @@
 //! The requirements of the Model Context Protocol, and pure monitors that judge transcripts.
 
+pub mod catalogue;
 mod revision;
 pub mod shapes;
 

@@ -1,0 +1,49 @@
+//! The requirements of MCP, each in our own words, with a link and a stable id.
+
+/// Declares each row as a constant, and `ROWS` as the list of them.
+macro_rules! rows {
+    ($($name:ident = $row:expr;)*) => {
+        $(pub(crate) const $name: &$crate::catalogue::Requirement = &$row;)*
+        pub(in crate::catalogue) const ROWS: &[&$crate::catalogue::Requirement] = &[$($name),*];
+    };
+}
+
+mod requirement;
+mod sections;
+pub(crate) mod server;
+
+pub use requirement::{Level, Requirement, Status};
+
+/// Every requirement, checked or excused.
+pub fn all() -> impl Iterator<Item = &'static Requirement> {
+    server::AREAS.iter().flat_map(|area| area.iter().copied())
+}
+
+/// The requirement with this id.
+pub fn find(id: &str) -> Option<&'static Requirement> {
+    all().find(|requirement| requirement.id == id)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn ids_are_unique_and_plain() {
+        let mut seen = BTreeSet::new();
+        for row in all() {
+            assert!(seen.insert(row.id), "{} is there twice", row.id);
+            assert!(row.id.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-')), "{}", row.id);
+        }
+    }
+
+    #[test]
+    fn checked_rows_say_how_to_mend() {
+        for row in all() {
+            assert!(row.text.ends_with('.'), "{}", row.id);
+            assert!(row.status != Status::Checked || row.mend.ends_with('.'), "{}", row.id);
+        }
+    }
+}

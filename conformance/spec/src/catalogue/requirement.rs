@@ -1,0 +1,183 @@
+//! One row of the catalogue, and the words in which rows are written.
+
+use super::sections::Section;
+use crate::{Revision, Role, Transport};
+
+/// How strongly a requirement binds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// A MUST under every fair reading. Only this level can fail.
+    Must,
+    /// A MUST that has another fair reading.
+    Debatable,
+    /// A SHOULD.
+    Should,
+    /// No rule forbids the behaviour, but it does harm.
+    Practice,
+}
+
+impl Level {
+    /// The name used in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Must => "MUST",
+            Self::Debatable => "MUST, with another fair reading",
+            Self::Should => "SHOULD",
+            Self::Practice => "good practice",
+        }
+    }
+}
+
+/// Whether a monitor judges a requirement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// A monitor judges it.
+    Checked,
+    /// None does, for this reason.
+    Excused(&'static str),
+}
+
+/// One thing that the specification asks of a client or a server.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Requirement {
+    /// The stable id, such as `jsonrpc.response.same-id`.
+    pub id: &'static str,
+    /// Whom it binds.
+    pub role: Role,
+    /// The rule in one line.
+    pub text: &'static str,
+    /// How to mend a failure.
+    pub mend: &'static str,
+    /// Whether it is checked.
+    pub status: Status,
+    /// The transports on which it binds.
+    pub transports: &'static [Transport],
+    /// What the peer must claim for the rule to apply: a capability's path, or an optional behaviour.
+    pub needs: Option<&'static str>,
+    /// What would let the rule be exercised when it was not.
+    pub reach: &'static str,
+    level: Level,
+    /// The level before some revision, where it differs.
+    earlier: Option<(Revision, Level)>,
+    first: Revision,
+    last: Revision,
+    section: Section,
+}
+
+impl Requirement {
+    /// Whether `revision` has this requirement.
+    pub fn exists_in(&self, revision: Revision) -> bool {
+        (self.first..=self.last).contains(&revision)
+    }
+
+    /// The revisions that have it, oldest first.
+    pub fn revisions(&self) -> impl Iterator<Item = Revision> {
+        Revision::ALL.into_iter().filter(|&revision| self.exists_in(revision))
+    }
+
+    /// How strongly it binds in `revision`.
+    pub fn level(&self, revision: Revision) -> Level {
+        match self.earlier {
+            Some((before, level)) if revision < before => level,
+            _ => self.level,
+        }
+    }
+
+    /// The address of the text that it restates.
+    pub fn link(&self, revision: Revision) -> String {
+        self.section.link(revision)
+    }
+}
+
+pub(super) const fn must(id: &'static str, section: Section) -> Requirement {
+    Requirement {
+        id,
+        role: Role::Server,
+        text: "",
+        mend: "",
+        status: Status::Checked,
+        transports: &[Transport::Stdio, Transport::Http, Transport::Sse],
+        needs: None,
+        reach: "The peer never did what these rules govern.",
+        level: Level::Must,
+        earlier: None,
+        first: Revision::V2024_11_05,
+        last: Revision::V2026_07_28,
+        section,
+    }
+}
+
+pub(super) const fn debatable(id: &'static str, section: Section) -> Requirement {
+    Requirement { level: Level::Debatable, ..must(id, section) }
+}
+
+pub(super) const fn should(id: &'static str, section: Section) -> Requirement {
+    Requirement { level: Level::Should, ..must(id, section) }
+}
+
+pub(super) const fn practice(id: &'static str, section: Section) -> Requirement {
+    Requirement { level: Level::Practice, ..must(id, section) }
+}
+
+impl Requirement {
+    pub(super) const fn says(self, text: &'static str) -> Self {
+        Self { text, ..self }
+    }
+
+    pub(super) const fn mend(self, mend: &'static str) -> Self {
+        Self { mend, ..self }
+    }
+
+    pub(super) const fn since(self, first: Revision) -> Self {
+        Self { first, ..self }
+    }
+
+    pub(super) const fn until(self, last: Revision) -> Self {
+        Self { last, ..self }
+    }
+
+    pub(super) const fn only_in(self, revision: Revision) -> Self {
+        self.since(revision).until(revision)
+    }
+
+    /// Only in the revisions that open with `initialize`.
+    pub(super) const fn handshake(self) -> Self {
+        self.until(Revision::V2025_11_25)
+    }
+
+    /// Only in the revisions that have no handshake.
+    pub(super) const fn stateless(self) -> Self {
+        self.since(Revision::V2026_07_28)
+    }
+
+    pub(super) const fn before(self, revision: Revision, level: Level) -> Self {
+        Self { earlier: Some((revision, level)), ..self }
+    }
+
+    pub(super) const fn on(self, transports: &'static [Transport]) -> Self {
+        Self { transports, ..self }
+    }
+
+    pub(super) const fn stdio(self) -> Self {
+        self.on(&[Transport::Stdio])
+    }
+
+    /// Only on Streamable HTTP, in the revisions that define it.
+    pub(super) const fn http(self) -> Self {
+        let first = if matches!(self.first, Revision::V2024_11_05) { Revision::V2025_03_26 } else { self.first };
+        self.on(&[Transport::Http]).since(first)
+    }
+
+    pub(super) const fn sse(self) -> Self {
+        self.on(&[Transport::Sse]).handshake()
+    }
+
+    pub(super) const fn needs(self, claim: &'static str) -> Self {
+        Self { needs: Some(claim), ..self }
+    }
+
+    pub(super) const fn reach(self, reach: &'static str) -> Self {
+        Self { reach, ..self }
+    }
+}
