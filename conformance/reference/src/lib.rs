@@ -1,1 +1,5 @@
 //! Reference MCP peers with named faults, and the AttestMCP proxies.
+
+pub mod revision;
+pub mod server;
+pub mod wire;

@@ -1,0 +1,142 @@
+//! Getting something from the client: by a request of our own, or from 2026-07-28 by a second round trip.
+
+use std::time::{Duration, SystemTime};
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::{Value, json};
+use sha2::Sha256;
+use tokio::sync::oneshot;
+
+use super::tools::{Outcome, Stop};
+use crate::server::call::Call;
+use crate::server::refusal::{Cause, Refusal};
+
+/// How long a client has to answer, on any revision.
+const PATIENCE: Duration = Duration::from_secs(300);
+/// The name of our one entry in `inputRequests`.
+const KEY: &str = "question";
+
+#[derive(Clone, Copy)]
+pub enum Need {
+    Sampling,
+    Form,
+    Url,
+    Roots,
+}
+
+impl Need {
+    fn method(self) -> &'static str {
+        match self {
+            Self::Sampling => "sampling/createMessage",
+            Self::Form | Self::Url => "elicitation/create",
+            Self::Roots => "roots/list",
+        }
+    }
+
+    fn capability(self) -> Value {
+        match self {
+            Self::Sampling => json!({"sampling": {}}),
+            Self::Form => json!({"elicitation": {"form": {}}}),
+            Self::Url => json!({"elicitation": {"url": {}}}),
+            Self::Roots => json!({"roots": {}}),
+        }
+    }
+
+    fn is_declared(self, capabilities: &Value) -> bool {
+        let elicitation = &capabilities["elicitation"];
+        match self {
+            Self::Sampling => capabilities["sampling"].is_object(),
+            // A client that names no mode has forms.
+            Self::Form => elicitation["form"].is_object() || (elicitation.is_object() && elicitation["url"].is_null()),
+            Self::Url => elicitation["url"].is_object(),
+            Self::Roots => capabilities["roots"].is_object(),
+        }
+    }
+
+    fn is_met_by(self, answer: &Value) -> bool {
+        match self {
+            Self::Sampling => answer["model"].is_string() && !answer["content"].is_null(),
+            Self::Form | Self::Url => matches!(answer["action"].as_str(), Some("accept" | "decline" | "cancel")),
+            Self::Roots => answer["roots"].is_array(),
+        }
+    }
+}
+
+/// The client's result for a request with these `params`.
+pub async fn obtain(call: &Call, need: Need, params: Value) -> Outcome {
+    let declared = call.faults().require(need.is_declared(&call.terms.capabilities), Cause::MissingCapability);
+    if call.is_modern() {
+        declared.map_err(|refusal| refusal.with(json!({"requiredCapabilities": need.capability()})))?;
+        from_retry(call, need, params)
+    } else {
+        declared.map_err(|refusal| Stop::Failed(refusal.message))?;
+        by_request(call, need, params).await
+    }
+}
+
+async fn by_request(call: &Call, need: Need, params: Value) -> Outcome {
+    let failed = |reason: &str| Stop::Failed(reason.to_owned());
+    let (sender, response) = oneshot::channel();
+    let id = {
+        let mut state = call.session.state();
+        if !state.ready {
+            return Err(failed("The client has not sent notifications/initialized."));
+        }
+        state.requests_sent += 1;
+        let id = format!("reference-{}", state.requests_sent);
+        state.asked.retain(|_, waiting| !waiting.is_closed());
+        state.asked.insert(id.clone(), sender);
+        id
+    };
+    call.outlet.ask(&id, need.method(), params);
+    match tokio::time::timeout(PATIENCE, response).await {
+        Ok(Ok(mut response)) if need.is_met_by(&response["result"]) => Ok(response["result"].take()),
+        Ok(_) => Err(failed("The client gave no usable answer.")),
+        Err(_) => {
+            call.outlet
+                .notify("notifications/cancelled", json!({"requestId": id, "reason": "No answer came in time."}));
+            Err(failed("The client did not answer in time."))
+        }
+    }
+}
+
+fn from_retry(call: &Call, need: Need, params: Value) -> Outcome {
+    let state = call.request.params.get("requestState");
+    call.faults().require(state.is_none_or(|state| is_genuine(call, state).is_some()), Cause::BadRequestState)?;
+    let responses = call.request.params.get("inputResponses");
+    call.faults().require(responses.is_none_or(Value::is_object), Cause::BadInputResponses)?;
+    match state.and(responses).and_then(|responses| responses.get(KEY)) {
+        Some(answer) if need.is_met_by(answer) => Ok(answer.clone()),
+        Some(_) => Err(Refusal::from(Cause::BadInputResponses).into()),
+        None => Err(Stop::NeedsInput(json!({
+            "resultType": "input_required",
+            "inputRequests": {KEY: {"method": need.method(), "params": params}},
+            "requestState": issue_state(call),
+        }))),
+    }
+}
+
+/// An expiry, and a MAC that binds it to this tool and these arguments.
+fn issue_state(call: &Call) -> Option<String> {
+    let expiry = (now() + PATIENCE).as_secs().to_string();
+    Some(format!("{expiry}.{}", BASE64.encode(mac(call, &expiry)?.finalize().into_bytes())))
+}
+
+fn is_genuine(call: &Call, state: &Value) -> Option<()> {
+    let (expiry, tag) = state.as_str()?.split_once('.')?;
+    mac(call, expiry)?.verify_slice(&BASE64.decode(tag).ok()?).ok()?;
+    (now().as_secs() <= expiry.parse().ok()?).then_some(())
+}
+
+fn mac(call: &Call, expiry: &str) -> Option<Hmac<Sha256>> {
+    let params = &call.request.params;
+    let arguments = params["arguments"].as_object().cloned().unwrap_or_default();
+    let bound = json!([expiry, call.request.method, params["name"], arguments]);
+    Some(Hmac::<Sha256>::new_from_slice(&call.session.server.key).ok()?.chain_update(bound.to_string()))
+}
+
+fn now() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}

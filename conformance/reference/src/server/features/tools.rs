@@ -1,0 +1,105 @@
+//! Listing and calling tools. The tools themselves are in [`super::toolbox`].
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+
+use super::arguments::{self, Parameter};
+use super::pages::page;
+use super::toolbox::TOOLS;
+use super::{Reply, content};
+use crate::revision::Revision;
+use crate::server::call::Call;
+use crate::server::message::Request;
+use crate::server::refusal::{Cause, Refusal};
+
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub parameters: &'static [Parameter],
+    pub output_schema: Option<fn() -> Value>,
+    /// The first revision that can express what the tool does.
+    pub since: Revision,
+    pub read_only: bool,
+    pub run: Run,
+}
+
+pub type Outcome = Result<Value, Stop>;
+
+pub enum Run {
+    Now(fn(&Call) -> Outcome),
+    Later(fn(Arc<Call>) -> BoxFuture<'static, Outcome>),
+}
+
+/// Why a tool gave no ordinary result.
+pub enum Stop {
+    /// A protocol error.
+    Refused(Refusal),
+    /// An execution error, for the model to read.
+    Failed(String),
+    /// The interim result of a multi round-trip request.
+    NeedsInput(Value),
+}
+
+impl From<Refusal> for Stop {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+fn offered(call: &Call) -> impl Iterator<Item = &'static Tool> {
+    TOOLS.iter().filter(|tool| call.since(tool.since))
+}
+
+pub fn list(call: &Call) -> Result<Value, Refusal> {
+    page(call, "tools", &offered(call).collect::<Vec<_>>(), |tool| {
+        let mut described = json!({
+            "name": tool.name,
+            "description": tool.description,
+            "inputSchema": arguments::schema(tool.parameters, call.is_modern()),
+            // An extra member on 2024-11-05, which allows those. Without it a careful client calls nothing.
+            "annotations": {"readOnlyHint": tool.read_only, "openWorldHint": false},
+        });
+        if let Some(schema) = tool.output_schema.filter(|_| call.since(Revision::V2025_06_18)) {
+            described["outputSchema"] = schema();
+        }
+        described
+    })
+}
+
+pub fn call(call: &Arc<Call>) -> Result<Reply, Refusal> {
+    let name = call.request.text("/name")?;
+    let given = call.request.optional_object("arguments")?;
+    let tool = offered(call).find(|tool| tool.name == name).ok_or_else(|| Cause::UnknownTool.about(name))?;
+    if let Some(complaint) = arguments::complaint(tool.parameters, given)
+        && let Err(refusal) = call.faults().object(Cause::BadArguments.about(&complaint))
+    {
+        // From 2025-11-25 this is an execution error, so that the model can mend its call.
+        let stop = if call.since(Revision::V2025_11_25) { Stop::Failed(refusal.message) } else { refusal.into() };
+        return conclude(Err(stop)).map(Reply::Now);
+    }
+    match tool.run {
+        Run::Now(run) => conclude(run(call)).map(Reply::Now),
+        Run::Later(run) => {
+            let work = run(call.clone());
+            Ok(Reply::Later(Box::pin(async { conclude(work.await) })))
+        }
+    }
+}
+
+fn conclude(outcome: Outcome) -> Result<Value, Refusal> {
+    match outcome {
+        Ok(result) | Err(Stop::NeedsInput(result)) => Ok(result),
+        Err(Stop::Failed(reason)) => Ok(json!({"content": [content::text(&reason)], "isError": true})),
+        Err(Stop::Refused(refusal)) => Err(refusal),
+    }
+}
+
+/// The `x-mcp-header` names of the tool that `request` calls, each with its argument (null if there is none).
+pub fn mirrored_arguments(request: &Request) -> impl Iterator<Item = (&'static str, &Value)> {
+    let called = TOOLS.iter().filter(|tool| request.method == "tools/call" && request.params["name"] == tool.name);
+    called
+        .flat_map(|tool| tool.parameters)
+        .filter_map(|parameter| Some((parameter.header?, &request.params["arguments"][parameter.name])))
+}

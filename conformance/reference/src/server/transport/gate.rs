@@ -1,0 +1,58 @@
+//! What both HTTP transports check before a message reaches the core, and how they say no.
+
+use hyper::body::Incoming;
+use hyper::header::{ALLOW, HeaderValue};
+use hyper::{HeaderMap, StatusCode};
+
+use crate::revision::Revision;
+use crate::server::Server;
+use crate::server::message::{Id, Input};
+use crate::server::outlet::{Frame, Outlet};
+use crate::server::refusal::{Cause, Refusal};
+use crate::wire::http::{self, Response, header};
+
+/// Keeps out web pages, including those that have pointed a name of their own at loopback.
+pub fn check_source(server: &Server, headers: &HeaderMap) -> Result<(), Refusal> {
+    server.faults.require(header(headers, "origin").is_none_or(http::is_loopback), Cause::ForeignOrigin)?;
+    let host = header(headers, "host").unwrap_or_default();
+    server.faults.require(http::is_loopback(&format!("http://{host}")), Cause::ForeignHost)
+}
+
+pub fn check_accept(server: &Server, headers: &HeaderMap, media_type: &str) -> Result<(), Refusal> {
+    if http::accepts(headers, media_type) {
+        Ok(())
+    } else {
+        server.faults.object(Cause::NotAcceptable.about(media_type))
+    }
+}
+
+pub async fn read_input(server: &Server, headers: &HeaderMap, body: Incoming) -> Result<Input, Refusal> {
+    let bytes = http::read_body(body).await.ok_or(Cause::TooLong)?;
+    let is_json = header(headers, "content-type").is_some_and(|value| http::is_media_type(value, http::JSON));
+    server.faults.require(is_json, Cause::WrongContentType)?;
+    Ok(Input::parse(&bytes, &server.faults))
+}
+
+/// An HTTP error whose body is a JSON-RPC error, with no `id` member unless the id was read.
+pub fn refuse(server: &Server, id: Option<&Id>, refusal: Refusal) -> Response {
+    let cause = refusal.cause;
+    let (outlet, mut frames) = Outlet::new(&server.faults);
+    outlet.refuse(id, refusal, Revision::V2025_11_25);
+    frames.try_recv().map_or_else(|_| http::empty(server.faults.status(cause)), |frame| single(server, frame))
+}
+
+pub fn refuse_verb(server: &Server, allowed: &'static str) -> Response {
+    let mut response = refuse(server, None, Cause::WrongVerb.into());
+    response.headers_mut().insert(ALLOW, HeaderValue::from_static(allowed));
+    response
+}
+
+/// A response that holds one frame.
+pub fn single(server: &Server, frame: Frame) -> Response {
+    http::json(frame.cause.map_or(StatusCode::OK, |cause| server.faults.status(cause)), frame.bytes)
+}
+
+/// 128 random bits in hexadecimal.
+pub fn new_session_id() -> Option<String> {
+    Some(format!("{:016x}{:016x}", getrandom::u64().ok()?, getrandom::u64().ok()?))
+}

@@ -1,0 +1,61 @@
+//! The headers that repeat parts of the body, from 2026-07-28.
+
+use hyper::HeaderMap;
+use serde_json::Value;
+
+use crate::server::Server;
+use crate::server::faults::Quirk;
+use crate::server::features::mirrored_arguments;
+use crate::server::lifecycle::versions;
+use crate::server::message::{Request, VERSION_KEY};
+use crate::server::refusal::{Cause, Refusal};
+use crate::wire::http::{decode_mirrored, header};
+
+pub const VERSION_HEADER: &str = "mcp-protocol-version";
+
+/// A body that lacks the value is malformed in itself, and is left for the core to refuse.
+pub fn check(server: &Server, headers: &HeaderMap, request: &Request) -> Result<(), Refusal> {
+    let faults = &server.faults;
+    let decode = |sent: &str| {
+        if faults.has(Quirk::ComparesEncodedHeaders) { Some(sent.to_owned()) } else { decode_mirrored(sent) }
+    };
+
+    match (header(headers, VERSION_HEADER), request.meta(VERSION_KEY).as_str()) {
+        (None, _) => faults.object(Cause::MissingVersionHeader.about(&versions(server).join(", ")))?,
+        (Some(sent), version) => {
+            faults.require(version.is_none_or(|version| version == sent), Cause::VersionHeaderMismatch)?
+        }
+    }
+    match header(headers, "mcp-method") {
+        None => faults.object(Cause::MissingMethodHeader.into())?,
+        Some(sent) => faults.require(sent == request.method, Cause::MethodHeaderMismatch)?,
+    }
+    let name = match request.method.as_str() {
+        "tools/call" | "prompts/get" => request.params["name"].as_str(),
+        "resources/read" => request.params["uri"].as_str(),
+        _ => None,
+    };
+    match (header(headers, "mcp-name"), name) {
+        (_, None) => {}
+        (None, Some(_)) => faults.object(Cause::MissingNameHeader.into())?,
+        (Some(sent), name) => faults.require(decode(sent).as_deref() == name, Cause::NameHeaderMismatch)?,
+    }
+    for (name, argument) in mirrored_arguments(request) {
+        match header(headers, &format!("mcp-param-{name}")) {
+            None if matches!(argument, Value::Null | Value::Array(_) | Value::Object(_)) => {}
+            None => faults.object(Cause::MissingParamHeader.about(name))?,
+            Some(sent) if decode(sent).is_some_and(|sent| stands_for(&sent, argument)) => {}
+            Some(_) => faults.object(Cause::ParamHeaderMismatch.about(name))?,
+        }
+    }
+    Ok(())
+}
+
+fn stands_for(sent: &str, argument: &Value) -> bool {
+    match argument {
+        Value::String(text) => sent == text,
+        Value::Bool(flag) => sent.parse() == Ok(*flag),
+        Value::Number(number) => sent.parse().ok() == number.as_f64(),
+        _ => false,
+    }
+}

@@ -1,0 +1,156 @@
+//! A small HTTP/1.1 server on loopback, and the header checks that MCP endpoints need.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, Limited, StreamBody};
+use hyper::StatusCode;
+use hyper::body::{Frame, Incoming};
+use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use url::{Host, Url};
+
+use super::{MAX_MESSAGE, sse};
+
+/// The media type of a single message.
+pub const JSON: &str = "application/json";
+
+/// A request whose body is yet to be read.
+pub type Request = hyper::Request<Incoming>;
+/// A response with a whole or a streamed body.
+pub type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
+
+/// Listens on 127.0.0.1. Port 0 takes a free one.
+pub async fn listen(port: u16) -> io::Result<TcpListener> {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await
+}
+
+/// Answers every request with `handler`. Dropping the future closes every connection.
+pub async fn serve<H, F>(listener: TcpListener, handler: H) -> Infallible
+where
+    H: Fn(Request) -> F + Clone + Send + 'static,
+    F: Future<Output = Response> + Send + 'static,
+{
+    let mut connections = JoinSet::new();
+    loop {
+        let Ok((socket, _)) = listener.accept().await else {
+            // Most likely out of descriptors, which closing connections give back.
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            continue;
+        };
+        let _ = socket.set_nodelay(true);
+        let handler = handler.clone();
+        let service = service_fn(move |request| {
+            let response = handler(request);
+            async { Ok::<_, Infallible>(response.await) }
+        });
+        connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
+        while connections.try_join_next().is_some() {}
+    }
+}
+
+/// The whole body, unless it breaks off or is longer than [`MAX_MESSAGE`].
+pub async fn read_body(body: Incoming) -> Option<Bytes> {
+    Some(Limited::new(body, MAX_MESSAGE).collect().await.ok()?.to_bytes())
+}
+
+/// A response with no body.
+pub fn empty(status: StatusCode) -> Response {
+    let mut response = Response::new(Full::default().boxed_unsync());
+    *response.status_mut() = status;
+    response
+}
+
+/// A response that holds one JSON text.
+pub fn json(status: StatusCode, body: impl Into<Bytes>) -> Response {
+    let mut response = empty(status).map(|_| Full::new(body.into()).boxed_unsync());
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(JSON));
+    response
+}
+
+/// A response that streams encoded events.
+pub fn event_stream(events: impl Stream<Item = Bytes> + Send + 'static) -> Response {
+    let mut response = Response::new(StreamBody::new(events.map(|bytes| Ok(Frame::data(bytes)))).boxed_unsync());
+    for (name, value) in [("content-type", sse::MEDIA_TYPE), ("cache-control", "no-cache"), ("x-accel-buffering", "no")]
+    {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+/// A header's value. One that is repeated or is not visible ASCII reads as empty, so that it matches nothing.
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    let mut values = headers.get_all(name).iter();
+    let first = values.next()?;
+    Some(first.to_str().ok().filter(|_| values.next().is_none()).unwrap_or_default())
+}
+
+/// Whether the `Accept` header admits `media_type`. No header admits everything.
+pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
+    let family = format!("{}/*", media_type.split('/').next().unwrap_or_default());
+    let mut ranges = headers
+        .get_all(header::ACCEPT)
+        .iter()
+        .filter_map(|value| value.to_str().ok())
+        .flat_map(|value| value.split(','));
+    !headers.contains_key(header::ACCEPT)
+        || ranges.any(|range| [media_type, &family, "*/*"].iter().any(|admitted| is_media_type(range, admitted)))
+}
+
+/// Whether a `Content-Type` value names `media_type`, whatever its case and parameters.
+pub fn is_media_type(value: &str, media_type: &str) -> bool {
+    value.split(';').next().unwrap_or_default().trim().eq_ignore_ascii_case(media_type)
+}
+
+/// Whether `url`, such as an `Origin`, names this machine by its loopback name or address.
+pub fn is_loopback(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    })
+}
+
+/// The text that a mirrored header stands for, or `None` if its `=?base64?…?=` form is damaged.
+pub fn decode_mirrored(value: &str) -> Option<String> {
+    match value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
+        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
+        None => Some(value.to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_names_are_local() {
+        for url in ["http://localhost:1", "http://127.0.0.1", "https://[::1]:8", "http://LOCALHOST"] {
+            assert!(is_loopback(url), "{url}");
+        }
+        for url in
+            ["null", "", "http://localhost.a.invalid", "http://127.0.0.1.a.invalid", "http://localhost@a.invalid"]
+        {
+            assert!(!is_loopback(url), "{url}");
+        }
+    }
+
+    #[test]
+    fn mirrored_values_are_decoded_only_in_the_exact_form() {
+        assert_eq!(decode_mirrored("=?base64?aGk=?=").as_deref(), Some("hi"));
+        assert_eq!(decode_mirrored("=?BASE64?aGk=?=").as_deref(), Some("=?BASE64?aGk=?="));
+        assert_eq!(decode_mirrored("=?base64?!?="), None);
+    }
+}

@@ -1,0 +1,8 @@
+//! Framing and HTTP plumbing that the reference peers and the proxies share. Nothing here reads a message.
+
+pub mod http;
+pub mod lines;
+pub mod sse;
+
+/// The most bytes that a peer may send as one message: room for a 16 MiB image in base64.
+pub const MAX_MESSAGE: usize = 32 << 20;
