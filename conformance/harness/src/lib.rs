@@ -1,1 +1,3 @@
 //! Scenarios, transports and the runner that drives real MCP programs.
+
+pub mod config;

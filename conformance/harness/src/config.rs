@@ -1,0 +1,82 @@
+//! Reads a server's entry from the MCP configuration file of Claude Desktop, Claude Code, Cursor or VS Code.
+//!
+//! Any value in such a file may be a credential, so errors quote names and never values.
+
+mod entry;
+mod env_file;
+mod servers;
+mod source;
+#[cfg(test)]
+mod tests;
+mod variables;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{env, fmt};
+
+use source::Source;
+
+/// How to reach one server, with every variable replaced.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Entry {
+    /// Its name in the file.
+    pub name: String,
+    /// The program and its arguments. Empty for a remote entry.
+    pub command: Vec<String>,
+    /// What to add to the program's environment, each name once.
+    pub env: Vec<(String, String)>,
+    /// Where to start the program.
+    pub cwd: Option<PathBuf>,
+    /// The address of a remote entry.
+    pub url: Option<String>,
+    /// What to send with every HTTP request.
+    pub headers: Vec<(String, String)>,
+}
+
+impl fmt::Debug for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Entry").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// Why a file gave no entry, with the line at fault if there is one.
+#[derive(Debug, thiserror::Error)]
+#[error("{}{}: {cause}", path.display(), line.map(|line| format!(", line {line}")).unwrap_or_default())]
+pub struct ConfigError {
+    path: PathBuf,
+    line: Option<usize>,
+    cause: String,
+}
+
+/// Reads the entry named `server`, or the only one.
+///
+/// Where several projects of a `.claude.json` use one name, `NAME@PROJECT` picks among them.
+pub fn read(path: &Path, server: Option<&str>) -> Result<Entry, ConfigError> {
+    read_in(path, server, &Surroundings::of_this_process())
+}
+
+fn read_in(path: &Path, server: Option<&str>, surroundings: &Surroundings) -> Result<Entry, ConfigError> {
+    let source = Source::read(path)?;
+    let root = source.parse()?;
+    let chosen = servers::choose(&source, &root, server, &surroundings.folder)?;
+    entry::build(&source, &chosen, surroundings)
+}
+
+/// What the meaning of a file depends on besides its text.
+struct Surroundings {
+    variables: BTreeMap<String, String>,
+    folder: PathBuf,
+    home: Option<PathBuf>,
+}
+
+impl Surroundings {
+    fn of_this_process() -> Self {
+        let variables =
+            env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        Self {
+            variables: variables.collect(),
+            folder: env::current_dir().unwrap_or_else(|_| ".".into()),
+            home: env::home_dir(),
+        }
+    }
+}
