@@ -1,0 +1,80 @@
+"""The arguments of conformance/interop/run."""
+
+import argparse
+import os
+import sys
+
+from . import install
+from .benchmark import benchmark
+from .certify import certify
+from .known_bugs import known_bugs
+from .lint import lint
+from .places import CannotRun
+from .repeat import repeat
+from .targets import select
+
+REPEATED = ["typescript-2", "python-2/http", "everything/stdio"]
+BENCHMARKED = ["typescript-1/http", "typescript-2/http", "python-2/http"]
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description="Installs real MCP servers and runs mcpassay on them.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("install", help="install the pinned servers and linters")
+    commands.add_parser("lint", help="lint the repository's Python and JavaScript, and the server on rmcp")
+    chosen = argparse.ArgumentParser(add_help=False)
+    chosen.add_argument("names", nargs="*", metavar="TARGET", help="a server's name, or a glob such as '*/stdio'")
+
+    command = commands.add_parser(
+        "certify", parents=[chosen], help="compare the servers' fails with the confirmed ones"
+    )
+    extent = command.add_mutually_exclusive_group()
+    extent.add_argument("--quick", action="store_true", help="only the newest revisions")
+    extent.add_argument("--publish", action="store_true", help="write reports/published/servers.md")
+
+    command = commands.add_parser("known-bugs", help="certify the affected and fixed releases of known bugs")
+    command.add_argument("names", nargs="*", metavar="BUG")
+    command.add_argument("--publish", action="store_true", help="write reports/published/known-bugs.md")
+
+    command = commands.add_parser("repeat", parents=[chosen], help="check that verdicts stay the same under load")
+    command.add_argument("--runs", type=_positive, default=20)
+    command.add_argument("--load", type=int, default=2 * (os.cpu_count() or 1), help="busy processes; two a core")
+
+    command = commands.add_parser("benchmark", parents=[chosen], help="compare time and memory with the official suite")
+    command.add_argument("--runs", type=_positive, default=5)
+    command.add_argument("--node", default="node", help="Node 22 or later, for the official suite")
+    return parser
+
+
+def _run(arguments: argparse.Namespace) -> bool:
+    if getattr(arguments, "publish", False) and arguments.names:
+        raise CannotRun("a published page is of a whole run: give no names with --publish")
+    match arguments.command:
+        case "install":
+            install.everything()
+            return True
+        case "lint":
+            return lint()
+        case "certify":
+            return certify(select(arguments.names), arguments.quick, arguments.publish)
+        case "known-bugs":
+            return known_bugs(arguments.names, arguments.publish)
+        case "repeat":
+            return repeat(select(arguments.names or REPEATED), arguments.runs, arguments.load)
+        case _:
+            return benchmark(select(arguments.names or BENCHMARKED), arguments.runs, arguments.node)
+
+
+def main() -> int:
+    """0 if all is as expected, 1 if not, and 2 if the command could not run."""
+    try:
+        return 0 if _run(_parser().parse_args()) else 1
+    except (CannotRun, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2

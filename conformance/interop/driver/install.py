@@ -1,0 +1,113 @@
+"""Installs pinned packages, each set in a folder of its own outside the repository."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .places import BUG_CACHE, CACHE, PINS, SERVERS, CannotRun
+
+PYTHONS = ("python-1", "python-2")
+RMCP = ["--manifest-path", str(SERVERS / "rmcp" / "Cargo.toml"), "--target-dir", str(CACHE / "rmcp"), "--locked"]
+NPM_QUIETLY = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
+
+
+def call(*command: str | Path, cwd: Path | None = None) -> None:
+    if subprocess.run(command, cwd=cwd, stdout=sys.stderr, check=False).returncode:
+        raise CannotRun(f"this failed: {' '.join(map(str, command))}")
+
+
+def _holds(home: Path, pins: str) -> bool:
+    stamp = home / "installed"
+    return stamp.exists() and stamp.read_text() == pins
+
+
+@contextmanager
+def _replacing(home: Path, pins: str) -> Iterator[None]:
+    """The stamp is written last, so that an interrupted installation is done again."""
+    print(f"installing {home.name}", file=sys.stderr)
+    shutil.rmtree(home, ignore_errors=True)
+    home.mkdir(parents=True)
+    yield
+    (home / "installed").write_text(pins)
+
+
+def _uv() -> Path:
+    home, pins = CACHE / "uv", (PINS / "uv.txt").read_text()
+    if not _holds(home, pins):
+        with _replacing(home, pins):
+            call(sys.executable, "-m", "venv", home)
+            call(home / "bin" / "pip", "install", "-q", "--disable-pip-version-check", *pins.split())
+    return home / "bin" / "uv"
+
+
+def _python(home: Path, pins: str) -> None:
+    if not _holds(home, pins):
+        uv = _uv()
+        with _replacing(home, pins):
+            call(uv, "venv", "-q", "--python", sys.executable, home)
+            (home / "pins.txt").write_text(pins)
+            call(uv, "pip", "install", "-q", "--python", home, "-r", home / "pins.txt")
+
+
+def locked_npm(name: str) -> Path:
+    home, pins = CACHE / name, (PINS / name / "package-lock.json").read_text()
+    if not _holds(home, pins):
+        with _replacing(home, pins):
+            shutil.copytree(PINS / name, home, dirs_exist_ok=True)
+            call("npm", "ci", *NPM_QUIETLY, cwd=home)
+    return home
+
+
+def _add_servers(home: Path, pattern: str) -> None:
+    """Node finds packages from a script's own folder, so the servers are copied to their packages."""
+    for server in SERVERS.glob(pattern):
+        copy = home / server.name
+        if not copy.exists() or copy.read_bytes() != server.read_bytes():
+            shutil.copyfile(server, copy)
+
+
+def packages() -> None:
+    """Brings the npm and Python packages, and the linters among them, up to date with their pins."""
+    _add_servers(locked_npm("node"), "*.mjs")
+    for name in PYTHONS:
+        _python(CACHE / name, (PINS / f"{name}.txt").read_text())
+        _add_servers(CACHE / name, "*.py")
+
+
+def everything() -> None:
+    packages()
+    call("cargo", "build", "--quiet", *RMCP)
+
+
+def release(server: str, pins: list[str]) -> list[str]:
+    """Installs one release of an SDK, and returns the command that starts `server` on it."""
+    listed = "\n".join(pins)
+    home = BUG_CACHE / re.sub(r"[^\w.+-]+", "_", "+".join(pins)).strip("_")
+    if server.endswith(".py"):
+        _python(home, listed)
+        _add_servers(home, "*.py")
+        return [str(home / "bin" / "python"), str(home / server)]
+    if not _holds(home, listed):
+        with _replacing(home, listed):
+            (home / "package.json").write_text("{}")
+            call("npm", "install", *NPM_QUIETLY, *pins, cwd=home)
+    _add_servers(home, "*.mjs")
+    return ["node", str(home / server)]
+
+
+def pinned_version(package: str, command: list[str]) -> str:
+    """The version of `package` in the environment that a command of servers.toml names."""
+    for name in PYTHONS:
+        if f"{{{name}}}" in command[0]:
+            pins = dict(re.findall(r"^(\S+)==(\S+)", (PINS / f"{name}.txt").read_text(), re.MULTILINE))
+            return str(pins[package])
+    if command == ["{rmcp}"]:
+        manifest = tomllib.loads((SERVERS / "rmcp" / "Cargo.toml").read_text())
+        return str(manifest["dependencies"][package]["version"]).lstrip("=")
+    return str(json.loads((PINS / "node" / "package.json").read_text())["dependencies"][package])
