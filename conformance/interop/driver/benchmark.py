@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from . import install, markdown
-from .places import CannotRun
+from .places import SERVERS, CannotRun
 from .targets import ENDPOINTS, NO_PHONING_HOME, Target, mcpassay, read_results
 
 START_SECONDS = 60
@@ -87,7 +87,8 @@ def _compared(ours: list[float], official: list[float], digits: int) -> str:
 
 def benchmark(targets: list[Target], runs: int, node: str) -> bool:
     install.everything()
-    suite = [node, str(install.locked_npm("official-suite") / "node_modules" / ".bin" / "conformance")]
+    program = install.locked_npm("official-suite") / "node_modules" / ".bin" / "conformance"
+    suite = [node, "--import", str(SERVERS / "loopback.mjs"), str(program)]
     mcpassay("release")
     rows = []
     with tempfile.TemporaryDirectory() as folder:

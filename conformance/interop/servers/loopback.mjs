@@ -1,4 +1,4 @@
-// Preloaded into server-everything, which would otherwise listen on every interface.
+// Preloaded into server-everything and the official suite, which would otherwise listen on every interface.
 import { Server } from "node:net";
 
 const { listen } = Server.prototype;
