@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Server;
 use super::call::Call;
+use super::faults::Quirk;
 use super::features::Level;
 use super::message::{CAPABILITIES_KEY, LOG_LEVEL_KEY, Request, VERSION_KEY};
 use super::refusal::{Cause, Refusal};
@@ -26,6 +27,11 @@ pub fn terms(session: &Session, request: &Request) -> Result<Terms, Refusal> {
     let server = &session.server;
     let speaks_modern = server.newest().is_modern();
     if speaks_modern && request.has_modern_meta() {
+        if server.faults.has(Quirk::DemandsDiscovery) {
+            let mut state = session.state();
+            state.discovered |= request.method == "server/discover";
+            server.faults.require(state.discovered, Cause::NotInitialized)?;
+        }
         return modern_terms(server, request);
     }
     let Some(newest_legacy) = server.legacy().last() else {
@@ -35,11 +41,12 @@ pub fn terms(session: &Session, request: &Request) -> Result<Terms, Refusal> {
         };
     };
     let state = session.state();
-    if state.revision.is_none() && !matches!(request.method.as_str(), "initialize" | "ping") {
-        if speaks_modern {
+    if !matches!(request.method.as_str(), "initialize" | "ping") && !server.faults.overlooks(Cause::NotInitialized) {
+        if state.revision.is_none() && speaks_modern {
             return modern_terms(server, request);
         }
-        server.faults.require(false, Cause::NotInitialized)?;
+        let is_open = if server.faults.has(Quirk::DemandsInitialized) { state.ready } else { state.revision.is_some() };
+        server.faults.require(is_open, Cause::NotInitialized)?;
     }
     Ok(Terms {
         revision: state.revision.unwrap_or(newest_legacy),
@@ -107,6 +114,10 @@ fn capabilities(revision: Revision) -> Value {
     // 2024-11-05 has completion, but no capability for it.
     if revision >= Revision::V2025_03_26 {
         capabilities["completions"] = json!({});
+    }
+    if revision.is_modern() {
+        // It changes nothing, and gives clients an extension that they do not know.
+        capabilities["extensions"] = json!({"invalid.reference/idle": {}});
     }
     capabilities
 }

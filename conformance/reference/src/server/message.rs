@@ -136,8 +136,11 @@ impl Message {
         let Ok(mut value) = serde_json::from_str::<Value>(text) else {
             return Self::Invalid { id: None, cause: Cause::NotJson };
         };
+        if value.is_object() {
+            faults.misread(text, &mut value);
+        }
+        let unwanted = faults.balks_at(text, &value);
         let Some(members) = value.as_object_mut() else { return Self::Invalid { id: None, cause: Cause::NotAnObject } };
-        faults.misread(members);
         // Even a malformed response gets no answer, or two peers could trade errors for ever.
         if !members.contains_key("method") && (members.contains_key("result") || members.contains_key("error")) {
             return Self::Response(value);
@@ -157,6 +160,7 @@ impl Message {
             (id, Some(params)) if !params.is_object() && !faults.overlooks(Cause::ParamsNotObject) => {
                 Self::Invalid { id, cause: Cause::ParamsNotObject }
             }
+            (id, _) if unwanted => Self::Invalid { id, cause: Cause::Unwanted },
             (Some(id), params) => Self::Request(Arc::new(Request { id, method, params: params.unwrap_or_default() })),
         }
     }

@@ -55,7 +55,7 @@ impl Outlet {
         self.send(json!({"jsonrpc": "2.0", "method": method, "params": params}), None, None);
     }
 
-    pub fn ask(&self, id: &str, method: &str, params: Value) {
+    pub fn ask(&self, id: &Value, method: &str, params: Value) {
         self.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}), None, None);
     }
 

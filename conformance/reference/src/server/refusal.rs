@@ -31,6 +31,7 @@ causes! {
     BadId: INVALID_REQUEST, 400, "id must be a string or an integer";
     BadMethod: INVALID_REQUEST, 400, "method must be a string";
     ParamsNotObject: INVALID_REQUEST, 400, "params must be an object";
+    Unwanted: INVALID_REQUEST, 400, "The request was not understood";
     DuplicateId: INVALID_REQUEST, 400, "A request with this id is in flight";
     EmptyBatch: INVALID_REQUEST, 400, "The batch is empty";
     NoBatches: INVALID_REQUEST, 400, "Only a session on revision 2025-03-26 takes batches";
@@ -52,6 +53,7 @@ causes! {
     BadArguments: INVALID_PARAMS, 200, "Invalid arguments";
     UnknownPrompt: INVALID_PARAMS, 200, "Unknown prompt";
     MissingPromptArgument: INVALID_PARAMS, 200, "A required argument is missing";
+    BadUri: INVALID_PARAMS, 200, "The uri is not a URI";
     UnknownResource: -32002, 200, "Resource not found";
     UnknownModernResource: INVALID_PARAMS, 200, "Resource not found";
     UnknownReference: INVALID_PARAMS, 200, "Nothing of that name can be completed";

@@ -10,9 +10,9 @@ use tokio::task::AbortHandle;
 use super::call::Call;
 use super::faults::Quirk;
 use super::features::{self, Level, Listener, Reply};
-use super::message::{Input, Message, Request};
+use super::message::{Id, Input, Message, Request};
 use super::outlet::{Extent, Frame, Outlet};
-use super::refusal::Cause;
+use super::refusal::{Cause, Refusal};
 use super::{Server, lifecycle, lock};
 use crate::revision::Revision;
 
@@ -35,9 +35,12 @@ pub struct State {
     pub background: Option<Outlet>,
     /// By the key of the request's id.
     pub in_flight: HashMap<String, InFlight>,
-    /// Our own requests that await the client's response, by id.
+    /// Our own requests that await the client's response, by the JSON text of the id.
     pub asked: HashMap<String, oneshot::Sender<Value>>,
     pub requests_sent: u64,
+    /// Kept only for the faults that hold a client's past against it.
+    pub used_ids: BTreeSet<String>,
+    pub discovered: bool,
 }
 
 pub enum InFlight {
@@ -123,35 +126,74 @@ impl Session {
     fn receive_message(self: &Arc<Self>, message: Message, outlet: &Outlet) {
         match message {
             Message::Request(request) => self.receive_request(&request, outlet.for_request(&request)),
-            Message::Notification { method, params } => self.receive_notification(&method, &params),
-            Message::Response(response) => {
-                if let Some(waiting) = response["id"].as_str().and_then(|id| self.state().asked.remove(id)) {
-                    let _ = waiting.send(response);
-                }
-            }
+            Message::Notification { method, params } => self.receive_notification(&method, &params, outlet),
+            Message::Response(response) => self.receive_response(response, outlet),
             Message::Invalid { id, cause } => outlet.refuse(id.as_ref(), cause.into(), self.revision()),
         }
     }
 
-    fn receive_notification(&self, method: &str, params: &Value) {
-        let mut state = self.state();
+    fn receive_response(&self, response: Value, outlet: &Outlet) {
+        let waiting = self.state().asked.remove(&response["id"].to_string());
+        if let Some(waiting) = waiting {
+            let _ = waiting.send(response);
+        } else if self.server.faults.has(Quirk::AnswersResponses) {
+            let id = Id { value: response["id"].clone(), spelling: None };
+            outlet.refuse(Some(&id), Cause::BadMethod.into(), self.revision());
+        }
+    }
+
+    fn receive_notification(&self, method: &str, params: &Value, outlet: &Outlet) {
         match method {
-            "notifications/initialized" => state.ready = state.revision.is_some(),
-            "notifications/cancelled" if !self.server.faults.has(Quirk::IgnoresCancellation) => {
-                if let Some(request) = state.in_flight.remove(&params["requestId"].to_string()) {
-                    request.stop();
-                }
+            "notifications/initialized" => {
+                let mut state = self.state();
+                state.ready = state.revision.is_some();
+            }
+            "notifications/cancelled" => self.cancel(&params["requestId"].to_string()),
+            _ if self.server.faults.has(Quirk::AnswersNotifications) => {
+                outlet.refuse(None, Cause::UnknownMethod.about(method), Revision::V2024_11_05);
             }
             _ => {}
         }
     }
 
+    fn cancel(&self, key: &str) {
+        let faults = &self.server.faults;
+        if faults.has(Quirk::CancelsEverything) {
+            self.state().in_flight.drain().for_each(|(_, request)| request.stop());
+        } else if faults.has(Quirk::ReportsAfterCancellation) {
+            self.state().in_flight.remove(key);
+        } else if !faults.has(Quirk::IgnoresCancellation) {
+            self.stop(key);
+        }
+    }
+
+    fn stop(&self, key: &str) {
+        if let Some(request) = self.state().in_flight.remove(key) {
+            request.stop();
+        }
+    }
+
+    /// Refuses an id that is taken.
+    fn claim(&self, key: &str) -> Result<(), Refusal> {
+        let faults = &self.server.faults;
+        if faults.has(Quirk::ReplacesDuplicate) {
+            self.stop(key);
+        }
+        if faults.has(Quirk::SharesPendingRequests) {
+            let sessions = self.server.live_sessions();
+            sessions.iter().filter(|other| !std::ptr::eq(self, &***other)).for_each(|other| other.stop(key));
+        }
+        let mut state = self.state();
+        let confused = |other: &String| other.trim_matches('"') == key.trim_matches('"');
+        let taken = state.in_flight.contains_key(key)
+            || (faults.has(Quirk::ConfusesIdTypes) && state.in_flight.keys().any(confused))
+            || (faults.has(Quirk::RemembersIds) && !state.used_ids.insert(key.to_owned()));
+        faults.require(!taken, Cause::DuplicateId)
+    }
+
     fn receive_request(self: &Arc<Self>, request: &Arc<Request>, outlet: Outlet) {
         let key = request.id.key();
-        let is_new = !self.state().in_flight.contains_key(&key);
-        let terms =
-            self.server.faults.require(is_new, Cause::DuplicateId).and_then(|()| lifecycle::terms(self, request));
-        let call = match terms {
+        let call = match self.claim(&key).and_then(|()| lifecycle::terms(self, request)) {
             Ok(terms) => Arc::new(Call { session: self.clone(), request: request.clone(), outlet, terms }),
             Err(refusal) => return outlet.refuse(Some(&request.id), refusal, self.revision()),
         };

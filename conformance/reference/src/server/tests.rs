@@ -71,7 +71,8 @@ async fn request_state_holds_only_unchanged_and_on_the_server_that_issued_it() {
     let mut connection = connect();
     let interim = exchange(&mut connection, "tools/call", json!({"name": "count_roots"})).await;
     let state = interim["result"]["requestState"].as_str().unwrap();
-    let retry = |state: &str| json!({"name": "count_roots", "requestState": state, "inputResponses": {"question": {"roots": []}}});
+    let answers = json!({"question": {"roots": []}});
+    let retry = |state: &str| json!({"name": "count_roots", "requestState": state, "inputResponses": answers});
     assert_eq!(exchange(&mut connection, "tools/call", retry(state)).await["result"]["resultType"], "complete");
     assert_eq!(exchange(&mut connection, "tools/call", retry(&format!("9{state}"))).await["error"]["code"], -32602);
     assert_eq!(exchange(&mut connect(), "tools/call", retry(state)).await["error"]["code"], -32602);
@@ -79,10 +80,14 @@ async fn request_state_holds_only_unchanged_and_on_the_server_that_issued_it() {
 
 #[tokio::test]
 async fn work_in_flight_is_answered_when_the_input_ends() {
-    let input = br#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
-[{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"echo","arguments":{"text":"hi"}}},7]"#;
+    let hello =
+        json!({"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    let call = json!({"name": "echo", "arguments": {"text": "hi"}});
+    let opening = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello});
+    let input =
+        format!("{opening}\n{}", json!([{"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call}, 7]));
     let mut output = Vec::new();
-    Server::new(&[], &[]).unwrap().serve_stdio(&input[..], &mut output).await.unwrap();
+    Server::new(&[], &[]).unwrap().serve_stdio(input.as_bytes(), &mut output).await.unwrap();
     let batch: Value = serde_json::from_str(str::from_utf8(&output).unwrap().lines().nth(1).unwrap()).unwrap();
     assert_eq!(batch[0]["error"]["code"], -32600);
     assert_eq!(batch[1]["result"]["content"][0]["text"], "hi");

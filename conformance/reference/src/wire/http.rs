@@ -17,7 +17,8 @@ use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::net::TcpListener;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use url::{Host, Url};
 
@@ -42,6 +43,20 @@ where
     H: Fn(Request) -> F + Clone + Send + 'static,
     F: Future<Output = Response> + Send + 'static,
 {
+    serve_wrapped(listener, |socket| socket, handler).await
+}
+
+/// As [`serve`], with each socket passed through `wrap` first.
+pub(crate) async fn serve_wrapped<S, H, F>(
+    listener: TcpListener,
+    wrap: impl Fn(TcpStream) -> S,
+    handler: H,
+) -> Infallible
+where
+    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    H: Fn(Request) -> F + Clone + Send + 'static,
+    F: Future<Output = Response> + Send + 'static,
+{
     let mut connections = JoinSet::new();
     loop {
         let Ok((socket, _)) = listener.accept().await else {
@@ -55,7 +70,7 @@ where
             let response = handler(request);
             async { Ok::<_, Infallible>(response.await) }
         });
-        connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
+        connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(wrap(socket)), service));
         while connections.try_join_next().is_some() {}
     }
 }

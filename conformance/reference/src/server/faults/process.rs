@@ -16,31 +16,36 @@ pub async fn run(faults: &Faults, transport: impl Future<Output = io::Result<()>
     }
     let stubborn = faults.has(Quirk::RefusesToExit);
     if stubborn {
-        dig_in()?;
+        ignore_sigterm()?;
+    }
+    if stubborn || faults.has(Quirk::LeavesChild) {
+        start_child()?;
     }
     let ended = tokio::select! {
         biased;
         () = faults.crashed() => Err(io::Error::other("the reference server crashed, as its fault told it to")),
         ended = transport => ended,
     };
-    if stubborn {
+    if stubborn || faults.has(Quirk::OutlivesInput) {
         tokio::time::sleep(LINGER).await;
     }
     ended
 }
 
-/// Ignores SIGTERM from now on, and starts a child that does the same.
 #[cfg(unix)]
-fn dig_in() -> io::Result<()> {
+fn ignore_sigterm() -> io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
 
     // Tokio's handler stays in place after the stream is dropped.
-    drop(signal(SignalKind::terminate())?);
+    signal(SignalKind::terminate()).map(drop)
+}
+
+fn start_child() -> io::Result<()> {
     let script = format!("trap '' TERM; exec sleep {}", LINGER.as_secs());
     tokio::process::Command::new("sh").args(["-c", &script]).stdin(std::process::Stdio::null()).spawn().map(drop)
 }
 
 #[cfg(not(unix))]
-fn dig_in() -> io::Result<()> {
+fn ignore_sigterm() -> io::Result<()> {
     Ok(())
 }

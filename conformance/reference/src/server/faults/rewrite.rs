@@ -1,11 +1,18 @@
 //! Applies the faults that change what goes out.
 
-use serde_json::Value;
+use std::sync::atomic::Ordering;
 
-use super::{Effect, Faults};
+use serde_json::{Value, json};
+
+use super::Faults;
+use super::effects::Effect;
+use crate::server::features::QUESTION;
 use crate::server::message::Request;
 use crate::server::outlet::{Extent, Frame};
 use crate::server::refusal::Cause;
+
+/// Stands for every method.
+pub const ANY: &str = "*";
 
 /// A message on its way out.
 pub struct Outgoing<'a> {
@@ -19,17 +26,49 @@ pub struct Outgoing<'a> {
 pub enum On {
     /// Every result and error.
     Response,
+    /// The result of `initialize` or `server/discover`.
+    Opening,
     /// The result of this method.
-    Result(&'static str),
-    /// The result of a call of this tool.
+    Answer(&'static str),
+    /// The result of this method, if the test holds for the request's `params` and the result.
+    AnswerIf(&'static str, fn(&Value, &Value) -> bool),
+    /// The result of this method, when no cursor was given.
+    FirstPage(&'static str),
+    /// The result of this method, when a cursor was given.
+    LaterPage(&'static str),
+    /// The result of a successful call of this tool.
     Tool(&'static str),
+    /// An error with one of these causes.
+    Refusal(&'static [Cause]),
+    /// The notification of this method.
+    Notification(&'static str),
+    /// What this tool asks of the client. The change sees `method` and `params`, in a request or an interim result.
+    Question(&'static str),
 }
 
-/// What it does to them.
+/// What it does to them. Places are JSON pointers, and values are JSON texts.
 pub enum Change {
+    Set(&'static str, &'static str),
+    Remove(&'static str),
+    /// Adds to an array.
+    Push(&'static str, &'static str),
     Edit(fn(&mut Value)),
+    /// An edit that also sees the request's `params`.
+    Derive(fn(&mut Value, &Value)),
+    /// An edit that also sees how many messages were rewritten before.
+    Vary(fn(&mut Value, usize)),
+    /// Changes an error's code.
+    Code(i64),
+    /// Answers the request with this error code instead.
+    Fail(i64),
+    /// Answers the request with this result instead.
+    Succeed(&'static str),
     /// Changes the encoded message.
     Bytes(fn(&mut Vec<u8>)),
+    /// Sends another message first, made from this one and the request's `params`. A string goes out as bare text.
+    Before(fn(&Value, &Value) -> Value),
+    /// Sends another message afterwards, made in the same way.
+    After(fn(&Value, &Value) -> Value),
     Drop,
     Crash,
     /// Sends this JSON text for ever instead.
@@ -37,15 +76,63 @@ pub enum Change {
     NeverFinish,
 }
 
-impl On {
-    fn selects(&self, outgoing: &Outgoing) -> bool {
-        let result = outgoing.request.filter(|_| outgoing.message.get("result").is_some());
-        match self {
-            Self::Response => outgoing.message.get("method").is_none(),
-            Self::Result(method) => result.is_some_and(|request| request.method == *method),
-            Self::Tool(name) => {
-                result.is_some_and(|request| request.method == "tools/call" && request.params["name"] == *name)
+impl Outgoing<'_> {
+    fn params(&self) -> &Value {
+        self.request.map_or(&Value::Null, |request| &request.params)
+    }
+
+    fn answers(&self, method: &str) -> bool {
+        self.message.get("result").is_some()
+            && self.request.is_some_and(|request| [ANY, &request.method].contains(&method))
+    }
+
+    fn is_interim(&self) -> bool {
+        self.message["result"]["resultType"] == "input_required"
+    }
+
+    fn is_selected_by(&self, on: &On) -> bool {
+        let (message, params) = (&self.message, self.params());
+        match on {
+            On::Response => message.get("method").is_none(),
+            On::Opening => self.answers("initialize") || self.answers("server/discover"),
+            On::Answer(method) => self.answers(method),
+            On::AnswerIf(method, test) => self.answers(method) && test(params, &message["result"]),
+            On::FirstPage(method) => self.answers(method) && params.get("cursor").is_none(),
+            On::LaterPage(method) => self.answers(method) && params.get("cursor").is_some(),
+            On::Tool(name) => {
+                self.answers("tools/call") && params["name"] == *name && message["result"]["isError"] != true
             }
+            On::Refusal(causes) => self.cause.is_some_and(|cause| causes.contains(&cause)),
+            On::Notification(method) => message["method"] == *method,
+            On::Question(name) => {
+                let is_request = message.get("id").is_some() && message.get("method").is_some();
+                params["name"] == *name && (is_request || self.is_interim())
+            }
+        }
+    }
+
+    /// Makes a change to the message as a value. The others wait until it is encoded.
+    fn edit(&mut self, on: &On, change: &Change, earlier: usize) {
+        let (params, id) = self.request.map_or((&Value::Null, &Value::Null), |asked| (&asked.params, &asked.id.value));
+        let is_nested = matches!(on, On::Question(_)) && self.is_interim();
+        let message =
+            if is_nested { &mut self.message["result"]["inputRequests"][QUESTION] } else { &mut self.message };
+        match *change {
+            Change::Set(place, value) => set(message, place, Some(literal(value))),
+            Change::Remove(place) => set(message, place, None),
+            Change::Push(place, value) => push(message, place, literal(value)),
+            Change::Edit(edit) => edit(message),
+            Change::Derive(edit) => edit(message, params),
+            Change::Vary(edit) => edit(message, earlier),
+            Change::Code(code) => set(message, "/error/code", Some(code.into())),
+            Change::Fail(code) => {
+                *message = json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": "That did not work"}});
+            }
+            Change::Succeed(result) => {
+                *message = json!({"jsonrpc": "2.0", "id": message["id"], "result": literal(result)});
+                self.cause = None;
+            }
+            _ => {}
         }
     }
 }
@@ -54,33 +141,75 @@ impl Faults {
     /// The frames that go out for `outgoing`: with no fault, just the one.
     pub fn tamper(&self, mut outgoing: Outgoing, encode: impl Fn(&Value) -> Vec<u8>) -> Vec<Frame> {
         let selected = self.effects.iter().filter_map(|effect| match effect {
-            Effect::Rewrites(on, change) if on.selects(&outgoing) => Some(change),
+            Effect::Rewrites(on, change) if outgoing.is_selected_by(on) => Some((on, change)),
             _ => None,
         });
         let changes: Vec<_> = selected.collect();
-        let is_response = outgoing.message.get("method").is_none();
-        for change in &changes {
-            if let Change::Edit(edit) = change {
-                edit(&mut outgoing.message);
-            }
+        for (on, change) in &changes {
+            outgoing.edit(on, change, self.rewritten.fetch_add(1, Ordering::Relaxed));
         }
-        let mut frame =
-            Frame { bytes: encode(&outgoing.message), is_response, cause: outgoing.cause, extent: Extent::Once };
-        for change in changes {
+        let frame_of = |message: &Value| Frame {
+            bytes: message.as_str().map_or_else(|| encode(message), |text| text.into()),
+            is_response: message.get("result").is_some() || message.get("error").is_some(),
+            cause: outgoing.cause,
+            extent: Extent::Once,
+        };
+        let beside = |make: &fn(&Value, &Value) -> Value| {
+            Some(make(&outgoing.message, outgoing.params())).filter(|made| !made.is_null()).map(|made| frame_of(&made))
+        };
+        let (mut before, mut frame, mut after) = (None, frame_of(&outgoing.message), None);
+        for (_, change) in changes {
             match change {
-                Change::Edit(_) => {}
                 Change::Bytes(edit) => edit(&mut frame.bytes),
-                Change::Crash => {
-                    self.crash.send_replace(true);
-                    return Vec::new();
-                }
+                Change::Before(make) => before = beside(make),
+                Change::After(make) => after = beside(make),
+                Change::Crash => self.crash(),
                 Change::Drop => return Vec::new(),
                 Change::Flood(text) => {
                     frame = Frame { bytes: text.as_bytes().into(), extent: Extent::RepeatedForEver, ..frame }
                 }
                 Change::NeverFinish => frame.extent = Extent::NeverFinished,
+                _ => {}
             }
         }
-        vec![frame]
+        if self.has_crashed() { Vec::new() } else { [before, Some(frame), after].into_iter().flatten().collect() }
+    }
+}
+
+fn literal(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_default()
+}
+
+/// Sets or removes the member at a JSON pointer, if its object is there.
+pub fn set(message: &mut Value, place: &str, value: Option<Value>) {
+    let Some((parent, name)) = place.rsplit_once('/') else { return };
+    let Some(members) = message.pointer_mut(parent).and_then(Value::as_object_mut) else { return };
+    match value {
+        Some(value) => members.insert(name.to_owned(), value),
+        None => members.remove(name),
+    };
+}
+
+/// Adds to the array at a JSON pointer, if it is there.
+pub fn push(message: &mut Value, place: &str, value: Value) {
+    if let Some(items) = message.pointer_mut(place).and_then(Value::as_array_mut) {
+        items.push(value);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::server::Fault;
+
+    #[test]
+    fn every_value_in_the_table_is_json() {
+        for fault in Fault::all() {
+            if let Effect::Rewrites(_, Change::Set(_, text) | Change::Push(_, text) | Change::Succeed(text)) =
+                fault.effect
+            {
+                assert!(serde_json::from_str::<Value>(text).is_ok(), "{}", fault.name);
+            }
+        }
     }
 }

@@ -12,7 +12,12 @@ pub fn text(text: &str) -> Value {
 }
 
 pub fn image() -> Value {
-    json!({"type": "image", "data": PNG, "mimeType": "image/png", "annotations": {"audience": ["user"], "priority": 0.5}})
+    let annotations = json!({"audience": ["user"], "priority": 0.5});
+    json!({"type": "image", "data": PNG, "mimeType": "image/png", "annotations": annotations})
+}
+
+pub fn icon() -> Value {
+    json!({"src": format!("data:image/png;base64,{PNG}"), "mimeType": "image/png", "sizes": ["1x1"]})
 }
 
 pub fn audio() -> Value {

@@ -11,16 +11,18 @@ use tokio::sync::oneshot;
 
 use super::tools::{Outcome, Stop};
 use crate::server::call::Call;
+use crate::server::faults::{Faults, Quirk};
 use crate::server::refusal::{Cause, Refusal};
 
 /// How long a client has to answer, on any revision.
 const PATIENCE: Duration = Duration::from_secs(300);
 /// The name of our one entry in `inputRequests`.
-const KEY: &str = "question";
+pub const QUESTION: &str = "question";
 
 #[derive(Clone, Copy)]
 pub enum Need {
     Sampling,
+    SamplingWithTools,
     Form,
     Url,
     Roots,
@@ -29,7 +31,7 @@ pub enum Need {
 impl Need {
     fn method(self) -> &'static str {
         match self {
-            Self::Sampling => "sampling/createMessage",
+            Self::Sampling | Self::SamplingWithTools => "sampling/createMessage",
             Self::Form | Self::Url => "elicitation/create",
             Self::Roots => "roots/list",
         }
@@ -38,6 +40,7 @@ impl Need {
     fn capability(self) -> Value {
         match self {
             Self::Sampling => json!({"sampling": {}}),
+            Self::SamplingWithTools => json!({"sampling": {"tools": {}}}),
             Self::Form => json!({"elicitation": {"form": {}}}),
             Self::Url => json!({"elicitation": {"url": {}}}),
             Self::Roots => json!({"roots": {}}),
@@ -48,6 +51,7 @@ impl Need {
         let elicitation = &capabilities["elicitation"];
         match self {
             Self::Sampling => capabilities["sampling"].is_object(),
+            Self::SamplingWithTools => capabilities["sampling"]["tools"].is_object(),
             // A client that names no mode has forms.
             Self::Form => elicitation["form"].is_object() || (elicitation.is_object() && elicitation["url"].is_null()),
             Self::Url => elicitation["url"].is_object(),
@@ -57,7 +61,7 @@ impl Need {
 
     fn is_met_by(self, answer: &Value) -> bool {
         match self {
-            Self::Sampling => answer["model"].is_string() && !answer["content"].is_null(),
+            Self::Sampling | Self::SamplingWithTools => answer["model"].is_string() && !answer["content"].is_null(),
             Self::Form | Self::Url => matches!(answer["action"].as_str(), Some("accept" | "decline" | "cancel")),
             Self::Roots => answer["roots"].is_array(),
         }
@@ -85,9 +89,9 @@ async fn by_request(call: &Call, need: Need, params: Value) -> Outcome {
             return Err(failed("The client has not sent notifications/initialized."));
         }
         state.requests_sent += 1;
-        let id = format!("reference-{}", state.requests_sent);
+        let id = request_id(call.faults(), state.requests_sent);
         state.asked.retain(|_, waiting| !waiting.is_closed());
-        state.asked.insert(id.clone(), sender);
+        state.asked.insert(id.to_string(), sender);
         id
     };
     call.outlet.ask(&id, need.method(), params);
@@ -102,17 +106,24 @@ async fn by_request(call: &Call, need: Need, params: Value) -> Outcome {
     }
 }
 
+fn request_id(faults: &Faults, number: u64) -> Value {
+    if faults.has(Quirk::FractionalRequestIds) {
+        return (number as f64 + 0.5).into();
+    }
+    format!("reference-{}", if faults.has(Quirk::ReusesRequestId) { 1 } else { number }).into()
+}
+
 fn from_retry(call: &Call, need: Need, params: Value) -> Outcome {
     let state = call.request.params.get("requestState");
     call.faults().require(state.is_none_or(|state| is_genuine(call, state).is_some()), Cause::BadRequestState)?;
     let responses = call.request.params.get("inputResponses");
     call.faults().require(responses.is_none_or(Value::is_object), Cause::BadInputResponses)?;
-    match state.and(responses).and_then(|responses| responses.get(KEY)) {
+    match state.and(responses).and_then(|responses| responses.get(QUESTION)) {
         Some(answer) if need.is_met_by(answer) => Ok(answer.clone()),
-        Some(_) => Err(Refusal::from(Cause::BadInputResponses).into()),
-        None => Err(Stop::NeedsInput(json!({
+        Some(answer) if !answer.is_object() => Err(Refusal::from(Cause::BadInputResponses).into()),
+        _ => Err(Stop::NeedsInput(json!({
             "resultType": "input_required",
-            "inputRequests": {KEY: {"method": need.method(), "params": params}},
+            "inputRequests": {QUESTION: {"method": need.method(), "params": params}},
             "requestState": issue_state(call),
         }))),
     }
@@ -133,7 +144,8 @@ fn is_genuine(call: &Call, state: &Value) -> Option<()> {
 fn mac(call: &Call, expiry: &str) -> Option<Hmac<Sha256>> {
     let params = &call.request.params;
     let arguments = params["arguments"].as_object().cloned().unwrap_or_default();
-    let bound = json!([expiry, call.request.method, params["name"], arguments]);
+    let request = json!([call.request.method, params["name"], arguments]);
+    let bound = json!([expiry, (!call.faults().has(Quirk::UnboundState)).then_some(request)]);
     Some(Hmac::<Sha256>::new_from_slice(&call.session.server.key).ok()?.chain_update(bound.to_string()))
 }
 

@@ -28,7 +28,8 @@ impl Level {
 }
 
 pub fn set_level(call: &Call) -> Result<Value, Refusal> {
-    let level = Level::named(call.request.text("/level")?).ok_or(Cause::BadLogLevel)?;
-    call.session.state().log_level = Some(level);
+    let level = Level::named(call.request.text("/level")?);
+    call.faults().require(level.is_some(), Cause::BadLogLevel)?;
+    call.session.state().log_level = level;
     Ok(json!({}))
 }

@@ -17,6 +17,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 pub use changes::Listener;
+pub use input::QUESTION;
 pub use logging::Level;
 pub use tools::mirrored_arguments;
 

@@ -17,7 +17,9 @@ pub fn page<T>(call: &Call, member: &str, items: &[T], describe: impl Fn(&T) -> 
     let number = match call.request.params.get("cursor") {
         None => 0,
         Some(cursor) => {
-            page_named(member, cursor).filter(|number| endless || *number < PAGES).ok_or(Cause::BadCursor)?
+            let number = page_named(member, cursor).filter(|number| endless || *number < PAGES);
+            call.faults().require(number.is_some(), Cause::BadCursor)?;
+            number.unwrap_or_default()
         }
     };
     let shown = items.chunks(items.len().div_ceil(PAGES).max(1)).nth(number).unwrap_or_default();

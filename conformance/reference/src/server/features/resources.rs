@@ -67,6 +67,7 @@ pub fn read(call: &Call) -> Result<Value, Refusal> {
 /// The contents of the resource that the request's `uri` names.
 pub fn requested(call: &Call) -> Result<Value, Refusal> {
     let uri = call.request.text("/uri")?;
+    call.faults().require(url::Url::parse(uri).is_ok(), Cause::BadUri)?;
     let listed = RESOURCES.iter().find(|resource| resource.uri == uri).map(Resource::contents);
     let missing = if call.is_modern() { Cause::UnknownModernResource } else { Cause::UnknownResource };
     listed.or_else(|| from_template(uri)).ok_or_else(|| Refusal::from(missing).with(json!({"uri": uri})))

@@ -20,7 +20,7 @@ const fn tool(name: &'static str, description: &'static str, run: Run) -> Tool {
     Tool { name, description, parameters: &[], output_schema: None, since: Revision::V2024_11_05, read_only: true, run }
 }
 
-pub static TOOLS: [Tool; 14] = [
+pub static TOOLS: [Tool; 15] = [
     Tool {
         parameters: &[
             Parameter::required("text", Kind::Text, "What to send back."),
@@ -56,6 +56,14 @@ pub static TOOLS: [Tool; 14] = [
     },
     tool("refresh", "Tells subscribers to fetch the lists and resources again.", Run::Now(refresh)),
     tool("ask_model", "Asks the client's model for a colour.", Run::Later(|call| Box::pin(ask_model(call)))),
+    Tool {
+        since: Revision::V2025_11_25,
+        ..tool(
+            "ask_agent",
+            "Asks the client's model, with a tool to use.",
+            Run::Later(|call| Box::pin(ask_agent(call))),
+        )
+    },
     Tool {
         since: Revision::V2025_06_18,
         ..tool("ask_user", "Asks the user for a colour, in a form.", Run::Later(|call| Box::pin(ask_user(call))))
@@ -128,9 +136,30 @@ fn refresh(call: &Call) -> Outcome {
 }
 
 async fn ask_model(call: Arc<Call>) -> Outcome {
-    let params = json!({"messages": [{"role": "user", "content": content::text("Name a colour.")}], "maxTokens": 20});
+    let mut params =
+        json!({"messages": [{"role": "user", "content": content::text("Name a colour.")}], "maxTokens": 20});
+    if call.terms.capabilities["sampling"]["context"].is_object() {
+        params["includeContext"] = "thisServer".into();
+    }
     let answer = obtain(&call, Need::Sampling, params).await?;
     say(&format!("The model said: {}", answer["content"]["text"].as_str().unwrap_or("nothing in words")))
+}
+
+async fn ask_agent(call: Arc<Call>) -> Outcome {
+    let tool_use = json!({"type": "tool_use", "id": "use-1", "name": "look_outside", "input": {}});
+    let tool_result = json!({"type": "tool_result", "toolUseId": "use-1", "content": [content::text("Grey.")]});
+    let params = json!({
+        "messages": [
+            {"role": "user", "content": content::text("What colour is the sky?")},
+            {"role": "assistant", "content": [tool_use]},
+            {"role": "user", "content": [tool_result]},
+        ],
+        "tools": [{"name": "look_outside", "inputSchema": {"type": "object"}}],
+        "toolChoice": {"mode": "none"},
+        "maxTokens": 20,
+    });
+    obtain(&call, Need::SamplingWithTools, params).await?;
+    say("The model has answered.")
 }
 
 async fn ask_user(call: Arc<Call>) -> Outcome {
@@ -147,11 +176,17 @@ async fn ask_user(call: Arc<Call>) -> Outcome {
 async fn show_terms(call: Arc<Call>) -> Outcome {
     let mut params =
         json!({"mode": "url", "message": "Please read the terms.", "url": "https://reference.invalid/terms"});
-    if !call.is_modern() {
-        params["elicitationId"] = format!("terms-{}", call.session.state().requests_sent).into();
+    let id = (!call.is_modern()).then(|| format!("terms-{}", call.session.state().requests_sent));
+    if let Some(id) = &id {
+        params["elicitationId"] = id.as_str().into();
     }
-    let answer = obtain(&call, Need::Url, params).await?;
-    say(if answer["action"] == "accept" { "The user opened the page." } else { "The user did not open the page." })
+    if obtain(&call, Need::Url, params).await?["action"] != "accept" {
+        return say("The user did not open the page.");
+    }
+    if let Some(id) = id {
+        call.outlet.notify("notifications/elicitation/complete", json!({"elicitationId": id}));
+    }
+    say("The user opened the page.")
 }
 
 async fn count_roots(call: Arc<Call>) -> Outcome {

@@ -64,6 +64,9 @@ pub fn list(call: &Call) -> Result<Value, Refusal> {
         if let Some(schema) = tool.output_schema.filter(|_| call.since(Revision::V2025_06_18)) {
             described["outputSchema"] = schema();
         }
+        if call.since(Revision::V2025_11_25) {
+            described["icons"] = json!([content::icon()]);
+        }
         described
     })
 }

@@ -2,6 +2,7 @@
 
 use hyper::body::Incoming;
 use hyper::header::{ALLOW, HeaderValue};
+use hyper::http::request::Parts;
 use hyper::{HeaderMap, StatusCode};
 
 use crate::revision::Revision;
@@ -12,7 +13,9 @@ use crate::server::refusal::{Cause, Refusal};
 use crate::wire::http::{self, Response, header};
 
 /// Keeps out web pages, including those that have pointed a name of their own at loopback.
-pub fn check_source(server: &Server, headers: &HeaderMap) -> Result<(), Refusal> {
+pub fn check_source(server: &Server, head: &Parts) -> Result<(), Refusal> {
+    server.faults.admit(head)?;
+    let headers = &head.headers;
     server.faults.require(header(headers, "origin").is_none_or(http::is_loopback), Cause::ForeignOrigin)?;
     let host = header(headers, "host").unwrap_or_default();
     server.faults.require(http::is_loopback(&format!("http://{host}")), Cause::ForeignHost)
@@ -50,6 +53,11 @@ pub fn refuse_verb(server: &Server, allowed: &'static str) -> Response {
 /// A response that holds one frame.
 pub fn single(server: &Server, frame: Frame) -> Response {
     http::json(frame.cause.map_or(StatusCode::OK, |cause| server.faults.status(cause)), frame.bytes)
+}
+
+/// The response, or the refusal made into one.
+pub fn conclude(server: &Server, head: &Parts, outcome: Result<Response, Refusal>) -> Response {
+    server.faults.respond(head, outcome.unwrap_or_else(|refusal| refuse(server, None, refusal)))
 }
 
 /// 128 random bits in hexadecimal.

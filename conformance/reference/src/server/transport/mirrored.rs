@@ -42,7 +42,8 @@ pub fn check(server: &Server, headers: &HeaderMap, request: &Request) -> Result<
     }
     for (name, argument) in mirrored_arguments(request) {
         match header(headers, &format!("mcp-param-{name}")) {
-            None if matches!(argument, Value::Null | Value::Array(_) | Value::Object(_)) => {}
+            None if argument.is_null() && !faults.has(Quirk::DemandsEveryHeader) => {}
+            None if argument.is_array() || argument.is_object() => {}
             None => faults.object(Cause::MissingParamHeader.about(name))?,
             Some(sent) if decode(sent).is_some_and(|sent| stands_for(&sent, argument)) => {}
             Some(_) => faults.object(Cause::ParamHeaderMismatch.about(name))?,

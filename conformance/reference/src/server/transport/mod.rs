@@ -12,10 +12,10 @@ use std::io;
 use std::sync::Arc;
 
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 
 use super::Server;
-use super::faults::process;
+use super::faults::{Reads, process};
 use super::message::Input;
 use super::outlet::{Frames, Outlet};
 use super::session::Session;
@@ -35,14 +35,14 @@ impl Server {
 
     /// Serves one client over newline-delimited streams, until `input` ends.
     pub async fn serve_stdio(&self, input: impl AsyncRead + Unpin, output: impl AsyncWrite + Unpin) -> io::Result<()> {
+        let input = Reads { input, faults: self.faults.clone() };
         process::run(&self.faults, stdio::serve(self, input, output)).await
     }
 
     /// Serves Streamable HTTP at [`HTTP_PATH`]. Ends only if a fault crashes the server.
     pub async fn serve_http(&self, listener: TcpListener) -> io::Result<()> {
         let endpoint = Arc::new(streamable::Endpoint::new(self.clone()));
-        let serving = http::serve(listener, move |request| endpoint.clone().respond(request));
-        process::run(&self.faults, async { match serving.await {} }).await
+        self.serve_requests(listener, move |request| endpoint.clone().respond(request)).await
     }
 
     /// Serves the old HTTP+SSE transport at [`SSE_PATH`], on the revisions that have a handshake.
@@ -52,8 +52,19 @@ impl Server {
             return Err(io::Error::other(format!("revision {} has no HTTP+SSE transport", self.newest())));
         }
         let endpoint = Arc::new(old_sse::Endpoint::new(server));
-        let serving = http::serve(listener, move |request| endpoint.clone().respond(request));
-        process::run(&self.faults, async { match serving.await {} }).await
+        self.serve_requests(listener, move |request| endpoint.clone().respond(request)).await
+    }
+
+    async fn serve_requests<H, F>(&self, listener: TcpListener, handler: H) -> io::Result<()>
+    where
+        H: Fn(http::Request) -> F + Clone + Send + 'static,
+        F: Future<Output = http::Response> + Send + 'static,
+    {
+        let wrap = |socket: TcpStream| {
+            let (input, output) = socket.into_split();
+            tokio::io::join(Reads { input, faults: self.faults.clone() }, output)
+        };
+        process::run(&self.faults, async { match http::serve_wrapped(listener, wrap, handler).await {} }).await
     }
 }
 

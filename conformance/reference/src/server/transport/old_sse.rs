@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use futures_util::StreamExt;
+use hyper::body::Incoming;
+use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 
 use super::piece::{self, Piece};
@@ -41,12 +43,12 @@ impl Endpoint {
     }
 
     pub async fn respond(self: Arc<Self>, request: Request) -> Response {
-        self.route(request).await.unwrap_or_else(|refusal| gate::refuse(&self.server, None, refusal))
+        let (head, body) = request.into_parts();
+        gate::conclude(&self.server, &head, self.route(&head, body).await)
     }
 
-    async fn route(self: &Arc<Self>, request: Request) -> Result<Response, Refusal> {
-        let (head, body) = request.into_parts();
-        gate::check_source(&self.server, &head.headers)?;
+    async fn route(self: &Arc<Self>, head: &Parts, body: Incoming) -> Result<Response, Refusal> {
+        gate::check_source(&self.server, head)?;
         match (head.uri.path(), &head.method) {
             (SSE_PATH, &Method::GET) => {
                 gate::check_accept(&self.server, &head.headers, sse::MEDIA_TYPE)?;

@@ -1,10 +1,13 @@
 //! The Streamable HTTP transport: sessions up to 2025-11-25, and single POSTs from 2026-07-28.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures_util::StreamExt;
+use hyper::body::Incoming;
 use hyper::header::HeaderValue;
+use hyper::http::request::Parts;
 use hyper::{HeaderMap, Method, StatusCode};
 
 use super::mirrored::{self, VERSION_HEADER};
@@ -12,6 +15,7 @@ use super::piece::{self, Piece};
 use super::streams::{Purpose, Streams};
 use super::{Closing, HTTP_PATH, gate};
 use crate::revision::Revision;
+use crate::server::faults::Quirk;
 use crate::server::message::{Input, Message};
 use crate::server::outlet::{Extent, Frame, Frames, Outlet};
 use crate::server::refusal::{Cause, Refusal};
@@ -27,6 +31,7 @@ const SESSIONS_KEPT: usize = 1024;
 pub struct Endpoint {
     server: Server,
     sessions: Mutex<VecDeque<HttpSession>>,
+    opened: AtomicUsize,
 }
 
 #[derive(Clone)]
@@ -65,17 +70,17 @@ impl HttpSession {
 
 impl Endpoint {
     pub fn new(server: Server) -> Self {
-        Self { server, sessions: Mutex::default() }
+        Self { server, sessions: Mutex::default(), opened: AtomicUsize::new(0) }
     }
 
     pub async fn respond(self: Arc<Self>, request: Request) -> Response {
-        self.route(request).await.unwrap_or_else(|refusal| gate::refuse(&self.server, None, refusal))
+        let (head, body) = request.into_parts();
+        gate::conclude(&self.server, &head, self.route(&head, body).await)
     }
 
-    async fn route(&self, request: Request) -> Result<Response, Refusal> {
-        let (server, (head, body)) = (&self.server, request.into_parts());
-        let headers = &head.headers;
-        gate::check_source(server, headers)?;
+    async fn route(&self, head: &Parts, body: Incoming) -> Result<Response, Refusal> {
+        let (server, headers) = (&self.server, &head.headers);
+        gate::check_source(server, head)?;
         server.faults.require(head.uri.path() == HTTP_PATH, Cause::UnknownPath)?;
         let is_modern = self.has_modern_headers(headers);
         match head.method {
@@ -133,6 +138,9 @@ impl Endpoint {
         }
         let opens = input.request().is_some_and(|request| request.method == "initialize");
         if opens && !headers.contains_key(SESSION_HEADER) {
+            if self.server.faults.has(Quirk::OneSessionOnly) && !lock(&self.sessions).is_empty() {
+                return Err(Cause::AlreadyInitialized.into());
+            }
             return Ok(self.initialize(input));
         }
         Ok(self.deliver(&self.session(headers)?, input))
@@ -140,8 +148,10 @@ impl Endpoint {
 
     fn initialize(&self, input: Input) -> Response {
         let Some(id) = gate::new_session_id() else { return http::empty(StatusCode::INTERNAL_SERVER_ERROR) };
+        let id = self.server.faults.name_session(id, self.opened.fetch_add(1, Ordering::Relaxed));
+        let streams = Arc::new(Mutex::new(Streams::new(&self.server.faults)));
         let (background, mut frames) = Outlet::new(&self.server.faults);
-        let session = HttpSession { id, core: Session::open(&self.server, Some(background)), streams: Arc::default() };
+        let session = HttpSession { id, core: Session::open(&self.server, Some(background)), streams };
         let mut response = self.deliver(&session, input);
         if session.core.state().revision.is_none() {
             return response;
@@ -190,7 +200,12 @@ impl Endpoint {
 
     fn delete(&self, headers: &HeaderMap) -> Result<Response, Refusal> {
         let session = self.session(headers)?;
-        lock(&self.sessions).retain(|kept| kept.id != session.id);
+        if self.server.faults.has(Quirk::CrashesOnDelete) && !session.core.state().in_flight.is_empty() {
+            self.server.faults.crash();
+        }
+        if !self.server.faults.has(Quirk::KeepsDeletedSessions) {
+            lock(&self.sessions).retain(|kept| kept.id != session.id);
+        }
         session.close();
         Ok(http::empty(StatusCode::OK))
     }

@@ -1,11 +1,13 @@
 //! The event streams of one HTTP session, kept so that a client can resume them.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc::{self, UnboundedSender};
 
 use super::piece::Piece;
+use crate::server::faults::{Faults, Quirk};
 use crate::server::outlet::Frame;
 use crate::wire::http::{self, Response};
 use crate::wire::sse;
@@ -45,13 +47,21 @@ impl Log {
 }
 
 /// An event's id is `<stream>-<place>`.
-#[derive(Default)]
 pub struct Streams {
+    faults: Arc<Faults>,
     logs: BTreeMap<u64, Log>,
     opened: u64,
 }
 
 impl Streams {
+    pub fn new(faults: &Arc<Faults>) -> Self {
+        Self { faults: faults.clone(), logs: BTreeMap::new(), opened: 0 }
+    }
+
+    fn event_id(&self, number: u64, place: u64) -> String {
+        format!("{}-{place}", if self.faults.has(Quirk::CountsEventsPerStream) { 1 } else { number })
+    }
+
     /// A new stream and its number. A primed one starts with an empty event, whose id lets the client resume it.
     pub fn open(&mut self, purpose: Purpose, primed: bool) -> (u64, Response) {
         let idle = self.logs.iter().filter(|(_, log)| log.purpose != Purpose::Request && !log.is_read());
@@ -59,7 +69,7 @@ impl Streams {
             self.logs.remove(&oldest);
         }
         self.opened += 1;
-        let primer = primed.then(|| Piece::plain(sse::event(None, Some(&format!("{}-0", self.opened)), b"")));
+        let primer = primed.then(|| Piece::plain(sse::event(None, Some(&self.event_id(self.opened, 0)), b"")));
         let mut log = Log { purpose, events: VecDeque::new(), reader: None };
         let response = log.attach(primer.into_iter().collect());
         self.logs.insert(self.opened, log);
@@ -69,15 +79,40 @@ impl Streams {
     /// The rest of the stream that `last_event_id` is from.
     pub fn resume(&mut self, last_event_id: &str) -> Option<Response> {
         let (number, place) = last_event_id.split_once('-')?;
-        let (log, place) = (self.logs.get_mut(&number.parse().ok()?)?, place.parse::<u64>().ok()?);
-        let missed = log.events.iter().filter(|(at, _)| *at > place).map(|(_, piece)| piece.clone()).collect();
-        Some(log.attach(missed))
+        let (number, place) = (number.parse().ok()?, place.parse::<u64>().ok()?);
+        let logs =
+            self.logs.iter().filter(|(other, _)| **other == number || self.faults.has(Quirk::ReplaysEveryStream));
+        let events = logs.flat_map(|(_, log)| &log.events);
+        let missed = events.filter(|(at, _)| *at > place).map(|(_, piece)| piece.clone()).collect();
+        Some(self.logs.get_mut(&number)?.attach(missed))
     }
 
     pub fn append(&mut self, number: u64, frame: &Frame) {
-        let Some(log) = self.logs.get_mut(&number) else { return };
+        for number in self.misroute(frame).unwrap_or_else(|| vec![number]) {
+            self.write(number, frame);
+        }
+    }
+
+    /// The streams to which a fault sends `frame` in place of its own.
+    fn misroute(&self, frame: &Frame) -> Option<Vec<u64>> {
+        let read = self.logs.iter().filter(|(_, log)| log.is_read());
+        let latest = |purpose| read.clone().rfind(|(_, log)| log.purpose == purpose).map(|(number, _)| vec![*number]);
+        match frame.is_response {
+            true if self.faults.has(Quirk::AnswersOnLatestStream) => latest(Purpose::Request),
+            true if self.faults.has(Quirk::AnswersOnGetStream) => latest(Purpose::Standalone),
+            false if self.faults.has(Quirk::Broadcasts) => Some(read.map(|(number, _)| *number).collect()),
+            _ => None,
+        }
+    }
+
+    fn write(&mut self, number: u64, frame: &Frame) {
+        let Some(log) = self.logs.get(&number) else { return };
+        if self.faults.has(Quirk::CrashesOnDisconnect) && log.purpose == Purpose::Request && !log.is_read() {
+            self.faults.crash();
+        }
         let place = log.events.back().map_or(1, |(place, _)| place + 1);
-        let piece = Piece::event(frame, Some(&format!("{number}-{place}")));
+        let piece = Piece::event(frame, Some(&self.event_id(number, place)));
+        let Some(log) = self.logs.get_mut(&number) else { return };
         if let Some(reader) = &log.reader {
             let _ = reader.send(piece.clone());
         }

@@ -1,0 +1,56 @@
+//! Faults in what the server asks of a client.
+
+use super::words::*;
+use crate::server::message::CAPABILITIES_KEY;
+
+faults! {
+    "assumes-sampling": "Asks any client for sampling"
+        => Misreads(|message| assume(message, "/sampling"));
+    "assumes-sampling-tools": "Offers tools to any client that has sampling"
+        => Misreads(|message| assume(message, "/sampling/tools"));
+    "assumes-sampling-context": "Asks for context from any client that has sampling"
+        => Rewrites(Question("ask_model"), Set("/params/includeContext", r#""allServers""#));
+    "assumes-elicitation": "Asks any client to show a form"
+        => Misreads(|message| assume(message, "/elicitation"));
+    "assumes-url-mode": "Sends a URL to any client that has elicitation"
+        => Misreads(|message| {
+            assume(message, "/elicitation/form");
+            assume(message, "/elicitation/url");
+        });
+    "assumes-roots": "Asks any client for its roots"
+        => Misreads(|message| assume(message, "/roots"));
+    "sampling-without-max-tokens": "Leaves maxTokens out of a sampling request"
+        => Rewrites(Question("ask_model"), Remove("/params/maxTokens"));
+    "mixes-tool-results": "Puts text beside a tool result in a sampling request"
+        => Rewrites(Question("ask_agent"), Push("/params/messages/2/content", r#"{"type": "text", "text": "Go on."}"#));
+    "leaves-tool-use-unanswered": "Has a tool use with no result in a sampling request"
+        => Rewrites(Question("ask_agent"), Push(
+            "/params/messages/1/content",
+            r#"{"type": "tool_use", "id": "use-2", "name": "look_outside", "input": {}}"#,
+        ));
+    "nested-form": "Puts an object in a form"
+        => Rewrites(Question("ask_user"), Set("/params/requestedSchema/properties/address", r#"{"type": "object"}"#));
+    "form-asks-password": "Asks for a password in a form"
+        => Rewrites(Question("ask_user"), Set("/params/requestedSchema/properties/password", r#"{"type": "string"}"#));
+    "relative-elicitation-url": "Invites the user to a relative URL"
+        => Rewrites(Question("show_terms"), Set("/params/url", r#""/terms""#));
+    "completes-unknown-elicitation": "Reports the end of an elicitation that it never began"
+        => Rewrites(Notification("notifications/elicitation/complete"), Set("/params/elicitationId", r#""other""#));
+    "hangs-on-refusal": "Goes on waiting when the user declines or the client fails"
+        => Misreads(|message| {
+            let action = &message["result"]["action"];
+            if message.get("error").is_some() || action == "decline" || action == "cancel" {
+                set(message, "/id", None);
+            }
+        });
+}
+
+/// Reads the capability at a JSON pointer into a request that does not declare it.
+fn assume(message: &mut Value, capability: &str) {
+    let in_meta = format!("/params/_meta/{}", CAPABILITIES_KEY.replace('/', "~1"));
+    for place in ["/params/capabilities", &in_meta].map(|capabilities| format!("{capabilities}{capability}")) {
+        if message.pointer(&place).is_none() {
+            set(message, &place, Some(json!({})));
+        }
+    }
+}

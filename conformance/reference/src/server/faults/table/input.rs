@@ -1,0 +1,83 @@
+//! Faults in how the server takes input that is malformed, or legal but unusual.
+
+use super::words::*;
+
+/// The members of `params` in any request that the server has.
+const PARAMETERS: &str = "_meta argument arguments capabilities clientInfo context cursor inputResponses level name \
+    notifications protocolVersion ref requestState uri";
+
+faults! {
+    "ignores-bad-json": "Says nothing to input that is not JSON"
+        => Rewrites(Refusal(UNPARSED), Drop);
+    "bad-json-is-internal": "Answers input that is not JSON with -32603"
+        => Rewrites(Refusal(UNPARSED), Code(-32603));
+    "bad-json-invents-id": "Answers input that is not JSON under an id of its own"
+        => Rewrites(Refusal(UNPARSED), Set("/id", r#""server-error""#));
+    "repairs-bad-utf8": "Replaces bytes that are not UTF-8, and carries on"
+        => Garbles(|bytes| String::from_utf8_lossy(bytes).into_owned().into_bytes());
+    "ignores-bad-envelope": "Says nothing to JSON that is not a valid message"
+        => Rewrites(Refusal(ENVELOPE), Drop);
+    "accepts-any-jsonrpc": "Serves a request whatever its jsonrpc member says"
+        => Overlooks(&[BadJsonrpc]);
+    "bad-envelope-is-internal": "Answers JSON that is not a valid message with -32603"
+        => Rewrites(Refusal(ENVELOPE), Code(-32603));
+    "bad-envelope-invents-id": "Answers JSON that is not a valid message under an id of its own"
+        => Rewrites(Refusal(ENVELOPE), Set("/id", r#""server-error""#));
+    "takes-null-id-for-none": "Takes a request whose id is null for a notification"
+        => Misreads(|message| if message["id"].is_null() { set(message, "/id", None) });
+    "unknown-method-is-bad-params": "Answers an unknown method with -32602"
+        => Rewrites(Refusal(NO_METHOD), Code(-32602));
+    "ignores-bad-params": "Never answers a request with invalid parameters"
+        => Rewrites(Refusal(&[BadParams]), Drop);
+    "bad-params-succeed": "Answers a request with invalid parameters with an empty success"
+        => Rewrites(Refusal(&[BadParams]), Succeed(r#"{"content": [], "contents": [], "messages": []}"#));
+    "bad-params-are-internal": "Answers a request with invalid parameters with -32603"
+        => Rewrites(Refusal(&[BadParams]), Code(-32603));
+
+    "refuses-whitespace": "Refuses a request that starts with white space or holds a tab"
+        => Balks(|text, _| is_padded(text));
+    "refuses-escapes": "Refuses a request in which a letter is written as an escape"
+        => Balks(|text, _| text.contains("\\u006") || text.contains("\\u007"));
+    "refuses-unicode": "Refuses a request whose parameters are not ASCII"
+        => Balks(|_, request| !request["params"].to_string().is_ascii());
+    "refuses-empty-params": "Refuses a ping that has params: {}"
+        => Balks(|_, request| request["method"] == "ping" && request["params"] == json!({}));
+    "refuses-unknown-meta": "Refuses a request with a _meta key that it does not know"
+        => Balks(|_, request| {
+            let known = |key: &str| key == "progressToken" || key.starts_with("io.modelcontextprotocol/");
+            has_stranger(&request["params"]["_meta"], known)
+        });
+    "refuses-unknown-params": "Refuses a request with a parameter that it does not know"
+        => Balks(|_, request| {
+            has_stranger(&request["params"], |name| PARAMETERS.split(' ').any(|known| known == name))
+        });
+    "ignores-large-messages": "Says nothing to a message of more than 64 KiB"
+        => Misreads(|message| if message.to_string().len() > 64 << 10 { set(message, "/id", None) });
+    "loses-partial-lines": "Forgets a line that is not complete at the end of a read"
+        => Reads(|bytes| bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |newline| newline + 1));
+    "refuses-crlf": "Refuses a request that ends in a carriage return"
+        => Balks(|text, _| text.ends_with('\r'));
+
+    "crashes-on-bad-json": "Exits on input that is not JSON"
+        => Rewrites(Refusal(UNPARSED), Crash);
+    "crashes-on-bad-envelope": "Exits on JSON that is not a valid message"
+        => Rewrites(Refusal(ENVELOPE), Crash);
+    "crashes-on-bad-params": "Exits on a request with invalid parameters"
+        => Rewrites(Refusal(&[BadParams]), Crash);
+    "crashes-on-response": "Exits on any response from the client"
+        => Chokes(|_, message| message.get("result").is_some() || message.get("error").is_some());
+    "crashes-on-second-initialize": "Exits on a second initialize"
+        => Rewrites(Refusal(&[AlreadyInitialized]), Crash);
+    "crashes-on-whitespace": "Exits on a message that starts with white space or holds a tab"
+        => Chokes(|text, _| is_padded(text));
+    "crashes-on-duplicate-id": "Exits when two requests in flight have one id"
+        => Rewrites(Refusal(&[DuplicateId]), Crash);
+    "crashes-on-cancellation": "Exits on a cancellation"
+        => Chokes(|_, message| message["method"] == "notifications/cancelled");
+    "crashes-on-bad-headers": "Exits on a wrong Accept or Content-Type"
+        => Rewrites(Refusal(&[NotAcceptable, WrongContentType]), Crash);
+}
+
+fn is_padded(text: &str) -> bool {
+    text.starts_with(' ') || text.contains('\t')
+}

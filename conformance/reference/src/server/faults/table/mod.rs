@@ -1,0 +1,63 @@
+//! Every fault, one file for each area of the protocol.
+
+mod client_features;
+mod features;
+mod hostile;
+mod http;
+mod input;
+mod lifecycle;
+mod messages;
+mod quirks;
+mod stateless;
+mod tools;
+mod utilities;
+
+pub use quirks::Quirk;
+
+use super::Fault;
+
+/// The words in which faults are written.
+mod words {
+    pub(super) use serde_json::{Value, json};
+
+    pub(super) use crate::server::faults::effects::Effect::*;
+    pub(super) use crate::server::faults::rewrite::Change::*;
+    pub(super) use crate::server::faults::rewrite::On::*;
+    pub(super) use crate::server::faults::rewrite::{push, set};
+    pub(super) use crate::server::refusal::Cause::{self, *};
+
+    pub(super) const NO_METHOD: &[Cause] = &[UnknownMethod, UnknownModernMethod];
+    pub(super) const NO_RESOURCE: &[Cause] = &[UnknownResource, UnknownModernResource];
+    pub(super) const UNPARSED: &[Cause] = &[NotJson, NotUtf8];
+    pub(super) const ENVELOPE: &[Cause] = &[NotAnObject, BadJsonrpc, BadId, BadMethod, ParamsNotObject];
+
+    pub(super) fn notification(method: &str, params: Value) -> Value {
+        json!({"jsonrpc": "2.0", "method": method, "params": params})
+    }
+
+    /// Whether `object` has a member whose name is not `known`.
+    pub(super) fn has_stranger(object: &Value, known: fn(&str) -> bool) -> bool {
+        object.as_object().is_some_and(|members| members.keys().any(|name| !known(name)))
+    }
+
+    /// Adds a member, given as text, to the result of an encoded response.
+    pub(super) fn add_member(bytes: &mut Vec<u8>, member: &str) {
+        // The result is the last member, so its closing brace is the last but one.
+        let end = bytes.len().saturating_sub(2);
+        bytes.splice(end..end, format!(",{member}").into_bytes());
+    }
+}
+
+pub static AREAS: [&[Fault]; 11] = [
+    messages::FAULTS,
+    input::FAULTS,
+    lifecycle::FAULTS,
+    stateless::FAULTS,
+    tools::FAULTS,
+    features::FAULTS,
+    utilities::FAULTS,
+    client_features::FAULTS,
+    http::FAULTS,
+    quirks::FAULTS,
+    hostile::FAULTS,
+];
