@@ -1,0 +1,299 @@
+//! The client's end of the connection to one server.
+
+use std::collections::VecDeque;
+use std::num::NonZeroU32;
+use std::str::FromStr;
+
+use serde_json::Value;
+
+use crate::capability::{self, Sender};
+use crate::channel::{Channel, Envelope};
+use crate::crypto::ShareSecret;
+use crate::hello::{self, ClientHello, DISCOVER, INITIALIZE, Opening, ServerHello};
+use crate::message::{HELLO, Message};
+use crate::replay::{NonceWindow, WINDOW};
+use crate::{
+    Accepted, Bytes, Invalid, Kind, Moment, Name, Pin, PinStore, Profile, Reason, Refusal, RevocationList, Root,
+    SecretKey, Signed, Ticket, Validated, Warning, delivery,
+};
+
+const MAX_AWAITED_HELLOS: usize = 16;
+/// The newest channel, and the one before it for the answers that are still on their way.
+const MAX_CHANNELS: usize = 2;
+
+/// What a client does with a server that shows no credentials (AT-701).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    /// Admits it, with a warning.
+    Permissive,
+    /// Admits it once the user agrees.
+    Prompt,
+    /// Refuses it.
+    Strict,
+}
+
+impl FromStr for Mode {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        match text {
+            "permissive" => Ok(Self::Permissive),
+            "prompt" => Ok(Self::Prompt),
+            "strict" => Ok(Self::Strict),
+            _ => Err(Invalid::new("the modes are permissive, prompt and strict")),
+        }
+    }
+}
+
+/// How a [`Client`] is set up.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ClientConfig {
+    /// The profile.
+    pub profile: Profile,
+    /// The CAs that it trusts.
+    pub roots: Vec<Root>,
+    /// The URL or command that the user configured. It keys the pin, and is stored: leave secrets out.
+    pub target: String,
+    /// `stdio`, or the URL in the form of section 2.
+    pub endpoint: String,
+    /// [`Mode::Strict`] unless changed.
+    pub mode: Mode,
+    /// The name that the server must have, if the user gave one.
+    pub server_id: Option<Name>,
+    /// The key by which the server has enrolled this client.
+    pub client_key: Option<SecretKey>,
+    /// The size of the replay window. Only [`WINDOW`] conforms; a smaller one lets a test reach its edge.
+    pub window: NonZeroU32,
+}
+
+impl ClientConfig {
+    /// A strict client.
+    pub fn new(profile: Profile, roots: Vec<Root>, target: impl Into<String>, endpoint: impl Into<String>) -> Self {
+        let (target, endpoint) = (target.into(), endpoint.into());
+        Self { profile, roots, target, endpoint, mode: Mode::Strict, server_id: None, client_key: None, window: WINDOW }
+    }
+}
+
+/// What a client knows of its server.
+#[derive(Clone, Copy, Debug)]
+pub enum Peer<'a> {
+    /// Nothing: only a hello can be sent.
+    Unknown,
+    /// It was admitted without credentials.
+    Unsigned,
+    /// It opened the newest channel with these credentials, which may since have lapsed.
+    Attested(&'a Validated),
+}
+
+struct AwaitedHello {
+    id: Option<Bytes<32>>,
+    method: String,
+    request_digest: Bytes<32>,
+    secret: ShareSecret,
+}
+
+/// A client of one server. To restart it, make another with the same pins.
+pub struct Client {
+    config: ClientConfig,
+    pins: Box<dyn PinStore>,
+    known_lists: Vec<Signed<RevocationList>>,
+    hellos: VecDeque<AwaitedHello>,
+    /// The newest is last.
+    channels: VecDeque<(Channel, Validated)>,
+    channels_opened: u64,
+    nonces: NonceWindow,
+    admitted: bool,
+    user_agreed: bool,
+    /// AT-409: it asked for the newer era, and the server has not signed a refusal of it.
+    fallback_forbidden: bool,
+}
+
+impl Client {
+    /// A client that has yet to send its hello.
+    pub fn new(config: ClientConfig, pins: impl PinStore + 'static) -> Self {
+        Self {
+            nonces: NonceWindow::new(config.window),
+            config,
+            pins: Box::new(pins),
+            known_lists: Vec::new(),
+            hellos: VecDeque::new(),
+            channels: VecDeque::new(),
+            channels_opened: 0,
+            admitted: false,
+            user_agreed: false,
+            fallback_forbidden: false,
+        }
+    }
+
+    /// What it knows of the server.
+    pub fn peer(&self) -> Peer<'_> {
+        match self.channels.back() {
+            Some((_, credentials)) => Peer::Attested(credentials),
+            None if self.admitted => Peer::Unsigned,
+            None => Peer::Unknown,
+        }
+    }
+
+    /// Adds a hello to an `initialize`, `server/discover` or `ping` request, and gives what to send.
+    pub fn hello(&mut self, request: Value, moment: Moment) -> Result<Value, Reason> {
+        let ClientConfig { profile, endpoint, client_key, .. } = &self.config;
+        let mut request = Message::new(request)?;
+        let secret = ShareSecret::new(&moment.random);
+        ClientHello::attach(&mut request, *profile, &secret, endpoint, client_key.as_ref())?;
+        let (id, method) = (request.id_digest(), request.method().unwrap_or_default().to_owned());
+        self.fallback_forbidden |= *profile == Profile::Hardened && method == DISCOVER;
+        self.hellos.retain(|hello| hello.id != id);
+        if self.hellos.len() == MAX_AWAITED_HELLOS {
+            self.hellos.pop_front();
+        }
+        self.hellos.push_back(AwaitedHello { id, method, request_digest: hello::request_digest(&request), secret });
+        Ok(request.value)
+    }
+
+    /// Protects a message, and gives what to send. A response needs the ticket of the request that it answers.
+    pub fn send(&mut self, message: Value, answering: Option<Ticket>, moment: Moment) -> Result<Value, Reason> {
+        let message = Message::new(message)?;
+        let answering = answering.filter(|_| message.kind.is_response());
+        if self.admitted && answering.is_none_or(|ticket| ticket.channel.is_none()) {
+            return Ok(message.value);
+        }
+        let (channel, credentials) = match answering {
+            Some(ticket) => self.channels.iter_mut().find(|(channel, _)| Some(channel.number) == ticket.channel),
+            None => self.channels.back_mut(),
+        }
+        .ok_or(Reason::NoChannel)?;
+        credentials.check(moment.now)?;
+        capability::check_from_client(credentials.certificate(), &message)?;
+        channel.seal(message, answering.and_then(|ticket| ticket.request), moment)
+    }
+
+    /// Verifies one text from the server.
+    pub fn receive(&mut self, text: &[u8], moment: Moment) -> Result<Accepted, Box<Refusal>> {
+        let mut message = delivery::read(text, self.config.profile)?;
+        let outcome = if let Some(index) = self.hello_answered_by(&message) {
+            let outcome = match message.carried(HELLO) {
+                Some(_) => self.take_signed_answer(&mut message, index, moment.now),
+                None => self.admit(&mut message),
+            };
+            outcome.inspect(|_| drop(self.hellos.remove(index)))
+        } else if self.admitted {
+            capability::tag_sampling(&mut message, None).map(|()| (Vec::new(), Ticket::UNSIGNED))
+        } else {
+            return self.receive_on_channel(message, text.len(), moment);
+        };
+        match outcome {
+            Ok((warnings, ticket)) => Ok(Accepted::new(message, warnings, ticket)),
+            Err(reason) => Err(Refusal::of(&message, reason)),
+        }
+    }
+
+    /// Records that the user agrees to this server without credentials. Pass the refused answer to
+    /// [`receive`](Self::receive) again.
+    pub fn approve_unsigned(&mut self) {
+        self.user_agreed = true;
+    }
+
+    /// Takes a revocation list that was not stapled. If it revokes the server, the channel ends at once.
+    pub fn learn(&mut self, list: Signed<RevocationList>) {
+        self.channels.iter_mut().for_each(|(_, credentials)| credentials.learn(&list));
+        if !list.revoked.is_empty() && !self.known_lists.contains(&list) {
+            self.known_lists.push(list);
+        }
+    }
+
+    fn hello_answered_by(&self, message: &Message) -> Option<usize> {
+        if self.hellos.is_empty() || !message.kind.is_response() {
+            return None;
+        }
+        let id = message.id_digest();
+        self.hellos.iter().position(|hello| hello.id == id)
+    }
+
+    fn receive_on_channel(
+        &mut self,
+        mut message: Message,
+        length: usize,
+        moment: Moment,
+    ) -> Result<Accepted, Box<Refusal>> {
+        let opened = Envelope::read(&message, self.config.profile).and_then(|envelope| {
+            let found = self.channels.iter_mut().rfind(|(channel, _)| channel.id == envelope.channel);
+            let (channel, credentials) = found.ok_or(Reason::UnknownChannel)?;
+            credentials.check(moment.now)?;
+            let ticket = channel.open(&mut message, length, envelope, Some(&mut self.nonces), moment.now)?;
+            Ok((channel, credentials, ticket))
+        });
+        let (channel, credentials, ticket) = opened.map_err(|reason| Refusal::of(&message, reason))?;
+        let allowed = capability::enforce(credentials.certificate(), &mut message);
+        channel.conclude(message, ticket, allowed, moment)
+    }
+
+    /// AT-406 to AT-410. Nothing changes until every check has passed.
+    fn take_signed_answer(
+        &mut self,
+        answer: &mut Message,
+        index: usize,
+        now: u64,
+    ) -> Result<(Vec<Warning>, Ticket), Reason> {
+        let ClientConfig { profile, ref roots, ref target, ref endpoint, ref server_id, window, .. } = self.config;
+        let awaited = &self.hellos[index];
+        let hello = ServerHello::read(answer, profile)?;
+        let credentials = hello.credentials.validate(profile, roots, &self.known_lists, now)?;
+        let opening = Opening { profile, request_digest: awaited.request_digest, secret: &awaited.secret };
+        let keys = hello.verify(answer, &opening)?;
+        let certificate = credentials.certificate();
+        Reason::EndpointMismatch.unless(certificate.is_good_at(endpoint))?;
+        Reason::IdentityMismatch.unless(server_id.as_ref().is_none_or(|name| *name == certificate.server_id))?;
+        Reason::VersionDowngrade.unless(!(self.fallback_forbidden && awaited.method == INITIALIZE))?;
+
+        let pin = Pin::of(&credentials);
+        let must_record = pin.supersedes(self.pinned()?.as_ref(), profile)?;
+        answer.detach_hello();
+        capability::enforce(certificate, answer)?;
+        if must_record {
+            // Another process may have pinned the target since it was read, so the check is made again under the lock.
+            let mut verdict = Ok(true);
+            let mut decide = |pinned: Option<&Pin>| {
+                verdict = pin.supersedes(pinned, profile);
+                (verdict == Ok(true)).then(|| pin.clone())
+            };
+            self.pins.update(target, &mut decide).map_err(|_| Reason::PinStoreFailed)?;
+            verdict?;
+        }
+
+        self.admitted = false;
+        for (_, earlier) in &mut self.channels {
+            hello.credentials.revocations.iter().for_each(|list| earlier.learn(list));
+        }
+        if answer.kind == Kind::Error {
+            self.fallback_forbidden &= awaited.method != DISCOVER;
+            return Ok((Vec::new(), Ticket { channel: None, request: None, hello: true }));
+        }
+        self.channels_opened += 1;
+        let number = self.channels_opened;
+        let channel = Channel::new(number, profile, certificate.server_id.clone(), keys, Sender::Client, window);
+        if self.channels.len() == MAX_CHANNELS {
+            self.channels.pop_front();
+        }
+        self.channels.push_back((channel, credentials));
+        Ok((Vec::new(), Ticket { channel: Some(number), request: None, hello: true }))
+    }
+
+    /// AT-701 and AT-702.
+    fn admit(&mut self, answer: &mut Message) -> Result<(Vec<Warning>, Ticket), Reason> {
+        let pinned = self.pinned()?.is_some();
+        Reason::PinDowngrade.unless(!(pinned && self.config.profile == Profile::Hardened))?;
+        Reason::UnsignedServer.unless(self.config.mode != Mode::Strict)?;
+        Reason::ConsentRequired.unless(self.config.mode != Mode::Prompt || self.user_agreed)?;
+        capability::tag_sampling(answer, None)?;
+        self.admitted = true;
+        self.channels.clear();
+        let mut warnings = vec![Warning::UnsignedServer];
+        warnings.extend(pinned.then_some(Warning::PinDowngrade));
+        Ok((warnings, Ticket::UNSIGNED))
+    }
+
+    fn pinned(&self) -> Result<Option<Pin>, Reason> {
+        self.pins.get(&self.config.target).map_err(|_| Reason::PinStoreFailed)
+    }
+}

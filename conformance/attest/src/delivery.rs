@@ -1,0 +1,133 @@
+//! What becomes of a text that was received: delivery, or a refusal as in section 9.
+
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use crate::message::{HELLO, Message};
+use crate::{Kind, Profile, Reason, Warning, json};
+
+/// The code of the refusal error.
+pub const REFUSAL_CODE: i32 = -31000;
+/// The method of the notice that refuses anything but a request.
+pub const REFUSAL_NOTICE: &str = "notifications/attest/refused";
+
+/// The refusal error for the request `id`.
+pub fn refusal_error(id: &Value, reason: Reason) -> Value {
+    let error = json!({"code": REFUSAL_CODE, "message": "refused", "data": {"reason": reason.code()}});
+    json!({"jsonrpc": "2.0", "id": id, "error": error})
+}
+
+/// A message for the application.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Accepted {
+    /// The message, without its hello or envelope.
+    pub message: Value,
+    /// Its kind.
+    pub kind: Kind,
+    /// What the application must be told.
+    pub warnings: Vec<Warning>,
+    /// The way back to its sender.
+    pub ticket: Ticket,
+}
+
+impl Accepted {
+    pub(crate) fn new(message: Message, warnings: Vec<Warning>, ticket: Ticket) -> Self {
+        Self { message: message.value, kind: message.kind, warnings, ticket }
+    }
+}
+
+/// Where an accepted message came from. Keep it to answer the message, or to send its sender another. It means
+/// something only to the [`Client`](crate::Client) or [`Server`](crate::Server) that gave it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ticket {
+    pub(crate) channel: Option<u64>,
+    /// The `seq` of a request in an envelope; 0 in `paper`, which has none.
+    pub(crate) request: Option<u64>,
+    pub(crate) hello: bool,
+}
+
+impl Ticket {
+    pub(crate) const UNSIGNED: Self = Self { channel: None, request: None, hello: false };
+
+    /// A local number for the channel, the same for a hello and for all that follows it. An unsigned peer has none.
+    pub fn channel(&self) -> Option<u64> {
+        self.channel
+    }
+
+    /// Whether the message carried a hello.
+    pub fn is_hello(&self) -> bool {
+        self.hello
+    }
+}
+
+/// A text that must not reach the application.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// Why.
+    pub reason: Reason,
+    /// What to send back, exactly as it is.
+    pub answer: Option<Value>,
+    /// The kind of message that it was, if it was one.
+    pub kind: Option<Kind>,
+    /// Its id, if it had one.
+    pub id: Option<Value>,
+    /// Whether it is known to come from the peer, for the first time. If so, an answer to a request has an envelope,
+    /// and a refused response was the only one that its request will get. If not, anyone may have written `id`.
+    pub authentic: bool,
+    /// With [`Reason::PeerRefused`], the reason that the peer gave, if it is a known one.
+    pub peer_reason: Option<Reason>,
+}
+
+impl Refusal {
+    /// AT-901 and AT-902, without an envelope.
+    fn new(reason: Reason, kind: Option<Kind>, id: Option<Value>) -> Box<Self> {
+        let answer = match (reason, kind, &id) {
+            (Reason::ConsentRequired | Reason::PeerRefused, ..) => None,
+            (_, Some(Kind::Request), Some(id)) => Some(refusal_error(id, reason)),
+            _ => Some(json!({"jsonrpc": "2.0", "method": REFUSAL_NOTICE, "params": {"reason": reason.code()}})),
+        };
+        Box::new(Self { reason, answer, kind, id, authentic: false, peer_reason: None })
+    }
+
+    pub(crate) fn of(message: &Message, reason: Reason) -> Box<Self> {
+        Self::new(reason, Some(message.kind), message.id().cloned())
+    }
+
+    /// A sender whose request can still be made out is better served by an error than by a notice.
+    fn of_malformed(lenient: &Value, reason: Reason) -> Box<Self> {
+        let id = &lenient["id"];
+        if lenient["method"].is_string() && (id.is_string() || id.is_i64()) && json::survives_parsing(id) {
+            Self::new(reason, Some(Kind::Request), Some(id.clone()))
+        } else {
+            Self::new(reason, None, None)
+        }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.reason.meaning(), self.reason)?;
+        self.peer_reason.map_or(Ok(()), |reason| write!(f, ": {} ({reason})", reason.meaning()))
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// The checks that every text passes first: AT-101, AT-102, AT-301 and AT-903.
+pub(crate) fn read(text: &[u8], profile: Profile) -> Result<Message, Box<Refusal>> {
+    let value = json::parse(text)
+        .map_err(|_| Refusal::of_malformed(&serde_json::from_slice(text).unwrap_or_default(), Reason::MalformedJson))?;
+    let kind = Kind::of(&value).map_err(|reason| Refusal::of_malformed(&value, reason))?;
+    let message = Message { value, kind };
+    let refuses = message.method() == Some(REFUSAL_NOTICE) || message.has_error_code(REFUSAL_CODE);
+    if refuses && message.carried(HELLO).is_none() && message.envelope(profile).is_none() {
+        let holder = if kind == Kind::Error { &message.value["error"]["data"] } else { &message.value["params"] };
+        let mut refusal = Refusal::of(&message, Reason::PeerRefused);
+        refusal.peer_reason = holder["reason"].as_str().and_then(Reason::from_code);
+        return Err(refusal);
+    }
+    Ok(message)
+}

@@ -1,0 +1,95 @@
+//! What the library promises beyond the vectors: renewal, tickets and the details of a refusal.
+
+use mcpassay_attest::{Client, Kind, MemoryPins, Moment, Peer, Profile, Reason, SecretKey, Server, json};
+use serde_json::json;
+
+use crate::pair::*;
+
+#[test]
+fn both_eras_carry_messages_both_ways() {
+    for (profile, method) in PROFILES.into_iter().flat_map(|p| [(p, "initialize"), (p, "server/discover")]) {
+        let mut pair = Pair::new(profile);
+        let channel = pair.connect(method);
+        let call = pair.ask(request(1, "tools/list"));
+        assert_eq!((&call.message, call.ticket.channel()), (&request(1, "tools/list"), channel.channel()));
+        let ping = pair.tell(request(1, "ping"), call.ticket);
+        let pong = pair.client.send(result(1, json!({})), Some(ping.ticket), moment()).unwrap();
+        assert_eq!(pair.server.receive(&text(&pong), moment()).unwrap().message, result(1, json!({})));
+        assert_eq!(pair.tell(result(1, json!({"tools": []})), call.ticket).message, result(1, json!({"tools": []})));
+    }
+}
+
+#[test]
+fn a_call_is_answered_on_its_channel_after_a_renewal() {
+    let (mut pair, first) = Pair::open(Profile::Hardened);
+    let call = pair.ask(request(1, "tools/list"));
+    let mut credentials = server_config(Profile::Hardened, "example.com/files").credentials;
+    credentials.revocations = vec![authority(Profile::Hardened).revocations(Vec::new(), NOW..NOW + 7200).unwrap()];
+    pair.server.set_credentials(credentials).unwrap();
+    let second = pair.connect("ping");
+    assert_ne!(first.channel(), second.channel());
+    assert!(matches!(pair.client.peer(), Peer::Attested(credentials) if credentials.lapses_at() == NOW + 7200));
+    assert_eq!(pair.tell(result(1, json!({})), call.ticket).kind, Kind::Result);
+    assert_eq!(pair.ask(request(2, "ping")).ticket.channel(), second.channel());
+}
+
+#[test]
+fn a_refusal_says_whether_its_id_can_be_believed() {
+    let (mut pair, _) = Pair::open(Profile::Hardened);
+    let call = pair.ask(request(1, "tools/call"));
+    let forged = pair.client.receive(&text(&result(1, json!({}))), moment()).unwrap_err();
+    assert_eq!((forged.reason, forged.authentic), (Reason::EnvelopeMissing, false));
+    let nested = result(1, json!({"inputRequests": {"a": {"method": "roots/list"}}}));
+    let nested = pair.server.send(nested, call.ticket, moment()).unwrap();
+    let denied = pair.client.receive(&text(&nested), moment()).unwrap_err();
+    assert_eq!((denied.reason, denied.authentic, denied.id), (Reason::CapabilityDenied, true, Some(json!(1))));
+    let heard = pair.server.receive(&text(&denied.answer.unwrap()), moment()).unwrap_err();
+    assert_eq!((heard.reason, heard.peer_reason), (Reason::PeerRefused, Some(Reason::CapabilityDenied)));
+}
+
+#[test]
+fn a_sender_refuses_what_the_receiver_would() {
+    let (mut pair, ticket) = Pair::open(Profile::Hardened);
+    let deep = json::parse(format!("{}{}", "[".repeat(98), "]".repeat(98)).as_bytes()).unwrap();
+    for message in [
+        json!({"method": "ping", "params": {"n": u64::MAX}}),
+        // It is 100 deep until `data` is wrapped to make room for the envelope.
+        json!({"error": {"data": deep}}),
+    ] {
+        assert_eq!(pair.server.send(message, ticket, moment()), Err(Reason::MalformedJson));
+    }
+    assert_eq!(pair.server.send(result(9, json!({})), ticket, moment()), Err(Reason::UnexpectedResponse));
+    assert_eq!(pair.tell(request(1, "ping"), ticket).warnings, []);
+}
+
+#[test]
+fn a_server_knows_its_enrolled_client_until_the_channel_is_closed() {
+    let key = SecretKey::generate(Moment::system());
+    let mut config = client_config(Profile::Hardened);
+    config.client_key = Some(key.clone());
+    let mut pair = Pair { client: Client::new(config, MemoryPins::default()), ..Pair::new(Profile::Hardened) };
+    let ticket = pair.connect("initialize");
+    assert_eq!(pair.server.client_key(ticket), Some(key.public_key()));
+    pair.server.close(ticket);
+    assert!(!pair.server.remembers(ticket));
+    let late = pair.client.send(request(1, "ping"), None, moment()).unwrap();
+    assert_eq!(pair.server.receive(&text(&late), moment()).unwrap_err().reason, Reason::UnknownChannel);
+}
+
+#[test]
+fn a_server_does_not_start_with_parts_that_do_not_fit() {
+    let config = || server_config(Profile::Hardened, "example.com/files");
+    let (mut other_key, mut other_profile, mut open_and_closed) = (config(), config(), config());
+    other_key.key = SecretKey::from_seed(&[9; 32]);
+    other_profile.profile = Profile::Paper;
+    (open_and_closed.allow_unsigned, open_and_closed.clients) = (true, Some(Vec::new()));
+    for (config, cause) in [(other_key, "another key"), (other_profile, "paper"), (open_and_closed, "enrolled")] {
+        assert!(Server::new(config).err().unwrap().to_string().contains(cause));
+    }
+}
+
+#[test]
+fn a_secret_key_is_not_printed() {
+    let printed = format!("{:?}", server_config(Profile::Paper, "example.com/files"));
+    assert!(printed.contains("SecretKey { public_key") && !printed.contains("2, 2") && !printed.contains("AgICAg"));
+}
