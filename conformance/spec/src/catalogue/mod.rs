@@ -8,6 +8,7 @@ macro_rules! rows {
     };
 }
 
+mod excused;
 mod requirement;
 mod sections;
 pub(crate) mod server;
@@ -16,7 +17,12 @@ pub use requirement::{Level, Requirement, Status};
 
 /// Every requirement, checked or excused.
 pub fn all() -> impl Iterator<Item = &'static Requirement> {
-    server::AREAS.iter().flat_map(|area| area.iter().copied())
+    server::AREAS.iter().flat_map(|area| area.iter().copied()).chain(excused::AREAS.iter().copied().flatten())
+}
+
+/// The requirements that monitors judge.
+pub fn checked() -> impl Iterator<Item = &'static Requirement> {
+    all().filter(|requirement| requirement.status == Status::Checked)
 }
 
 /// The requirement with this id.
@@ -36,6 +42,18 @@ mod tests {
         for row in all() {
             assert!(seen.insert(row.id), "{} is there twice", row.id);
             assert!(row.id.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-')), "{}", row.id);
+        }
+    }
+
+    #[test]
+    fn every_row_is_in_some_revision_and_links_to_no_later_one() {
+        for row in all() {
+            assert!(row.revisions().next().is_some(), "{}", row.id);
+            for revision in row.revisions() {
+                let link = row.link(revision);
+                let mut later = crate::Revision::ALL.into_iter().filter(|&other| other > revision);
+                assert!(!later.any(|other| link.contains(other.name())), "{} in {revision}: {link}", row.id);
+            }
         }
     }
 

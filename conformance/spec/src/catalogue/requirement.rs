@@ -129,6 +129,10 @@ impl Requirement {
         Self { mend, ..self }
     }
 
+    pub(super) const fn excused(self, reason: &'static str) -> Self {
+        Self { status: Status::Excused(reason), ..self }
+    }
+
     pub(super) const fn since(self, first: Revision) -> Self {
         Self { first, ..self }
     }

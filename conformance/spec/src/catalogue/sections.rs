@@ -29,6 +29,8 @@ sections! {
     JSONRPC_ERROR: V2024_11_05 "https://www.jsonrpc.org/specification#error_object";
     JSON_OBJECTS: V2024_11_05 "https://www.rfc-editor.org/rfc/rfc8259#section-4";
     JSON_GRAMMAR: V2024_11_05 "https://www.rfc-editor.org/rfc/rfc8259#section-2";
+    JSON_STRINGS: V2024_11_05 "https://www.rfc-editor.org/rfc/rfc8259#section-7";
+    NO_REPLY: V2024_11_05 "https://www.jsonrpc.org/specification#notification", V2025_03_26 "basic#notifications";
     MESSAGES: V2024_11_05 "basic/messages", V2025_03_26 "basic#messages";
     REQUESTS: V2024_11_05 "basic/messages#requests", V2025_03_26 "basic#requests";
     RESPONSES: V2024_11_05 "basic/messages#responses", V2025_03_26 "basic#responses";
@@ -69,12 +71,13 @@ sections! {
     LISTEN: V2026_07_28 "basic/patterns/subscriptions#opening-a-stream";
     LISTEN_ACKNOWLEDGMENT: V2026_07_28 "basic/patterns/subscriptions#acknowledgment";
     LISTEN_NOTIFICATIONS: V2026_07_28 "basic/patterns/subscriptions#receiving-notifications";
-    TRANSPORTS: V2024_11_05 "basic/transports";
+    TRANSPORTS: V2024_11_05 "https://www.rfc-editor.org/rfc/rfc8259#section-8.1", V2025_03_26 "basic/transports",
+        V2026_07_28 "basic/transports#messages";
     STDIO: V2024_11_05 "basic/transports#stdio", V2026_07_28 "basic/transports/stdio";
     STDIO_CANCELLATION: V2026_07_28 "basic/transports/stdio#cancellation";
     SHUTDOWN: V2024_11_05 "basic/lifecycle#stdio", V2026_07_28 "basic/transports/stdio#shutdown";
     HTTP_SECURITY: V2024_11_05 "basic/transports#security-warning",
-        V2026_07_28 "basic/transports/streamable-http#security--endpoint";
+        V2026_07_28 "basic/transports/streamable-http#security-%26-endpoint";
     HTTP_SENDING: V2024_11_05 "basic/transports#http-with-sse",
         V2025_03_26 "basic/transports#sending-messages-to-the-server",
         V2026_07_28 "basic/transports/streamable-http#sending-messages";

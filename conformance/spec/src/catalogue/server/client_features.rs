@@ -47,6 +47,7 @@ rows! {
         .says("A notice that an elicitation is complete names one that this client was given.")
         .mend("Send the original `elicitationId`, to that client alone.");
     REFUSAL_HANDLED = must("elicitation.refusal-handled", ELICITATION_ACTIONS).since(V2025_06_18).reach(AN_ASKING_TOOL)
+        .before(V2026_07_28, Debatable)
         .says("A call is still answered when the user declines its elicitation, or the client fails to show it.")
         .mend("Handle \"decline\", \"cancel\" and an error as well as \"accept\".");
     ROOTS_DECLARED = must("roots.only-if-declared", OPERATION).before(V2025_06_18, Should).reach(AN_ASKING_TOOL)

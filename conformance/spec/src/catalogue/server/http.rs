@@ -101,7 +101,7 @@ rows! {
         .says("A request with no `MCP-Protocol-Version` is served under the session's version, or 2025-03-26.")
         .mend("Fall back on the negotiated version.");
     MIRROR_VERSION = must("http.mirror.version", HTTP_VERSION).stateless().http()
-        .says("A request is refused if `MCP-Protocol-Version` is missing or differs from the version in its body.")
+        .says("A request is refused if `MCP-Protocol-Version` differs from its body, or is missing where no old client is served.")
         .mend("Compare the two before dispatching.");
     MIRROR_METHOD = must("http.mirror.method", HTTP_VALIDATION).stateless().http()
         .says("A request is refused if `Mcp-Method` is missing or differs from its method, even in case.")

@@ -42,7 +42,7 @@ rows! {
     ACCEPTS_WHITESPACE = must("accepts.whitespace", JSON_GRAMMAR)
         .says("White space around and inside a message changes nothing.")
         .mend("Hand the whole message to a JSON parser instead of matching its text.");
-    ACCEPTS_ESCAPES = must("accepts.escapes", JSON_GRAMMAR)
+    ACCEPTS_ESCAPES = must("accepts.escapes", JSON_STRINGS)
         .says("Keys and strings may be written with \\u escapes.")
         .mend("Compare keys and method names after unescaping them.");
     ACCEPTS_UNICODE = must("accepts.unicode", TRANSPORTS)

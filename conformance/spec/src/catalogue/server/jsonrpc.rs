@@ -31,7 +31,7 @@ rows! {
         .says("The `params` of a request or notification is an object, or is left out.")
         .mend("Leave `params` out rather than sending null or an array.");
     META_KEYS = must("jsonrpc.message.meta-keys", META).since(V2025_06_18)
-        .says("A `_meta` key is an optional dotted prefix and a slash, then a name with a letter or digit at each end.")
+        .says("A `_meta` key is an optional dotted prefix and a slash, then a name, if any, with a letter or digit at each end.")
         .mend("Rename the key in the form com.example/name.");
     ANSWERED = must("jsonrpc.request.answered", JSONRPC_RESPONSE)
         .says("Every well-formed request gets a response.")
@@ -69,7 +69,7 @@ rows! {
     NOTIFICATION_SHAPE = must("jsonrpc.notification.shape", SCHEMA).reach(A_TOOL)
         .says("A notification's parameters have the shape that the schema gives.")
         .mend("Correct the member that the report names.");
-    NOTIFICATION_UNANSWERED = must("jsonrpc.notification.unanswered", NOTIFICATIONS)
+    NOTIFICATION_UNANSWERED = must("jsonrpc.notification.unanswered", NO_REPLY)
         .says("A notification gets no response, even if its method is unknown.")
         .mend("Answer only messages that have an `id`.");
     RESPONSE_UNANSWERED = practice("jsonrpc.response.unanswered", JSONRPC_RESPONSE).handshake()
