@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod explain;
 mod reference;
 
 use std::process::ExitCode;
@@ -8,6 +9,8 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show a requirement: what it asks, where it is written, and how to meet it
+    Explain(explain::Explain),
     /// Run a built-in peer
     #[command(subcommand)]
     Reference(reference::Reference),
@@ -17,6 +20,7 @@ impl Command {
     /// An error means that the command could not run.
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Explain(command) => command.run(),
             Self::Reference(command) => command.run(),
         }
     }
