@@ -151,7 +151,7 @@ impl<'a> Reader<'a> {
     fn headers(&self) -> Result<Pairs, ConfigError> {
         self.pairs("headers", |name, value| {
             HeaderName::try_from(name).map_err(|_| "a name in \"headers\" is not a valid header name")?;
-            HeaderValue::try_from(value).map_err(|_| format!("the header {name} holds a control character"))?;
+            HeaderValue::try_from(value).map_err(|_| format!("the header {name} may hold only printable ASCII"))?;
             Ok(())
         })
     }

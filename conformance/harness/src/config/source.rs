@@ -106,6 +106,7 @@ fn hint(rest: &str) -> &'static str {
     match rest.chars().next() {
         Some('\u{201c}' | '\u{201d}' | '\u{2018}' | '\u{2019}') => " (a typographic quote: write a plain \")",
         Some('\\') => " (write each backslash of a path twice)",
+        Some('`') => " (remove the Markdown fence)",
         _ => "",
     }
 }

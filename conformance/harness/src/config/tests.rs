@@ -215,7 +215,8 @@ fn errors_name_the_cause_and_line_but_no_value() {
         (r#"{"url": "localhost:1/s3cret"}"#, "must start with http"),
         (r#"{"url": "http://a.invalid:s3cret"}"#, "invalid port"),
         (r#"{"url": "http://a.invalid", "headers": {"Key: s3cret": ""}}"#, "not a valid header name"),
-        (r#"{"url": "http://a.invalid", "headers": {"Key": "s3cret\n"}}"#, "Key holds a control character"),
+        (r#"{"url": "http://a.invalid", "headers": {"Key": "s3cret\n"}}"#, "Key may hold only printable ASCII"),
+        (r#"{"url": "http://a.invalid", "headers": {"Key": "s3cret\u00a0"}}"#, "Key may hold only printable ASCII"),
         (r#"{"command": "x" "env": "s3cret"}"#, "not valid JSON at column"),
         (r#"{"command": s3cret}"#, "not valid JSON"),
         (r#"{"command": “s3cret”}"#, "typographic quote"),
@@ -232,6 +233,7 @@ fn files_without_servers() {
     let deep = "[".repeat(100_000);
     for (file, cause) in [
         (" \n", "is empty"),
+        ("```json\n{}\n```", "Markdown fence"),
         ("[]", "expected an object"),
         (r#"{"mcpServers": {}}"#, "defines no MCP server"),
         (r#"{"mcpServers": []}"#, "a member for each server"),
