@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod attest;
 mod explain;
 mod reference;
 
@@ -9,6 +10,9 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// AttestMCP: keys, certificates, revocation and pins
+    #[command(subcommand)]
+    Attest(attest::Attest),
     /// Show a requirement: what it asks, where it is written, and how to meet it
     Explain(explain::Explain),
     /// Run a built-in peer
@@ -20,6 +24,7 @@ impl Command {
     /// An error means that the command could not run.
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Attest(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Reference(command) => command.run(),
         }

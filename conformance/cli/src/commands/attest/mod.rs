@@ -1,0 +1,88 @@
+//! `mcpassay attest`: the life of a certificate, from the CA to the pin.
+
+mod authority;
+mod inspect;
+mod issue;
+mod pins;
+mod revoke;
+mod staple;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use clap::Subcommand;
+use mcpassay_reports::text::printable;
+use url::Url;
+
+use crate::output;
+
+const HOUR: u64 = 3600;
+const DAY: u64 = 24 * HOUR;
+
+#[derive(Subcommand)]
+pub enum Attest {
+    /// Make a certificate authority
+    Ca(authority::NewCa),
+    /// Make a key, for a client to be enrolled or a server to be certified elsewhere
+    Key(authority::NewKey),
+    /// Issue a server's certificate
+    Issue(issue::Issue),
+    /// Vouch for another CA
+    CrossSign(authority::CrossSign),
+    /// Withdraw certificates
+    Revoke(revoke::Revoke),
+    /// Sign a CA's revocation list anew, before it goes stale
+    Renew(revoke::Renew),
+    /// Add cross certificates and revocation lists to a server's credentials
+    Staple(staple::Staple),
+    /// Show what a file holds, and whether a client would accept it
+    Inspect(inspect::Inspect),
+    /// List or forget the servers that have shown credentials
+    #[command(subcommand)]
+    Pins(pins::Pins),
+}
+
+impl Attest {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Ca(command) => command.run(),
+            Self::Key(command) => command.run(),
+            Self::Issue(command) => command.run(),
+            Self::CrossSign(command) => command.run(),
+            Self::Revoke(command) => command.run(),
+            Self::Renew(command) => command.run(),
+            Self::Staple(command) => command.run(),
+            Self::Inspect(command) => command.run(),
+            Self::Pins(command) => command.run(),
+        }
+    }
+}
+
+/// `stdio`, or a URL in the one form that certificates and hellos use.
+pub fn endpoint(text: &str) -> Result<String> {
+    if text == "stdio" {
+        return Ok(text.to_owned());
+    }
+    let url = Url::parse(text).context("an endpoint is stdio, or an http or https URL")?;
+    if !matches!(url.scheme(), "http" | "https") {
+        bail!("an endpoint is stdio, or an http or https URL");
+    }
+    Ok(format!("{}{}", url.origin().ascii_serialization(), url.path()))
+}
+
+/// Prints one line, which may quote a file.
+fn say(line: impl AsRef<str>) {
+    output::print(&format!("{}\n", printable(line.as_ref())));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::endpoint;
+
+    #[test]
+    fn an_endpoint_has_one_form() {
+        assert_eq!(endpoint("HTTPS://user:pw@Files.Example:443?key=1#top").unwrap(), "https://files.example/");
+        assert_eq!(endpoint("http://[::1]:8080/MCP").unwrap(), "http://[::1]:8080/MCP");
+        assert!(endpoint("files.example:80").is_err() && endpoint("STDIO").is_err());
+    }
+}
