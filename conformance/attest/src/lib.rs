@@ -23,7 +23,9 @@ mod message;
 mod pins;
 mod reason;
 pub mod replay;
+mod request_state;
 mod server;
+mod vectors;
 
 pub use authority::Authority;
 pub use certificate::{Certificate, CrossCertificate, RevocationList, Root, Signable, Signed, tool_digest};
@@ -37,3 +39,4 @@ pub use message::Kind;
 pub use pins::{FilePins, MemoryPins, Pin, PinStore};
 pub use reason::{Reason, Warning};
 pub use server::{Server, ServerConfig};
+pub use vectors::vector_output;

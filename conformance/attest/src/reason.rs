@@ -64,6 +64,7 @@ reasons! {
     UnexpectedResponse "unexpected-response" "the response answers no open request",
     CapabilityDenied "capability-denied" "the certificate lacks the capability for this",
     ToolNotCertified "tool-not-certified" "the certificate does not list this tool",
+    BadRequestState "bad-request-state" "the requestState was not given to this client for this request, or is used up",
     UnsignedServer "unsigned-server" "the server shows no credentials",
     ConsentRequired "consent-required" "the user has not agreed to this",
     PinDowngrade "pin-downgrade" "a server that once showed credentials now shows none",

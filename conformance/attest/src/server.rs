@@ -12,6 +12,7 @@ use crate::crypto::ShareSecret;
 use crate::hello::{self, ClientHello, Opening, ServerHello};
 use crate::message::{HELLO, Message};
 use crate::replay::WINDOW;
+use crate::request_state::{Continuation, Continuations};
 use crate::{
     Accepted, Bytes, Credentials, Invalid, Kind, Moment, Profile, Reason, Refusal, SecretKey, Ticket, delivery,
 };
@@ -57,6 +58,7 @@ struct OpenChannel {
     /// Those that the client was shown, which limit the channel even after they are replaced.
     credentials: Arc<Credentials>,
     client_key: Option<Bytes<32>>,
+    continuations: Continuations,
     /// When the last valid envelope came, on the server's own counter.
     last_used: u64,
 }
@@ -136,11 +138,30 @@ impl Server {
             let number = *self.numbers.get(&envelope.channel).ok_or(Reason::UnknownChannel)?;
             let open = self.open_mut(number).ok_or(Reason::UnknownChannel)?;
             let ticket = open.channel.open(&mut message, text.len(), envelope, None, moment.now)?;
-            Ok((self.mark_used(number).ok_or(Reason::UnknownChannel)?, ticket))
+            let allowed = capability::check_from_client(&open.credentials.capability_cert, &message);
+            self.mark_used(number);
+            let allowed = allowed.and_then(|()| self.redeem_state(number, &message));
+            Ok((self.open_mut(number).ok_or(Reason::UnknownChannel)?, ticket, allowed))
         });
-        let (open, ticket) = opened.map_err(|reason| Refusal::of(&message, reason))?;
-        let allowed = capability::check_from_client(&open.credentials.capability_cert, &message);
+        let (open, ticket, allowed) = opened.map_err(|reason| Refusal::of(&message, reason))?;
         open.channel.conclude(message, ticket, allowed, moment)
+    }
+
+    /// As [`send`](Self::send), for the response to `request`. It also remembers a `requestState` in the result, without
+    /// which `hardened` refuses the retry (AT-607).
+    pub fn answer(
+        &mut self,
+        response: Value,
+        request: &Value,
+        ticket: Ticket,
+        moment: Moment,
+    ) -> Result<Value, Reason> {
+        let offered = Continuation::offered(request, &response).filter(|_| ticket.request.is_some());
+        let sent = self.send(response, ticket, moment)?;
+        if let Some((continuation, open)) = offered.zip(ticket.channel.and_then(|number| self.open_mut(number))) {
+            open.continuations.offer(continuation);
+        }
+        Ok(sent)
     }
 
     /// Protects a message to the sender of the one that gave `ticket`, and gives what to send. A response answers that
@@ -194,13 +215,28 @@ impl Server {
             let credentials = Arc::clone(&self.credentials);
             let server_id = credentials.capability_cert.server_id.clone();
             let channel = Channel::new(number, profile, server_id, keys, Sender::Server, window);
+            let continuations = Continuations::default();
             self.numbers.insert(channel.id, number);
-            self.unused.insert(number, OpenChannel { channel, credentials, client_key, last_used: 0 });
+            self.unused.insert(number, OpenChannel { channel, credentials, client_key, continuations, last_used: 0 });
         }
         Ok(answer.value)
     }
 
-    fn mark_used(&mut self, number: u64) -> Option<&mut OpenChannel> {
+    /// AT-607.
+    fn redeem_state(&mut self, number: u64, message: &Message) -> Result<(), Reason> {
+        if self.config.profile == Profile::Paper || message.kind != Kind::Request {
+            return Ok(());
+        }
+        let Some(claimed) = Continuation::claimed(&message.value) else { return Ok(()) };
+        let client_key = self.open(number).and_then(|open| open.client_key);
+        let mut own = self
+            .in_use
+            .values_mut()
+            .filter(|open| open.channel.number == number || (client_key.is_some() && open.client_key == client_key));
+        Reason::BadRequestState.unless(own.any(|open| open.continuations.redeem(claimed)))
+    }
+
+    fn mark_used(&mut self, number: u64) {
         if let Some(open) = self.unused.remove(&number) {
             if self.in_use.len() == self.config.max_channels.get()
                 && let Some((&idlest, _)) = self.in_use.iter().min_by_key(|(_, open)| open.last_used)
@@ -210,9 +246,9 @@ impl Server {
             self.in_use.insert(number, open);
         }
         self.counter += 1;
-        let open = self.in_use.get_mut(&number)?;
-        open.last_used = self.counter;
-        Some(open)
+        if let Some(open) = self.in_use.get_mut(&number) {
+            open.last_used = self.counter;
+        }
     }
 
     fn open(&self, number: u64) -> Option<&OpenChannel> {
