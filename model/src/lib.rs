@@ -1,1 +1,33 @@
 //! A Stateright model of the Model Context Protocol and of AttestMCP.
+//!
+//! A [`Design`] says what a protocol does. [`check`] searches it for breaches of each [`Property`],
+//! and gives the shortest [`Counterexample`] of each that fails. `docs/model.md` defines them all.
+//!
+//! ```
+//! use mcpassay_model::{Budget, Design, Property, Set, check};
+//!
+//! let checked = check(&Design::built_in("mcp").unwrap(), Set::of(Property::Isolation), &Budget::default());
+//! let (_, judgement) = &checked.judgements[0];
+//! assert_eq!(judgement.counterexample().unwrap().steps.len(), 2);
+//! ```
+
+mod attacker;
+mod check;
+mod choice;
+mod compare;
+pub mod design;
+pub mod explore;
+mod property;
+mod search;
+mod trace;
+mod walk;
+pub mod worlds;
+
+pub use check::{Checked, Conclusion, Judgement, check, judge, report};
+pub use choice::{Choice, Set};
+pub use compare::{Ablated, Change, Diff, ablate, diff};
+pub use design::{BUILT_IN, Design};
+pub use property::{Breach, Property, Witness};
+pub use search::{Budget, CutShort, Progress};
+pub use trace::{Counterexample, Era, Event, Handling, Party, Refusal, Step};
+pub use walk::Walk;

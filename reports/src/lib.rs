@@ -1,5 +1,6 @@
 //! The report that every mcpassay command writes, and its renderers.
 
+pub mod mermaid;
 mod outcome;
 mod report;
 pub mod terminal;

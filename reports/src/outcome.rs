@@ -141,3 +141,12 @@ pub struct TraceStep {
     /// What happens, in words.
     pub text: String,
 }
+
+impl fmt::Display for TraceStep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.to {
+            Some(to) => write!(f, "{} → {to}: {}", self.from, self.text),
+            None => write!(f, "{}: {}", self.from, self.text),
+        }
+    }
+}

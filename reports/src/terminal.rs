@@ -138,8 +138,7 @@ impl Page {
             self.line(&format!("    {arrow} {}", printable(&line.text)));
         }
         for (index, step) in outcome.trace.iter().enumerate() {
-            let to = step.to.as_ref().map(|to| format!(" → {to}")).unwrap_or_default();
-            self.line(&printable(&format!("   {:>2}. {}{to}: {}", index + 1, step.from, step.text)));
+            self.line(&printable(&format!("   {:>2}. {step}", index + 1)));
         }
         self.field("advice", &outcome.advice);
         self.field("again", &outcome.reproduce);

@@ -19,7 +19,7 @@ pub struct Output {
     json: Option<PathBuf>,
     /// List every result, not only those that need attention
     #[arg(short, long)]
-    verbose: bool,
+    pub verbose: bool,
 }
 
 impl Output {

@@ -2,6 +2,7 @@
 
 mod attest;
 mod explain;
+mod model;
 mod reference;
 
 use std::process::ExitCode;
@@ -15,6 +16,9 @@ pub enum Command {
     Attest(attest::Attest),
     /// Show a requirement: what it asks, where it is written, and how to meet it
     Explain(explain::Explain),
+    /// Check protocol designs against a general attacker
+    #[command(subcommand)]
+    Model(model::Model),
     /// Run a built-in peer
     #[command(subcommand)]
     Reference(reference::Reference),
@@ -26,6 +30,7 @@ impl Command {
         match self {
             Self::Attest(command) => command.run(),
             Self::Explain(command) => command.run(),
+            Self::Model(command) => command.run(),
             Self::Reference(command) => command.run(),
         }
     }

@@ -1,0 +1,68 @@
+//! `mcpassay model explore`.
+
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::process::ExitCode;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use mcpassay_model::worlds::WorldName;
+use mcpassay_model::{Budget, Conclusion, Property, check, explore};
+
+use super::options::{SearchOptions, choice};
+use crate::output;
+
+#[derive(Args)]
+pub struct Explore {
+    /// mcp, attestmcp, attestmcp-hardened or a TOML file
+    design: String,
+    /// Open this world at its start, and not the first counterexample
+    #[arg(long, value_name = "NAME", value_parser = choice::<WorldName>())]
+    world: Option<WorldName>,
+    /// The port on 127.0.0.1 [default: a free one]
+    #[arg(long)]
+    port: Option<u16>,
+    #[command(flatten)]
+    search: SearchOptions,
+}
+
+impl Explore {
+    pub fn run(self) -> Result<ExitCode> {
+        let design = self.search.design(&self.design)?;
+        let (properties, judgements) = self.search.run_with(&mut Budget::default(), |properties, budget| {
+            (properties, if self.world.is_some() { Vec::new() } else { check(&design, properties, budget).judgements })
+        });
+        let broken = judgements.iter().find_map(|(property, judgement)| Some((*property, judgement.counterexample()?)));
+        let (world, breaches, page, about) = if let Some((property, counterexample)) = broken {
+            let about = format!("{property}: {}", counterexample.breach.sentence());
+            (counterexample.world, property.breaches(), explore::link(&design, counterexample), about)
+        } else {
+            let breaches = properties.iter().flat_map(|property| Property::breaches(property).iter()).collect();
+            let world = self.world.or(WorldName::showing(breaches).next()).unwrap_or_default();
+            let unfinished =
+                judgements.iter().any(|(_, judgement)| matches!(judgement.conclusion, Conclusion::CutShort(_)));
+            let found = match (self.world, unfinished) {
+                (Some(_), _) => "",
+                (None, true) => "The search was cut short before it found a counterexample. ",
+                (None, false) => "There is no counterexample. ",
+            };
+            (world, breaches, "/".into(), format!("{found}This is the start of the {world} world."))
+        };
+
+        // Stateright panics if it cannot listen, so the port is tried first.
+        let port = self.port.unwrap_or(0);
+        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+            .and_then(|listener| listener.local_addr())
+            .with_context(|| format!("cannot listen on 127.0.0.1:{port}"))?;
+        // It would serve any `ui` folder that it found in the working directory.
+        std::env::set_current_dir("/").context("cannot leave the working directory")?;
+        let server = thread::spawn(move || explore::serve(&design, world, breaches, address));
+        while TcpStream::connect(address).is_err() && !server.is_finished() {
+            thread::sleep(Duration::from_millis(10));
+        }
+        output::print(&format!("{about}\nOpen http://{address}{page}\nPress Ctrl-C to stop.\n"));
+        let _ = server.join();
+        bail!("the Explorer stopped serving {address}")
+    }
+}

@@ -1,0 +1,154 @@
+//! The flags of every command that searches, and the progress line and Ctrl-C that go with a search.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use indicatif::ProgressBar;
+use mcpassay_model::{Budget, Choice, Design, Property, Set};
+use mcpassay_reports::Report;
+use mcpassay_reports::text::{grouped, printable};
+
+#[derive(Args)]
+#[command(next_help_heading = "Search")]
+pub struct SearchOptions {
+    /// Judge only this property
+    #[arg(long = "property", value_name = "NAME", value_delimiter = ',', value_parser = choice::<Property>())]
+    properties: Vec<Property>,
+    /// Change a setting of every design, such as bounds.messages=4 or client.mode=strict
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    settings: Vec<String>,
+    /// Threads for each proof [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    threads: Option<u8>,
+    /// Give up after this long, such as 90s, 10m or 2h
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    time: Option<Duration>,
+    /// Give up on a search that would hold more than this, such as 500M or 8G
+    #[arg(long, value_name = "SIZE", default_value = "4G", value_parser = bytes)]
+    memory: u64,
+    /// Count symmetric and equivalent states apart. Slower, with the same verdicts
+    #[arg(long)]
+    no_reductions: bool,
+}
+
+pub fn choice<T: Choice + Send + Sync>() -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(T::ALL.iter().map(|choice| choice.name()))
+        .try_map(|name| T::named(&name).ok_or("unknown"))
+}
+
+impl SearchOptions {
+    /// The design called `name`, with the changes of `--set`.
+    pub fn design(&self, name: &str) -> Result<Design> {
+        self.settings.iter().try_fold(super::load(name)?, |design, setting| {
+            let (key, value) = setting.split_once('=').ok_or_else(|| anyhow!("--set {setting}: write KEY=VALUE"))?;
+            design
+                .changed(&format!("{key} = {}", as_toml(value)))
+                .map_err(|error| anyhow!("--set {setting}: {}", error.problem))
+        })
+    }
+
+    /// Runs `search`, showing its progress on a terminal. Ctrl-C makes it give up.
+    pub fn run<T>(&self, search: impl FnOnce(Set<Property>, &Budget) -> T) -> T {
+        let mut budget = Budget::default();
+        interrupt_on_ctrl_c(Arc::clone(&budget.interrupt));
+        self.run_with(&mut budget, search)
+    }
+
+    /// As [`Self::run`], but Ctrl-C keeps its usual meaning.
+    pub fn run_with<T>(&self, budget: &mut Budget, search: impl FnOnce(Set<Property>, &Budget) -> T) -> T {
+        let bar = ProgressBar::new_spinner();
+        let shown = bar.clone();
+        budget.threads = self.threads.and_then(|threads| NonZeroUsize::new(threads.into())).unwrap_or(budget.threads);
+        budget.deadline = self.time.and_then(|time| Instant::now().checked_add(time));
+        budget.memory = Some(self.memory);
+        budget.reductions = !self.no_reductions;
+        budget.progress = Some(Arc::new(move |about, states| {
+            shown.set_message(format!("{}, {} states", printable(about), grouped(states)));
+        }));
+        let result = search(
+            if self.properties.is_empty() { Set::all() } else { self.properties.iter().copied().collect() },
+            budget,
+        );
+        bar.finish_and_clear();
+        result
+    }
+
+    /// `report`, with the flags that make it less than it seems.
+    pub fn noted(&self, mut report: Report) -> Report {
+        report.filters.extend(self.properties.iter().map(|property| format!("--property {property}")));
+        for subject in report.subjects.iter_mut().filter(|_| !self.settings.is_empty()) {
+            subject.facts.insert("changed".into(), self.settings.join(" "));
+        }
+        report
+    }
+}
+
+/// A shell eats quotes, so bare words are read as strings, in a list too.
+fn as_toml(value: &str) -> String {
+    let value = value.trim();
+    if let Some(members) = value.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        let members: Vec<_> = members.split(',').filter(|member| !member.trim().is_empty()).map(as_word).collect();
+        return format!("[{}]", members.join(", "));
+    }
+    as_word(value)
+}
+
+fn as_word(word: &str) -> String {
+    let word = word.trim();
+    let is_toml = word.parse::<bool>().is_ok() || word.parse::<i64>().is_ok() || word.starts_with(['"', '\'']);
+    if is_toml { word.into() } else { format!("{word:?}") }
+}
+
+fn interrupt_on_ctrl_c(interrupt: Arc<AtomicBool>) {
+    std::thread::spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
+        if runtime.and_then(|runtime| runtime.block_on(tokio::signal::ctrl_c())).is_ok() {
+            interrupt.store(true, Ordering::Relaxed);
+        }
+    });
+}
+
+/// A number followed by one of `units`, times that unit.
+fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let (_, scale) = units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?;
+    number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0).map(|number| number * scale)
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = quantity(text, &[("", 1.0), ("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)]);
+    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("write a time such as 90s, 10m or 2h")
+}
+
+fn bytes(text: &str) -> Result<u64, &'static str> {
+    let bytes = quantity(
+        text.trim_end_matches(['i', 'B', 'b']),
+        &[("K", 2f64.powi(10)), ("M", 2f64.powi(20)), ("G", 2f64.powi(30))],
+    );
+    bytes.map(|bytes| bytes as u64).ok_or("write a size such as 500M or 8G")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bare_words_become_strings() {
+        assert_eq!(
+            ["strict", "4", "true", "\"a\"", "[id, content]", "[]"].map(as_toml),
+            ["\"strict\"", "4", "true", "\"a\"", "[\"id\", \"content\"]", "[]"]
+        );
+    }
+
+    #[test]
+    fn quantities() {
+        assert_eq!(duration("1.5m"), Ok(Duration::from_secs(90)));
+        assert_eq!(bytes("2GiB"), Ok(2 << 30));
+        assert!(duration("-1s").is_err() && duration("soon").is_err() && bytes("12").is_err());
+    }
+}

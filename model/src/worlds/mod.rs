@@ -1,0 +1,178 @@
+//! Six small worlds that share one vocabulary and one attacker.
+//!
+//! Each has three files. `protocol` is what honest parties do: it reads the design and is never
+//! handed the record. `record` is what really happened, and judges it: it is never handed the
+//! design. The world's own file lists the choices that are open, and joins the two.
+
+pub mod admission;
+pub mod envelope;
+pub mod flow;
+pub mod replay;
+pub mod rounds;
+pub mod tools;
+
+use std::fmt::{self, Debug};
+use std::hash::Hash;
+
+use serde::{Deserialize, Serialize};
+
+use crate::choice::{Choice, Set, choices};
+use crate::design::{Eras, Settings};
+use crate::property::{Breach, Witness};
+use crate::trace::{Era, Observer};
+
+choices! {
+    /// One of the worlds.
+    WorldName {
+        /// Certificates, pins, modes, revocation and the choice of era.
+        Admission = "admission",
+        /// Keys, what the MAC covers, and origin tags.
+        Envelope = "envelope",
+        /// Windows, clocks and restarts.
+        Replay = "replay",
+        /// Multi round-trip requests and retries.
+        Rounds = "rounds",
+        /// The language model's context, and consent.
+        Flow = "flow",
+        /// Lists of tools, approval and caching.
+        Tools = "tools",
+    }
+}
+
+/// A state machine in which every choice, the attacker's and the honest parties', is an action.
+pub(crate) trait World: Clone + Send + Sync + 'static {
+    /// The default is where the world starts.
+    type State: Clone + Debug + Default + Eq + Hash + Send + Sync;
+    type Action: Copy + Debug + PartialEq + Into<Action> + Send + Sync;
+
+    /// What its record can show.
+    const BREACHES: &'static [Breach];
+    /// The keys of `[bounds]` that it reads.
+    const BOUNDS: &'static [&'static str];
+
+    fn new(settings: &Settings) -> Self;
+    /// The honest work that must be possible.
+    fn witnesses(&self) -> Vec<Witness>;
+    fn actions(&self, state: &Self::State, actions: &mut Vec<Self::Action>);
+    fn step(&self, state: &mut Self::State, action: Self::Action, observer: &mut Observer);
+    /// Drops from `state` what can never matter again. The actions that change it stay the same.
+    fn forget(&self, _state: &mut Self::State) {}
+    /// Puts in order the parts of `state` that are interchangeable, as far as the `sought` breaches can tell.
+    fn order(&self, _state: &mut Self::State, _sought: Set<Breach>) {}
+}
+
+/// Evaluates `$body` with `$world` as the type of the world called `$name`.
+macro_rules! with_world {
+    ($name:expr, $world:ident => $body:expr) => {
+        $crate::worlds::with_world!(@each $name, $world, $body;
+            Admission admission, Envelope envelope, Replay replay, Rounds rounds, Flow flow, Tools tools)
+    };
+    (@each $name:expr, $world:ident, $body:expr; $($variant:ident $module:ident),*) => {
+        match $name {
+            $($crate::worlds::WorldName::$variant => {
+                type $world = $crate::worlds::$module::$variant;
+                $body
+            })*
+        }
+    };
+}
+pub(crate) use with_world;
+
+impl WorldName {
+    /// The breaches that can be seen in this world.
+    pub fn breaches(self) -> Set<Breach> {
+        with_world!(self, W => W::BREACHES.iter().copied().collect())
+    }
+
+    pub(crate) fn bounds(self) -> &'static [&'static str] {
+        with_world!(self, W => W::BOUNDS)
+    }
+
+    /// The worlds in which any of `breaches` can be seen.
+    pub fn showing(breaches: Set<Breach>) -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(move |world| !world.breaches().within(breaches).is_empty())
+    }
+}
+
+macro_rules! sum {
+    ($(#[$doc:meta])* $sum:ident { $($variant:ident($type:ty),)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        #[allow(missing_docs, reason = "each variant is described by its type")]
+        pub enum $sum {
+            $($variant($type),)*
+        }
+
+        $(impl From<$type> for $sum {
+            fn from(value: $type) -> Self {
+                Self::$variant(value)
+            }
+        })*
+    };
+}
+
+sum! {
+    /// A choice in any world.
+    Action {
+        Admission(admission::Action),
+        Envelope(envelope::Action),
+        Replay(replay::Action),
+        Rounds(rounds::Action),
+        Flow(flow::Action),
+        Tools(tools::Action),
+    }
+}
+
+sum! {
+    /// A message of any world.
+    Message {
+        Hello(admission::Hello),
+        Answer(admission::Answer),
+        Traffic(admission::Traffic),
+        Frame(envelope::Frame),
+        Numbered(replay::Numbered),
+        Round(rounds::Round),
+        Content(flow::Content),
+        Listing(tools::Listing),
+    }
+}
+
+impl fmt::Display for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message: &dyn fmt::Display = match self {
+            Self::Hello(message) => message,
+            Self::Answer(message) => message,
+            Self::Traffic(message) => message,
+            Self::Frame(message) => message,
+            Self::Numbered(message) => message,
+            Self::Round(message) => message,
+            Self::Content(message) => message,
+            Self::Listing(message) => message,
+        };
+        message.fmt(f)
+    }
+}
+
+/// The eras in which a connection of this design may end up.
+fn eras(settings: &Settings) -> &'static [Era] {
+    match settings.client.era {
+        Eras::Handshake => &[Era::Handshake],
+        Eras::Stateless => &[Era::Stateless],
+        Eras::Both => &[Era::Stateless, Era::Handshake],
+    }
+}
+
+/// Whether the host notices sampling as it travels in `era`.
+fn inspects_sampling(settings: &Settings, era: Era) -> bool {
+    use crate::design::Carrier;
+    settings.sampling.inspected.has(if era == Era::Handshake { Carrier::Request } else { Carrier::Result })
+}
+
+/// Sampling as it travels in `era`, in words.
+fn sampling_in(era: Era) -> &'static str {
+    match era {
+        Era::Handshake => "sampling/createMessage",
+        Era::Stateless => "a result with sampling/createMessage in its inputRequests",
+    }
+}
