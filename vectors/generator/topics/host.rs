@@ -110,5 +110,5 @@ fn tools(topic: &mut Topic) {
     let other = || read().with("description", "Reads mail.");
     let steps =
         [approve("a", read()), check("b", other(), ALLOWED), approve("b", other()), check("a", other(), refused)];
-    add(topic, ("tool.per-server", 805, IdentitySubstitution, "One server's tool is not another's."), "none", steps);
+    add(topic, ("tool.per-server", 804, IdentitySubstitution, "One server's tool is not another's."), "none", steps);
 }

@@ -4,6 +4,7 @@ mod attest;
 mod explain;
 mod model;
 mod reference;
+mod vectors;
 
 use std::process::ExitCode;
 
@@ -22,6 +23,9 @@ pub enum Command {
     /// Run a built-in peer
     #[command(subcommand)]
     Reference(reference::Reference),
+    /// Test an implementation of AttestMCP against the vectors, or write them out
+    #[command(subcommand)]
+    Vectors(vectors::Vectors),
 }
 
 impl Command {
@@ -32,6 +36,7 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::Model(command) => command.run(),
             Self::Reference(command) => command.run(),
+            Self::Vectors(command) => command.run(),
         }
     }
 }

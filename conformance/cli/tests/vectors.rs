@@ -1,0 +1,135 @@
+//! `vectors run` on programs that answer rightly, wrongly and not at all, and `vectors export`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use mcpassay_reports::{Report, Verdict};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// Answers each case with its line in the file `answers`.
+const LOOK_UP: &str = r#"while read -r line; do id=${line#*\"id\":\"}; grep -F "\"${id%%\"*}\"" answers; done"#;
+
+struct Run {
+    code: Option<i32>,
+    errors: String,
+    report: Option<Report>,
+}
+
+fn command(folder: &TempDir, options: &str, script: Option<&str>) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_mcpassay"));
+    command.current_dir(folder).args(["vectors", "run", "--json", "report.json"]).args(options.split_whitespace());
+    command.args(script.into_iter().flat_map(|script| ["--", "sh", "-c", script]));
+    command
+}
+
+fn report(folder: &TempDir) -> Option<Report> {
+    fs::read_to_string(folder.path().join("report.json")).ok().map(|text| Report::from_json(&text).unwrap())
+}
+
+/// `answers` holds the right answers, but for one wrong MAC and one unsupported case.
+fn run(options: &str, script: Option<&str>) -> Run {
+    let folder = TempDir::new().unwrap();
+    let answer = |case: &mcpassay_vectors::Case| match case.id.as_str() {
+        "primitive.hmac.rfc4231-2" => json!({"id": case.id, "output": {"mac": "00"}}),
+        "primitive.hmac.rfc4231-3" => json!({"id": case.id, "unsupported": true}),
+        _ => json!({"id": case.id, "output": case.expected}),
+    };
+    let answers: String = mcpassay_vectors::cases().iter().map(|case| format!("{}\n", answer(case))).collect();
+    fs::write(folder.path().join("answers"), answers).unwrap();
+    let output = command(&folder, options, script).output().unwrap();
+    Run { code: output.status.code(), errors: String::from_utf8(output.stderr).unwrap(), report: report(&folder) }
+}
+
+fn counts(run: &Run) -> [usize; 3] {
+    [Verdict::Pass, Verdict::Fail, Verdict::NotApplicable].map(|verdict| run.report.as_ref().unwrap().count(verdict))
+}
+
+#[test]
+fn the_library_passes_every_case() {
+    let run = run("", None);
+    assert_eq!((run.code, counts(&run)), (Some(0), [mcpassay_vectors::cases().len(), 0, 0]));
+}
+
+#[test]
+fn a_profile_leaves_out_the_other() {
+    let results = run("--profile paper", None).report.unwrap().results;
+    assert!(results.iter().any(|outcome| outcome.id.starts_with("json.")));
+    assert!(!results.iter().any(|outcome| outcome.id.contains(".hardened.") || outcome.rule.starts_with("AT-804")));
+}
+
+#[test]
+fn a_wrong_answer_fails_its_case_alone() {
+    assert_eq!(run("--only pin.* --only host.*", Some(LOOK_UP)).code, Some(0));
+    let run = run("--only primitive.hmac.*", Some(LOOK_UP));
+    assert_eq!((run.code, counts(&run)), (Some(1), [4, 1, 1]));
+    let failure = &run.report.unwrap().results[1];
+    assert!(failure.expected.starts_with("at output/mac: \"5bdc") && failure.observed == "\"00\"");
+    assert!(failure.reproduce.contains("--only primitive.hmac.rfc4231-2 -- sh -c 'while"));
+}
+
+#[test]
+fn a_program_is_started_again_after_a_crash_a_hang_or_noise() {
+    for (fault, words) in [
+        ("exit 7", "status: 7"),
+        ("sleep 60", "no answer in 3 s"),
+        ("yes", "not JSON"),
+        ("yes | tr -d '\\n'", "not JSON"),
+        ("echo {}", "id of the case"),
+    ] {
+        let script = format!("if ! [ -e started ]; then : >started; {fault}; fi; {LOOK_UP}");
+        let run = run("--only primitive.hkdf.* --timeout 3", Some(&script));
+        assert_eq!(counts(&run), [2, 1, 0], "{fault}");
+        assert!(run.report.unwrap().results[0].observed.contains(words), "{fault}");
+    }
+}
+
+#[test]
+fn a_run_that_tests_nothing_does_not_pass() {
+    let dead = run("", Some("printf 'no \\033[2Jmodule\\n' >&2"));
+    assert!(
+        dead.code == Some(2) && dead.errors.contains("answered none") && dead.errors.contains("no \\u{1b}[2Jmodule")
+    );
+    assert_eq!(run("--only primitive.hmac.rfc4231-3", Some(LOOK_UP)).code, Some(3));
+    assert_eq!(run("--only nothing.*", None).code, Some(2));
+    assert_eq!(run("-- ./missing", None).code, Some(2));
+}
+
+#[test]
+fn an_interrupted_run_writes_its_report_and_ends_the_program() {
+    let folder = TempDir::new().unwrap();
+    let script = "mkfifo alive; echo ready >&2; sleep 600 >alive & wait";
+    let mut child =
+        command(&folder, "--timeout 600", Some(script)).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stderr.take().unwrap()).read_line(&mut String::new()).unwrap();
+    let alive = fs::File::open(folder.path().join("alive")).unwrap();
+    kill(Pid::from_raw(child.id().try_into().unwrap()), Signal::SIGINT).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+    assert_eq!(report(&folder).unwrap().cut_short.unwrap(), "interrupted");
+    // The pipe ends when the program's own child does.
+    assert_eq!(std::io::read_to_string(alive).unwrap(), "");
+}
+
+#[test]
+fn exported_files_follow_their_schema() {
+    let folder = TempDir::new().unwrap();
+    let export = Command::new(env!("CARGO_BIN_EXE_mcpassay")).args(["vectors", "export"]).arg(folder.path()).output();
+    assert!(export.unwrap().status.success());
+    let read = |path| serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap();
+    let schema = jsonschema::validator_for(&read(folder.path().join("schema.json"))).unwrap();
+    let mut ids = BTreeSet::new();
+    for entry in fs::read_dir(folder.path().join("cases")).unwrap() {
+        let mut file = read(entry.unwrap().path());
+        schema.validate(&file).unwrap_or_else(|error| panic!("{}: {error}", error.instance_path()));
+        for case in file["cases"].as_array().unwrap() {
+            assert!(ids.insert(case["id"].to_string()), "two cases are named {}", case["id"]);
+        }
+        file["cases"][0]["input"]["surprise"] = json!(1);
+        assert!(!schema.is_valid(&file));
+    }
+    assert_eq!(ids.len(), mcpassay_vectors::cases().len());
+}
