@@ -6,7 +6,8 @@ use crate::MAX_INTEGER;
 
 /// The bytes of `value` in the canonical form of RFC 8785.
 pub fn canonical(value: &Value) -> Vec<u8> {
-    let mut out = Vec::new();
+    // Most messages fit, and growing a buffer costs as much as filling it.
+    let mut out = Vec::with_capacity(1024);
     write_canonical(value, &mut out);
     out
 }

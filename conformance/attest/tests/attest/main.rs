@@ -1,5 +1,7 @@
 //! The library from outside.
 
 mod pair;
+mod pins;
+mod properties;
 mod session;
 mod vectors;
