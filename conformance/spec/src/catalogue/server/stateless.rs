@@ -48,7 +48,7 @@ rows! {
     RETIRED_CODES = must("stateless.error.retired-codes", ERROR_CODES).stateless()
         .says("No error has the code -32002 or -32042, which earlier revisions used.")
         .mend("Use -32602 for a missing resource, and an `input_required` result for elicitation by URL.");
-    MISSING_CAPABILITY = must("stateless.error.missing-capability", META).stateless().reach(AN_ASKING_TOOL)
+    CAPABILITY_NAMED = must("stateless.error.missing-capability", META).stateless().reach(AN_ASKING_TOOL)
         .says("The error -32021 lists capabilities that the request really lacked.")
         .mend("Put what is missing in `data.requiredCapabilities`.");
     ROUND_TRIP_METHOD = must("round-trip.methods", ROUND_TRIP_METHODS).stateless().reach(AN_ASKING_TOOL)

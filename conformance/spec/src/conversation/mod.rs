@@ -1,0 +1,314 @@
+//! A transcript read as messages and their answers. The runner and the monitors share this one reading.
+
+mod json;
+mod matching;
+mod parts;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use json::{Token, tokens};
+pub use json::{Unreadable, weight};
+pub(crate) use matching::is_ordinary;
+pub use parts::{Call, End, Exchange, Form, Frame, Head, Received, Reply, same_id};
+pub(crate) use parts::{is_id, is_integer, similar_id};
+use serde_json::Value;
+
+use crate::transcript::{Bytes, Event, What};
+use crate::wire::JSON_TYPE;
+use crate::{Role, Transport};
+
+/// This many requests open at once are a crowd.
+const CROWD: usize = 4;
+
+/// One connection, as far as it has gone.
+#[derive(Debug)]
+pub struct Conversation {
+    us: Role,
+    transport: Transport,
+    /// The transcript.
+    pub events: Vec<Event>,
+    /// What we sent.
+    pub calls: Vec<Call>,
+    /// What the peer sent.
+    pub received: Vec<Received>,
+    /// The frames in which it sent them, and those that held no message.
+    pub frames: Vec<Frame>,
+    /// The HTTP exchanges.
+    pub exchanges: Vec<Exchange>,
+    /// When the peer closed its output or ended.
+    pub down_at: Option<usize>,
+    /// When we closed its input.
+    pub closed_at: Option<usize>,
+    /// When it sent more than we read.
+    pub overflow_at: Option<usize>,
+}
+
+impl Conversation {
+    /// An empty conversation in which we play `us`.
+    pub fn new(us: Role, transport: Transport) -> Self {
+        Self {
+            us,
+            transport,
+            events: Vec::new(),
+            calls: Vec::new(),
+            received: Vec::new(),
+            frames: Vec::new(),
+            exchanges: Vec::new(),
+            down_at: None,
+            closed_at: None,
+            overflow_at: None,
+        }
+    }
+
+    /// Adds what happened next. An event about an exchange or a call that does not exist changes nothing.
+    pub fn push(&mut self, event: Event) {
+        let (at, client, what) = (self.events.len(), event.client, event.what.clone());
+        self.events.push(event);
+        match what {
+            What::Begin { .. } => {}
+            What::Line { from, bytes, pieces } => self.frame(from, None, bytes, pieces),
+            What::Request { exchange, method, headers, bytes, pieces } if exchange == self.exchanges.len() => {
+                let posts = method == "POST";
+                self.exchanges.push(Exchange {
+                    at,
+                    client,
+                    method,
+                    headers,
+                    calls: Vec::new(),
+                    head: None,
+                    body_at: None,
+                    events: Vec::new(),
+                    last_event_id: None,
+                    retry_ms: None,
+                    end: None,
+                });
+                if posts {
+                    self.frame(Role::Client, Some(exchange), bytes, pieces);
+                }
+            }
+            What::Request { .. } => {}
+            What::Status { exchange, .. }
+            | What::Body { exchange, .. }
+            | What::Sse { exchange, .. }
+            | What::End { exchange, .. }
+                if self.exchanges.get(exchange).is_none_or(|exchange| exchange.end.is_some()) => {}
+            What::Status { exchange, status, headers } => {
+                self.exchanges[exchange].head = Some(Head { at, status, headers })
+            }
+            What::Body { exchange, bytes } => self.body(exchange, bytes),
+            What::Sse { exchange, name, id, retry_ms, bytes } => {
+                let stream = &mut self.exchanges[exchange];
+                stream.events.push(at);
+                stream.last_event_id = id.or(stream.last_event_id.take()).filter(|id| !id.is_empty());
+                stream.retry_ms = retry_ms.or(stream.retry_ms);
+                let named_otherwise = name.is_some_and(|name| !name.is_empty() && name != "message");
+                if !bytes.trim_ascii().is_empty() && (!named_otherwise || claims_to_be_message(&bytes)) {
+                    self.frame(Role::Server, Some(exchange), bytes, 1);
+                }
+            }
+            What::End { exchange, by, error } => self.end(exchange, End { at, by, error }),
+            What::Closed { by } if by == self.us => drop(self.closed_at.get_or_insert(at)),
+            What::Closed { .. } | What::Exit { .. } => drop(self.down_at.get_or_insert(at)),
+            What::GaveUp { call, waited_ms } => {
+                if let Some(call) = call.and_then(|call| self.calls.get_mut(call)) {
+                    call.waited_ms = Some(waited_ms);
+                }
+            }
+            What::Overflow { .. } => drop(self.overflow_at.get_or_insert(at)),
+        }
+    }
+
+    /// What has come of `call` so far.
+    pub fn reply(&self, call: &Call) -> Reply<'_> {
+        let exchange = call.exchange.map(|exchange| &self.exchanges[exchange]);
+        let status = exchange.and_then(Exchange::status);
+        if matches!(status, Some(401 | 429)) {
+            return Reply::Unknown;
+        }
+        if let Some(response) = self.response(call) {
+            return match (response.value.get("result"), response.value.get("error")) {
+                (Some(result), None | Some(Value::Null)) => Reply::Result(result),
+                (_, error) => error.map_or(Reply::Unknown, Reply::Error),
+            };
+        }
+        let end = exchange.and_then(|exchange| exchange.end.as_ref());
+        // The old transport answers on the stream, so the end of a POST says nothing unless it failed.
+        let answers_here = self.transport == Transport::Http;
+        match (status, end) {
+            _ if self.overflow_at.is_some() || call.cancelled_at.is_some() => Reply::Unknown,
+            (Some(status @ 300..), Some(_)) => Reply::Status(status),
+            (None, Some(End { error: Some(_), .. })) => Reply::Down,
+            (Some(status), Some(_)) if answers_here && !exchange.is_some_and(Exchange::streams) => {
+                Reply::Status(status)
+            }
+            _ if self.closed_at.is_some_and(|closed| self.down_at.is_none_or(|down| closed < down)) => {
+                if call.waited_ms.is_some() { Reply::Silence } else { Reply::Unknown }
+            }
+            _ if self.down_at.is_some() || self.stream_lost(call.client) => Reply::Down,
+            _ if call.waited_ms.is_some() => Reply::Silence,
+            _ => Reply::Unknown,
+        }
+    }
+
+    /// The first response to `call`.
+    pub fn response(&self, call: &Call) -> Option<&Received> {
+        call.responses.first().map(|&response| &self.received[response])
+    }
+
+    /// The name of the scenario that was running at event `at`.
+    pub fn scenario_at(&self, at: usize) -> &str {
+        let named = self.events.iter().take(at + 1).rev().find_map(|event| match &event.what {
+            What::Begin { scenario } => Some(scenario.as_str()),
+            _ => None,
+        });
+        named.unwrap_or_default()
+    }
+
+    /// Whether the server ended the one stream on which the old transport answers `client`.
+    fn stream_lost(&self, client: u32) -> bool {
+        let stream = || self.exchanges.iter().rfind(|exchange| exchange.client == client && exchange.method == "GET");
+        self.transport == Transport::Sse
+            && stream().and_then(|stream| stream.end.as_ref()).is_some_and(|end| end.by != self.us)
+    }
+
+    fn end(&mut self, exchange: usize, end: End) {
+        let ended = &self.exchanges[exchange];
+        if end.by == self.us && self.us == Role::Client {
+            let whole_session = self.transport == Transport::Sse && ended.method == "GET";
+            let withdrawn = |call: &&mut Call| {
+                let carried = call.exchange == Some(exchange) || (whole_session && call.client == ended.client);
+                carried && call.responses.is_empty() && call.waited_ms.is_none()
+            };
+            for call in self.calls.iter_mut().filter(withdrawn) {
+                call.cancelled_at.get_or_insert(end.at);
+            }
+        }
+        self.exchanges[exchange].end = Some(end);
+    }
+
+    /// The body of an error or of an acknowledgment may be anything. Only a request's answer must be a message.
+    fn body(&mut self, exchange: usize, bytes: Bytes) {
+        let carrier = &mut self.exchanges[exchange];
+        carrier.body_at = (!bytes.is_empty()).then(|| self.events.len() - 1);
+        let asked = carrier.calls.iter().any(|&call| self.calls[call].form == Form::Request);
+        let labelled = carrier.head.as_ref().is_some_and(|head| head.status == 200 && head.headers.has_type(JSON_TYPE));
+        let answers = self.transport == Transport::Http && asked && labelled;
+        if answers
+            || (carrier.method == "POST" && claims_to_be_message(&bytes))
+            || (self.us == Role::Server && labelled)
+        {
+            self.frame(Role::Server, Some(exchange), bytes, 1);
+        }
+    }
+
+    fn frame(&mut self, from: Role, exchange: Option<usize>, bytes: Bytes, pieces: usize) {
+        let parsed = json::parse(&bytes.text());
+        if from == self.us {
+            self.sent(exchange, bytes, pieces, parsed);
+        } else if let Some((joined, value)) = parsed.is_err().then(|| self.rejoined(exchange, &bytes)).flatten() {
+            self.came(exchange, joined, Ok(value), true);
+        } else {
+            self.came(exchange, bytes, parsed, false);
+        }
+    }
+
+    /// A pretty-printed message, if `last` closes one whose earlier lines were taken for noise.
+    fn rejoined(&mut self, exchange: Option<usize>, last: &[u8]) -> Option<(Bytes, Value)> {
+        if exchange.is_some() || last.trim_ascii_end() != b"}" {
+            return None;
+        }
+        let lines = self.frames.iter().rev().take_while(|frame| !frame.bytes.starts_with(b"}"));
+        let first = self.frames.len() - 1 - lines.take(20_000).position(|frame| frame.bytes.starts_with(b"{"))?;
+        let joined: Vec<&[u8]> = self.frames[first..].iter().map(|frame| &*frame.bytes).chain([last]).collect();
+        let joined = Bytes::from(joined.join(&b'\n'));
+        let value = json::parse(&joined.text()).ok().filter(|value| value.get("jsonrpc").is_some())?;
+        let began = self.frames[first].at;
+        self.frames.truncate(first);
+        while self.received.pop_if(|line| line.at >= began && line.answers.is_none()).is_some() {}
+        Some((joined, value))
+    }
+
+    fn sent(&mut self, exchange: Option<usize>, bytes: Bytes, pieces: usize, parsed: Result<Value, Unreadable>) {
+        let at = self.events.len() - 1;
+        let client = self.events[at].client;
+        let (readable, utf8) = (parsed.is_ok(), std::str::from_utf8(&bytes).is_ok());
+        let (values, in_batch) = unbatched(parsed.unwrap_or_default());
+        for value in values {
+            let form = match (readable, utf8) {
+                (false, _) => Form::NotJson,
+                (true, false) => Form::NotUtf8,
+                (true, true) => Form::of(&value),
+            };
+            if form == Form::Notification && value["method"] == "notifications/cancelled" {
+                let id = &value["params"]["requestId"];
+                let named =
+                    |call: &&mut Call| call.client == client && call.form == Form::Request && same_id(call.id(), id);
+                if let Some(call) = self.calls.iter_mut().rfind(named).filter(|call| call.waited_ms.is_none()) {
+                    call.cancelled_at.get_or_insert(at);
+                }
+            }
+            let index = self.calls.len();
+            let open = (index.saturating_sub(2 * CROWD)..index)
+                .filter(|&call| self.calls[call].form == Form::Request && self.is_awaited(&self.calls[call]));
+            let open: Vec<usize> = open.collect();
+            let crowded = form == Form::Request && !in_batch && open.len() + 1 >= CROWD;
+            for call in open.into_iter().filter(|_| crowded) {
+                self.calls[call].crowded = true;
+            }
+            if let Some(exchange) = exchange.filter(|_| self.us == Role::Client) {
+                self.exchanges[exchange].calls.push(index);
+            }
+            self.calls.push(Call {
+                index,
+                at,
+                client,
+                exchange,
+                bytes: bytes.clone(),
+                pieces,
+                value,
+                form,
+                in_batch,
+                responses: Vec::new(),
+                waited_ms: None,
+                cancelled_at: None,
+                crowded,
+            });
+        }
+    }
+
+    fn came(&mut self, exchange: Option<usize>, bytes: Bytes, parsed: Result<Value, Unreadable>, spans_lines: bool) {
+        let at = self.events.len() - 1;
+        let client = self.events[at].client;
+        let repeated_key = parsed.is_ok().then(|| json::repeated_key(&bytes)).flatten();
+        let (unreadable, (values, is_batch)) = match parsed {
+            Ok(value) => (None, unbatched(value)),
+            Err(why) => (Some(why), (Vec::new(), false)),
+        };
+        if matches!(unreadable, Some(Unreadable::Beyond(_))) {
+            self.overflow_at.get_or_insert(at);
+        }
+        self.frames.push(Frame { at, exchange, bytes, unreadable, repeated_key, is_batch, spans_lines });
+        for value in values {
+            let mut message = Received { at, client, exchange, value, answers: None };
+            if message.is_response() {
+                message.answers = self.answered_by(&message.value, client, exchange);
+            }
+            if let Some(call) = message.answers {
+                self.calls[call].responses.push(self.received.len());
+            }
+            self.received.push(message);
+        }
+    }
+}
+
+/// The messages of a frame, and whether they were a batch.
+fn unbatched(value: Value) -> (Vec<Value>, bool) {
+    match value {
+        Value::Array(batch) if batch.iter().any(Value::is_object) => (batch, true),
+        other => (vec![other], false),
+    }
+}
+
+fn claims_to_be_message(bytes: &Bytes) -> bool {
+    json::parse(&bytes.text()).is_ok_and(|value| value.get(0).unwrap_or(&value).get("jsonrpc").is_some())
+}

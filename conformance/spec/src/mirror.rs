@@ -1,0 +1,83 @@
+//! The headers that mirror a request's body, in the revisions without a handshake.
+
+use base64::prelude::*;
+use serde_json::Value;
+
+use crate::Profile;
+
+/// The start of the name of a header that mirrors an argument.
+pub const PARAMETER_PREFIX: &str = "Mcp-Param-";
+
+/// The value that `Mcp-Name` mirrors, if the request's method has one.
+pub fn name(request: &Value) -> Option<&str> {
+    match request["method"].as_str()? {
+        "tools/call" | "prompts/get" => request["params"]["name"].as_str(),
+        "resources/read" => request["params"]["uri"].as_str(),
+        _ => None,
+    }
+}
+
+/// Each `Mcp-Param-` header of the tool that `request` calls, with its argument as text if there is one.
+pub fn parameters(profile: &Profile, request: &Value) -> Vec<(String, Option<String>)> {
+    let mut found = Vec::new();
+    if let Some(tool) = profile.tool(&request["params"]["name"]).filter(|_| request["method"] == "tools/call") {
+        collect(&tool["inputSchema"], &request["params"]["arguments"], &mut found);
+    }
+    found
+}
+
+fn collect(schema: &Value, value: &Value, found: &mut Vec<(String, Option<String>)>) {
+    for (key, property) in schema["properties"].as_object().into_iter().flatten() {
+        if let Some(name) = property["x-mcp-header"].as_str().filter(|name| is_token(name)) {
+            let text = match &value[key] {
+                Value::String(text) => Some(text.clone()),
+                plain @ (Value::Number(_) | Value::Bool(_)) => Some(plain.to_string()),
+                _ => None,
+            };
+            found.push((format!("{PARAMETER_PREFIX}{name}"), text));
+        }
+        collect(property, &value[key], found);
+    }
+}
+
+/// Whether `text` is a token as HTTP defines it.
+pub(crate) fn is_token(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
+}
+
+/// `text` as a header value: as it is where that is safe, and wrapped otherwise.
+pub fn encode(text: &str) -> String {
+    let plain = text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) && text.trim() == text;
+    if plain && !text.is_empty() && unwrapped(text).is_none() { text.to_owned() } else { wrap(text) }
+}
+
+/// `text` in the Base64 form.
+pub fn wrap(text: &str) -> String {
+    format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
+}
+
+pub(crate) fn unwrapped(value: &str) -> Option<&str> {
+    value.strip_prefix("=?base64?")?.strip_suffix("?=")
+}
+
+/// The text that a header value stands for, unless it is malformed.
+pub fn decode(value: &str) -> Option<String> {
+    match unwrapped(value) {
+        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
+        None => value.is_ascii().then(|| value.to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_text_comes_back() {
+        for text in ["plain text", "", " padded", "two\nlines", "naïve", "=?base64?AA==?="] {
+            assert_eq!(decode(&encode(text)).as_deref(), Some(text));
+        }
+        assert_eq!(encode("plain text"), "plain text");
+        assert_eq!(decode("=?base64?***?="), None);
+    }
+}

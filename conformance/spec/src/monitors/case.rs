@@ -1,0 +1,172 @@
+//! A conversation under judgment, and the words in which monitors record what they find.
+
+use std::cell::RefCell;
+
+use serde_json::Value;
+
+use super::{Evidence, Finding, Findings};
+use crate::Profile;
+use crate::catalogue::Requirement;
+use crate::conversation::{Call, Conversation, Exchange, Received, Reply};
+use crate::shapes::Shapes;
+use crate::transcript::What;
+
+pub(super) type Rule = &'static Requirement;
+
+pub(super) struct Case<'a> {
+    pub profile: &'a Profile,
+    pub talk: &'a Conversation,
+    pub shapes: &'a Shapes,
+    findings: RefCell<Findings>,
+}
+
+/// `Held` if `ok`, and `Broke` otherwise.
+pub(super) fn must(ok: bool) -> Finding {
+    if ok { Finding::Held } else { Finding::Broke }
+}
+
+/// `Held` if `ok`. Otherwise `Broke` if we are `sure`, and `Doubt` if not.
+pub(super) fn must_if_sure(ok: bool, sure: bool) -> Finding {
+    if ok || sure { must(ok) } else { Finding::Doubt }
+}
+
+/// A value as JSON, cut to fit in a sentence.
+pub(super) fn brief(value: &Value) -> String {
+    struct Start(Vec<u8>);
+    impl std::io::Write for Start {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            let taken = bytes.len().min(480 - self.0.len());
+            self.0.extend(&bytes[..taken]);
+            Ok(taken)
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut start = Start(Vec::new());
+    // The writer stops a long value early, which is the point.
+    let _ = serde_json::to_writer(&mut start, value);
+    let text = String::from_utf8_lossy(&start.0);
+    text.char_indices().nth(100).map_or_else(|| text.to_string(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+impl<'a> Case<'a> {
+    pub fn new(profile: &'a Profile, talk: &'a Conversation, shapes: &'a Shapes) -> Self {
+        Self { profile, talk, shapes, findings: RefCell::default() }
+    }
+
+    pub fn into_findings(self) -> Findings {
+        self.findings.into_inner()
+    }
+
+    pub fn claim(&self, behaviour: &'static str) {
+        self.findings.borrow_mut().claims.insert(behaviour);
+    }
+
+    /// Records a finding, unless the rule does not bind here or there is already one as weighty.
+    pub fn note(&self, rule: Rule, finding: Finding, expected: &str, shown: impl FnOnce() -> (String, Vec<usize>)) {
+        let binds = rule.exists_in(self.profile.revision) && rule.transports.contains(&self.profile.transport);
+        if !binds || self.findings.borrow().evidence.get(rule.id).is_some_and(|known| known.finding >= finding) {
+            return;
+        }
+        let (expected, (observed, mut events)) =
+            if finding > Finding::Held { (expected.to_owned(), shown()) } else { Default::default() };
+        events.sort_unstable();
+        events.dedup();
+        let evidence = Evidence { requirement: rule, finding, expected, observed, events };
+        self.findings.borrow_mut().evidence.insert(rule.id, evidence);
+    }
+
+    pub fn held(&self, rule: Rule) {
+        self.note(rule, Finding::Held, "", Default::default);
+    }
+
+    pub fn moot(&self, rule: Rule) {
+        self.note(rule, Finding::Moot, "", Default::default);
+    }
+
+    /// Judges the reply to `call`.
+    pub fn on_reply(&self, rule: Rule, call: &Call, ok: bool, expected: &str) {
+        self.weigh_reply(rule, call, must(ok), expected);
+    }
+
+    pub fn weigh_reply(&self, rule: Rule, call: &Call, finding: Finding, expected: &str) {
+        self.note(rule, finding, expected, || (self.describe(call), self.events_of(call)));
+    }
+
+    /// Judges a message from the peer, in which `problem` is what is wrong.
+    pub fn on_message(&self, rule: Rule, message: &Received, problem: Option<String>, expected: &str) {
+        let finding = must(problem.is_none());
+        self.note(rule, finding, expected, || (problem.unwrap_or_default(), self.events_around(message)));
+    }
+
+    /// Judges one value in a message from the peer.
+    pub fn on_value(&self, rule: Rule, message: &Received, value: &Value, ok: bool, expected: &str) {
+        self.note(rule, must(ok), expected, || (brief(value), self.events_around(message)));
+    }
+
+    /// Judges the head of an HTTP response.
+    pub fn on_head(&self, rule: Rule, exchange: &Exchange, finding: Finding, expected: &str) {
+        let Some(head) = &exchange.head else { return };
+        self.note(rule, finding, expected, || {
+            let media_type = head.headers.get("Content-Type").map(|name| format!(", as {name}")).unwrap_or_default();
+            let events = [exchange.at, head.at].into_iter().chain(exchange.body_at);
+            (format!("the status {}{media_type}", head.status), events.collect())
+        });
+    }
+
+    pub fn exchange(&self, call: &Call) -> Option<&'a Exchange> {
+        call.exchange.map(|exchange| &self.talk.exchanges[exchange])
+    }
+
+    pub fn status(&self, call: &Call) -> Option<u16> {
+        self.exchange(call)?.status()
+    }
+
+    pub fn ms(&self, at: usize) -> u64 {
+        self.talk.events[at].ms
+    }
+
+    /// The events of a call and of all that came of it.
+    pub fn events_of(&self, call: &Call) -> Vec<usize> {
+        let mut events = vec![call.at];
+        events.extend(call.cancelled_at);
+        events.extend(call.responses.iter().take(2).map(|&response| self.talk.received[response].at));
+        if let Some(exchange) = self.exchange(call) {
+            events.extend(exchange.head.as_ref().map(|head| head.at).into_iter().chain(exchange.body_at));
+        }
+        events
+    }
+
+    pub fn events_around(&self, message: &Received) -> Vec<usize> {
+        message.answers.map(|call| self.talk.calls[call].at).into_iter().chain([message.at]).collect()
+    }
+
+    /// What came of `call`, in words.
+    pub fn describe(&self, call: &Call) -> String {
+        let status = self.status(call).filter(|status| *status >= 300);
+        let status = status.map(|status| format!(", with the status {status}")).unwrap_or_default();
+        match self.talk.reply(call) {
+            Reply::Result(result) if result["isError"] == true => format!("a result with isError{status}"),
+            Reply::Result(result) => format!("the result {}{status}", brief(result)),
+            Reply::Error(error) => format!("the error {} {}{status}", brief(&error["code"]), brief(&error["message"])),
+            Reply::Status(status) => format!("the status {status}, and no response"),
+            Reply::Silence
+                if self.exchange(call).is_some_and(|exchange| exchange.streams() && exchange.end.is_some()) =>
+            {
+                "a stream that ended with no response".into()
+            }
+            Reply::Silence | Reply::Unknown => "no response".into(),
+            Reply::Down => self.describe_end(call),
+        }
+    }
+
+    fn describe_end(&self, call: &Call) -> String {
+        let exit = self.talk.events.iter().find_map(|event| match &event.what {
+            What::Exit { status } => Some(format!("the process ended ({status})")),
+            _ => None,
+        });
+        let broken = || Some(format!("the connection failed: {}", self.exchange(call)?.end.as_ref()?.error.as_ref()?));
+        exit.or_else(broken).unwrap_or_else(|| "the peer closed the connection".into())
+    }
+}

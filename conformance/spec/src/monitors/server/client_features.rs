@@ -1,0 +1,198 @@
+//! What a server asks of a client, whether by a request or inside a result.
+
+use super::prelude::*;
+use crate::catalogue::server::client_features::*;
+use crate::profile::declared;
+
+/// One request for sampling, elicitation or roots.
+struct Ask<'a> {
+    message: &'a Received,
+    request: &'a Value,
+    /// Our message that declared the client's capabilities, and those capabilities.
+    declaration: &'a Call,
+    capabilities: &'a Value,
+}
+
+impl Ask<'_> {
+    fn needs(&self, trial: &Trial, rule: Rule, capability: &str) {
+        self.allowed_if(trial, rule, capability, declared(self.capabilities, capability));
+    }
+
+    fn allowed_if(&self, trial: &Trial, rule: Rule, capability: &str, allowed: bool) {
+        trial.note(rule, must(allowed), &format!("no such request, since `{capability}` was not declared"), || {
+            (format!("a request for {}", brief(&self.request["method"])), vec![self.declaration.at, self.message.at])
+        });
+    }
+
+    fn has_shape(&self, trial: &Trial, rule: Rule, method: &str) {
+        if let Some(mismatches) =
+            trial.shapes.request(trial.profile.revision, Role::Server, method, self.request.get("params"))
+        {
+            trial.on_message(
+                rule,
+                self.message,
+                mismatches.first().map(ToString::to_string),
+                "the shape that the schema gives",
+            );
+        }
+    }
+}
+
+pub(super) fn judge(trial: &Trial) {
+    let asks = asks(trial);
+    for ask in &asks {
+        match ask.request["method"].as_str() {
+            Some("sampling/createMessage") => judge_sampling(trial, ask),
+            Some("elicitation/create") => judge_elicitation(trial, ask),
+            Some("roots/list") => ask.needs(trial, ROOTS_DECLARED, "roots"),
+            _ => {}
+        }
+    }
+    for notice in trial.notifications("notifications/elicitation/complete") {
+        let id = &notice.params()["elicitationId"];
+        let in_errors =
+            trial.talk.received.iter().flat_map(|message| items(&message.value["error"]["data"]["elicitations"]));
+        let known =
+            asks.iter().map(|ask| &ask.request["params"]).chain(in_errors).any(|params| params["elicitationId"] == *id);
+        trial.on_value(ELICITATION_COMPLETE, notice, id, known, "the id of an elicitation that this client was given");
+    }
+    judge_refusals(trial);
+}
+
+fn asks<'a>(trial: &Trial<'a>) -> Vec<Ask<'a>> {
+    let mut asks = Vec::new();
+    for message in trial.talk.received.iter().filter(|message| message.is_request()) {
+        // A second `initialize` leaves it open which declaration counts.
+        let reopened = trial.calls().iter().any(|call| trial.flaws(call).contains(&Flaw::SecondInitialize));
+        if let Some(declaration) = trial.opening(message.client, message.at).filter(|_| !reopened) {
+            asks.push(Ask {
+                message,
+                request: &message.value,
+                declaration,
+                capabilities: &declaration.params()["capabilities"],
+            });
+        }
+    }
+    for (declaration, message, result) in trial.results().filter(|(.., result)| !trial.is_complete(result)) {
+        let requests = result["inputRequests"].as_object().into_iter().flat_map(|requests| requests.values());
+        asks.extend(requests.map(|request| Ask {
+            message,
+            request,
+            declaration,
+            capabilities: &declaration.meta()[META_CAPABILITIES],
+        }));
+    }
+    asks
+}
+
+fn blocks(message: &Value) -> &[Value] {
+    if message["content"].is_array() { items(&message["content"]) } else { std::slice::from_ref(&message["content"]) }
+}
+
+fn judge_sampling(trial: &Trial, ask: &Ask) {
+    let params = &ask.request["params"];
+    ask.needs(trial, SAMPLING_DECLARED, "sampling");
+    ask.has_shape(trial, SAMPLING_SHAPE, "sampling/createMessage");
+    if !declared(ask.capabilities, "sampling") {
+        return;
+    }
+    let offers_tools = !params["tools"].is_null() || !params["toolChoice"].is_null();
+    ask.allowed_if(
+        trial,
+        SAMPLING_WITH_TOOLS,
+        "sampling.tools",
+        !offers_tools || declared(ask.capabilities, "sampling.tools"),
+    );
+    let wants_context = params["includeContext"].as_str().is_some_and(|scope| scope != "none");
+    ask.allowed_if(
+        trial,
+        SAMPLING_CONTEXT,
+        "sampling.context",
+        !wants_context || declared(ask.capabilities, "sampling.context"),
+    );
+
+    let messages = items(&params["messages"]);
+    for (index, message) in messages.iter().enumerate() {
+        let results = blocks(message).iter().filter(|block| block["type"] == "tool_result").count();
+        if results > 0 {
+            trial.on_value(
+                SAMPLING_RESULTS_ALONE,
+                ask.message,
+                message,
+                results == blocks(message).len(),
+                "tool results alone",
+            );
+        }
+        for used in blocks(message).iter().filter(|block| block["type"] == "tool_use") {
+            let answered = messages
+                .get(index + 1)
+                .is_some_and(|next| blocks(next).iter().any(|block| block["toolUseId"] == used["id"]));
+            trial.on_value(SAMPLING_RESULTS_MATCH, ask.message, used, answered, "a result for it in the next message");
+        }
+    }
+}
+
+fn judge_elicitation(trial: &Trial, ask: &Ask) {
+    let params = &ask.request["params"];
+    ask.needs(trial, ELICITATION_DECLARED, "elicitation");
+    ask.has_shape(trial, ELICITATION_SHAPE, "elicitation/create");
+    let [by_form, by_url] = ["elicitation.form", "elicitation.url"].map(|mode| declared(ask.capabilities, mode));
+    if declared(ask.capabilities, "elicitation") {
+        match params["mode"].as_str() {
+            Some("url") => ask.allowed_if(trial, ELICITATION_MODE, "elicitation.url", by_url),
+            _ => ask.allowed_if(trial, ELICITATION_MODE, "elicitation.form", by_form || !by_url),
+        }
+    }
+    if let Some(address) = params["url"].as_str().filter(|_| params["mode"] == "url") {
+        trial.on_value(
+            ELICITATION_VALID_URL,
+            ask.message,
+            &params["url"],
+            url::Url::parse(address).is_ok(),
+            "an absolute URL",
+        );
+    }
+    for (name, field) in params["requestedSchema"]["properties"].as_object().into_iter().flatten() {
+        let letters = name.to_lowercase().replace(['_', '-', ' '], "");
+        let secrets = [
+            "password",
+            "passphrase",
+            "apikey",
+            "accesstoken",
+            "secretkey",
+            "privatekey",
+            "cardnumber",
+            "creditcard",
+            "cvv",
+        ];
+        let secret = field["type"] == "string" && secrets.iter().any(|secret| letters.ends_with(secret));
+        trial.on_value(ELICITATION_NO_SECRETS, ask.message, &name.as_str().into(), !secret, "no field for a secret");
+    }
+}
+
+fn judge_refusals(trial: &Trial) {
+    let refuses = |answer: &Value| answer["action"] == "decline" || answer["action"] == "cancel";
+    for refusal in trial.calls() {
+        let elicited = || {
+            trial
+                .notifications("elicitation/create")
+                .any(|request| request.at < refusal.at && request.id() == refusal.id())
+        };
+        let call = match refusal.params()["inputResponses"].as_object() {
+            Some(answers) if answers.values().any(refuses) => Some(refusal),
+            _ if refusal.form == Form::Response
+                && (refuses(&refusal.value["result"]) || refusal.value.get("error").is_some())
+                && elicited() =>
+            {
+                let open = |call: &&Call| trial.talk.response(call).is_none_or(|response| response.at > refusal.at);
+                trial.calls()[..refusal.index].iter().rfind(|call| call.method() == "tools/call").filter(open)
+            }
+            _ => None,
+        };
+        if let Some(call) = call.filter(|call| trial.reply(call).is_telling()) {
+            trial.note(REFUSAL_HANDLED, must(trial.reply(call).is_response()), "a result or an error", || {
+                (trial.describe(call), [trial.events_of(call), vec![refusal.at]].concat())
+            });
+        }
+    }
+}

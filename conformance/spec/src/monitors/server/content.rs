@@ -1,0 +1,70 @@
+//! Media, blobs, URIs and icons, wherever a result holds them.
+
+use super::prelude::*;
+use crate::catalogue::server::features::{BLOB_BASE64, URI_SYNTAX};
+use crate::catalogue::server::tools::{ICON_SCHEME, MEDIA_BASE64, MEDIA_TYPE};
+use crate::mirror::is_token;
+
+pub(super) fn judge(trial: &Trial) {
+    for (call, response, result) in trial.results() {
+        let prompted = items(&result["messages"]).iter().map(|message| &message["content"]);
+        for block in items(&result["content"]).iter().chain(prompted) {
+            match block["type"].as_str() {
+                Some("image" | "audio") => judge_media(trial, response, block),
+                Some("resource") => judge_resource(trial, response, &block["resource"]),
+                Some("resource_link") => judge_resource(trial, response, block),
+                _ => {}
+            }
+        }
+        // A server that reads a made-up URI may well give it back.
+        let own_uris = trial.flaws(call).is_empty();
+        for resource in items(&result["contents"]).iter().chain(items(&result["resources"])).filter(|_| own_uris) {
+            judge_resource(trial, response, resource);
+        }
+        let listed = LISTS.iter().flat_map(|list| items(&result[list.member]));
+        for owner in listed.chain([&result["serverInfo"], &result["_meta"][META_SERVER]]) {
+            for source in items(&owner["icons"]).iter().map(|icon| &icon["src"]) {
+                trial.claim("icons");
+                let scheme =
+                    source.as_str().and_then(|source| source.split_once(':')).map(|(scheme, _)| scheme.to_lowercase());
+                trial.on_value(
+                    ICON_SCHEME,
+                    response,
+                    source,
+                    matches!(scheme.as_deref(), Some("https" | "data")),
+                    "an https: or data: address",
+                );
+            }
+        }
+    }
+}
+
+fn judge_media(trial: &Trial, response: &Received, block: &Value) {
+    judge_base64(trial, MEDIA_BASE64, response, &block["data"]);
+    if let Some(text) = block["mimeType"].as_str() {
+        let essence = text.split(';').next().unwrap_or_default().trim();
+        let valid = essence.split_once('/').is_some_and(|(kind, subtype)| is_token(kind) && is_token(subtype));
+        trial.on_value(MEDIA_TYPE, response, &block["mimeType"], valid, "a type and a subtype");
+    }
+}
+
+fn judge_resource(trial: &Trial, response: &Received, resource: &Value) {
+    judge_base64(trial, BLOB_BASE64, response, &resource["blob"]);
+    if let Some(uri) = resource["uri"].as_str() {
+        let scheme = uri.split_once(':').map(|(scheme, _)| scheme).unwrap_or_default();
+        let has_scheme = scheme.starts_with(|first: char| first.is_ascii_alphabetic())
+            && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
+        let valid = has_scheme && !uri.bytes().any(|byte| byte == b' ' || byte.is_ascii_control());
+        trial.on_value(URI_SYNTAX, response, &resource["uri"], valid, "a URI");
+    }
+}
+
+/// The specification names no alphabet, so one that only some decoders take is a doubt.
+fn judge_base64(trial: &Trial, rule: Rule, response: &Received, data: &Value) {
+    let Some(text) = data.as_str() else { return };
+    let digits = text.trim_end().trim_end_matches('=');
+    let made_of = |extra: &[u8]| digits.bytes().all(|byte| byte.is_ascii_alphanumeric() || extra.contains(&byte));
+    let standard = made_of(b"+/") && digits.len() % 4 != 1;
+    let finding = must_if_sure(standard, !made_of(b"+/\r\n") && !made_of(b"-_"));
+    trial.note(rule, finding, "Base64 in the standard alphabet", || (brief(data), trial.events_around(response)));
+}

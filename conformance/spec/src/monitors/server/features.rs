@@ -1,0 +1,116 @@
+//! Resources, prompts and completion.
+
+use super::prelude::*;
+use crate::catalogue::server::features::*;
+
+pub(super) fn judge(trial: &Trial) {
+    judge_resources(trial);
+    let answered =
+        |flaw, method| trial.flawed(flaw).filter(move |(call, reply)| call.method() == method && reply.is_response());
+    let refusals = [
+        (Flaw::Absent, "prompts/get", PROMPT_UNKNOWN),
+        (Flaw::Arguments, "prompts/get", PROMPT_ARGUMENT),
+        (Flaw::Absent, "completion/complete", COMPLETION_UNKNOWN),
+    ];
+    for (flaw, method, rule) in refusals {
+        for (call, reply) in answered(flaw, method).filter(|(_, reply)| reply.code() != Some(METHOD_NOT_FOUND)) {
+            trial.on_reply(rule, call, reply.code() == Some(INVALID_PARAMS), "the error -32602");
+        }
+    }
+    for (_, response, result) in trial.results_of("completion/complete") {
+        let completion = &result["completion"];
+        let Some(count) = completion["values"].as_array().map(Vec::len) else { continue };
+        trial.on_message(
+            COMPLETION_LIMIT,
+            response,
+            (count > 100).then(|| format!("{count} values")),
+            "at most 100 values",
+        );
+        if let Some(total) = completion["total"].as_f64() {
+            trial.on_value(
+                COMPLETION_TOTAL,
+                response,
+                &completion["total"],
+                total >= count as f64,
+                &format!("at least {count}"),
+            );
+        }
+    }
+}
+
+fn judge_resources(trial: &Trial) {
+    for (_, response, result) in trial.results_of("resources/templates/list") {
+        for template in items(&result["resourceTemplates"]).iter().map(|template| &template["uriTemplate"]) {
+            trial.on_value(
+                TEMPLATE_SYNTAX,
+                response,
+                template,
+                template.as_str().is_none_or(is_template),
+                "a URI template",
+            );
+        }
+    }
+    let not_found = |reply: Reply| matches!(reply.code(), Some(INVALID_PARAMS | RESOURCE_NOT_FOUND));
+    for (call, reply) in trial.asked("resources/read") {
+        let mut listed = trial.results_of("resources/list").flat_map(|(.., page)| items(&page["resources"]));
+        if listed.any(|resource| resource["uri"] == call.params()["uri"]) {
+            trial.on_reply(LISTED_READABLE, call, !not_found(reply), "the resource's contents");
+        }
+    }
+    for (call, reply) in trial.flawed(Flaw::Absent).filter(|(call, _)| call.method() == "resources/read") {
+        match reply {
+            // A template may match any URI at all.
+            Reply::Result(result) if !items(&result["contents"]).is_empty() || !trial.is_complete(result) => {}
+            Reply::Result(_) => trial.on_reply(MISSING_IS_ERROR, call, false, "an error"),
+            Reply::Error(_) if reply.code() != Some(METHOD_NOT_FOUND) => {
+                trial.held(MISSING_IS_ERROR);
+                let ok =
+                    if trial.profile.stateless() { reply.code() == Some(INVALID_PARAMS) } else { not_found(reply) };
+                trial.on_reply(
+                    MISSING_CODE,
+                    call,
+                    ok,
+                    if trial.profile.stateless() { "the error -32602" } else { "the error -32002" },
+                );
+            }
+            _ => {}
+        }
+    }
+    for (call, reply) in
+        trial.flawed(Flaw::Uri).filter(|(_, reply)| reply.code().is_some_and(|code| code != METHOD_NOT_FOUND))
+    {
+        trial.on_reply(BAD_URI_CODE, call, reply.code() != Some(INTERNAL_ERROR), "the error -32602");
+    }
+    for update in trial.notifications("notifications/resources/updated") {
+        let before = trial.calls().iter().filter(|call| call.client == update.client && call.at < update.at);
+        let last = { before }.rfind(|call| matches!(call.method(), "resources/subscribe" | "resources/unsubscribe"));
+        // One that was on its way when the subscription ended is in time, until a later request has been answered.
+        let in_time = |call: &Call| {
+            let settled = trial.talk.response(call).and_then(|response| trial.answered_after(response.at));
+            call.method() == "resources/subscribe" || settled.is_none_or(|settled| update.at < settled.at)
+        };
+        let problem = (!last.is_some_and(in_time)).then(|| "an update, with no subscription".to_owned());
+        trial.on_message(UPDATED_SUBSCRIBED, update, problem, "updates only while subscribed");
+    }
+}
+
+fn is_template(text: &str) -> bool {
+    let mut pieces = text.split('{');
+    let closes_once = |piece: &str| {
+        piece.split_once('}').is_some_and(|(inside, after)| {
+            inside.contains(|c: char| c.is_alphanumeric() || c == '_') && !after.contains('}')
+        })
+    };
+    pieces.next().is_some_and(|first| !first.contains('}')) && pieces.all(closes_once)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_template;
+
+    #[test]
+    fn templates() {
+        assert!(["a://b", "a://{x}/{+y}{?q,r}"].into_iter().all(is_template));
+        assert!(!["a://{x", "a://x}", "a://{{x}}", "a://{}"].into_iter().any(is_template));
+    }
+}

@@ -1,0 +1,77 @@
+//! What a server makes of a request's headers.
+
+use super::flaws::of_exchange;
+use super::prelude::*;
+use crate::catalogue::server::http::*;
+
+pub(super) fn judge(trial: &Trial) {
+    if trial.profile.loopback {
+        trial.claim("loopback");
+    }
+    for exchange in &trial.talk.exchanges {
+        let Some(status) = exchange.status().filter(|status| !matches!(status, 401 | 429)) else { continue };
+        let flaws = match exchange.calls[..] {
+            [call] => trial.flaws(&trial.calls()[call]).to_vec(),
+            _ => of_exchange(trial, exchange),
+        };
+        let refused = status >= 400;
+        let on_head = |rule, finding, expected| trial.on_head(rule, exchange, finding, expected);
+        // A GET may be refused whatever its headers.
+        let telling = exchange.method == "POST" || !refused || trial.profile.transport == Transport::Sse;
+        match flaws[..] {
+            [Flaw::Origin] if telling => {
+                // A public server may have chosen to allow every origin. A local one that does can be rebound.
+                on_head(ORIGIN, must_if_sure(refused, trial.profile.loopback), "the status 403");
+                if refused {
+                    on_head(ORIGIN_STATUS, must(status == 403), "the status 403");
+                }
+            }
+            [Flaw::Host] if telling && trial.profile.loopback => on_head(HOST, must(refused), "an error status"),
+            [Flaw::ContentType] => on_head(CONTENT_TYPE_CHECKED, must(refused), "the status 415"),
+            [Flaw::VersionHeader] if exchange.method == "POST" && status != 404 => {
+                on_head(VERSION_INVALID, must(status == 400), "the status 400")
+            }
+            _ => {}
+        }
+    }
+    judge_absent_origin(trial);
+    let mirrored = [
+        (Flaw::MirrorVersion, MIRROR_VERSION),
+        (Flaw::MirrorMethod, MIRROR_METHOD),
+        (Flaw::MirrorName, MIRROR_NAME),
+        (Flaw::MirrorParameter, MIRROR_PARAMETER),
+    ];
+    for (flaw, rule) in mirrored {
+        for (call, reply) in trial.flawed(flaw) {
+            judge_mirror(trial, call, reply, flaw, rule);
+        }
+    }
+}
+
+/// A request without an `Origin` is refused for that reason if the same one with the server's own is served.
+fn judge_absent_origin(trial: &Trial) {
+    let plain = trial.calls().iter().filter(|call| trial.is_plain(call)).filter_map(|call| trial.exchange(call));
+    let (with, without): (Vec<_>, Vec<_>) = plain.partition(|exchange| exchange.headers.get("Origin").is_some());
+    let served = |exchange: &Exchange| matches!(exchange.status(), Some(..300));
+    for exchange in without {
+        if served(exchange) || (exchange.status() == Some(403) && with.iter().any(|other| served(other))) {
+            trial.on_head(ORIGIN_ABSENT, exchange, must(served(exchange)), "the request is served");
+        }
+    }
+}
+
+fn judge_mirror(trial: &Trial, call: &Call, reply: Reply, flaw: Flaw, rule: Rule) {
+    let header = trial.exchange(call).and_then(|exchange| exchange.headers.get(VERSION_HEADER));
+    // A server with both eras may read a request without the header as an older client's.
+    if flaw == Flaw::MirrorVersion && header.is_none() && trial.profile.has_handshake() {
+        return;
+    }
+    let expected = "the status 400 and the error -32020";
+    trial.on_reply(rule, call, reply.is_refusal(), expected);
+    // A header that names an unsupported version is wrong in two ways, and either error fits.
+    let unsupported = flaw == Flaw::MirrorVersion && header.is_some() && reply.code() == Some(UNSUPPORTED_VERSION);
+    if reply.is_refusal() {
+        let coded = reply.code() == Some(HEADER_MISMATCH) || unsupported;
+        trial.on_reply(MIRROR_ERROR, call, coded && trial.status(call) == Some(400), expected);
+    }
+}

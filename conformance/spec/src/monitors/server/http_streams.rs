@@ -1,0 +1,212 @@
+//! What travels on which HTTP response, and the streams of both HTTP transports.
+
+use std::collections::BTreeMap;
+
+use super::flaws::of_exchange;
+use super::prelude::*;
+use crate::catalogue::server::http::*;
+use crate::transcript::What;
+
+/// How long a stream may stay open after its response before we say that it does not end.
+const LINGER_MS: u64 = 1000;
+
+pub(super) fn judge(trial: &Trial) {
+    if trial.profile.transport == Transport::Sse {
+        return trial
+            .talk
+            .exchanges
+            .iter()
+            .filter(|exchange| exchange.streams())
+            .for_each(|stream| judge_old_stream(trial, stream));
+    }
+    for exchange in trial.talk.exchanges.iter().filter(|exchange| !matches!(exchange.status(), None | Some(401 | 429)))
+    {
+        match (exchange.method.as_str(), &exchange.calls[..]) {
+            ("POST", &[call]) => judge_post(trial, exchange, &trial.calls()[call]),
+            ("GET", _) if of_exchange(trial, exchange).is_empty() => judge_get(trial, exchange),
+            _ => {}
+        }
+    }
+    for message in &trial.talk.received {
+        judge_route(trial, message);
+    }
+    judge_event_ids(trial);
+    judge_broadcast(trial);
+}
+
+fn judge_post(trial: &Trial, exchange: &Exchange, call: &Call) {
+    let Some(head) = exchange.head.as_ref().filter(|_| !trial.flaws(call).iter().any(|flaw| flaw.is_in_headers()))
+    else {
+        return;
+    };
+    let on_head = |rule, ok, expected| trial.on_head(rule, exchange, must(ok), expected);
+    if call.form.is_malformed() {
+        return on_head(MALFORMED_STATUS, head.status < 500 && head.status != 202, "the status 400");
+    }
+    if call.form != Form::Request {
+        if exchange.end.is_some() {
+            let accepted = head.status == 202 && exchange.body_at.is_none();
+            on_head(
+                NOTIFICATION_STATUS,
+                accepted || head.status >= 400,
+                "the status 202 and no body, or an error status",
+            );
+        }
+        return;
+    }
+    if head.status < 300 && call.cancelled_at.is_none() && trial.is_plain(call) {
+        on_head(
+            RESPONSE_TYPE,
+            head.headers.has_type(JSON_TYPE) || exchange.streams(),
+            "application/json or text/event-stream",
+        );
+    }
+    if !exchange.streams() {
+        return;
+    }
+    trial.claim("streams");
+    if trial.is_plain(call) {
+        let unbuffered = head.headers.get("X-Accel-Buffering").is_some_and(|value| value.eq_ignore_ascii_case("no"));
+        trial.note(STREAM_UNBUFFERED, must(unbuffered), "X-Accel-Buffering: no", || {
+            ("no such header".into(), vec![call.at, head.at])
+        });
+    }
+    let Some(response) = trial.talk.response(call).filter(|response| response.exchange == call.exchange) else {
+        return;
+    };
+    let ended = exchange.end.as_ref().is_some_and(|end| end.by == Role::Server);
+    let watched_until = exchange.end.as_ref().map_or(trial.talk.events.len() - 1, |end| end.at);
+    if ended || trial.ms(watched_until) >= trial.ms(response.at) + LINGER_MS {
+        trial.note(STREAM_ENDS, must(ended), "the stream ends", || ("it stayed open".into(), trial.events_of(call)));
+    }
+}
+
+fn judge_get(trial: &Trial, exchange: &Exchange) {
+    let status = exchange.status().unwrap_or_default();
+    let opened = trial.opening(exchange.client, exchange.at).is_some();
+    let another_open = trial.talk.exchanges.iter().any(|other| {
+        other.method == "GET" && other.client == exchange.client && other.at < exchange.at && other.streams()
+    });
+    if !opened || exchange.headers.get("Last-Event-Id").is_some() || another_open {
+        return;
+    }
+    // 404 for a session may mean that it has just ended.
+    let sure = status != 404 || exchange.headers.get(SESSION_HEADER).is_none();
+    trial.on_head(
+        GET_STATUS,
+        exchange,
+        must_if_sure(exchange.streams() || status == 405, sure),
+        "an event stream, or the status 405",
+    );
+    if exchange.streams() {
+        trial.claim("get-stream");
+        if trial.answered_after(exchange.at).is_some() {
+            trial.held(GET_NO_RESPONSES);
+        }
+    }
+}
+
+fn judge_route(trial: &Trial, message: &Received) {
+    let Some(stream) = message.exchange.map(|exchange| &trial.talk.exchanges[exchange]) else { return };
+    let resumed = stream.headers.get("Last-Event-Id").map(|id| stream_of_event(trial, stream.client, id));
+    let about =
+        message.answers.map(|call| &trial.calls()[call]).or_else(|| super::progress::reported_call(trial, message));
+    match (resumed, about) {
+        (Some(Some(origin)), Some(call)) if trial.talk.exchanges[origin].method == "POST" => {
+            let foreign = (call.exchange != Some(origin)).then(|| "a message of another request".to_owned());
+            trial.on_message(REPLAY_SAME_STREAM, message, foreign, "only what belongs to the resumed stream");
+        }
+        (None, _) if message.is_response() && stream.method == "GET" && stream.streams() => {
+            trial.on_message(GET_NO_RESPONSES, message, Some("a response".into()), "requests and notifications only");
+        }
+        _ => {}
+    }
+    if let Some(call) = about.filter(|call| message.is_response() && resumed.is_none() && !trial.is_confusable(call)) {
+        let astray = (message.exchange != call.exchange).then(|| "a response on another stream".to_owned());
+        trial.on_message(OWN_STREAM, message, astray, "the response on its request's POST");
+    }
+}
+
+fn event_id<'a>(trial: &Trial<'a>, at: usize) -> Option<&'a str> {
+    match &trial.talk.events[at].what {
+        What::Sse { id, .. } => id.as_deref().filter(|id| !id.is_empty()),
+        _ => None,
+    }
+}
+
+fn stream_of_event(trial: &Trial, client: u32, id: &str) -> Option<usize> {
+    let has_it = |exchange: &Exchange| {
+        exchange.client == client && exchange.events.iter().any(|&at| event_id(trial, at) == Some(id))
+    };
+    trial.talk.exchanges.iter().position(has_it)
+}
+
+fn judge_event_ids(trial: &Trial) {
+    let mut seen: BTreeMap<(u32, &str), usize> = BTreeMap::new();
+    for stream in trial.talk.exchanges.iter().filter(|stream| stream.headers.get("Last-Event-Id").is_none()) {
+        let in_session = stream.headers.get(SESSION_HEADER).is_some() && of_exchange(trial, stream).is_empty();
+        for (at, id) in stream.events.iter().filter_map(|&at| Some((at, event_id(trial, at)?))) {
+            trial.claim("event-ids");
+            let first = *seen.entry((stream.client, id)).or_insert(at);
+            // Without a session, a server cannot tell that two streams are one client's.
+            trial.note(EVENT_IDS, must_if_sure(first == at, in_session), "a new id", || {
+                (format!("the id {id:?} again"), vec![first, at])
+            });
+        }
+    }
+}
+
+/// Only a message that can exist just once shows a broadcast: a request, a response, or one step of progress.
+fn judge_broadcast(trial: &Trial) {
+    let fresh = |message: &&Received| {
+        message.exchange.is_some_and(|exchange| trial.talk.exchanges[exchange].headers.get("Last-Event-Id").is_none())
+    };
+    let once = |message: &&Received| {
+        message.is_request()
+            || message.method() == "notifications/progress"
+            || message.answers.is_some_and(|call| trial.is_plain(&trial.calls()[call]))
+    };
+    let mut seen: BTreeMap<(u32, String), &Received> = BTreeMap::new();
+    for message in trial.talk.received.iter().filter(fresh).filter(once) {
+        let name = if message.id().is_null() {
+            message.params().to_string()
+        } else {
+            format!("{}{}", message.method(), message.id())
+        };
+        let first = *seen.entry((message.client, name)).or_insert(message);
+        let listening = || {
+            trial
+                .talk
+                .exchanges
+                .iter()
+                .any(|stream| stream.method == "GET" && stream.streams() && stream.at < message.at)
+        };
+        let repeated = first.exchange != message.exchange && first.value == message.value;
+        if repeated || (!message.is_response() && listening()) {
+            trial.note(NO_BROADCAST, must(!repeated), "one copy", || {
+                ("the same message on two streams".into(), vec![first.at, message.at])
+            });
+        }
+    }
+}
+
+fn judge_old_stream(trial: &Trial, stream: &Exchange) {
+    let named = stream.events.iter().filter_map(|&at| match &trial.talk.events[at].what {
+        What::Sse { name, bytes, .. } if !bytes.is_empty() => {
+            Some((at, name.as_deref().filter(|name| !name.is_empty()).unwrap_or("message")))
+        }
+        _ => None,
+    });
+    let mut endpoint_seen = false;
+    for (at, name) in named {
+        endpoint_seen |= name == "endpoint";
+        if trial.talk.frames.binary_search_by_key(&at, |frame| frame.at).is_ok() {
+            trial.note(SSE_ENDPOINT_FIRST, must(endpoint_seen), "the endpoint event", || {
+                ("a message".into(), vec![stream.at, at])
+            });
+            trial.note(SSE_MESSAGE_EVENTS, must(name == "message"), "an event named message", || {
+                (format!("the name {name:?}"), vec![at])
+            });
+        }
+    }
+}

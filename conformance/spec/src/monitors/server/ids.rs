@@ -1,0 +1,124 @@
+//! Every request is answered once, under its own id, to its own sender.
+
+use super::flaws::namesakes;
+use super::prelude::*;
+use crate::catalogue::server::http::CLIENTS_APART;
+use crate::catalogue::server::jsonrpc::*;
+use crate::conversation::is_ordinary;
+
+pub(super) fn judge(trial: &Trial) {
+    for call in trial.calls() {
+        match call.form {
+            Form::Request if trial.is_confusable(call) => judge_namesakes(trial, call),
+            Form::Request => judge_request(trial, call),
+            Form::Notification => judge_unanswerable(trial, call, NOTIFICATION_UNANSWERED),
+            Form::Response => judge_unanswerable(trial, call, RESPONSE_UNANSWERED),
+            _ => {}
+        }
+    }
+    // The body of an HTTP error may hold an error that answers nothing.
+    let refused = |message: &Received| {
+        message.exchange.is_some_and(|exchange| trial.talk.exchanges[exchange].status() >= Some(400))
+    };
+    for stray in trial
+        .talk
+        .received
+        .iter()
+        .filter(|message| message.is_response() && message.answers.is_none() && !refused(message))
+    {
+        let shown = || (format!("the id {}", brief(stray.id())), vec![stray.at]);
+        trial.note(SAME_ID, must_if_sure(false, !stray.id().is_null()), "the id of a request that was sent", shown);
+    }
+    for (call, reply) in trial.flawed(Flaw::EmptyBatch) {
+        trial.on_reply(BATCH_EMPTY, call, reply.is_refusal(), "the error -32600");
+    }
+}
+
+fn judge_request(trial: &Trial, call: &Call) {
+    let reply = trial.reply(call);
+    if let Some(response) = trial.talk.response(call) {
+        // A refusal at the door may come before the body, and so the id, is read.
+        let turned_away = trial.status(call) >= Some(400) && (response.id().is_null() || !trial.flaws(call).is_empty());
+        let unread = response.id().is_null() && !trial.is_plain(call);
+        if is_ordinary(call.id()) && !turned_away && !unread && !call.in_batch {
+            let expected = format!("the id {}", brief(call.id()));
+            trial.on_value(SAME_ID, response, response.id(), same_id(call.id(), response.id()), &expected);
+        }
+        let replayed = |&index: &usize| {
+            let stream = trial.talk.received[index].exchange.map(|exchange| &trial.talk.exchanges[exchange]);
+            stream.is_some_and(|stream| stream.headers.get("Last-Event-Id").is_some())
+        };
+        let own = |index: &&usize| !replayed(index) && same_id(trial.talk.received[**index].id(), call.id());
+        let count = call.responses.iter().filter(own).count();
+        trial.note(ONCE, must(count <= 1), "one response", || (format!("{count} responses"), trial.events_of(call)));
+    }
+    let waits_on_work = matches!(call.method(), "tools/call" | "subscriptions/listen");
+    // Where the server has stopped altogether, the rules on survival say so.
+    let lives = reply != Reply::Silence || trial.answered_after(call.at).is_some();
+    if !reply.is_telling() || !lives || (waits_on_work && reply == Reply::Silence) {
+        return;
+    }
+    if call.in_batch && trial.flaws(call).is_empty() {
+        let own = trial.talk.response(call).is_some_and(|response| same_id(response.id(), call.id()));
+        trial.on_reply(BATCH_ANSWERED, call, own && trial.was_served(call), "a response to each request");
+    } else if trial.is_plain(call) {
+        let may_be_slow = matches!(call.method(), "resources/read" | "prompts/get") && reply == Reply::Silence;
+        let sure = !may_be_slow && !matches!(reply, Reply::Status(300..500 | 502..=504));
+        let rule = if call.crowded { CONCURRENT } else { ANSWERED };
+        trial.weigh_reply(rule, call, must_if_sure(reply.is_response(), sure), "a result or an error");
+    }
+}
+
+fn judge_unanswerable(trial: &Trial, call: &Call, rule: Rule) {
+    let response = trial.talk.response(call).filter(|_| trial.status(call) < Some(400));
+    match response {
+        Some(response) if call.form == Form::Response && !same_id(response.id(), call.id()) => {}
+        // An error without an id is matched by its place alone, and may say that the message was invalid.
+        Some(response) => {
+            let malformed = response.value["error"]["code"] == INVALID_REQUEST && !trial.flaws(call).is_empty();
+            trial.weigh_reply(rule, call, must_if_sure(false, !malformed), "no response");
+        }
+        None if trial.answered_after(call.at).is_some() && trial.flaws(call) == [Flaw::Stray] => trial.held(rule),
+        None => {}
+    }
+}
+
+/// Two requests with like ids each get the answer to their own question.
+fn judge_namesakes(trial: &Trial, second: &Call) {
+    for first in namesakes(trial, second).filter(|first| first.index < second.index) {
+        if ![first, second].iter().all(|call| trial.reply(call).is_telling()) {
+            continue;
+        }
+        let fits = |call: &Call, reply: Reply| match reply.result() {
+            Some(result) => {
+                (call.method() == "tools/call") == (result.get("content").is_some() || !trial.is_complete(result))
+            }
+            None => reply.is_response() && (call.method() == "tools/call" || trial.was_served(call)),
+        };
+        let own = |call: &Call| {
+            fits(call, trial.reply(call))
+                && call.responses.len() == 1
+                && trial.talk.response(call).is_some_and(|response| response.id() == call.id())
+        };
+        let (rule, ok) = if first.client != second.client {
+            (CLIENTS_APART, own(first) && own(second))
+        } else if first.id() != second.id() {
+            (ID_TYPES, own(first) && own(second))
+        } else if trial.profile.transport == Transport::Http {
+            (ID_DUPLICATE, own(first))
+        } else {
+            // On one stream, nothing but their contents tells the two responses apart.
+            (
+                ID_DUPLICATE,
+                [first, second]
+                    .iter()
+                    .any(|call| trial.reply(call).result().is_some() && fits(first, trial.reply(call))),
+            )
+        };
+        trial.note(rule, must(ok), "each request gets the answer to its own question", || {
+            let observed =
+                format!("the first got {}; the second got {}", trial.describe(first), trial.describe(second));
+            (observed, [trial.events_of(first), trial.events_of(second)].concat())
+        });
+    }
+}

@@ -1,0 +1,62 @@
+//! How a server answers input that is malformed.
+
+use super::prelude::*;
+use crate::catalogue::server::input::*;
+use crate::conversation::is_id;
+
+pub(super) fn judge(trial: &Trial) {
+    // Silence counts only from a server that went on reading.
+    let heard = |(call, reply): &(&Call, Reply)| *reply != Reply::Silence || trial.answered_after(call.at).is_some();
+    for (call, reply) in trial.flawed(Flaw::NotJson).filter(heard) {
+        trial.on_reply(PARSE_ANSWERED, call, reply.is_refusal(), "the error -32700");
+        if let (Reply::Error(_), Some(response)) = (reply, trial.talk.response(call)) {
+            trial.on_reply(PARSE_CODE, call, reply.code() == Some(PARSE_ERROR), "the error -32700");
+            let id = response.id();
+            let recovered = || call.bytes.text().contains(&format!("\"id\":{id}"));
+            trial.on_value(PARSE_ID, response, id, id.is_null() || recovered(), "a null id, or none");
+        }
+    }
+    for (call, reply) in trial.flawed(Flaw::Envelope).filter(heard) {
+        judge_envelope(trial, call, reply);
+    }
+    for (call, reply) in trial.flawed(Flaw::NullId).filter(heard) {
+        trial.on_reply(NULL_ID, call, reply.is_refusal(), "the error -32600");
+    }
+    for (call, reply) in trial.flawed(Flaw::UnknownMethod).filter(heard) {
+        trial.on_reply(UNKNOWN_METHOD, call, reply.code() == Some(METHOD_NOT_FOUND), "the error -32601");
+    }
+    for (call, reply) in trial.flawed(Flaw::Params).filter(heard) {
+        // A malformed `_meta` may fairly be called a faulty envelope, which some read as needing no answer.
+        let in_envelope = call.params().get("_meta").is_some_and(|meta| !meta.is_object());
+        let answered = reply.is_response() || matches!(reply, Reply::Status(400..500));
+        trial.weigh_reply(PARAMS_ANSWERED, call, must_if_sure(answered, !in_envelope), "the error -32602");
+        if !reply.is_response() || reply.code() == Some(METHOD_NOT_FOUND) {
+            continue;
+        }
+        trial.on_reply(PARAMS_REFUSED, call, !trial.succeeded(reply), "the error -32602");
+        // Without a name in the body, the header that mirrors it cannot be right either.
+        if let Some(code) = reply.code().filter(|code| *code != HEADER_MISMATCH) {
+            let ok = code == INVALID_PARAMS || (in_envelope && code == INVALID_REQUEST);
+            trial.on_reply(PARAMS_CODE, call, ok, "the error -32602");
+        }
+    }
+}
+
+fn judge_envelope(trial: &Trial, call: &Call, reply: Reply) {
+    if reply.result().is_none() {
+        trial.on_reply(INVALID_ANSWERED, call, reply.is_refusal(), "the error -32600");
+    }
+    // JSON-RPC itself allows parameters in an array, and an id with a fraction.
+    let only_mcp_forbids = call.params().is_array() || (call.id().is_number() && !is_id(call.id()));
+    if !only_mcp_forbids || reply.result().is_none() {
+        trial.on_reply(INVALID_NOT_SERVED, call, reply.result().is_none(), "the error -32600");
+    }
+    if let (Some(code), Some(response)) = (reply.code(), trial.talk.response(call)) {
+        let bad_params = call.value.get("params").is_some_and(|params| !params.is_object());
+        let checked_first = trial.profile.stateless() && matches!(code, HEADER_MISMATCH | INVALID_PARAMS);
+        let ok = code == INVALID_REQUEST || (bad_params && code == INVALID_PARAMS) || checked_first;
+        trial.on_reply(INVALID_CODE, call, ok, "the error -32600");
+        let id = response.id();
+        trial.on_value(INVALID_ID, response, id, id.is_null() || same_id(id, call.id()), "the message's id, or null");
+    }
+}

@@ -1,0 +1,77 @@
+//! The handshake, `ping`, and the end of a stdio server.
+
+use super::prelude::*;
+use crate::catalogue::server::lifecycle::*;
+use crate::transcript::What;
+
+pub(super) fn judge(trial: &Trial) {
+    for (call, reply) in trial.flawed(Flaw::Version).filter(|(call, _)| call.method() == "initialize") {
+        judge_negotiation(trial, call, reply);
+    }
+    for (call, reply) in trial.flawed(Flaw::BeforeInitialize).filter(|(call, _)| call.method() != "ping") {
+        trial.on_reply(INITIALIZE_FIRST, call, reply.result().is_none(), "an error");
+    }
+    for (call, reply) in trial.asked("ping") {
+        trial.on_reply(PING_ANSWERED, call, reply.result().is_some(), "an empty result");
+    }
+    for (call, _, result) in trial.results_of("ping") {
+        let empty = result.as_object().is_some_and(|members| members.keys().all(|key| key == "_meta"));
+        trial.on_reply(PING_EMPTY, call, empty, "an empty result");
+    }
+    judge_early_requests(trial);
+    judge_shutdown(trial);
+}
+
+fn judge_negotiation(trial: &Trial, call: &Call, reply: Reply) {
+    let asked = &call.params()["protocolVersion"];
+    if asked.as_str().is_some_and(|name| name.parse::<Revision>().is_ok()) {
+        return;
+    }
+    let offered = reply.result().map(|result| &result["protocolVersion"]);
+    trial.on_reply(VERSION_NO_ECHO, call, offered != Some(asked), "another version, or an error");
+    if offered == Some(asked) {
+        return;
+    }
+    trial.on_reply(VERSION_OFFER, call, offered.is_some(), "a result with a version that the server supports");
+    let Some(offered) = offered.and_then(|name| name.as_str()?.parse::<Revision>().ok()) else { return };
+    let Some(response) = trial.talk.response(call) else { return };
+    let spoken = &trial.profile.spoken;
+    let refused = (!spoken.contains(&offered)).then(|| format!("{offered}, to which it does not agree when asked"));
+    trial.on_message(VERSION_SUPPORTED, response, refused, "a version that it supports");
+    let newest = spoken.iter().filter(|revision| revision.has(Feature::Handshake)).max();
+    let newer =
+        newest.filter(|newest| **newest > offered).map(|newest| format!("{offered}, though it agrees to {newest}"));
+    trial.on_message(VERSION_LATEST, response, newer, "its newest version");
+}
+
+fn judge_early_requests(trial: &Trial) {
+    for ready in trial.calls().iter().filter(|call| call.method() == "notifications/initialized") {
+        let Some(opening) = trial.opening(ready.client, ready.at) else { continue };
+        let mut before = trial.talk.received.iter().take_while(|message| message.at < ready.at);
+        match before
+            .find(|message| message.client == ready.client && message.is_request() && message.method() != "ping")
+        {
+            Some(early) => trial.on_value(NO_EARLY_REQUEST, early, &early.value["method"], false, "no request yet"),
+            // Only a client that lingers before it says that it is ready gives the server the chance.
+            None if ready.index > opening.index + 1 => trial.held(NO_EARLY_REQUEST),
+            None => {}
+        }
+    }
+}
+
+fn judge_shutdown(trial: &Trial) {
+    let Some(closed) = trial.talk.closed_at.filter(|closed| trial.talk.down_at.is_none_or(|down| down > *closed))
+    else {
+        return;
+    };
+    for (at, event) in trial.talk.events.iter().enumerate().skip(closed) {
+        match event.what {
+            What::Exit { .. } => return trial.held(SHUTDOWN_EXITS),
+            What::GaveUp { call: None, .. } => {
+                let shown = || ("it was still running when we stopped waiting".into(), vec![closed, at]);
+                return trial.note(SHUTDOWN_EXITS, Finding::Broke, "the process ends", shown);
+            }
+            _ => {}
+        }
+    }
+}

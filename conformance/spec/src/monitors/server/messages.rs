@@ -1,0 +1,169 @@
+//! The form of every frame and message that a server sends.
+
+use std::collections::BTreeSet;
+
+use super::prelude::*;
+use crate::catalogue::server::jsonrpc::*;
+use crate::catalogue::server::survival::BOUNDED_OUTPUT;
+use crate::conversation::{Frame, Unreadable, is_id, is_integer};
+use crate::transcript::What;
+
+pub(super) fn judge(trial: &Trial) {
+    for frame in &trial.talk.frames {
+        judge_frame(trial, frame);
+    }
+    let mut request_ids = BTreeSet::new();
+    for message in &trial.talk.received {
+        let value = &message.value;
+        let is_rpc = message.is_response() || !message.method().is_empty();
+        if trial.profile.transport == Transport::Stdio {
+            let tries = is_rpc || value.get("jsonrpc").is_some();
+            trial.on_value(ONLY_MESSAGES, message, value, tries, "an MCP message");
+            if !tries {
+                continue;
+            }
+        }
+        trial.on_value(VERSION, message, &value["jsonrpc"], value["jsonrpc"] == "2.0", "\"2.0\"");
+        if value.get("id").is_some() && value.get("method").is_none() {
+            let members = ["result", "error"].iter().filter(|key| value.get(key).is_some()).count();
+            let problem = (members != 1).then(|| if members == 0 { "neither" } else { "both" }.to_owned());
+            trial.on_message(RESULT_OR_ERROR, message, problem, "a result or an error");
+        }
+        trial.on_value(KIND, message, value, is_rpc, "a request, a notification or a response");
+        if message.is_response() {
+            judge_response(trial, message);
+        } else if is_rpc {
+            let params = value.get("params");
+            trial.on_value(PARAMS_OBJECT, message, message.params(), params.is_none_or(Value::is_object), "an object");
+        }
+        if message.is_notification() {
+            judge_notification(trial, message);
+        } else if message.is_request() {
+            trial.on_value(REQUEST_ID, message, message.id(), is_id(message.id()), "a string or an integer");
+            let fresh = request_ids.insert((message.client, message.id().to_string()));
+            trial.on_value(REQUEST_ID_UNIQUE, message, message.id(), fresh, "an id that is new in this session");
+        }
+        for key in [message.meta(), &value["result"]["_meta"]]
+            .iter()
+            .filter_map(|meta| meta.as_object())
+            .flat_map(|meta| meta.keys())
+        {
+            trial.on_value(
+                META_KEYS,
+                message,
+                &key.as_str().into(),
+                is_meta_key(key),
+                "a key such as com.example/name",
+            );
+        }
+    }
+    judge_limits(trial);
+}
+
+fn judge_frame(trial: &Trial, frame: &Frame) {
+    let on_frame = |rule, finding, expected, observed: &dyn Fn() -> String| {
+        trial.note(rule, finding, expected, || (observed(), vec![frame.at]));
+    };
+    let utf8 = std::str::from_utf8(&frame.bytes);
+    on_frame(UTF8, must(utf8.is_ok()), "UTF-8", &|| utf8.err().map(|error| error.to_string()).unwrap_or_default());
+    match &frame.unreadable {
+        Some(Unreadable::Malformed(_)) if frame.bytes.trim_ascii().is_empty() && frame.exchange.is_none() => {
+            on_frame(ONLY_MESSAGES, Finding::Doubt, "an MCP message", &|| "an empty line".into());
+        }
+        Some(Unreadable::Malformed(why)) => {
+            for rule in [JSON, ONLY_MESSAGES] {
+                on_frame(rule, Finding::Broke, "a JSON-RPC message", &|| format!("text that is not JSON: {why}"));
+            }
+        }
+        Some(Unreadable::Beyond(why)) => {
+            on_frame(BOUNDED_OUTPUT, Finding::Broke, "JSON that common parsers read", &|| why.clone())
+        }
+        None => {
+            trial.held(JSON);
+            on_frame(ONE_LINE, must(!frame.spans_lines), "one line", &|| "a message over several lines".into());
+            let repeated = &frame.repeated_key;
+            on_frame(UNIQUE_KEYS, must(repeated.is_none()), "each key once", &|| {
+                format!("{} twice", repeated.as_deref().unwrap_or_default())
+            });
+            // A server that is sent a batch it need not take may still answer in kind.
+            let mut inside = trial.talk.received.iter().filter(|message| message.at == frame.at);
+            let asked_for = frame.is_batch
+                && inside.any(|message| message.answers.is_some_and(|call| trial.calls()[call].in_batch));
+            on_frame(NO_BATCH, must(!frame.is_batch || asked_for), "a single message", &|| {
+                "an array of messages".into()
+            });
+        }
+    }
+}
+
+fn judge_response(trial: &Trial, message: &Received) {
+    let value = &message.value;
+    let error = &value["error"];
+    if let Some(result) = value.get("result").filter(|_| error.is_null()) {
+        trial.on_value(RESULT_OBJECT, message, result, result.is_object(), "an object");
+        return;
+    }
+    trial.on_value(ERROR_CODE, message, &error["code"], is_integer(&error["code"]), "an integer");
+    trial.on_value(ERROR_MESSAGE, message, &error["message"], error["message"].is_string(), "a string");
+    let defined: &[i64] = if trial.profile.stateless() {
+        &[MISSING_CAPABILITY, UNSUPPORTED_VERSION]
+    } else {
+        &[URL_ELICITATION_REQUIRED]
+    };
+    if error["code"].as_i64().is_some_and(|code| defined.contains(&code)) {
+        let mismatches = trial.shapes.error(trial.profile.revision, error);
+        let problem = mismatches.iter().find(|mismatch| mismatch.path.starts_with("/data")).map(ToString::to_string);
+        trial.on_message(ERROR_DATA, message, problem, "the data that the schema gives");
+    }
+}
+
+fn judge_notification(trial: &Trial, message: &Received) {
+    trial.on_value(NOTIFICATION_NO_ID, message, message.id(), message.value.get("id").is_none(), "no id");
+    if matches!(message.method(), "notifications/progress" | "notifications/message") {
+        return;
+    }
+    if let Some(problem) = notification_problem(trial, message) {
+        trial.on_message(NOTIFICATION_SHAPE, message, problem, "the shape that the schema gives");
+    }
+}
+
+/// What is wrong with the parameters of a notification. The outer `None` means that the schema does not know it.
+pub(super) fn notification_problem(trial: &Trial, message: &Received) -> Option<Option<String>> {
+    let params = message.value.get("params").filter(|params| params.is_object());
+    let mismatches = trial.shapes.notification(trial.profile.revision, Role::Server, message.method(), params)?;
+    Some(mismatches.first().map(ToString::to_string))
+}
+
+fn judge_limits(trial: &Trial) {
+    for (at, event) in trial.talk.events.iter().enumerate() {
+        if let What::Overflow { limit } = &event.what {
+            trial.note(BOUNDED_OUTPUT, Finding::Broke, "output that a client can hold", || (limit.clone(), vec![at]));
+        }
+    }
+    if !trial.talk.received.is_empty() {
+        trial.held(BOUNDED_OUTPUT);
+    }
+}
+
+pub(super) fn is_meta_key(key: &str) -> bool {
+    let ends_fit =
+        |text: &str| [text.bytes().next(), text.bytes().last()].iter().flatten().all(u8::is_ascii_alphanumeric);
+    let made_of =
+        |text: &str, extra: &[u8]| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || extra.contains(&byte));
+    let is_label = |label: &str| {
+        label.starts_with(|first: char| first.is_ascii_alphabetic()) && ends_fit(label) && made_of(label, b"-")
+    };
+    let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    prefix.is_none_or(|prefix| prefix.split('.').all(is_label)) && ends_fit(name) && made_of(name, b"-_.")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_meta_key;
+
+    #[test]
+    fn meta_keys() {
+        assert!(["progressToken", "com.example/a-b_c.d", "ui/x", "example/", ""].into_iter().all(is_meta_key));
+        assert!(!["_private", "a b", "1st/x", "a..b/x", "/x", "a/b/c", "a/x-"].into_iter().any(is_meta_key));
+    }
+}

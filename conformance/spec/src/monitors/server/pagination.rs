@@ -1,0 +1,139 @@
+//! Lists: their pages, and whether they stay the same.
+
+use std::collections::BTreeSet;
+
+use super::prelude::*;
+use crate::catalogue::server::utilities::*;
+use crate::catalogue::server::{features, tools};
+
+/// The pages of one pass through a list.
+struct Pass<'a> {
+    pages: Vec<&'a Received>,
+    complete: bool,
+}
+
+pub(super) fn judge(trial: &Trial) {
+    for list in LISTS {
+        let passes = passes(trial, list);
+        for pass in &passes {
+            judge_pass(trial, list, pass);
+        }
+        // A server that announces a change has said why two passes differ.
+        if !trial.talk.received.iter().any(|message| message.method().ends_with("/list_changed")) {
+            let complete: Vec<&Pass> = passes.iter().filter(|pass| pass.complete).collect();
+            complete.windows(2).for_each(|pair| judge_sameness(trial, list, pair[0], pair[1]));
+            judge_cursors(trial, list);
+        }
+    }
+    for (call, reply) in
+        trial.flawed(Flaw::Cursor).filter(|(_, reply)| reply.is_response() && reply.code() != Some(METHOD_NOT_FOUND))
+    {
+        trial.on_reply(CURSOR_INVALID, call, reply.code() == Some(INVALID_PARAMS), "the error -32602");
+    }
+}
+
+/// The page whose cursor `call` follows.
+pub(super) fn page_before<'a>(trial: &Trial<'a>, call: &Call) -> Option<&'a Received> {
+    let cursor = call.params().get("cursor")?;
+    let earlier = trial.calls()[..call.index].iter().rev().filter(|other| other.method() == call.method());
+    earlier.filter_map(|other| trial.talk.response(other)).find(|page| page.value["result"]["nextCursor"] == *cursor)
+}
+
+fn next_cursor(page: &Received) -> &Value {
+    &page.value["result"]["nextCursor"]
+}
+
+fn keys(list: List, page: &Received) -> impl Iterator<Item = &str> {
+    items(&page.value["result"][list.member]).iter().filter_map(move |item| item[list.key].as_str())
+}
+
+fn passes<'a>(trial: &Trial<'a>, list: List) -> Vec<Pass<'a>> {
+    let mut passes: Vec<Pass> = Vec::new();
+    for (call, page, _) in trial.results_of(list.method).filter(|(call, ..)| trial.flaws(call).is_empty()) {
+        let complete = !next_cursor(page).is_string();
+        match (call.params().get("cursor"), passes.last_mut()) {
+            (None, _) => passes.push(Pass { pages: vec![page], complete }),
+            (Some(cursor), Some(pass)) if pass.pages.last().is_some_and(|last| next_cursor(last) == cursor) => {
+                pass.pages.push(page);
+                pass.complete = complete;
+            }
+            _ => {}
+        }
+    }
+    passes
+}
+
+fn judge_pass(trial: &Trial, list: List, pass: &Pass) {
+    let Some(last) = pass.pages.last() else { return };
+    if pass.complete || pass.pages.len() >= MAX_PAGES {
+        let endless = (!pass.complete).then(|| format!("a `nextCursor` on each of {MAX_PAGES} pages"));
+        trial.on_message(PAGES_END, last, endless, "a last page");
+    }
+    let unique = match list.method {
+        "tools/list" => Some(tools::NAME_UNIQUE),
+        "prompts/list" => Some(features::PROMPT_UNIQUE),
+        _ => None,
+    };
+    let mut earlier = BTreeSet::new();
+    for page in &pass.pages {
+        let mut here = BTreeSet::new();
+        let twice = keys(list, page).fold(None, |twice, key| twice.or((!here.insert(key)).then_some(key)));
+        let again = here.iter().find(|key| earlier.contains(*key));
+        if let Some(rule) = unique.filter(|_| !here.is_empty()) {
+            let repeated = twice.or(again.copied().filter(|_| pass.complete));
+            trial.on_message(rule, page, repeated.map(|key| format!("{} twice", brief(&key.into()))), "each name once");
+        }
+        if pass.pages.len() > 1 {
+            trial.on_message(
+                PAGES_DISTINCT,
+                page,
+                again.map(|key| format!("{} again", brief(&(*key).into()))),
+                "items that no earlier page had",
+            );
+        }
+        earlier.append(&mut here);
+    }
+}
+
+fn judge_sameness(trial: &Trial, list: List, first: &Pass, second: &Pass) {
+    let rule = match list.method {
+        "tools/list" => tools::LIST_STABLE,
+        "resources/list" => features::RESOURCES_STABLE,
+        "prompts/list" => features::PROMPTS_STABLE,
+        _ => return,
+    };
+    let [before, after] =
+        [first, second].map(|pass| pass.pages.iter().flat_map(|page| keys(list, page)).collect::<Vec<_>>());
+    let [before_set, after_set] = [&before, &after].map(|keys| keys.iter().copied().collect::<BTreeSet<_>>());
+    let events = || vec![first.pages[0].at, second.pages[0].at];
+    let changed = before_set.symmetric_difference(&after_set).next();
+    trial.note(rule, must(changed.is_none()), "the same items both times", || {
+        (format!("{} in only one of two listings", brief(&changed.copied().into())), events())
+    });
+    if list.method == "tools/list" && changed.is_none() {
+        trial.note(tools::LIST_ORDER, must(before == after), "the same order both times", || {
+            ("another order".into(), events())
+        });
+    }
+}
+
+fn judge_cursors(trial: &Trial, list: List) {
+    let followed: Vec<_> = trial.asked(list.method).filter(|(call, _)| call.params()["cursor"].is_string()).collect();
+    for (index, &(call, reply)) in followed.iter().enumerate() {
+        // Only a cursor that is sent again without having been given again is being reused.
+        let given_at = page_before(trial, call).map_or(0, |page| page.at);
+        let first_use = followed[..index]
+            .iter()
+            .rfind(|(other, _)| other.at > given_at && other.params()["cursor"] == call.params()["cursor"]);
+        match first_use.and_then(|(first, reply)| reply.result().and(trial.talk.response(first))) {
+            Some(first) => {
+                let same = reply
+                    .result()
+                    .and(trial.talk.response(call))
+                    .is_some_and(|page| keys(list, page).eq(keys(list, first)));
+                trial.on_reply(CURSOR_STABLE, call, same, "the page that this cursor led to before");
+            }
+            None => trial.on_reply(CURSOR_ACCEPTED, call, reply.result().is_some(), "the next page"),
+        }
+    }
+}

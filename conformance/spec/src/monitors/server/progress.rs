@@ -1,0 +1,58 @@
+//! Progress notifications.
+
+use std::collections::BTreeMap;
+
+use super::messages::notification_problem;
+use super::prelude::*;
+use crate::catalogue::server::http::STREAM_RELATED;
+use crate::catalogue::server::utilities::*;
+
+/// The request whose progress `message` reports.
+pub(super) fn reported_call<'a>(trial: &Trial<'a>, message: &Received) -> Option<&'a Call> {
+    let token = message.params().get("progressToken").filter(|token| !token.is_null())?;
+    let mut earlier = trial.calls().iter().rev().skip_while(|call| call.at > message.at);
+    earlier.find(|call| call.client == message.client && same_id(&call.meta()["progressToken"], token))
+}
+
+pub(super) fn judge(trial: &Trial) {
+    let mut latest: BTreeMap<(usize, Option<usize>), &Received> = BTreeMap::new();
+    for message in trial.notifications("notifications/progress") {
+        if let Some(problem) = notification_problem(trial, message) {
+            trial.on_message(PROGRESS_SHAPE, message, problem, "a token and a number");
+        }
+        let call = reported_call(trial, message);
+        let token = &message.params()["progressToken"];
+        trial.on_value(PROGRESS_TOKEN, message, token, call.is_some(), "a token that a request gave");
+        let Some(call) = call else { continue };
+        if message.exchange.is_some() {
+            let elsewhere = (message.exchange != call.exchange).then(|| "the progress of another request".to_owned());
+            trial.on_message(STREAM_RELATED, message, elsewhere, "only this request's progress");
+        }
+        // Order holds within one stream alone, and a resumed stream repeats what it must.
+        if let Some(before) = latest.insert((call.index, message.exchange), message) {
+            let [earlier, later] = [before, message].map(|message| &message.params()["progress"]);
+            if earlier.is_number() && later.is_number() {
+                let shown = || (format!("{earlier}, then {later}"), vec![call.at, before.at, message.at]);
+                trial.note(
+                    PROGRESS_INCREASES,
+                    must(later.as_f64() > earlier.as_f64()),
+                    "a higher value each time",
+                    shown,
+                );
+            }
+        }
+        let Some(response) = trial.talk.response(call) else { continue };
+        let settled = trial.answered_after(response.at);
+        let late = if message.exchange == response.exchange {
+            message.at > response.at
+        } else {
+            settled.is_some_and(|settled| trial.ms(message.at) > trial.ms(settled.at) + 50)
+        };
+        if late || settled.is_some() {
+            let finding = must_if_sure(!late, message.exchange == response.exchange);
+            trial.note(PROGRESS_STOPS, finding, "no progress after the response", || {
+                ("progress after the response".into(), vec![call.at, response.at, message.at])
+            });
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! A healthy exchange before and after each hostile one shows what, if anything, stopped the server.
+
+use super::prelude::*;
+use crate::catalogue::server::survival::*;
+use crate::transcript::What;
+
+/// Something that we did which might stop a server.
+#[derive(Clone, Copy)]
+struct Cause {
+    at: usize,
+    rule: Rule,
+}
+
+/// When several things were done at once, the one that comes first here is blamed.
+const BLAME_ORDER: [Rule; 12] = [
+    SESSION_END,
+    DISCONNECT,
+    CANCELLATION_RACE,
+    GARBAGE,
+    ENVELOPE,
+    STRAY,
+    ORDER,
+    HEADERS,
+    PARAMS,
+    CONCURRENCY,
+    UNUSUAL,
+    ORDINARY,
+];
+
+pub(super) fn judge(trial: &Trial) {
+    let causes = causes(trial);
+    let is_check = |call: &&Call| {
+        let opens = call.method() == "initialize";
+        trial.is_plain(call) && !call.crowded && (opens || call.method() == trial.profile.probe())
+    };
+    let mut healthy: Vec<usize> = Vec::new();
+    for check in trial.calls().iter().filter(is_check) {
+        let since = |from: usize| causes.iter().filter(move |cause| (from..check.at).contains(&cause.at));
+        let expired = trial.session_expired(check);
+        let reply = trial.reply(check);
+        if reply == Reply::Unknown && !expired {
+            continue;
+        }
+        if !expired && trial.was_served(check) && trial.status(check) < Some(500) {
+            since(healthy.last().copied().unwrap_or_default()).for_each(|cause| trial.held(cause.rule));
+            healthy.push(check.at);
+            continue;
+        }
+        // Turning a second client away is a choice, judged elsewhere. After the first has left, it is not.
+        let newcomer = check.method() == "initialize" && reply.is_refusal();
+        let after_leaving = since(0).any(|cause| cause.rule.id == SESSION_END.id);
+        if healthy.is_empty() || (newcomer && !after_leaving) {
+            continue;
+        }
+        // The check that follows a hostile message can be answered just before the crash that it causes.
+        let began = trial.talk.events[..check.at].iter().rposition(|event| matches!(event.what, What::Begin { .. }));
+        let windows = healthy.iter().rev().take_while(|&&from| Some(from) > began).chain(healthy.last());
+        let blamed = windows.filter_map(|&from| most_likely(since(from))).find(|cause| cause.rule.id != ORDINARY.id);
+        let cause = blamed
+            .or_else(|| most_likely(since(healthy[healthy.len() - 1])))
+            .unwrap_or(Cause { at: check.at, rule: ORDINARY });
+        let busy = reply == Reply::Silence && trial.calls()[..check.index].iter().any(|call| is_long_work(trial, call));
+        let sure = !expired && !busy && !(newcomer && trial.status(check) < Some(500));
+        trial.note(cause.rule, must_if_sure(false, sure), "an answer to the next ordinary request", || {
+            let events = [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.talk.down_at);
+            let observed = if expired { "the session was gone".into() } else { trial.describe(check) };
+            (observed, events.collect())
+        });
+        return;
+    }
+}
+
+fn most_likely<'a>(causes: impl Iterator<Item = &'a Cause>) -> Option<Cause> {
+    let rank = |cause: &&Cause| BLAME_ORDER.iter().position(|rule| rule.id == cause.rule.id);
+    causes.min_by_key(|cause| (rank(cause), std::cmp::Reverse(cause.at))).copied()
+}
+
+/// A server that works on one thing at a time may still be busy with this, and not hung.
+fn is_long_work(trial: &Trial, call: &Call) -> bool {
+    let works = matches!(call.method(), "tools/call" | "resources/read" | "prompts/get");
+    works && trial.flaws(call).is_empty() && call.responses.is_empty() && call.waited_ms.is_some() && !call.crowded
+}
+
+fn causes(trial: &Trial) -> Vec<Cause> {
+    let mut causes: Vec<Cause> =
+        trial.calls().iter().map(|call| Cause { at: call.at, rule: of_call(trial, call) }).collect();
+    for exchange in &trial.talk.exchanges {
+        if exchange.method == "DELETE" && !trial.profile.stateless() {
+            causes.push(Cause { at: exchange.at, rule: SESSION_END });
+        } else if exchange.calls.is_empty() && !super::flaws::of_exchange(trial, exchange).is_empty() {
+            causes.push(Cause { at: exchange.at, rule: HEADERS });
+        }
+        if let Some(end) = exchange.end.as_ref().filter(|end| end.by == Role::Client) {
+            causes.push(Cause { at: end.at, rule: DISCONNECT });
+            // Without a handshake, hanging up is how a request is cancelled over HTTP.
+            if trial.profile.stateless() {
+                causes.push(Cause { at: end.at, rule: CANCELLATION_RACE });
+            }
+        }
+    }
+    causes
+}
+
+fn of_call(trial: &Trial, call: &Call) -> Rule {
+    match trial.flaws(call).first() {
+        _ if call.method() == "notifications/cancelled" && trial.flaws(call).is_empty() => CANCELLATION_RACE,
+        Some(flaw) if flaw.is_in_headers() => HEADERS,
+        Some(Flaw::NotJson | Flaw::NotUtf8) => GARBAGE,
+        Some(Flaw::Envelope | Flaw::NullId | Flaw::EmptyBatch | Flaw::Batch) => ENVELOPE,
+        Some(Flaw::Stray) => STRAY,
+        Some(Flaw::BeforeInitialize | Flaw::SecondInitialize) => ORDER,
+        Some(Flaw::DuplicateId) => CONCURRENCY,
+        Some(_) => PARAMS,
+        None if call.crowded || trial.is_confusable(call) => CONCURRENCY,
+        None if call.in_batch || !trial.oddities(call).is_empty() => UNUSUAL,
+        None => ORDINARY,
+    }
+}

@@ -1,0 +1,96 @@
+//! The tools that a server lists, and their schemas.
+
+use std::collections::BTreeSet;
+
+use super::prelude::*;
+use crate::catalogue::server::tools::*;
+use crate::{mirror, schema};
+
+pub(super) fn judge(trial: &Trial) {
+    let mut seen = BTreeSet::new();
+    for (_, response, result) in trial.results_of("tools/list") {
+        // Lists are fetched many times, and a schema is costly to check.
+        for tool in items(&result["tools"]).iter().filter(|tool| seen.insert(tool.to_string())) {
+            judge_tool(trial, response, tool);
+        }
+    }
+}
+
+fn judge_tool(trial: &Trial, response: &Received, tool: &Value) {
+    let Some(name) = tool["name"].as_str() else { return };
+    let plain = (1..=128).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+    trial.on_value(
+        NAME_FORMAT,
+        response,
+        &tool["name"],
+        plain,
+        "1 to 128 letters, digits, underscores, hyphens and dots",
+    );
+    let on_tool = |rule, problem: Option<String>, expected| {
+        trial.on_message(
+            rule,
+            response,
+            problem.map(|problem| format!("in the tool {}, {problem}", brief(&tool["name"]))),
+            expected,
+        );
+    };
+    for (member, rule) in [("inputSchema", INPUT_SCHEMA), ("outputSchema", OUTPUT_SCHEMA)] {
+        let root = &tool[member];
+        if !root.is_object() {
+            continue;
+        }
+        if member == "outputSchema" {
+            trial.claim("output-schemas");
+        }
+        if let Some(fault) = schema::fault(root, !trial.profile.revision.has(Feature::DefaultDialect)) {
+            on_tool(rule, fault, "a valid schema");
+        }
+        on_tool(
+            SCHEMA_REFS,
+            dangling_reference(root).map(|target| format!("a $ref to {}", brief(target))),
+            "a $ref into the same schema",
+        );
+    }
+    let mut headers = BTreeSet::new();
+    schema::each_subschema(&tool["inputSchema"], true, &mut |property, by_properties| {
+        let Some(mark) = property.get("x-mcp-header") else { return };
+        trial.claim("header-parameters");
+        let unless = |ok: bool, what: &str| (!ok).then(|| format!("x-mcp-header {} {what}", brief(mark)));
+        let name = mark.as_str().unwrap_or_default();
+        on_tool(HEADER_NAME, unless(mirror::is_token(name), "is not a token"), "an HTTP token");
+        on_tool(HEADER_UNIQUE, unless(headers.insert(name.to_lowercase()), "is there twice"), "each name once");
+        on_tool(
+            HEADER_PLACE,
+            unless(by_properties, "is not on a plain property"),
+            "a property reached through `properties` alone",
+        );
+        let types = if property["type"].is_array() {
+            items(&property["type"])
+        } else {
+            std::slice::from_ref(&property["type"])
+        };
+        let forbidden = types.iter().any(|kind| kind == "number" || kind == "object" || kind == "array");
+        on_tool(
+            HEADER_TYPE,
+            unless(!forbidden, &format!("marks the type {}", brief(&property["type"]))),
+            "a string, an integer or a boolean",
+        );
+    });
+}
+
+fn dangling_reference(root: &Value) -> Option<&Value> {
+    let mut schemas = vec![root];
+    schema::each_subschema(root, true, &mut |inner, _| schemas.push(inner));
+    // Ids and anchors move what a reference means, and a schema that uses them may well be whole.
+    if schemas
+        .iter()
+        .skip(1)
+        .any(|inner| ["$id", "$anchor", "$dynamicAnchor"].iter().any(|key| inner.get(key).is_some()))
+    {
+        return None;
+    }
+    let own = root["$id"].as_str().unwrap_or_default();
+    let dangles = |target: &str| schema::resolve(root, target.strip_prefix(own).unwrap_or(target)).is_none();
+    schemas.into_iter().map(|inner| &inner["$ref"]).find(|target| target.as_str().is_some_and(dangles))
+}

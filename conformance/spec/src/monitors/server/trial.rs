@@ -1,0 +1,152 @@
+//! A server's conversation, with our own messages sorted into the plain, the unusual and the flawed.
+
+use super::prelude::*;
+use super::{flaws, oddities};
+use crate::monitors::case::Case;
+
+pub(super) struct Trial<'a> {
+    case: &'a Case<'a>,
+    flaws: Vec<Vec<Flaw>>,
+    oddities: Vec<Vec<Rule>>,
+    /// Whether a response to the call might really belong to another with a like id.
+    confusable: Vec<bool>,
+}
+
+impl<'a> std::ops::Deref for Trial<'a> {
+    type Target = Case<'a>;
+
+    fn deref(&self) -> &Case<'a> {
+        self.case
+    }
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(case: &'a Case<'a>) -> Self {
+        let calls = &case.talk.calls;
+        let flaws: Vec<_> = calls.iter().map(|call| flaws::of_call(case, call)).collect();
+        let oddities = calls.iter().map(|call| oddities::of_call(case, call)).collect();
+        let confusable = calls.iter().map(|call| flaws::namesakes(case, call).next().is_some()).collect();
+        Self { case, flaws, oddities, confusable }
+    }
+
+    pub fn calls(&self) -> &'a [Call] {
+        &self.case.talk.calls
+    }
+
+    pub fn flaws(&self, call: &Call) -> &[Flaw] {
+        &self.flaws[call.index]
+    }
+
+    /// The rules by which this legal but unusual message must be served.
+    pub fn oddities(&self, call: &Call) -> &[Rule] {
+        &self.oddities[call.index]
+    }
+
+    pub fn is_confusable(&self, call: &Call) -> bool {
+        self.confusable[call.index]
+    }
+
+    /// Whether `call` is a request that any client might send.
+    pub fn is_plain(&self, call: &Call) -> bool {
+        call.form == Form::Request
+            && self.flaws(call).is_empty()
+            && self.oddities(call).is_empty()
+            && !self.is_confusable(call)
+            && !call.in_batch
+    }
+
+    /// What came of `call`, allowing for a session that either side may end at any time.
+    pub fn reply(&self, call: &Call) -> Reply<'a> {
+        let reply = self.case.talk.reply(call);
+        let deleted = || {
+            let later = self.talk.exchanges.iter().skip(call.exchange.unwrap_or(usize::MAX));
+            let answered_at = self.talk.response(call).map_or(usize::MAX, |response| response.at);
+            later
+                .take_while(|other| other.at < answered_at)
+                .any(|other| other.method == "DELETE" && other.client == call.client)
+        };
+        let unsettled = reply.result().is_none() && call.waited_ms.is_none();
+        if self.session_expired(call)
+            || (unsettled && reply != Reply::Down && self.status(call) < Some(400) && deleted())
+        {
+            Reply::Unknown
+        } else {
+            reply
+        }
+    }
+
+    /// Whether the server said that the session of this call, which we held to be open, is over.
+    pub fn session_expired(&self, call: &Call) -> bool {
+        let in_session = self.exchange(call).is_some_and(|exchange| exchange.headers.get(SESSION_HEADER).is_some());
+        let blameless = !self.flaws(call).iter().any(|flaw| flaw.is_about_session());
+        let names_method = self.talk.reply(call).code() == Some(METHOD_NOT_FOUND);
+        in_session && blameless && self.status(call) == Some(404) && !names_method && !self.profile.stateless()
+    }
+
+    /// Our messages whose one flaw is `flaw`, and whose reply shows how the server took it.
+    pub fn flawed(&self, flaw: Flaw) -> impl Iterator<Item = (&'a Call, Reply<'a>)> {
+        let calls = self.calls().iter().filter(move |call| self.flaws(call) == [flaw]);
+        calls.map(|call| (call, self.reply(call))).filter(|(_, reply)| reply.is_telling())
+    }
+
+    /// Our flawless requests for `method` that were answered.
+    pub fn asked(&self, method: &'a str) -> impl Iterator<Item = (&'a Call, Reply<'a>)> {
+        let calls = self.calls().iter().filter(move |call| call.method() == method && self.is_plain(call));
+        calls.map(|call| (call, self.reply(call))).filter(|(_, reply)| reply.is_response())
+    }
+
+    /// Each result that surely belongs to its request, with that request.
+    pub fn results(&self) -> impl Iterator<Item = (&'a Call, &'a Received, &'a Value)> {
+        self.calls().iter().filter_map(|call| {
+            let response = self.case.talk.response(call)?;
+            let result = self.case.talk.reply(call).result()?;
+            let misleading = self.flaws(call).iter().any(|flaw| flaw.changes_the_terms());
+            let sure = call.form == Form::Request && same_id(call.id(), response.id()) && !self.is_confusable(call);
+            (sure && !misleading && result.is_object()).then_some((call, response, result))
+        })
+    }
+
+    /// The results of `method` that are final, and not a request for more input.
+    pub fn results_of(&self, method: &'a str) -> impl Iterator<Item = (&'a Call, &'a Received, &'a Value)> {
+        self.results().filter(move |(call, _, result)| call.method() == method && self.is_complete(result))
+    }
+
+    pub fn is_complete(&self, result: &Value) -> bool {
+        !self.profile.stateless() || result["resultType"].as_str().is_none_or(|kind| kind == "complete")
+    }
+
+    /// Whether `reply` says that the request was carried out.
+    pub fn succeeded(&self, reply: Reply) -> bool {
+        reply.result().is_some_and(|result| result["isError"] != true && self.is_complete(result))
+    }
+
+    /// Whether `call` was treated as the first plain request for its method was, or better.
+    pub fn was_served(&self, call: &Call) -> bool {
+        let reply = self.reply(call);
+        let control = || self.calls().iter().find(|other| other.method() == call.method() && self.is_plain(other));
+        let as_usual = || control().is_some_and(|control| self.reply(control).code() == reply.code());
+        reply.result().is_some() || (reply.code().is_some() && as_usual())
+    }
+
+    pub fn notifications(&self, method: &'a str) -> impl Iterator<Item = &'a Received> {
+        self.case.talk.received.iter().filter(move |message| message.method() == method)
+    }
+
+    /// The `initialize` that opened the session of `client` before event `at`.
+    pub fn opening(&self, client: u32, at: usize) -> Option<&'a Call> {
+        flaws::opening(self.case, client, at)
+    }
+
+    /// The capabilities that the server declared on this connection, or else when it was surveyed.
+    pub fn declares(&self, path: &str) -> bool {
+        let opened = self.results().filter(|(call, ..)| matches!(call.method(), "initialize" | "server/discover"));
+        self.profile.declares(path) || { opened }
+            .any(|(.., result)| crate::profile::declared(&result["capabilities"], path))
+    }
+
+    /// Whether a request of ours that was sent after event `after` was answered, which shows that the server read on.
+    pub fn answered_after(&self, after: usize) -> Option<&'a Received> {
+        let later = self.calls().iter().filter(|call| call.at > after && call.form == Form::Request);
+        later.filter_map(|call| self.case.talk.response(call)).next()
+    }
+}

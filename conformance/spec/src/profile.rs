@@ -1,0 +1,73 @@
+//! What is known of a peer before its traffic is judged.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Feature, Revision, Role, Transport};
+
+/// The terms under which a peer is judged.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Profile {
+    /// The side that the peer plays.
+    pub role: Role,
+    /// The revision under test.
+    pub revision: Revision,
+    /// How its bytes travel.
+    pub transport: Transport,
+    /// Whether it is reached at a loopback address.
+    pub loopback: bool,
+    /// Every revision that it agreed to.
+    pub spoken: Vec<Revision>,
+    /// The capabilities that it declared.
+    pub capabilities: Value,
+    /// The tools that it listed.
+    pub tools: Vec<Value>,
+    /// The prompts that it listed.
+    pub prompts: Vec<Value>,
+}
+
+impl Profile {
+    /// A peer of which nothing is known yet.
+    pub fn new(role: Role, revision: Revision, transport: Transport) -> Self {
+        Self {
+            role,
+            revision,
+            transport,
+            loopback: true,
+            spoken: Vec::new(),
+            capabilities: Value::Null,
+            tools: Vec::new(),
+            prompts: Vec::new(),
+        }
+    }
+
+    /// Whether the revision has no handshake.
+    pub fn stateless(&self) -> bool {
+        self.revision.has(Feature::Stateless)
+    }
+
+    /// Whether the peer declared the capability at a dotted `path`, such as `resources.subscribe`.
+    pub fn declares(&self, path: &str) -> bool {
+        declared(&self.capabilities, path)
+    }
+
+    /// Whether the peer also speaks a revision that has a handshake.
+    pub fn has_handshake(&self) -> bool {
+        self.spoken.iter().any(|revision| revision.has(Feature::Handshake))
+    }
+
+    /// The request that every healthy server answers, and that changes nothing.
+    pub fn probe(&self) -> &'static str {
+        if self.stateless() { "server/discover" } else { "ping" }
+    }
+
+    /// The listed tool of this name.
+    pub fn tool(&self, name: &Value) -> Option<&Value> {
+        self.tools.iter().find(|tool| name.is_string() && tool["name"] == *name)
+    }
+}
+
+/// Whether `capabilities` has something other than null or false at a dotted `path`.
+pub(crate) fn declared(capabilities: &Value, path: &str) -> bool {
+    !matches!(path.split('.').fold(capabilities, |value, key| &value[key]), Value::Null | Value::Bool(false))
+}

@@ -1,0 +1,140 @@
+//! What happened on one connection: raw bytes with their direction, channel and time.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use base64::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::Role;
+
+/// One thing that happened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// Milliseconds since the connection began.
+    pub ms: u64,
+    /// Which client it concerns, where several share a server.
+    pub client: u32,
+    /// What it was.
+    #[serde(flatten)]
+    pub what: What,
+}
+
+/// The kinds of event. An `exchange` numbers an HTTP request and all that answers it, from 0.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "what", rename_all = "kebab-case")]
+#[allow(missing_docs)]
+pub enum What {
+    /// A scenario starts.
+    Begin { scenario: String },
+    /// A line on stdio, without its newline, written in so many pieces.
+    Line { from: Role, bytes: Bytes, pieces: usize },
+    /// An HTTP request, whose body was written in so many pieces. The user's credentials are left out.
+    Request { exchange: usize, method: String, headers: Headers, bytes: Bytes, pieces: usize },
+    /// The head of an HTTP response.
+    Status { exchange: usize, status: u16, headers: Headers },
+    /// The whole body of a response that is not an event stream.
+    Body { exchange: usize, bytes: Bytes },
+    /// One event of a stream.
+    Sse { exchange: usize, name: Option<String>, id: Option<String>, retry_ms: Option<u64>, bytes: Bytes },
+    /// An exchange is over, cleanly or with an error.
+    End { exchange: usize, by: Role, error: Option<String> },
+    /// One side closed its end of stdio.
+    Closed { by: Role },
+    /// The peer's process ended.
+    Exit { status: String },
+    /// We stopped waiting: for the answer to our message number `call`, or else for the process to end.
+    GaveUp { call: Option<usize>, waited_ms: u64 },
+    /// The peer went past one of our limits, so the rest was not read.
+    Overflow { limit: String },
+}
+
+/// Bytes as they travelled. They are stored as text where they are UTF-8.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "Stored", try_from = "Stored")]
+pub struct Bytes(Arc<Vec<u8>>);
+
+impl Bytes {
+    /// The bytes as text, with what is not UTF-8 replaced.
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.0)
+    }
+}
+
+impl std::ops::Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(Arc::new(bytes))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Stored {
+    Text(String),
+    Binary { base64: String },
+}
+
+impl From<Bytes> for Stored {
+    fn from(bytes: Bytes) -> Self {
+        match std::str::from_utf8(&bytes) {
+            Ok(text) => Self::Text(text.to_owned()),
+            Err(_) => Self::Binary { base64: BASE64_STANDARD.encode(&*bytes) },
+        }
+    }
+}
+
+impl TryFrom<Stored> for Bytes {
+    type Error = base64::DecodeError;
+
+    fn try_from(stored: Stored) -> Result<Self, Self::Error> {
+        match stored {
+            Stored::Text(text) => Ok(text.into_bytes().into()),
+            Stored::Binary { base64 } => BASE64_STANDARD.decode(base64).map(Self::from),
+        }
+    }
+}
+
+/// HTTP headers, in order, with names as they were spelled.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Headers(pub Vec<(String, String)>);
+
+impl Headers {
+    /// The first value of `name`, whatever its case.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    /// Replaces `name`, or removes it if there is no `value`.
+    pub fn set(&mut self, name: &str, value: Option<&str>) {
+        self.0.retain(|(known, _)| !known.eq_ignore_ascii_case(name));
+        self.0.extend(value.map(|value| (name.to_owned(), value.to_owned())));
+    }
+
+    /// Whether `Content-Type`, without its parameters, is `media_type`.
+    pub fn has_type(&self, media_type: &str) -> bool {
+        let essence = self.get("Content-Type").and_then(|value| value.split(';').next());
+        essence.is_some_and(|essence| essence.trim().eq_ignore_ascii_case(media_type))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_bytes_survive_storage() {
+        for bytes in [b"{}".to_vec(), vec![0xff, 0, b'{']] {
+            let event =
+                Event { ms: 1, client: 0, what: What::Line { from: Role::Server, bytes: bytes.into(), pieces: 1 } };
+            assert_eq!(serde_json::from_str::<Event>(&serde_json::to_string(&event).unwrap()).unwrap(), event);
+        }
+    }
+}
