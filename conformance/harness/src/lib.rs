@@ -1,3 +1,17 @@
 //! Scenarios, transports and the runner that drives real MCP programs.
 
+mod arguments;
+pub mod certify;
+mod checks;
 pub mod config;
+mod corrupt;
+mod dialect;
+mod error;
+mod runner;
+mod scenario;
+mod secrets;
+mod target;
+mod transport;
+
+pub use error::Error;
+pub use target::{Program, Target};

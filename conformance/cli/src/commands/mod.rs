@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod attest;
+mod certify;
 mod explain;
 mod model;
 mod reference;
@@ -15,6 +16,9 @@ pub enum Command {
     /// AttestMCP: keys, certificates, revocation and pins
     #[command(subcommand)]
     Attest(attest::Attest),
+    /// Check that a real program follows the specification
+    #[command(subcommand)]
+    Certify(certify::Certify),
     /// Show a requirement: what it asks, where it is written, and how to meet it
     Explain(explain::Explain),
     /// Check protocol designs against a general attacker
@@ -33,6 +37,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Attest(command) => command.run(),
+            Self::Certify(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Model(command) => command.run(),
             Self::Reference(command) => command.run(),

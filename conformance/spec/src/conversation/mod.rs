@@ -166,7 +166,7 @@ impl Conversation {
 
     /// Whether the server ended the one stream on which the old transport answers `client`.
     fn stream_lost(&self, client: u32) -> bool {
-        let stream = || self.exchanges.iter().rfind(|exchange| exchange.client == client && exchange.method == "GET");
+        let stream = || self.exchanges.iter().find(|exchange| exchange.client == client && exchange.method == "GET");
         self.transport == Transport::Sse
             && stream().and_then(|stream| stream.end.as_ref()).is_some_and(|end| end.by != self.us)
     }

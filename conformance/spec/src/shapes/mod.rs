@@ -68,6 +68,11 @@ impl Shapes {
         self.params(revision, Kind::Request, sender, method, params)
     }
 
+    /// Checks the params of an entry of `inputRequests`.
+    pub fn input_request(&self, revision: Revision, method: &str, params: Option<&Value>) -> Option<Vec<Mismatch>> {
+        self.params(revision, Kind::Input, Role::Server, method, params)
+    }
+
     /// Checks the params of a notification.
     pub fn notification(
         &self,

@@ -25,9 +25,9 @@ impl Ask<'_> {
     }
 
     fn has_shape(&self, trial: &Trial, rule: Rule, method: &str) {
-        if let Some(mismatches) =
-            trial.shapes.request(trial.profile.revision, Role::Server, method, self.request.get("params"))
-        {
+        let (revision, params) = (trial.profile.revision, self.request.get("params"));
+        let asked = trial.shapes.request(revision, Role::Server, method, params);
+        if let Some(mismatches) = asked.or_else(|| trial.shapes.input_request(revision, method, params)) {
             trial.on_message(
                 rule,
                 self.message,

@@ -87,7 +87,8 @@ fn judge_resources(trial: &Trial) {
         // One that was on its way when the subscription ended is in time, until a later request has been answered.
         let in_time = |call: &Call| {
             let settled = trial.talk.response(call).and_then(|response| trial.answered_after(response.at));
-            call.method() == "resources/subscribe" || settled.is_none_or(|settled| update.at < settled.at)
+            call.method() == "resources/subscribe"
+                || settled.is_none_or(|settled| !trial.was_sent_after(update, settled))
         };
         let problem = (!last.is_some_and(in_time)).then(|| "an update, with no subscription".to_owned());
         trial.on_message(UPDATED_SUBSCRIBED, update, problem, "updates only while subscribed");

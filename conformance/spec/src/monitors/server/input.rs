@@ -8,7 +8,10 @@ pub(super) fn judge(trial: &Trial) {
     // Silence counts only from a server that went on reading.
     let heard = |(call, reply): &(&Call, Reply)| *reply != Reply::Silence || trial.answered_after(call.at).is_some();
     for (call, reply) in trial.flawed(Flaw::NotJson).filter(heard) {
-        trial.on_reply(PARSE_ANSWERED, call, reply.is_refusal(), "the error -32700");
+        // An empty line is no input at all.
+        if call.exchange.is_some() || !call.bytes.trim_ascii().is_empty() {
+            trial.on_reply(PARSE_ANSWERED, call, reply.is_refusal(), "the error -32700");
+        }
         if let (Reply::Error(_), Some(response)) = (reply, trial.talk.response(call)) {
             trial.on_reply(PARSE_CODE, call, reply.code() == Some(PARSE_ERROR), "the error -32700");
             let id = response.id();

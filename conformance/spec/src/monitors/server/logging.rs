@@ -39,7 +39,7 @@ fn set_for_session<'a>(trial: &Trial<'a>, message: &Received) -> Option<(usize, 
     // A server without sessions cannot remember a level.
     let remembers =
         trial.profile.transport != Transport::Http || trial.exchange(set)?.headers.get(SESSION_HEADER).is_some();
-    (remembers && settled.at < message.at).then_some((rank(&set.params()["level"])?, set))
+    (remembers && trial.was_sent_after(message, settled)).then_some((rank(&set.params()["level"])?, set))
 }
 
 /// The lowest level that any request which may have caused `message` asked for.

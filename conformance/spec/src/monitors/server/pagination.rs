@@ -18,12 +18,9 @@ pub(super) fn judge(trial: &Trial) {
         for pass in &passes {
             judge_pass(trial, list, pass);
         }
-        // A server that announces a change has said why two passes differ.
-        if !trial.talk.received.iter().any(|message| message.method().ends_with("/list_changed")) {
-            let complete: Vec<&Pass> = passes.iter().filter(|pass| pass.complete).collect();
-            complete.windows(2).for_each(|pair| judge_sameness(trial, list, pair[0], pair[1]));
-            judge_cursors(trial, list);
-        }
+        let complete: Vec<&Pass> = passes.iter().filter(|pass| pass.complete).collect();
+        complete.windows(2).for_each(|pair| judge_sameness(trial, list, pair[0], pair[1]));
+        judge_cursors(trial, list);
     }
     for (call, reply) in
         trial.flawed(Flaw::Cursor).filter(|(_, reply)| reply.is_response() && reply.code() != Some(METHOD_NOT_FOUND))
@@ -37,6 +34,11 @@ pub(super) fn page_before<'a>(trial: &Trial<'a>, call: &Call) -> Option<&'a Rece
     let cursor = call.params().get("cursor")?;
     let earlier = trial.calls()[..call.index].iter().rev().filter(|other| other.method() == call.method());
     earlier.filter_map(|other| trial.talk.response(other)).find(|page| page.value["result"]["nextCursor"] == *cursor)
+}
+
+/// A server that announces a change after event `at` has said why a later listing differs.
+fn changed_since(trial: &Trial, at: usize) -> bool {
+    trial.talk.received.iter().any(|message| message.at > at && message.method().ends_with("/list_changed"))
 }
 
 fn next_cursor(page: &Received) -> &Value {
@@ -107,6 +109,9 @@ fn judge_sameness(trial: &Trial, list: List, first: &Pass, second: &Pass) {
     let [before_set, after_set] = [&before, &after].map(|keys| keys.iter().copied().collect::<BTreeSet<_>>());
     let events = || vec![first.pages[0].at, second.pages[0].at];
     let changed = before_set.symmetric_difference(&after_set).next();
+    if before != after && changed_since(trial, first.pages[0].at) {
+        return;
+    }
     trial.note(rule, must(changed.is_none()), "the same items both times", || {
         (format!("{} in only one of two listings", brief(&changed.copied().into())), events())
     });
@@ -131,7 +136,9 @@ fn judge_cursors(trial: &Trial, list: List) {
                     .result()
                     .and(trial.talk.response(call))
                     .is_some_and(|page| keys(list, page).eq(keys(list, first)));
-                trial.on_reply(CURSOR_STABLE, call, same, "the page that this cursor led to before");
+                if same || !changed_since(trial, first.at) {
+                    trial.on_reply(CURSOR_STABLE, call, same, "the page that this cursor led to before");
+                }
             }
             None => trial.on_reply(CURSOR_ACCEPTED, call, reply.result().is_some(), "the next page"),
         }

@@ -41,12 +41,12 @@ pub(super) fn judge(trial: &Trial) {
                 );
             }
         }
-        let Some(response) = trial.talk.response(call) else { continue };
+        let Some(response) = trial.talk.response(call).filter(|_| !trial.is_confusable(call)) else { continue };
         let settled = trial.answered_after(response.at);
         let late = if message.exchange == response.exchange {
             message.at > response.at
         } else {
-            settled.is_some_and(|settled| trial.ms(message.at) > trial.ms(settled.at) + 50)
+            settled.is_some_and(|settled| trial.was_sent_after(message, settled))
         };
         if late || settled.is_some() {
             let finding = must_if_sure(!late, message.exchange == response.exchange);

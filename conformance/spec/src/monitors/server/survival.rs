@@ -60,7 +60,8 @@ pub(super) fn judge(trial: &Trial) {
             .or_else(|| most_likely(since(healthy[healthy.len() - 1])))
             .unwrap_or(Cause { at: check.at, rule: ORDINARY });
         let busy = reply == Reply::Silence && trial.calls()[..check.index].iter().any(|call| is_long_work(trial, call));
-        let sure = !expired && !busy && !(newcomer && trial.status(check) < Some(500));
+        let turned_away = newcomer && trial.status(check) < Some(500);
+        let sure = !(expired || busy || turned_away);
         trial.note(cause.rule, must_if_sure(false, sure), "an answer to the next ordinary request", || {
             let events = [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.talk.down_at);
             let observed = if expired { "the session was gone".into() } else { trial.describe(check) };

@@ -1,0 +1,57 @@
+//! Certifies a server: finds out what it speaks, plays every scenario that applies, and reports.
+
+mod excerpt;
+mod options;
+mod schedule;
+mod survey;
+mod tally;
+
+use std::cell::RefCell;
+
+use mcpassay_reports::Report;
+pub use options::{Options, Tools};
+
+use crate::runner::Host;
+use crate::secrets::Secrets;
+use crate::{Error, Target};
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The scenarios that have been played.
+    pub done: usize,
+    /// The scenarios that there are.
+    pub total: usize,
+}
+
+/// Certifies the server `target`. If `interrupt` completes first, the report holds what was found until then.
+///
+/// The future is not `Send`. Every process that it starts is gone when it completes or is dropped.
+pub async fn server(
+    target: &Target,
+    options: &Options,
+    progress: &dyn Fn(Progress),
+    interrupt: impl Future<Output = ()>,
+) -> Result<Report, Error> {
+    let secrets = Secrets::of(target);
+    let hidden = |error: Error| Error::new(secrets.hide(&error.0));
+    target.check(options.allow_remote).map_err(hidden)?;
+    let filter = options.filter()?;
+    let tally = RefCell::new(tally::Tally::new(target, options, &filter, &secrets));
+    let run = async {
+        let host = Host::start(target.clone(), options.timeout).await?;
+        let played = async {
+            let offers = survey::survey(&host, options, &tally).await?;
+            schedule::play_all(&host, &offers, options, &filter, &tally, progress).await
+        };
+        let played = played.await;
+        host.stop().await;
+        played
+    };
+    tokio::select! {
+        played = run => played.map_err(hidden)?,
+        () = interrupt => tally.borrow_mut().cut_short("the run was interrupted"),
+    }
+    Ok(tally.into_inner().report())
+}

@@ -1,0 +1,299 @@
+//! Runs scenarios side by side where that is sound, and alone where it is not.
+//!
+//! Each stdio connection has a process to itself, so what happens on it is its own doing, and it is used again until
+//! something goes wrong. HTTP connections share one server: when that stops, every scenario that was running is
+//! played again alone, and only that second run is judged.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use futures_util::future::join_all;
+use mcpassay_spec::{Revision, Transport};
+
+use super::options::{Filter, Tools, matches_name};
+use super::survey::Offer;
+use super::tally::Tally;
+use super::{Options, Progress};
+use crate::Error;
+use crate::checks::{self, Plan};
+use crate::runner::{Connection, Host, Stop};
+use crate::scenario::{Phase, Scenario, Start};
+
+const STDIO_JOBS: usize = 4;
+const HTTP_JOBS: usize = 16;
+/// The most tools that are called under one revision.
+const MAX_TOOLS: usize = 200;
+/// After this many timeouts and overflows under one revision, or in all, the rest is skipped.
+const REVISION_STRIKES: usize = 8;
+const RUN_STRIKES: usize = 24;
+
+struct Job<'a> {
+    /// Its place in the run, which settles whose evidence is shown.
+    order: usize,
+    offer: &'a Offer,
+    scenario: Scenario,
+}
+
+struct Schedule<'a, 't> {
+    host: &'a Host,
+    tally: &'a RefCell<Tally<'t>>,
+    progress: &'a dyn Fn(Progress),
+    so_far: Cell<Progress>,
+    queue: RefCell<VecDeque<Job<'a>>>,
+    /// Scenarios that went wrong in company.
+    troubled: RefCell<Vec<Job<'a>>>,
+    /// Whether the server can take only one client at a time.
+    serial: Cell<bool>,
+    /// Whether a server that we cannot restart has stopped.
+    lost: Cell<bool>,
+    strikes: RefCell<BTreeMap<Revision, usize>>,
+    slow_tools: RefCell<BTreeSet<String>>,
+}
+
+pub(super) async fn play_all(
+    host: &Host,
+    offers: &[Offer],
+    options: &Options,
+    filter: &Filter,
+    tally: &RefCell<Tally<'_>>,
+    progress: &dyn Fn(Progress),
+) -> Result<(), Error> {
+    let mut jobs = jobs(host, offers, options, filter)?;
+    jobs.sort_by_key(|job| job.scenario.phase);
+    let schedule = Schedule {
+        host,
+        tally,
+        progress,
+        so_far: Cell::new(Progress { done: 0, total: jobs.len() }),
+        queue: RefCell::default(),
+        troubled: RefCell::default(),
+        serial: Cell::new(options.jobs == Some(1)),
+        lost: Cell::new(false),
+        strikes: RefCell::default(),
+        slow_tools: RefCell::default(),
+    };
+    let width = options.jobs.unwrap_or(if host.transport.get() == Transport::Stdio { STDIO_JOBS } else { HTTP_JOBS });
+    for phase in [Phase::First, Phase::Together, Phase::Last] {
+        let count = jobs.iter().take_while(|job| job.scenario.phase == phase).count();
+        schedule.queue.replace(jobs.drain(..count).collect());
+        schedule.run_phase(if phase == Phase::First { 1 } else { width }).await?;
+    }
+    Ok(())
+}
+
+fn jobs<'a>(host: &Host, offers: &'a [Offer], options: &Options, filter: &Filter) -> Result<Vec<Job<'a>>, Error> {
+    let listed = || offers.iter().flat_map(|offer| &offer.profile.tools).filter_map(|tool| tool["name"].as_str());
+    if let Tools::Named(names) = &options.tools
+        && let Some(name) =
+            names.iter().find(|name| !offers.is_empty() && !listed().any(|listed| matches_name(name, listed)))
+    {
+        return Err(Error::new(format!("--tools {name}: the server lists no such tool")));
+    }
+    let mut jobs = Vec::new();
+    for offer in offers {
+        let tools = offer.profile.tools.iter().filter(|tool| options.tools.allow(tool)).take(MAX_TOOLS).collect();
+        let plan = Plan {
+            profile: &offer.profile,
+            tools,
+            resources: &offer.resources,
+            templates: &offer.templates,
+            scratch: host.scratch(),
+        };
+        let mut scenarios = checks::scenarios(&plan);
+        match &options.scenario {
+            Some(name) => scenarios.retain(|scenario| scenario.name == *name),
+            None => filter.narrow(offer.profile.revision, &mut scenarios),
+        }
+        for scenario in scenarios {
+            jobs.push(Job { order: jobs.len() + 1, offer, scenario });
+        }
+    }
+    match &options.scenario {
+        Some(name) if jobs.is_empty() && !["opening", "lists"].contains(&name.as_str()) => {
+            Err(Error::new(format!("--scenario {name}: no scenario of that name applies to this server")))
+        }
+        _ => Ok(jobs),
+    }
+}
+
+/// A connection that is kept for the next scenario, and the place of the first that it played.
+type Kept<'a> = Option<(Connection<'a>, usize)>;
+
+impl<'a> Schedule<'a, '_> {
+    async fn run_phase(&self, width: usize) -> Result<(), Error> {
+        while !self.queue.borrow().is_empty() {
+            let width = if self.serial.get() { 1 } else { width };
+            join_all((0..width).map(|_| self.work(width == 1))).await.into_iter().collect::<Result<(), _>>()?;
+            let mut troubled = self.troubled.take();
+            troubled.sort_by_key(|job| job.order);
+            let (Some(first), died) = (troubled.first(), self.host.has_ended()) else { continue };
+            let revision = first.offer.profile.revision;
+            let mut repeated = false;
+            for job in &troubled {
+                let mut kept = None;
+                repeated |= !self.play_alone(job, &mut kept).await?;
+                self.retire(kept).await;
+            }
+            if !repeated {
+                // Company was the trouble.
+                self.serial.set(true);
+                if died {
+                    self.tally
+                        .borrow_mut()
+                        .died_in_company(revision, troubled.iter().map(|job| job.scenario.name.as_str()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn work(&self, alone: bool) -> Result<(), Error> {
+        let mut kept = None;
+        while let Some(job) = self.next_job() {
+            if alone {
+                let well = self.play_alone(&job, &mut kept).await?;
+                self.serial.set(self.serial.get() || (!well && job.scenario.phase == Phase::First));
+            } else {
+                self.play_in_company(job, &mut kept).await?;
+            }
+        }
+        self.retire(kept).await;
+        Ok(())
+    }
+
+    fn next_job(&self) -> Option<Job<'a>> {
+        while self.troubled.borrow().is_empty() {
+            let job = self.queue.borrow_mut().pop_front()?;
+            let revision = job.offer.profile.revision;
+            let strikes = self.strikes.borrow();
+            if strikes.get(&revision).is_some_and(|&count| count >= REVISION_STRIKES)
+                || strikes.values().sum::<usize>() >= RUN_STRIKES
+            {
+                self.tally
+                    .borrow_mut()
+                    .cut_short("the server stalled or flooded us too often, so some scenarios were skipped");
+            } else if !self.lost.get()
+                && job.scenario.tool.as_ref().is_none_or(|tool| !self.slow_tools.borrow().contains(tool))
+            {
+                return Some(job);
+            }
+            self.advance();
+        }
+        None
+    }
+
+    fn advance(&self) {
+        let so_far = Progress { done: self.so_far.get().done + 1, ..self.so_far.get() };
+        self.so_far.set(so_far);
+        (self.progress)(so_far);
+    }
+
+    async fn play_in_company(&self, job: Job<'a>, kept: &mut Kept<'a>) -> Result<(), Error> {
+        let owns_server = self.host.transport.get() == Transport::Stdio;
+        let (connection, order, played) = self.play(&job, kept).await?;
+        let troubled = if owns_server {
+            connection.talk.received.is_empty() && played.is_err()
+        } else {
+            matches!(played, Err(Stop::NotOpened | Stop::Unhealthy)) || connection.met_refused_connection()
+        };
+        if troubled {
+            connection.close().await;
+            self.troubled.borrow_mut().push(job);
+        } else {
+            self.conclude(&job, (connection, order), played, owns_server, kept).await;
+        }
+        Ok(())
+    }
+
+    /// Plays `job` with nothing else running. False if the server came to harm.
+    async fn play_alone(&self, job: &Job<'a>, kept: &mut Kept<'a>) -> Result<bool, Error> {
+        if self.lost.get() {
+            return Ok(true);
+        }
+        let shares_server = self.host.url().is_some();
+        for attempt in 0.. {
+            let (connection, order, played) = self.play(job, kept).await?;
+            let never_began =
+                !connection.was_healthy() && (job.scenario.start != Start::Cold || connection.met_refused_connection());
+            if never_began && shares_server && attempt < 2 {
+                connection.close().await;
+                if attempt == 0 {
+                    self.host.end_sessions().await
+                } else {
+                    self.host.restart().await?
+                }
+                continue;
+            }
+            if never_began {
+                *self.strikes.borrow_mut().entry(job.offer.profile.revision).or_default() += REVISION_STRIKES / 2;
+                self.lost.set(!self.host.can_restart());
+                let advice =
+                    if self.lost.get() { ": give its command after -- so that it can be restarted" } else { "" };
+                self.tally.borrow_mut().cut_short(&format!("the server stopped taking new clients{advice}"));
+            }
+            let harmed = matches!(played, Err(Stop::NotOpened | Stop::Unhealthy));
+            self.conclude(job, (connection, order), played, true, kept).await;
+            // A server that turns newcomers away while we hold a session has not been harmed by that.
+            if shares_server && self.serial.get() && kept.is_none() {
+                self.host.end_sessions().await;
+            }
+            return Ok(!harmed);
+        }
+        Ok(false)
+    }
+
+    async fn play(
+        &self,
+        job: &Job<'a>,
+        kept: &mut Kept<'a>,
+    ) -> Result<(Connection<'a>, usize, Result<(), Stop>), Error> {
+        let profile = &job.offer.profile;
+        let suits = |(connection, _): &mut (Connection, usize)| connection.suits(profile, &job.scenario.capabilities);
+        let (mut connection, order) = match kept.take_if(|kept| job.scenario.start != Start::Cold && suits(kept)) {
+            Some(kept) => kept,
+            None => {
+                // In company, a kept connection outlives a scenario that needs a cold one.
+                if job.scenario.start != Start::Cold || self.serial.get() || self.host.url().is_some() {
+                    self.retire(kept.take()).await;
+                }
+                (Connection::new(self.host, profile)?, job.order)
+            }
+        };
+        let played = connection.play(&job.scenario).await;
+        Ok((connection, order, played))
+    }
+
+    async fn conclude(
+        &self,
+        job: &Job<'a>,
+        used: (Connection<'a>, usize),
+        played: Result<(), Stop>,
+        may_keep: bool,
+        kept: &mut Kept<'a>,
+    ) {
+        let connection = &used.0;
+        let strikes = connection.timeouts.min(2) + 2 * usize::from(connection.talk.overflow_at.is_some());
+        if played == Err(Stop::SlowTool) {
+            self.slow_tools.borrow_mut().extend(job.scenario.tool.clone());
+        }
+        *self.strikes.borrow_mut().entry(job.offer.profile.revision).or_default() += strikes;
+        self.advance();
+        if may_keep
+            && played.is_ok()
+            && job.scenario.start == Start::Shared
+            && connection.suits(connection.profile(), &job.scenario.capabilities)
+        {
+            *kept = Some(used);
+        } else {
+            self.retire(Some(used)).await;
+        }
+    }
+
+    async fn retire(&self, used: Kept<'a>) {
+        if let Some((connection, order)) = used {
+            let profile = connection.profile();
+            let ending = connection.close().await;
+            self.tally.borrow_mut().judge(profile, &ending.talk, order);
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Adds up the evidence of many transcripts into one verdict for each requirement and revision.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use mcpassay_reports::text::shortened;
+use mcpassay_reports::{Outcome, Report, Subject, Verdict, WireLine};
+use mcpassay_spec::catalogue::{self, Level, Requirement};
+use mcpassay_spec::conversation::Conversation;
+use mcpassay_spec::monitors::{self, Finding};
+use mcpassay_spec::wire::META_SERVER;
+use mcpassay_spec::{Profile, Revision, Role};
+use serde_json::Value;
+
+use super::excerpt::excerpt;
+use super::options::{Filter, Options, Tools};
+use crate::Target;
+use crate::secrets::Secrets;
+use crate::target::quoted;
+
+/// The weightiest evidence about one requirement, with no secret left in it.
+struct Exhibit {
+    finding: Finding,
+    /// Of two exhibits that weigh the same, the one from the earlier scenario is shown.
+    order: Reverse<usize>,
+    scenario: Option<String>,
+    expected: String,
+    observed: String,
+    wire: Vec<WireLine>,
+}
+
+struct Sheet {
+    profile: Profile,
+    claims: BTreeSet<&'static str>,
+    exhibits: BTreeMap<&'static str, Exhibit>,
+}
+
+pub(super) struct Tally<'a> {
+    options: &'a Options,
+    filter: &'a Filter,
+    secrets: &'a Secrets,
+    subject: Subject,
+    sheets: BTreeMap<Revision, Sheet>,
+    cut_short: Option<String>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(target: &Target, options: &'a Options, filter: &'a Filter, secrets: &'a Secrets) -> Self {
+        let subject = Subject { name: secrets.hide(&target.name()), facts: BTreeMap::new() };
+        Self { options, filter, secrets, subject, sheets: BTreeMap::new(), cut_short: None }
+    }
+
+    /// Notes that the server speaks a revision. Its newest introduction is the one that is shown.
+    pub fn meet(&mut self, profile: &Profile, introduction: &Value) {
+        let info = introduction.get("serverInfo").unwrap_or(&introduction["_meta"][META_SERVER]);
+        let identity: Vec<&str> = ["name", "version"].iter().filter_map(|key| info[key].as_str()).collect();
+        let callable = profile.tools.iter().filter(|tool| self.options.tools.allow(tool)).count();
+        let has_fixtures =
+            profile.tools.iter().any(|tool| tool["name"] == "test_simple_text" && !self.options.tools.allow(tool));
+        let hint = if has_fixtures { "; allow its conformance fixtures with --tools 'test_*'" } else { "" };
+        let facts = [
+            ("server", shortened(&identity.join(" "), 100)),
+            ("transport", profile.transport.name().to_owned()),
+            ("revisions", profile.spoken.iter().map(|revision| revision.name()).collect::<Vec<_>>().join(", ")),
+            (
+                "tools",
+                if profile.tools.is_empty() {
+                    String::new()
+                } else {
+                    format!("{callable} of {} may be called{hint}", profile.tools.len())
+                },
+            ),
+        ];
+        for (name, fact) in facts.into_iter().filter(|(_, fact)| !fact.is_empty()) {
+            self.subject.facts.entry(name.into()).or_insert_with(|| self.secrets.hide(&fact));
+        }
+        self.sheets.insert(
+            profile.revision,
+            Sheet { profile: profile.clone(), claims: BTreeSet::new(), exhibits: BTreeMap::new() },
+        );
+    }
+
+    pub fn judge(&mut self, profile: &Profile, talk: &Conversation, order: usize) {
+        let findings = monitors::judge(profile, talk, &self.options.shapes);
+        for (id, evidence) in findings.evidence {
+            let exhibit = || Exhibit {
+                finding: evidence.finding,
+                order: Reverse(order),
+                scenario: evidence.events.last().map(|&at| talk.scenario_at(at).to_owned()),
+                expected: self.secrets.hide(&evidence.expected),
+                observed: self.secrets.hide(&shortened(&evidence.observed, 400)),
+                wire: excerpt(talk, profile.role.peer(), &evidence.events, self.secrets),
+            };
+            if let Some(sheet) = self.sheets.get_mut(&profile.revision)
+                && sheet
+                    .exhibits
+                    .get(id)
+                    .is_none_or(|known| (known.finding, known.order) < (evidence.finding, Reverse(order)))
+            {
+                sheet.exhibits.insert(id, exhibit());
+            }
+        }
+        if let Some(sheet) = self.sheets.get_mut(&profile.revision) {
+            sheet.claims.extend(findings.claims);
+        }
+    }
+
+    /// The server's process ended while several scenarios ran, none of which ends it alone.
+    pub fn died_in_company<'n>(&mut self, revision: Revision, scenarios: impl Iterator<Item = &'n str>) {
+        let names: Vec<&str> = scenarios.collect();
+        let exhibit = Exhibit {
+            finding: Finding::Broke,
+            order: Reverse(usize::MAX),
+            scenario: None,
+            expected: "the server goes on running".into(),
+            observed: self.secrets.hide(&format!(
+                "the process ended while these scenarios ran together, though none ends it alone: {}",
+                names.join(", ")
+            )),
+            wire: Vec::new(),
+        };
+        self.sheets.get_mut(&revision).map(|sheet| sheet.exhibits.insert("survives.concurrency", exhibit));
+    }
+
+    /// Notes why some work was left undone. The first reason stands.
+    pub fn cut_short(&mut self, reason: &str) {
+        self.cut_short.get_or_insert_with(|| reason.to_owned());
+    }
+
+    pub fn report(self) -> Report {
+        let mut report = Report::new("certify server");
+        let chosen = |revision: &Revision| {
+            self.options.revisions.contains(revision)
+                || (self.options.revisions.is_empty() && self.sheets.contains_key(revision))
+        };
+        for revision in Revision::ALL.into_iter().filter(chosen) {
+            let rows = catalogue::checked()
+                .filter(|row| row.role == Role::Server && row.exists_in(revision) && self.filter.reports(row.id));
+            report.results.extend(rows.map(|row| self.outcome(row, revision)));
+        }
+        let options = self.options;
+        report.filters.extend(options.revisions.iter().map(|revision| format!("--revision {revision}")));
+        report.filters.extend(options.only.iter().map(|glob| format!("--only {glob}")));
+        report.filters.extend(options.scenario.iter().map(|name| format!("--scenario {name}")));
+        if let Tools::Named(names) = &options.tools {
+            report.filters.push(format!("--tools {}", if names.is_empty() { "none".into() } else { names.join(",") }));
+        }
+        report.cut_short = self.cut_short;
+        report.subjects.push(self.subject);
+        report
+    }
+
+    fn outcome(&self, row: &Requirement, revision: Revision) -> Outcome {
+        let sheet = self.sheets.get(&revision);
+        let exhibit = sheet.and_then(|sheet| sheet.exhibits.get(row.id));
+        let (verdict, why) = match (sheet, exhibit.map(|exhibit| exhibit.finding)) {
+            (_, Some(Finding::Broke)) if row.level(revision) == Level::Must => (Verdict::Fail, String::new()),
+            (_, Some(Finding::Broke | Finding::Doubt)) => (Verdict::Warn, String::new()),
+            (_, Some(Finding::Held)) => (Verdict::Pass, String::new()),
+            (_, Some(Finding::Moot)) => {
+                (Verdict::NotApplicable, "a choice that the server is free to make leaves nothing to check".into())
+            }
+            (None, _) if self.sheets.is_empty() => (Verdict::Inconclusive, String::new()),
+            (None, _) => (Verdict::NotApplicable, format!("the server does not speak {revision}")),
+            (Some(sheet), _) if !row.transports.contains(&sheet.profile.transport) => {
+                (Verdict::NotApplicable, "the rule is about another transport".into())
+            }
+            (Some(sheet), _) => {
+                match row.needs.filter(|claim| !sheet.claims.contains(claim) && !sheet.profile.declares(claim)) {
+                    Some(claim) => (Verdict::NotApplicable, format!("the server does not claim `{claim}`")),
+                    None => (Verdict::Inconclusive, String::new()),
+                }
+            }
+        };
+        let mut outcome = Outcome::new(row.id, &self.subject.name, verdict);
+        outcome.revision = revision.name().into();
+        outcome.level = row.level(revision).name().into();
+        outcome.rule = row.text.into();
+        outcome.link = row.link(revision);
+        outcome.observed = why;
+        match (verdict, exhibit) {
+            (Verdict::Fail | Verdict::Warn, Some(exhibit)) => self.show(&mut outcome, row, exhibit),
+            (Verdict::Inconclusive, _) if self.cut_short.is_some() => {
+                outcome.advice = "The run ended before these rules were exercised.".into()
+            }
+            (Verdict::Inconclusive, _) => outcome.advice = row.reach.into(),
+            _ => {}
+        }
+        outcome
+    }
+
+    fn show(&self, outcome: &mut Outcome, row: &Requirement, exhibit: &Exhibit) {
+        let doubt = if exhibit.finding == Finding::Doubt && outcome.level == Level::Must.name() {
+            " (which may have an innocent cause)"
+        } else {
+            ""
+        };
+        outcome.expected.clone_from(&exhibit.expected);
+        outcome.observed = format!("{}{doubt}", exhibit.observed);
+        outcome.wire.clone_from(&exhibit.wire);
+        outcome.advice = row.mend.into();
+        let scenario = exhibit.scenario.iter().flat_map(|name| ["--scenario", name]);
+        let words = ["mcpassay", "certify", "server", "--revision", &outcome.revision, "--only", row.id]
+            .into_iter()
+            .chain(scenario);
+        let words = words.chain(self.options.command_line.iter().map(String::as_str));
+        outcome.reproduce = words.map(|word| quoted(&self.secrets.hide(word))).collect::<Vec<_>>().join(" ");
+    }
+}

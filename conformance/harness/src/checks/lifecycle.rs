@@ -1,0 +1,86 @@
+//! The opening of a conversation, in and out of order, and the versions that it settles.
+
+use super::prelude::*;
+use crate::dialect::initialize;
+
+/// Dates that no revision has, on either side of those that exist.
+const NO_SUCH_VERSIONS: [&str; 2] = ["2099-01-01", "1999-01-01"];
+
+pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
+    if plan.profile.stateless() { without_handshake(plan) } else { with_handshake(plan) }
+}
+
+/// A request that needs a session, and that the server can answer.
+fn listing(plan: &Plan) -> Option<Message> {
+    LISTS.iter().find(|list| plan.profile.declares(list.capability)).map(|list| Message::request(list.method))
+}
+
+fn with_handshake(plan: &Plan) -> Vec<Scenario> {
+    let version = plan.profile.revision.name();
+    let opening = || initialize(version, &json!({}));
+    let unknown = json!({"com.example/future": {}, "experimental": {"com.example/trial": {}}, "roots": {}});
+    let ready = Tell(Message::notification("notifications/initialized"));
+    // Over stdio each opening costs a process, so the second date is tried only where it is cheap.
+    let versions = &NO_SUCH_VERSIONS[..if plan.over(Transport::Stdio) { 1 } else { 2 }];
+    let mut scenarios: Vec<Scenario> = versions
+        .iter()
+        .map(|date| {
+            Scenario::new(
+                format!("version-{date}"),
+                &["lifecycle.version.{unknown-not-echoed,counter-offer,offer-*}"],
+                [Ask(initialize(date, &json!({})))],
+            )
+        })
+        .collect();
+    let lingering = [Listen, Ask(plan.probe()), Pause(50)].into_iter().chain(listing(plan).map(Ask));
+    scenarios.push(Scenario::new(
+        "slow-handshake",
+        &["lifecycle.initialized.*", "lifecycle.initialize.unknown-capabilities"],
+        [Ask(initialize(version, &unknown))].into_iter().chain(lingering).chain([ready, Healthy]),
+    ));
+    // A healthy exchange can come before the early request only on HTTP, where another client makes it.
+    let early = [Ask(listing(plan).unwrap_or(plan.probe()))];
+    let before: Vec<_> =
+        if plan.over(Transport::Stdio) { [Ask(plan.probe())].into_iter().chain(early).collect() } else { early.into() };
+    scenarios.push(Scenario::new(
+        "out-of-order",
+        &["lifecycle.initialize.first", "survives.out-of-order"],
+        before.into_iter().chain([
+            Open,
+            Ask(opening()),
+            Healthy,
+            Tell(Message::notification("notifications/initialized")),
+            Healthy,
+        ]),
+    ));
+    scenarios.into_iter().map(|scenario| scenario.start(Start::Cold)).collect()
+}
+
+fn without_handshake(plan: &Plan) -> Vec<Scenario> {
+    let request = || listing(plan).unwrap_or(plan.probe());
+    let lacking = [META_CAPABILITIES, META_VERSION].map(|key| request().remove(&["params", "_meta", key]));
+    let mut scenarios = vec![
+        Scenario::new(
+            "no-prelude",
+            &["stateless.no-prelude"],
+            listing(plan).into_iter().flat_map(|list| [Ask(list), Healthy]),
+        )
+        .start(Start::Cold),
+        Scenario::new(
+            "unsupported-version",
+            &["stateless.version.*", "http.version.invalid", "survives.bad-request"],
+            NO_SUCH_VERSIONS.map(|date| Ask(request().meta(META_VERSION, date))),
+        ),
+        // A server with both eras may settle on the older one after a request that names no version.
+        Scenario::new("missing-meta", &["stateless.meta-required", "http.status.missing-meta"], lacking.map(Ask))
+            .start(Start::Last),
+    ];
+    if !plan.profile.has_handshake() {
+        scenarios.push(Scenario::new(
+            "old-client",
+            &["stateless.initialize.names-versions"],
+            [Ask(initialize("2025-11-25", &json!({})))],
+        ));
+    }
+    scenarios
+}

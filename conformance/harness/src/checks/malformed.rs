@@ -1,0 +1,134 @@
+//! Input that is wrong at one layer: bytes, JSON, the envelope or the parameters.
+
+use super::prelude::*;
+
+pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
+    let probes =
+        |name: &str, aims: &[&str], messages: Vec<Message>| Scenario::new(name, aims, messages.into_iter().map(Probe));
+    let invalid = ["jsonrpc.invalid-request.*", "survives.bad-envelope", "http.malformed.status"];
+    let probe = || plan.probe();
+    vec![
+        probes(
+            "bad-json",
+            &["jsonrpc.parse-error.*", "survives.bad-json", "http.malformed.status"],
+            vec![
+                probe().edit(Edit::Truncate(1)),
+                probe().raw("{"),
+                probe().raw("this is not JSON"),
+                probe().edit(Edit::Append(b" x".to_vec().into())),
+                probe().replace("\"2.0\"", "'2.0'"),
+                probe().raw("[".repeat(5000)),
+            ],
+        ),
+        probes(
+            "bad-bytes",
+            &["jsonrpc.parse-error.*", "survives.bad-json", "http.malformed.status"],
+            vec![
+                probe().raw(""),
+                probe().raw([0xff, 0xfe, 0, b'{']),
+                probe().meta("com.example/text", "MARK").replace("MARK", [0xc3, 0x28]),
+            ],
+        ),
+        probes("not-an-object", &invalid, ["42", "null", "\"ping\"", "{}", "[1]"].map(|text| probe().raw(text)).into()),
+        probes(
+            "bad-envelope",
+            &invalid,
+            vec![
+                probe().remove(&["jsonrpc"]),
+                probe().set(&["jsonrpc"], "1.0"),
+                probe().set(&["jsonrpc"], 2.0),
+                probe().remove(&["method"]),
+                probe().set(&["method"], 7),
+            ],
+        ),
+        probes(
+            "bad-id-or-params",
+            &invalid,
+            vec![
+                probe().set(&["id"], json!({"a": 1})),
+                probe().set(&["id"], true),
+                probe().set(&["id"], 1.5),
+                probe().set(&["params"], "text"),
+                probe().set(&["params"], json!([])),
+            ],
+        ),
+        probes(
+            "null-id",
+            &["jsonrpc.id.null-refused", "survives.bad-envelope", "http.malformed.status"],
+            vec![probe().set(&["id"], Value::Null)],
+        ),
+        batches(plan),
+        Scenario::new(
+            "unknown-method",
+            &["jsonrpc.method.not-found", "survives.bad-request", "http.status.unknown-method"],
+            // The last three are members of every object in JavaScript or Python.
+            ["mcpassay/no-such-method", "constructor", "__proto__", "__init__"]
+                .into_iter()
+                .flat_map(|method| [Ask(Message::request(method)), Healthy]),
+        ),
+        Scenario::new(
+            "bad-params",
+            &["jsonrpc.params.*", "survives.bad-request"],
+            bad_params(plan).into_iter().flat_map(|message| [Ask(message), Healthy]),
+        ),
+        probes(
+            "stray-messages",
+            &["jsonrpc.*.unanswered", "survives.stray-message", "http.notification.status"],
+            strays(plan),
+        ),
+    ]
+}
+
+fn batches(plan: &Plan) -> Scenario {
+    let mut steps = vec![Batch(vec![plan.probe(), plan.probe()]), Probe(plan.probe().raw("[]"))];
+    if plan.profile.revision.has(Feature::Batches) {
+        let changed = Message::notification("notifications/cancelled").params(json!({"requestId": "never-sent"}));
+        steps.extend([Batch(vec![plan.probe()]), Batch(vec![plan.probe(), changed])]);
+    }
+    let aims = [
+        "jsonrpc.batch.answered",
+        "jsonrpc.batch.empty",
+        "jsonrpc.invalid-request.*",
+        "survives.bad-envelope",
+        "survives.unusual-input",
+    ];
+    Scenario::new("batches", &aims, steps)
+}
+
+fn bad_params(plan: &Plan) -> Vec<Message> {
+    let cases = [
+        ("tools", "tools/call", json!({})),
+        ("tools", "tools/call", json!({"name": 7})),
+        ("tools", "tools/call", json!({"name": ABSENT, "arguments": "text"})),
+        ("tools", "tools/list", json!({"cursor": {}})),
+        ("resources", "resources/read", json!({})),
+        ("resources", "resources/read", json!({"uri": 7})),
+        ("prompts", "prompts/get", json!({})),
+        ("completions", "completion/complete", json!({"ref": 7})),
+    ];
+    let offered = cases.into_iter().filter(|(capability, ..)| plan.profile.declares(capability));
+    let mut messages: Vec<Message> =
+        offered.map(|(_, method, params)| Message::request(method).params(params)).collect();
+    if plan.profile.declares("logging") && !plan.profile.stateless() {
+        messages.push(Message::request("logging/setLevel").params(json!({})));
+    }
+    messages
+}
+
+fn strays(plan: &Plan) -> Vec<Message> {
+    let response = || plan.probe().remove(&["method"]).remove(&["params"]).set(&["id"], "never-asked");
+    let mut messages = vec![
+        Message::notification("notifications/mcpassay/unknown"),
+        Message::notification("notifications/cancelled").params(json!({"requestId": {"a": 1}})),
+        Message::notification("notifications/progress").params(json!({"progressToken": "never-given"})),
+    ];
+    if !plan.profile.stateless() {
+        messages.extend([
+            Message::notification("notifications/progress")
+                .params(json!({"progressToken": "never-given", "progress": 1})),
+            response().set(&["result"], json!({})),
+            response().set(&["error"], json!({"code": -32000, "message": "Nothing was asked"})),
+        ]);
+    }
+    messages
+}

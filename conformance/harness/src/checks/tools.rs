@@ -1,0 +1,137 @@
+//! Calls to each tool that may be called, from three kinds of client.
+
+use super::prelude::*;
+use crate::dialect::{all_capabilities, modest_capabilities};
+use crate::scenario::{Consent as Answer, Step};
+
+/// The rules that only a call can exercise, beside those that every message does.
+const AIMS: [&str; 14] = [
+    "tools.{call.result,call.in-time,arguments.*,structured.*}",
+    "progress.*",
+    "logging.{message.shape,level.respected,only-when-asked}",
+    "capabilities.{logging.served,subscribe.served}",
+    "sampling.*",
+    "elicitation.*",
+    "roots.*",
+    "round-trip.{not-empty,request-kinds,state.*,input.*}",
+    "subscriptions.*",
+    "resources.updated.subscribed",
+    "jsonrpc.request.{id,unique-id}",
+    "stateless.error.missing-capability",
+    "http.status.missing-capability",
+    "http.stream.{related,no-broadcast}",
+];
+
+pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
+    let revision = plan.profile.revision;
+    let each = |kind: &str, capabilities: Value, steps: &dyn Fn(&Value) -> Vec<Step>| -> Vec<Scenario> {
+        let scenario = |tool: &&Value| {
+            let name = tool["name"].as_str().unwrap_or_default();
+            Scenario::new(format!("{kind}/{name}"), &AIMS, steps(tool)).declaring(capabilities.clone()).calling(name)
+        };
+        plan.tools.iter().map(scenario).collect()
+    };
+    let unknown =
+        plan.profile.declares("tools").then(|| Ask(call(&json!({"name": format!("{ABSENT}-tool")}), json!({}))));
+    let mut scenarios = vec![Scenario::new("unknown-tool", &["tools.call.unknown-*"], unknown)];
+    scenarios.extend(each("plain-client", json!({}), &|tool| plain_client(plan, tool)));
+    // The session's settings are exercised even where no tool may be called.
+    scenarios.push(
+        Scenario::new("settings", &AIMS, subscribed(plan, "debug", true, Vec::new()))
+            .declaring(all_capabilities(revision)),
+    );
+    scenarios.extend(each("full-client", all_capabilities(revision), &|tool| full_client(plan, tool)));
+    if plan.profile.stateless() {
+        let rounds = |twist| plan.tools.iter().map(move |tool| Rounds(least(plan, tool), twist));
+        let borrowing = rounds(Twist::None).chain(rounds(Twist::BorrowedState));
+        scenarios.push(
+            Scenario::new("borrowed-state", &["round-trip.state.bound"], borrowing)
+                .declaring(all_capabilities(revision)),
+        );
+    }
+    scenarios.extend(each("wary-client", modest_capabilities(revision), &|tool| wary_client(plan, tool)));
+    scenarios
+}
+
+fn least(plan: &Plan, tool: &Value) -> Message {
+    call(tool, crate::arguments::Generator::new(&tool["inputSchema"], plan.scratch).least())
+}
+
+/// Declares nothing, and tries valid and invalid arguments.
+fn plain_client(plan: &Plan, tool: &Value) -> Vec<Step> {
+    let arguments = || crate::arguments::Generator::new(&tool["inputSchema"], plan.scratch);
+    let mut steps = vec![Listen, Ask(least(plan, tool).edit(Edit::Progress { text: true }))];
+    if arguments().most() != arguments().least() {
+        steps.push(Ask(call(tool, arguments().most())));
+    }
+    if arguments().least() == json!({}) {
+        steps.push(Ask(least(plan, tool).remove(&["params", "arguments"])));
+    }
+    steps.extend(
+        arguments().json_like().into_iter().chain(arguments().invalid()).map(|arguments| Ask(call(tool, arguments))),
+    );
+    steps
+}
+
+/// Declares everything, subscribes to everything, and accepts what it is asked.
+fn full_client(plan: &Plan, tool: &Value) -> Vec<Step> {
+    let message = logged(plan, least(plan, tool), "debug").edit(Edit::Progress { text: false });
+    let twists = [Twist::None, Twist::NoAnswers, Twist::ExtraAnswer, Twist::AlteredState];
+    let mut steps = subscribed(plan, "debug", true, twists.map(|twist| Rounds(message.clone(), twist)).into());
+    // A second request from the server shows whether its ids repeat.
+    steps.extend([OnlyIfAsked, Rounds(message, Twist::None)]);
+    steps
+}
+
+/// Declares no options, wants few notifications, and refuses what it is asked.
+fn wary_client(plan: &Plan, tool: &Value) -> Vec<Step> {
+    let refused = |answer| [Consent(answer), Rounds(logged(plan, least(plan, tool), "error"), Twist::None)];
+    let mut steps = subscribed(plan, "error", false, refused(Answer::Decline).into());
+    steps.push(OnlyIfAsked);
+    steps.extend(refused(Answer::Cancel).into_iter().chain(refused(Answer::Fail)));
+    steps
+}
+
+fn logged(plan: &Plan, message: Message, level: &str) -> Message {
+    if plan.profile.stateless() && plan.profile.declares("logging") {
+        message.meta(META_LOG_LEVEL, level)
+    } else {
+        message
+    }
+}
+
+/// `work`, done while logging is set to `level`, and while subscribed to everything or to little.
+fn subscribed(plan: &Plan, level: &str, everything: bool, work: Vec<Step>) -> Vec<Step> {
+    let uris: Vec<&Value> = plan
+        .resources
+        .iter()
+        .take(1)
+        .map(|resource| &resource["uri"])
+        .filter(|_| plan.profile.declares("resources.subscribe"))
+        .collect();
+    let (mut before, mut after) = (vec![Listen], vec![Healthy]);
+    if plan.profile.stateless() {
+        let lists = ["tools", "prompts", "resources"]
+            .into_iter()
+            .filter(|list| plan.profile.declares(&format!("{list}.listChanged")));
+        let mut filter: serde_json::Map<_, _> = lists.map(|list| (format!("{list}ListChanged"), true.into())).collect();
+        filter.extend((!uris.is_empty()).then(|| ("resourceSubscriptions".into(), json!(uris))));
+        let filter: serde_json::Map<_, _> = filter.into_iter().take(if everything { usize::MAX } else { 1 }).collect();
+        if !filter.is_empty() {
+            let listen = Message::request("subscriptions/listen").params(json!({"notifications": filter}));
+            before.extend([Send("listen".into(), listen), FirstSign("listen".into())]);
+            after.push(Cancel("listen".into()));
+        }
+        return [before, work, after].concat();
+    }
+    if plan.profile.declares("logging") {
+        before.push(Ask(Message::request("logging/setLevel").params(json!({"level": level}))));
+    }
+    for uri in uris {
+        let [subscribe, unsubscribe] = ["resources/subscribe", "resources/unsubscribe"]
+            .map(|method| Ask(Message::request(method).params(json!({"uri": uri}))));
+        before.push(subscribe);
+        if everything { after.push(unsubscribe) } else { before.push(unsubscribe) }
+    }
+    [before, vec![Healthy], work, after].concat()
+}

@@ -1,0 +1,12 @@
+//! Why a run could not take place.
+
+/// A run could not take place. The text has no secrets in it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub(crate) String);
+
+impl Error {
+    pub(crate) fn new(cause: impl Into<String>) -> Self {
+        Self(cause.into())
+    }
+}

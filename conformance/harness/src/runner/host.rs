@@ -1,0 +1,175 @@
+//! The server under test: where it is, and how it is brought back when it has stopped.
+
+use std::cell::{Cell, RefCell};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mcpassay_spec::Transport;
+use mcpassay_spec::transcript::Headers;
+use tempfile::TempDir;
+use tokio::process::ChildStdin;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep, timeout};
+use url::Url;
+
+use crate::secrets::basic_credentials;
+use crate::target::{PORT, is_loopback};
+use crate::transport::http::{self, Outgoing};
+use crate::transport::intake::Intake;
+use crate::transport::process::Process;
+use crate::{Error, Target};
+
+pub(crate) struct Host {
+    pub target: Target,
+    /// How long a response is waited for.
+    pub timeout: Duration,
+    pub transport: Cell<Transport>,
+    /// The `Origin` that is sent to a server that refuses requests without one.
+    pub origin: RefCell<Option<String>>,
+    pub(super) heavy: Arc<Semaphore>,
+    url: RefCell<Option<Url>>,
+    /// An HTTP server that we started, and its input, which some servers need to stay open.
+    process: RefCell<Option<(Process, ChildStdin)>>,
+    /// The headers that would end each session that we have left open.
+    sessions: RefCell<Vec<Headers>>,
+    scratch: TempDir,
+}
+
+impl Host {
+    /// Starts the server, if it is an HTTP server of ours to start.
+    pub async fn start(target: Target, timeout: Duration) -> Result<Self, Error> {
+        let scratch = tempfile::Builder::new().prefix("mcpassay-").tempdir();
+        let scratch =
+            scratch.and_then(|folder| std::fs::write(folder.path().join("sample.txt"), "sample\n").map(|()| folder));
+        let host = Self {
+            timeout,
+            transport: Cell::new(if target.url.is_some() { Transport::Http } else { Transport::Stdio }),
+            origin: RefCell::default(),
+            heavy: Arc::new(Semaphore::new(1)),
+            url: RefCell::new(target.address(1)?),
+            process: RefCell::default(),
+            sessions: RefCell::default(),
+            scratch: scratch.map_err(|error| Error::new(format!("cannot make a scratch folder: {error}")))?,
+            target,
+        };
+        host.restart().await?;
+        Ok(host)
+    }
+
+    pub fn url(&self) -> Option<Url> {
+        self.url.borrow().clone()
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        self.url().is_none_or(|url| is_loopback(&url))
+    }
+
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    pub fn can_restart(&self) -> bool {
+        self.target.program.is_some()
+    }
+
+    pub(super) fn credentials(&self) -> Headers {
+        let basic = self
+            .url()
+            .as_ref()
+            .and_then(basic_credentials)
+            .map(|pair| ("Authorization".to_owned(), format!("Basic {pair}")));
+        Headers(basic.into_iter().chain(self.target.headers.iter().cloned()).collect())
+    }
+
+    /// How the HTTP server that we started ended, if it has, and the last that it wrote.
+    pub(super) fn condition(&self) -> (Option<String>, String) {
+        self.process.borrow().as_ref().map(|(process, _)| (process.status(), process.tail())).unwrap_or_default()
+    }
+
+    /// Whether the HTTP server that we started has ended by itself.
+    pub fn has_ended(&self) -> bool {
+        self.condition().0.is_some()
+    }
+
+    pub(super) fn leave_session(&self, headers: Headers) {
+        self.sessions.borrow_mut().push(headers);
+    }
+
+    /// Ends the sessions that we left open, so that a server that takes few has room again.
+    pub async fn end_sessions(&self) {
+        let (Some(url), sessions) = (self.url(), self.sessions.take()) else { return };
+        let deletions = async {
+            for headers in sessions {
+                let (intake, mut events) = Intake::new(self.heavy.clone());
+                let (method, url, credentials) = ("DELETE".to_owned(), url.clone(), self.credentials());
+                let outgoing = Outgoing {
+                    client: 0,
+                    exchange: 0,
+                    method,
+                    url,
+                    headers,
+                    credentials,
+                    pieces: Vec::new(),
+                    unfinished: false,
+                };
+                let _request = http::start(outgoing, intake);
+                events.recv().await;
+            }
+        };
+        // Sessions that are still left will expire.
+        let _ = timeout(self.timeout, deletions).await;
+    }
+
+    /// Starts our HTTP server afresh, and waits until it listens.
+    pub async fn restart(&self) -> Result<(), Error> {
+        let (Some(program), Some(_)) = (&self.target.program, &self.target.url) else { return Ok(()) };
+        self.stop_process().await;
+        let free = std::net::TcpListener::bind(("127.0.0.1", 0)).and_then(|listener| listener.local_addr());
+        let port = free.map_err(|error| Error::new(format!("cannot find a free port: {error}")))?.port();
+        let Some(url) = self.target.address(port)? else { return Ok(()) };
+        let place = url[url::Position::BeforeHost..url::Position::AfterPort].to_owned();
+        if matches!(timeout(self.timeout, http::connect_tcp(&url)).await, Ok(Ok(_))) {
+            return Err(Error::new(format!(
+                "something already listens on {place}: put {PORT} in the URL and in the command"
+            )));
+        }
+        let (mut process, stdin, stdout) = Process::start(&program.filled(PORT, &port.to_string()))?;
+        process.keep_tail_of(stdout);
+        let deadline = Instant::now() + self.timeout.max(super::waiting::LEAST_START);
+        while !matches!(tokio::time::timeout_at(deadline, http::connect_tcp(&url)).await, Ok(Ok(_))) {
+            let cause = match process.status() {
+                Some(status) => Some(format!("the server ended ({status}) before it listened on {place}")),
+                None => (Instant::now() >= deadline).then(|| {
+                    format!("the server did not listen on {place} in time: check its port, or raise --timeout")
+                }),
+            };
+            sleep(Duration::from_millis(15)).await;
+            if let Some(cause) = cause {
+                return Err(Error::new(with_tail(cause, &process.tail())));
+            }
+        }
+        self.url.replace(Some(url));
+        self.process.replace(Some((process, stdin)));
+        Ok(())
+    }
+
+    async fn stop_process(&self) {
+        self.sessions.take();
+        if let Some((process, _stdin)) = self.process.take() {
+            process.stop().await;
+        }
+    }
+
+    /// Leaves nothing behind.
+    pub async fn stop(&self) {
+        if self.can_restart() { self.stop_process().await } else { self.end_sessions().await }
+    }
+}
+
+/// A cause, and the end of what the program wrote.
+pub(crate) fn with_tail(cause: String, tail: &str) -> String {
+    let lines: Vec<String> =
+        tail.lines().map(|line| format!("  {}", mcpassay_reports::text::shortened(line, 300))).collect();
+    if lines.is_empty() { cause } else { format!("{cause}\nThe end of its standard error:\n{}", lines.join("\n")) }
+}

@@ -1,0 +1,12 @@
+//! Plays scenarios against a server, and keeps the transcript.
+
+mod answers;
+mod connection;
+mod host;
+mod rounds;
+mod steps;
+mod waiting;
+
+pub(crate) use connection::{Connection, Ending};
+pub(crate) use host::{Host, with_tail};
+pub(crate) use steps::Stop;

@@ -1,0 +1,92 @@
+//! Requests that depend on the answer to the one before: rounds of input, and pages.
+
+use mcpassay_spec::conversation::Call;
+use mcpassay_spec::wire::MAX_PAGES;
+use serde_json::{Value, json};
+
+use super::{Connection, Stop};
+use crate::scenario::{Message, Twist};
+
+const MAX_ROUNDS: usize = 6;
+
+impl Connection<'_> {
+    /// The result of `call`, if it asks for more input.
+    fn wants_input(&self, call: &Call) -> Option<&Value> {
+        self.talk.reply(call).result().filter(|result| result["resultType"] == "input_required")
+    }
+
+    pub(super) async fn rounds(&mut self, message: &Message, twist: Twist) -> Result<(), Stop> {
+        let params = message.params.clone().unwrap_or_default();
+        let is_same = |call: &&Call| ["name", "uri", "arguments"].iter().all(|key| call.params()[key] == params[key]);
+        if twist != Twist::None && !self.talk.calls.iter().filter(is_same).any(|call| self.wants_input(call).is_some())
+        {
+            return Ok(());
+        }
+        let mut call = self.ask(message).await?;
+        for _ in 1..MAX_ROUNDS {
+            let Some(result) = self.wants_input(&self.talk.calls[call]) else { break };
+            let requests = result["inputRequests"].as_object().into_iter().flatten();
+            let mut answers: serde_json::Map<_, _> =
+                requests.filter_map(|(key, request)| Some((key.clone(), self.answer(request)?))).collect();
+            let mut state = result["requestState"].as_str().map(str::to_owned);
+            match twist {
+                Twist::None => {}
+                Twist::NoAnswers => answers.clear(),
+                Twist::ExtraAnswer => drop(answers.insert("mcpassay-unasked".into(), json!({"action": "decline"}))),
+                Twist::AlteredState => state = state.as_deref().map(altered),
+                Twist::BorrowedState => {
+                    let mut others = self.talk.calls.iter().filter(|call| !is_same(call));
+                    state = others.find_map(|call| self.wants_input(call)?["requestState"].as_str()).map(str::to_owned);
+                }
+            }
+            if state.is_none() && matches!(twist, Twist::AlteredState | Twist::BorrowedState) {
+                break;
+            }
+            let mut retry = message.clone();
+            if result.get("inputRequests").is_some() {
+                retry = retry.set(&["params", "inputResponses"], answers);
+            }
+            if let Some(state) = state {
+                retry = retry.set(&["params", "requestState"], state);
+            }
+            call = self.ask(&retry).await?;
+            if twist != Twist::None {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn pages(&mut self, method: &str) -> Result<(), Stop> {
+        let page = |cursor: &str| Message::request(method).params(json!({"cursor": cursor}));
+        let mut call = self.ask(&Message::request(method)).await?;
+        let mut second_page = None;
+        let began = tokio::time::Instant::now();
+        for _ in 1..MAX_PAGES {
+            let Some(cursor) = self.reply(call).result().and_then(|result| result["nextCursor"].as_str()) else {
+                break;
+            };
+            if began.elapsed() > 3 * self.host.timeout {
+                break;
+            }
+            let next = page(cursor);
+            call = self.ask(&next).await?;
+            second_page.get_or_insert(next);
+        }
+        if let Some(again) = second_page {
+            self.ask(&again).await?;
+        }
+        Ok(())
+    }
+}
+
+/// `state` with one character in its middle changed, and still in the alphabets that states are written in.
+fn altered(state: &str) -> String {
+    let mut characters: Vec<char> = state.chars().collect();
+    let middle = characters.len() / 2;
+    match characters.iter_mut().skip(middle).find(|character| character.is_ascii_alphanumeric()) {
+        Some(character) => *character = if *character == '1' { '2' } else { '1' },
+        None => characters.push('1'),
+    }
+    characters.into_iter().collect()
+}

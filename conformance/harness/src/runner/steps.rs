@@ -1,0 +1,313 @@
+//! What each step of a scenario does.
+
+use std::time::Duration;
+
+use mcpassay_spec::conversation::{Conversation, Reply, same_id};
+use mcpassay_spec::transcript::What;
+use mcpassay_spec::wire::META_SUBSCRIPTION;
+use mcpassay_spec::{Role, Transport};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::Connection;
+use super::waiting::GRACE;
+use crate::scenario::{Consent, Edit, Message, Scenario, Start, Step};
+use crate::{corrupt, dialect};
+
+/// A call that is answered within this may be repeated hundreds of times.
+const QUICK_MS: u64 = 200;
+/// How long something is waited for that a server may rightly put off, such as the head of an idle stream.
+const SHORT_WAIT: Duration = Duration::from_millis(1200);
+
+/// Why a scenario ended before its last step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    /// The server did not open a session under this revision.
+    NotOpened,
+    /// An ordinary exchange failed.
+    Unhealthy,
+    /// A tool did not answer in time.
+    SlowTool,
+    /// The transcript has no room for more.
+    Full,
+    /// The remaining steps would show nothing.
+    Needless,
+}
+
+impl Connection<'_> {
+    pub async fn play(&mut self, scenario: &Scenario) -> Result<(), Stop> {
+        let fresh = self.talk.events.is_empty();
+        (self.client, self.consent, self.capabilities) = (0, Consent::Accept, scenario.capabilities.clone());
+        self.labels.clear();
+        self.absorb();
+        self.note(What::Begin { scenario: scenario.name.clone() });
+        let began = self.talk.received.len();
+        if fresh && scenario.start != Start::Cold {
+            self.open().await?;
+        }
+        for step in &scenario.steps {
+            match self.step(step, began).await {
+                Err(Stop::Needless) => break,
+                other => other?,
+            }
+        }
+        if scenario.start == Start::Shared { self.healthy().await } else { Ok(()) }
+    }
+
+    async fn step(&mut self, step: &Step, began: usize) -> Result<(), Stop> {
+        let labelled = |label: &String| self.labels.get(label).copied().ok_or(Stop::Needless);
+        match step {
+            Step::Open => self.open().await?,
+            Step::As(client) => self.client = *client,
+            Step::Healthy => self.healthy().await?,
+            Step::Send(label, message) => {
+                let call = self.send(message).await?;
+                self.labels.insert(label.clone(), call);
+            }
+            Step::Await(label) => self.settle(labelled(label)?).await?,
+            Step::Settle(labels) => {
+                let calls = labels.iter().map(labelled).collect::<Result<Vec<_>, _>>()?;
+                let (began, transport) = (Instant::now(), self.profile.transport);
+                let settled = |talk: &Conversation| {
+                    calls.iter().all(|&call| Self::is_settled(talk, call, talk.calls[call].exchange, transport))
+                };
+                // A server that does one thing at a time answers the health check after them.
+                self.healthy().await?;
+                self.until(4 * GRACE, settled).await;
+                calls.iter().for_each(|&call| self.give_up(call, began));
+            }
+            Step::Ask(message) => drop(self.ask(message).await?),
+            Step::Probe(message) => {
+                let call = self.send(message).await?;
+                self.probe(call).await?;
+            }
+            Step::Batch(messages) => {
+                let batch: Value = messages.iter().map(|message| self.spell(message)).collect();
+                let first = self.transmit(self.client, &batch, self.profile.probe(), &[]);
+                self.probe(first).await?;
+            }
+            Step::Tell(message) => self.tell(message).await?,
+            Step::Rounds(message, twist) => self.rounds(message, *twist).await?,
+            Step::Pages(method) => self.pages(method).await?,
+            Step::FirstSign(label) => self.first_sign(labelled(label)?).await,
+            Step::Outlast { label, like } => {
+                let (call, usual_ms) = (labelled(label)?, self.took_ms(labelled(like)?).ok_or(Stop::Needless)?);
+                let elapsed_ms =
+                    self.talk.events.last().map_or(0, |last| last.ms) - self.talk.events[self.talk.calls[call].at].ms;
+                let rest = Duration::from_millis(usual_ms.saturating_sub(elapsed_ms)) + 3 * GRACE;
+                self.until(rest, |talk| !talk.calls[call].responses.is_empty()).await;
+            }
+            Step::Drain(label) => {
+                if let Some(exchange) = self.talk.calls[labelled(label)?].exchange {
+                    self.until(SHORT_WAIT, |talk| talk.exchanges[exchange].end.is_some()).await;
+                }
+            }
+            Step::Cancel(label) => self.cancel(labelled(label)?).await?,
+            Step::HangUp(label) => {
+                self.talk.calls[labelled(label)?].exchange.into_iter().for_each(|exchange| self.hang_up(exchange))
+            }
+            Step::Resume(label) => {
+                let call = labelled(label)?;
+                let last = self.talk.calls[call]
+                    .exchange
+                    .and_then(|exchange| self.talk.exchanges[exchange].last_event_id.clone());
+                let stream = self.resume(self.client, &last.ok_or(Stop::Needless)?);
+                self.until(2 * SHORT_WAIT, |talk| Self::is_settled(talk, call, Some(stream), Transport::Http)).await;
+            }
+            Step::Listen
+                if self.profile.transport == Transport::Http
+                    && !self.profile.stateless()
+                    && self.stream().is_none() =>
+            {
+                self.bare_request("GET", &[]).await;
+            }
+            Step::Listen => {}
+            Step::StopListening => self.stream().into_iter().for_each(|stream| self.hang_up(stream)),
+            Step::Http(method, edits) => self.bare_request(method, edits).await,
+            Step::CloseInput => self.close_input().await,
+            Step::Consent(consent) => self.consent = *consent,
+            Step::OnlyIfQuick(label) => {
+                self.took_ms(labelled(label)?).filter(|ms| *ms < QUICK_MS).ok_or(Stop::Needless)?;
+            }
+            Step::OnlyIfAsked => {
+                let mut since = self.talk.received.iter().skip(began);
+                since
+                    .find(|message| message.is_request() || message.value["result"].get("inputRequests").is_some())
+                    .ok_or(Stop::Needless)?;
+            }
+            Step::Pause(ms) => self.pause(Duration::from_millis(*ms)).await,
+        }
+        Ok(())
+    }
+
+    async fn open(&mut self) -> Result<(), Stop> {
+        if !self.profile.stateless() {
+            let call = self.send(&dialect::initialize(self.profile.revision.name(), &self.capabilities)).await?;
+            self.await_reply(call).await;
+            if self.reply(call).result().is_none_or(|result| result["protocolVersion"] != self.profile.revision.name())
+            {
+                return Err(Stop::NotOpened);
+            }
+            self.tell(&Message::notification("notifications/initialized")).await?;
+            return self.healthy().await;
+        }
+        self.healthy().await.map_err(|_| Stop::NotOpened)
+    }
+
+    async fn healthy(&mut self) -> Result<(), Stop> {
+        let call = self.send(&Message::request(self.profile.probe())).await?;
+        self.await_reply(call).await;
+        let (responded, code) = (self.reply(call).is_response(), self.reply(call).code());
+        let status = self.talk.calls[call].exchange.and_then(|exchange| self.talk.exchanges[exchange].status());
+        // A server that never had the method is as healthy as it ever was.
+        let as_usual = responded && status < Some(500) && *self.usual_code.get_or_insert(code) == code;
+        match self.talk.overflow_at {
+            Some(_) => Err(Stop::Full),
+            None if as_usual || self.reply(call).result().is_some() => Ok(()),
+            None => Err(Stop::Unhealthy),
+        }
+    }
+
+    async fn send(&mut self, message: &Message) -> Result<usize, Stop> {
+        if self.talk.overflow_at.is_some() || self.intake.is_nearly_full() {
+            return Err(Stop::Full);
+        }
+        if self.profile.transport == Transport::Sse && !self.endpoints.contains_key(&self.client) {
+            self.find_endpoint().await?;
+        }
+        self.absorb();
+        let value = self.spell(message);
+        Ok(self.transmit(self.client, &value, &message.method, &message.edits))
+    }
+
+    pub(super) async fn ask(&mut self, message: &Message) -> Result<usize, Stop> {
+        let call = self.send(message).await?;
+        self.settle(call).await.map(|()| call)
+    }
+
+    /// Waits for a response. If none comes, finds out whether the server still lives.
+    async fn settle(&mut self, call: usize) -> Result<(), Stop> {
+        let in_time = self.await_reply(call).await;
+        let opened = self.usual_code.is_some();
+        if (!in_time || self.reply(call) == Reply::Down) && opened {
+            self.healthy().await?;
+        }
+        match in_time {
+            false if !opened => Err(Stop::Needless),
+            false if self.talk.calls[call].method() == "tools/call" => Err(Stop::SlowTool),
+            _ => Ok(()),
+        }
+    }
+
+    async fn tell(&mut self, message: &Message) -> Result<(), Stop> {
+        let call = self.send(message).await?;
+        if let Some(exchange) = self.talk.calls[call].exchange {
+            self.timeouts += usize::from(!self.await_head(exchange, self.host.timeout).await);
+        }
+        Ok(())
+    }
+
+    /// Waits for what `first` and the calls sent with it get. A later request's answer shows that they were read.
+    async fn probe(&mut self, first: usize) -> Result<(), Stop> {
+        let (began, calls, transport) = (Instant::now(), first..self.talk.calls.len(), self.profile.transport);
+        let exchange = self.talk.calls[first].exchange;
+        if let Some(exchange) = exchange {
+            self.timeouts += usize::from(!self.await_head(exchange, self.host.timeout).await);
+        }
+        let due = |talk: &Conversation, call: usize| {
+            talk.calls[call].form != mcpassay_spec::conversation::Form::Notification || calls.len() == 1
+        };
+        let settled = |talk: &Conversation| {
+            calls.clone().filter(|&call| due(talk, call)).all(|call| Self::is_settled(talk, call, exchange, transport))
+        };
+        self.healthy().await?;
+        if !self.until(GRACE, settled).await {
+            self.healthy().await?;
+        }
+        calls.for_each(|call| self.give_up(call, began));
+        Ok(())
+    }
+
+    async fn first_sign(&mut self, call: usize) {
+        let (began, transport) = (Instant::now(), self.profile.transport);
+        let listens = self.talk.calls[call].method() == "subscriptions/listen";
+        let signed = |talk: &Conversation| {
+            let sent = &talk.calls[call];
+            let mut since = talk.received.iter().rev().take_while(|message| message.at > sent.at);
+            let tagged = since.any(|message| {
+                same_id(&message.meta()[META_SUBSCRIPTION], sent.id()) || message.method().ends_with("/acknowledged")
+            });
+            let streamed =
+                !listens && sent.exchange.is_some_and(|exchange| !talk.exchanges[exchange].events.is_empty());
+            tagged || streamed || Self::is_settled(talk, call, sent.exchange, transport)
+        };
+        if !self.until(if listens { self.host.timeout } else { 3 * GRACE }, signed).await && listens {
+            self.timeouts += 1;
+            self.give_up(call, began);
+        }
+    }
+
+    fn took_ms(&self, call: usize) -> Option<u64> {
+        let call = &self.talk.calls[call];
+        Some(self.talk.events[self.talk.response(call)?.at].ms.saturating_sub(self.talk.events[call.at].ms))
+    }
+
+    async fn cancel(&mut self, call: usize) -> Result<(), Stop> {
+        match self.talk.calls[call].exchange.filter(|_| self.profile.stateless()) {
+            Some(exchange) => self.hang_up(exchange),
+            None => {
+                let params = json!({"requestId": self.talk.calls[call].id(), "reason": "No longer needed"});
+                self.send(&Message::notification("notifications/cancelled").params(params)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The stream that the current client holds open by GET.
+    fn stream(&self) -> Option<usize> {
+        self.talk
+            .exchanges
+            .iter()
+            .position(|exchange| exchange.client == self.client && exchange.method == "GET" && exchange.end.is_none())
+    }
+
+    async fn bare_request(&mut self, method: &str, edits: &[Edit]) {
+        self.absorb();
+        let headers = corrupt::headers(self.headers(self.client, method, &Value::Null, ""), edits);
+        let exchange = self.request(self.client, method, headers, Vec::new(), false);
+        self.await_head(exchange, if method == "GET" { SHORT_WAIT } else { self.host.timeout }).await;
+    }
+
+    /// Opens the stream of the old transport, which says where to post. Only the same origin is accepted.
+    async fn find_endpoint(&mut self) -> Result<(), Stop> {
+        let headers = self.headers(self.client, "GET", &Value::Null, "");
+        let stream = self.request(self.client, "GET", headers, Vec::new(), false);
+        let endpoint = |talk: &Conversation| {
+            talk.exchanges[stream].events.iter().find_map(|&at| match &talk.events[at].what {
+                What::Sse { name: Some(name), bytes, .. } if name == "endpoint" => Some(bytes.text().into_owned()),
+                _ => None,
+            })
+        };
+        let came = self
+            .until(self.host.timeout, |talk| endpoint(talk).is_some() || talk.exchanges[stream].end.is_some())
+            .await;
+        self.timeouts += usize::from(!came);
+        let (base, endpoint) = self.host.url().zip(endpoint(&self.talk)).ok_or(Stop::NotOpened)?;
+        let url = base.join(endpoint.trim()).ok().filter(|url| url.origin() == base.origin()).ok_or(Stop::NotOpened)?;
+        self.endpoints.insert(self.client, url);
+        Ok(())
+    }
+
+    async fn close_input(&mut self) {
+        let Some(pipe) = &mut self.pipe else { return };
+        pipe.close_input();
+        self.absorb();
+        self.note(What::Closed { by: Role::Client });
+        let limit = self.host.timeout.min(Duration::from_secs(5));
+        let exited =
+            |talk: &Conversation| talk.events.last().is_some_and(|event| matches!(event.what, What::Exit { .. }));
+        if !self.until(limit, exited).await && self.talk.down_at.is_none() && self.talk.overflow_at.is_none() {
+            self.note(What::GaveUp { call: None, waited_ms: limit.as_millis() as u64 });
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Waiting for a server, without blaming it for time that we took.
+
+use std::time::Duration;
+
+use mcpassay_spec::conversation::{Conversation, Exchange, Reply};
+use mcpassay_spec::transcript::What;
+use mcpassay_spec::{Role, Transport};
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+
+use super::Connection;
+
+/// A program has at least this long to start, however short the timeout.
+pub(super) const LEAST_START: Duration = Duration::from_secs(5);
+/// How long an answer may trail that of a later request before we stop expecting it. A later one still counts.
+pub(super) const GRACE: Duration = Duration::from_millis(100);
+/// After a deadline, the time given to reading what had come while we were busy.
+const LAST_LOOK: Duration = Duration::from_millis(20);
+const HURRIED: Duration = Duration::from_secs(2);
+const MAX_RESUMPTIONS: usize = 30;
+const MAX_RETRY: Duration = Duration::from_secs(3);
+
+impl Connection<'_> {
+    /// Takes in events, and answers the server's requests, until `done` or for `limit`.
+    pub(super) async fn until(&mut self, limit: Duration, done: impl Fn(&Conversation) -> bool) -> bool {
+        let mut deadline = Instant::now() + limit;
+        let mut looked = limit < GRACE;
+        loop {
+            self.absorb();
+            self.answer_requests();
+            if done(&self.talk) {
+                return true;
+            }
+            if self.talk.down_at.is_some() || self.talk.overflow_at.is_some() {
+                return false;
+            }
+            let stalled = self.intake.is_stalled();
+            let expired = Instant::now() >= deadline;
+            match if expired {
+                None
+            } else {
+                timeout_at(deadline.min(Instant::now() + GRACE), self.events.recv()).await.ok()
+            } {
+                Some(Some(event)) => self.talk.push(event),
+                _ if stalled => deadline = deadline.max(Instant::now()) + GRACE,
+                _ if !expired => {}
+                _ if !std::mem::replace(&mut looked, true) => deadline = Instant::now() + LAST_LOOK,
+                _ => return false,
+            }
+        }
+    }
+
+    pub(super) async fn pause(&mut self, time: Duration) {
+        self.until(time, |_| false).await;
+    }
+
+    pub(super) fn reply(&self, call: usize) -> Reply<'_> {
+        self.talk.reply(&self.talk.calls[call])
+    }
+
+    /// The timeout, which is longer for a program's first answer.
+    pub(super) fn patience(&self) -> Duration {
+        let starting = self.pipe.is_some() && self.talk.received.is_empty();
+        match starting {
+            _ if self.hurried && self.talk.received.is_empty() => self.host.timeout.min(HURRIED),
+            true => self.host.timeout.max(LEAST_START),
+            false => self.host.timeout,
+        }
+    }
+
+    /// Whether nothing more is to be expected for `call` on the exchange `stream`.
+    pub(super) fn is_settled(talk: &Conversation, call: usize, stream: Option<usize>, transport: Transport) -> bool {
+        let call = &talk.calls[call];
+        let over = |exchange: &Exchange| {
+            exchange.end.is_some() && (transport == Transport::Http || !matches!(exchange.status(), Some(..300)))
+        };
+        // The old transport answers on its stream, and that may overtake the status of the POST.
+        let has_head =
+            call.exchange.is_none_or(|own| talk.exchanges[own].head.is_some() || talk.exchanges[own].end.is_some());
+        (!call.responses.is_empty() && has_head)
+            || stream.is_some_and(|stream| over(&talk.exchanges[stream]))
+            || talk.reply(call) == Reply::Down
+    }
+
+    /// Waits for the response to `call`, resuming its stream if the server pauses it. False if the time ran out.
+    pub(super) async fn await_reply(&mut self, call: usize) -> bool {
+        let (began, limit, transport) = (Instant::now(), self.patience(), self.profile.transport);
+        let mut stream = self.talk.calls[call].exchange;
+        let mut last_id = None;
+        let mut settled = false;
+        for _ in 0..MAX_RESUMPTIONS {
+            settled = self
+                .until(limit.saturating_sub(began.elapsed()), |talk| Self::is_settled(talk, call, stream, transport))
+                .await;
+            let paused = stream.map(|stream| &self.talk.exchanges[stream]).filter(|stream| settled && stream.streams());
+            let Some(paused) =
+                paused.filter(|_| self.talk.calls[call].responses.is_empty() && !self.profile.stateless())
+            else {
+                break;
+            };
+            last_id = paused.last_event_id.clone().or(last_id);
+            let Some(id) = last_id.clone().filter(|_| paused.end.as_ref().is_some_and(|end| end.by == Role::Server))
+            else {
+                break;
+            };
+            self.pause(Duration::from_millis(paused.retry_ms.unwrap_or(50)).min(MAX_RETRY)).await;
+            stream = Some(self.resume(self.talk.calls[call].client, &id));
+        }
+        if settled
+            && self.talk.calls[call].responses.is_empty()
+            && stream.is_some_and(|stream| self.talk.exchanges[stream].streams())
+        {
+            // The response may yet come, on the wrong stream.
+            self.until(GRACE, |talk| !talk.calls[call].responses.is_empty()).await;
+        }
+        let timed_out = !settled && self.talk.down_at.is_none() && self.talk.overflow_at.is_none();
+        self.timeouts += usize::from(timed_out);
+        self.give_up(call, began);
+        !timed_out
+    }
+
+    /// Records that we stopped waiting for `call`, if it has no response.
+    pub(super) fn give_up(&mut self, call: usize, began: Instant) {
+        if self.talk.calls[call].responses.is_empty() && self.talk.down_at.is_none() {
+            self.note(What::GaveUp { call: Some(call), waited_ms: began.elapsed().as_millis() as u64 });
+        }
+    }
+
+    pub(super) fn resume(&mut self, client: u32, last_event_id: &str) -> usize {
+        let mut headers = self.headers(client, "GET", &Value::Null, "");
+        headers.set("Last-Event-Id", Some(last_event_id));
+        self.request(client, "GET", headers, Vec::new(), false)
+    }
+
+    /// Waits for the head of a response, and for its body too unless that is a stream.
+    pub(super) async fn await_head(&mut self, exchange: usize, limit: Duration) -> bool {
+        self.until(limit, |talk| talk.exchanges[exchange].end.is_some() || talk.exchanges[exchange].streams()).await
+    }
+}

@@ -1,0 +1,265 @@
+//! Scenarios make traffic and judge nothing. Ids, sessions and cursors are bound when they run.
+
+use mcpassay_spec::transcript::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// A named list of steps.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Scenario {
+    pub name: String,
+    /// Globs of the rules that need this scenario. A rule that no scenario aims at needs them all.
+    pub aims: Vec<String>,
+    pub start: Start,
+    pub phase: Phase,
+    /// What our client declares.
+    pub capabilities: Value,
+    /// The tool that it calls. Once that has timed out, the scenario is skipped.
+    pub tool: Option<String>,
+    pub steps: Vec<Step>,
+}
+
+/// The connection that a scenario needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Start {
+    /// An open one, which others may have used and may use next.
+    Shared,
+    /// An open one, which is of no use afterwards.
+    Last,
+    /// One on which nothing has been said.
+    Cold,
+}
+
+/// When a scenario runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Phase {
+    /// First and alone: it shows whether the server can take several clients.
+    First,
+    /// Beside others.
+    Together,
+    /// At the end, because it may take a server that we cannot restart away from the others.
+    Last,
+}
+
+/// One thing that our side does. A label names a message for the steps that follow.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Step {
+    /// Opens the session in the revision's own way.
+    Open,
+    /// Acts as this client from here on.
+    As(u32),
+    /// Makes an ordinary exchange, and ends the scenario if that fails.
+    Healthy,
+    /// Sends a message and goes on.
+    Send(String, Message),
+    /// Waits for the response.
+    Await(String),
+    /// Waits a little for responses that are already due, and may rightly never come.
+    Settle(Vec<String>),
+    /// Sends a request and waits for the response.
+    Ask(Message),
+    /// Sends a message that may rightly get no response, between healthy exchanges.
+    Probe(Message),
+    /// Sends several messages as one array, and probes with it.
+    Batch(Vec<Message>),
+    /// Sends a notification, and waits only for HTTP to acknowledge it.
+    Tell(Message),
+    /// Asks, and supplies the input that the server wants until it is done.
+    Rounds(Message, Twist),
+    /// Asks for each page of a list, and then for the second page again.
+    Pages(String),
+    /// Waits for the first message about a request.
+    FirstSign(String),
+    /// Waits for a response that should not come, for as long as another request took and a little more.
+    Outlast { label: String, like: String },
+    /// Waits for the HTTP response to end.
+    Drain(String),
+    /// Cancels a request in the way of the revision and transport.
+    Cancel(String),
+    /// Closes the HTTP connection that carries a request.
+    HangUp(String),
+    /// Resumes the stream of a request from its last event.
+    Resume(String),
+    /// Opens the stream on which a server speaks unasked, where there is one to open.
+    Listen,
+    /// Closes that stream.
+    StopListening,
+    /// Makes an HTTP request that has no body, and waits for its head.
+    Http(String, Vec<Edit>),
+    /// Closes a stdio server's input, and waits for it to end.
+    CloseInput,
+    /// Chooses how elicitations are answered.
+    Consent(Consent),
+    /// Ends the scenario unless the request was answered quickly.
+    OnlyIfQuick(String),
+    /// Ends the scenario unless the server has asked something of the client during it.
+    OnlyIfAsked,
+    /// Waits this many milliseconds.
+    Pause(u64),
+}
+
+/// How our user answers an elicitation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Consent {
+    Accept,
+    Decline,
+    Cancel,
+    /// The client cannot show it, and answers with an error.
+    Fail,
+}
+
+/// What is done wrong in the second round of a request. A twisted request is sent only if it is known to have one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Twist {
+    None,
+    NoAnswers,
+    ExtraAnswer,
+    AlteredState,
+    /// The state that another request was given.
+    BorrowedState,
+}
+
+/// A message as we mean it, and what is then done to it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Message {
+    pub method: String,
+    pub id: Id,
+    pub params: Option<Value>,
+    pub edits: Vec<Edit>,
+}
+
+/// Where a message's id comes from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Id {
+    /// It has none.
+    None,
+    /// The next ordinary one.
+    Fresh,
+    /// That of an earlier message.
+    Of(String),
+    /// That of an earlier message, as a string.
+    TextOf(String),
+}
+
+/// A change between the dialect and the transport.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Edit {
+    /// Sets the member at a path, making objects on the way. The empty path is the whole message.
+    Set(Vec<String>, Value),
+    /// Removes the member at a path.
+    Remove(Vec<String>),
+    /// Asks for progress, under the request's id as a number or as text.
+    Progress { text: bool },
+    /// Sends these bytes instead.
+    Raw(Bytes),
+    /// Replaces the first occurrence of a text with bytes.
+    Replace(String, Bytes),
+    /// Drops this many bytes from the end.
+    Truncate(usize),
+    /// Adds bytes at the end.
+    Append(Bytes),
+    /// Puts white space around every token.
+    Spaced,
+    /// Writes the bytes in three pieces, cutting a character if one has several bytes.
+    Split,
+    /// Over HTTP, sends half of the body and never the rest.
+    Unfinished,
+    /// Sets or removes a header.
+    Header(String, Option<String>),
+    /// Writes a header's value in the Base64 form.
+    WrapHeader(String),
+    /// Spells the names of headers in lower case.
+    LowerCaseHeaders,
+}
+
+impl Scenario {
+    pub fn new(name: impl Into<String>, aims: &[&str], steps: impl IntoIterator<Item = Step>) -> Self {
+        Self {
+            name: name.into(),
+            aims: aims.iter().map(|&aim| aim.to_owned()).collect(),
+            start: Start::Shared,
+            phase: Phase::Together,
+            capabilities: json!({}),
+            tool: None,
+            steps: steps.into_iter().collect(),
+        }
+    }
+
+    pub fn start(self, start: Start) -> Self {
+        Self { start, ..self }
+    }
+
+    pub fn phase(self, phase: Phase) -> Self {
+        Self { phase, ..self }
+    }
+
+    pub fn declaring(self, capabilities: Value) -> Self {
+        Self { capabilities, ..self }
+    }
+
+    pub fn calling(self, tool: &str) -> Self {
+        Self { tool: Some(tool.to_owned()), ..self }
+    }
+}
+
+fn path(keys: &[&str]) -> Vec<String> {
+    keys.iter().map(|&key| key.to_owned()).collect()
+}
+
+impl Message {
+    pub fn request(method: &str) -> Self {
+        Self { method: method.to_owned(), id: Id::Fresh, params: None, edits: Vec::new() }
+    }
+
+    pub fn notification(method: &str) -> Self {
+        Self::request(method).id(Id::None)
+    }
+
+    pub fn id(self, id: Id) -> Self {
+        Self { id, ..self }
+    }
+
+    pub fn params(self, params: Value) -> Self {
+        Self { params: Some(params), ..self }
+    }
+
+    pub fn edit(mut self, edit: Edit) -> Self {
+        self.edits.push(edit);
+        self
+    }
+
+    pub fn set(self, keys: &[&str], value: impl Into<Value>) -> Self {
+        self.edit(Edit::Set(path(keys), value.into()))
+    }
+
+    pub fn remove(self, keys: &[&str]) -> Self {
+        self.edit(Edit::Remove(path(keys)))
+    }
+
+    pub fn meta(self, key: &str, value: impl Into<Value>) -> Self {
+        self.set(&["params", "_meta", key], value)
+    }
+
+    pub fn raw(self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.edit(Edit::Raw(bytes.into().into()))
+    }
+
+    pub fn replace(self, text: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        self.edit(Edit::Replace(text.to_owned(), bytes.into().into()))
+    }
+
+    pub fn header(self, name: &str, value: &str) -> Self {
+        self.edit(Edit::Header(name.to_owned(), Some(value.to_owned())))
+    }
+
+    pub fn no_header(self, name: &str) -> Self {
+        self.edit(Edit::Header(name.to_owned(), None))
+    }
+}

@@ -1,0 +1,170 @@
+//! One HTTP request on a connection of its own, so that hanging up on one leaves the others alone.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+
+use futures_util::{StreamExt, stream};
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::{Frame, Incoming};
+use hyper::header::{HeaderName, HeaderValue};
+use hyper::{Request, Response};
+use hyper_util::rt::TokioIo;
+use mcpassay_spec::Role;
+use mcpassay_spec::transcript::{Headers, What};
+use mcpassay_spec::wire::STREAM_TYPE;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+use url::{Host, Position, Url};
+
+use super::event_stream::EventStream;
+use super::intake::Intake;
+use super::{PIECE_PAUSE, Task};
+
+const MAX_REDIRECTS: usize = 3;
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+pub(crate) struct Outgoing {
+    pub client: u32,
+    pub exchange: usize,
+    pub method: String,
+    pub url: Url,
+    pub headers: Headers,
+    /// The user's own headers, which are sent unless `headers` has them too, and are never recorded.
+    pub credentials: Headers,
+    pub pieces: Vec<Vec<u8>>,
+    /// Whether the body stops half way.
+    pub unfinished: bool,
+}
+
+/// Sends the request and records all that comes of it. Dropping the task hangs up.
+pub(crate) fn start(outgoing: Outgoing, intake: Arc<Intake>) -> Task {
+    Task::spawn(async move {
+        let error = exchange(&outgoing, &intake).await.err().map(|error| match error.source() {
+            Some(source) => format!("{error}: {source}"),
+            None => error.to_string(),
+        });
+        intake.record(outgoing.client, What::End { exchange: outgoing.exchange, by: Role::Server, error });
+    })
+}
+
+async fn exchange(outgoing: &Outgoing, intake: &Intake) -> Result<(), Failure> {
+    let mut url = outgoing.url.clone();
+    let mut redirects = 0;
+    let (response, _connection) = loop {
+        let (response, connection) = send(outgoing, &url).await?;
+        let location = response.headers().get("location").and_then(|location| url.join(location.to_str().ok()?).ok());
+        match location.filter(|next| matches!(response.status().as_u16(), 307 | 308) && next.origin() == url.origin()) {
+            Some(next) if redirects < MAX_REDIRECTS => (url, redirects) = (next, redirects + 1),
+            _ => break (response, connection),
+        }
+    };
+    let (head, mut body) = response.into_parts();
+    let text = |value: &HeaderValue| value.as_bytes().iter().copied().map(char::from).collect();
+    let headers = Headers(head.headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect());
+    let mut events = (head.status.is_success() && headers.has_type(STREAM_TYPE)).then(EventStream::default);
+    let (client, exchange) = (outgoing.client, outgoing.exchange);
+    intake.record(client, What::Status { exchange, status: head.status.as_u16(), headers });
+
+    let mut whole = Vec::new();
+    while let Some(frame) = body.frame().await {
+        let Ok(chunk) = frame?.into_data() else { continue };
+        let read = match &mut events {
+            Some(events) => events.feed(&chunk, intake, client, exchange).await,
+            None => intake.extend(&mut whole, &chunk).await,
+        };
+        read.map_err(|_| "we stopped reading")?;
+    }
+    if events.is_none() {
+        let bytes = intake.finish(whole).await.map_err(|_| "we stopped reading")?;
+        intake.record(client, What::Body { exchange, bytes });
+    }
+    Ok(())
+}
+
+async fn send(outgoing: &Outgoing, url: &Url) -> Result<(Response<Incoming>, Task), Failure> {
+    let mut request =
+        Request::builder().method(outgoing.method.as_str()).uri(&url[Position::BeforePath..Position::AfterQuery]);
+    let mut headers = Headers(vec![("Host".into(), url[Position::BeforeHost..Position::AfterPort].into())]);
+    headers.set("User-Agent", Some(concat!("mcpassay/", env!("CARGO_PKG_VERSION"))));
+    let mut pieces = outgoing.pieces.clone();
+    if let [whole] = &mut pieces[..] {
+        headers.set("Content-Length", Some(&whole.len().to_string()));
+        whole.truncate(if outgoing.unfinished { whole.len() / 2 } else { whole.len() });
+    }
+    for (name, value) in outgoing.credentials.0.iter().chain(&outgoing.headers.0) {
+        headers.set(name, Some(value));
+    }
+    for (name, value) in &headers.0 {
+        // Values were read as Latin-1, so one that the server gave goes back as it came.
+        let bytes = value.chars().map(|character| u8::try_from(character).ok()).collect::<Option<Vec<u8>>>();
+        request = request.header(
+            HeaderName::try_from(name)?,
+            HeaderValue::from_bytes(bytes.as_deref().unwrap_or(value.as_bytes()))?,
+        );
+    }
+    let frames = stream::iter(pieces.into_iter().enumerate()).then(|(index, piece)| async move {
+        if index > 0 {
+            tokio::time::sleep(PIECE_PAUSE).await;
+        }
+        Ok::<_, Infallible>(Frame::data(bytes::Bytes::from(piece)))
+    });
+    let rest = if outgoing.unfinished { stream::pending().boxed() } else { stream::empty().boxed() };
+    let request = request.body(StreamBody::new(frames.chain(rest).boxed()))?;
+
+    let lower_case = outgoing.headers.0.iter().any(|(name, _)| name.starts_with(char::is_lowercase));
+    let io = TokioIo::new(connect(url).await?);
+    let (mut sender, connection) =
+        hyper::client::conn::http1::Builder::new().title_case_headers(!lower_case).handshake(io).await?;
+    // The response reports whatever goes wrong with the connection.
+    let connection = Task::spawn(async move { drop(connection.await) });
+    Ok((sender.send_request(request).await?, connection))
+}
+
+pub(crate) trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
+
+pub(crate) async fn connect_tcp(url: &Url) -> std::io::Result<TcpStream> {
+    let port = url.port_or_known_default().unwrap_or_default();
+    match url.host() {
+        // The name is known to be loopback, whatever a resolver might say.
+        Some(Host::Domain("localhost")) | None => {
+            let both: [SocketAddr; 2] =
+                [(std::net::Ipv4Addr::LOCALHOST, port).into(), (std::net::Ipv6Addr::LOCALHOST, port).into()];
+            match TcpStream::connect(both[0]).await {
+                Err(first) => TcpStream::connect(both[1]).await.map_err(|_| first),
+                connected => connected,
+            }
+        }
+        Some(Host::Domain(name)) => TcpStream::connect((name, port)).await,
+        Some(Host::Ipv4(address)) => TcpStream::connect((address, port)).await,
+        Some(Host::Ipv6(address)) => TcpStream::connect((address, port)).await,
+    }
+}
+
+async fn connect(url: &Url) -> Result<Box<dyn Socket>, Failure> {
+    let socket = connect_tcp(url).await?;
+    socket.set_nodelay(true)?;
+    if url.scheme() != "https" {
+        return Ok(Box::new(socket));
+    }
+    let name = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
+    Ok(Box::new(tls()?.connect(name.try_into()?, socket).await?))
+}
+
+/// Trusts the system's roots, or those that `SSL_CERT_FILE` names.
+fn tls() -> Result<TlsConnector, rustls::Error> {
+    static CONNECTOR: OnceLock<Result<TlsConnector, rustls::Error>> = OnceLock::new();
+    let connector = CONNECTOR.get_or_init(|| {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
+        let config = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+        Ok(Arc::new(config.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth())
+            .into())
+    });
+    connector.clone()
+}

@@ -1,0 +1,110 @@
+//! Where a connection's events arrive, and the limits that keep a hostile peer's cost bounded.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use mcpassay_spec::conversation::weight;
+use mcpassay_spec::transcript::{Bytes, Event, What};
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::time::Instant;
+
+const MIB: usize = 1 << 20;
+/// The largest message that is read.
+const MAX_MESSAGE: usize = 32 * MIB;
+/// The most messages, and the most memory, that one connection may cost.
+const MAX_MESSAGES: usize = 10_000;
+const MAX_WEIGHT: usize = 100 * MIB;
+/// Only one connection at a time may weigh more than this. The others wait, and their clocks stop.
+const LIGHT: usize = 6 * MIB;
+
+pub(crate) struct Intake {
+    events: mpsc::UnboundedSender<Event>,
+    began: Instant,
+    weight: AtomicUsize,
+    messages: AtomicUsize,
+    heavy: Arc<Semaphore>,
+    permit: OnceCell<Option<OwnedSemaphorePermit>>,
+    overflowed: AtomicBool,
+}
+
+/// The peer went past a limit, which has been recorded.
+pub(crate) struct Overflow;
+
+impl Intake {
+    pub fn new(heavy: Arc<Semaphore>) -> (Arc<Self>, mpsc::UnboundedReceiver<Event>) {
+        let (events, receiver) = mpsc::unbounded_channel();
+        let intake = Self {
+            events,
+            began: Instant::now(),
+            weight: AtomicUsize::new(0),
+            messages: AtomicUsize::new(0),
+            heavy,
+            permit: OnceCell::new(),
+            overflowed: AtomicBool::new(false),
+        };
+        (Arc::new(intake), receiver)
+    }
+
+    pub fn event(&self, client: u32, what: What) -> Event {
+        Event { ms: self.began.elapsed().as_millis() as u64, client, what }
+    }
+
+    pub fn record(&self, client: u32, what: What) {
+        // Nobody listens once the connection has been judged.
+        let _ = self.events.send(self.event(client, what));
+    }
+
+    /// Whether we have stopped reading to let another connection be heavy.
+    pub fn is_stalled(&self) -> bool {
+        self.weight.load(Relaxed) > LIGHT && !self.permit.initialized()
+    }
+
+    /// Whether another scenario should start on a new connection.
+    pub fn is_worn(&self) -> bool {
+        self.weight.load(Relaxed) > LIGHT / 2
+    }
+
+    /// Whether one more large message, though legal, might not fit.
+    pub fn is_nearly_full(&self) -> bool {
+        self.weight.load(Relaxed) + 2 * MAX_MESSAGE > MAX_WEIGHT || self.messages.load(Relaxed) > MAX_MESSAGES / 2
+    }
+
+    /// Adds `bytes` to a message that is being read.
+    pub async fn extend(&self, message: &mut Vec<u8>, bytes: &[u8]) -> Result<(), Overflow> {
+        if message.len() + bytes.len() > MAX_MESSAGE {
+            return self.overflow(format!("a message of more than {} MiB", MAX_MESSAGE / MIB));
+        }
+        self.charge(2 * bytes.len()).await?;
+        message.extend(bytes);
+        Ok(())
+    }
+
+    /// Takes a message that was read with [`Self::extend`].
+    pub async fn finish(&self, mut message: Vec<u8>) -> Result<Bytes, Overflow> {
+        if self.messages.fetch_add(1, Relaxed) >= MAX_MESSAGES {
+            self.overflow(format!("more than {MAX_MESSAGES} messages"))?;
+        }
+        self.charge(weight(&message) - 2 * message.len()).await?;
+        message.shrink_to_fit();
+        Ok(message.into())
+    }
+
+    async fn charge(&self, weight: usize) -> Result<(), Overflow> {
+        let total = self.weight.fetch_add(weight, Relaxed) + weight;
+        if total > LIGHT {
+            self.permit.get_or_init(|| async { self.heavy.clone().acquire_owned().await.ok() }).await;
+        }
+        if total > MAX_WEIGHT {
+            return self.overflow(format!("more output than {} MiB of memory holds", MAX_WEIGHT / MIB));
+        }
+        Ok(())
+    }
+
+    fn overflow(&self, limit: String) -> Result<(), Overflow> {
+        if !self.overflowed.swap(true, Relaxed) {
+            self.record(0, What::Overflow { limit });
+        }
+        Err(Overflow)
+    }
+}

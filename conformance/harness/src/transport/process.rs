@@ -1,0 +1,119 @@
+//! A child in a process group of its own, which is gone when its handle is.
+
+use std::collections::VecDeque;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::Task;
+use crate::{Error, Program};
+
+/// How much of the end of a child's standard error is kept, and how many lines of that are shown.
+const TAIL_BYTES: usize = 16 << 10;
+const TAIL_LINES: usize = 12;
+/// How long a child has to end after SIGTERM.
+const TERM_GRACE: Duration = Duration::from_secs(1);
+
+type Tail = Arc<Mutex<VecDeque<u8>>>;
+
+pub(crate) struct Process {
+    group: Pid,
+    exit: watch::Receiver<Option<String>>,
+    tail: Tail,
+    readers: Vec<Task>,
+}
+
+impl Process {
+    pub fn start(program: &Program) -> Result<(Self, ChildStdin, ChildStdout), Error> {
+        let (executable, arguments) =
+            program.command.split_first().ok_or_else(|| Error::new("the command is empty"))?;
+        let mut command = Command::new(executable);
+        command.args(arguments).envs(program.env.iter().cloned()).process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(folder) = &program.cwd {
+            if !folder.is_dir() {
+                return Err(Error::new(format!(
+                    "cannot start {executable}: the folder {} does not exist",
+                    folder.display()
+                )));
+            }
+            command.current_dir(folder);
+        }
+        let mut child = command.spawn().map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound => Error::new(format!("cannot start {executable}: command not found")),
+            _ => Error::new(format!("cannot start {executable}: {error}")),
+        })?;
+        let (Some(id), Some(stdin), Some(stdout), Some(stderr)) =
+            (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(Error::new(format!("cannot start {executable}: it has no standard streams")));
+        };
+        let (ended, exit) = watch::channel(None);
+        tokio::spawn(async move {
+            let status = child.wait().await;
+            ended.send_replace(Some(status.map_or_else(|error| error.to_string(), |status| status.to_string())));
+        });
+        let mut process = Self { group: Pid::from_raw(id as i32), exit, tail: Tail::default(), readers: Vec::new() };
+        process.keep_tail_of(stderr);
+        Ok((process, stdin, stdout))
+    }
+
+    /// Reads `stream` for as long as the child lives, and keeps its end.
+    pub fn keep_tail_of(&mut self, mut stream: impl AsyncRead + Unpin + Send + 'static) {
+        let tail = self.tail.clone();
+        self.readers.push(Task::spawn(async move {
+            let mut chunk = vec![0; 32 << 10];
+            while let Ok(count @ 1..) = stream.read(&mut chunk).await {
+                let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+                tail.extend(&chunk[..count]);
+                let excess = tail.len().saturating_sub(TAIL_BYTES);
+                tail.drain(..excess);
+            }
+        }));
+    }
+
+    /// The last whole lines that the child wrote.
+    pub fn tail(&self) -> String {
+        let mut tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
+        // A line whose start was dropped could begin in the middle of a secret.
+        let cut = usize::from(tail.len() == TAIL_BYTES);
+        let text = String::from_utf8_lossy(tail.make_contiguous());
+        let lines: Vec<&str> = text.lines().skip(cut).filter(|line| !line.trim().is_empty()).collect();
+        lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
+    }
+
+    /// How the child ended, if it has.
+    pub fn status(&self) -> Option<String> {
+        self.exit.borrow().clone()
+    }
+
+    /// Waits for the child to end.
+    pub fn ended(&self) -> impl Future<Output = String> + use<> {
+        let mut exit = self.exit.clone();
+        async move { exit.wait_for(Option::is_some).await.ok().and_then(|status| status.clone()).unwrap_or_default() }
+    }
+
+    /// Asks the group to end, and then makes it.
+    pub async fn stop(self) {
+        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
+            let _ = killpg(self.group, signal);
+            if timeout(TERM_GRACE, self.ended()).await.is_ok() {
+                return;
+            }
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // The group may well be empty by now.
+        let _ = killpg(self.group, Signal::SIGKILL);
+    }
+}

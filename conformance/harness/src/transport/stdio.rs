@@ -1,0 +1,106 @@
+//! Lines on a child's standard streams.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use mcpassay_spec::Role;
+use mcpassay_spec::transcript::What;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+
+use super::intake::{Intake, Overflow};
+use super::process::Process;
+use super::{PIECE_PAUSE, Task};
+use crate::{Error, Program};
+
+/// How long the end of a child's output and the end of the child are waited for, each after the other.
+const SETTLE: Duration = Duration::from_millis(300);
+
+pub(crate) struct Pipe {
+    pub process: Process,
+    lines: Option<mpsc::UnboundedSender<Vec<Vec<u8>>>>,
+    _tasks: [Task; 2],
+}
+
+impl Pipe {
+    pub fn start(program: &Program, intake: Arc<Intake>) -> Result<Self, Error> {
+        let (process, stdin, stdout) = Process::start(program)?;
+        let (lines, queue) = mpsc::unbounded_channel();
+        let (ended, ended_first) = (process.ended(), process.ended());
+        let reader = Task::spawn(async move {
+            // A grandchild may hold the output open after the server itself has ended.
+            let orphaned = async {
+                ended_first.await;
+                sleep(SETTLE).await;
+                while intake.is_stalled() {
+                    sleep(SETTLE).await;
+                }
+            };
+            tokio::select! {
+                read = read_lines(stdout, Role::Server, &intake) => if read.is_err() { return },
+                () = orphaned => {}
+            }
+            let mut ended = std::pin::pin!(ended);
+            let status = match timeout(SETTLE, &mut ended).await {
+                Ok(status) => status,
+                Err(_) => {
+                    intake.record(0, What::Closed { by: Role::Server });
+                    ended.await
+                }
+            };
+            intake.record(0, What::Exit { status });
+        });
+        Ok(Self { process, lines: Some(lines), _tasks: [reader, Task::spawn(write_lines(stdin, queue))] })
+    }
+
+    /// Queues a line, so that a peer that does not read cannot block us.
+    pub fn write(&self, pieces: Vec<Vec<u8>>) {
+        // A peer that has gone shows in its output.
+        let _ = self.lines.as_ref().map(|lines| lines.send(pieces));
+    }
+
+    pub fn close_input(&mut self) {
+        self.lines = None;
+    }
+
+    /// Ends the child as the specification says: by closing its input, then with signals.
+    pub async fn stop(mut self) {
+        self.close_input();
+        let _ = timeout(SETTLE, self.process.ended()).await;
+        self.process.stop().await;
+    }
+}
+
+pub(crate) async fn write_lines(mut output: impl AsyncWrite + Unpin, mut queue: mpsc::UnboundedReceiver<Vec<Vec<u8>>>) {
+    while let Some(mut pieces) = queue.recv().await {
+        if let Some(last) = pieces.last_mut() {
+            last.push(b'\n');
+        }
+        for (index, piece) in pieces.iter().enumerate() {
+            if index > 0 {
+                sleep(PIECE_PAUSE).await;
+            }
+            if output.write_all(piece).await.is_err() {
+                return;
+            }
+        }
+    }
+}
+
+/// Records each line of `input` until it ends. What follows the last newline is no message.
+pub(crate) async fn read_lines(input: impl AsyncRead + Unpin, from: Role, intake: &Intake) -> Result<(), Overflow> {
+    let mut input = BufReader::with_capacity(64 << 10, input);
+    let mut line = Vec::new();
+    while let Ok(chunk @ [_, ..]) = input.fill_buf().await {
+        let end = chunk.iter().position(|&byte| byte == b'\n');
+        let used = end.map_or(chunk.len(), |end| end + 1);
+        intake.extend(&mut line, &chunk[..end.unwrap_or(used)]).await?;
+        input.consume(used);
+        if end.is_some() {
+            let bytes = intake.finish(std::mem::take(&mut line)).await?;
+            intake.record(0, What::Line { from, bytes, pieces: 1 });
+        }
+    }
+    Ok(())
+}
