@@ -3,6 +3,45 @@
 //! It implements both profiles of `docs/attestmcp.md`, whose requirement numbers (`AT-101`) the comments cite. A
 //! [`Client`] or a [`Server`] sits between a transport and an application: it opens no socket, and each call is given
 //! its time and randomness as a [`Moment`]. This code has had no outside audit.
+//!
+//! ```
+//! use mcpassay_attest::*;
+//! use serde_json::json;
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let (profile, now) = (Profile::Hardened, Moment::system().now());
+//! let ca = Authority::new(profile, "ca.example".parse()?, None, SecretKey::generate(Moment::system()));
+//! let key = SecretKey::generate(Moment::system());
+//! let capability_cert = ca.issue(Certificate {
+//!     server_id: "example.com/files".parse()?,
+//!     capabilities: vec!["tools".parse()?],
+//!     issued_by: ca.root().ca.clone(),
+//!     issued_at: now,
+//!     expires_at: now + 86_400,
+//!     public_key: key.public_key(),
+//!     epoch: Some(1),
+//!     endpoints: Some(vec!["stdio".into()]),
+//!     tools: None,
+//! })?;
+//! let revocations = vec![ca.revocations(Vec::new(), now..now + 3600)?];
+//! let credentials = Credentials { capability_cert, chain: Vec::new(), revocations };
+//! let mut server = Server::new(ServerConfig::new(profile, credentials, key))?;
+//! let config = ClientConfig::new(profile, vec![ca.root().clone()], "files-server", "stdio");
+//! let mut client = Client::new(config, MemoryPins::default());
+//!
+//! let hello = client.hello(json!({"jsonrpc": "2.0", "id": 1, "method": "server/discover"}), Moment::system())?;
+//! let taken = server.receive(hello.to_string().as_bytes(), Moment::system())?;
+//! let result = json!({"jsonrpc": "2.0", "id": 1, "result": {}});
+//! let answer = server.answer(result, &taken.message, taken.ticket, Moment::system())?;
+//! client.receive(answer.to_string().as_bytes(), Moment::system())?;
+//!
+//! let sampling = json!({"jsonrpc": "2.0", "id": 1, "method": "sampling/createMessage"});
+//! let sent = server.send(sampling, taken.ticket, Moment::system())?;
+//! let refusal = client.receive(sent.to_string().as_bytes(), Moment::system()).unwrap_err();
+//! assert_eq!(refusal.reason, Reason::CapabilityDenied);
+//! # Ok(())
+//! # }
+//! ```
 
 #![warn(missing_docs)]
 

@@ -42,17 +42,18 @@ fn floods_take_bounded_memory_and_spare_a_channel_in_use() {
 
 fn messages(profile: Profile) {
     let (mut pair, channel) = Pair::open(profile);
+    // Requests that are never answered, both ways.
     assert_bounded(4200, |id| {
-        // Requests that are never answered, both ways; states that are never redeemed; and a forgery.
         pair.ask(request(id, "ping"));
         pair.tell(request(id, "ping"), channel);
-        if id % 8 == 0 {
-            let call = pair.ask(request(id, "tools/call"));
-            pair.server.answer(result(id, json!({"requestState": id})), &call.message, call.ticket, moment()).unwrap();
-            let mut forged = pair.server.send(request(id, "ping"), channel, moment()).unwrap();
-            forged["id"] = json!("forged");
-            assert_eq!(pair.client.receive(&text(&forged), moment()).unwrap_err().reason, Reason::BadMac);
-        }
+    });
+    // States that are never redeemed, and forgeries.
+    assert_bounded(300, |id| {
+        let call = pair.ask(request(id, "tools/call"));
+        let offer = result(id, json!({"requestState": id}));
+        let mut forged = pair.server.answer(offer, &call.message, call.ticket, moment()).unwrap();
+        forged["id"] = json!("forged");
+        assert_eq!(pair.client.receive(&text(&forged), moment()).unwrap_err().reason, Reason::BadMac);
     });
 }
 

@@ -203,6 +203,9 @@ fn server_hellos(topic: &mut Topic) {
     add(about, "server", &|h| h.with("profile", "none").without("chain"), "profile-mismatch");
     let about = ("malformed-credentials", 406, LaxSchema, "Bad credentials are not the same as none.");
     add(about, "server", &|h| h.with("capability_cert", Value::Null), "malformed-credentials");
+    let about = ("object-as-time", 201, ParserDifferential, "One JSON library reads this object as a number.");
+    let disguised = json!({"$serde_json::private::RawValue": (NOW - DAY).to_string()});
+    add(about, "server", &|h| h.with("capability_cert issued_at", disguised.clone()), "malformed-credentials");
     let about = ("forged-certificate", 406, Forgery, "The server has granted itself sampling.");
     add(about, "server", &|h| h.with("capability_cert capabilities 0", "sampling"), "bad-certificate-signature");
     let about = ("no-staple", 406, CheckOrder, "Credentials are judged before the hello's signature.");

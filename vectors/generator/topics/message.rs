@@ -55,6 +55,12 @@ fn form(topic: &mut Topic) {
 }
 
 fn carriers(topic: &mut Topic) {
+    topic.on_channel(HARDENED, ("too-deep-to-send", 102, Boundary, "Wrapping the data adds a level."), |s| {
+        let failure = |arrays| error(Value::Null, 1).with("error data", (0..arrays).fold(json!(0), |a, _| json!([a])));
+        let asked = s.passes(request(1, "ping"));
+        s.step("send", json!({"message": failure(98), "after": asked}), json!({"refused": "malformed-json"}));
+        s.replies(asked, failure(97));
+    });
     for (name, data) in [
         ("error-data-string", json!("why")),
         ("error-data-null", Value::Null),

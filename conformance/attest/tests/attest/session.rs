@@ -1,6 +1,8 @@
 //! What the library promises beyond the vectors: renewal, tickets and the details of a refusal.
 
-use mcpassay_attest::{Client, Kind, MemoryPins, Moment, Peer, Profile, Reason, SecretKey, Server, json};
+use mcpassay_attest::{
+    Certificate, Client, Kind, MemoryPins, Moment, Peer, Profile, Reason, SecretKey, Server, json, refusal_error,
+};
 use serde_json::json;
 
 use crate::pair::*;
@@ -92,4 +94,39 @@ fn a_server_does_not_start_with_parts_that_do_not_fit() {
 fn a_secret_key_is_not_printed() {
     let printed = format!("{:?}", server_config(Profile::Paper, "example.com/files"));
     assert!(printed.contains("SecretKey { public_key") && !printed.contains("2, 2") && !printed.contains("AgICAg"));
+}
+
+#[test]
+fn a_later_staple_ends_the_channel_of_a_revoked_certificate() {
+    let profile = Profile::Hardened;
+    let (mut pair, old_channel) = Pair::open(profile);
+    let mut credentials = server_config(profile, "example.com/files").credentials;
+    let revoked = vec![credentials.capability_cert.fingerprint(profile)];
+    let successor = Certificate { epoch: Some(2), ..Certificate::clone(&credentials.capability_cert) };
+    credentials.capability_cert = authority(profile).issue(successor).unwrap();
+    credentials.revocations = vec![authority(profile).revocations(revoked, NOW..NOW + 60).unwrap()];
+    pair.server.set_credentials(credentials).unwrap();
+    pair.connect("ping");
+    let late = pair.server.send(request(1, "ping"), old_channel, moment()).unwrap();
+    assert_eq!(pair.client.receive(&text(&late), moment()).unwrap_err().reason, Reason::Revoked);
+}
+
+#[test]
+fn a_malformed_request_is_answered_under_its_id() {
+    let mut pair = Pair::new(Profile::Hardened);
+    for text in [r#"{"id": 7, "method": "ping", "params": []}"#, r#"{"id": 7, "method": "ping", "a": 1, "a": 2}"#] {
+        let refusal = pair.server.receive(text.as_bytes(), moment()).unwrap_err();
+        assert_eq!(refusal.answer, Some(refusal_error(&json!(7), refusal.reason)));
+    }
+}
+
+#[test]
+fn a_ticket_of_an_unsigned_client_is_useless_at_a_strict_server() {
+    let mut config = server_config(Profile::Hardened, "example.com/files");
+    config.allow_unsigned = true;
+    let ticket = Server::new(config).unwrap().receive(&text(&request(1, "ping")), moment()).unwrap().ticket;
+    assert_eq!(
+        Pair::new(Profile::Hardened).server.send(result(1, json!({})), ticket, moment()),
+        Err(Reason::NoChannel)
+    );
 }

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 use crate::output;
 
-/// Far above the longest expected output, which is under 16 KiB.
+/// Far above the longest expected output, which is a few KiB.
 const MAX_LINE_BYTES: u64 = 1 << 20;
 const MAX_LOG_BYTES: u64 = 256 << 10;
 const TIME_TO_EXIT: Duration = Duration::from_secs(1);
