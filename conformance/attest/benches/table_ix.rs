@@ -7,11 +7,11 @@ mod pair;
 
 use std::hint::black_box;
 use std::process::ExitCode;
-use std::time::Instant;
 
 use hmac::{Hmac, KeyInit, Mac};
 use mcpassay_attest::replay::{NonceWindow, SequenceWindow, WINDOW};
 use mcpassay_attest::{Client, FilePins, Moment, Profile, json};
+use rustix::time::{ClockId, clock_gettime};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -24,23 +24,31 @@ const COLD_SAMPLES: u64 = 2000;
 /// Operations that are quicker than the clock are timed in batches of this many.
 const BATCH: u64 = 100;
 
-/// Microseconds.
-#[derive(Default)]
-struct Samples(Vec<f64>);
+const WALL: ClockId = ClockId::Monotonic;
+/// For work long enough to be interrupted by other programs. Reading it costs too much for the short rows.
+const CPU: ClockId = ClockId::ThreadCPUTime;
+
+/// Microseconds, and the clock that gives them.
+struct Samples(Vec<f64>, ClockId);
 
 impl Samples {
-    fn time<T>(&mut self, work: impl FnOnce() -> T) {
-        let start = Instant::now();
-        drop(black_box(work()));
-        self.0.push(start.elapsed().as_secs_f64() * 1e6);
+    fn on(clock: ClockId) -> Self {
+        Self(Vec::new(), clock)
     }
 
-    fn of<T>(count: u64, batch: u64, mut work: impl FnMut(u64) -> T) -> Self {
-        let mut samples = Self::default();
+    fn time<T>(&mut self, work: impl FnOnce() -> T) {
+        let start = clock_gettime(self.1);
+        drop(black_box(work()));
+        let elapsed = clock_gettime(self.1) - start;
+        self.0.push(elapsed.tv_sec as f64 * 1e6 + elapsed.tv_nsec as f64 / 1e3);
+    }
+
+    fn of<T>(clock: ClockId, count: u64, batch: u64, mut work: impl FnMut(u64) -> T) -> Self {
+        let mut samples = Self::on(clock);
         for first in (0..count).map(|sample| sample * batch) {
             samples.time(|| (first..first + batch).for_each(|index| drop(black_box(work(index)))));
         }
-        Self(samples.0.iter().map(|time| time / batch as f64).collect())
+        Self(samples.0.iter().map(|time| time / batch as f64).collect(), clock)
     }
 
     fn percentile(&self, percent: usize) -> f64 {
@@ -55,7 +63,7 @@ impl Samples {
     }
 }
 
-/// A call or a result with `members` short members, padded to `MESSAGE_BYTES` once `seal` has added its envelope.
+/// A call or a result with `members` short members and one string of `padding` bytes.
 fn message(id: u64, is_call: bool, members: usize, padding: usize) -> Value {
     let mut content: Value = (0..members).map(|index| (format!("field{index}"), json!(index * 37))).collect();
     content["text"] = "x".repeat(padding).into();
@@ -66,7 +74,7 @@ fn message(id: u64, is_call: bool, members: usize, padding: usize) -> Value {
     }
 }
 
-/// The text of the next such message, exactly `MESSAGE_BYTES` long but for a carry in its numbers.
+/// The text of the next such message, with its envelope. It corrects `padding` so that later ones have `MESSAGE_BYTES`.
 fn next_text(pair: &mut Pair, id: u64, is_call: bool, members: usize, padding: &mut usize) -> Vec<u8> {
     let message = message(id, is_call, members, *padding);
     let sent = if is_call {
@@ -83,7 +91,7 @@ fn next_text(pair: &mut Pair, id: u64, is_call: bool, members: usize, padding: &
 /// Times the receiver and the bare work on the same texts, in turn, so that both meet the same load.
 fn warm(profile: Profile, is_call: bool, members: usize) -> (Samples, Samples) {
     let (mut pair, _) = Pair::open(profile);
-    let (mut ours, mut bare, mut padding) = (Samples::default(), Samples::default(), 0);
+    let (mut ours, mut bare, mut padding) = (Samples::on(WALL), Samples::on(WALL), 0);
     let key = Hmac::<Sha256>::new_from_slice(&[1; 32]).unwrap();
     for id in 0..WARM_SAMPLES {
         let text = next_text(&mut pair, id, is_call, members, &mut padding);
@@ -105,11 +113,11 @@ fn warm(profile: Profile, is_call: bool, members: usize) -> (Samples, Samples) {
 }
 
 /// All that a new client does up to its first verified message. The server's work is not timed.
-fn cold(profile: Profile, count: u64, new_client: impl Fn(u64) -> Client) -> Samples {
+fn cold(clock: ClockId, profile: Profile, count: u64, new_client: impl Fn(u64) -> Client) -> Samples {
     let (mut pair, mut padding) = (Pair::new(profile), 0);
     let total = |sample| {
         pair.client = new_client(sample);
-        let (mut parts, mut hello) = (Samples::default(), Value::Null);
+        let (mut parts, mut hello) = (Samples::on(clock), Value::Null);
         parts.time(|| hello = pair.client.hello(request(0, "initialize"), Moment::system()).unwrap());
         let ticket = pair.server.receive(&text(&hello), moment()).unwrap().ticket;
         let answer = text(&pair.server.send(result(0, json!({})), ticket, moment()).unwrap());
@@ -118,7 +126,7 @@ fn cold(profile: Profile, count: u64, new_client: impl Fn(u64) -> Client) -> Sam
         parts.time(|| pair.client.receive(&first, moment()).unwrap());
         parts.0.iter().sum()
     };
-    Samples((0..count).map(total).collect())
+    Samples((0..count).map(total).collect(), clock)
 }
 
 fn rows(profile: Profile) -> [Samples; 7] {
@@ -130,17 +138,17 @@ fn rows(profile: Profile) -> [Samples; 7] {
     let folder = tempfile::tempdir().unwrap();
     let on_disk = |number| Client::new(client_config(profile), FilePins::new(folder.path().join(format!("{number}"))));
     [
-        Samples::of(COLD_SAMPLES, 1, |_| credentials.validate(profile, &roots, &[], NOW).unwrap()),
-        Samples::of(COLD_SAMPLES, BATCH, |_| {
+        Samples::of(CPU, COLD_SAMPLES, 1, |_| credentials.validate(profile, &roots, &[], NOW).unwrap()),
+        Samples::of(WALL, COLD_SAMPLES, BATCH, |_| {
             black_box(&validated).check(NOW).is_ok() && validated.certificate().grants(black_box("tools"))
         }),
-        Samples::of(WARM_SAMPLES, 1, |_| key.clone().chain_update(black_box([7; MESSAGE_BYTES])).finalize()),
-        Samples::of(COLD_SAMPLES, BATCH, |index| match profile {
+        Samples::of(WALL, WARM_SAMPLES, 1, |_| key.clone().chain_update(black_box([7; MESSAGE_BYTES])).finalize()),
+        Samples::of(WALL, COLD_SAMPLES, BATCH, |index| match profile {
             Profile::Paper => by_nonce.record(nonces[index as usize]).unwrap(),
             Profile::Hardened => _ = by_sequence.record(index + 1).unwrap(),
         }),
-        cold(profile, COLD_SAMPLES, |_| on_disk(0)),
-        cold(profile, COLD_SAMPLES / 10, |sample| on_disk(sample + 1)),
+        cold(CPU, profile, COLD_SAMPLES, |_| on_disk(0)),
+        cold(WALL, profile, COLD_SAMPLES / 10, |sample| on_disk(sample + 1)),
         warm(profile, false, 0).0,
     ]
 }
