@@ -13,7 +13,7 @@ from statistics import median
 
 from . import install, markdown
 from .places import SERVERS, CannotRun
-from .targets import ENDPOINTS, NO_PHONING_HOME, Target, mcpassay, read_results
+from .targets import ENDPOINTS, ENVIRONMENT, Target, mcpassay, read_results
 
 START_SECONDS = 60
 
@@ -34,7 +34,7 @@ def _serving(target: Target, scratch: Path) -> Iterator[str]:
         port = free.getsockname()[1]
     command = [word.replace("{port}", str(port)) for word in target.start_command(scratch)]
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, env=os.environ | NO_PHONING_HOME, stdout=quiet, stderr=quiet) as server:
+    with subprocess.Popen(command, env=ENVIRONMENT, stdout=quiet, stderr=quiet) as server:
         try:
             deadline = time.monotonic() + START_SECONDS
             while not _listening(port):

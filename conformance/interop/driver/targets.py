@@ -17,7 +17,15 @@ from .places import CACHE, INTEROP, REPOSITORY, CannotRun
 
 REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"]
 ENDPOINTS = {"http": "http://127.0.0.1:{port}/mcp", "sse": "http://127.0.0.1:{port}/sse"}
-NO_PHONING_HOME = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off", "OTEL_SDK_DISABLED": "true"}
+# A Python server can take longer than the usual timeout to start on a machine that is building other things.
+TIMEOUT_SECONDS = 30
+ENVIRONMENT = os.environ | {
+    "FASTMCP_CHECK_FOR_UPDATES": "off",
+    "FASTMCP_TELEMETRY_MODE": "off",
+    "OTEL_SDK_DISABLED": "true",
+    # A stdio server is started many times, and takes several times longer without its byte code.
+    "PYTHONDONTWRITEBYTECODE": "",
+}
 
 
 @dataclass(frozen=True)
@@ -69,7 +77,7 @@ class Target:
     def certify(self, options: Sequence[str], report: Path) -> Run:
         """Runs mcpassay with `options`, and leaves its report at `report`."""
         report.parent.mkdir(parents=True, exist_ok=True)
-        command = [mcpassay(), "certify", "server", "--json", str(report), *options]
+        command = [mcpassay(), "certify", "server", "--json", str(report), "--timeout", str(TIMEOUT_SECONDS), *options]
         if self.tools:
             command += ["--tools", ",".join(self.tools)]
         if self.transport in ENDPOINTS:
@@ -79,7 +87,7 @@ class Target:
             started = time.monotonic()
             done = subprocess.run(
                 [*command, "--", *self.start_command(Path(scratch))],
-                env=os.environ | NO_PHONING_HOME,
+                env=ENVIRONMENT,
                 capture_output=True,
                 text=True,
                 check=False,

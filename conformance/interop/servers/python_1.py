@@ -5,7 +5,7 @@ from typing import Literal, cast
 
 import anyio
 from mcp.server.fastmcp import Context, FastMCP
-from mcp.types import SamplingMessage, TextContent, ToolAnnotations
+from mcp.types import ClientCapabilities, SamplingCapability, SamplingMessage, TextContent, ToolAnnotations
 from pydantic import BaseModel
 
 READ_ONLY = ToolAnnotations(readOnlyHint=True)
@@ -38,6 +38,8 @@ def measure(text: str) -> Size:
 @server.tool(annotations=READ_ONLY)
 async def summarise(text: str, ctx: Context) -> str:  # type: ignore[type-arg]
     """Asks the client's model for a summary."""
+    if not ctx.session.check_client_capability(ClientCapabilities(sampling=SamplingCapability())):
+        raise ValueError("The client has no model.")
     message = SamplingMessage(role="user", content=TextContent(type="text", text=f"Summarise: {text}"))
     reply = await ctx.session.create_message([message], max_tokens=50, related_request_id=ctx.request_id)
     return str(reply.content)
