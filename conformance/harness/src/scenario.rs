@@ -95,6 +95,8 @@ pub(crate) enum Step {
     Consent(Consent),
     /// Ends the scenario unless the request was answered quickly.
     OnlyIfQuick(String),
+    /// Ends the scenario unless the request was cancelled too late to show anything.
+    OnlyIfLate(String),
     /// Ends the scenario unless the server has asked something of the client during it.
     OnlyIfAsked,
     /// Waits this many milliseconds.
@@ -202,6 +204,11 @@ impl Scenario {
 
     pub fn declaring(self, capabilities: Value) -> Self {
         Self { capabilities, ..self }
+    }
+
+    /// Whether it spends its time waiting for a slow call.
+    pub fn waits(&self) -> bool {
+        self.tool.is_some() && self.steps.iter().any(|step| matches!(step, Step::Pause(_)))
     }
 
     pub fn calling(self, tool: &str) -> Self {

@@ -105,7 +105,8 @@ impl Certify {
 
 /// Certifies `target`, showing progress on a terminal and stopping cleanly on a signal.
 pub(super) fn certify_server(target: &Target, options: &Options) -> Result<Report> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    // A thread of its own reads and times what comes while this one judges.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let bar = ProgressBar::new_spinner().with_message("finding out what the server speaks");
     bar.enable_steady_tick(Duration::from_millis(120));
     let counted = ProgressStyle::with_template("{bar:30} {pos}/{len} scenarios, {elapsed}")?;

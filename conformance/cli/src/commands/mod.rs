@@ -2,6 +2,7 @@
 
 mod attest;
 mod certify;
+mod demo;
 mod explain;
 mod model;
 mod reference;
@@ -13,6 +14,8 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Check the built-in designs and certify the built-in server, with nothing else installed
+    Demo(demo::Demo),
     /// AttestMCP: keys, certificates, revocation and pins
     #[command(subcommand)]
     Attest(attest::Attest),
@@ -38,6 +41,7 @@ impl Command {
         match self {
             Self::Attest(command) => command.run(),
             Self::Certify(command) => command.run(),
+            Self::Demo(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Model(command) => command.run(),
             Self::Reference(command) => command.run(),

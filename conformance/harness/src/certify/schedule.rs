@@ -2,13 +2,14 @@
 //!
 //! Each stdio connection has a process to itself, so what happens on it is its own doing, and it is used again until
 //! something goes wrong. HTTP connections share one server: when that stops, every scenario that was running is
-//! played again alone, and only that second run is judged.
+//! played again alone, and only that second run is judged. A server that we cannot restart may allow no second run, so
+//! there only the scenarios that wait for a slow call overlap another.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use futures_util::future::join_all;
-use mcpassay_spec::{Revision, Transport};
+use mcpassay_spec::{Profile, Revision, Transport};
 
 use super::options::{Filter, Tools, matches_name};
 use super::survey::Offer;
@@ -16,7 +17,7 @@ use super::tally::Tally;
 use super::{Options, Progress};
 use crate::Error;
 use crate::checks::{self, Plan};
-use crate::runner::{Connection, Host, Stop};
+use crate::runner::{Connection, Ending, Host, Stop};
 use crate::scenario::{Phase, Scenario, Start};
 
 const STDIO_JOBS: usize = 4;
@@ -42,6 +43,10 @@ struct Schedule<'a, 't> {
     queue: RefCell<VecDeque<Job<'a>>>,
     /// Scenarios that went wrong in company.
     troubled: RefCell<Vec<Job<'a>>>,
+    /// The best record of how a server that we cannot restart came to stop, and whether its scenario only waited.
+    last_seen: RefCell<Option<(bool, &'a Profile, Ending)>>,
+    /// Held by the one scenario that may be active against such a server.
+    turn: tokio::sync::Mutex<()>,
     /// Whether the server can take only one client at a time.
     serial: Cell<bool>,
     /// Whether a server that we cannot restart has stopped.
@@ -67,6 +72,8 @@ pub(super) async fn play_all(
         so_far: Cell::new(Progress { done: 0, total: jobs.len() }),
         queue: RefCell::default(),
         troubled: RefCell::default(),
+        last_seen: RefCell::default(),
+        turn: tokio::sync::Mutex::default(),
         serial: Cell::new(options.jobs == Some(1)),
         lost: Cell::new(false),
         strikes: RefCell::default(),
@@ -134,6 +141,9 @@ impl<'a> Schedule<'a, '_> {
                 repeated |= !self.play_alone(job, &mut kept).await?;
                 self.retire(kept).await;
             }
+            if let Some((_, profile, ending)) = self.last_seen.take().filter(|_| self.lost.get()) {
+                self.tally.borrow_mut().judge(profile, &ending.talk, usize::MAX);
+            }
             if !repeated {
                 // Company was the trouble.
                 self.serial.set(true);
@@ -189,6 +199,12 @@ impl<'a> Schedule<'a, '_> {
     }
 
     async fn play_in_company(&self, job: Job<'a>, kept: &mut Kept<'a>) -> Result<(), Error> {
+        let takes_turns = !self.host.can_restart() && !job.scenario.waits();
+        let _turn = if takes_turns { Some(self.turn.lock().await) } else { None };
+        if !self.troubled.borrow().is_empty() {
+            self.queue.borrow_mut().push_front(job);
+            return Ok(());
+        }
         let owns_server = self.host.transport.get() == Transport::Stdio;
         let (connection, order, played) = self.play(&job, kept).await?;
         let troubled = if owns_server {
@@ -197,7 +213,12 @@ impl<'a> Schedule<'a, '_> {
             matches!(played, Err(Stop::NotOpened | Stop::Unhealthy)) || connection.met_refused_connection()
         };
         if troubled {
-            connection.close().await;
+            let witnessed = connection.was_healthy() && !self.host.can_restart();
+            let ending = connection.close().await.lightened();
+            let waits = job.scenario.waits();
+            if witnessed && self.last_seen.borrow().as_ref().is_none_or(|(only_waited, ..)| *only_waited && !waits) {
+                self.last_seen.replace(Some((waits, &job.offer.profile, ending)));
+            }
             self.troubled.borrow_mut().push(job);
         } else {
             self.conclude(&job, (connection, order), played, owns_server, kept).await;

@@ -16,6 +16,8 @@ use crate::{corrupt, dialect};
 
 /// A call that is answered within this may be repeated hundreds of times.
 const QUICK_MS: u64 = 200;
+/// A cancellation that is read this long after its slow call was sent may have come too late.
+const LATE_MS: u64 = 500;
 /// How long something is waited for that a server may rightly put off, such as the head of an idle stream.
 const SHORT_WAIT: Duration = Duration::from_millis(1200);
 
@@ -128,6 +130,14 @@ impl Connection<'_> {
             Step::Consent(consent) => self.consent = *consent,
             Step::OnlyIfQuick(label) => {
                 self.took_ms(labelled(label)?).filter(|ms| *ms < QUICK_MS).ok_or(Stop::Needless)?;
+            }
+            Step::OnlyIfLate(label) => {
+                let call = &self.talk.calls[labelled(label)?];
+                let later = self.talk.calls.iter().filter(|later| Some(later.at) > call.cancelled_at);
+                let read = later.filter_map(|later| self.talk.response(later)).next().ok_or(Stop::Needless)?;
+                if self.talk.events[read.at].ms.saturating_sub(self.talk.events[call.at].ms) < LATE_MS {
+                    return Err(Stop::Needless);
+                }
             }
             Step::OnlyIfAsked => {
                 let mut since = self.talk.received.iter().skip(began);

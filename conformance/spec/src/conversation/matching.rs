@@ -32,7 +32,7 @@ impl Conversation {
             .or_else(|| suspect().filter(|_| !is_ordinary(id)))
             .or_else(|| ours().filter(asks).rfind(has_id))
             .or_else(suspect)
-            .or_else(|| open().rfind(|call| is_error && call.form.is_malformed()))
+            .or_else(|| open().rfind(|call| is_error && call.form.is_malformed() && call.at >= self.began_at))
             .or_else(|| open().find(|call| call.form == Form::Request && self.is_awaited(call)));
         found.map(|call| call.index)
     }
@@ -43,7 +43,7 @@ impl Conversation {
         for call in self.calls.iter().rev().take(WINDOW).filter(|call| call.client == client) {
             match call.responses.first() {
                 Some(&response) if self.received[response].at < last_sent => return None,
-                None if call.form != Form::Request || !is_ordinary(call.id()) => return Some(call),
+                None if call.form != Form::Request || call.in_batch || !is_ordinary(call.id()) => return Some(call),
                 _ => {}
             }
         }

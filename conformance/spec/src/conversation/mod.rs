@@ -25,6 +25,8 @@ const CROWD: usize = 4;
 pub struct Conversation {
     us: Role,
     transport: Transport,
+    /// When the latest scenario began.
+    began_at: usize,
     /// The transcript.
     pub events: Vec<Event>,
     /// What we sent.
@@ -49,6 +51,7 @@ impl Conversation {
         Self {
             us,
             transport,
+            began_at: 0,
             events: Vec::new(),
             calls: Vec::new(),
             received: Vec::new(),
@@ -65,7 +68,7 @@ impl Conversation {
         let (at, client, what) = (self.events.len(), event.client, event.what.clone());
         self.events.push(event);
         match what {
-            What::Begin { .. } => {}
+            What::Begin { .. } => self.began_at = at,
             What::Line { from, bytes, pieces } => self.frame(from, None, bytes, pieces),
             What::Request { exchange, method, headers, bytes, pieces } if exchange == self.exchanges.len() => {
                 let posts = method == "POST";

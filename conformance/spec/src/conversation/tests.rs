@@ -53,3 +53,8 @@ fn a_request_that_nobody_waited_for_is_not_silence() {
     conversation.push(Event { ms: 9, client: 0, what: What::GaveUp { call: Some(0), waited_ms: 9 } });
     assert_eq!(conversation.reply(&conversation.calls[0]), Reply::Silence);
 }
+
+#[test]
+fn the_refusal_of_a_batch_is_not_taken_for_that_of_an_earlier_line() {
+    assert_eq!(answers(&[">", PING, PONG, r#">[{@,"id":101,"method":"ping"}]"#, NULL_ERROR]), [Some(1), Some(2)]);
+}

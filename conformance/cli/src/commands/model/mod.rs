@@ -2,7 +2,7 @@
 
 mod explore;
 mod options;
-mod tables;
+pub(super) mod tables;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

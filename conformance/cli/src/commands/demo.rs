@@ -1,0 +1,110 @@
+//! `mcpassay demo`: the whole story on the built-in designs and peers.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use mcpassay_harness::certify::Options;
+use mcpassay_harness::{Program, Target};
+use mcpassay_model::{BUILT_IN, Budget, Design, Set, check, report};
+use mcpassay_reports::{Report, Verdict, terminal};
+use mcpassay_spec::Revision;
+
+use super::certify::certify_server;
+use super::model::tables;
+use crate::files;
+use crate::output::{self, print};
+
+/// The fault that is switched on to show what a failure looks like, and the requirement that it breaks.
+const FAULT: (&str, &str) = ("crashes-on-bad-json", "survives.bad-json");
+
+#[derive(Args)]
+pub struct Demo {
+    /// Keep the reports in this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Demo {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut as_expected = true;
+        for chapter in [Self::designs, Self::clean_server, Self::broken_server] {
+            let (report, expected) = chapter(&self)?;
+            if let Some(reason) = report.cut_short {
+                print(&format!("\nThe demonstration was cut short: {reason}.\n"));
+                return Ok(ExitCode::from(3));
+            }
+            as_expected &= expected;
+        }
+        print(if as_expected {
+            "\nAll went as expected. Try your own server: mcpassay certify server -- CMD...\n"
+        } else {
+            "\nSomething above is not as it should be, which is a bug in mcpassay.\n"
+        });
+        Ok(ExitCode::from(u8::from(!as_expected)))
+    }
+
+    fn designs(&self) -> Result<(Report, bool)> {
+        heading("Is the design safe?", "mcpassay model check");
+        let designs = BUILT_IN.iter().map(|name| Design::built_in(name)).collect::<Result<Vec<_>, _>>()?;
+        let checks: Vec<_> = designs.iter().map(|design| check(design, Set::all(), &Budget::default())).collect();
+        let report = report(&checks);
+        print(&tables::matrix(&checks));
+
+        print(
+            "\nA pass holds within the bounds of the search. Each failure has a shortest attack, such as this one:\n\n",
+        );
+        let mut attack = report.clone();
+        attack.results.retain(|outcome| outcome.subject == "attestmcp" && outcome.id == "replay-resistance");
+        show(&attack);
+        let mut hardened = report.results.iter().filter(|outcome| outcome.subject == "attestmcp-hardened");
+        let expected = attack.count(Verdict::Fail) == 1 && hardened.all(|outcome| outcome.verdict == Verdict::Pass);
+        self.keep("model.json", &report)?;
+        Ok((report, expected))
+    }
+
+    fn clean_server(&self) -> Result<(Report, bool)> {
+        heading("Does this server follow it?", "mcpassay certify server -- mcpassay reference server");
+        let report = certify_reference(&[], Options::default())?;
+        show(&report);
+        self.keep("reference-server.json", &report)?;
+        let expected = report.exit_code() == 0 && report.count(Verdict::Warn) == 0;
+        Ok((report, expected))
+    }
+
+    fn broken_server(&self) -> Result<(Report, bool)> {
+        let (fault, requirement) = FAULT;
+        let command =
+            format!("mcpassay certify server --only {requirement} -- mcpassay reference server --fault {fault}");
+        heading("And with a bug switched on?", &command);
+        let mut options = Options::default();
+        options.revisions = Revision::ALL.last().copied().into_iter().collect();
+        options.only = vec![requirement.into()];
+        let report = certify_reference(&["--fault", fault], options)?;
+        show(&report);
+        self.keep("broken-server.json", &report)?;
+        let expected = report.count(Verdict::Fail) == 1;
+        Ok((report, expected))
+    }
+
+    fn keep(&self, name: &str, report: &Report) -> Result<()> {
+        self.out.as_ref().map_or(Ok(()), |folder| files::write(&folder.join(name), report.to_json().as_bytes()))
+    }
+}
+
+fn heading(question: &str, command: &str) {
+    print(&format!("\n{question}\n{}\n$ {command}\n\n", "=".repeat(question.len())));
+}
+
+fn show(report: &Report) {
+    print(&terminal::render(report, terminal::Options { colour: output::colour(), verbose: false }));
+}
+
+fn certify_reference(flags: &[&str], mut options: Options) -> Result<Report> {
+    let ourselves = std::env::current_exe().context("cannot find our own executable")?.display().to_string();
+    let command: Vec<String> =
+        [ourselves.as_str(), "reference", "server"].iter().chain(flags).map(|&word| word.into()).collect();
+    options.command_line = ["--".to_owned()].into_iter().chain(command.clone()).collect();
+    certify_server(&Target { program: Some(Program { command, ..Program::default() }), ..Target::default() }, &options)
+}

@@ -1,0 +1,72 @@
+//! A hostile server gets a verdict, and is gone afterwards.
+
+use mcpassay_reports::Verdict::{self, Fail, Pass, Warn};
+
+use crate::support::*;
+
+fn over_stdio(fault: &str, id: &str, verdict: Verdict) {
+    let mut certify =
+        Certify::reference(&[&LEGACY[..], &["--timeout", "2", "--scenario", "lists"]].concat(), &["--fault", fault]);
+    let run = certify.run();
+    assert_eq!(run.verdict(id), verdict, "{}", run.stdout);
+    certify.assert_nothing_is_left();
+}
+
+fn over_http(fault: &str, id: &str, verdict: Verdict) {
+    let flags =
+        [&LEGACY[..], &["--timeout", "2", "--scenario", "lists", "--url", "http://127.0.0.1:{port}/mcp"]].concat();
+    let mut certify = Certify::reference(&flags, &["--transport", "http", "--port", "{port}", "--fault", fault]);
+    let run = certify.run();
+    assert_eq!(run.verdict(id), verdict, "{}", run.stdout);
+    certify.assert_nothing_is_left();
+}
+
+fn over_both(fault: &str, id: &str, verdict: Verdict) {
+    over_stdio(fault, id, verdict);
+    over_http(fault, id, verdict);
+}
+
+#[test]
+fn a_flood() {
+    over_both("floods-notifications", "survives.bounded-output", Warn);
+}
+
+#[test]
+fn a_flood_on_standard_error() {
+    over_stdio("floods-stderr", "tools.list.result", Pass);
+}
+
+#[test]
+fn a_line_that_never_ends() {
+    over_both("never-ends-line", "survives.bounded-output", Warn);
+}
+
+#[test]
+fn a_stall() {
+    over_both("stalls", "jsonrpc.request.answered", Fail);
+}
+
+#[test]
+fn a_crash() {
+    over_both("crashes", "survives.ordinary-use", Fail);
+}
+
+#[test]
+fn pages_without_end() {
+    over_both("pages-for-ever", "pagination.ends", Warn);
+}
+
+#[test]
+fn a_server_that_ignores_sigterm() {
+    over_stdio("refuses-to-exit", "stdio.shutdown.exits", Warn);
+    over_http("refuses-to-exit", "tools.list.result", Pass);
+    over_stdio("leaves-child", "stdio.shutdown.exits", Pass);
+}
+
+#[test]
+fn a_very_large_image_is_legal() {
+    let flags = [&LEGACY[..], &["--timeout", "60", "--scenario", "plain-client/show_media"]].concat();
+    let run = Certify::reference(&flags, &["--fault", "sends-huge-image"]).run();
+    assert_eq!([run.verdict("content.media.base64"), run.verdict("survives.bounded-output")], [Pass, Pass]);
+    assert!(run.json.len() < 1 << 20);
+}

@@ -1,0 +1,8 @@
+//! `certify server` and `demo` as a user runs them.
+
+mod cannot_run;
+mod hostile;
+mod output;
+mod safety;
+mod support;
+mod targets;
