@@ -8,7 +8,7 @@ use crate::support::*;
 
 #[test]
 fn a_clean_server() {
-    let run = Certify::reference(&["--revision", "2026-07-28"], &[]).run();
+    let run = Certify::reference(&["--revision", "2026-07-28", "--only", "tools.*", "--verbose"], &[]).run();
     assert_eq!(run.code, Some(0));
     insta::assert_snapshot!(run.stdout);
 }

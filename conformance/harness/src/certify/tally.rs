@@ -183,6 +183,9 @@ impl<'a> Tally<'a> {
             (Verdict::Inconclusive, _) if self.cut_short.is_some() => {
                 outcome.advice = "The run ended before these rules were exercised.".into()
             }
+            (Verdict::Inconclusive, _) if self.options.scenario.is_some() => {
+                outcome.advice = "These rules need other scenarios: leave out --scenario.".into()
+            }
             (Verdict::Inconclusive, _) => outcome.advice = row.reach.into(),
             _ => {}
         }

@@ -67,8 +67,14 @@ fn passes<'a>(trial: &Trial<'a>, list: List) -> Vec<Pass<'a>> {
 
 fn judge_pass(trial: &Trial, list: List, pass: &Pass) {
     let Some(last) = pass.pages.last() else { return };
-    if pass.complete || pass.pages.len() >= MAX_PAGES {
-        let endless = (!pass.complete).then(|| format!("a `nextCursor` on each of {MAX_PAGES} pages"));
+    // A list that we began to follow is left unfinished only when it outlasts our limits.
+    let followed = trial
+        .calls()
+        .iter()
+        .filter(|call| call.at > last.at)
+        .any(|call| page_before(trial, call).is_some_and(|page| page.at == last.at));
+    if pass.complete || (pass.pages.len() > 2 && (!followed || pass.pages.len() >= MAX_PAGES)) {
+        let endless = (!pass.complete).then(|| format!("a `nextCursor` on each of {} pages", pass.pages.len()));
         trial.on_message(PAGES_END, last, endless, "a last page");
     }
     let unique = match list.method {
