@@ -5,6 +5,7 @@ import os
 import sys
 
 from . import install
+from .attest_python import attest_python
 from .benchmark import benchmark
 from .certify import certify
 from .known_bugs import known_bugs
@@ -28,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("install", help="install the pinned servers and linters")
     commands.add_parser("lint", help="lint the repository's Python and JavaScript, and the server on rmcp")
+    commands.add_parser("attest-python", help="test the Python implementation of AttestMCP")
     chosen = argparse.ArgumentParser(add_help=False)
     chosen.add_argument("names", nargs="*", metavar="TARGET", help="a server's name, or a glob such as '*/stdio'")
 
@@ -61,6 +63,8 @@ def _run(arguments: argparse.Namespace) -> bool:
             return True
         case "lint":
             return lint()
+        case "attest-python":
+            return attest_python()
         case "certify":
             return certify(select(arguments.names), arguments.quick, arguments.publish)
         case "known-bugs":

@@ -78,6 +78,7 @@ def packages() -> None:
     for name in PYTHONS:
         _python(CACHE / name, (PINS / f"{name}.txt").read_text())
         _add_servers(CACHE / name, "*.py")
+    _python(CACHE / "attest-python", (PINS / "attest-python.txt").read_text())
 
 
 def everything() -> None:

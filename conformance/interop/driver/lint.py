@@ -25,12 +25,14 @@ def lint() -> bool:
     python = _tracked("*.py", "conformance/interop/run")
     # The two major versions of the Python SDK cannot share an environment.
     on_first_sdk = _tracked("*python_1*.py")
+    on_no_sdk = _tracked("conformance/interop/attest-python/*.py")
     ruff = ["--config", str(INTEROP / "ruff.toml"), "--no-cache", *python]
     commands = [
         [str(TOOLS / "ruff"), "check", *ruff],
         [str(TOOLS / "ruff"), "format", "--check", *ruff],
         _mypy("python-1", on_first_sdk),
-        _mypy("python-2", [name for name in python if name not in on_first_sdk]),
+        _mypy("attest-python", on_no_sdk),
+        _mypy("python-2", [name for name in python if name not in on_first_sdk + on_no_sdk]),
         [str(CACHE / "node" / "node_modules" / ".bin" / "oxlint"), "--deny-warnings", *_tracked("*.js", "*.mjs")],
         ["cargo", "fmt", "--check", "--manifest-path", str(SERVERS / "rmcp" / "Cargo.toml")],
         ["cargo", "clippy", "--quiet", *install.RMCP, "--", "-D", "warnings"],

@@ -1,0 +1,214 @@
+"""The client's end, for one server."""
+
+from dataclasses import dataclass, field
+
+from . import credentials
+from .capabilities import enforce_on_client, enforce_on_server, tag_sampling
+from .channel import (
+    HELLO_METHODS,
+    WINDOW,
+    Accepted,
+    Channel,
+    Moment,
+    envelope_of,
+    exchange_of,
+    forget_oldest,
+    require_profile,
+)
+from .crypto import agree, label, public_key_of, share_of, sign, verifies
+from .data import Object, Refusal, bytes_of, decode, encode, jcs, require
+from .message import (
+    HELLO,
+    answer_to,
+    attach,
+    carrier,
+    detach,
+    has_envelope,
+    incoming,
+    is_request,
+    names_a_request,
+    outgoing,
+)
+from .pins import PinStore
+
+MAX_AWAITED = 16
+MAX_CHANNELS = 2
+
+
+@dataclass(frozen=True)
+class ClientConfig:
+    profile: str
+    roots: list[Object]
+    target: str
+    pins: PinStore
+    mode: str = "strict"
+    endpoint: str = "stdio"
+    server_id: str | None = None
+    secret_key: bytes | None = field(default=None, repr=False)
+    window: int = WINDOW
+
+
+@dataclass(frozen=True)
+class _Awaited:
+    method: str
+    request: bytes
+    secret: bytes = field(repr=False)
+
+
+@dataclass
+class _Attested:
+    channel: Channel
+    credentials: credentials.Validated
+    revoked: bool = False
+
+    def require_open(self, now: int) -> None:
+        """AT-412."""
+        require(not self.revoked, "revoked")
+        require(now < self.credentials.lapses_at, "channel-expired")
+
+
+# The origin is the id of a channel, or None for a message that came on none.
+Received = Accepted[str | None]
+
+
+class Client:
+    def __init__(self, config: ClientConfig) -> None:
+        self._config = config
+        self._hardened = config.profile == "hardened"
+        self._known: list[Object] = []
+        self._awaited: dict[bytes, _Awaited] = {}
+        self._channels: dict[str, _Attested] = {}
+        self._nonces: dict[str, None] = {}
+        self._approved = False
+        self._admitted = False
+        self._may_fall_back = True
+
+    def approve_unsigned(self) -> None:
+        self._approved = True
+
+    def learn(self, revocations: Object) -> None:
+        """Takes a revocation list that was not stapled."""
+        require(credentials.is_list(revocations), "malformed-credentials")
+        self._known.append(revocations)
+        self._end_revoked([revocations])
+
+    def _end_revoked(self, lists: list[Object]) -> None:
+        for attested in self._channels.values():
+            attested.revoked |= attested.credentials.is_revoked_by(lists)
+
+    def hello(self, request: Object, moment: Moment) -> Object:
+        config, request = self._config, outgoing(request)
+        require(is_request(request) and request["method"] in HELLO_METHODS, "malformed-hello")
+        require(request["method"] != "ping" or self._channels or self._admitted, "no-channel")
+        hello = {"profile": config.profile, "share": encode(share_of(moment.random))}
+        if self._hardened:
+            hello["endpoint"] = config.endpoint
+        attach(request, HELLO, hello)
+        if config.secret_key:
+            hello["client_key"] = encode(public_key_of(config.secret_key))
+            hello["signature"] = encode(sign(config.secret_key, label(config.profile, "client-hello") + jcs(request)))
+        self._awaited[jcs(request["id"])] = _Awaited(request["method"], jcs(request), moment.random)
+        forget_oldest(self._awaited, MAX_AWAITED)
+        if request["method"] == "server/discover":
+            self._may_fall_back = False
+        return request
+
+    def send(self, message: Object, moment: Moment, after: Received | None = None) -> Object:
+        """Protects a message. For a response, `after` is its request."""
+        message = outgoing(message)
+        if self._admitted:
+            return message
+        attested = self._channels.get((after.origin if after else next(reversed(self._channels), None)) or "")
+        if attested is None:
+            raise Refusal("no-channel")
+        attested.require_open(moment.now)
+        enforce_on_client(message, attested.credentials.certificate)
+        return attested.channel.seal(message, after.seq if after else None, moment)
+
+    def receive(self, text: bytes, moment: Moment) -> Received:
+        message = None
+        try:
+            message = incoming(text, self._config.profile)
+            if names_a_request(message) and jcs(message["id"]) in self._awaited:
+                return self._take_answer(message, moment.now)
+            if self._admitted:
+                tag_sampling(message, None)
+                return Accepted(message, [], None)
+            return self._take_enveloped(message, moment)
+        except Refusal as refusal:
+            refusal.answer = refusal.answer or answer_to(message, refusal.reason)
+            raise
+
+    def _take_enveloped(self, message: Object, moment: Moment) -> Received:
+        require(has_envelope(message, self._config.profile), "envelope-missing")
+        envelope = envelope_of(message, self._config.profile)
+        require(envelope["channel"] in self._channels, "unknown-channel")
+        attested = self._channels[envelope["channel"]]
+        attested.require_open(moment.now)
+        attested.channel.open(message, envelope, moment.now)
+        if not self._hardened:
+            require(envelope["nonce"] not in self._nonces, "replayed")
+            self._nonces[envelope["nonce"]] = None
+            forget_oldest(self._nonces, self._config.window)
+        certificate, seq = attested.credentials.certificate, envelope.get("seq")
+        warnings = attested.channel.accept(message, seq, lambda: enforce_on_server(message, certificate), moment)
+        return Accepted(message, warnings, attested.channel.id, seq)
+
+    def _take_answer(self, answer: Object, now: int) -> Received:
+        key = jcs(answer["id"])
+        accepted = self._verify(answer, self._awaited[key], now) if HELLO in carrier(answer) else self._admit(answer)
+        del self._awaited[key]
+        return accepted
+
+    def _admit(self, answer: Object) -> Received:
+        """AT-701 and AT-702."""
+        with self._config.pins.edit() as pins:
+            pinned = self._config.target in pins
+        require(not (self._hardened and pinned), "pin-downgrade")
+        require(self._config.mode in ("prompt", "permissive"), "unsigned-server")
+        require(self._config.mode == "permissive" or self._approved, "consent-required")
+        tag_sampling(answer, None)
+        self._admitted = True
+        self._channels.clear()
+        return Accepted(answer, ["unsigned-server", "pin-downgrade"] if pinned else ["unsigned-server"], None)
+
+    def _verify(self, answer: Object, awaited: _Awaited, now: int) -> Received:
+        """AT-406 to AT-410."""
+        config, hello = self._config, carrier(answer)[HELLO]
+        require_profile(hello, config.profile)
+        require(hello.keys() == {"profile", "share", "signature", *credentials.MEMBERS}, "malformed-hello")
+        require(bytes_of(32)(hello["share"]) and bytes_of(64)(hello["signature"]), "malformed-hello")
+        shown = {name: hello[name] for name in credentials.MEMBERS}
+        valid = credentials.validate(config.profile, shown, config.roots, self._known, now)
+        certificate, signature = valid.certificate, decode(hello.pop("signature"))
+        exchange = exchange_of(config.profile, awaited.request, answer)
+        require(verifies(decode(certificate["public_key"]), exchange, signature), "bad-hello-signature")
+        shared = agree(awaited.secret, decode(hello["share"]))
+        require(not self._hardened or config.endpoint in certificate["endpoints"], "endpoint-mismatch")
+        require(config.server_id in (None, certificate["server_id"]), "identity-mismatch")
+        require(not self._hardened or awaited.method != "initialize" or self._may_fall_back, "version-downgrade")
+        detach(answer, HELLO)
+        with config.pins.edit() as pins:
+            pin = self._next_pin(pins.get(config.target), valid)
+            enforce_on_server(answer, certificate)
+            pins[config.target] = pin
+
+        self._admitted = False
+        self._end_revoked(shown["revocations"])
+        if "error" in answer:
+            self._may_fall_back |= awaited.method == "server/discover"
+            return Accepted(answer, [], None)
+        channel = Channel(config.profile, "client", certificate["server_id"], exchange, shared, config.window)
+        self._channels[channel.id] = _Attested(channel, valid)
+        forget_oldest(self._channels, MAX_CHANNELS)
+        return Accepted(answer, [], channel.id)
+
+    def _next_pin(self, old: Object | None, valid: credentials.Validated) -> Object:
+        """AT-703 and AT-704."""
+        issuer, certificate = valid.path[0].issuer["public_key"], valid.certificate
+        new = {"issuer": issuer, "server_id": certificate["server_id"], "epoch": certificate.get("epoch", 0)}
+        if old is None or not self._hardened:
+            return old or new
+        require(old["issuer"] == issuer and old["server_id"] == new["server_id"], "pin-mismatch")
+        require(old["epoch"] <= new["epoch"], "pin-rollback")
+        return new

@@ -1,0 +1,21 @@
+"""Tests the Python implementation of AttestMCP on the vectors, and against the Rust one."""
+
+import subprocess
+
+from . import install
+from .places import CACHE, INTEROP
+from .targets import mcpassay, read_results
+
+SOURCE = INTEROP / "attest-python"
+PYTHON = CACHE / "attest-python" / "bin" / "python"
+
+
+def attest_python() -> bool:
+    install.packages()
+    report = CACHE / "reports" / "attest-python.json"
+    report.parent.mkdir(parents=True, exist_ok=True)
+    vectors = [mcpassay(), "vectors", "run", "--json", str(report), "--", str(PYTHON), "vector_adapter.py"]
+    if subprocess.run(vectors, cwd=SOURCE, check=False).returncode:
+        return False
+    # A case that the adapter calls unsupported does not fail the command.
+    return {result.verdict for result in read_results(report)} == {"pass"}
