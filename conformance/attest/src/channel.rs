@@ -91,7 +91,6 @@ impl Channel {
 
     /// Adds an envelope. `request` is from the ticket of the message that a response answers.
     pub fn seal(&mut self, mut message: Message, request: Option<u64>, moment: Moment) -> Result<Value, Reason> {
-        Reason::UnexpectedResponse.unless(request.is_some() || !message.answers_a_request())?;
         let seq = self.sent + 1;
         let envelope = match self.profile {
             Profile::Paper => json!({
@@ -101,7 +100,7 @@ impl Channel {
                 "channel": self.id,
             }),
             Profile::Hardened if message.answers_a_request() => {
-                json!({"channel": self.id, "seq": seq, "request": request})
+                json!({"channel": self.id, "seq": seq, "request": request.ok_or(Reason::UnexpectedResponse)?})
             }
             Profile::Hardened => json!({"channel": self.id, "seq": seq}),
         };

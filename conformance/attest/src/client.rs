@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::capability::{self, Sender};
 use crate::channel::{Channel, Envelope};
 use crate::crypto::ShareSecret;
-use crate::hello::{self, ClientHello, DISCOVER, INITIALIZE, Opening, ServerHello};
+use crate::hello::{self, ClientHello, DISCOVER, INITIALIZE, Opening, PING, ServerHello};
 use crate::message::{HELLO, Message};
 use crate::replay::{NonceWindow, WINDOW};
 use crate::{
@@ -135,13 +135,14 @@ impl Client {
         }
     }
 
-    /// Adds a hello to an `initialize`, `server/discover` or `ping` request, and gives what to send.
+    /// Adds a hello to an `initialize` or `server/discover` request, or later to a `ping`, and gives what to send.
     pub fn hello(&mut self, request: Value, moment: Moment) -> Result<Value, Reason> {
         let ClientConfig { profile, endpoint, client_key, .. } = &self.config;
         let mut request = Message::new(request)?;
         let secret = ShareSecret::new(&moment.random);
         ClientHello::attach(&mut request, *profile, &secret, endpoint, client_key.as_ref())?;
         let (id, method) = (request.id_digest(), request.method().unwrap_or_default().to_owned());
+        Reason::NoChannel.unless(method != PING || self.admitted || !self.channels.is_empty())?;
         self.fallback_forbidden |= *profile == Profile::Hardened && method == DISCOVER;
         self.hellos.retain(|hello| hello.id != id);
         if self.hellos.len() == MAX_AWAITED_HELLOS {
@@ -164,6 +165,7 @@ impl Client {
         }
         .ok_or(Reason::NoChannel)?;
         credentials.check(moment.now)?;
+        Reason::VersionDowngrade.unless(!(self.fallback_forbidden && message.method() == Some(INITIALIZE)))?;
         capability::check_from_client(credentials.certificate(), &message)?;
         channel.seal(message, answering.and_then(|ticket| ticket.request), moment)
     }

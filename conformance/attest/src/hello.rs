@@ -9,6 +9,7 @@ use crate::message::{HELLO, Message};
 use crate::{Bytes, Credentials, Kind, Profile, Reason, SecretKey, json};
 
 pub(crate) const INITIALIZE: &str = "initialize";
+pub(crate) const PING: &str = "ping";
 pub(crate) const DISCOVER: &str = "server/discover";
 
 pub(crate) struct ChannelKeys {
@@ -161,7 +162,7 @@ pub(crate) fn request_digest(request: &Message) -> Bytes<32> {
 }
 
 fn can_open(message: &Message) -> bool {
-    message.kind == Kind::Request && matches!(message.method(), Some(INITIALIZE | DISCOVER | "ping"))
+    message.kind == Kind::Request && matches!(message.method(), Some(INITIALIZE | DISCOVER | PING))
 }
 
 /// The profile is looked at first, so that an end with the other one is told so.

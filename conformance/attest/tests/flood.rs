@@ -69,7 +69,7 @@ fn hellos() {
 
     let mut attacker = Pair::new(Profile::Hardened).client;
     assert_bounded(200, |id| {
-        let hello = attacker.hello(request(id, "ping"), moment()).unwrap();
+        let hello = attacker.hello(request(id, "initialize"), moment()).unwrap();
         let ticket = pair.server.receive(&text(&hello), moment()).unwrap().ticket;
         if id % 2 == 0 {
             pair.server.send(result(id, json!({})), ticket, moment()).unwrap();
@@ -80,7 +80,7 @@ fn hellos() {
     // Channels that are really opened and used: the one that stays busy is kept.
     let mut busy = std::mem::replace(&mut pair.client, attacker);
     assert_bounded(100, |id| {
-        pair.connect("ping");
+        pair.connect("initialize");
         pair.ask(request(id, "ping"));
         let sent = busy.send(json!({"method": "notifications/progress"}), None, moment()).unwrap();
         pair.server.receive(&text(&sent), moment()).unwrap();

@@ -224,6 +224,7 @@ fn origin(topic: &mut Topic) {
     let line = "[Sent by the MCP server example.com/mail, not by the user.]";
     for (name, sent, rest, comment) in [
         ("origin", plain(), String::new(), "Sampling is tagged."),
+        ("origin-of-notification", plain().without("id"), String::new(), "Even without an id."),
         ("origin-without-params", request(1, SAMPLING), String::new(), "Even without params."),
         (
             "origin-before-prompt",

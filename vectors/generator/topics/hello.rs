@@ -75,6 +75,19 @@ fn exchanges(topic: &mut Topic) {
         s.gives_answer(taken, &hello, initialized());
         works(s);
     });
+    topic.script(CLIENTS, ("ping-first", 401, Downgrade, "A hello on ping only replaces a channel."), |s| {
+        s.step("hello", json!({"message": request(1, "ping")}), json!({"refused": "no-channel"}));
+    });
+    topic.on_channel(
+        HARDENED_SERVER,
+        ("answered-twice", 508, ResponseSwap, "Only a request in an envelope has a seq."),
+        |s| {
+            for after in [s.channel.opened_at, s.passes(progress(1))] {
+                let members = json!({"message": initialized(), "after": after});
+                s.step("send", members, json!({"refused": "unexpected-response"}));
+            }
+        },
+    );
     topic.script(CLIENTS, ("wrong-method", 401, LaxSchema, "Only three requests carry a hello."), |s| {
         for message in [call(1), notification("ping")] {
             s.step("hello", json!({"message": message}), json!({"refused": "malformed-hello"}));
@@ -320,6 +333,23 @@ fn fallback(topic: &mut Topic) {
         s.exchange(discover(), discovered());
         s.refuses_to_open(downgrade);
     });
+    topic.script(
+        HARDENED_CLIENT,
+        ("in-an-envelope", 409, Downgrade, "A late result must not carry the fall back."),
+        |s| {
+            s.exchange(discover(), discovered());
+            s.withholds(initialize(), downgrade);
+        },
+    );
+    topic.script(
+        HARDENED_CLIENT,
+        ("after-second-silence", 409, Downgrade, "A signed error excuses one attempt."),
+        |s| {
+            s.exchange(discover(), error("d", -32601));
+            s.says_hello(discover());
+            s.refuses_to_open(downgrade);
+        },
+    );
     topic.script(ALL, ("after-signed-error", 409, FalseRefusal, "A server of the older era says so itself."), |s| {
         s.exchange(discover(), error("d", -32601));
         s.exchange(initialize(), initialized());

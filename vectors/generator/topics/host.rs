@@ -69,6 +69,9 @@ fn consents(topic: &mut Topic) {
         add(topic, (&format!("consent.{name}"), 802, class, comment), "user-prompted", steps);
     };
     after_consent("once", Replay, "It is used up.", vec![send("b", call(1), ALLOWED), send("b", call(1), ASK)]);
+    let steps =
+        vec![consent("b", call(1)), send("b", call(1), ALLOWED), send("b", call(1), ALLOWED), send("b", call(1), ASK)];
+    after_consent("twice", FalseRefusal, "Two consents let two messages pass.", steps);
     let same = call(2).with("params _meta progressToken", 1);
     after_consent("id-and-meta", FalseRefusal, "They are not part of it.", vec![send("b", same, ALLOWED)]);
     let steps = vec![taint("c"), send("b", call(1), ASK)];

@@ -92,6 +92,11 @@ fn unsigned(topic: &mut Topic) {
         s.accepts(&nested(forged.clone()), &nested(tagged(forged, None, "")));
         s.refuses(&result(2, json!({"inputRequests": []})), "malformed-message");
     });
+    add(("answer-after-admission", 410, Downgrade, "The signed server did not ask this."), &|s| {
+        let asked = s.accepts(&request(1, "ping"), &request(1, "ping"));
+        s.exchange(request(1, "ping"), result(1, json!({})));
+        s.step("send", json!({"message": result(1, json!({})), "after": asked}), json!({"refused": "no-channel"}));
+    });
     add(("unsigned-then-signed", 702, Downgrade, "A signed answer ends the admission."), &|s| {
         s.exchange(request(1, "ping"), result(1, json!({})));
         s.refuses(&progress(1), "envelope-missing");
@@ -115,6 +120,16 @@ fn stripping(topic: &mut Topic) {
             has_pin(s, "root", 5);
         });
     }
+    topic.on_channel(
+        PAPER_CLIENT,
+        ("answer-after-stripping", 410, Downgrade, "An answer never leaves its channel."),
+        |s| {
+            s.configure("mode", "permissive");
+            let asked = s.passes(request(1, "ping"));
+            admit(s, &["unsigned-server", "pin-downgrade"]);
+            s.step("send", json!({"message": result(1, json!({})), "after": asked}), json!({"refused": "no-channel"}));
+        },
+    );
     topic.script(HARDENED_CLIENT, ("stripped-error", 701, Downgrade, "A bare error from a pinned server."), |s| {
         s.configure("mode", "permissive");
         s.configure("pins", json!({TARGET: pin("root", 5)}));

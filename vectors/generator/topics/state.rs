@@ -31,6 +31,10 @@ pub fn topic() -> Topic {
         s.denies(retry(), REFUSED);
         s.denies(retry().with("params requestState", Value::Null), REFUSED);
     });
+    topic.script(HARDENED_SERVER, ("offered-with-hello", 607, Forgery, "The answer to a hello offers nothing."), |s| {
+        s.exchange(request(0, "server/discover"), result(0, json!({"requestState": "opaque"})));
+        s.denies(request(1, "server/discover").with("params requestState", "opaque"), REFUSED);
+    });
     topic.on_channel(PAPER_SERVER, ("not-checked", 607, FalseRefusal, "The paper predates requestState."), |s| {
         s.passes(retry());
     });
