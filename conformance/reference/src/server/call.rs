@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::faults::{Faults, Quirk};
-use super::features::Level;
+use super::features::{Level, spill};
 use super::lifecycle::{Terms, server_info};
 use super::message::{Request, SERVER_INFO_KEY, is_string_or_integer};
 use super::outlet::Outlet;
@@ -47,6 +47,9 @@ impl Call {
             let mut params = json!({"progressToken": token, "progress": done, "total": total});
             if self.since(Revision::V2025_03_26) {
                 params["message"] = format!("Step {done} of {total}").into();
+            }
+            if self.faults().has(Quirk::ProgressOnSubscriptions) {
+                spill(&self.session.server, "notifications/progress", &params);
             }
             self.outlet.notify("notifications/progress", params);
         }

@@ -42,6 +42,15 @@ impl Parameter {
         }
     }
 
+    fn wanted(&self) -> String {
+        match self.kind {
+            Kind::Text => "a string".into(),
+            Kind::Flag => "true or false".into(),
+            Kind::Number => "a number".into(),
+            Kind::UpTo(most) => format!("an integer from 0 to {most}"),
+        }
+    }
+
     fn admits(&self, value: &Value) -> bool {
         match self.kind {
             Kind::Text => value.is_string(),
@@ -75,7 +84,7 @@ pub fn complaint(parameters: &[Parameter], arguments: &Value) -> Option<String> 
     }
     parameters.iter().find_map(|parameter| match arguments.get(parameter.name) {
         None if parameter.required => Some(format!("{} is required", parameter.name)),
-        Some(value) if !parameter.admits(value) => Some(format!("{} must fit {}", parameter.name, parameter.schema())),
+        Some(value) if !parameter.admits(value) => Some(format!("{} must be {}", parameter.name, parameter.wanted())),
         _ => None,
     })
 }

@@ -78,6 +78,17 @@ pub fn unsubscribe(call: &Call) -> Result<Value, Refusal> {
     Ok(json!({}))
 }
 
+/// Sends a notification to every subscription, where only a fault would.
+pub fn spill(server: &Server, method: &str, params: &Value) {
+    for session in server.live_sessions() {
+        for request in session.state().in_flight.values() {
+            if let InFlight::Listening(listener) = request {
+                listener.notify(method, params.clone());
+            }
+        }
+    }
+}
+
 /// Tells every client, as far as it asked to be told, that each list and each resource is worth fetching again.
 pub fn announce(server: &Server) {
     for session in server.live_sessions() {

@@ -13,6 +13,7 @@ use super::tools::{Outcome, Stop};
 use crate::server::call::Call;
 use crate::server::faults::{Faults, Quirk};
 use crate::server::refusal::{Cause, Refusal};
+use crate::server::session::State;
 
 /// How long a client has to answer, on any revision.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -88,8 +89,7 @@ async fn by_request(call: &Call, need: Need, params: Value) -> Outcome {
         if !state.ready {
             return Err(failed("The client has not sent notifications/initialized."));
         }
-        state.requests_sent += 1;
-        let id = request_id(call.faults(), state.requests_sent);
+        let id = next_id(call.faults(), &mut state);
         state.asked.retain(|_, waiting| !waiting.is_closed());
         state.asked.insert(id.to_string(), sender);
         id
@@ -106,7 +106,18 @@ async fn by_request(call: &Call, need: Need, params: Value) -> Outcome {
     }
 }
 
-fn request_id(faults: &Faults, number: u64) -> Value {
+/// Sends a ping and cancels it, on the revisions in which a server sends requests.
+pub fn ping_and_withdraw(call: &Call) {
+    if !call.is_modern() {
+        let id = next_id(call.faults(), &mut call.session.state());
+        call.outlet.ask(&id, "ping", json!({}));
+        call.outlet.notify("notifications/cancelled", json!({"requestId": id, "reason": "No longer needed."}));
+    }
+}
+
+fn next_id(faults: &Faults, state: &mut State) -> Value {
+    state.requests_sent += 1;
+    let number = state.requests_sent;
     if faults.has(Quirk::FractionalRequestIds) {
         return (number as f64 + 0.5).into();
     }

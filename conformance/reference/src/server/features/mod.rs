@@ -16,7 +16,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-pub use changes::Listener;
+pub use changes::{Listener, spill};
 pub use input::QUESTION;
 pub use logging::Level;
 pub use tools::mirrored_arguments;

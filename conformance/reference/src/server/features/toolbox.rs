@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::arguments::{Kind, Parameter};
-use super::input::{Need, obtain};
+use super::input::{Need, obtain, ping_and_withdraw};
 use super::resources::RESOURCES;
 use super::tools::{Outcome, Run, Stop, Tool};
 use super::{Level, changes, content};
@@ -20,7 +20,7 @@ const fn tool(name: &'static str, description: &'static str, run: Run) -> Tool {
     Tool { name, description, parameters: &[], output_schema: None, since: Revision::V2024_11_05, read_only: true, run }
 }
 
-pub static TOOLS: [Tool; 15] = [
+pub static TOOLS: [Tool; 16] = [
     Tool {
         parameters: &[
             Parameter::required("text", Kind::Text, "What to send back."),
@@ -73,6 +73,7 @@ pub static TOOLS: [Tool; 15] = [
         ..tool("show_terms", "Invites the user to a web page.", Run::Later(|call| Box::pin(show_terms(call))))
     },
     tool("count_roots", "Counts the client's roots.", Run::Later(|call| Box::pin(count_roots(call)))),
+    tool("hesitate", "Pings the client where the revision allows, and cancels the ping.", Run::Now(hesitate)),
     tool("show_environment", "Lists the server's environment variables.", Run::Now(show_environment)),
     Tool {
         read_only: false,
@@ -192,6 +193,11 @@ async fn show_terms(call: Arc<Call>) -> Outcome {
 async fn count_roots(call: Arc<Call>) -> Outcome {
     let answer = obtain(&call, Need::Roots, json!({})).await?;
     say(&format!("Roots: {}.", answer["roots"].as_array().map_or(0, Vec::len)))
+}
+
+fn hesitate(call: &Call) -> Outcome {
+    ping_and_withdraw(call);
+    say("Never mind.")
 }
 
 fn show_environment(_: &Call) -> Outcome {

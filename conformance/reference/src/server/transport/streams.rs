@@ -82,8 +82,8 @@ impl Streams {
         let (number, place) = (number.parse().ok()?, place.parse::<u64>().ok()?);
         let logs =
             self.logs.iter().filter(|(other, _)| **other == number || self.faults.has(Quirk::ReplaysEveryStream));
-        let events = logs.flat_map(|(_, log)| &log.events);
-        let missed = events.filter(|(at, _)| *at > place).map(|(_, piece)| piece.clone()).collect();
+        let events = logs.flat_map(|(other, log)| log.events.iter().filter(|(at, _)| *other != number || *at > place));
+        let missed = events.map(|(_, piece)| piece.clone()).collect();
         Some(self.logs.get_mut(&number)?.attach(missed))
     }
 

@@ -5,10 +5,10 @@ use super::words::*;
 faults! {
     "resource-without-name": "Lists a resource that has no name"
         => Rewrites(FirstPage("resources/list"), Remove("/result/resources/0/name"));
-    "resources-vary-by-process": "Lists a resource that is named after its process"
-        => Rewrites(FirstPage("resources/list"), Edit(|message| {
-            let uri = format!("reference://processes/{}", std::process::id());
-            push(message, "/result/resources", json!({"uri": uri, "name": "process"}));
+    "resources-vary": "Lists a different resource each time"
+        => Rewrites(FirstPage("resources/list"), Vary(|message, earlier| {
+            let uri = format!("reference://extras/{earlier}");
+            push(message, "/result/resources", json!({"uri": uri, "name": "extra"}));
         }));
     "template-without-name": "Lists a template that has no name"
         => Rewrites(FirstPage("resources/templates/list"), Remove("/result/resourceTemplates/0/name"));
@@ -37,9 +37,9 @@ faults! {
 
     "prompt-arguments-null": "Lists a prompt whose arguments are null"
         => Rewrites(FirstPage("prompts/list"), Set("/result/prompts/1/arguments", "null"));
-    "prompts-vary-by-process": "Lists a prompt that is named after its process"
-        => Rewrites(FirstPage("prompts/list"), Edit(|message| {
-            push(message, "/result/prompts", json!({"name": format!("process_{}", std::process::id())}));
+    "prompts-vary": "Lists a different prompt each time"
+        => Rewrites(FirstPage("prompts/list"), Vary(|message, earlier| {
+            push(message, "/result/prompts", json!({"name": format!("extra_{earlier}")}));
         }));
     "prompt-name-twice": "Lists two prompts named greet"
         => Rewrites(FirstPage("prompts/list"), Push("/result/prompts", r#"{"name": "greet"}"#));

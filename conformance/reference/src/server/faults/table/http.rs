@@ -58,8 +58,8 @@ faults! {
             response.headers_mut().remove("x-accel-buffering");
             response
         });
-    "get-is-404": "Answers GET with status 404"
-        => Bars(UnknownPath, |head| head.method == Method::GET);
+    "get-is-400": "Answers GET with status 400"
+        => Bars(MissingSession, |head| head.method == Method::GET);
 
     "session-id-with-space": "Puts a space in its session ids"
         => NamesSessions(|id, _| format!("session {id}"));

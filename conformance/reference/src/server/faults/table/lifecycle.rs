@@ -2,9 +2,6 @@
 
 use super::words::*;
 
-/// A version that was never published.
-const PHANTOM: &str = "2025-01-01";
-
 faults! {
     "server-info-without-version": "Gives its name but not its version in the result of initialize"
         => Rewrites(Answer("initialize"), Remove("/result/serverInfo/version"));
@@ -19,10 +16,12 @@ faults! {
         }));
     "no-counter-offer": "Answers an unsupported version with an error"
         => Rewrites(AnswerIf("initialize", is_counter_offer), Fail(-32602));
-    "offers-unsupported-version": "Offers a version that it then does not agree to"
-        => Rewrites(AnswerIf("initialize", is_counter_offer), Derive(|message, params| {
-            if params["protocolVersion"] != PHANTOM {
-                message["result"]["protocolVersion"] = PHANTOM.into();
+    "offers-unsupported-version": "Offers 2024-11-05, but does not agree to it when asked"
+        => Rewrites(Answer("initialize"), Derive(|message, params| {
+            if params["protocolVersion"] == "2024-11-05" {
+                message["result"]["protocolVersion"] = "2025-11-25".into();
+            } else if is_counter_offer(params, &message["result"]) {
+                message["result"]["protocolVersion"] = "2024-11-05".into();
             }
         }));
     "offers-oldest-version": "Offers 2024-11-05 in place of an unsupported version"

@@ -38,6 +38,7 @@ quirks! {
     AnswersOnLatestStream: "answers-on-latest-stream", "Writes each response to the newest POST that is waiting";
     AnswersOnGetStream: "answers-on-get-stream", "Answers tool calls on the GET stream, if there is one";
     Broadcasts: "broadcasts", "Writes each notification to every open stream of the session";
+    ProgressOnSubscriptions: "progress-on-subscriptions", "Reports progress on the streams of subscriptions too";
     CountsEventsPerStream: "counts-events-per-stream", "Numbers the events of every stream from 0";
     ReplaysEveryStream: "replays-every-stream", "Replays the events of other streams when one is resumed";
     KeepsDeletedSessions: "keeps-deleted-sessions", "Goes on serving a session that was deleted";

@@ -11,9 +11,9 @@ const fn lists(tool: &'static str) -> Effect {
 faults! {
     "tool-description-null": "Lists a tool whose description is null"
         => lists(r#"{"name": "extra", "description": null, "inputSchema": {"type": "object"}}"#);
-    "tools-vary-by-process": "Lists a tool that is named after its process"
-        => Rewrites(FirstPage("tools/list"), Edit(|message| {
-            let name = format!("process_{}", std::process::id());
+    "tools-vary": "Lists a different tool each time"
+        => Rewrites(FirstPage("tools/list"), Vary(|message, earlier| {
+            let name = format!("extra_{earlier}");
             push(message, "/result/tools", json!({"name": name, "inputSchema": {"type": "object"}}));
         }));
     "shuffles-tools": "Lists its tools in a different order each time"
