@@ -57,6 +57,8 @@ pub(crate) enum Step {
     Send(String, Message),
     /// Waits for the response.
     Await(String),
+    /// Waits for the response. Unless it is a success, asks again alone, to show whether company was the trouble.
+    AwaitOrRepeat(String, Message),
     /// Waits a little for responses that are already due, and may rightly never come.
     Settle(Vec<String>),
     /// Sends a request and waits for the response.

@@ -33,7 +33,7 @@ fn in_flight(plan: &Plan, slow: &Message) -> Vec<Scenario> {
     let under_way = || [send("slow", slow), Healthy, Pause(50)];
     let then = |steps: Vec<Step>| under_way().into_iter().chain(steps);
     let outlast = Outlast { label: "slow".into(), like: "control".into() };
-    let cancelled = then(vec![Cancel("slow".into()), Healthy, wait("control"), outlast]);
+    let cancelled = then(vec![Cancel("slow".into()), Healthy, AwaitOrRepeat("control".into(), slow.clone()), outlast]);
     let attempt: Vec<Step> = [send("control", slow)].into_iter().chain(cancelled).collect();
     let mut scenarios = vec![
         Scenario::new(

@@ -66,7 +66,21 @@ impl Connection<'_> {
                 let call = self.send(message).await?;
                 self.labels.insert(label.clone(), call);
             }
-            Step::Await(label) => self.settle(labelled(label)?).await?,
+            Step::Await(label) => {
+                let call = labelled(label)?;
+                match self.overdue_since(call) {
+                    Some(sent) => self.give_up(call, sent),
+                    None => self.settle(call).await?,
+                }
+            }
+            Step::AwaitOrRepeat(label, message) => {
+                let call = labelled(label)?;
+                self.await_reply(call).await;
+                if self.reply(call).result().is_none_or(|result| result["isError"] == true) {
+                    self.healthy().await?;
+                    self.ask(message).await?;
+                }
+            }
             Step::Settle(labels) => {
                 let calls = labels.iter().map(labelled).collect::<Result<Vec<_>, _>>()?;
                 let (began, transport) = (Instant::now(), self.profile.transport);

@@ -119,6 +119,19 @@ impl Connection<'_> {
         !timed_out
     }
 
+    /// When `call` was sent, if it has since sat through the whole timeout of another. It then needs none of its own.
+    pub(super) fn overdue_since(&self, call: usize) -> Option<Instant> {
+        let since = &self.talk.events[self.talk.calls[call].at..];
+        let timeout_ms = self.host.timeout.as_millis() as u64;
+        let age_ms = since.iter().find_map(|event| match event.what {
+            What::GaveUp { waited_ms, .. } if waited_ms >= timeout_ms => {
+                Some(event.ms.saturating_sub(since[0].ms)).filter(|age_ms| *age_ms >= timeout_ms)
+            }
+            _ => None,
+        })?;
+        Instant::now().checked_sub(Duration::from_millis(age_ms))
+    }
+
     /// Records that we stopped waiting for `call`, if it has no response.
     pub(super) fn give_up(&mut self, call: usize, began: Instant) {
         if self.talk.calls[call].responses.is_empty() && self.talk.down_at.is_none() {

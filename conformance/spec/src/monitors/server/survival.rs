@@ -31,7 +31,9 @@ pub(super) fn judge(trial: &Trial) {
     let causes = causes(trial);
     let is_check = |call: &&Call| {
         let opens = call.method() == "initialize";
-        trial.is_plain(call) && !call.crowded && (opens || call.method() == trial.profile.probe())
+        // One of a crowd may be lost by a server that lives. The last of all shows that it does not.
+        let is_last_word = call.index + 1 == trial.calls().len() && !trial.reply(call).is_response();
+        trial.is_plain(call) && (!call.crowded || is_last_word) && (opens || call.method() == trial.profile.probe())
     };
     let mut healthy: Vec<usize> = Vec::new();
     for check in trial.calls().iter().filter(is_check) {
