@@ -1,0 +1,80 @@
+//! Every checked requirement on servers passes on the clean reference server, and is tripped by one of its faults.
+
+mod run;
+mod table;
+
+use std::collections::BTreeSet;
+
+use mcpassay_reference::server::Fault;
+use mcpassay_reports::{Report, Verdict};
+use mcpassay_spec::catalogue::{self, Level, Status};
+use mcpassay_spec::{Feature, Revision, Role, Transport};
+use run::{Setting, certify, check_each};
+
+/// A run mostly waits, so more of them fit than there are cores.
+const AT_ONCE: usize = 4;
+/// In seconds. Many faults are silences, and each costs this much.
+const TIMEOUT: &str = "2";
+
+fn verdict(report: &Report, requirement: &str) -> Option<Verdict> {
+    report.results.iter().find(|outcome| outcome.id == requirement).map(|outcome| outcome.verdict)
+}
+
+#[test]
+fn the_table_covers_the_catalogue() {
+    let rows = table::rows();
+    for row in &rows {
+        let requirement = catalogue::find(row.requirement).expect(row.requirement);
+        assert_eq!(requirement.status, Status::Checked, "{}", row.requirement);
+        assert!(requirement.exists_in(row.setting.revision), "{}", row.requirement);
+        assert!(requirement.transports.contains(&row.setting.transport), "{}", row.requirement);
+        Fault::named(row.fault).unwrap();
+    }
+    let checked = catalogue::all().filter(|row| row.role == Role::Server && row.status == Status::Checked);
+    let missing: Vec<_> =
+        checked.map(|row| row.id).filter(|id| rows.iter().all(|row| row.requirement != *id)).collect();
+    assert!(missing.is_empty(), "give these a fault, and a line in table.txt: {missing:#?}");
+}
+
+#[test]
+fn the_clean_server_passes_everywhere() {
+    let rows = table::rows();
+    let mut settings: BTreeSet<_> = rows.iter().map(|row| row.setting).collect();
+    for revision in Revision::ALL {
+        let old_sse = revision.has(Feature::Handshake).then_some(Transport::Sse);
+        let transports = [Transport::Stdio, Transport::Http].into_iter().chain(old_sse);
+        settings.extend(transports.map(|transport| Setting { revision, transport, alone: false }));
+    }
+    check_each(&Vec::from_iter(settings), AT_ONCE, |&setting| {
+        let report = match certify(setting, &[], None) {
+            Ok(report) => report,
+            Err(error) => return vec![format!("{setting}: {error}")],
+        };
+        let alarms = report.results.iter().filter(|outcome| matches!(outcome.verdict, Verdict::Fail | Verdict::Warn));
+        let mut complaints: Vec<_> =
+            alarms.map(|outcome| format!("{setting}: false alarm on {}", outcome.id)).collect();
+        if report.exit_code() != 0 {
+            complaints.push(format!("{setting}: exit code {}", report.exit_code()));
+        }
+        for row in rows.iter().filter(|row| row.setting == setting) {
+            let found = verdict(&report, row.requirement);
+            if found != Some(Verdict::Pass) {
+                complaints.push(format!("{setting}: {} is {found:?}", row.requirement));
+            }
+        }
+        complaints
+    });
+}
+
+#[test]
+fn each_fault_trips_its_requirement() {
+    check_each(&table::rows(), AT_ONCE, |row| {
+        let level = catalogue::find(row.requirement).expect(row.requirement).level(row.setting.revision);
+        let expected = if level == Level::Must { Verdict::Fail } else { Verdict::Warn };
+        let report = certify(row.setting, &["--only", row.requirement, "--timeout", TIMEOUT], Some(row.fault));
+        match report.map(|report| verdict(&report, row.requirement)) {
+            Ok(Some(found)) if found == expected => Vec::new(),
+            found => vec![format!("{} with {} on {}: {found:?}", row.requirement, row.fault, row.setting)],
+        }
+    });
+}
