@@ -330,7 +330,14 @@ impl Connection<'_> {
         let limit = self.host.timeout.min(Duration::from_secs(5));
         let exited =
             |talk: &Conversation| talk.events.last().is_some_and(|event| matches!(event.what, What::Exit { .. }));
-        if !self.until(limit, exited).await && self.talk.down_at.is_none() && self.talk.overflow_at.is_none() {
+        let (deadline, was_up) = (Instant::now() + limit, self.talk.down_at.is_none());
+        self.until(limit, exited).await;
+        // A program may close its output well before it ends.
+        while was_up && self.talk.down_at.is_some() && !exited(&self.talk) {
+            let Ok(Some(event)) = tokio::time::timeout_at(deadline, self.events.recv()).await else { break };
+            self.talk.push(event);
+        }
+        if was_up && !exited(&self.talk) && self.talk.overflow_at.is_none() {
             self.note(What::GaveUp { call: None, waited_ms: limit.as_millis() as u64 });
         }
     }
