@@ -137,8 +137,8 @@ impl<'a> Generator<'a> {
         candidates
     }
 
-    /// Arguments that keep the call in flight for most of a second, if the tool takes a delay.
-    pub fn slow(self) -> Option<Value> {
+    /// Arguments that keep the call in flight for `ms` milliseconds, if the tool takes a delay.
+    pub fn slow(self, ms: u64) -> Option<Value> {
         let (name, outer) = self.root["properties"]
             .as_object()?
             .iter()
@@ -147,7 +147,7 @@ impl<'a> Generator<'a> {
         let words = format!("{name} {}", outer["description"].as_str().unwrap_or_default()).to_lowercase();
         let in_milliseconds = name.to_lowercase().ends_with("ms") || words.contains("milli") || words.contains(" ms");
         let mut arguments = self.least();
-        arguments[name] = number(schema, if in_milliseconds { 800.0 } else { 0.8 });
+        arguments[name] = number(schema, if in_milliseconds { ms as f64 } else { ms as f64 / 1000.0 });
         Some(arguments)
     }
 
@@ -208,7 +208,7 @@ mod tests {
 
     #[test]
     fn a_delay_stays_within_its_bounds() {
-        assert_eq!(Generator::new(&tool(), Path::new("/")).slow().unwrap()["delay_ms"], 500);
+        assert_eq!(Generator::new(&tool(), Path::new("/")).slow(800).unwrap()["delay_ms"], 500);
     }
 
     #[test]

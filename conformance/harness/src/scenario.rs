@@ -17,6 +17,8 @@ pub(crate) struct Scenario {
     /// The tool that it calls. Once that has timed out, the scenario is skipped.
     pub tool: Option<String>,
     pub steps: Vec<Step>,
+    /// The steps of a second try, which leaves more time, if the first is too late.
+    pub slower: Option<Vec<Step>>,
 }
 
 /// The connection that a scenario needs.
@@ -95,10 +97,11 @@ pub(crate) enum Step {
     CloseInput,
     /// Chooses how elicitations are answered.
     Consent(Consent),
+    /// Ends the scenario as too late if the request was sent more than this many milliseconds ago.
+    InTime(String, u64),
     /// Ends the scenario unless the request was answered quickly.
     OnlyIfQuick(String),
-    /// Ends the scenario unless the request was cancelled too late to show anything.
-    OnlyIfLate(String),
+
     /// Ends the scenario unless the server has asked something of the client during it.
     OnlyIfAsked,
     /// Waits this many milliseconds.
@@ -193,6 +196,7 @@ impl Scenario {
             capabilities: json!({}),
             tool: None,
             steps: steps.into_iter().collect(),
+            slower: None,
         }
     }
 

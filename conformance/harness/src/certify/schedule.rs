@@ -2,8 +2,8 @@
 //!
 //! Each stdio connection has a process to itself, so what happens on it is its own doing, and it is used again until
 //! something goes wrong. HTTP connections share one server: when that stops, every scenario that was running is
-//! played again alone, and only that second run is judged. A server that we cannot restart may allow no second run, so
-//! there only the scenarios that wait for a slow call overlap another.
+//! played again alone, and only that second run of it is judged. A server that we cannot restart may allow no second
+//! run, so there only the scenarios that wait for a slow call overlap another.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -21,7 +21,7 @@ use crate::runner::{Connection, Ending, Host, Stop};
 use crate::scenario::{Phase, Scenario, Start};
 
 const STDIO_JOBS: usize = 4;
-const HTTP_JOBS: usize = 16;
+const HTTP_JOBS: usize = 12;
 /// The most tools that are called under one revision.
 const MAX_TOOLS: usize = 200;
 /// After this many timeouts and overflows under one revision, or in all, the rest is skipped.
@@ -105,6 +105,7 @@ fn jobs<'a>(host: &Host, offers: &'a [Offer], options: &Options, filter: &Filter
             resources: &offer.resources,
             templates: &offer.templates,
             scratch: host.scratch(),
+            timeout: host.timeout,
         };
         let mut scenarios = checks::scenarios(&plan);
         match &options.scenario {
@@ -215,13 +216,14 @@ impl<'a> Schedule<'a, '_> {
         if troubled {
             let witnessed = connection.was_healthy() && !self.host.can_restart();
             let ending = connection.close().await.lightened();
+            self.tally.borrow_mut().judge(&job.offer.profile, &ending.talk.before_last_scenario(), order);
             let waits = job.scenario.waits();
             if witnessed && self.last_seen.borrow().as_ref().is_none_or(|(only_waited, ..)| *only_waited && !waits) {
                 self.last_seen.replace(Some((waits, &job.offer.profile, ending)));
             }
             self.troubled.borrow_mut().push(job);
         } else {
-            self.conclude(&job, (connection, order), played, owns_server, kept).await;
+            self.conclude(&job, (connection, order), played, kept).await;
         }
         Ok(())
     }
@@ -253,7 +255,7 @@ impl<'a> Schedule<'a, '_> {
                 self.tally.borrow_mut().cut_short(&format!("the server stopped taking new clients{advice}"));
             }
             let harmed = matches!(played, Err(Stop::NotOpened | Stop::Unhealthy));
-            self.conclude(job, (connection, order), played, true, kept).await;
+            self.conclude(job, (connection, order), played, kept).await;
             // A server that turns newcomers away while we hold a session has not been harmed by that.
             if shares_server && self.serial.get() && kept.is_none() {
                 self.host.end_sessions().await;
@@ -274,7 +276,7 @@ impl<'a> Schedule<'a, '_> {
             Some(kept) => kept,
             None => {
                 // In company, a kept connection outlives a scenario that needs a cold one.
-                if job.scenario.start != Start::Cold || self.serial.get() || self.host.url().is_some() {
+                if job.scenario.start != Start::Cold || self.serial.get() {
                     self.retire(kept.take()).await;
                 }
                 (Connection::new(self.host, profile)?, job.order)
@@ -289,7 +291,7 @@ impl<'a> Schedule<'a, '_> {
         job: &Job<'a>,
         used: (Connection<'a>, usize),
         played: Result<(), Stop>,
-        may_keep: bool,
+
         kept: &mut Kept<'a>,
     ) {
         let connection = &used.0;
@@ -298,9 +300,14 @@ impl<'a> Schedule<'a, '_> {
             self.slow_tools.borrow_mut().extend(job.scenario.tool.clone());
         }
         *self.strikes.borrow_mut().entry(job.offer.profile.revision).or_default() += strikes;
-        self.advance();
-        if may_keep
-            && played.is_ok()
+        match job.scenario.slower.clone().filter(|_| played == Err(Stop::Late)) {
+            Some(steps) => {
+                let scenario = Scenario { steps, slower: None, ..job.scenario.clone() };
+                self.queue.borrow_mut().push_back(Job { scenario, ..*job });
+            }
+            None => self.advance(),
+        }
+        if played.is_ok()
             && job.scenario.start == Start::Shared
             && connection.suits(connection.profile(), &job.scenario.capabilities)
         {

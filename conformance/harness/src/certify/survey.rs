@@ -1,6 +1,7 @@
 //! Finds out which transport and revisions a server speaks, and what it offers under each.
 
 use std::cell::RefCell;
+use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use mcpassay_spec::conversation::{Conversation, Exchange, Reply};
@@ -60,6 +61,8 @@ impl Visit {
 
 pub(super) async fn survey(host: &Host, options: &Options, tally: &RefCell<Tally<'_>>) -> Result<Vec<Offer>, Error> {
     let first = first_contact(host, options).await?;
+    let talk = &first.ending.talk;
+    host.start_time.set(Duration::from_millis(talk.received.first().map_or(0, |answer| talk.events[answer.at].ms)));
     let speaks_json_rpc =
         first.first_reply().is_response() || first.ending.talk.received.iter().any(|message| message.is_response());
     let mut rest: Vec<Revision> = Revision::ALL.into_iter().filter(|&revision| revision != FIRST).collect();
@@ -175,8 +178,7 @@ async fn visit(host: &Host, revision: Revision, options: &Options, briefly: bool
         }
         if agreed && opened.is_ok() && options.tests(revision) {
             let lists = LISTS.iter().map(|list| Step::Pages(list.method.into()));
-            let listed =
-                connection.play(&scenario("lists", lists.chain([Step::Healthy, Step::CloseInput]).collect())).await;
+            let listed = connection.play(&scenario("lists", lists.chain([Step::Healthy]).collect())).await;
             usable = matches!(listed, Ok(()) | Err(Stop::Full)) && connection.talk.overflow_at.is_none();
         }
     }

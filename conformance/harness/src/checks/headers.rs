@@ -46,6 +46,11 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         ),
         asks("accept", "survives.bad-headers", [probe().no_header("Accept"), probe().header("Accept", "text/html")]),
         Scenario::new(
+            "other-methods",
+            &["survives.bad-headers"],
+            ["HEAD", "OPTIONS", "PUT"].map(|method| Http(method.into(), Vec::new())),
+        ),
+        Scenario::new(
             "stream-ends",
             &["http.stream.ends"],
             plan.quick_call()

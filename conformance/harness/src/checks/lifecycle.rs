@@ -7,7 +7,13 @@ use crate::dialect::initialize;
 const NO_SUCH_VERSIONS: [&str; 2] = ["2099-01-01", "1999-01-01"];
 
 pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
-    if plan.profile.stateless() { without_handshake(plan) } else { with_handshake(plan) }
+    let mut scenarios = if plan.profile.stateless() { without_handshake(plan) } else { with_handshake(plan) };
+    if plan.over(Transport::Stdio) {
+        // A client that declares nothing is asked nothing, so no request of the server's is left open by chance.
+        scenarios
+            .insert(0, Scenario::new("close-input", &["stdio.shutdown.exits"], [Open, CloseInput]).start(Start::Cold));
+    }
+    scenarios
 }
 
 /// A request that needs a session, and that the server can answer.
@@ -53,6 +59,10 @@ fn with_handshake(plan: &Plan) -> Vec<Scenario> {
             Healthy,
         ]),
     ));
+    if !plan.over(Transport::Stdio) {
+        let steps = [Open, As(1), Ask(opening().remove(&["params", "protocolVersion"])), As(0), Healthy, As(2), Open];
+        scenarios.push(Scenario::new("bad-opening", &["jsonrpc.params.*", "survives.bad-request"], steps));
+    }
     scenarios.into_iter().map(|scenario| scenario.start(Start::Cold)).collect()
 }
 
@@ -69,11 +79,16 @@ fn without_handshake(plan: &Plan) -> Vec<Scenario> {
         Scenario::new(
             "unsupported-version",
             &["stateless.version.*", "http.version.invalid", "survives.bad-request"],
-            NO_SUCH_VERSIONS.map(|date| Ask(request().meta(META_VERSION, date))),
+            // A server may stop checking once it has served a request.
+            [Ask(request())].into_iter().chain(NO_SUCH_VERSIONS.map(|date| Ask(request().meta(META_VERSION, date)))),
         ),
         // A server with both eras may settle on the older one after a request that names no version.
-        Scenario::new("missing-meta", &["stateless.meta-required", "http.status.missing-meta"], lacking.map(Ask))
-            .start(Start::Last),
+        Scenario::new(
+            "missing-meta",
+            &["stateless.meta-required", "http.status.missing-meta"],
+            [Ask(request())].into_iter().chain(lacking.map(Ask)),
+        )
+        .start(Start::Last),
     ];
     if !plan.profile.has_handshake() {
         scenarios.push(Scenario::new(

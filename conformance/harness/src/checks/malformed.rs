@@ -50,6 +50,7 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
                 probe().set(&["id"], 1.5),
                 probe().set(&["params"], "text"),
                 probe().set(&["params"], json!([])),
+                probe().set(&["params"], Value::Null),
             ],
         ),
         probes(
@@ -119,6 +120,8 @@ fn strays(plan: &Plan) -> Vec<Message> {
     let response = || plan.probe().remove(&["method"]).remove(&["params"]).set(&["id"], "never-asked");
     let mut messages = vec![
         Message::notification("notifications/mcpassay/unknown"),
+        Message::notification(plan.profile.probe()),
+        Message::notification("notifications/cancelled"),
         Message::notification("notifications/cancelled").params(json!({"requestId": {"a": 1}})),
         Message::notification("notifications/progress").params(json!({"progressToken": "never-given"})),
     ];

@@ -9,6 +9,7 @@ mod tools;
 mod unusual;
 
 use std::path::Path;
+use std::time::Duration;
 
 use mcpassay_spec::{Profile, Transport};
 use serde_json::{Value, json};
@@ -35,6 +36,8 @@ pub(crate) struct Plan<'a> {
     pub resources: &'a [Value],
     pub templates: &'a [Value],
     pub scratch: &'a Path,
+    /// How long a response is waited for.
+    pub timeout: Duration,
 }
 
 /// Every scenario that applies. Those that wait come first, so that their waits overlap the rest.
@@ -43,6 +46,7 @@ pub(crate) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         races::scenarios,
         lifecycle::scenarios,
         unusual::scenarios,
+        races::floods,
         features::scenarios,
         headers::scenarios,
         malformed::scenarios,
@@ -68,14 +72,14 @@ impl<'a> Plan<'a> {
         Generator::new(&tool["inputSchema"], self.scratch)
     }
 
-    /// A tool that takes a delay, and a call to it that stays in flight.
-    fn slow_call(&self) -> Option<(&'a str, Message)> {
-        self.tools.iter().find_map(|tool| Some((tool["name"].as_str()?, call(tool, self.arguments(tool).slow()?))))
+    /// A tool that takes a delay, and a call to it that stays in flight for `ms` milliseconds.
+    fn slow_call(&self, ms: u64) -> Option<(&'a str, Message)> {
+        self.tools.iter().find_map(|tool| Some((tool["name"].as_str()?, call(tool, self.arguments(tool).slow(ms)?))))
     }
 
     /// A request that is likely to be answered at once, and that a server runs in a task of its own.
     fn quick_call(&self) -> Option<Message> {
-        let delays = self.tools.iter().find(|tool| self.arguments(tool).slow().is_some());
+        let delays = self.tools.iter().find(|tool| self.arguments(tool).slow(0).is_some());
         delays.or(self.tools.first()).map(|tool| call(tool, self.arguments(tool).least()))
     }
 }

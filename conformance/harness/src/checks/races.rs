@@ -3,6 +3,10 @@
 use super::prelude::*;
 use crate::scenario::Step;
 
+/// How long a call is kept in flight: at first, and then if the machine was too busy for that.
+const SLOW_MS: u64 = 500;
+const SLOWER_MS: u64 = 2500;
+
 fn send(label: &str, message: &Message) -> Step {
     Send(label.into(), message.clone())
 }
@@ -12,12 +16,14 @@ fn wait(label: &str) -> Step {
 }
 
 pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
-    let mut scenarios = Vec::new();
-    if let Some((tool, slow)) = plan.slow_call() {
-        let slow = slow.edit(Edit::Progress { text: true });
-        scenarios.extend(in_flight(plan, &slow).into_iter().map(|scenario| scenario.calling(tool)));
+    let mut scenarios = in_flight(plan, SLOW_MS);
+    // A server that does one thing at a time needs twice the delay to get to the next request.
+    if plan.timeout.as_millis() >= u128::from(4 * SLOWER_MS) {
+        for (scenario, slower) in scenarios.iter_mut().zip(in_flight(plan, SLOWER_MS)) {
+            scenario.slower = Some(slower.steps);
+        }
     }
-    scenarios.extend([burst(plan), idle_cancellations(plan), cancellation_race(plan)]);
+    scenarios.push(idle_cancellations(plan));
     if !plan.over(Transport::Stdio) {
         scenarios.extend([two_clients(plan), hang_ups(plan)]);
     }
@@ -27,71 +33,62 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
     scenarios
 }
 
-/// What can be done only while a call is running.
-fn in_flight(plan: &Plan, slow: &Message) -> Vec<Scenario> {
-    let beside = |id: Id| plan.probe().id(id);
-    let under_way = || [send("slow", slow), Healthy, Pause(50)];
-    let then = |steps: Vec<Step>| under_way().into_iter().chain(steps);
+/// The scenarios that keep a server busy, and so would hold up those that are timed.
+pub(super) fn floods(plan: &Plan) -> Vec<Scenario> {
+    vec![cancellation_race(plan), burst(plan)]
+}
+
+/// What can be done only while a call is running, with a call that runs for `ms` milliseconds.
+fn in_flight(plan: &Plan, ms: u64) -> Vec<Scenario> {
+    let Some((tool, slow)) = plan.slow_call(ms) else { return Vec::new() };
+    let slow = &slow.edit(Edit::Progress { text: true });
+    let scenario =
+        |name: &str, aims: &[&str], parts: &[&[Step]]| Scenario::new(name, aims, parts.concat()).calling(tool);
+    let twin = |id: fn(String) -> Id| plan.probe().id(id("slow".into()));
+    let under_way = |slow| [send("slow", slow), Healthy, Pause(50)];
+    let control = [send("control", slow)];
+    let in_time = || InTime("slow".into(), ms * 3 / 5);
     let outlast = Outlast { label: "slow".into(), like: "control".into() };
-    let cancelled = then(vec![Cancel("slow".into()), Healthy, AwaitOrRepeat("control".into(), slow.clone()), outlast]);
-    let attempt: Vec<Step> = [send("control", slow)].into_iter().chain(cancelled).collect();
+    let cancel = [Cancel("slow".into()), Healthy, in_time(), AwaitOrRepeat("control".into(), slow.clone()), outlast];
+    let cancels = ["cancellation.{no-*,spares-others}", "survives.cancellation"];
+    let zero = slow.clone().set(&["id"], 0);
+    let settle = Settle(vec!["slow".into(), "twin".into()]);
     let mut scenarios = vec![
-        Scenario::new(
-            "cancel-in-flight",
-            &["cancellation.{no-*,spares-others}", "survives.cancellation"],
-            [attempt.clone(), vec![OnlyIfLate("slow".into())], attempt].concat(),
-        ),
-        Scenario::new(
+        scenario("cancel-in-flight", &cancels, &[&control, &under_way(slow), &cancel]),
+        // A session may use an id only once, so this one has a session to itself.
+        scenario("cancel-id-zero", &cancels, &[&[Open], &control, &under_way(&zero), &cancel, &[Healthy]])
+            .start(Start::Cold),
+        scenario(
             "id-types",
             &["jsonrpc.id.types-distinct", "survives.concurrency"],
-            then(vec![Ask(beside(Id::TextOf("slow".into()))), wait("slow")]),
+            &[&under_way(slow), &[Ask(twin(Id::TextOf)), in_time(), wait("slow")]],
         ),
-        Scenario::new(
+        scenario(
             "id-duplicate",
             &["jsonrpc.id.duplicate-in-flight", "survives.concurrency"],
-            [send("control", slow)].into_iter().chain(then(vec![
-                send("twin", &beside(Id::Of("slow".into()))),
-                wait("control"),
-                Settle(vec!["slow".into(), "twin".into()]),
-            ])),
+            &[&control, &under_way(slow), &[send("twin", &twin(Id::Of)), Healthy, in_time(), wait("control"), settle]],
         ),
     ];
     if plan.over(Transport::Stdio) {
         return scenarios;
     }
-    let hung_up = vec![
-        FirstSign("slow".into()),
-        HangUp("slow".into()),
-        Healthy,
-        wait("control"),
-        Pause(100),
-        Healthy,
-        As(1),
-        Open,
-    ];
-    scenarios.push(
-        Scenario::new(
-            "hang-up-in-flight",
-            &["survives.disconnect"],
-            [send("control", slow)].into_iter().chain(then(hung_up)),
-        )
-        .start(Start::Last),
-    );
+    let hang_up = [FirstSign("slow".into()), HangUp("slow".into()), Healthy];
+    let newcomer = [wait("control"), Pause(100), Healthy, As(1), Open];
     let crossed =
-        [As(1), Open, send("slow", slow), Pause(50), As(0), Ask(beside(Id::Of("slow".into()))), As(1), wait("slow")];
-    scenarios.push(Scenario::new("clients-in-flight", &["http.clients.apart"], crossed).start(Start::Last));
-    if plan.over(Transport::Http) && !plan.profile.stateless() {
-        let resumed =
-            vec![FirstSign("slow".into()), HangUp("slow".into()), Healthy, Resume("slow".into()), wait("other")];
-        scenarios.push(Scenario::new(
-            "resume",
-            &["http.resume.same-stream", "survives.disconnect"],
-            [send("other", slow)].into_iter().chain(then(resumed)),
-        ));
-    }
+        [As(1), Open, send("slow", slow), Pause(50), As(0), Ask(twin(Id::Of)), in_time(), As(1), wait("slow")];
+    scenarios.extend([
+        scenario("hang-up-in-flight", &["survives.disconnect"], &[&control, &under_way(slow), &hang_up, &newcomer])
+            .start(Start::Last),
+        scenario("clients-in-flight", &["http.clients.apart"], &[&crossed]).start(Start::Last),
+    ]);
     if plan.over(Transport::Sse) {
-        let dropped = [As(1), Open].into_iter().chain(then(vec![StopListening, Pause(900), As(2), Open]));
-        scenarios.push(Scenario::new("drop-stream-in-flight", &["survives.disconnect"], dropped).start(Start::Last));
+        let dropped = [StopListening, Pause(ms + 100), As(2), Open];
+        let steps: [&[Step]; 3] = [&[As(1), Open], &under_way(slow), &dropped];
+        scenarios.push(scenario("drop-stream-in-flight", &["survives.disconnect"], &steps).start(Start::Last));
+    } else if !plan.profile.stateless() {
+        let resumed = [in_time(), Resume("slow".into()), wait("control")];
+        let aims = ["http.resume.same-stream", "survives.disconnect"];
+        scenarios.push(scenario("resume", &aims, &[&control, &under_way(slow), &hang_up, &resumed]));
     }
     scenarios
 }
@@ -169,7 +166,7 @@ fn hang_ups(plan: &Plan) -> Scenario {
 
 fn deletions(plan: &Plan) -> Vec<Scenario> {
     let delete = || Http("DELETE".into(), Vec::new());
-    let busy = plan.slow_call().map(|(_, slow)| slow).or(plan.quick_call()).unwrap_or(plan.probe());
+    let busy = plan.slow_call(SLOW_MS).map(|(_, slow)| slow).or(plan.quick_call()).unwrap_or(plan.probe());
     let aims = ["http.session.{ended,delete}", "survives.session-end"];
     let scenarios = [
         Scenario::new("delete-session", &aims, [delete(), Ask(plan.probe()), delete(), Pause(30), As(1), Open]),

@@ -49,6 +49,9 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         asks("unknown-params", "accepts.unknown-params", vec![probe().set(&["params", "future"], true)]),
         asks("large-message", "accepts.large-message", vec![text(&"x".repeat(300_000))]),
     ];
+    let tokens = [json!(0), json!("7"), json!("")].into_iter();
+    let reported = tokens.filter_map(|token| Some(Ask(plan.quick_call()?.meta("progressToken", token))));
+    scenarios.push(Scenario::new("progress-tokens", &["progress.token"], reported));
     if plan.profile.stateless() {
         scenarios.extend([
             asks(

@@ -25,6 +25,8 @@ pub(crate) struct Host {
     /// How long a response is waited for.
     pub timeout: Duration,
     pub transport: Cell<Transport>,
+    /// How long the first stdio process took to give its first answer.
+    pub start_time: Cell<Duration>,
     /// The `Origin` that is sent to a server that refuses requests without one.
     pub origin: RefCell<Option<String>>,
     pub(super) heavy: Arc<Semaphore>,
@@ -45,6 +47,7 @@ impl Host {
         let host = Self {
             timeout,
             transport: Cell::new(if target.url.is_some() { Transport::Http } else { Transport::Stdio }),
+            start_time: Cell::default(),
             origin: RefCell::default(),
             heavy: Arc::new(Semaphore::new(1)),
             url: RefCell::new(target.address(1)?),

@@ -16,8 +16,6 @@ use crate::{corrupt, dialect};
 
 /// A call that is answered within this may be repeated hundreds of times.
 const QUICK_MS: u64 = 200;
-/// A cancellation that is read this long after its slow call was sent may have come too late.
-const LATE_MS: u64 = 500;
 /// How long something is waited for that a server may rightly put off, such as the head of an idle stream.
 const SHORT_WAIT: Duration = Duration::from_millis(1200);
 
@@ -32,6 +30,8 @@ pub(crate) enum Stop {
     SlowTool,
     /// The transcript has no room for more.
     Full,
+    /// A call may have finished before the steps that needed it to be running.
+    Late,
     /// The remaining steps would show nothing.
     Needless,
 }
@@ -89,7 +89,9 @@ impl Connection<'_> {
                 };
                 // A server that does one thing at a time answers the health check after them.
                 self.healthy().await?;
-                self.until(4 * GRACE, settled).await;
+                if !self.until(3 * GRACE, settled).await {
+                    self.healthy().await?;
+                }
                 calls.iter().for_each(|&call| self.give_up(call, began));
             }
             Step::Ask(message) => drop(self.ask(message).await?),
@@ -108,9 +110,8 @@ impl Connection<'_> {
             Step::FirstSign(label) => self.first_sign(labelled(label)?).await,
             Step::Outlast { label, like } => {
                 let (call, usual_ms) = (labelled(label)?, self.took_ms(labelled(like)?).ok_or(Stop::Needless)?);
-                let elapsed_ms =
-                    self.talk.events.last().map_or(0, |last| last.ms) - self.talk.events[self.talk.calls[call].at].ms;
-                let rest = Duration::from_millis(usual_ms.saturating_sub(elapsed_ms)) + 3 * GRACE;
+
+                let rest = Duration::from_millis(usual_ms.saturating_sub(self.age_ms(call))) + 3 * GRACE;
                 self.until(rest, |talk| !talk.calls[call].responses.is_empty()).await;
             }
             Step::Drain(label) => {
@@ -142,16 +143,13 @@ impl Connection<'_> {
             Step::Http(method, edits) => self.bare_request(method, edits).await,
             Step::CloseInput => self.close_input().await,
             Step::Consent(consent) => self.consent = *consent,
+            // After a timeout, it was not we who were late.
+            Step::InTime(label, ms) if self.age_ms(labelled(label)?) > *ms && self.timeouts == 0 => {
+                return Err(Stop::Late);
+            }
+            Step::InTime(..) => {}
             Step::OnlyIfQuick(label) => {
                 self.took_ms(labelled(label)?).filter(|ms| *ms < QUICK_MS).ok_or(Stop::Needless)?;
-            }
-            Step::OnlyIfLate(label) => {
-                let call = &self.talk.calls[labelled(label)?];
-                let later = self.talk.calls.iter().filter(|later| Some(later.at) > call.cancelled_at);
-                let read = later.filter_map(|later| self.talk.response(later)).next().ok_or(Stop::Needless)?;
-                if self.talk.events[read.at].ms.saturating_sub(self.talk.events[call.at].ms) < LATE_MS {
-                    return Err(Stop::Needless);
-                }
             }
             Step::OnlyIfAsked => {
                 let mut since = self.talk.received.iter().skip(began);
@@ -269,6 +267,11 @@ impl Connection<'_> {
             self.timeouts += 1;
             self.give_up(call, began);
         }
+    }
+
+    fn age_ms(&self, call: usize) -> u64 {
+        let sent = &self.talk.events[self.talk.calls[call].at];
+        self.talk.events.last().map_or(0, |last| last.ms).saturating_sub(sent.ms)
     }
 
     fn took_ms(&self, call: usize) -> Option<u64> {

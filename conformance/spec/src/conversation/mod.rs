@@ -167,6 +167,14 @@ impl Conversation {
         named.unwrap_or_default()
     }
 
+    /// The conversation as it stood when its last scenario began.
+    pub fn before_last_scenario(&self) -> Self {
+        let began = self.events.iter().rposition(|event| matches!(event.what, What::Begin { .. }));
+        let mut earlier = Self::new(self.us, self.transport);
+        self.events[..began.unwrap_or_default()].iter().cloned().for_each(|event| earlier.push(event));
+        earlier
+    }
+
     /// Whether the server ended the one stream on which the old transport answers `client`.
     fn stream_lost(&self, client: u32) -> bool {
         let stream = || self.exchanges.iter().find(|exchange| exchange.client == client && exchange.method == "GET");

@@ -37,7 +37,7 @@ rows! {
         .says("The server goes on serving other clients after a session is deleted, even with requests in flight.")
         .mend("Keep the tasks of one session from ending the group that holds them all.");
     HEADERS = must("survives.bad-headers", HTTP_SENDING).on(&[Http, Sse])
-        .says("The server goes on serving after a request with wrong or missing headers.")
+        .says("The server goes on serving after a request with wrong or missing headers, or another HTTP method.")
         .mend("Refuse the request with a 4xx status.");
     BOUNDED_OUTPUT = practice("survives.bounded-output", MESSAGES)
         .says("The server's messages stay within limits that a client can hold, in size, depth and number.")

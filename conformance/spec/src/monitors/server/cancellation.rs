@@ -13,9 +13,9 @@ pub(super) fn judge(trial: &Trial) {
         // There a client cancels by hanging up, and cannot see what follows.
         trial.moot(CANCELLED_NO_RESPONSE);
     }
-    for call in
-        trial.calls().iter().filter(|call| call.method() == "tools/call" && trial.is_plain(call) && !call.crowded)
-    {
+    // A request can be cancelled whatever its id.
+    let legal = |call: &&Call| call.form == Form::Request && trial.flaws(call).is_empty() && !trial.is_confusable(call);
+    for call in trial.calls().iter().filter(legal).filter(|call| call.method() == "tools/call" && !call.crowded) {
         if let Some(cancelled_at) = call.cancelled_at {
             judge_cancelled(trial, call, cancelled_at);
         }
@@ -68,7 +68,8 @@ fn judge_cancelled(trial: &Trial, call: &Call, cancelled_at: usize) {
     let in_good_time = trial.ms(read.at) - trial.ms(call.at) < usual_ms * 3 / 4;
     let outlasted = trial.talk.received.last().is_some_and(|last| trial.ms(last.at) > trial.ms(call.at) + usual_ms);
     match trial.talk.response(call) {
-        Some(_) if in_good_time || trial.reply(call).is_refusal() => {
+        // An error shows that the cancellation was acted on, unless it is the unusual id that was refused.
+        Some(_) if in_good_time || (trial.reply(call).is_refusal() && trial.is_plain(call)) => {
             trial.on_reply(CANCELLED_NO_RESPONSE, call, false, "no response")
         }
         None if outlasted => trial.held(CANCELLED_NO_RESPONSE),

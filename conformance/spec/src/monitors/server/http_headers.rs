@@ -67,11 +67,14 @@ fn judge_mirror(trial: &Trial, call: &Call, reply: Reply, flaw: Flaw, rule: Rule
         return;
     }
     let expected = "the status 400 and the error -32020";
-    trial.on_reply(rule, call, reply.is_refusal(), expected);
+    // By its header the request is one of an older revision, which knows nothing of the version in the body.
+    let older = |revision: &Revision| header == Some(revision.name()) && revision.has(Feature::Handshake);
+    let sure = !trial.profile.spoken.iter().any(older);
+    trial.weigh_reply(rule, call, must_if_sure(reply.is_refusal(), sure), expected);
     // A header that names an unsupported version is wrong in two ways, and either error fits.
     let unsupported = flaw == Flaw::MirrorVersion && header.is_some() && reply.code() == Some(UNSUPPORTED_VERSION);
     if reply.is_refusal() {
         let coded = reply.code() == Some(HEADER_MISMATCH) || unsupported;
-        trial.on_reply(MIRROR_ERROR, call, coded && trial.status(call) == Some(400), expected);
+        trial.weigh_reply(MIRROR_ERROR, call, must_if_sure(coded && trial.status(call) == Some(400), sure), expected);
     }
 }

@@ -88,7 +88,7 @@ fn judge_openings(trial: &Trial) {
 fn judge_absence(trial: &Trial) {
     for exchange in trial.talk.exchanges.iter().filter(|_| !trial.profile.has_handshake()) {
         let Some(head) = &exchange.head else { continue };
-        if exchange.method != "POST" && of_exchange(trial, exchange).is_empty() {
+        if ["GET", "DELETE"].contains(&exchange.method.as_str()) && of_exchange(trial, exchange).is_empty() {
             trial.on_head(NO_OLD_METHODS, exchange, must(head.status == 405), "the status 405");
         }
         if head.headers.get(SESSION_HEADER).is_some() {

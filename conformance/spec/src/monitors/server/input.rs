@@ -32,7 +32,9 @@ pub(super) fn judge(trial: &Trial) {
         // A malformed `_meta` may fairly be called a faulty envelope, which some read as needing no answer.
         let in_envelope = call.params().get("_meta").is_some_and(|meta| !meta.is_object());
         let answered = reply.is_response() || matches!(reply, Reply::Status(400..500));
-        trial.weigh_reply(PARAMS_ANSWERED, call, must_if_sure(answered, !in_envelope), "the error -32602");
+        // A server that takes one client at a time turns a second away, whatever it sends.
+        let newcomer = call.method() == "initialize" && reply.is_refusal();
+        trial.weigh_reply(PARAMS_ANSWERED, call, must_if_sure(answered, !in_envelope && !newcomer), "the error -32602");
         if !reply.is_response() || reply.code() == Some(METHOD_NOT_FOUND) {
             continue;
         }
@@ -49,9 +51,10 @@ fn judge_envelope(trial: &Trial, call: &Call, reply: Reply) {
     if reply.result().is_none() {
         trial.on_reply(INVALID_ANSWERED, call, reply.is_refusal(), "the error -32600");
     }
-    // JSON-RPC itself allows parameters in an array, and an id with a fraction.
-    let only_mcp_forbids = call.params().is_array() || (call.id().is_number() && !is_id(call.id()));
-    if !only_mcp_forbids || reply.result().is_none() {
+    // JSON-RPC itself allows parameters in an array, and an id with a fraction. Null may be read as no parameters.
+    let tolerable = matches!(call.value.get("params"), Some(Value::Array(_) | Value::Null))
+        || (call.id().is_number() && !is_id(call.id()));
+    if !tolerable || reply.result().is_none() {
         trial.on_reply(INVALID_NOT_SERVED, call, reply.result().is_none(), "the error -32600");
     }
     if let (Some(code), Some(response)) = (reply.code(), trial.talk.response(call)) {

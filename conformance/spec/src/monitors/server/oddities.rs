@@ -14,7 +14,8 @@ pub(super) fn judge(trial: &Trial) {
     for call in trial.calls().iter().filter(|call| trial.flaws(call).is_empty() && !trial.is_confusable(call)) {
         let reply = trial.reply(call);
         let rules = trial.oddities(call);
-        if !reply.is_telling() || (reply == Reply::Silence && trial.answered_after(call.at).is_none()) {
+        let withdrawn = call.cancelled_at.is_some() && reply.result().is_none();
+        if withdrawn || !reply.is_telling() || (reply == Reply::Silence && trial.answered_after(call.at).is_none()) {
             continue;
         }
         let response = trial.talk.response(call);

@@ -90,7 +90,9 @@ fn causes(trial: &Trial) -> Vec<Cause> {
     for exchange in &trial.talk.exchanges {
         if exchange.method == "DELETE" && !trial.profile.stateless() {
             causes.push(Cause { at: exchange.at, rule: SESSION_END });
-        } else if exchange.calls.is_empty() && !super::flaws::of_exchange(trial, exchange).is_empty() {
+        } else if !["GET", "POST", "DELETE"].contains(&exchange.method.as_str())
+            || (exchange.calls.is_empty() && !super::flaws::of_exchange(trial, exchange).is_empty())
+        {
             causes.push(Cause { at: exchange.at, rule: HEADERS });
         }
         if let Some(end) = exchange.end.as_ref().filter(|end| end.by == Role::Client) {

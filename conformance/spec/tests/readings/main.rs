@@ -1,0 +1,76 @@
+//! Exchanges of the kinds that real SDKs produce, each beside the one that the same rule must catch.
+
+mod script;
+
+use mcpassay_spec::Revision::{V2025_11_25, V2026_07_28};
+use mcpassay_spec::Role::{Client, Server};
+use mcpassay_spec::Transport::{Http, Stdio};
+use mcpassay_spec::monitors::Finding::{Broke, Doubt, Held};
+use mcpassay_spec::wire::VERSION_HEADER;
+use script::{Script, discovery, error, notification, request, result};
+use serde_json::{Value, json};
+
+fn ping(id: u64) -> Value {
+    request(id, "ping", Value::Null)
+}
+
+#[test]
+fn a_request_that_is_refused_for_its_headers_was_not_read() {
+    for (accept, finding) in [(&[("Accept", "*/*")][..], Held), (&[], Broke)] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        script.post(accept, &ping(101), 406, &error("server-error", -32600));
+        assert_eq!(script.finding("jsonrpc.response.same-id"), Some(finding));
+    }
+}
+
+#[test]
+fn a_version_header_may_choose_the_older_era_only_where_that_is_spoken() {
+    for (spoken, finding) in [(vec![V2025_11_25, V2026_07_28], Doubt), (vec![V2026_07_28], Broke)] {
+        let mut script = Script::opened(V2026_07_28, Http);
+        script.profile.spoken = spoken;
+        script.post(&[(VERSION_HEADER, "2025-11-25")], &discovery(100), 400, &error(Value::Null, -32600));
+        assert_eq!(script.finding("http.mirror.error"), Some(finding));
+    }
+}
+
+#[test]
+fn the_request_whose_id_is_zero_can_be_cancelled() {
+    for (answered, finding) in [(false, Held), (true, Broke)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        for id in [101, 0] {
+            script.line(Client, &request(id, "tools/call", json!({"name": "slow"})));
+        }
+        script.line(Client, &notification("notifications/cancelled", json!({"requestId": 0})));
+        script.ask(&ping(102), &result(102, json!({})));
+        script.ms = 500;
+        for id in [101].into_iter().chain(answered.then_some(0)) {
+            script.line(Server, &result(id, json!({"content": []})));
+        }
+        script.ms = 800;
+        script.ask(&ping(103), &result(103, json!({})));
+        assert_eq!(script.finding("cancellation.no-response"), Some(finding));
+    }
+}
+
+#[test]
+fn null_parameters_may_be_read_as_none() {
+    for (params, finding) in [(Value::Null, None), (json!("text"), Some(Broke))] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        let message = json!({"jsonrpc": "2.0", "id": 101, "method": "ping", "params": params});
+        script.ask(&message, &result(101, json!({})));
+        assert_eq!(script.finding("jsonrpc.invalid-request.not-served"), finding);
+    }
+}
+
+#[test]
+fn an_error_for_a_cancelled_request_does_not_refuse_its_id() {
+    for (cancelled, finding) in [(true, None), (false, Some(Broke))] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.line(Client, &request(0, "tools/call", json!({"name": "slow"})));
+        if cancelled {
+            script.line(Client, &notification("notifications/cancelled", json!({"requestId": 0})));
+        }
+        script.line(Server, &error(0, 0));
+        assert_eq!(script.finding("jsonrpc.id.zero-or-empty"), finding);
+    }
+}

@@ -1,0 +1,98 @@
+//! Writes a transcript by hand, and judges it.
+
+use mcpassay_spec::conversation::Conversation;
+use mcpassay_spec::monitors::{Finding, judge};
+use mcpassay_spec::shapes::Shapes;
+use mcpassay_spec::transcript::{Event, Headers, What};
+use mcpassay_spec::wire::{ACCEPT_BOTH, JSON_TYPE, META_CAPABILITIES, META_VERSION, METHOD_HEADER, VERSION_HEADER};
+use mcpassay_spec::{Profile, Revision, Role, Transport};
+use serde_json::{Value, json};
+
+pub struct Script {
+    pub profile: Profile,
+    /// The time of the events that follow.
+    pub ms: u64,
+    talk: Conversation,
+}
+
+pub fn request(id: impl Into<Value>, method: &str, params: Value) -> Value {
+    let mut message = notification(method, params);
+    message["id"] = id.into();
+    message
+}
+
+pub fn notification(method: &str, params: Value) -> Value {
+    let mut message = json!({"jsonrpc": "2.0", "method": method});
+    if !params.is_null() {
+        message["params"] = params;
+    }
+    message
+}
+
+pub fn result(id: impl Into<Value>, result: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id.into(), "result": result})
+}
+
+pub fn error(id: impl Into<Value>, code: i64) -> Value {
+    json!({"jsonrpc": "2.0", "id": id.into(), "error": {"code": code, "message": "No."}})
+}
+
+pub fn discovery(id: u64) -> Value {
+    request(id, "server/discover", json!({"_meta": {META_VERSION: "2026-07-28", META_CAPABILITIES: {}}}))
+}
+
+impl Script {
+    /// A conversation whose handshake, if the revision has one, is over.
+    pub fn opened(revision: Revision, transport: Transport) -> Self {
+        let mut profile = Profile::new(Role::Server, revision, transport);
+        (profile.spoken, profile.capabilities) = (vec![revision], json!({"tools": {}}));
+        let mut script = Self { profile, ms: 0, talk: Conversation::new(Role::Client, transport) };
+        if !script.profile.stateless() {
+            let (version, info) = (revision.name(), json!({"name": "a", "version": "1"}));
+            let asked = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": info});
+            let given = json!({"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info});
+            script.ask(&request(100, "initialize", asked), &result(100, given));
+            script.ask(&notification("notifications/initialized", Value::Null), &Value::Null);
+        }
+        script
+    }
+
+    pub fn push(&mut self, what: What) {
+        self.talk.push(Event { ms: self.ms, client: 0, what });
+    }
+
+    pub fn line(&mut self, from: Role, message: &Value) {
+        self.push(What::Line { from, bytes: message.to_string().into_bytes().into(), pieces: 1 });
+    }
+
+    /// An ordinary exchange on either transport. A null `answer` is none.
+    pub fn ask(&mut self, message: &Value, answer: &Value) {
+        if self.profile.transport != Transport::Stdio {
+            return self.post(&[], message, if answer.is_null() { 202 } else { 200 }, answer);
+        }
+        self.line(Role::Client, message);
+        if !answer.is_null() {
+            self.line(Role::Server, answer);
+        }
+    }
+
+    /// A POST whose usual headers are replaced by `changed`.
+    pub fn post(&mut self, changed: &[(&str, &str)], message: &Value, status: u16, answer: &Value) {
+        let mut labelled = Headers::default();
+        labelled.set("Content-Type", Some(JSON_TYPE));
+        let mut headers = labelled.clone();
+        let method = message["method"].as_str().unwrap_or_default();
+        let usual = [("Accept", ACCEPT_BOTH), (VERSION_HEADER, self.profile.revision.name()), (METHOD_HEADER, method)];
+        usual.iter().chain(changed).for_each(|(name, value)| headers.set(name, Some(value)));
+        let bytes = |value: &Value| if value.is_null() { Vec::new() } else { value.to_string().into_bytes() }.into();
+        let exchange = self.talk.exchanges.len();
+        self.push(What::Request { exchange, method: "POST".into(), headers, bytes: bytes(message), pieces: 1 });
+        self.push(What::Status { exchange, status, headers: labelled });
+        self.push(What::Body { exchange, bytes: bytes(answer) });
+        self.push(What::End { exchange, by: Role::Server, error: None });
+    }
+
+    pub fn finding(&self, requirement: &str) -> Option<Finding> {
+        judge(&self.profile, &self.talk, &Shapes::Table).evidence.get(requirement).map(|evidence| evidence.finding)
+    }
+}
