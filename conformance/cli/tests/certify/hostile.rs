@@ -5,8 +5,12 @@ use mcpassay_reports::Verdict::{self, Fail, Pass, Warn};
 use crate::support::*;
 
 fn over_stdio(fault: &str, id: &str, verdict: Verdict) {
+    in_scenario("lists", fault, id, verdict);
+}
+
+fn in_scenario(scenario: &str, fault: &str, id: &str, verdict: Verdict) {
     let mut certify =
-        Certify::reference(&[&LEGACY[..], &["--timeout", "2", "--scenario", "lists"]].concat(), &["--fault", fault]);
+        Certify::reference(&[&LEGACY[..], &["--timeout", "2", "--scenario", scenario]].concat(), &["--fault", fault]);
     let run = certify.run();
     assert_eq!(run.verdict(id), verdict, "{}", run.stdout);
     certify.assert_nothing_is_left();
@@ -58,9 +62,9 @@ fn pages_without_end() {
 
 #[test]
 fn a_server_that_ignores_sigterm() {
-    over_stdio("refuses-to-exit", "stdio.shutdown.exits", Warn);
+    in_scenario("close-input", "refuses-to-exit", "stdio.shutdown.exits", Warn);
     over_http("refuses-to-exit", "tools.list.result", Pass);
-    over_stdio("leaves-child", "stdio.shutdown.exits", Pass);
+    in_scenario("close-input", "leaves-child", "stdio.shutdown.exits", Pass);
 }
 
 #[test]
