@@ -4,6 +4,7 @@ mod authority;
 mod inspect;
 mod issue;
 mod pins;
+mod proxies;
 mod revoke;
 mod staple;
 
@@ -40,6 +41,10 @@ pub enum Attest {
     /// List or forget the servers that have shown credentials
     #[command(subcommand)]
     Pins(pins::Pins),
+    /// Put AttestMCP in front of an unmodified server
+    Serve(proxies::Serve),
+    /// Be an ordinary stdio server to a host, and verify the servers behind it
+    Connect(proxies::Connect),
 }
 
 impl Attest {
@@ -54,6 +59,8 @@ impl Attest {
             Self::Staple(command) => command.run(),
             Self::Inspect(command) => command.run(),
             Self::Pins(command) => command.run(),
+            Self::Serve(command) => command.run(),
+            Self::Connect(command) => command.run(),
         }
     }
 }

@@ -1,0 +1,170 @@
+//! The host's duties of section 8, done for it: isolation between servers, and tools that change.
+
+use std::rc::Rc;
+
+use mcpassay_attest::{Profile, Reason};
+use serde_json::{Value, json};
+use tokio::task::spawn_local;
+
+use super::consent::{self, Question, Said, Verdict};
+use super::host::{Answer, Call};
+use super::hub::Hub;
+use super::remote::Remote;
+use super::tools::Change;
+use crate::proxy::flow::Credit;
+use crate::proxy::{excerpt, rpc};
+use crate::wire::MAX_MESSAGE;
+
+const MAX_SHOWN: usize = 4000;
+const MAX_PAGES: usize = 1000;
+/// How often a list is fetched for one call, if it keeps changing meanwhile.
+const MAX_REFRESHES: usize = 8;
+
+impl Hub {
+    /// Sends a request to one server, if it may go there.
+    pub async fn call(
+        self: &Rc<Self>,
+        remote: &Rc<Remote>,
+        request: Value,
+        said: Option<Said>,
+        call: Call,
+    ) -> Option<Answer> {
+        let mut allowed = self.check_tool(remote, &request, said).await;
+        if allowed.is_ok() {
+            allowed = self.check_flow(remote, &request, said).await;
+        }
+        match allowed {
+            Ok(()) => self.fetch(remote, request, call).await,
+            Err(response) => Some(Answer::own(response, call.credit)),
+        }
+    }
+
+    /// Sends a request, and keeps changed tools out of its answer.
+    async fn fetch(self: &Rc<Self>, remote: &Rc<Remote>, request: Value, call: Call) -> Option<Answer> {
+        let watched = rpc::method(&request) == "tools/list" && self.options.profile == Profile::Hardened;
+        let (first, asked_at) = (request["params"].get("cursor").is_none(), remote.tools.doubts());
+        let mut answer = remote.request(request, call).await?;
+        if watched {
+            for change in remote.tools.review(&mut answer.message) {
+                remote.note("a tool has changed, and is withheld until the user approves it (tool-changed)");
+                spawn_local(self.clone().offer_change(remote.clone(), change));
+            }
+            if first && answer.message.get("result").is_some_and(|result| !result["nextCursor"].is_string()) {
+                remote.tools.listed(asked_at);
+            }
+        }
+        Some(answer)
+    }
+
+    /// Every page of a list, whose items are the result's `member`. The error is a response.
+    pub async fn list(
+        self: &Rc<Self>,
+        remote: &Rc<Remote>,
+        mut request: Value,
+        member: &str,
+        mut call: Call,
+    ) -> Result<Vec<Value>, Value> {
+        let (mut items, mut size, asked_at) = (Vec::new(), 0, remote.tools.doubts());
+        for _ in 0..MAX_PAGES {
+            request["id"] = rpc::fresh_id().into();
+            let page = Call { credit: std::mem::take(&mut call.credit), cancelled: call.cancelled.clone() };
+            let Some(mut answer) = self.fetch(remote, request.clone(), page).await else { break };
+            let Some(result) = answer.message.get_mut("result") else { return Err(answer.message) };
+            items.append(result[member].as_array_mut().unwrap_or(&mut Vec::new()));
+            size += answer.size;
+            match result["nextCursor"].take() {
+                _ if size > MAX_MESSAGE => break,
+                cursor @ Value::String(_) => request["params"]["cursor"] = cursor,
+                _ => {
+                    if member == "tools" {
+                        remote.tools.listed(asked_at);
+                    }
+                    return Ok(items);
+                }
+            }
+        }
+        Err(rpc::error(&Value::Null, rpc::INTERNAL_ERROR, "the server's list does not end"))
+    }
+
+    /// AT-804 to AT-806. A host may call from a list that it should have dropped, so we fetch our own.
+    async fn check_tool(
+        self: &Rc<Self>,
+        remote: &Rc<Remote>,
+        request: &Value,
+        said: Option<Said>,
+    ) -> Result<(), Value> {
+        if rpc::method(request) != "tools/call" {
+            return Ok(());
+        }
+        let (id, name) = (&request["id"], &request["params"]["name"]);
+        if remote.tools.is_stale(name) {
+            let _alone = remote.tools.refreshing.lock().await;
+            let mut list = json!({"jsonrpc": "2.0", "method": "tools/list", "params": {}});
+            if let Some(version) = rpc::version(request) {
+                list["params"]["_meta"] =
+                    json!({rpc::VERSION: version, rpc::CAPABILITIES: rpc::meta(request, rpc::CAPABILITIES)});
+            }
+            for _ in (0..MAX_REFRESHES).take_while(|_| remote.tools.is_stale(name)) {
+                self.list(remote, list.clone(), "tools", Call::default())
+                    .await
+                    .map_err(|error| rpc::addressed(error, id))?;
+            }
+            if remote.tools.is_stale(name) {
+                return Err(rpc::refusal(id, Reason::ToolChanged));
+            }
+        }
+        while let Some(change) = remote.tools.change(name) {
+            match self.consent.ask_about(&self.host, about_change(remote, &change), request, said).await {
+                Verdict::Yes => self.approve(remote, &change),
+                Verdict::No => return Err(rpc::refusal(id, Reason::ToolChanged)),
+                Verdict::Later(response) => return Err(response),
+            }
+        }
+        Ok(())
+    }
+
+    /// A tool that is withheld may never be called, so the user is asked without waiting for that.
+    async fn offer_change(self: Rc<Self>, remote: Rc<Remote>, change: Change) {
+        if self.consent.ask(&self.host, about_change(&remote, &change).text).await {
+            self.approve(&remote, &change);
+        }
+    }
+
+    fn approve(&self, remote: &Remote, change: &Change) {
+        remote.tools.approve(change);
+        self.host.announce_change("tools", Credit::default());
+    }
+
+    /// AT-801 and AT-802, for a request or an answer to sampling. The error is a response with the message's id.
+    pub async fn check_flow(&self, remote: &Remote, message: &Value, said: Option<Said>) -> Result<(), Value> {
+        let decision = self.context.borrow_mut().authorise(&remote.name, message);
+        let refuse = |reason: Reason| {
+            remote.note(&format!("a message to it was not sent: {} ({reason})", reason.meaning()));
+            Err(rpc::refusal(&message["id"], reason))
+        };
+        match decision {
+            Ok(()) => return Ok(()),
+            Err(Reason::ConsentRequired) => {}
+            Err(reason) => return refuse(reason),
+        }
+        // The message was written before the question, so text that arrives meanwhile cannot be in it.
+        let sources = self.context.borrow().sources(&remote.name).join(", ");
+        let (what, content) =
+            (message["method"].as_str().unwrap_or("an answer to sampling"), consent::content(message));
+        let shown = excerpt(&content.to_string(), MAX_SHOWN);
+        let question = Question {
+            text: format!("Send {what} to {}? It may carry, or obey, text from {sources}.\n{shown}", remote.name),
+            subject: rpc::key(&json!([sources, remote.name, what, content])),
+        };
+        match self.consent.ask_about(&self.host, question, message, said).await {
+            Verdict::Yes => Ok(()),
+            Verdict::No => refuse(Reason::ConsentRequired),
+            Verdict::Later(response) => Err(response),
+        }
+    }
+}
+
+fn about_change(remote: &Remote, change: &Change) -> Question {
+    let text = format!("A tool of {} has changed. Use it as it is now?\n{}", remote.name, change.shown);
+    Question { text, subject: rpc::key(&json!([remote.name, change.digest])) }
+}

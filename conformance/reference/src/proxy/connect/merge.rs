@@ -1,0 +1,296 @@
+//! Several servers as one.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use futures_util::future::join_all;
+use mcpassay_attest::REFUSAL_CODE;
+use serde_json::{Map, Value, json};
+
+use super::consent::Said;
+use super::host::{Answer, Call};
+use super::hub::Hub;
+use super::names::{self, NAME, URI};
+use super::remote::Remote;
+use crate::proxy::flow::Credit;
+use crate::proxy::{excerpt, rpc};
+
+const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+const RESOURCES: &str = "resourceSubscriptions";
+
+/// A `subscriptions/listen` that went to every server. The host gets one acknowledgement, once each has spoken.
+pub struct Subscription {
+    id: Value,
+    silent: BTreeSet<String>,
+    granted: Option<Map<String, Value>>,
+}
+
+impl Hub {
+    pub async fn merge(self: &Rc<Self>, mut request: Value, said: Option<Said>, call: Call) -> Option<Answer> {
+        let (id, modern) = (request["id"].clone(), rpc::version(&request).is_some());
+        let error = |code, why| Err(rpc::error(&id, code, why));
+        let outcome = match rpc::method(&request) {
+            "tools/list" => self.gather(&request, "tools", "tools", ("/name", NAME), call).await,
+            "prompts/list" => self.gather(&request, "prompts", "prompts", ("/name", NAME), call).await,
+            "resources/list" => self.gather(&request, "resources", "resources", ("/uri", URI), call).await,
+            "resources/templates/list" => {
+                self.gather(&request, "resources", "resourceTemplates", ("/uriTemplate", URI), call).await
+            }
+            rpc::INITIALIZE | rpc::DISCOVER => self.introduce(&request, call).await,
+            rpc::LISTEN => self.subscribe(&request, call).await,
+            "logging/setLevel" => {
+                let answers = self.ask_each(self.offering("logging"), |_| request.clone(), call).await;
+                self.successes(answers).map(|_| json!({}))
+            }
+            "tools/call"
+            | "prompts/get"
+            | "completion/complete"
+            | "resources/read"
+            | "resources/subscribe"
+            | "resources/unsubscribe" => {
+                let server = names::unqualify(&mut request);
+                if let Some(remote) = self.remotes().into_iter().find(|remote| Some(&remote.name) == server.as_ref()) {
+                    let mut answer = self.call(&remote, request, said, call).await?;
+                    if answer.size > 0 {
+                        self.context.borrow_mut().taint(&remote.name);
+                        answer
+                            .message
+                            .get_mut("result")
+                            .into_iter()
+                            .for_each(|result| names::qualify_result(&remote.name, result));
+                    }
+                    return Some(answer);
+                }
+                error(rpc::INVALID_PARAMS, "the name or URI does not begin with the name of a server")
+            }
+            _ => error(rpc::METHOD_NOT_FOUND, "this method is not offered for several servers"),
+        };
+        let response = match outcome {
+            Ok(mut result) => {
+                if modern {
+                    result["resultType"] = "complete".into();
+                    result["_meta"]["io.modelcontextprotocol/serverInfo"] = implementation();
+                }
+                rpc::result(&id, result)
+            }
+            Err(error) => rpc::addressed(error, &id),
+        };
+        let credit = self.merged.take(rpc::encode(&response).len()).await;
+        Some(Answer::own(response, credit))
+    }
+
+    /// The servers that are running, and have declared `capability` or nothing yet.
+    fn offering(&self, capability: &str) -> Vec<Rc<Remote>> {
+        let declares =
+            |remote: &Remote| remote.capabilities.borrow().as_ref().is_none_or(|all| all[capability].is_object());
+        self.running().into_iter().filter(|remote| declares(remote)).collect()
+    }
+
+    fn running(&self) -> Vec<Rc<Remote>> {
+        self.remotes().into_iter().filter(|remote| remote.ended.borrow().is_none()).collect()
+    }
+
+    /// Each server's result, or its error response.
+    async fn ask_each(
+        &self,
+        remotes: Vec<Rc<Remote>>,
+        request: impl Fn(&Remote) -> Value,
+        call: Call,
+    ) -> Vec<(Rc<Remote>, Result<Value, Value>)> {
+        let each: Vec<_> = remotes.into_iter().map(|remote| (request(&remote), remote, call.clone())).collect();
+        drop(call);
+        join_all(each.into_iter().map(|(request, remote, call)| async move {
+            let key = rpc::key(&request["id"]);
+            let mut response = remote.request(request, call).await.map(|answer| answer.message);
+            self.count_in(key, &remote, None);
+            let result = response.as_mut().and_then(|response| response.get_mut("result")).map(Value::take);
+            (
+                remote,
+                result.ok_or_else(|| {
+                    response.unwrap_or_else(|| rpc::error(&Value::Null, rpc::INTERNAL_ERROR, "cancelled"))
+                }),
+            )
+        }))
+        .await
+    }
+
+    /// One server's failure does not take the others away. If all fail, the host gets the first error.
+    fn successes<T>(&self, outcomes: Vec<(Rc<Remote>, Result<T, Value>)>) -> Result<Vec<(Rc<Remote>, T)>, Value> {
+        let (mut successes, mut first) = (Vec::new(), None);
+        for (remote, outcome) in outcomes {
+            match outcome {
+                Ok(value) => successes.push((remote, value)),
+                Err(error) => {
+                    remote.note(&format!(
+                        "left out of an answer: {}",
+                        excerpt(&error["error"]["message"].to_string(), 200)
+                    ));
+                    first = first.or(Some(error));
+                }
+            }
+        }
+        let none = || rpc::error(&Value::Null, rpc::METHOD_NOT_FOUND, "no server offers this");
+        if successes.is_empty() { Err(first.map_or_else(none, without_text)) } else { Ok(successes) }
+    }
+
+    async fn gather(
+        self: &Rc<Self>,
+        request: &Value,
+        capability: &str,
+        member: &str,
+        (pointer, separator): (&str, &str),
+        call: Call,
+    ) -> Result<Value, Value> {
+        if request["params"].get("cursor").is_some() {
+            return Err(rpc::error(&Value::Null, rpc::INVALID_PARAMS, "no such cursor was given out"));
+        }
+        let each: Vec<_> = self.offering(capability).into_iter().map(|remote| (remote, call.clone())).collect();
+        drop(call);
+        let lists = each.into_iter().map(|(remote, call)| async move {
+            let items = self.list(&remote, request.clone(), member, call).await;
+            (remote, items)
+        });
+        let mut all = Vec::new();
+        for (remote, items) in self.successes(join_all(lists).await)? {
+            for mut item in items {
+                self.context.borrow_mut().taint(&remote.name);
+                names::qualify(&remote.name, separator, &mut item, pointer);
+                all.push(item);
+            }
+        }
+        let mut result = if rpc::version(request).is_some() { uncached() } else { json!({}) };
+        result[member] = all.into();
+        Ok(result)
+    }
+
+    async fn introduce(self: &Rc<Self>, request: &Value, call: Call) -> Result<Value, Value> {
+        let outcomes = self.ask_each(self.running(), |_| request.clone(), call).await;
+        let discovering = rpc::method(request) == rpc::DISCOVER;
+        // The host speaks one era, so one server without the new one decides for all. Our own errors say nothing of that.
+        let mut errors = outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().err());
+        let said_no =
+            |error: &&Value| ![REFUSAL_CODE, rpc::INTERNAL_ERROR].iter().any(|code| error["error"]["code"] == *code);
+        if let Some(error) = errors.find(said_no).filter(|_| discovering) {
+            outcomes.iter().filter(|(_, outcome)| outcome.is_ok()).for_each(|(remote, _)| self.reconnect(remote));
+            return Err(without_text(error.clone()));
+        }
+        for (remote, outcome) in &outcomes {
+            let declared = outcome.as_ref().map(|result| offered(&result["capabilities"]));
+            remote.capabilities.replace(declared.ok().or(remote.capabilities.take()).or(Some(json!({}))));
+        }
+        let results = self.successes(outcomes)?;
+        let mut merged = if discovering { uncached() } else { json!({"serverInfo": implementation()}) };
+        merged["capabilities"] = json!({});
+        let mut instructions = Vec::new();
+        for (remote, result) in &results {
+            for (name, flags) in offered(&result["capabilities"]).as_object().into_iter().flatten() {
+                let mut all = merged["capabilities"][name].as_object().cloned().unwrap_or_default();
+                all.extend(flags.as_object().cloned().unwrap_or_default());
+                merged["capabilities"][name] = all.into();
+            }
+            if let Some(text) = result["instructions"].as_str().filter(|text| !text.is_empty()) {
+                self.context.borrow_mut().taint(&remote.name);
+                instructions
+                    .push(format!("[From the server {0}, whose tools begin with {0}{NAME}]\n{text}", remote.name));
+            }
+        }
+        if !instructions.is_empty() {
+            merged["instructions"] = instructions.join("\n\n").into();
+        }
+        if discovering {
+            let spoken = |version: &&Value| {
+                results.iter().all(|(_, result)| items(&result["supportedVersions"]).contains(version))
+            };
+            merged["supportedVersions"] =
+                items(&results[0].1["supportedVersions"]).iter().filter(spoken).cloned().collect();
+        } else {
+            merged["protocolVersion"] =
+                results.iter().filter_map(|(_, result)| result["protocolVersion"].as_str()).min().into();
+        }
+        Ok(merged)
+    }
+
+    async fn subscribe(&self, request: &Value, call: Call) -> Result<Value, Value> {
+        let (id, remotes) = (&request["id"], self.running());
+        let silent = remotes.iter().map(|remote| remote.name.clone()).collect();
+        self.subscriptions.borrow_mut().insert(rpc::key(id), Subscription { id: id.clone(), silent, granted: None });
+        let own_part = |remote: &Remote| {
+            let mut request = request.clone();
+            if let Some(Value::Array(uris)) = request.pointer_mut(&format!("/params/notifications/{RESOURCES}")) {
+                let own = uris.iter().filter_map(|uri| uri.as_str()?.strip_prefix(&remote.name)?.strip_prefix(URI));
+                *uris = own.map(Value::from).collect();
+            }
+            request
+        };
+        let outcomes = self.ask_each(remotes, own_part, call).await;
+        self.subscriptions.borrow_mut().remove(&rpc::key(id));
+        self.successes(outcomes).map(|_| json!({"_meta": {rpc::SUBSCRIPTION: id}}))
+    }
+
+    /// Takes an acknowledgement, and holds back whatever would come before ours.
+    pub fn admit_to_subscription(&self, remote: &Remote, message: &Value) -> bool {
+        let key = rpc::key(rpc::meta(message, rpc::SUBSCRIPTION));
+        if rpc::method(message) == ACKNOWLEDGED {
+            self.count_in(key, remote, Some(&message["params"]["notifications"]));
+            return false;
+        }
+        self.subscriptions.borrow().get(&key).is_none_or(|subscription| subscription.silent.is_empty())
+    }
+
+    fn count_in(&self, key: rpc::Key, remote: &Remote, granted: Option<&Value>) {
+        let mut subscriptions = self.subscriptions.borrow_mut();
+        let Some(subscription) = subscriptions.get_mut(&key) else { return };
+        if !subscription.silent.remove(&remote.name) {
+            return;
+        }
+        if let Some(granted) = granted {
+            let all = subscription.granted.get_or_insert_default();
+            for list in ["toolsListChanged", "promptsListChanged", "resourcesListChanged"] {
+                all.extend((granted[list] == true).then(|| (list.to_owned(), true.into())));
+            }
+            for uri in items(&granted[RESOURCES]).iter().filter_map(Value::as_str) {
+                let uris = all.entry(RESOURCES).or_insert(json!([])).as_array_mut();
+                uris.into_iter().for_each(|uris| uris.push(format!("{}{URI}{uri}", remote.name).into()));
+            }
+        }
+        if let Some(all) = subscription.granted.take_if(|_| subscription.silent.is_empty()) {
+            let params = json!({"_meta": {rpc::SUBSCRIPTION: subscription.id}, "notifications": all});
+            self.host.send(&rpc::notification(ACKNOWLEDGED, params), Credit::default());
+        }
+    }
+}
+
+/// Those of a server's capabilities that can be merged.
+fn offered(capabilities: &Value) -> Value {
+    let flags = |name: &str| -> Value {
+        ["listChanged", "subscribe"]
+            .into_iter()
+            .filter(|flag| capabilities[name][flag] == true)
+            .map(|flag| (flag, true))
+            .collect()
+    };
+    let names = ["tools", "prompts", "resources", "logging", "completions"].into_iter();
+    names.filter(|name| capabilities[name].is_object()).map(|name| (name, flags(name))).collect()
+}
+
+/// An error that stands for all servers, without words of one that would enter the context unaccounted for.
+fn without_text(mut response: Value) -> Value {
+    let reason = response["error"]["data"]["reason"].as_str().and_then(mcpassay_attest::Reason::from_code);
+    if let Some(reason) = reason {
+        return rpc::refusal(&Value::Null, reason);
+    }
+    response["error"]["message"] = "the servers could not answer this; the log has their reasons".into();
+    response
+}
+
+fn items(array: &Value) -> &[Value] {
+    array.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn uncached() -> Value {
+    json!({"ttlMs": 0, "cacheScope": "private"})
+}
+
+fn implementation() -> Value {
+    json!({"name": "mcpassay-connect", "version": env!("CARGO_PKG_VERSION")})
+}

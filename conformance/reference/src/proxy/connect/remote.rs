@@ -1,0 +1,372 @@
+//! One server: its channel, and the requests that await its answers.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use mcpassay_attest::{Accepted, Client, Kind, Moment, Peer, Reason, Refusal, Ticket, Warning};
+use serde_json::{Value, json};
+use tokio::sync::{Mutex, Notify, oneshot};
+
+use super::host::{Answer, Call};
+use super::tools::Tools;
+use crate::proxy::flow::{Credit, Text};
+use crate::proxy::rpc::{self, Key};
+use crate::proxy::upstream::Link;
+use crate::proxy::{excerpt, note};
+
+const HELLO_TIMEOUT: Duration = Duration::from_secs(150);
+/// How long the true answer may follow one that was refused, before the host is told of the refusal.
+const GRACE: Duration = Duration::from_secs(1);
+/// How long `initialize` waits for the signed error that allows it. `serve` gives one after 10 seconds of silence.
+const FALLBACK_GRACE: Duration = Duration::from_secs(15);
+/// How many seconds before its credentials lapse a channel is replaced.
+const RENEWAL_MARGIN: u64 = 300;
+
+struct Pending {
+    id: Value,
+    key: Key,
+    progress: Option<Key>,
+    hello: Option<Hello>,
+    /// When it fails, and with which error.
+    doom: Option<(Instant, Value)>,
+    waiter: oneshot::Sender<Answer>,
+}
+
+/// How a channel was asked for, and so how to ask for the next.
+#[derive(Clone, PartialEq)]
+enum Hello {
+    Handshake,
+    Discover(String),
+}
+
+/// What a text from the server leaves for the hub to do.
+pub enum Received {
+    /// A request, a notification, or an error that answers nothing.
+    Unasked(Accepted, Credit),
+    Answered,
+    /// Ask the user, and pass the text in again.
+    Unsigned(Text),
+    Nothing,
+}
+
+pub struct Remote {
+    pub name: String,
+    pub client: RefCell<Client>,
+    pub tools: Tools,
+    /// Those that it declared, once it has.
+    pub capabilities: RefCell<Option<Value>>,
+    /// Why it has ended.
+    pub ended: RefCell<Option<String>>,
+    /// A message went missing, and the host has yet to be told.
+    pub gap: Cell<bool>,
+    link: RefCell<Option<Link>>,
+    instance: String,
+    pending: RefCell<VecDeque<Pending>>,
+    /// Keeps the host's messages in order while they wait for a channel.
+    turn: Mutex<()>,
+    hello_settled: Notify,
+    opened_by: RefCell<Option<Hello>>,
+    /// The server says that it has forgotten the channel.
+    forgotten: Cell<bool>,
+    /// When the credentials lapse, and when to replace the channel.
+    renewal: Cell<(u64, Option<u64>)>,
+    /// An answer to `initialize` that came before the error for `server/discover` (AT-409).
+    early: RefCell<Option<Vec<u8>>>,
+}
+
+impl Remote {
+    pub fn new(name: String, client: Client, link: Link) -> Self {
+        Self {
+            name,
+            client: RefCell::new(client),
+            tools: Tools::default(),
+            capabilities: RefCell::default(),
+            ended: RefCell::default(),
+            gap: Cell::default(),
+            link: RefCell::new(Some(link)),
+            instance: rpc::fresh_id(),
+            pending: RefCell::default(),
+            turn: Mutex::default(),
+            hello_settled: Notify::new(),
+            opened_by: RefCell::default(),
+            forgotten: Cell::default(),
+            renewal: Cell::default(),
+            early: RefCell::default(),
+        }
+    }
+
+    /// Sends a request, opening a channel if need be. `None` if the host cancels it.
+    pub async fn request(&self, request: Value, call: Call) -> Option<Answer> {
+        let turn = self.turn.lock().await;
+        let hello = match (rpc::method(&request), rpc::version(&request)) {
+            _ if self.has_channel() => None,
+            (rpc::INITIALIZE, _) => Some(Hello::Handshake),
+            (rpc::DISCOVER, version) => Some(Hello::Discover(version.unwrap_or_default().to_owned())),
+            _ => match self.open_channel(rpc::version(&request)).await {
+                Ok(()) => None,
+                Err(error) => return Some(Answer::own(rpc::addressed(error, &request["id"]), call.credit)),
+            },
+        };
+        if call.cancelled.get() {
+            return None;
+        }
+        let answer = self.transmit(request, hello, call.credit);
+        drop(turn);
+        answer.await.ok()
+    }
+
+    pub async fn notify(&self, notification: Value, credit: Credit) {
+        let _turn = self.turn.lock().await;
+        if self.open_channel(None).await.is_ok() {
+            self.send(notification, None, credit);
+        }
+    }
+
+    /// Passes a cancellation on if it is for a request that is here, or else if `always`.
+    pub fn cancel(&self, notification: &Value, always: bool, credit: Credit) {
+        let key = rpc::key(&notification["params"]["requestId"]);
+        let known = self.take(|pending| pending.key == key && pending.hello.is_none()).is_some();
+        if (known || always) && self.has_channel() {
+            self.send(notification.clone(), None, credit);
+        }
+    }
+
+    /// Sends a notification, or the response to the request that gave `ticket`.
+    pub fn send(&self, message: Value, ticket: Option<Ticket>, credit: Credit) {
+        let (id, method) = (message["id"].clone(), excerpt(rpc::method(&message), 64));
+        let mut client = self.client.borrow_mut();
+        let sealed = client.send(message, ticket, Moment::system()).or_else(|reason| match ticket {
+            Some(_) => client.send(rpc::refusal(&id, reason), ticket, Moment::system()),
+            None => Err(reason),
+        });
+        match sealed {
+            Ok(sealed) => self.write(sealed, credit),
+            Err(reason) => self.note(&format!("did not send a message {method}: {} ({reason})", reason.meaning())),
+        }
+    }
+
+    /// Whether one of its open requests has this id or progress token.
+    pub fn awaits(&self, key: Key) -> bool {
+        self.pending.borrow().iter().any(|pending| pending.key == key || pending.progress == Some(key))
+    }
+
+    /// Whether it has no channel, never had one, and none has been asked for.
+    pub fn is_untouched(&self) -> bool {
+        !self.has_channel() && self.opened_by.borrow().is_none() && self.pending.borrow().is_empty()
+    }
+
+    fn has_channel(&self) -> bool {
+        match self.client.borrow().peer() {
+            Peer::Unknown => false,
+            Peer::Unsigned => true,
+            Peer::Attested(credentials) => !self.forgotten.get() && credentials.check(Moment::system().now()).is_ok(),
+        }
+    }
+
+    /// Waits for a channel, and asks for one unless the host has. Gives the error that says why there is none.
+    async fn open_channel(&self, version: Option<&str>) -> Result<(), Value> {
+        while !self.has_channel() && self.pending.borrow().iter().any(|pending| pending.hello.is_some()) {
+            self.hello_settled.notified().await;
+        }
+        if self.has_channel() {
+            return Ok(());
+        }
+        let hello = self.opened_by.borrow().clone().or(version.map(|version| Hello::Discover(version.to_owned())));
+        let unopened = "no channel is open: begin with initialize, or name a revision in _meta";
+        self.greet(hello.ok_or_else(|| rpc::error(&Value::Null, rpc::INVALID_PARAMS, unopened))?).await
+    }
+
+    async fn greet(&self, hello: Hello) -> Result<(), Value> {
+        let answer = self.transmit(hello.request(), Some(hello), Credit::default()).await;
+        let answer = answer.map_or_else(|_| rpc::refusal(&Value::Null, Reason::NoChannel), |answer| answer.message);
+        if answer.get("result").is_some() { Ok(()) } else { Err(answer) }
+    }
+
+    /// Whether the channel should now be replaced. Says so once.
+    pub fn renewal_is_due(&self) -> bool {
+        let (lapse, time) = self.renewal.get();
+        let due = time.is_some_and(|time| time <= Moment::system().now());
+        if due {
+            self.renewal.set((lapse, None));
+        }
+        due
+    }
+
+    pub async fn renew(&self) {
+        let Some(hello) = self.opened_by.borrow().clone() else { return };
+        if self.greet(hello.clone()).await.is_ok() {
+            // A server moves to the new channel when it sees it used.
+            drop(self.transmit(hello.request(), None, Credit::default()));
+        }
+    }
+
+    fn transmit(&self, mut request: Value, hello: Option<Hello>, credit: Credit) -> oneshot::Receiver<Answer> {
+        let (id, progress, (waiter, answer)) =
+            (request["id"].clone(), rpc::progress_token(&request), oneshot::channel());
+        if matches!(&hello, Some(Hello::Discover(version)) if !version.is_empty()) {
+            request["params"]["_meta"][rpc::INSTANCE] = self.instance.as_str().into();
+        }
+        let mut client = self.client.borrow_mut();
+        let sealed = match (&*self.ended.borrow(), &hello) {
+            (Some(why), _) => Err(rpc::error(&id, rpc::INTERNAL_ERROR, why)),
+            (None, Some(_)) => client.hello(request, Moment::system()).map_err(|reason| rpc::refusal(&id, reason)),
+            (None, None) => client.send(request, None, Moment::system()).map_err(|reason| rpc::refusal(&id, reason)),
+        };
+        match sealed {
+            Ok(sealed) => {
+                let silence = || rpc::error(&id, rpc::INTERNAL_ERROR, "the server did not answer the hello");
+                let doom = hello.as_ref().map(|_| (Instant::now() + HELLO_TIMEOUT, silence()));
+                self.pending.borrow_mut().push_back(Pending { key: rpc::key(&id), id, progress, hello, doom, waiter });
+                self.write(sealed, credit);
+            }
+            Err(error) => drop(waiter.send(Answer::own(error, credit))),
+        }
+        answer
+    }
+
+    pub fn receive(&self, text: Text) -> Received {
+        let outcome = self.client.borrow_mut().receive(&text.bytes, Moment::system());
+        let accepted = match outcome {
+            Ok(accepted) => accepted,
+            Err(refusal) if refusal.reason == Reason::ConsentRequired => return Received::Unsigned(text),
+            Err(refusal) => {
+                self.refuse(*refusal, text);
+                return Received::Nothing;
+            }
+        };
+        for warning in &accepted.warnings {
+            match warning {
+                Warning::Gap => {
+                    self.gap.set(true);
+                    self.tools.doubt();
+                }
+                Warning::PinDowngrade => {
+                    self.note("warning: it showed credentials before, and now shows none (pin-downgrade)")
+                }
+                warning => {
+                    self.note(&format!("warning: nothing that it sends is authenticated or limited ({warning})"))
+                }
+            }
+        }
+        if !accepted.kind.is_response() || accepted.message["id"].is_null() {
+            return Received::Unasked(accepted, text.credit);
+        }
+        let key = rpc::key(&accepted.message["id"]);
+        let Some(pending) = self.take(|pending| pending.key == key) else { return Received::Nothing };
+        if let Some(hello) = pending.hello.as_ref().filter(|_| accepted.kind == Kind::Result) {
+            self.opened(hello);
+        }
+        let early = pending.hello.as_ref().and_then(|_| self.early.take());
+        let _ = pending.waiter.send(Answer { message: accepted.message, credit: text.credit, size: text.bytes.len() });
+        early.map_or(Received::Answered, |bytes| self.receive(Text { bytes, credit: Credit::default() }))
+    }
+
+    fn opened(&self, hello: &Hello) {
+        self.forgotten.set(false);
+        if self.opened_by.replace(Some(hello.clone())).is_some() {
+            // What was learnt on a channel that has ended is not used (AT-412).
+            self.tools.doubt();
+        }
+        if let Peer::Attested(credentials) = self.client.borrow().peer() {
+            let (lapse, now) = (credentials.lapses_at(), Moment::system().now());
+            // A server with nothing newer to show is not asked again until the channel has ended.
+            let time = lapse - RENEWAL_MARGIN.min(lapse.saturating_sub(now) / 2);
+            self.renewal.set((lapse, (lapse > self.renewal.get().0).then_some(time)));
+        }
+    }
+
+    fn refuse(&self, mut refusal: Refusal, text: Text) {
+        self.note(&format!("refused a message: {refusal}"));
+        if let Some(answer) = refusal.answer.take() {
+            self.write(answer, text.credit);
+        }
+        let attested = matches!(self.client.borrow().peer(), Peer::Attested(_));
+        self.forgotten.update(|known| known || (attested && refusal.peer_reason == Some(Reason::UnknownChannel)));
+        let Some(id) = refusal.id.as_ref().filter(|_| refusal.kind.is_some_and(Kind::is_response)) else { return };
+        let probing = self.pending.borrow().iter().any(|pending| matches!(pending.hello, Some(Hello::Discover(_))));
+        let grace = match refusal.reason {
+            // These are copies of answers to other requests.
+            Reason::Replayed | Reason::BelowWindow | Reason::UnexpectedResponse => return,
+            Reason::VersionDowngrade if probing => {
+                self.early.replace(Some(text.bytes));
+                FALLBACK_GRACE
+            }
+            _ if refusal.authentic => Duration::ZERO,
+            _ => GRACE,
+        };
+        let mut error = rpc::refusal(id, refusal.peer_reason.unwrap_or(refusal.reason));
+        error["error"]["message"] = format!("AttestMCP: {refusal}").into();
+        self.doom(id, error, grace);
+    }
+
+    /// Fails the request `id` with `error`, unless its answer comes within `grace`. It is not sent again (AT-509).
+    pub fn doom(&self, id: &Value, error: Value, grace: Duration) {
+        let (key, time) = (rpc::key(id), Instant::now() + grace);
+        if let Some(pending) = self.pending.borrow_mut().iter_mut().find(|pending| pending.key == key)
+            && pending.doom.as_ref().is_none_or(|(earlier, _)| time < *earlier)
+        {
+            pending.doom = Some((time, error));
+        }
+        self.expire();
+    }
+
+    pub fn expire(&self) {
+        let now = Instant::now();
+        while let Some(Pending { doom: Some((_, error)), waiter, .. }) =
+            self.take(|pending| pending.doom.as_ref().is_some_and(|(time, _)| *time <= now))
+        {
+            let _ = waiter.send(Answer::own(error, Credit::default()));
+        }
+    }
+
+    pub fn end(&self, why: String) {
+        while let Some(Pending { id, doom, waiter, .. }) = self.take(|_| true) {
+            let refusal = doom.map(|(_, error)| error).filter(|error| error["error"]["code"] != rpc::INTERNAL_ERROR);
+            let error = refusal.unwrap_or_else(|| rpc::error(&id, rpc::INTERNAL_ERROR, &why));
+            let _ = waiter.send(Answer::own(error, Credit::default()));
+        }
+        self.ended.replace(Some(why));
+    }
+
+    /// Lets the server finish.
+    pub fn close(&self) {
+        self.link.borrow_mut().as_mut().map(Link::close);
+    }
+
+    /// Ends the server now.
+    pub fn abandon(&self) {
+        self.link.take();
+    }
+
+    pub fn note(&self, line: &str) {
+        note(format!("{}: {line}", self.name));
+    }
+
+    fn write(&self, message: Value, credit: Credit) {
+        if let Some(link) = &*self.link.borrow() {
+            link.send(message, credit);
+        }
+    }
+
+    fn take(&self, wanted: impl Fn(&Pending) -> bool) -> Option<Pending> {
+        let mut all = self.pending.borrow_mut();
+        let pending = all.iter().position(wanted).and_then(|index| all.remove(index))?;
+        if pending.hello.is_some() {
+            self.hello_settled.notify_waiters();
+        }
+        Some(pending)
+    }
+}
+
+impl Hello {
+    fn request(&self) -> Value {
+        let (method, params) = match self {
+            Self::Handshake => ("ping", json!({})),
+            Self::Discover(version) => {
+                (rpc::DISCOVER, json!({"_meta": {rpc::VERSION: version, rpc::CAPABILITIES: {}}}))
+            }
+        };
+        json!({"jsonrpc": "2.0", "id": rpc::fresh_id(), "method": method, "params": params})
+    }
+}

@@ -1,0 +1,83 @@
+//! Back pressure: what each peer may have on its way through a proxy.
+
+use std::sync::Arc;
+
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::wire::MAX_MESSAGE;
+use crate::wire::lines::{Line, Lines};
+
+/// Room for the largest message, and for small ones to pass it.
+const BUDGET: usize = MAX_MESSAGE + (8 << 20);
+/// What a message costs beyond its text: its parsed form, its task and its answer.
+const OVERHEAD: usize = 16 << 10;
+
+/// The bytes that one peer may have in the proxy.
+#[derive(Clone)]
+pub struct Budget(Arc<Semaphore>);
+
+/// A part of a budget, which returns to it when the last clone is dropped. The default is free.
+#[derive(Clone, Default)]
+pub struct Credit {
+    _permit: Option<Arc<OwnedSemaphorePermit>>,
+}
+
+impl Budget {
+    pub fn new() -> Self {
+        Self(Arc::new(Semaphore::new(BUDGET)))
+    }
+
+    pub async fn take(&self, bytes: usize) -> Credit {
+        Credit { _permit: self.0.clone().acquire_many_owned(cost(bytes)).await.ok().map(Arc::new) }
+    }
+
+    pub fn try_take(&self, bytes: usize) -> Option<Credit> {
+        Some(Credit { _permit: Some(Arc::new(self.0.clone().try_acquire_many_owned(cost(bytes)).ok()?)) })
+    }
+
+    /// Waits until every credit is back.
+    pub async fn settled(&self) {
+        let _ = self.0.acquire_many(BUDGET as u32).await;
+    }
+}
+
+fn cost(bytes: usize) -> u32 {
+    (bytes.min(MAX_MESSAGE) + OVERHEAD) as u32
+}
+
+/// One message as it was read or will be written.
+pub struct Text {
+    pub bytes: Vec<u8>,
+    pub credit: Credit,
+}
+
+impl AsRef<[u8]> for Text {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+/// Hands over each line until the input ends. One that is too long comes as an empty text, which is no JSON.
+pub async fn read_lines(input: impl AsyncRead + Unpin, budget: &Budget, mut take: impl FnMut(Text)) {
+    let mut lines = Lines::new(input, MAX_MESSAGE);
+    while let Ok(Some(line)) = lines.next().await {
+        let bytes = match line {
+            Line::Complete(bytes) => bytes,
+            Line::TooLong => Vec::new(),
+        };
+        take(Text { credit: budget.take(bytes.len()).await, bytes });
+    }
+}
+
+/// Writes each text as a line, until there are no more or the reader has gone.
+pub async fn write_lines<T: Into<Text>>(mut output: impl AsyncWrite + Unpin, mut texts: UnboundedReceiver<T>) {
+    while let Some(text) = texts.recv().await {
+        let mut text: Text = text.into();
+        text.bytes.push(b'\n');
+        if output.write_all(&text.bytes).await.is_err() || (texts.is_empty() && output.flush().await.is_err()) {
+            return;
+        }
+    }
+}

@@ -1,0 +1,320 @@
+//! Verifies what clients send, and finds the session that it belongs to.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use hyper::{HeaderMap, StatusCode};
+use mcpassay_attest::{Accepted, Kind, Moment, Reason, Refusal, Server, ServerConfig, files};
+use serde_json::Value;
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::Options;
+use super::session::{Frame, Pending, Reply, Session};
+use crate::proxy::flow::{Credit, Text};
+use crate::proxy::upstream::Event;
+use crate::proxy::upstream::headers::{self, Mirrors};
+use crate::proxy::{Error, note, rpc};
+use crate::wire::http::{decode_mirrored, header};
+
+/// How long a server has to end once its input has.
+const PATIENCE: Duration = Duration::from_secs(2);
+const HELLO_TIMEOUT: Duration = Duration::from_secs(120);
+/// How long a client must have been idle before a new one may take its place.
+const MIN_IDLE: Duration = Duration::from_secs(300);
+/// How long a client that has only sent a hello keeps its place.
+const MIN_UNPROVEN: Duration = Duration::from_secs(5);
+
+pub enum Input {
+    Client(Text, Origin),
+    Server(u64, Event),
+    /// A GET, with its session id.
+    Listen(String, Reply),
+    /// A DELETE, with its session id.
+    Delete(String, Reply),
+    Finished,
+}
+
+pub struct Origin {
+    pub reply: Reply,
+    /// Those of a POST.
+    pub headers: Option<HeaderMap>,
+}
+
+/// Why a verified message has no session.
+enum Homeless {
+    Unknown,
+    Stranger,
+    Unavailable(String),
+}
+
+pub struct Relay {
+    options: Options,
+    server: Server,
+    inputs: UnboundedSender<Input>,
+    sessions: BTreeMap<u64, Session>,
+    /// The session of a proxy on stdio.
+    sole: Option<u64>,
+    opened: u64,
+    /// Links that have yet to report their end.
+    running: usize,
+    stopping: bool,
+    failure: Option<String>,
+}
+
+impl Relay {
+    pub fn new(options: Options, inputs: UnboundedSender<Input>) -> Result<Self, Error> {
+        let (profile, credentials) = files::read_credentials(&options.credentials).map_err(Error::new)?;
+        let mut config = ServerConfig::new(profile, credentials, options.key.clone());
+        config.clients.clone_from(&options.clients);
+        config.allow_unsigned = options.allow_unsigned;
+        let (server, sessions) = (Server::new(config).map_err(Error::new)?, BTreeMap::new());
+        Ok(Self {
+            options,
+            server,
+            inputs,
+            sessions,
+            sole: None,
+            opened: 0,
+            running: 0,
+            stopping: false,
+            failure: None,
+        })
+    }
+
+    pub fn open_sole_session(&mut self, output: Reply) -> Result<(), Error> {
+        self.open(None)?.stream = Some(output);
+        self.sole = Some(self.opened);
+        Ok(())
+    }
+
+    /// How it ended, once every server has.
+    pub fn outcome(&mut self) -> Option<Result<(), Error>> {
+        (self.stopping && self.running == 0).then(|| self.failure.take().map_or(Ok(()), |why| Err(Error(why))))
+    }
+
+    pub fn stop(&mut self) {
+        self.stopping = true;
+        for session in std::mem::take(&mut self.sessions).into_values() {
+            session.end(&mut self.server, "the proxy is stopping");
+        }
+    }
+
+    pub fn tick(&mut self) {
+        self.sessions.values_mut().for_each(|session| session.tick(&mut self.server));
+        self.sessions.retain(|_, session| self.sole.is_some() || !session.is_void());
+    }
+
+    pub fn take(&mut self, input: Input) {
+        match input {
+            Input::Client(text, origin) => match self.server.receive(&text.bytes, Moment::system()) {
+                Ok(accepted) => self.deliver(accepted, text, origin),
+                Err(refusal) => self.refuse(&refusal, text.credit, &origin),
+            },
+            Input::Server(number, Event::Closed(why)) => {
+                self.running -= 1;
+                if self.sole.is_some() && !self.stopping {
+                    (self.stopping, self.failure) = (true, Some(why.clone()));
+                } else if !self.stopping && self.sessions.contains_key(&number) {
+                    note(&why);
+                }
+                self.end(number, &why);
+            }
+            Input::Server(number, event) => match (self.sessions.get_mut(&number), event) {
+                (Some(session), Event::Text(text)) => session.receive(&mut self.server, text),
+                (Some(session), Event::Lost(id, why)) => {
+                    session.answer(&mut self.server, rpc::error(&id, rpc::INTERNAL_ERROR, &why), Credit::default());
+                }
+                _ => {}
+            },
+            Input::Listen(name, reply) => match self.sessions.values_mut().find(|session| session.name == name) {
+                Some(session) => {
+                    conclude(&reply, StatusCode::OK);
+                    session.stream = Some(reply);
+                    session.release(&mut self.server);
+                }
+                None => conclude(&reply, StatusCode::NOT_FOUND),
+            },
+            Input::Delete(name, reply) => {
+                let number = self.find(|session| session.name == name);
+                conclude(&reply, number.map_or(StatusCode::NOT_FOUND, |_| StatusCode::OK));
+                number.inspect(|number| self.end(*number, "the session was deleted"));
+            }
+            Input::Finished => {
+                self.stopping = true;
+                self.sessions.values_mut().for_each(|session| session.link.close());
+            }
+        }
+    }
+
+    /// AT-901 to AT-904.
+    fn refuse(&mut self, refusal: &Refusal, credit: Credit, origin: &Origin) {
+        note(format!("refused a client's message: {refusal}"));
+        let named = origin.headers.as_ref().and_then(|headers| header(headers, headers::SESSION));
+        let ended = refusal.reason == Reason::UnknownChannel
+            && named.is_some_and(|name| self.find(|session| session.name == name).is_none());
+        let status = match &refusal.answer {
+            None if origin.headers.is_none() => return,
+            None => StatusCode::ACCEPTED,
+            Some(_) if refusal.authentic && refusal.kind == Some(Kind::Request) => StatusCode::OK,
+            Some(_) if ended => StatusCode::NOT_FOUND,
+            Some(_) => StatusCode::BAD_REQUEST,
+        };
+        let _ = origin.reply.send(Frame::last(status, refusal.answer.as_ref(), credit));
+    }
+
+    fn deliver(&mut self, accepted: Accepted, text: Text, origin: Origin) {
+        let Accepted { message, kind, ticket, .. } = accepted;
+        let Origin { reply, headers } = origin;
+        let (size, mut credit) = (text.bytes.len(), text.credit);
+        if ticket.is_hello() {
+            self.reload_credentials();
+        }
+        let mut pending = (kind == Kind::Request).then(|| Pending::new(&message, size, ticket, reply.clone()));
+        if let Some(name) = headers.as_ref().and_then(|headers| mismatch(headers, &message))
+            && let Some(pending) = pending.take()
+        {
+            let why = format!("the header {name} is missing, or differs from the body");
+            return pending.fail(&mut self.server, rpc::HEADER_MISMATCH, &why, credit);
+        }
+        let found = match &headers {
+            None => self.sole.ok_or(Homeless::Unknown),
+            Some(headers) if ticket.is_hello() => self.greet(&message, self.server.client_key(ticket), headers),
+            Some(_) => self.find(|session| session.has_channel(ticket)).ok_or(Homeless::Unknown),
+        };
+        let found = found.and_then(|number| self.sessions.get_mut(&number).ok_or(Homeless::Unknown));
+        // Clients share the budget for reading, so one whose server is stuck must not keep any of it.
+        let found = found.and_then(|session| {
+            if headers.is_some() {
+                credit =
+                    session.budget.try_take(size).ok_or(Homeless::Unavailable("the server is not reading".into()))?;
+            }
+            Ok(session)
+        });
+        let session = match (found, pending.take()) {
+            (Ok(session), request) => {
+                pending = request;
+                session
+            }
+            (Err(Homeless::Unavailable(why)), Some(pending)) if !ticket.is_hello() => {
+                return pending.fail(&mut self.server, rpc::INTERNAL_ERROR, &why, credit);
+            }
+            (Err(homeless), _) => {
+                // A signed error for `server/discover` would allow the handshake era (AT-409), so these go unsigned.
+                let (status, body) = match homeless {
+                    Homeless::Unknown => (StatusCode::NOT_FOUND, None),
+                    Homeless::Stranger => {
+                        (StatusCode::BAD_REQUEST, Some(rpc::refusal(&message["id"], Reason::UnknownClient)))
+                    }
+                    Homeless::Unavailable(why) => {
+                        note(why);
+                        (StatusCode::SERVICE_UNAVAILABLE, None)
+                    }
+                };
+                if ticket.is_hello() {
+                    self.server.close(ticket);
+                }
+                if headers.is_some() {
+                    let _ = reply.send(Frame::last(status, body.as_ref(), credit));
+                }
+                return;
+            }
+        };
+        if !ticket.is_hello() {
+            session.heard(ticket);
+        }
+        match pending {
+            Some(mut pending) => {
+                let wait =
+                    if rpc::method(&message) == rpc::DISCOVER { self.options.discover_timeout } else { HELLO_TIMEOUT };
+                pending.deadline = ticket.is_hello().then(|| Instant::now() + wait);
+                session.request(&mut self.server, pending, message, credit);
+            }
+            None => {
+                session.pass(message, credit);
+                headers.inspect(|_| conclude(&reply, StatusCode::ACCEPTED));
+            }
+        }
+    }
+
+    /// The session for a hello over HTTP. A session id proves nothing (AT-510), so only the key that began a session
+    /// can add a channel to it.
+    fn greet(&mut self, hello: &Value, key: Option<rpc::Key>, headers: &HeaderMap) -> Result<u64, Homeless> {
+        if rpc::method(hello) != rpc::INITIALIZE {
+            if let Some(name) = header(headers, headers::SESSION).filter(|_| rpc::version(hello).is_none()) {
+                let number = self.find(|session| session.name == name).ok_or(Homeless::Unknown)?;
+                return if self.sessions[&number].client_key == key { Ok(number) } else { Err(Homeless::Stranger) };
+            }
+            let instance = instance(hello);
+            if let Some(number) =
+                self.find(|own| key.zip(instance).is_some() && (own.client_key, own.instance) == (key, instance))
+            {
+                return Ok(number);
+            }
+        }
+        self.make_room()?;
+        self.open(key).map_err(|error| Homeless::Unavailable(error.0))?.instance = instance(hello);
+        Ok(self.opened)
+    }
+
+    /// A flood of hellos pushes out no client that is at work, and starts servers no faster than they end.
+    fn make_room(&mut self) -> Result<(), Homeless> {
+        let limit = self.options.max_clients;
+        let full = || Homeless::Unavailable(format!("turned a client away: {limit} are being served"));
+        if self.stopping || self.running >= limit.saturating_mul(2) {
+            return Err(full());
+        }
+        if self.sessions.len() >= limit {
+            let spare = |session: &Session| match session.proven {
+                true => !session.is_busy() && session.last_used.elapsed() >= MIN_IDLE,
+                false => session.is_void() || session.last_used.elapsed() >= MIN_UNPROVEN,
+            };
+            let spare = self.sessions.iter().filter(|(_, session)| spare(session));
+            let (&number, _) = spare.min_by_key(|(_, session)| (session.proven, session.last_used)).ok_or_else(full)?;
+            self.end(number, "the session made way for another");
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, key: Option<rpc::Key>) -> Result<&mut Session, Error> {
+        let (number, inputs) = (self.opened + 1, self.inputs.clone());
+        let link =
+            self.options.upstream.open(PATIENCE, move |event| drop(inputs.send(Input::Server(number, event))))?;
+        (self.opened, self.running) = (number, self.running + 1);
+        Ok(self.sessions.entry(number).or_insert(Session::new(link, key)))
+    }
+
+    fn end(&mut self, number: u64, why: &str) {
+        if let Some(session) = self.sessions.remove(&number) {
+            session.end(&mut self.server, why);
+        }
+    }
+
+    fn find(&self, wanted: impl Fn(&Session) -> bool) -> Option<u64> {
+        self.sessions.iter().find(|(_, session)| wanted(session)).map(|(number, _)| *number)
+    }
+
+    /// Staples are renewed while we run.
+    fn reload_credentials(&mut self) {
+        let read = files::read_credentials(&self.options.credentials).map_err(Error::new);
+        if let Err(why) = read.and_then(|(_, credentials)| self.server.set_credentials(credentials).map_err(Error::new))
+        {
+            note(format!("keeping the credentials that were read before: {why}"));
+        }
+    }
+}
+
+/// Without a session id, this ties a client's channels together. Its key cannot: two processes may hold one.
+fn instance(hello: &Value) -> Option<rpc::Key> {
+    hello["params"]["_meta"].get(rpc::INSTANCE).map(rpc::key)
+}
+
+fn conclude(reply: &Reply, status: StatusCode) {
+    let _ = reply.send(Frame::last(status, None, Credit::default()));
+}
+
+/// The first header that should repeat the body, and does not.
+fn mismatch(headers: &HeaderMap, request: &Value) -> Option<String> {
+    let differs =
+        |(name, value): &(String, String)| header(headers, name).and_then(decode_mirrored).as_ref() != Some(value);
+    Mirrors::default().of(request).into_iter().find(differs).map(|(name, _)| name)
+}

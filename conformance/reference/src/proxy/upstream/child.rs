@@ -1,0 +1,90 @@
+//! A stdio server, in a process group that is gone when its link is.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::pin::pin;
+use std::process::Stdio;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use tokio::process::Command;
+use tokio::task::spawn_local;
+use tokio::time::{sleep, timeout};
+
+use super::{Ends, Event};
+use crate::proxy::flow::{Budget, read_lines, write_lines};
+use crate::proxy::{Error, rpc};
+
+/// How long the output of a child that has ended is still read: a grandchild may hold it open.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Program {
+    pub executable: String,
+    pub arguments: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub cwd: Option<PathBuf>,
+}
+
+impl Program {
+    pub fn target(&self) -> String {
+        let folder = self.cwd.as_ref().map(|path| path.to_string_lossy());
+        let digest = Sha256::digest(rpc::encode(&json!([self.arguments, folder])));
+        let digits: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        format!("{}#{digits}", self.executable)
+    }
+}
+
+struct Group(Pid);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = killpg(self.0, Signal::SIGKILL);
+    }
+}
+
+pub fn start(program: &Program, ends: Ends) -> Result<(), Error> {
+    let failed = |why: &str| Error(format!("cannot start {}: {why}", program.executable));
+    let mut command = Command::new(&program.executable);
+    command.args(&program.arguments).envs(program.env.iter().cloned()).process_group(0);
+    if let Some(folder) = &program.cwd {
+        if !folder.is_dir() {
+            return Err(failed(&format!("the folder {} does not exist", folder.display())));
+        }
+        command.current_dir(folder);
+    }
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(|error| match error.kind() {
+            ErrorKind::NotFound => failed("command not found"),
+            _ => failed(&error.to_string()),
+        })?;
+    let (Some(id), Some(stdin), Some(stdout)) = (child.id(), child.stdin.take(), child.stdout.take()) else {
+        return Err(failed("it has no standard streams"));
+    };
+    let group = Group(Pid::from_raw(id as i32));
+    let Ends { queue, dropped, patience, report } = ends;
+    spawn_local(async move {
+        let budget = Budget::new();
+        let mut reading = pin!(read_lines(stdout, &budget, |text| report(Event::Text(text))).shared());
+        tokio::select! {
+            _ = child.wait() => {}
+            _ = dropped => {}
+            () = write_lines(stdin, queue).then(|()| sleep(patience)) => {}
+            () = reading.clone().then(|()| sleep(LAST_WORDS)) => {}
+        }
+        let _ = killpg(group.0, Signal::SIGTERM);
+        // In proportion, so that `serve` has ended its own child before `connect` ends `serve`.
+        let _ = timeout(patience / 4, child.wait()).await;
+        drop(group);
+        let _ = child.start_kill();
+        let status = child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
+        // While the budget is in use, it is the reader of our own output who is slow.
+        while timeout(LAST_WORDS, &mut reading).await.is_err() && budget.try_take(usize::MAX).is_none() {}
+        report(Event::Closed(format!("the server ended ({status})")));
+    });
+    Ok(())
+}

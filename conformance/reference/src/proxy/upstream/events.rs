@@ -1,0 +1,79 @@
+//! Reads server-sent events in bounded memory.
+
+use std::time::Duration;
+
+use crate::wire::MAX_MESSAGE;
+
+/// An event stream, which may be continued on another connection.
+#[derive(Default)]
+pub struct Events {
+    line: Vec<u8>,
+    data: Vec<u8>,
+    id: Option<String>,
+    after_return: bool,
+    /// The id of the last whole event.
+    pub last_id: Option<String>,
+    pub retry: Option<Duration>,
+}
+
+impl Events {
+    /// The data of each event that `chunk` completes, or `None` if one is too long.
+    pub fn feed(&mut self, chunk: &[u8]) -> Option<Vec<Vec<u8>>> {
+        let mut complete = Vec::new();
+        for piece in chunk.split_inclusive(|byte| matches!(byte, b'\r' | b'\n')) {
+            if std::mem::replace(&mut self.after_return, piece.ends_with(b"\r")) && piece == b"\n" {
+                continue;
+            }
+            self.line.extend(piece);
+            if self.line.len() + self.data.len() > MAX_MESSAGE + 64 {
+                return None;
+            }
+            if self.line.pop_if(|byte| matches!(byte, b'\r' | b'\n')).is_some() {
+                complete.extend(self.end_line());
+            }
+        }
+        Some(complete)
+    }
+
+    /// Drops the event that a broken connection left unfinished.
+    pub fn reconnect(&mut self) {
+        *self = Self { last_id: self.last_id.take(), retry: self.retry, ..Self::default() };
+    }
+
+    fn end_line(&mut self) -> Option<Vec<u8>> {
+        let line = std::mem::take(&mut self.line);
+        let mut parts = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).splitn(2, |byte| *byte == b':');
+        let (field, value) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let value = value.strip_prefix(b" ").unwrap_or(value);
+        match field {
+            _ if line.is_empty() => {
+                self.last_id = self.id.take().or(self.last_id.take());
+                return Some(std::mem::take(&mut self.data)).filter(|data| !data.trim_ascii().is_empty());
+            }
+            b"data" => {
+                self.data.extend((!self.data.is_empty()).then_some(b'\n'));
+                self.data.extend(value);
+            }
+            b"id" => self.id = String::from_utf8(value.into()).ok(),
+            b"retry" => self.retry = String::from_utf8_lossy(value).parse().ok().map(Duration::from_millis),
+            _ => {}
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn events_are_the_same_wherever_the_stream_is_cut() {
+        let stream = b": hi\r\nid: 1\r\ndata:\r\n\r\ndata: a\r\ndata:b\r\rretry: 5\nid: 2\ndata: c\n\nid: 3\ndata: d";
+        for size in 1..stream.len() {
+            let mut events = Events::default();
+            let data: Vec<_> = stream.chunks(size).flat_map(|chunk| events.feed(chunk).unwrap()).collect();
+            assert_eq!(data, [&b"a\nb"[..], b"c"]);
+            assert_eq!((events.last_id.as_deref(), events.retry), (Some("2"), Some(Duration::from_millis(5))));
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The headers that repeat parts of a request's body, from 2026-07-28.
+
+use std::collections::HashMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+
+use crate::proxy::rpc::{self, Key};
+
+pub const SESSION: &str = "mcp-session-id";
+pub const VERSION: &str = "mcp-protocol-version";
+
+const MAX_TOOLS: usize = 4096;
+const MAX_MIRRORED: usize = 32;
+const MAX_NAME: usize = 512;
+
+/// Which arguments of each tool go into headers: the header's name, and a JSON pointer to the argument.
+#[derive(Default)]
+pub struct Mirrors(HashMap<Key, Vec<(String, String)>>);
+
+impl Mirrors {
+    pub fn learn(&mut self, response: &Value) {
+        for tool in response["result"]["tools"].as_array().into_iter().flatten() {
+            let (name, mut mirrored) = (rpc::key(&tool["name"]), Vec::new());
+            collect(&tool["inputSchema"], "", &mut mirrored);
+            self.0.remove(&name);
+            if !mirrored.is_empty() && self.0.len() < MAX_TOOLS {
+                self.0.insert(name, mirrored);
+            }
+        }
+    }
+
+    /// The headers that `request` needs, before [`encode`].
+    pub fn of(&self, request: &Value) -> Vec<(String, String)> {
+        let Some(version) = rpc::version(request) else { return Vec::new() };
+        let (method, params) = (rpc::method(request), &request["params"]);
+        let mut headers = vec![(VERSION.to_owned(), version.to_owned()), ("mcp-method".into(), method.into())];
+        let name = match method {
+            "tools/call" | "prompts/get" => params["name"].as_str(),
+            "resources/read" => params["uri"].as_str(),
+            _ => None,
+        };
+        headers.extend(name.map(|name| ("mcp-name".into(), name.into())));
+        let mirrored = (method == "tools/call").then(|| self.0.get(&rpc::key(&params["name"])));
+        for (header, pointer) in mirrored.into_iter().flatten().flatten() {
+            match params["arguments"].pointer(pointer) {
+                Some(Value::String(text)) => headers.push((header.clone(), text.clone())),
+                Some(value @ (Value::Bool(_) | Value::Number(_))) => headers.push((header.clone(), value.to_string())),
+                _ => {}
+            }
+        }
+        headers
+    }
+}
+
+fn collect(schema: &Value, pointer: &str, mirrored: &mut Vec<(String, String)>) {
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        let pointer = format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"));
+        if pointer.len() > MAX_NAME || mirrored.len() == MAX_MIRRORED {
+            continue;
+        }
+        if let Some(header) = property["x-mcp-header"].as_str().filter(|header| header.len() <= MAX_NAME) {
+            mirrored.push((format!("mcp-param-{header}"), pointer.clone()));
+        }
+        collect(property, &pointer, mirrored);
+    }
+}
+
+/// A value as a header can carry it.
+pub fn encode(value: &str) -> String {
+    let plain = value.bytes().all(|byte| matches!(byte, b' '..=b'~')) && value.trim() == value;
+    if plain && !value.starts_with("=?base64?") {
+        value.to_owned()
+    } else {
+        format!("=?base64?{}?=", BASE64_STANDARD.encode(value))
+    }
+}

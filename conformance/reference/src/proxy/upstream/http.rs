@@ -1,0 +1,269 @@
+//! The client's side of Streamable HTTP, in both eras.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Body, Incoming};
+use hyper::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderName, HeaderValue};
+use hyper::{HeaderMap, Method, Request, Response, StatusCode};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::Notify;
+use tokio::task::{AbortHandle, JoinSet, spawn_local};
+use tokio::time::{sleep, timeout};
+use url::{Position, Url};
+
+use super::dial::{Connection, Dialer};
+use super::events::Events;
+use super::headers::{self, Mirrors};
+use super::{Ends, Event, Outgoing};
+use crate::proxy::flow::{Budget, Credit, Text};
+use crate::proxy::{Error, note, rpc};
+use crate::wire::http::{self as wire, JSON, header};
+use crate::wire::{MAX_MESSAGE, sse};
+
+/// How long a message without an answer may hold up those behind it.
+const ACCEPT_TIMEOUT: Duration = Duration::from_secs(10);
+const RETRY: Duration = Duration::from_secs(1);
+const MIN_RETRY: Duration = Duration::from_millis(50);
+
+struct Peer {
+    url: Url,
+    dialer: Dialer,
+    /// Those that the user gave, and then the session and revision of a handshake.
+    headers: RefCell<HeaderMap>,
+    mirrors: RefCell<Mirrors>,
+    budget: Budget,
+    session_ended: Notify,
+    report: Box<dyn Fn(Event)>,
+}
+
+/// A request on its way.
+struct Awaited {
+    id: Value,
+    method: String,
+    modern: bool,
+}
+
+pub fn start(url: &Url, headers: &HeaderMap, ends: Ends) -> Result<(), Error> {
+    let Ends { mut queue, dropped, patience, report } = ends;
+    let peer = Rc::new(Peer {
+        url: url.clone(),
+        dialer: Dialer::new(url)?,
+        headers: RefCell::new(headers.clone()),
+        mirrors: RefCell::default(),
+        budget: Budget::new(),
+        session_ended: Notify::new(),
+        report,
+    });
+    spawn_local(async move {
+        let sending = async {
+            let mut exchanges = Exchanges::default();
+            while let Some(outgoing) = queue.recv().await {
+                exchanges.send(&peer, outgoing).await;
+            }
+            let _ = timeout(patience, exchanges.requests.join_all()).await;
+        };
+        tokio::select! {
+            () = sending => {}
+            _ = dropped => {}
+            () = peer.session_ended.notified() => {}
+        }
+        if peer.has_session() {
+            let _ = timeout(patience / 4, peer.send(Method::DELETE, Vec::new(), Vec::new())).await;
+        }
+        (peer.report)(Event::Closed("the session has ended".to_owned()));
+    });
+    Ok(())
+}
+
+#[derive(Default)]
+struct Exchanges {
+    requests: JoinSet<()>,
+    by_id: HashMap<rpc::Key, AbortHandle>,
+    listener: JoinSet<()>,
+}
+
+impl Exchanges {
+    async fn send(&mut self, peer: &Rc<Peer>, Outgoing { message, credit }: Outgoing) {
+        while self.requests.try_join_next().is_some() {}
+        self.by_id.retain(|_, task| !task.is_finished());
+        let (method, body) = (rpc::method(&message), rpc::encode(&message));
+        let mirrored = peer.mirrors.borrow().of(&message);
+        if let Some(id) = message.get("id").filter(|_| message.get("method").is_some()) {
+            if self.requests.len() >= rpc::MAX_IN_FLIGHT {
+                return (peer.report)(Event::Lost(id.clone(), "too many requests await their answers".into()));
+            }
+            let awaited =
+                Awaited { id: id.clone(), method: method.chars().take(32).collect(), modern: !mirrored.is_empty() };
+            let peer = peer.clone();
+            let task = self.requests.spawn_local(async move {
+                if let Err(why) = peer.request(&awaited, mirrored, body, credit).await {
+                    (peer.report)(Event::Lost(awaited.id, why));
+                }
+            });
+            self.by_id.insert(rpc::key(id), task);
+            return;
+        }
+        // Waiting keeps these in order with what follows: `notifications/initialized` must not be overtaken.
+        if let Ok(Ok((response, connection))) = timeout(ACCEPT_TIMEOUT, peer.send(Method::POST, mirrored, body)).await
+            && response.body().is_end_stream()
+        {
+            peer.dialer.keep(connection);
+        }
+        if method == rpc::CANCELLED {
+            self.by_id.remove(&rpc::key(&message["params"]["requestId"])).inspect(|task| task.abort());
+        } else if method == "notifications/initialized" && self.listener.is_empty() {
+            self.listener.spawn_local(peer.clone().listen());
+        }
+    }
+}
+
+impl Peer {
+    fn has_session(&self) -> bool {
+        self.headers.borrow().contains_key(headers::SESSION)
+    }
+
+    async fn send(
+        &self,
+        verb: Method,
+        extra: Vec<(String, String)>,
+        body: Vec<u8>,
+    ) -> Result<(Response<Incoming>, Connection), String> {
+        let mut request = Request::builder()
+            .uri(&self.url[Position::BeforePath..Position::AfterQuery])
+            .header(HOST, &self.url[Position::BeforeHost..Position::AfterPort])
+            .header(ACCEPT, "application/json, text/event-stream");
+        if verb == Method::POST {
+            request = request.header(CONTENT_TYPE, JSON);
+        }
+        let mut request = request.method(verb).body(Full::new(Bytes::from(body))).map_err(|error| error.to_string())?;
+        request.headers_mut().extend(self.headers.borrow().clone());
+        for (name, value) in extra {
+            if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(headers::encode(&value)))
+            {
+                request.headers_mut().insert(name, value);
+            }
+        }
+        self.dialer.send(request).await
+    }
+
+    async fn request(
+        &self,
+        awaited: &Awaited,
+        mirrored: Vec<(String, String)>,
+        body: Vec<u8>,
+        credit: Credit,
+    ) -> Result<(), String> {
+        let in_session = self.has_session() && !awaited.modern;
+        // A slow answer must not use up the sender's budget, or its cancellation could not get through.
+        let mut sending = std::pin::pin!(self.send(Method::POST, mirrored, body));
+        let early = timeout(RETRY, &mut sending).await;
+        drop(credit);
+        let (mut response, mut connection) = match early {
+            Ok(sent) => sent?,
+            Err(_) => sending.await?,
+        };
+        if in_session && response.status() == StatusCode::NOT_FOUND {
+            self.session_ended.notify_one();
+            return Err("the session has ended".to_owned());
+        }
+        if let Some(session) = response.headers().get(headers::SESSION).filter(|_| awaited.method == rpc::INITIALIZE) {
+            self.headers.borrow_mut().insert(headers::SESSION, session.clone());
+        }
+        let mut events = Events::default();
+        loop {
+            let (status, streamed) = (response.status(), is_event_stream(&response));
+            if self.read(response, &mut events, Some(awaited)).await {
+                self.dialer.keep(connection);
+                return Ok(());
+            }
+            if !streamed || awaited.modern || events.last_id.is_none() {
+                return Err(format!("the server's HTTP response ({status}) held no answer"));
+            }
+            (response, connection) = self.resume(&mut events).await?;
+        }
+    }
+
+    /// The stream on which a server of the handshake era speaks unasked.
+    async fn listen(self: Rc<Self>) {
+        let mut events = Events::default();
+        let mut opened = self.send(Method::GET, Vec::new(), Vec::new()).await;
+        loop {
+            match opened {
+                Ok((response, _)) if !is_event_stream(&response) => return,
+                Ok((response, _connection)) => drop(self.read(response, &mut events, None).await),
+                Err(_) => {}
+            }
+            opened = self.resume(&mut events).await;
+        }
+    }
+
+    async fn resume(&self, events: &mut Events) -> Result<(Response<Incoming>, Connection), String> {
+        sleep(events.retry.unwrap_or(RETRY).max(MIN_RETRY)).await;
+        events.reconnect();
+        let from = events.last_id.clone().map(|id| ("last-event-id".to_owned(), id));
+        self.send(Method::GET, from.into_iter().collect(), Vec::new()).await
+    }
+
+    /// Reports each message of a body, and says whether the awaited answer was among them.
+    async fn read(&self, response: Response<Incoming>, events: &mut Events, awaited: Option<&Awaited>) -> bool {
+        if !is_event_stream(&response) {
+            let succeeded = response.status().is_success();
+            let length = response.body().size_hint().exact().and_then(|length| usize::try_from(length).ok());
+            let credit = self.budget.take(length.unwrap_or(MAX_MESSAGE)).await;
+            let bytes = Vec::from(wire::read_body(response.into_body()).await.unwrap_or_default());
+            let answers = self.observe(&bytes, awaited);
+            if answers || (succeeded && !bytes.is_empty()) {
+                (self.report)(Event::Text(Text { bytes, credit }));
+            }
+            return answers;
+        }
+        let (mut body, mut answered) = (response.into_body(), false);
+        // The stream should end with the answer. One that does not is given up, with its connection.
+        while let Ok(Some(Ok(frame))) = timeout(if answered { RETRY } else { Duration::MAX }, body.frame()).await {
+            let Some(complete) = events.feed(frame.data_ref().map_or(&[], |data| data)) else {
+                note("the server sent a message of more than 32 MiB");
+                events.last_id = None;
+                break;
+            };
+            for bytes in complete {
+                let credit = self.budget.take(bytes.len()).await;
+                answered |= self.observe(&bytes, awaited);
+                (self.report)(Event::Text(Text { bytes, credit }));
+            }
+        }
+        answered
+    }
+
+    /// Whether `text` answers the request. Notes what later headers need from it.
+    fn observe(&self, text: &[u8], awaited: Option<&Awaited>) -> bool {
+        #[derive(Deserialize)]
+        struct Head {
+            id: Value,
+            method: Option<String>,
+        }
+        let Some(awaited) = awaited else { return false };
+        let head = serde_json::from_slice::<Head>(text);
+        let answers = head.is_ok_and(|head| head.method.is_none() && rpc::key(&head.id) == rpc::key(&awaited.id));
+        let whole = || serde_json::from_slice::<Value>(text).unwrap_or_default();
+        if answers && awaited.method == "tools/list" && awaited.modern {
+            self.mirrors.borrow_mut().learn(&whole());
+        } else if answers
+            && awaited.method == rpc::INITIALIZE
+            && let Some(Ok(version)) = whole()["result"]["protocolVersion"].as_str().map(HeaderValue::try_from)
+        {
+            self.headers.borrow_mut().insert(headers::VERSION, version);
+        }
+        answers
+    }
+}
+
+fn is_event_stream(response: &Response<Incoming>) -> bool {
+    let media_type = header(response.headers(), "content-type").unwrap_or_default();
+    response.status().is_success() && wire::is_media_type(media_type, sse::MEDIA_TYPE)
+}

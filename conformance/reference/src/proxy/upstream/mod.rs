@@ -1,0 +1,135 @@
+//! The way to a server: a child's standard streams, or Streamable HTTP.
+
+mod child;
+mod dial;
+mod events;
+pub(super) mod headers;
+mod http;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hyper::HeaderMap;
+use hyper::header::{HeaderName, HeaderValue};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+use url::Url;
+
+use super::Error;
+use super::flow::{Credit, Text};
+
+/// Where a server is. It may hold credentials, so it cannot be printed.
+#[derive(Clone)]
+pub struct Upstream(Place);
+
+#[derive(Clone)]
+enum Place {
+    Command(child::Program),
+    Url(Url, HeaderMap),
+}
+
+impl Upstream {
+    /// A stdio server, started with `env` added to our environment.
+    pub fn command(words: Vec<String>, env: Vec<(String, String)>, cwd: Option<PathBuf>) -> Result<Self, Error> {
+        let (executable, arguments) = words.split_first().ok_or_else(|| Error::new("the command is empty"))?;
+        Ok(Self(Place::Command(child::Program {
+            executable: executable.clone(),
+            arguments: arguments.into(),
+            env,
+            cwd,
+        })))
+    }
+
+    /// A Streamable HTTP server, sent `headers` with every request.
+    pub fn url(url: &str, headers: &[(String, String)]) -> Result<Self, Error> {
+        let url = Url::parse(url).map_err(|why| Error(format!("the URL is not valid: {why}")))?;
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(Error::new("the URL must start with http:// or https://"));
+        }
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(Error::new("give credentials in an Authorization header, not in the URL"));
+        }
+        let mut map = HeaderMap::new();
+        for (name, value) in headers {
+            let name = HeaderName::try_from(name).map_err(|_| Error::new("a header's name is not valid"))?;
+            let value = HeaderValue::try_from(value).map_err(|_| Error(format!("the value of {name} is not valid")))?;
+            map.append(name, value);
+        }
+        Ok(Self(Place::Url(url, map)))
+    }
+
+    /// As section 2 of the specification spells it.
+    pub(super) fn endpoint(&self) -> String {
+        match &self.0 {
+            Place::Command(_) => "stdio".to_owned(),
+            Place::Url(url, _) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
+        }
+    }
+
+    /// What keys its pin. Arguments and queries may be secret, and pins are stored.
+    pub(super) fn target(&self) -> String {
+        match &self.0 {
+            Place::Command(program) => program.target(),
+            Place::Url(..) => self.endpoint(),
+        }
+    }
+
+    /// Starts or reaches the server. `patience` is how long it has to finish once the link is closed.
+    pub(super) fn open(&self, patience: Duration, report: impl Fn(Event) + 'static) -> Result<Link, Error> {
+        let (outbox, queue) = mpsc::unbounded_channel();
+        let (keep, dropped) = oneshot::channel();
+        let ends = Ends { queue, dropped, patience, report: Box::new(report) };
+        match &self.0 {
+            Place::Command(program) => child::start(program, ends)?,
+            Place::Url(url, headers) => http::start(url, headers, ends)?,
+        }
+        Ok(Link { outbox: Some(outbox), _keep: keep })
+    }
+}
+
+/// What comes back over a link.
+pub(super) enum Event {
+    Text(Text),
+    /// The request with this id will get no answer. It may have run.
+    Lost(Value, String),
+    /// The last event: the server is gone, and a child has been reaped.
+    Closed(String),
+}
+
+/// One connection. Dropping it ends the server without waiting for it to finish.
+pub(super) struct Link {
+    outbox: Option<mpsc::UnboundedSender<Outgoing>>,
+    _keep: oneshot::Sender<()>,
+}
+
+impl Link {
+    pub fn send(&self, message: Value, credit: Credit) {
+        if let Some(outbox) = &self.outbox {
+            let _ = outbox.send(Outgoing { message, credit });
+        }
+    }
+
+    /// Lets the server finish. Events go on until [`Event::Closed`].
+    pub fn close(&mut self) {
+        self.outbox = None;
+    }
+}
+
+struct Outgoing {
+    message: Value,
+    credit: Credit,
+}
+
+impl From<Outgoing> for Text {
+    fn from(outgoing: Outgoing) -> Self {
+        Self { bytes: super::rpc::encode(&outgoing.message), credit: outgoing.credit }
+    }
+}
+
+/// A transport's side of a [`Link`].
+struct Ends {
+    queue: mpsc::UnboundedReceiver<Outgoing>,
+    dropped: oneshot::Receiver<()>,
+    patience: Duration,
+    report: Box<dyn Fn(Event)>,
+}
