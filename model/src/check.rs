@@ -11,6 +11,8 @@ use crate::search::{Budget, CutShort, Ending, Goal, prove, shortest};
 use crate::trace::{Counterexample, Observer, Step};
 use crate::worlds::{World, WorldName, with_world};
 
+const ADVICE: &str = "Allow more --time or --memory, or lower the design's [bounds].";
+
 /// What the search for some breaches came to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -19,6 +21,8 @@ pub enum Conclusion {
     Holds,
     /// One can, like this.
     Broken(Counterexample),
+    /// This one can, but the search for the shortest way to it did not finish.
+    Untraced(Breach, CutShort),
     /// None can happen, but nor can this honest work.
     Blocked(Witness),
     /// The search did not finish.
@@ -42,7 +46,7 @@ impl Judgement {
     pub fn verdict(&self) -> Verdict {
         match self.conclusion {
             Conclusion::Holds => Verdict::Pass,
-            Conclusion::Broken(_) | Conclusion::Blocked(_) => Verdict::Fail,
+            Conclusion::Broken(_) | Conclusion::Untraced(..) | Conclusion::Blocked(_) => Verdict::Fail,
             Conclusion::CutShort(_) => Verdict::Inconclusive,
         }
     }
@@ -53,7 +57,7 @@ impl Judgement {
     }
 
     pub(crate) fn note_if_cut_short(&self, report: &mut Report) {
-        if let Conclusion::CutShort(reason) = self.conclusion {
+        if let Conclusion::CutShort(reason) | Conclusion::Untraced(_, reason) = self.conclusion {
             report.cut_short = Some(reason.to_string());
         }
     }
@@ -75,13 +79,17 @@ impl Judgement {
                 outcome.observed = counterexample.breach.sentence().into();
                 outcome.trace = counterexample.in_words();
             }
+            Conclusion::Untraced(breach, reason) => {
+                outcome.observed = format!("{} There is no trace, as {reason}.", breach.sentence());
+                outcome.advice = ADVICE.into();
+            }
             Conclusion::Blocked(witness) => {
                 outcome.observed =
                     format!("It holds only by refusing honest work: it never happens that {}.", witness.sentence());
             }
             Conclusion::CutShort(reason) => {
                 outcome.observed = format!("No counterexample was found, but {reason}.");
-                outcome.advice = "Allow more --time or --memory, or lower the design's [bounds].".into();
+                outcome.advice = ADVICE.into();
             }
         }
         outcome
@@ -159,11 +167,20 @@ pub fn judge(design: &Design, questions: &[Set<Breach>], budget: &Budget) -> Vec
     judgements
 }
 
+/// The states of one world, breaches or not, for comparing with another checker. None if the search was cut short.
+pub fn count_states(design: &Design, world: WorldName, budget: &Budget) -> Option<u64> {
+    with_world!(world, W => {
+        let run = prove(&W::new(&design.settings), Goal::Breach(Set::EMPTY), budget, &design.name);
+        (run.ending == Ending::Exhausted).then_some(run.states)
+    })
+}
+
 impl Judgement {
     /// Joins the judgements of two worlds. The graver stands, and of two counterexamples the shorter.
     fn merge(&mut self, other: Self) {
         let gravity = |judgement: &Self| match &judgement.conclusion {
             Conclusion::Broken(counterexample) => (3, usize::MAX - counterexample.in_words().len()),
+            Conclusion::Untraced(..) => (2, 1),
             Conclusion::Blocked(_) => (2, 0),
             Conclusion::CutShort(_) => (1, 0),
             Conclusion::Holds => (0, 0),
@@ -179,7 +196,7 @@ impl Judgement {
 
 /// One proof covers all the questions at once. Each time it finds a breach, the questions that it
 /// settles get their shortest counterexample, and the proof starts again without them.
-fn in_world<W: World>(
+pub(crate) fn in_world<W: World>(
     name: WorldName,
     settings: &Settings,
     mut open: Vec<(usize, Set<Breach>)>,
@@ -199,7 +216,13 @@ fn in_world<W: World>(
                     open.into_iter().partition(|(_, asked)| !asked.within(found).is_empty());
                 open = rest;
                 for (index, breaches) in broken {
-                    let (conclusion, states) = counterexample(name, &world, breaches, budget, about);
+                    let (mut conclusion, states) = counterexample(name, &world, breaches, budget, about);
+                    if let (Conclusion::CutShort(reason), Some(breach)) =
+                        (&conclusion, breaches.within(found).iter().next())
+                        && *reason != CutShort::Bug
+                    {
+                        conclusion = Conclusion::Untraced(breach, *reason);
+                    }
                     answers.push((index, conclusion, states));
                 }
                 continue;

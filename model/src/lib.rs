@@ -20,10 +20,12 @@ pub mod explore;
 mod property;
 mod search;
 mod trace;
+#[cfg(test)]
+mod traps;
 mod walk;
 pub mod worlds;
 
-pub use check::{Checked, Conclusion, Judgement, check, judge, report};
+pub use check::{Checked, Conclusion, Judgement, check, count_states, judge, report};
 pub use choice::{Choice, Set};
 pub use compare::{Ablated, Change, Diff, ablate, diff};
 pub use design::{BUILT_IN, Design};

@@ -26,6 +26,7 @@ choices! {
     #[allow(missing_docs, reason = "`Breach::sentence` describes each")]
     Breach {
         Ungranted = "ungranted",
+        Unoffered = "unoffered",
         Impostor = "impostor",
         Misattributed = "misattributed",
         Reflected = "reflected",
@@ -104,7 +105,7 @@ impl Breach {
     /// The property that it breaks.
     pub fn property(self) -> Property {
         match self {
-            Self::Ungranted => Property::LeastPrivilege,
+            Self::Ungranted | Self::Unoffered => Property::LeastPrivilege,
             Self::Impostor | Self::Misattributed | Self::Reflected => Property::OriginAuthenticity,
             Self::HostRepeated | Self::ServerRepeated | Self::RanTwice | Self::StateReused | Self::StateMoved => {
                 Property::ReplayResistance
@@ -121,6 +122,7 @@ impl Breach {
     pub fn sentence(self) -> &'static str {
         match self {
             Self::Ungranted => "The host ran sampling for a party that was not granted it.",
+            Self::Unoffered => "The host ran sampling for a request on which it had not offered any.",
             Self::Impostor => "A message was accepted as coming from a party that did not send it.",
             Self::Misattributed => "A server's message was shown under a name that is not its own.",
             Self::Reflected => "A party accepted its own message as its peer's.",

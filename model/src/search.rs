@@ -125,7 +125,7 @@ pub(crate) struct Run<A> {
 
 /// Searches depth-first, for a verdict.
 pub(crate) fn prove<W: World>(world: &W, goal: Goal, budget: &Budget, about: &str) -> Run<W::Action> {
-    let model = Searched { forget: budget.reductions, order: budget.reductions, ..Searched::new(world, goal) };
+    let model = Searched { forget: budget.reductions, canonicalise: budget.reductions, ..Searched::new(world, goal) };
     let spawn = |model: Searched<W>| model.checker().threads(budget.threads.get()).spawn_dfs();
     supervise(model, spawn, budget, DEPTH_FIRST_BYTES, about)
 }
@@ -179,7 +179,7 @@ pub(crate) struct Searched<W> {
     world: W,
     goal: Goal,
     forget: bool,
-    order: bool,
+    canonicalise: bool,
     stop: AtomicBool,
 }
 
@@ -192,7 +192,7 @@ pub(crate) struct Position<S> {
 
 impl<W: World> Searched<W> {
     pub fn new(world: &W, goal: Goal) -> Self {
-        Self { world: world.clone(), goal, forget: false, order: false, stop: AtomicBool::new(false) }
+        Self { world: world.clone(), goal, forget: false, canonicalise: false, stop: AtomicBool::new(false) }
     }
 }
 
@@ -222,10 +222,13 @@ impl<W: World> Model for Searched<W> {
             return None;
         }
         if self.forget {
+            if matches!(self.goal, Goal::Breach(_)) && self.world.is_redundant(&state) {
+                return None;
+            }
             self.world.forget(&mut state);
         }
-        if let (true, Goal::Breach(sought)) = (self.order, self.goal) {
-            self.world.order(&mut state, sought);
+        if let (true, Goal::Breach(sought)) = (self.canonicalise, self.goal) {
+            self.world.canonicalise(&mut state, sought);
         }
         Some(Position { reached, state })
     }

@@ -69,6 +69,7 @@ choices! {
         WindowFull = "window-full",
         UnexpectedResponse = "unexpected-response",
         CapabilityDenied = "capability-denied",
+        NotOffered = "not-offered",
         ToolNotCertified = "tool-not-certified",
         UnsignedServer = "unsigned-server",
         ConsentRequired = "consent-required",

@@ -133,6 +133,15 @@ choices! {
         /// Inside a result, from 2026-07-28.
         Result = "results",
     }
+    /// To what a host holds sampling, under 2026-07-28, where it declares its capabilities with each request.
+    Offer {
+        /// To nothing: it trusts the server to ask only when offered.
+        Unchecked = "unchecked",
+        /// To anything that it has declared on this connection.
+        Connection = "connection",
+        /// To what it declared on the request that is answered.
+        Request = "request",
+    }
     /// Where the origin shown for sampling comes from.
     Origin {
         /// None is shown.
@@ -301,6 +310,8 @@ settings! {
         inspected: Set<Carrier>,
         /// The origin shown: none, the one that the message claims, or the owner of the verifying key.
         origin: Origin,
+        /// 2026-07-28: sampling is held to nothing, to what any request declared, or to what this request declared.
+        offer: Offer,
     }
     /// The `requestState` of a multi round-trip request. The server always protects its integrity.
     request_state: RequestState {

@@ -57,8 +57,12 @@ pub(crate) trait World: Clone + Send + Sync + 'static {
     fn step(&self, state: &mut Self::State, action: Self::Action, observer: &mut Observer);
     /// Drops from `state` what can never matter again. The actions that change it stay the same.
     fn forget(&self, _state: &mut Self::State) {}
-    /// Puts in order the parts of `state` that are interchangeable, as far as the `sought` breaches can tell.
-    fn order(&self, _state: &mut Self::State, _sought: Set<Breach>) {}
+    /// Whether every breach that follows from `state` also follows, no later, from a state that is not redundant.
+    fn is_redundant(&self, _state: &Self::State) -> bool {
+        false
+    }
+    /// Replaces `state` by the one that stands for all that the `sought` breaches cannot tell from it.
+    fn canonicalise(&self, _state: &mut Self::State, _sought: Set<Breach>) {}
 }
 
 /// Evaluates `$body` with `$world` as the type of the world called `$name`.

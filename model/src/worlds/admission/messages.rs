@@ -168,6 +168,8 @@ pub struct Traffic {
     pub era: Era,
     /// Whether it asks for sampling. Otherwise it is a list of tools, which the host caches.
     pub sampling: bool,
+    /// Whether the host declared sampling on the request that this answers. In the handshake era it always has.
+    pub offered: bool,
 }
 
 impl fmt::Display for Certificate {
@@ -204,6 +206,7 @@ impl fmt::Display for Answer {
 
 impl fmt::Display for Traffic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.sampling { sampling_in(self.era) } else { "a list of tools" })
+        f.write_str(if self.sampling { sampling_in(self.era) } else { "a list of tools" })?;
+        f.write_str(if self.offered { "" } else { ", for a request that did not declare sampling" })
     }
 }

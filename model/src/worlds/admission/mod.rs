@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{World, eras};
 use crate::attacker::{Network, carrier, controls, derive};
-use crate::choice::Choice;
+use crate::choice::{Choice, Set};
 use crate::design::{Authorities, Eras, MessageField, Settings};
 use crate::property::{Breach, Witness};
 use crate::trace::{Era, Handling, Observer, Party};
@@ -76,6 +76,7 @@ impl World for Admission {
 
     const BREACHES: &'static [Breach] = &[
         Breach::Ungranted,
+        Breach::Unoffered,
         Breach::Impostor,
         Breach::Misattributed,
         Breach::Stripped,
@@ -145,8 +146,14 @@ impl World for Admission {
             let intruder = settings.attacker.network && !sealed && opened.peer == Party::A;
             for author in [opened.peer].into_iter().chain(intruder.then_some(Party::Attacker)) {
                 let asks = author != Party::B || settings.attacker.compromised_server;
-                let traffic = |sampling| Action::Traffic(Traffic { author, era: channel.era, sampling });
-                actions.extend([traffic(false)].into_iter().chain(asks.then_some(traffic(true))));
+                let traffic =
+                    |sampling, offered| Action::Traffic(Traffic { author, era: channel.era, sampling, offered });
+                actions.push(traffic(false, true));
+                actions.extend(asks.then_some(traffic(true, true)));
+                // An honest server asks only for what the request declared.
+                actions.extend(
+                    (asks && author != Party::A && channel.era == Era::Stateless).then_some(traffic(true, false)),
+                );
             }
         }
         if host.can_use_cache(self.context(state)) {
@@ -222,6 +229,13 @@ impl World for Admission {
     fn forget(&self, state: &mut State) {
         let awaiting = state.host.awaiting;
         state.network.retain(|answer| Some(answer.hello) == awaiting);
+    }
+
+    fn canonicalise(&self, state: &mut State, sought: Set<Breach>) {
+        state.record.restarted = false;
+        if !sought.has(Breach::WithdrawnCache) {
+            state.host.cache = None;
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::messages::{Answer, Certificate, Hello, Issuer, Name, Subject, Traffic};
 use crate::choice::Choice;
-use crate::design::{Authorities, CertificateField, Eras, Mismatch, Mode, PinKey, Pinned, Settings};
+use crate::design::{Authorities, CertificateField, Eras, Mismatch, Mode, Offer, PinKey, Pinned, Settings};
 use crate::trace::{Era, Party, Refusal, refuse_if};
 use crate::worlds::inspects_sampling;
 
@@ -21,7 +21,7 @@ pub(super) struct Host {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Pin {
-    identity: (Name, Issuer),
+    identity: Option<(Name, Issuer)>,
     epoch: u8,
 }
 
@@ -31,6 +31,8 @@ pub(super) struct Channel {
     pub certificate: Option<Certificate>,
     /// By the host's clock.
     lapses: u8,
+    /// It has declared sampling on this connection, if it keeps track of that.
+    offered: bool,
 }
 
 /// What the host knows apart from the message in hand.
@@ -89,31 +91,40 @@ impl Host {
             conflict?;
         }
         match answer.certificate {
-            Some(certificate) => self.pin(slot, certificate),
+            Some(certificate) => self.pin(settings, slot, certificate),
             None if settings.certificate.enabled => unsigned(settings)?,
             None => {}
         }
         if answer.error {
             self.may_fall_back = answer.certificate.is_some();
         } else {
-            self.channel = Some(Channel { era: answer.hello.era, certificate: answer.certificate, lapses });
+            self.channel =
+                Some(Channel { era: answer.hello.era, certificate: answer.certificate, lapses, offered: false });
             (self.awaiting, self.may_fall_back) = (None, false);
         }
         Ok(Admitted { despite_pin: conflict.is_err() })
     }
 
-    fn pin(&mut self, slot: usize, certificate: Certificate) {
-        let Certificate { name, issuer, epoch, .. } = certificate;
-        let pin = self.pins[slot].get_or_insert(Pin { identity: (name, issuer), epoch });
-        pin.epoch = pin.epoch.max(epoch);
+    fn pin(&mut self, settings: &Settings, slot: usize, certificate: Certificate) {
+        let holds = settings.pins.holds;
+        let identity = holds.has(Pinned::Identity).then_some((certificate.name, certificate.issuer));
+        let pin = self.pins[slot].get_or_insert(Pin { identity, epoch: 0 });
+        if holds.has(Pinned::Epoch) && settings.certificate.covers.has(CertificateField::Epoch) {
+            pin.epoch = pin.epoch.max(certificate.epoch);
+        }
     }
 
     pub fn receive(&mut self, context: Context, channel: Channel, traffic: Traffic) -> Result<(), Refusal> {
         let settings = context.settings;
         refuse_if(settings.revocation.ends_channel && context.now >= channel.lapses, Refusal::ChannelExpired)?;
+        let offered = traffic.offered || channel.offered;
+        if settings.sampling.offer == Offer::Connection && channel.era == Era::Stateless {
+            self.channel = Some(Channel { offered, ..channel });
+        }
         if traffic.sampling {
             let denied = channel.certificate.is_some_and(|certificate| !certificate.sampling);
             refuse_if(denied && inspects_sampling(settings, channel.era), Refusal::CapabilityDenied)?;
+            refuse_if(settings.sampling.offer != Offer::Unchecked && !offered, Refusal::NotOffered)?;
         } else if channel.era == Era::Stateless {
             self.cache = Some(channel.lapses);
         }
@@ -127,14 +138,12 @@ impl Host {
 
 impl Pin {
     fn allows(self, settings: &Settings, certificate: Option<Certificate>) -> Result<(), Refusal> {
-        let holds = settings.pins.holds;
         let Some(certificate) = certificate else {
-            return refuse_if(holds.has(Pinned::Credentials), Refusal::PinDowngrade);
+            return refuse_if(settings.pins.holds.has(Pinned::Credentials), Refusal::PinDowngrade);
         };
-        let other = self.identity != (certificate.name, certificate.issuer);
-        refuse_if(holds.has(Pinned::Identity) && other, Refusal::PinMismatch)?;
-        let ordered = holds.has(Pinned::Epoch) && settings.certificate.covers.has(CertificateField::Epoch);
-        refuse_if(ordered && certificate.epoch < self.epoch, Refusal::PinRollback)
+        let other = self.identity.is_some_and(|identity| identity != (certificate.name, certificate.issuer));
+        refuse_if(other, Refusal::PinMismatch)?;
+        refuse_if(certificate.epoch < self.epoch, Refusal::PinRollback)
     }
 }
 

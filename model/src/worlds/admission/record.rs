@@ -28,7 +28,8 @@ pub(super) struct Record {
     pub last: Option<Opened>,
     /// The highest epoch among the certificates accepted, or 0.
     newest: u8,
-    restarted: bool,
+    /// The host has restarted since. Only a witness reads this.
+    pub restarted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,7 +61,8 @@ impl Record {
             observer.breach_if(certificate.is_some_and(|new| new.epoch < self.newest), Breach::RolledBack);
             // Server B may truthfully say that it speaks only the handshake era.
             let honest = truth.target == Party::A && peer == Party::A;
-            observer.breach_if(honest && truth.stateless && answer.hello.era == Era::Handshake, Breach::OlderEra);
+            let older = truth.stateless && answer.hello.era == Era::Handshake;
+            observer.breach_if(honest && last.peer == Party::A && older, Breach::OlderEra);
             observer.witness_if(honest && self.restarted, Witness::Reconnected);
         }
         let newest = self.newest.max(certificate.map_or(0, |certificate| certificate.epoch));
@@ -73,6 +75,7 @@ impl Record {
         // B and the attacker keep B's earlier grant only with a host that has been shown it and nothing newer.
         let granted = author == Party::A || self.newest == 1;
         observer.breach_if(traffic.sampling && !granted, Breach::Ungranted);
+        observer.breach_if(traffic.sampling && !traffic.offered, Breach::Unoffered);
         observer.breach_if(author != truth.target, Breach::Impostor);
         let borrowed = certificate.is_some_and(|certificate| (certificate.name == Name::A) != (author == Party::A));
         observer.breach_if(borrowed && author == truth.target, Breach::Misattributed);

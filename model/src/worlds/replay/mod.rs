@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::World;
 use crate::attacker::{carrier, derive};
 use crate::choice::Set;
-use crate::design::{End, MessageField, OnRestart, ReplayPolicy, Settings};
+use crate::design::{End, KeySource, MessageField, OnRestart, ReplayPolicy, Settings};
 use crate::property::{Breach, Witness};
 use crate::trace::{Handling, Observer, Party};
 use protocol::{Window, has_timestamps, key_of};
@@ -172,20 +172,26 @@ impl World for Replay {
         }
     }
 
-    // A message under an old key, or with an expired timestamp, can never be accepted again.
+    // A message under an old key, with an expired timestamp or below the floor can never be accepted again.
     fn forget(&self, state: &mut State) {
         let settings = &self.settings;
         let bound = settings.protects(MessageField::Freshness);
         // Otherwise even a dead message leaves its nonce in the window.
         let harmless = settings.replay.verify_first || settings.replay.policy != ReplayPolicy::Nonces;
 
+        // The floor stays for as long as the key does, unless a restart or a new connection can part them.
+        let floor_stays = settings.replay.policy == ReplayPolicy::Sequence
+            && settings.replay.floor
+            && settings.mac.keys == KeySource::Channel
+            && settings.replay.on_restart != OnRestart::Forgets;
         for link in &mut state.links[..self.servers().len()] {
             for to in ENDS.into_iter().filter(|_| bound && harmless) {
                 let stream = &mut link.streams[to as usize];
                 for content in 1..=stream.sent {
                     let seen = &mut stream.seen[usize::from(content) - 1];
                     let expired = seen[1] + *settings.replay.validity < state.clocks[to as usize];
-                    if expired || seen[2] != key_of(settings, link.connection) {
+                    let sunk = floor_stays && stream.window.is_below(settings, seen[0]);
+                    if expired || sunk || seen[2] != key_of(settings, link.connection) {
                         *seen = [0, 0, u8::MAX];
                         link.record.forget(to, content);
                     }
@@ -194,7 +200,12 @@ impl World for Replay {
         }
     }
 
-    fn order(&self, state: &mut State, sought: Set<Breach>) {
+    // Streams share only the clock and the restarts, so traffic on one never helps to repeat a message on another.
+    fn is_redundant(&self, state: &State) -> bool {
+        state.links.iter().flat_map(|link| &link.streams).filter(|stream| **stream != Stream::default()).count() > 1
+    }
+
+    fn canonicalise(&self, state: &mut State, sought: Set<Breach>) {
         let alike = self.ends_are_alike() && sought.has(Breach::HostRepeated) == sought.has(Breach::ServerRepeated);
         for link in &mut state.links[..self.servers().len()] {
             if alike && link.streams[0] > link.streams[1] {

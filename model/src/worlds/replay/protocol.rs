@@ -111,9 +111,13 @@ impl Window {
         Ok(())
     }
 
+    pub fn is_below(&self, settings: &Settings, number: u8) -> bool {
+        number + *settings.replay.window <= self.high
+    }
+
     fn store_number(&mut self, settings: &Settings, number: u8) -> Result<(), Refusal> {
         let size = *settings.replay.window;
-        if number + size <= self.high {
+        if self.is_below(settings, number) {
             return refuse_if(settings.replay.floor, Refusal::BelowWindow);
         }
         refuse_if(self.numbers >> number & 1 == 1, Refusal::Replayed)?;

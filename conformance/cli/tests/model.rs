@@ -1,0 +1,121 @@
+//! `mcpassay model`, as a user runs it.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use tempfile::tempdir;
+
+fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_mcpassay"));
+    command.arg("model").args(arguments.split(' ')).current_dir(folder);
+    command
+}
+
+/// The exit code, and all that was printed.
+fn model(folder: &Path, arguments: &str) -> (i32, String) {
+    let output = command(folder, arguments).output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+fn json(path: &Path) -> Value {
+    serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap()
+}
+
+#[test]
+fn check_writes_every_format() {
+    let folder = tempdir().unwrap();
+    let arguments =
+        "check mcp attestmcp --property isolation --json report.json --mermaid traces.md --traces traces.json";
+    let (code, text) = model(folder.path(), arguments);
+    assert_eq!(code, 1);
+    insta::assert_snapshot!(text + &fs::read_to_string(folder.path().join("traces.md")).unwrap());
+    assert_eq!(json(&folder.path().join("report.json"))["results"][1]["verdict"], "pass");
+    assert_eq!(json(&folder.path().join("traces.json"))["traces"][0]["counterexample"]["breach"], "unapproved-flow");
+}
+
+#[test]
+fn a_shown_design_can_be_changed_and_compared() {
+    let folder = tempdir().unwrap();
+    let (_, shown) = model(folder.path(), "show attestmcp-hardened");
+    fs::write(folder.path().join("mine.toml"), shown.replace("floor = true", "floor = false")).unwrap();
+    let (code, text) = model(folder.path(), "diff attestmcp-hardened mine.toml --property replay-resistance,isolation");
+    assert_eq!(code, 1);
+    insta::assert_snapshot!(text);
+    assert_eq!(model(folder.path(), "diff mine.toml attestmcp-hardened --property replay-resistance").0, 0);
+}
+
+#[test]
+fn ablate_names_what_is_needed_and_what_is_not() {
+    let (code, text) = model(Path::new("."), "ablate attestmcp --property isolation --set bounds.servers=2");
+    let says = |start, end| text.lines().any(|line| line.starts_with(start) && line.ends_with(end));
+    assert_eq!(code, 0);
+    assert!(says("isolation.consent-single-use = false", "breaks isolation"), "{text}");
+    assert!(says("isolation.consent-names without \"sources\"", "breaks nothing that held"), "{text}");
+}
+
+#[test]
+fn a_spent_budget_exits_3() {
+    for arguments in
+        ["check attestmcp-hardened --time 0s", "diff mcp attestmcp --time 0s", "ablate attestmcp --time 0s"]
+    {
+        let (code, text) = model(Path::new("."), arguments);
+        assert!(code == 3 && text.contains("the time budget ran out"), "{arguments}: {text}");
+    }
+}
+
+#[test]
+fn bad_input_exits_2_with_its_cause() {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("typo.toml"), "extends = \"mcp\"\n[client]\nmode = \"strcit\"\n").unwrap();
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    for (arguments, cause) in [
+        ("check typo.toml", "typo.toml: line 3: `client.mode` has no value `strcit`: did you mean `strict`?"),
+        ("check attest", "did you mean `attestmcp`?"),
+        ("show missing.toml", "cannot read missing.toml"),
+        ("check mcp --set bounds.servers=9", "must be a whole number from 2 to 3"),
+        ("check mcp --property isolaton", "isolation"),
+        (&format!("explore mcp --world flow --port {}", taken.local_addr().unwrap().port()), "cannot listen"),
+    ] {
+        let (code, text) = model(folder.path(), arguments);
+        assert!(code == 2 && text.contains(cause), "{arguments}: {text}");
+    }
+}
+
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+#[test]
+fn the_explorer_opens_at_the_counterexample_and_serves_no_local_file() {
+    let folder = tempdir().unwrap();
+    fs::create_dir(folder.path().join("ui")).unwrap();
+    fs::write(folder.path().join("ui/index.htm"), "planted").unwrap();
+    let mut explorer = Running(
+        command(folder.path(), "explore mcp --property least-privilege").stdout(Stdio::piped()).spawn().unwrap(),
+    );
+    let mut lines = BufReader::new(explorer.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let link = lines.find_map(|line| line.strip_prefix("Open http://").map(str::to_owned)).unwrap();
+    let (address, steps) = link.split_once("/#/steps").unwrap();
+    let get = |path: &str| {
+        let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
+        write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        answer
+    };
+    assert!(address.starts_with("127.0.0.1:"));
+    assert!(get("/").contains("Stateright") && !get("/").contains("planted"));
+    let (before, last) = steps.rsplit_once('/').unwrap();
+    let choices: Value =
+        serde_json::from_str(get(&format!("/.states{before}")).split_once("\r\n\r\n").unwrap().1).unwrap();
+    let outcome = &choices[last.parse::<usize>().unwrap()]["outcome"];
+    assert!(outcome.as_str().unwrap().contains("least-privilege: The host ran sampling"), "{outcome}");
+}

@@ -1,0 +1,12 @@
+//! The model, through its public interface.
+
+mod counterexamples;
+mod designs;
+mod reductions;
+mod verdicts;
+
+use mcpassay_model::Design;
+
+fn design(base: &str, changes: &str) -> Design {
+    Design::built_in(base).unwrap().changed(changes).unwrap()
+}
