@@ -39,6 +39,8 @@ pub struct Judgement {
     pub states: u64,
     /// The worlds that were searched.
     pub worlds: Vec<WorldName>,
+    /// For a property that holds: those of its [assumptions](Property::assumptions) that were not shown to.
+    pub unmet: Set<Breach>,
 }
 
 impl Judgement {
@@ -49,6 +51,11 @@ impl Judgement {
             Conclusion::Broken(_) | Conclusion::Untraced(..) | Conclusion::Blocked(_) => Verdict::Fail,
             Conclusion::CutShort(_) => Verdict::Inconclusive,
         }
+    }
+
+    /// The verdict as a table gives it: a pass whose assumptions are unmet has a star.
+    pub fn mark(&self) -> String {
+        format!("{}{}", self.verdict(), if self.unmet.is_empty() { "" } else { "*" })
     }
 
     /// The counterexample, if there is one.
@@ -74,7 +81,14 @@ impl Judgement {
         }
         outcome.search = Some(Search { states: self.states, bounds });
         match &self.conclusion {
-            Conclusion::Holds => {}
+            Conclusion::Holds if self.unmet.is_empty() => {}
+            Conclusion::Holds => {
+                let unmet: Set<Property> = self.unmet.iter().map(Breach::property).collect();
+                outcome.observed = format!(
+                    "Only conditionally: it assumes no `{}`, and that part of {unmet} was not shown to hold.",
+                    self.unmet.iter().map(Breach::name).collect::<Vec<_>>().join("` or `")
+                );
+            }
             Conclusion::Broken(counterexample) => {
                 outcome.observed = counterexample.breach.sentence().into();
                 outcome.trace = counterexample.in_words();
@@ -117,8 +131,23 @@ impl Checked {
     }
 }
 
-/// Judges `properties` of `design`.
+/// Judges `properties` of `design`, and the assumptions of those that hold.
 pub fn check(design: &Design, properties: Set<Property>, budget: &Budget) -> Checked {
+    let mut checked = check_alone(design, properties, budget);
+    let held = checked.with_verdict(Verdict::Pass);
+    let assumed = held.iter().flat_map(|property| property.assumptions().iter());
+    let unproved: Set<Breach> = assumed.filter(|breach| !held.has(breach.property())).collect();
+    let answers = judge(design, &unproved.iter().map(Set::of).collect::<Vec<_>>(), budget);
+    let unmet = unproved.iter().zip(answers).filter(|(_, answer)| answer.conclusion != Conclusion::Holds);
+    let unmet: Set<Breach> = unmet.map(|(breach, _)| breach).collect();
+    for (property, judgement) in checked.judgements.iter_mut().filter(|(property, _)| held.has(*property)) {
+        judgement.unmet = property.assumptions().within(unmet);
+    }
+    checked
+}
+
+/// As [`check`], taking the assumptions on trust.
+pub(crate) fn check_alone(design: &Design, properties: Set<Property>, budget: &Budget) -> Checked {
     let questions: Vec<_> = properties.iter().map(Property::breaches).collect();
     Checked { design: design.clone(), judgements: properties.iter().zip(judge(design, &questions, budget)).collect() }
 }
@@ -151,7 +180,10 @@ pub fn report(checks: &[Checked]) -> Report {
 /// Answers each question, which is whether any of a set of breaches can happen.
 pub fn judge(design: &Design, questions: &[Set<Breach>], budget: &Budget) -> Vec<Judgement> {
     let mut judgements =
-        vec![Judgement { conclusion: Conclusion::Holds, states: 0, worlds: Vec::new() }; questions.len()];
+        vec![
+            Judgement { conclusion: Conclusion::Holds, states: 0, worlds: Vec::new(), unmet: Set::EMPTY };
+            questions.len()
+        ];
     for &name in WorldName::ALL {
         let asked = questions.iter().map(|question| question.within(name.breaches())).enumerate();
         let asked: Vec<_> = asked.filter(|(_, breaches)| !breaches.is_empty()).collect();
@@ -161,7 +193,7 @@ pub fn judge(design: &Design, questions: &[Set<Breach>], budget: &Budget) -> Vec
         let about = format!("{}: {name}", design.name);
         let answers = with_world!(name, W => in_world::<W>(name, &design.settings, asked, budget, &about));
         for (index, conclusion, states) in answers {
-            judgements[index].merge(Judgement { conclusion, states, worlds: vec![name] });
+            judgements[index].merge(Judgement { conclusion, states, worlds: vec![name], unmet: Set::EMPTY });
         }
     }
     judgements

@@ -2,7 +2,7 @@
 
 use mcpassay_reports::{Outcome, Report, Subject, Verdict};
 
-use crate::check::{Checked, Conclusion, Judgement, check, judge};
+use crate::check::{Checked, Conclusion, Judgement, check, check_alone, judge};
 use crate::choice::{Choice, Set};
 use crate::design::Design;
 use crate::property::{Breach, Property};
@@ -86,8 +86,12 @@ impl Diff {
             let (shown, design) = if fixed { (&change.old, &self.old) } else { (&change.new, &self.new) };
             let mut outcome = shown.outcome(change.property.name(), design);
             outcome.observed =
-                format!("{} → {}. {}", change.old.verdict(), change.new.verdict(), outcome.observed).trim_end().into();
-            outcome.search = change.new.outcome("", &self.new).search;
+                format!("{} → {}. {}", change.old.mark(), change.new.mark(), outcome.observed).trim_end().into();
+            let new = change.new.outcome("", &self.new);
+            outcome.search = new.search;
+            if fixed {
+                outcome.advice = new.observed;
+            }
             (outcome.subject, outcome.verdict, outcome.rule) =
                 (name.clone(), change.verdict(), change.property.rule().into());
             change.old.note_if_cut_short(&mut report);
@@ -113,7 +117,8 @@ pub struct Ablated {
 pub fn ablate(design: &Design, properties: Set<Property>, budget: &Budget) -> Ablated {
     let whole = check(design, properties, budget);
     let held = whole.with_verdict(Verdict::Pass);
-    let parts = design.ablations().into_iter().map(|part| (part.removed, check(&part.design, held, budget))).collect();
+    let parts =
+        design.ablations().into_iter().map(|part| (part.removed, check_alone(&part.design, held, budget))).collect();
     Ablated { whole, parts }
 }
 

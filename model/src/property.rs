@@ -95,6 +95,18 @@ impl Property {
         }
     }
 
+    /// The breaches that its worlds take to be impossible, and leave to other worlds.
+    pub fn assumptions(self) -> Set<Breach> {
+        let assumed: &[Breach] = match self {
+            Self::ReplayResistance => &[Breach::Altered, Breach::Reflected],
+            Self::MessageIntegrity => &[Breach::HostRepeated, Breach::ServerRepeated],
+            Self::Isolation => &[Breach::Impostor],
+            Self::ToolIntegrity => &[Breach::Impostor, Breach::HostRepeated],
+            Self::LeastPrivilege | Self::OriginAuthenticity | Self::DowngradePinning | Self::Revocation => &[],
+        };
+        assumed.iter().copied().collect()
+    }
+
     /// The ways in which it can be broken.
     pub fn breaches(self) -> Set<Breach> {
         Breach::ALL.iter().copied().filter(|breach| breach.property() == self).collect()

@@ -93,6 +93,10 @@ impl Page {
                     Some((_, ids)) => ids.push(&outcome.id),
                     None => unexercised.push((&outcome.advice, vec![&outcome.id])),
                 },
+                Verdict::Pass if outcome.search.is_some() => {
+                    self.heading(group);
+                    self.field("observed", &outcome.observed);
+                }
                 _ if listed => self.heading(group),
                 _ => {}
             }

@@ -80,6 +80,17 @@ fn a_diff_tells_which_attacks_a_change_closes() {
 }
 
 #[test]
+fn a_pass_says_when_what_it_assumes_is_false() {
+    let unmet = |changes| {
+        let checked = check(&design("attestmcp", changes), Set::of(Property::MessageIntegrity), &Budget::default());
+        assert_eq!(checked.judgements[0].1.verdict(), Verdict::Pass);
+        checked.judgements[0].1.unmet
+    };
+    assert!(unmet("replay.kept-by = ['client', 'server']").has(Breach::ServerRepeated));
+    assert_eq!(unmet("replay = { kept-by = ['client', 'server'], when-full = 'refuse' }"), Set::EMPTY);
+}
+
+#[test]
 fn every_breach_has_a_world() {
     for &breach in Breach::ALL {
         assert!(WorldName::showing(Set::of(breach)).next().is_some(), "{breach}");

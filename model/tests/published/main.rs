@@ -36,7 +36,7 @@ fn heading(title: &str) -> String {
 #[test]
 fn the_matrix() {
     let checks = BUILT_IN.map(|name| check(&Design::built_in(name).unwrap(), Set::all(), &Budget::default()));
-    assert_eq!(checks[2].with_verdict(Verdict::Pass), Set::all());
+    assert!(checks[2].judgements.iter().all(|(_, judgement)| judgement.mark() == "pass"));
     let report = report(&checks);
     assert_eq!(report.cut_short, None);
 
@@ -48,7 +48,7 @@ fn the_matrix() {
             let (_, judgement) = &checked.judgements[property.index()];
             match judgement.verdict() {
                 Verdict::Fail => write!(page, " [fail](#{}-{property}) |", checked.design.name),
-                verdict => write!(page, " **{verdict}** ({} states) |", grouped(judgement.states)),
+                _ => write!(page, " `{}` ({} states) |", judgement.mark(), grouped(judgement.states)),
             }
             .unwrap();
         }
@@ -58,7 +58,12 @@ fn the_matrix() {
     let bounds = values.iter().filter_map(|(key, value)| Some(format!("{} {value}", key.strip_prefix("bounds.")?)));
     let bounds = bounds.collect::<Vec<_>>().join(", ");
     writeln!(page, "\nA pass holds within these bounds: {bounds}, window {}.", values["replay.window"]).unwrap();
-    writeln!(page, "Each failure's shortest counterexample follows.\n\n{}", mermaid::render(&report).trim_end())
+    for outcome in
+        report.results.iter().filter(|outcome| outcome.verdict == Verdict::Pass && !outcome.observed.is_empty())
+    {
+        writeln!(page, "\n\\* `{}` in `{}`. {}", outcome.id, outcome.subject, outcome.observed).unwrap();
+    }
+    writeln!(page, "\nEach failure's shortest counterexample follows.\n\n{}", mermaid::render(&report).trim_end())
         .unwrap();
     publish("model.md", &page);
     publish("model.json", &report.to_json());

@@ -136,10 +136,10 @@ impl World for Admission {
             if !answered && (truth.target == Party::A || settings.attacker.network) {
                 actions.push(Action::Serve);
             }
-            self.answers(state, hello, actions);
             if host.can_fall_back(settings) && controls(settings, truth.target) {
                 actions.push(Action::Timeout);
             }
+            self.answers(state, hello, actions);
         }
         if let (Some(channel), Some(opened)) = (host.channel, state.record.last) {
             let sealed = channel.certificate.is_some() && settings.protects(MessageField::Content);

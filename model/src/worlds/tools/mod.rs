@@ -70,7 +70,7 @@ impl World for Tools {
     fn actions(&self, state: &State, actions: &mut Vec<Action>) {
         let settings = &self.settings;
         if state.sent < *settings.bounds.messages {
-            actions.extend([Action::List, Action::Notify]);
+            actions.extend([Action::Notify, Action::List]);
             actions.extend((!state.changed).then_some(Action::Change));
         }
         let deliverable = if settings.attacker.network { usize::MAX } else { 1 };

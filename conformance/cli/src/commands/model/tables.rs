@@ -13,10 +13,10 @@ pub fn matrix(checks: &[Checked]) -> String {
     for checked in checks {
         rows[0].push(printable(&checked.design.name));
         for (row, (_, judgement)) in rows[1..].iter_mut().zip(&checked.judgements) {
-            row.push(judgement.verdict().to_string());
+            row.push(judgement.mark());
         }
     }
-    aligned(&rows)
+    with_footnote(aligned(&rows))
 }
 
 pub fn diff(diff: &Diff, report: &Report) -> String {
@@ -31,16 +31,23 @@ pub fn diff(diff: &Diff, report: &Report) -> String {
         if change.old.verdict() != change.new.verdict() {
             let _ = writeln!(text, "  {}", outcome.observed);
             text += &trace(&outcome.trace);
+            if !outcome.advice.is_empty() {
+                let _ = writeln!(text, "  {}", outcome.advice);
+            }
         }
         for (word, breaches) in [("no longer:", &change.closed), ("now also: ", &change.opened)] {
             breaches.iter().for_each(|breach| text += &format!("  {word} {}\n", breach.sentence()));
         }
     }
     let row = |change: &Change| {
-        let verdicts = format!("{} → {}", change.old.verdict(), change.new.verdict());
+        let verdicts = format!("{} → {}", change.old.mark(), change.new.mark());
         vec![change.property.to_string(), verdicts, label(change).into()]
     };
-    format!("{text}\n{}{}", aligned(&diff.changes.iter().map(row).collect::<Vec<_>>()), cut_short(report))
+    format!(
+        "{text}\n{}{}",
+        with_footnote(aligned(&diff.changes.iter().map(row).collect::<Vec<_>>())),
+        cut_short(report)
+    )
 }
 
 fn label(change: &Change) -> &'static str {
@@ -77,6 +84,10 @@ pub fn ablation(ablated: &Ablated, report: &Report, with_traces: bool) -> String
 fn trace(steps: &[TraceStep]) -> String {
     let line = |(index, step): (usize, &TraceStep)| format!("   {:>2}. {step}\n", index + 1);
     steps.iter().enumerate().map(line).collect()
+}
+
+fn with_footnote(table: String) -> String {
+    if table.contains("pass*") { table + "* under an assumption that the design does not meet\n" } else { table }
 }
 
 fn cut_short(report: &Report) -> String {
