@@ -140,16 +140,16 @@ fn from_retry(call: &Call, need: Need, params: Value) -> Outcome {
     }
 }
 
-/// An expiry, and a MAC that binds it to this tool and these arguments.
+/// An expiry, fine enough that no two are alike, and a MAC that binds it to this tool and these arguments.
 fn issue_state(call: &Call) -> Option<String> {
-    let expiry = (now() + PATIENCE).as_secs().to_string();
+    let expiry = (now() + PATIENCE).as_micros().to_string();
     Some(format!("{expiry}.{}", BASE64.encode(mac(call, &expiry)?.finalize().into_bytes())))
 }
 
 fn is_genuine(call: &Call, state: &Value) -> Option<()> {
     let (expiry, tag) = state.as_str()?.split_once('.')?;
     mac(call, expiry)?.verify_slice(&BASE64.decode(tag).ok()?).ok()?;
-    (now().as_secs() <= expiry.parse().ok()?).then_some(())
+    (now().as_micros() <= expiry.parse().ok()?).then_some(())
 }
 
 fn mac(call: &Call, expiry: &str) -> Option<Hmac<Sha256>> {
