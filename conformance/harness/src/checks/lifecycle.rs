@@ -54,7 +54,7 @@ fn with_handshake(plan: &Plan) -> Vec<Scenario> {
         before.into_iter().chain([
             Open,
             Ask(opening()),
-            Healthy,
+            // A server may take it as the start of a new handshake, and wait for the end of that.
             Tell(Message::notification("notifications/initialized")),
             Healthy,
         ]),
