@@ -117,7 +117,7 @@ def main() -> None:
     try:
         print(json.dumps(_run(parser.parse_args())))
     except Refusal as refusal:
-        details = [*getattr(refusal, "__notes__", []), str(refusal.__cause__ or "")]
+        details = [f"({refusal.__cause__})"] if refusal.__cause__ else getattr(refusal, "__notes__", [])
         parser.exit(1, f"refused: {refusal.reason} {' '.join(details)}\n")
     except (OSError, ValueError) as error:
         parser.exit(2, f"error: {error}\n")

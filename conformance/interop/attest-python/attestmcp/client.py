@@ -116,7 +116,7 @@ class Client:
     def send(self, message: Object, moment: Moment, after: Received | None = None) -> Object:
         """Protects a message. For a response, `after` is its request."""
         message = outgoing(message)
-        if self._admitted:
+        if self._admitted and not (after and after.origin):
             return message
         attested = self._channels.get((after.origin if after else next(reversed(self._channels), None)) or "")
         if attested is None:
