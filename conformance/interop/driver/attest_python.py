@@ -4,7 +4,7 @@ import subprocess
 
 from . import install
 from .places import CACHE, INTEROP
-from .targets import mcpassay, read_results
+from .targets import ENVIRONMENT, mcpassay, read_results
 
 SOURCE = INTEROP / "attest-python"
 PYTHON = CACHE / "attest-python" / "bin" / "python"
@@ -18,4 +18,8 @@ def attest_python() -> bool:
     if subprocess.run(vectors, cwd=SOURCE, check=False).returncode:
         return False
     # A case that the adapter calls unsupported does not fail the command.
-    return {result.verdict for result in read_results(report)} == {"pass"}
+    if {result.verdict for result in read_results(report)} != {"pass"}:
+        return False
+    sessions = [str(CACHE / "python-2" / "bin" / "python"), str(INTEROP / "attest_sessions.py")]
+    programs = {"MCPASSAY": mcpassay(), "ATTEST_PYTHON": str(PYTHON)}
+    return subprocess.run(sessions, env=ENVIRONMENT | programs, check=False).returncode == 0

@@ -30,7 +30,7 @@ class Moment:
 
 @dataclass(frozen=True)
 class Accepted(Generic[Origin]):
-    """A message for the application. `origin` and `seq` are the way back to its sender."""
+    """A message for the application. `origin`, and the `seq` of a request, are the way back to its sender."""
 
     message: Object
     warnings: list[str]

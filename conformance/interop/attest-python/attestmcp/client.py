@@ -122,8 +122,13 @@ class Client:
         if attested is None:
             raise Refusal("no-channel")
         attested.require_open(moment.now)
+        self._forbid_downgrade(message.get("method"))
         enforce_on_client(message, attested.credentials.certificate)
         return attested.channel.seal(message, after.seq if after else None, moment)
+
+    def _forbid_downgrade(self, method: str | None) -> None:
+        """AT-409."""
+        require(not self._hardened or method != "initialize" or self._may_fall_back, "version-downgrade")
 
     def receive(self, text: bytes, moment: Moment) -> Received:
         message = None
@@ -152,7 +157,7 @@ class Client:
             forget_oldest(self._nonces, self._config.window)
         certificate, seq = attested.credentials.certificate, envelope.get("seq")
         warnings = attested.channel.accept(message, seq, lambda: enforce_on_server(message, certificate), moment)
-        return Accepted(message, warnings, attested.channel.id, seq)
+        return Accepted(message, warnings, attested.channel.id, seq if is_request(message) else None)
 
     def _take_answer(self, answer: Object, now: int) -> Received:
         key = jcs(answer["id"])
@@ -186,7 +191,7 @@ class Client:
         shared = agree(awaited.secret, decode(hello["share"]))
         require(not self._hardened or config.endpoint in certificate["endpoints"], "endpoint-mismatch")
         require(config.server_id in (None, certificate["server_id"]), "identity-mismatch")
-        require(not self._hardened or awaited.method != "initialize" or self._may_fall_back, "version-downgrade")
+        self._forbid_downgrade(awaited.method)
         detach(answer, HELLO)
         with config.pins.edit() as pins:
             pin = self._next_pin(pins.get(config.target), valid)

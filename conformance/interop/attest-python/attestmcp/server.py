@@ -122,7 +122,7 @@ class Server:
         self._used[name] = self._used.pop(name, peer)
         forget_oldest(self._used, MAX_CHANNELS)
         warnings = peer.channel.accept(message, seq, lambda: self._enforce(message, peer), moment)
-        return Accepted(message, warnings, peer, seq)
+        return Accepted(message, warnings, peer, seq if is_request(message) else None)
 
     def _enforce(self, message: Object, peer: _Peer) -> None:
         """AT-601, AT-604 and AT-607."""

@@ -1,0 +1,200 @@
+"""Stands between a plain MCP program and its AttestMCP peer. Ids pass unchanged, and no refusal ends it."""
+
+import argparse
+import queue
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+from attestmcp import (
+    Client,
+    ClientConfig,
+    FilePins,
+    Moment,
+    Object,
+    Refusal,
+    Server,
+    ServerConfig,
+    client,
+    files,
+    server,
+)
+from attestmcp.channel import MAX_UNANSWERED, forget_oldest
+from attestmcp.data import jcs, parse
+from attestmcp.message import answer_to, is_request, is_response, names_a_request, outgoing
+
+Write = Callable[[Object], None]
+OWN_HELLO = "attest-python/hello"
+MAX_HELD = 4096
+
+
+def _try_sending(send: Write, message: Object, plain: Write) -> None:
+    """Tells the plain side when its request cannot be sent."""
+    try:
+        send(message)
+    except Refusal as refusal:
+        print(f"not sent: {refusal.reason}", file=sys.stderr)
+        if is_request(message) and (error := answer_to(message, refusal.reason)):
+            plain(error)
+
+
+class BeforeHost:
+    def __init__(self, end: Client, plain: Write, peer: Write) -> None:
+        self._end, self._plain, self._peer = end, plain, peer
+        self._requests: dict[bytes, client.Received] = {}
+        self._greeted = False
+        self._hello: bytes | None = None
+        self._held: list[Object] = []
+
+    def from_plain(self, message: Object) -> None:
+        _try_sending(self._send, message, self._plain)
+
+    def _send(self, message: Object) -> None:
+        if is_request(message) and message["method"] in ("initialize", "server/discover"):
+            self._greet(message)
+            return
+        if is_request(message) and not self._greeted:
+            # A host without a handshake may begin with any request.
+            params = {"_meta": message.get("params", {}).get("_meta", {})}
+            self._greet({"jsonrpc": "2.0", "id": OWN_HELLO, "method": "server/discover", "params": params})
+        if self._hello and len(self._held) < MAX_HELD:
+            self._held.append(message)
+        else:
+            request = self._requests.pop(jcs(message["id"]), None) if names_a_request(message) else None
+            self._peer(self._end.send(message, Moment(), request))
+
+    def _greet(self, request: Object) -> None:
+        self._peer(self._end.hello(request, Moment()))
+        self._greeted, self._hello = True, jcs(request["id"])
+
+    def from_peer(self, line: bytes) -> None:
+        received = self._end.receive(line, Moment())
+        message = received.message
+        for warning in received.warnings:
+            print(f"warning: {warning}", file=sys.stderr)
+        if is_request(message):
+            self._requests[jcs(message["id"])] = received
+            forget_oldest(self._requests, MAX_UNANSWERED)
+        if not is_response(message) or message.get("id") != OWN_HELLO:
+            self._plain(message)
+        if names_a_request(message) and jcs(message["id"]) == self._hello:
+            held, self._held, self._hello = self._held, [], None
+            for each in held:
+                self.from_plain(each)
+
+
+class BeforeServer:
+    """Serves one client. What answers no request goes on the channel that was last used."""
+
+    def __init__(self, end: Server, plain: Write, peer: Write) -> None:
+        self._end, self._plain, self._peer = end, plain, peer
+        self._requests: dict[bytes, server.Received] = {}
+        self._latest: server.Received | None = None
+
+    def from_plain(self, message: Object) -> None:
+        _try_sending(self._send, message, self._plain)
+
+    def _send(self, message: Object) -> None:
+        after = self._requests.pop(jcs(message["id"]), None) if names_a_request(message) else self._latest
+        if after is None:
+            raise Refusal("no-channel")
+        self._peer(self._end.send(message, Moment(), after))
+        if self._latest is None and "result" in message:
+            self._latest = after
+
+    def from_peer(self, line: bytes) -> None:
+        received = self._end.receive(line, Moment())
+        if received.origin and received.origin.channel:
+            self._latest = received
+        if is_request(received.message):
+            self._requests[jcs(received.message["id"])] = received
+            forget_oldest(self._requests, MAX_UNANSWERED)
+        self._plain(received.message)
+
+
+def _writer(stream: IO[bytes]) -> Write:
+    def write(message: Object) -> None:
+        if not stream.closed:
+            stream.write(jcs(message) + b"\n")
+            stream.flush()
+
+    return write
+
+
+def _relay(end: Client | Server, command: list[str]) -> None:
+    lines: queue.Queue[tuple[bool, bytes]] = queue.Queue(MAX_HELD)
+
+    def read(stream: IO[bytes], from_child: bool) -> None:
+        for line in stream:
+            lines.put((from_child, line))
+        lines.put((from_child, b""))
+
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert child.stdin and child.stdout
+        to_child, to_parent = _writer(child.stdin), _writer(sys.stdout.buffer)
+        child_is_peer = isinstance(end, Client)
+        plain, peer = (to_parent, to_child) if child_is_peer else (to_child, to_parent)
+        gateway = BeforeHost(end, plain, peer) if isinstance(end, Client) else BeforeServer(end, plain, peer)
+        # Python aborts at exit if a thread is still reading `sys.stdin` itself.
+        own_input = open(0, "rb", closefd=False)  # noqa: SIM115
+        for source in ((own_input, False), (child.stdout, True)):
+            threading.Thread(target=read, args=source, daemon=True).start()
+        while (taken := lines.get()) != (True, b""):
+            from_child, line = taken
+            try:
+                if not line:
+                    child.stdin.close()
+                elif from_child == child_is_peer:
+                    gateway.from_peer(line)
+                else:
+                    gateway.from_plain(outgoing(parse(line)))
+            except Refusal as refusal:
+                print(f"refused: {refusal.reason}", file=sys.stderr)
+                if refusal.answer:
+                    peer(refusal.answer)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    roles = parser.add_subparsers(dest="role", required=True)
+    connect = roles.add_parser("connect", help="be a plain server to a host, and a client to COMMAND")
+    connect.add_argument("--roots", type=Path, required=True)
+    connect.add_argument("--pins", type=Path, required=True)
+    connect.add_argument("--profile", choices=["paper", "hardened"], default="hardened")
+    connect.add_argument("--mode", choices=["strict", "prompt", "permissive"], default="strict")
+    connect.add_argument("--key", type=Path, help="an enrolled client's key")
+    serve = roles.add_parser("serve", help="be an AttestMCP server in front of the plain server COMMAND")
+    serve.add_argument("--credentials", type=Path, required=True)
+    serve.add_argument("--key", type=Path, required=True)
+    serve.add_argument("--client", action="append", metavar="PUBLIC_KEY", help="serve only these enrolled clients")
+    for role in (connect, serve):
+        role.add_argument("command", nargs="+", metavar="COMMAND")
+    return parser
+
+
+def _end(arguments: argparse.Namespace) -> Client | Server:
+    key = arguments.key and files.read_key(arguments.key)
+    if arguments.role == "serve":
+        profile, credentials = files.read_credentials(arguments.credentials)
+        return Server(ServerConfig(profile, credentials, key, clients=arguments.client))
+    roots, target, pins = files.read_roots(arguments.roots), shlex.join(arguments.command), FilePins(arguments.pins)
+    return Client(ClientConfig(arguments.profile, roots, target, pins, arguments.mode, secret_key=key))
+
+
+def main() -> None:
+    parser = _parser()
+    arguments = parser.parse_args()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # A peer that has left needs no traceback.
+    try:
+        _relay(_end(arguments), arguments.command)
+    except (OSError, ValueError) as error:
+        parser.exit(2, f"error: {error}\n")
+
+
+if __name__ == "__main__":
+    main()
