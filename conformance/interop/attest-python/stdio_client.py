@@ -81,7 +81,10 @@ class Session:
             result = response.get("result", {})
             if result.get("resultType") != "input_required":
                 return response
-            retry = {"inputResponses": dict.fromkeys(result.get("inputRequests", {}), self._elicited)}
+            asked = result.get("inputRequests", {})
+            if any(request["method"] != "elicitation/create" for request in asked.values()):
+                raise ConnectionError("the server asked for more than elicitation, which is all that was declared")
+            retry = {"inputResponses": dict.fromkeys(asked, self._elicited)}
             if "requestState" in result:
                 retry["requestState"] = result["requestState"]
         raise ConnectionError(f"the server still wants input after {MAX_ROUNDS} rounds")
