@@ -16,6 +16,7 @@ class Failure:
     revisions: list[str]
     reason: str
     link: str
+    race: bool = False
 
 
 def load() -> list[Failure]:
@@ -25,14 +26,15 @@ def load() -> list[Failure]:
 def differences(target: Target, run: Run, asked: list[str], failures: list[Failure]) -> list[str]:
     """Failures that are not listed, and listed ones that did not come in the revisions that were `asked` for."""
     listed = {
-        (requirement, revision)
+        (requirement, revision): failure
         for failure in failures
         if matches(target, failure.targets)
         for requirement in failure.requirements
         for revision in failure.revisions
         if revision in asked
     }
+    certain = {key for key, failure in listed.items() if not failure.race}
     found = {(result.id, result.revision): result.observed for result in run.having("fail")}
-    new = [f"unconfirmed fail of {key[0]} in {key[1]}: {found[key]}" for key in sorted(found.keys() - listed)]
-    gone = [f"the confirmed fail of {key[0]} in {key[1]} did not come" for key in sorted(listed - found.keys())]
+    new = [f"unconfirmed fail of {key[0]} in {key[1]}: {found[key]}" for key in sorted(found.keys() - listed.keys())]
+    gone = [f"the confirmed fail of {key[0]} in {key[1]} did not come" for key in sorted(certain - found.keys())]
     return new + gone

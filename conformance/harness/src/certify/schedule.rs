@@ -45,8 +45,7 @@ struct Schedule<'a, 't> {
     troubled: RefCell<Vec<Job<'a>>>,
     /// The best record of how a server that we cannot restart came to stop, and whether its scenario only waited.
     last_seen: RefCell<Option<(bool, &'a Profile, Ending)>>,
-    /// Held by the one scenario that may be active against such a server.
-    turn: tokio::sync::Mutex<()>,
+
     /// Whether the server can take only one client at a time.
     serial: Cell<bool>,
     /// Whether a server that we cannot restart has stopped.
@@ -73,7 +72,7 @@ pub(super) async fn play_all(
         queue: RefCell::default(),
         troubled: RefCell::default(),
         last_seen: RefCell::default(),
-        turn: tokio::sync::Mutex::default(),
+
         serial: Cell::new(options.jobs == Some(1)),
         lost: Cell::new(false),
         strikes: RefCell::default(),
@@ -131,7 +130,10 @@ impl<'a> Schedule<'a, '_> {
     async fn run_phase(&self, width: usize) -> Result<(), Error> {
         while !self.queue.borrow().is_empty() {
             let width = if self.serial.get() { 1 } else { width };
-            join_all((0..width).map(|_| self.work(width == 1))).await.into_iter().collect::<Result<(), _>>()?;
+            join_all((0..width).map(|worker| self.work(worker, width == 1)))
+                .await
+                .into_iter()
+                .collect::<Result<(), _>>()?;
             let mut troubled = self.troubled.take();
             troubled.sort_by_key(|job| job.order);
             let (Some(first), died) = (troubled.first(), self.host.has_ended()) else { continue };
@@ -158,9 +160,11 @@ impl<'a> Schedule<'a, '_> {
         Ok(())
     }
 
-    async fn work(&self, alone: bool) -> Result<(), Error> {
+    async fn work(&self, worker: usize, alone: bool) -> Result<(), Error> {
+        // Where only waits may overlap, the first worker plays all the rest.
+        let takes = |job: &Job| alone || self.host.can_restart() || job.scenario.waits() == (worker > 0);
         let mut kept = None;
-        while let Some(job) = self.next_job() {
+        while let Some(job) = self.next_job(takes) {
             if alone {
                 let well = self.play_alone(&job, &mut kept).await?;
                 self.serial.set(self.serial.get() || (!well && job.scenario.phase == Phase::First));
@@ -172,9 +176,10 @@ impl<'a> Schedule<'a, '_> {
         Ok(())
     }
 
-    fn next_job(&self) -> Option<Job<'a>> {
+    fn next_job(&self, takes: impl Fn(&Job) -> bool) -> Option<Job<'a>> {
         while self.troubled.borrow().is_empty() {
-            let job = self.queue.borrow_mut().pop_front()?;
+            let place = self.queue.borrow().iter().position(&takes)?;
+            let job = self.queue.borrow_mut().remove(place)?;
             let revision = job.offer.profile.revision;
             let strikes = self.strikes.borrow();
             if strikes.get(&revision).is_some_and(|&count| count >= REVISION_STRIKES)
@@ -200,12 +205,6 @@ impl<'a> Schedule<'a, '_> {
     }
 
     async fn play_in_company(&self, job: Job<'a>, kept: &mut Kept<'a>) -> Result<(), Error> {
-        let takes_turns = !self.host.can_restart() && !job.scenario.waits();
-        let _turn = if takes_turns { Some(self.turn.lock().await) } else { None };
-        if !self.troubled.borrow().is_empty() {
-            self.queue.borrow_mut().push_front(job);
-            return Ok(());
-        }
         let owns_server = self.host.transport.get() == Transport::Stdio;
         let (connection, order, played) = self.play(&job, kept).await?;
         let troubled = if owns_server {
