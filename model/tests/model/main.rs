@@ -4,6 +4,7 @@ mod counterexamples;
 mod designs;
 mod reductions;
 mod verdicts;
+mod walks;
 
 use mcpassay_model::Design;
 
