@@ -104,6 +104,8 @@ pub(crate) enum Step {
 
     /// Ends the scenario unless the server has asked something of the client during it.
     OnlyIfAsked,
+    /// If a resource's update came during the scenario, asks again once no earlier update can still be on its way.
+    RepeatIfUpdated(Message),
     /// Waits this many milliseconds.
     Pause(u64),
 }

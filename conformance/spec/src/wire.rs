@@ -62,6 +62,8 @@ pub struct List {
 
 /// The most pages of one list that are followed.
 pub const MAX_PAGES: usize = 500;
+/// How far a message on one stream may fairly trail a later one on another, in milliseconds.
+pub const OVERTAKING_MS: u64 = 500;
 
 pub(crate) const PARSE_ERROR: i64 = -32700;
 pub(crate) const INVALID_REQUEST: i64 = -32600;

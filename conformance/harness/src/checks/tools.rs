@@ -87,6 +87,10 @@ fn full_client(plan: &Plan, tool: &Value) -> Vec<Step> {
 fn wary_client(plan: &Plan, tool: &Value) -> Vec<Step> {
     let refused = |answer| [Consent(answer), Rounds(logged(plan, least(plan, tool), "error"), Twist::None)];
     let mut steps = subscribed(plan, "error", false, refused(Answer::Decline).into());
+    if plan.over(Transport::Http) && !plan.profile.stateless() {
+        // Updates have a stream of their own there, so one that comes just after unsubscribing proves nothing.
+        steps.push(RepeatIfUpdated(least(plan, tool)));
+    }
     steps.push(OnlyIfAsked);
     steps.extend(refused(Answer::Cancel).into_iter().chain(refused(Answer::Fail)));
     steps

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use mcpassay_spec::conversation::{Conversation, Reply, same_id};
 use mcpassay_spec::transcript::What;
-use mcpassay_spec::wire::META_SUBSCRIPTION;
+use mcpassay_spec::wire::{META_SUBSCRIPTION, OVERTAKING_MS};
 use mcpassay_spec::{Role, Transport};
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -156,6 +156,14 @@ impl Connection<'_> {
                 since
                     .find(|message| message.is_request() || message.value["result"].get("inputRequests").is_some())
                     .ok_or(Stop::Needless)?;
+            }
+            Step::RepeatIfUpdated(message) => {
+                let mut since = self.talk.received.iter().skip(began);
+                if since.any(|message| message.method() == "notifications/resources/updated") {
+                    self.pause(Duration::from_millis(OVERTAKING_MS) + GRACE).await;
+                    self.ask(message).await?;
+                    self.pause(GRACE).await;
+                }
             }
             Step::Pause(ms) => self.pause(Duration::from_millis(*ms)).await,
         }

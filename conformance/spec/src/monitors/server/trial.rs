@@ -146,7 +146,6 @@ impl<'a> Trial<'a> {
 
     /// Whether the server surely sent `message` after `earlier`. Streams overtake one another, so arrival is not enough.
     pub fn was_sent_after(&self, message: &Received, earlier: &Received) -> bool {
-        const OVERTAKING_MS: u64 = 500;
         let opened_later = message.exchange.is_some_and(|exchange| self.talk.exchanges[exchange].at > earlier.at);
         let long_after = self.ms(message.at) > self.ms(earlier.at) + OVERTAKING_MS;
         message.at > earlier.at && (message.exchange == earlier.exchange || opened_later || long_after)
