@@ -11,6 +11,7 @@ from .certify import certify
 from .known_bugs import known_bugs
 from .lint import lint
 from .places import CannotRun
+from .proxies import proxies
 from .repeat import repeat
 from .targets import select
 
@@ -40,6 +41,10 @@ def _parser() -> argparse.ArgumentParser:
     extent.add_argument("--quick", action="store_true", help="only the newest revisions")
     extent.add_argument("--publish", action="store_true", help="write reports/published/servers.md")
 
+    command = commands.add_parser("proxies", help="use real servers through attest serve and attest connect")
+    command.add_argument("--certify", action="store_true", help="instead, certify them with and without the proxies")
+    command.add_argument("--quick", action="store_true", help="certify only the newest revisions")
+
     command = commands.add_parser("known-bugs", help="certify the affected and fixed releases of known bugs")
     command.add_argument("names", nargs="*", metavar="BUG")
     command.add_argument("--publish", action="store_true", help="write reports/published/known-bugs.md")
@@ -67,6 +72,8 @@ def _run(arguments: argparse.Namespace) -> bool:
             return attest_python()
         case "certify":
             return certify(select(arguments.names), arguments.quick, arguments.publish)
+        case "proxies":
+            return proxies(arguments.certify, arguments.quick)
         case "known-bugs":
             return known_bugs(arguments.names, arguments.publish)
         case "repeat":

@@ -10,6 +10,8 @@ pub mod serve;
 mod upstream;
 
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use mcpassay_attest::Moment;
@@ -25,6 +27,13 @@ impl Error {
     fn new(cause: impl ToString) -> Self {
         Self(cause.to_string())
     }
+}
+
+/// Differs once a file has been changed or replaced.
+type Stamp = Option<(u64, i64, i64)>;
+
+fn stamp(path: &Path) -> Stamp {
+    path.metadata().ok().map(|file| (file.ino(), file.ctime(), file.ctime_nsec()))
 }
 
 /// Tells the operator, on standard error. A peer can cause these, so they are rationed.

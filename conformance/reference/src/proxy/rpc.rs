@@ -20,9 +20,12 @@ pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 pub const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 /// Ours, in the `_meta` of a hello on `server/discover`: the same for all of one client's channels.
 pub const INSTANCE: &str = "mcpassay.proxy/instance";
+/// Ours: over HTTP without a session, nothing else tells `serve` that a client has gone.
+pub const GOODBYE: &str = "notifications/mcpassay.proxy/goodbye";
 
 /// How many requests of one peer may await their answers.
 pub const MAX_IN_FLIGHT: usize = 4096;
+pub const TOO_MANY: &str = "too many requests await their answers";
 /// An id is kept until its request is answered.
 const MAX_ID: usize = 8 << 10;
 

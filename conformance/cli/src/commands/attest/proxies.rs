@@ -21,7 +21,7 @@ use crate::output;
   mcpassay attest serve --credentials git/credentials.json --port 3000 -- mcp-server-git
   mcpassay attest serve --credentials api/credentials.json --port 3000 --url http://127.0.0.1:8000/mcp")]
 pub struct Serve {
-    /// The server's credentials, from `attest issue`. They give the profile, and are read again for each hello
+    /// The server's credentials, from `attest issue`. They give the profile, and are read again when they change
     #[arg(long, value_name = "FILE")]
     credentials: PathBuf,
     /// The key that the certificate names [default: key.json beside the credentials]

@@ -40,7 +40,6 @@ pub struct Said {
 /// A question that went out in a result.
 struct Offer {
     state: Key,
-    request: Key,
     subject: Key,
 }
 
@@ -90,7 +89,7 @@ impl Consent {
         params.remove("requestState");
         let yes = params.remove("inputResponses").is_some_and(|responses| agrees(&responses[INPUT]));
         params.extend(saved["saved"].as_object().cloned().unwrap_or_default());
-        (offer.request == essence(request)).then_some(Said { subject: offer.subject, yes })
+        Some(Said { subject: offer.subject, yes })
     }
 
     fn offer(&self, question: &Question, request: &Value) -> Value {
@@ -102,7 +101,7 @@ impl Consent {
         if offers.len() == MAX_OFFERS {
             offers.pop_front();
         }
-        offers.push_back(Offer { state: rpc::key(&state), request: essence(request), subject: question.subject });
+        offers.push_back(Offer { state: rpc::key(&state), subject: question.subject });
         let inputs = json!({INPUT: {"method": "elicitation/create", "params": form(&question.text)}});
         rpc::result(
             &request["id"],
@@ -125,10 +124,6 @@ pub fn content(message: &Value) -> Value {
     let mut content = message.get("result").unwrap_or(&message["params"]).clone();
     content.as_object_mut().map(|members| members.remove("_meta"));
     content
-}
-
-fn essence(request: &Value) -> Key {
-    rpc::key(&json!([request["method"], content(request)]))
 }
 
 fn form(text: &str) -> Value {

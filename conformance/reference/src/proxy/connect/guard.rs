@@ -39,11 +39,19 @@ impl Hub {
         }
     }
 
-    /// Sends a request, and keeps changed tools out of its answer.
+    /// Sends a request, and keeps changed tools and unwanted requests out of its answer.
     async fn fetch(self: &Rc<Self>, remote: &Rc<Remote>, request: Value, call: Call) -> Option<Answer> {
         let watched = rpc::method(&request) == "tools/list" && self.options.profile == Profile::Hardened;
         let (first, asked_at) = (request["params"].get("cursor").is_none(), remote.tools.doubts());
+        let undeclared = undeclared(&request);
         let mut answer = remote.request(request, call).await?;
+        let mut nested = answer.message["result"]["inputRequests"].as_object().into_iter().flat_map(|all| all.values());
+        if nested.any(|request| {
+            undeclared.iter().any(|capability| rpc::method(request).split('/').next() == Some(capability))
+        }) {
+            remote.note("it asked for something that the host did not declare on that request (capability-denied)");
+            answer.message = rpc::refusal(&answer.message["id"], Reason::CapabilityDenied);
+        }
         if watched {
             for change in remote.tools.review(&mut answer.message) {
                 remote.note("a tool has changed, and is withheld until the user approves it (tool-changed)");
@@ -162,6 +170,12 @@ impl Hub {
             Verdict::Later(response) => Err(response),
         }
     }
+}
+
+/// What may not be nested in the answer to `request` (AT-807).
+fn undeclared(request: &Value) -> Vec<&'static str> {
+    let declared = rpc::meta(request, rpc::CAPABILITIES);
+    ["sampling", "elicitation", "roots"].into_iter().filter(|capability| declared.get(capability).is_none()).collect()
 }
 
 fn about_change(remote: &Remote, change: &Change) -> Question {

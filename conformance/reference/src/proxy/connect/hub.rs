@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -22,7 +22,7 @@ use super::unasked::Asked;
 use super::{Options, Server, names};
 use crate::proxy::flow::{Budget, Credit, Text};
 use crate::proxy::rpc::{self, Key};
-use crate::proxy::{Error, note};
+use crate::proxy::{Error, note, stamp};
 use crate::wire::MAX_MESSAGE;
 
 /// How long a server has to end once its input has. It may be `serve`, which waits half as long for its own.
@@ -80,16 +80,16 @@ impl Hub {
         self.learn_revocations(&mut client)?;
         let (report, events) = mpsc::unbounded_channel();
         let link = upstream.open(PATIENCE, move |event| drop(report.send(event)))?;
-        let remote = Rc::new(Remote::new(server.name.clone(), client, link));
+        let remote = Rc::new(Remote::new(server.name.clone(), client, link, upstream.is_url()));
         self.running.send_modify(|count| *count += 1);
         spawn_local(self.clone().listen_to(remote.clone(), events));
         Ok(remote)
     }
 
     /// Replaces a server by a new connection to it.
-    pub fn reconnect(self: &Rc<Self>, remote: &Remote) {
+    pub fn reconnect(self: &Rc<Self>, remote: &Rc<Remote>) {
         let Some(index) = self.options.servers.iter().position(|server| server.name == remote.name) else { return };
-        remote.abandon();
+        spawn_local(remote.clone().close());
         match self.connect(&self.options.servers[index]) {
             Ok(fresh) => self.remotes.borrow_mut()[index] = fresh,
             Err(why) => remote.note(&why.0),
@@ -130,7 +130,7 @@ impl Hub {
         loop {
             ticks.tick().await;
             let paths = self.options.revocations.iter();
-            let changed_at: Vec<Option<SystemTime>> = paths.map(|path| path.metadata().ok()?.modified().ok()).collect();
+            let changed_at: Vec<_> = paths.map(|path| stamp(path)).collect();
             for remote in self.remotes() {
                 if changed_at != read_at {
                     self.learn_revocations(&mut remote.client.borrow_mut()).unwrap_or_else(|why| note(why.0));
@@ -214,9 +214,7 @@ impl Hub {
             calls if calls.get(&key).is_some_and(|cancelled| !cancelled.get()) => {
                 Some((rpc::INVALID_REQUEST, "the id is in use"))
             }
-            calls if calls.len() == rpc::MAX_IN_FLIGHT => {
-                Some((rpc::INTERNAL_ERROR, "too many requests await their answers"))
-            }
+            calls if calls.len() == rpc::MAX_IN_FLIGHT => Some((rpc::INTERNAL_ERROR, rpc::TOO_MANY)),
             _ => None,
         };
         if let Some((code, why)) = problem {

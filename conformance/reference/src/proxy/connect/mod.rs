@@ -14,6 +14,7 @@ mod unasked;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use mcpassay_attest::{FilePins, Isolation, Mode, Name, Profile, Root, SecretKey};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
@@ -21,6 +22,7 @@ use tokio::task::{LocalSet, spawn_local};
 use tokio::time::timeout;
 
 use self::hub::Hub;
+use self::remote::Remote;
 use super::flow::{Budget, read_lines, write_lines};
 use super::{Error, Upstream};
 
@@ -100,7 +102,7 @@ pub async fn stdio(
             read_lines(input, &budget, |text| hub.take(text)).await;
             hub.host.fall_silent();
             let _ = timeout(DRAIN, budget.settled()).await;
-            hub.remotes().iter().for_each(|remote| remote.close());
+            join_all(hub.remotes().into_iter().map(Remote::close)).await;
             hub.ended().await;
         };
         let outcome = tokio::select! {

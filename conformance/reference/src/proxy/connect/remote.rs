@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use mcpassay_attest::{Accepted, Client, Kind, Moment, Peer, Reason, Refusal, Ticket, Warning};
@@ -61,11 +62,13 @@ pub struct Remote {
     /// A message went missing, and the host has yet to be told.
     pub gap: Cell<bool>,
     link: RefCell<Option<Link>>,
+    over_http: bool,
     instance: String,
     pending: RefCell<VecDeque<Pending>>,
     /// Keeps the host's messages in order while they wait for a channel.
     turn: Mutex<()>,
-    hello_settled: Notify,
+    /// A request has left `pending`.
+    settled: Notify,
     opened_by: RefCell<Option<Hello>>,
     /// The server says that it has forgotten the channel.
     forgotten: Cell<bool>,
@@ -76,7 +79,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(name: String, client: Client, link: Link) -> Self {
+    pub fn new(name: String, client: Client, link: Link, over_http: bool) -> Self {
         Self {
             name,
             client: RefCell::new(client),
@@ -85,10 +88,11 @@ impl Remote {
             ended: RefCell::default(),
             gap: Cell::default(),
             link: RefCell::new(Some(link)),
+            over_http,
             instance: rpc::fresh_id(),
             pending: RefCell::default(),
             turn: Mutex::default(),
-            hello_settled: Notify::new(),
+            settled: Notify::new(),
             opened_by: RefCell::default(),
             forgotten: Cell::default(),
             renewal: Cell::default(),
@@ -167,7 +171,7 @@ impl Remote {
     /// Waits for a channel, and asks for one unless the host has. Gives the error that says why there is none.
     async fn open_channel(&self, version: Option<&str>) -> Result<(), Value> {
         while !self.has_channel() && self.pending.borrow().iter().any(|pending| pending.hello.is_some()) {
-            self.hello_settled.notified().await;
+            self.settled.notified().await;
         }
         if self.has_channel() {
             return Ok(());
@@ -210,6 +214,9 @@ impl Remote {
         let mut client = self.client.borrow_mut();
         let sealed = match (&*self.ended.borrow(), &hello) {
             (Some(why), _) => Err(rpc::error(&id, rpc::INTERNAL_ERROR, why)),
+            _ if self.pending.borrow().len() >= rpc::MAX_IN_FLIGHT => {
+                Err(rpc::error(&id, rpc::INTERNAL_ERROR, rpc::TOO_MANY))
+            }
             (None, Some(_)) => client.hello(request, Moment::system()).map_err(|reason| rpc::refusal(&id, reason)),
             (None, None) => client.send(request, None, Moment::system()).map_err(|reason| rpc::refusal(&id, reason)),
         };
@@ -330,8 +337,22 @@ impl Remote {
     }
 
     /// Lets the server finish.
-    pub fn close(&self) {
+    pub async fn close(self: Rc<Self>) {
+        let attested = matches!(self.client.borrow().peer(), Peer::Attested(_));
+        if self.over_http && attested && matches!(*self.opened_by.borrow(), Some(Hello::Discover(_))) {
+            let settled = async {
+                while !self.pending.borrow().is_empty() {
+                    self.settled.notified().await;
+                }
+            };
+            let _ = tokio::time::timeout(GRACE, settled).await;
+            self.send(rpc::notification(rpc::GOODBYE, json!({})), None, Credit::default());
+        }
         self.link.borrow_mut().as_mut().map(Link::close);
+    }
+
+    pub fn is_closing(&self) -> bool {
+        self.link.borrow().as_ref().is_none_or(Link::is_closed)
     }
 
     /// Ends the server now.
@@ -352,9 +373,7 @@ impl Remote {
     fn take(&self, wanted: impl Fn(&Pending) -> bool) -> Option<Pending> {
         let mut all = self.pending.borrow_mut();
         let pending = all.iter().position(wanted).and_then(|index| all.remove(index))?;
-        if pending.hello.is_some() {
-            self.hello_settled.notify_waiters();
-        }
+        self.settled.notify_waiters();
         Some(pending)
     }
 }

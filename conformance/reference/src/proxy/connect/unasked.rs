@@ -32,8 +32,16 @@ impl Hub {
         while let Some(event) = events.recv().await {
             match event {
                 Event::Text(text) => self.receive(&remote, text).await,
-                Event::Lost(id, why) => remote.doom(&id, rpc::error(&id, rpc::INTERNAL_ERROR, &why), Duration::ZERO),
-                Event::Closed(why) => remote.end(why),
+                Event::Lost(id, loss) => {
+                    remote.doom(&id, rpc::error(&id, rpc::INTERNAL_ERROR, &loss.why), Duration::ZERO)
+                }
+                Event::Closed(why) => {
+                    if self.is_merging() && !remote.is_closing() {
+                        remote.note(&why);
+                        self.announce_changes(Credit::default());
+                    }
+                    remote.end(why);
+                }
             }
         }
         self.asked.borrow_mut().retain(|asked| !Rc::ptr_eq(&asked.remote, &remote));
@@ -65,8 +73,12 @@ impl Hub {
         }
         if remote.gap.take() {
             remote.note("a message is missing or late, so its lists may be out of date (gap)");
-            ["tools", "prompts", "resources"].iter().for_each(|list| self.host.announce_change(list, credit.clone()));
+            self.announce_changes(credit);
         }
+    }
+
+    fn announce_changes(&self, credit: Credit) {
+        ["tools", "prompts", "resources"].iter().for_each(|list| self.host.announce_change(list, credit.clone()));
     }
 
     fn pass_on(&self, remote: &Rc<Remote>, accepted: Accepted, credit: Credit) {

@@ -31,7 +31,7 @@ const FLUSH: Duration = Duration::from_secs(2);
 pub struct Options {
     /// The unmodified server.
     pub upstream: Upstream,
-    /// The file of credentials, which also gives the profile. It is read again for each hello.
+    /// The file of credentials, which also gives the profile. It is read again when it changes.
     pub credentials: PathBuf,
     /// The key that the certificate names.
     pub key: SecretKey,
@@ -41,15 +41,12 @@ pub struct Options {
     pub allow_unsigned: bool,
     /// On HTTP, how many clients are served at once, each by its own copy of a stdio server. 32 unless changed.
     pub max_clients: usize,
-    /// How long the server has to answer `server/discover`, before it counts as one of the handshake era.
-    pub discover_timeout: Duration,
 }
 
 impl Options {
     /// A proxy for any client that speaks AttestMCP.
     pub fn new(upstream: Upstream, credentials: PathBuf, key: SecretKey) -> Self {
-        let discover_timeout = Duration::from_secs(10);
-        Self { upstream, credentials, key, clients: None, allow_unsigned: false, max_clients: 32, discover_timeout }
+        Self { upstream, credentials, key, clients: None, allow_unsigned: false, max_clients: 32 }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Verifies what clients send, and finds the session that it belongs to.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hyper::{HeaderMap, StatusCode};
 use mcpassay_attest::{Accepted, Kind, Moment, Reason, Refusal, Server, ServerConfig, files};
@@ -13,14 +13,13 @@ use super::session::{Frame, Pending, Reply, Session};
 use crate::proxy::flow::{Credit, Text};
 use crate::proxy::upstream::Event;
 use crate::proxy::upstream::headers::{self, Mirrors};
-use crate::proxy::{Error, note, rpc};
+use crate::proxy::{Error, Stamp, note, rpc, stamp};
 use crate::wire::http::{decode_mirrored, header};
 
 /// How long a server has to end once its input has.
 const PATIENCE: Duration = Duration::from_secs(2);
-const HELLO_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long a client must have been idle before a new one may take its place.
-const MIN_IDLE: Duration = Duration::from_secs(300);
+const MIN_IDLE: Duration = Duration::from_secs(60);
 /// How long a client that has only sent a hello keeps its place.
 const MIN_UNPROVEN: Duration = Duration::from_secs(5);
 
@@ -50,6 +49,7 @@ enum Homeless {
 pub struct Relay {
     options: Options,
     server: Server,
+    read_at: Stamp,
     inputs: UnboundedSender<Input>,
     sessions: BTreeMap<u64, Session>,
     /// The session of a proxy on stdio.
@@ -71,6 +71,7 @@ impl Relay {
         Ok(Self {
             options,
             server,
+            read_at: None,
             inputs,
             sessions,
             sole: None,
@@ -94,7 +95,7 @@ impl Relay {
 
     pub fn stop(&mut self) {
         self.stopping = true;
-        for session in std::mem::take(&mut self.sessions).into_values() {
+        for mut session in std::mem::take(&mut self.sessions).into_values() {
             session.end(&mut self.server, "the proxy is stopping");
         }
     }
@@ -106,7 +107,7 @@ impl Relay {
 
     pub fn take(&mut self, input: Input) {
         match input {
-            Input::Client(text, origin) => match self.server.receive(&text.bytes, Moment::system()) {
+            Input::Client(text, origin) => match self.verify(&text) {
                 Ok(accepted) => self.deliver(accepted, text, origin),
                 Err(refusal) => self.refuse(&refusal, text.credit, &origin),
             },
@@ -121,8 +122,8 @@ impl Relay {
             }
             Input::Server(number, event) => match (self.sessions.get_mut(&number), event) {
                 (Some(session), Event::Text(text)) => session.receive(&mut self.server, text),
-                (Some(session), Event::Lost(id, why)) => {
-                    session.answer(&mut self.server, rpc::error(&id, rpc::INTERNAL_ERROR, &why), Credit::default());
+                (Some(session), Event::Lost(id, loss)) => {
+                    session.answer(&mut self.server, rpc::error(&id, loss.code, &loss.why), Credit::default());
                 }
                 _ => {}
             },
@@ -146,6 +147,11 @@ impl Relay {
         }
     }
 
+    fn verify(&mut self, text: &Text) -> Result<Accepted, Box<Refusal>> {
+        self.reload_credentials();
+        self.server.receive(&text.bytes, Moment::system())
+    }
+
     /// AT-901 to AT-904.
     fn refuse(&mut self, refusal: &Refusal, credit: Credit, origin: &Origin) {
         note(format!("refused a client's message: {refusal}"));
@@ -166,9 +172,6 @@ impl Relay {
         let Accepted { message, kind, ticket, .. } = accepted;
         let Origin { reply, headers } = origin;
         let (size, mut credit) = (text.bytes.len(), text.credit);
-        if ticket.is_hello() {
-            self.reload_credentials();
-        }
         let mut pending = (kind == Kind::Request).then(|| Pending::new(&message, size, ticket, reply.clone()));
         if let Some(name) = headers.as_ref().and_then(|headers| mismatch(headers, &message))
             && let Some(pending) = pending.take()
@@ -223,14 +226,13 @@ impl Relay {
             session.heard(ticket);
         }
         match pending {
-            Some(mut pending) => {
-                let wait =
-                    if rpc::method(&message) == rpc::DISCOVER { self.options.discover_timeout } else { HELLO_TIMEOUT };
-                pending.deadline = ticket.is_hello().then(|| Instant::now() + wait);
-                session.request(&mut self.server, pending, message, credit);
-            }
+            Some(pending) => session.request(&mut self.server, pending, message, credit),
             None => {
-                session.pass(message, credit);
+                if headers.is_some() && rpc::method(&message) == rpc::GOODBYE {
+                    session.end(&mut self.server, "the client has left");
+                } else {
+                    session.pass(message, credit);
+                }
                 headers.inspect(|_| conclude(&reply, StatusCode::ACCEPTED));
             }
         }
@@ -265,8 +267,9 @@ impl Relay {
         }
         if self.sessions.len() >= limit {
             let spare = |session: &Session| match session.proven {
+                _ if session.is_void() => true,
                 true => !session.is_busy() && session.last_used.elapsed() >= MIN_IDLE,
-                false => session.is_void() || session.last_used.elapsed() >= MIN_UNPROVEN,
+                false => session.last_used.elapsed() >= MIN_UNPROVEN,
             };
             let spare = self.sessions.iter().filter(|(_, session)| spare(session));
             let (&number, _) = spare.min_by_key(|(_, session)| (session.proven, session.last_used)).ok_or_else(full)?;
@@ -284,7 +287,7 @@ impl Relay {
     }
 
     fn end(&mut self, number: u64, why: &str) {
-        if let Some(session) = self.sessions.remove(&number) {
+        if let Some(mut session) = self.sessions.remove(&number) {
             session.end(&mut self.server, why);
         }
     }
@@ -295,6 +298,10 @@ impl Relay {
 
     /// Staples are renewed while we run.
     fn reload_credentials(&mut self) {
+        let stamp = stamp(&self.options.credentials);
+        if std::mem::replace(&mut self.read_at, stamp) == stamp {
+            return;
+        }
         let read = files::read_credentials(&self.options.credentials).map_err(Error::new);
         if let Err(why) = read.and_then(|(_, credentials)| self.server.set_credentials(credentials).map_err(Error::new))
         {

@@ -1,7 +1,7 @@
 //! One client and its own connection to the server: what each awaits, and which way a message goes back.
 
 use std::collections::VecDeque;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hyper::StatusCode;
 use mcpassay_attest::{Bytes, Kind, Moment, Reason, Server, Ticket, json};
@@ -20,6 +20,19 @@ const MAX_WAITING: usize = 64;
 const MAX_WAITING_BYTES: usize = 64 << 10;
 /// A client receives on its newest channels only.
 const MAX_CHANNELS: usize = 8;
+/// Every hello must be answered (AT-405).
+const HELLO_TIMEOUT: Duration = Duration::from_secs(120);
+/// How long a server that is known to be running has for `server/discover`.
+const SILENCE: Duration = Duration::from_secs(5);
+
+/// Tells a server of the handshake era that ignores `server/discover` from a newer one that is slow to start.
+#[derive(Clone, Copy, PartialEq)]
+enum Pulse {
+    Unknown,
+    /// By a ping with this id.
+    Asked(Key),
+    Felt(Instant),
+}
 
 /// A message to the client, with what HTTP needs to know of it. An empty one stands for a response without a body.
 pub struct Frame {
@@ -55,14 +68,13 @@ pub struct Pending {
     progress: Option<Key>,
     ticket: Ticket,
     reply: Reply,
-    /// Every hello must be answered (AT-405).
-    pub deadline: Option<Instant>,
+    since: Instant,
 }
 
 impl Pending {
     pub fn new(request: &Value, size: usize, ticket: Ticket, reply: Reply) -> Self {
         let (key, progress) = (rpc::key(&request["id"]), rpc::progress_token(request));
-        Self { key, request: request.clone(), size, progress, ticket, reply, deadline: None }
+        Self { key, request: request.clone(), size, progress, ticket, reply, since: Instant::now() }
     }
 
     pub fn fail(self, server: &mut Server, code: i32, why: &str, credit: Credit) {
@@ -124,6 +136,7 @@ pub struct Session {
     /// The way for what the server says unasked.
     current: Option<Ticket>,
     pending: VecDeque<Pending>,
+    pulse: Pulse,
     kept: usize,
     waiting: VecDeque<Value>,
 }
@@ -142,6 +155,7 @@ impl Session {
             channels: VecDeque::new(),
             current: None,
             pending: VecDeque::new(),
+            pulse: Pulse::Unknown,
             kept: 0,
             waiting: VecDeque::new(),
         }
@@ -173,7 +187,7 @@ impl Session {
     /// Passes a request on, unless too many await their answers.
     pub fn request(&mut self, server: &mut Server, pending: Pending, message: Value, credit: Credit) {
         if self.pending.len() == rpc::MAX_IN_FLIGHT || self.kept + pending.size > MAX_KEPT {
-            return pending.fail(server, rpc::INTERNAL_ERROR, "too many requests await their answers", credit);
+            return pending.fail(server, rpc::INTERNAL_ERROR, rpc::TOO_MANY, credit);
         }
         self.kept += pending.size;
         self.pending.push_back(pending);
@@ -222,6 +236,9 @@ impl Session {
 
     pub fn answer(&mut self, server: &mut Server, response: Value, credit: Credit) {
         let key = rpc::key(&response["id"]);
+        if self.pulse == Pulse::Asked(key) {
+            self.pulse = Pulse::Felt(Instant::now());
+        }
         let Some(pending) = self.take(|pending| pending.key == key) else { return };
         let ticket = pending.ticket;
         if !(pending.answer(server, response, Some(&self.name), credit) && ticket.is_hello()) {
@@ -285,13 +302,23 @@ impl Session {
     /// Answers the hellos that the server has not, and cancels what a client has hung up on.
     pub fn tick(&mut self, server: &mut Server) {
         let now = Instant::now();
-        while let Some(pending) = self.take(|pending| pending.deadline.is_some_and(|deadline| deadline <= now)) {
-            let code = if rpc::method(&pending.request) == rpc::DISCOVER {
-                rpc::METHOD_NOT_FOUND
-            } else {
-                rpc::INTERNAL_ERROR
-            };
-            pending.fail(server, code, "the server did not answer in time", Credit::default());
+        let overdue = |pending: &Pending, limit| pending.ticket.is_hello() && now - pending.since >= limit;
+        let ignored = |pending: &Pending| overdue(pending, SILENCE) && rpc::method(&pending.request) == rpc::DISCOVER;
+        match self.pulse {
+            Pulse::Unknown if self.pending.iter().any(ignored) => {
+                let ping = json!({"jsonrpc": "2.0", "id": rpc::fresh_id(), "method": "ping"});
+                self.pulse = Pulse::Asked(rpc::key(&ping["id"]));
+                self.link.send(ping, Credit::default());
+            }
+            Pulse::Felt(time) if now - time >= SILENCE => {
+                while let Some(pending) = self.take(ignored) {
+                    pending.fail(server, rpc::METHOD_NOT_FOUND, "the server ignores this method", Credit::default());
+                }
+            }
+            _ => {}
+        }
+        while let Some(pending) = self.take(|pending| overdue(pending, HELLO_TIMEOUT)) {
+            pending.fail(server, rpc::INTERNAL_ERROR, "the server did not answer in time", Credit::default());
         }
         while let Some(pending) = self.take(|pending| pending.reply.is_closed() && pending.is_modern()) {
             let cancellation = rpc::notification(rpc::CANCELLED, json!({"requestId": pending.request["id"]}));
@@ -299,11 +326,12 @@ impl Session {
         }
     }
 
-    pub fn end(self, server: &mut Server, why: &str) {
-        for pending in self.pending {
+    /// Fails its requests and closes its channels, which leaves it void.
+    pub fn end(&mut self, server: &mut Server, why: &str) {
+        while let Some(pending) = self.take(|_| true) {
             pending.fail(server, rpc::INTERNAL_ERROR, why, Credit::default());
         }
-        self.channels.into_iter().for_each(|ticket| server.close(ticket));
+        self.channels.drain(..).for_each(|ticket| server.close(ticket));
     }
 
     fn take(&mut self, wanted: impl Fn(&Pending) -> bool) -> Option<Pending> {

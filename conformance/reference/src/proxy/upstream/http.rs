@@ -20,7 +20,7 @@ use url::{Position, Url};
 use super::dial::{Connection, Dialer};
 use super::events::Events;
 use super::headers::{self, Mirrors};
-use super::{Ends, Event, Outgoing};
+use super::{Ends, Event, Loss, Outgoing};
 use crate::proxy::flow::{Budget, Credit, Text};
 use crate::proxy::{Error, note, rpc};
 use crate::wire::http::{self as wire, JSON, header};
@@ -66,7 +66,7 @@ pub fn start(url: &Url, headers: &HeaderMap, ends: Ends) -> Result<(), Error> {
             while let Some(outgoing) = queue.recv().await {
                 exchanges.send(&peer, outgoing).await;
             }
-            let _ = timeout(patience, exchanges.requests.join_all()).await;
+            let _ = timeout(patience, async { while exchanges.requests.join_next().await.is_some() {} }).await;
         };
         tokio::select! {
             () = sending => {}
@@ -96,7 +96,7 @@ impl Exchanges {
         let mirrored = peer.mirrors.borrow().of(&message);
         if let Some(id) = message.get("id").filter(|_| message.get("method").is_some()) {
             if self.requests.len() >= rpc::MAX_IN_FLIGHT {
-                return (peer.report)(Event::Lost(id.clone(), "too many requests await their answers".into()));
+                return (peer.report)(Event::Lost(id.clone(), rpc::TOO_MANY.to_owned().into()));
             }
             let awaited =
                 Awaited { id: id.clone(), method: method.chars().take(32).collect(), modern: !mirrored.is_empty() };
@@ -158,7 +158,7 @@ impl Peer {
         mirrored: Vec<(String, String)>,
         body: Vec<u8>,
         credit: Credit,
-    ) -> Result<(), String> {
+    ) -> Result<(), Loss> {
         let in_session = self.has_session() && !awaited.modern;
         // A slow answer must not use up the sender's budget, or its cancellation could not get through.
         let mut sending = std::pin::pin!(self.send(Method::POST, mirrored, body));
@@ -170,7 +170,7 @@ impl Peer {
         };
         if in_session && response.status() == StatusCode::NOT_FOUND {
             self.session_ended.notify_one();
-            return Err("the session has ended".to_owned());
+            return Err("the session has ended".to_owned().into());
         }
         if let Some(session) = response.headers().get(headers::SESSION).filter(|_| awaited.method == rpc::INITIALIZE) {
             self.headers.borrow_mut().insert(headers::SESSION, session.clone());
@@ -183,7 +183,8 @@ impl Peer {
                 return Ok(());
             }
             if !streamed || awaited.modern || events.last_id.is_none() {
-                return Err(format!("the server's HTTP response ({status}) held no answer"));
+                let code = if status == StatusCode::BAD_REQUEST { rpc::INVALID_REQUEST } else { rpc::INTERNAL_ERROR };
+                return Err(Loss { code, why: format!("the server's HTTP response ({status}) held no answer") });
             }
             (response, connection) = self.resume(&mut events).await?;
         }

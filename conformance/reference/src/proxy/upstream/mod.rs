@@ -58,6 +58,10 @@ impl Upstream {
         Ok(Self(Place::Url(url, map)))
     }
 
+    pub(super) fn is_url(&self) -> bool {
+        matches!(self.0, Place::Url(..))
+    }
+
     /// As section 2 of the specification spells it.
     pub(super) fn endpoint(&self) -> String {
         match &self.0 {
@@ -91,9 +95,22 @@ impl Upstream {
 pub(super) enum Event {
     Text(Text),
     /// The request with this id will get no answer. It may have run.
-    Lost(Value, String),
+    Lost(Value, Loss),
     /// The last event: the server is gone, and a child has been reaped.
     Closed(String),
+}
+
+/// Why a request has no answer.
+pub(super) struct Loss {
+    /// The error code that fits the HTTP status. Nothing authenticates it.
+    pub code: i32,
+    pub why: String,
+}
+
+impl From<String> for Loss {
+    fn from(why: String) -> Self {
+        Self { code: super::rpc::INTERNAL_ERROR, why }
+    }
 }
 
 /// One connection. Dropping it ends the server without waiting for it to finish.
@@ -107,6 +124,10 @@ impl Link {
         if let Some(outbox) = &self.outbox {
             let _ = outbox.send(Outgoing { message, credit });
         }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.outbox.is_none()
     }
 
     /// Lets the server finish. Events go on until [`Event::Closed`].

@@ -1,0 +1,7 @@
+//! `attest serve` and `attest connect`, started as a host starts them.
+
+mod changing;
+mod one_server;
+mod safety;
+mod several;
+mod support;
