@@ -18,7 +18,7 @@ from .places import CACHE, INTEROP, REPOSITORY, CannotRun
 REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"]
 ENDPOINTS = {"http": "http://127.0.0.1:{port}/mcp", "sse": "http://127.0.0.1:{port}/sse"}
 # A Python server can take longer than the usual timeout to start on a machine that is building other things.
-TIMEOUT_SECONDS = 30
+TIMEOUT_SECONDS = 60
 ENVIRONMENT = os.environ | {
     "FASTMCP_CHECK_FOR_UPDATES": "off",
     "FASTMCP_TELEMETRY_MODE": "off",

@@ -2,6 +2,7 @@
 
 mod excerpt;
 mod options;
+mod queue;
 mod schedule;
 mod survey;
 mod tally;

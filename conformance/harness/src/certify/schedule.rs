@@ -6,12 +6,14 @@
 //! run, so there only the scenarios that wait for a slow call overlap another.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
 use mcpassay_spec::{Profile, Revision, Transport};
+use serde_json::Value;
 
 use super::options::{Filter, Tools, matches_name};
+use super::queue::Queue;
 use super::survey::Offer;
 use super::tally::Tally;
 use super::{Options, Progress};
@@ -40,12 +42,13 @@ struct Schedule<'a, 't> {
     tally: &'a RefCell<Tally<'t>>,
     progress: &'a dyn Fn(Progress),
     so_far: Cell<Progress>,
-    queue: RefCell<VecDeque<Job<'a>>>,
+    queue: RefCell<Queue<(Revision, Option<Value>), Job<'a>>>,
+    /// Second tries that wait for the shared server to be quiet.
+    late: RefCell<Vec<Job<'a>>>,
     /// Scenarios that went wrong in company.
     troubled: RefCell<Vec<Job<'a>>>,
     /// The best record of how a server that we cannot restart came to stop, and whether its scenario only waited.
     last_seen: RefCell<Option<(bool, &'a Profile, Ending)>>,
-
     /// Whether the server can take only one client at a time.
     serial: Cell<bool>,
     /// Whether a server that we cannot restart has stopped.
@@ -69,10 +72,10 @@ pub(super) async fn play_all(
         tally,
         progress,
         so_far: Cell::new(Progress { done: 0, total: jobs.len() }),
-        queue: RefCell::default(),
+        queue: RefCell::new(Queue::new()),
+        late: RefCell::default(),
         troubled: RefCell::default(),
         last_seen: RefCell::default(),
-
         serial: Cell::new(options.jobs == Some(1)),
         lost: Cell::new(false),
         strikes: RefCell::default(),
@@ -81,7 +84,7 @@ pub(super) async fn play_all(
     let width = options.jobs.unwrap_or(if host.transport.get() == Transport::Stdio { STDIO_JOBS } else { HTTP_JOBS });
     for phase in [Phase::First, Phase::Together, Phase::Last] {
         let count = jobs.iter().take_while(|job| job.scenario.phase == phase).count();
-        schedule.queue.replace(jobs.drain(..count).collect());
+        jobs.drain(..count).for_each(|job| schedule.enqueue(job));
         schedule.run_phase(if phase == Phase::First { 1 } else { width }).await?;
     }
     Ok(())
@@ -127,13 +130,26 @@ fn jobs<'a>(host: &Host, offers: &'a [Offer], options: &Options, filter: &Filter
 type Kept<'a> = Option<(Connection<'a>, usize)>;
 
 impl<'a> Schedule<'a, '_> {
+    fn enqueue(&self, job: Job<'a>) {
+        let (profile, scenario) = (&job.offer.profile, &job.scenario);
+        // Over HTTP a session is cheap, and what counts is that the waits overlap.
+        let shares = scenario.start != Start::Cold && self.host.url().is_none();
+        let kind = shares.then(|| (profile.revision, (!profile.stateless()).then(|| scenario.capabilities.clone())));
+        self.queue.borrow_mut().push(kind, job);
+    }
+
     async fn run_phase(&self, width: usize) -> Result<(), Error> {
-        while !self.queue.borrow().is_empty() {
+        loop {
+            self.late.take().into_iter().for_each(|job| self.enqueue(job));
+            if self.queue.borrow().is_empty() {
+                return Ok(());
+            }
             let width = if self.serial.get() { 1 } else { width };
             join_all((0..width).map(|worker| self.work(worker, width == 1)))
                 .await
                 .into_iter()
                 .collect::<Result<(), _>>()?;
+            self.queue.borrow_mut().close_sessions();
             let mut troubled = self.troubled.take();
             troubled.sort_by_key(|job| job.order);
             let (Some(first), died) = (troubled.first(), self.host.has_ended()) else { continue };
@@ -157,14 +173,13 @@ impl<'a> Schedule<'a, '_> {
                 }
             }
         }
-        Ok(())
     }
 
     async fn work(&self, worker: usize, alone: bool) -> Result<(), Error> {
         // Where only waits may overlap, the first worker plays all the rest.
         let takes = |job: &Job| alone || self.host.can_restart() || job.scenario.waits() == (worker > 0);
         let mut kept = None;
-        while let Some(job) = self.next_job(takes) {
+        while let Some(job) = self.next_job(worker, takes) {
             if alone {
                 let well = self.play_alone(&job, &mut kept).await?;
                 self.serial.set(self.serial.get() || (!well && job.scenario.phase == Phase::First));
@@ -176,10 +191,9 @@ impl<'a> Schedule<'a, '_> {
         Ok(())
     }
 
-    fn next_job(&self, takes: impl Fn(&Job) -> bool) -> Option<Job<'a>> {
+    fn next_job(&self, worker: usize, takes: impl Fn(&Job) -> bool) -> Option<Job<'a>> {
         while self.troubled.borrow().is_empty() {
-            let place = self.queue.borrow().iter().position(&takes)?;
-            let job = self.queue.borrow_mut().remove(place)?;
+            let job = self.queue.borrow_mut().next(worker, &takes)?;
             let revision = job.offer.profile.revision;
             let strikes = self.strikes.borrow();
             if strikes.get(&revision).is_some_and(|&count| count >= REVISION_STRIKES)
@@ -301,12 +315,12 @@ impl<'a> Schedule<'a, '_> {
         *self.strikes.borrow_mut().entry(job.offer.profile.revision).or_default() += strikes;
         match job.scenario.slower.clone().filter(|_| played == Err(Stop::Late)) {
             Some(steps) => {
-                let scenario = Scenario { steps, slower: None, ..job.scenario.clone() };
-                self.queue.borrow_mut().push_back(Job { scenario, ..*job });
+                let again = Job { scenario: Scenario { steps, slower: None, ..job.scenario.clone() }, ..*job };
+                if self.host.url().is_some() { self.late.borrow_mut().push(again) } else { self.enqueue(again) }
             }
             None => self.advance(),
         }
-        if played.is_ok()
+        if matches!(played, Ok(()) | Err(Stop::Late))
             && job.scenario.start == Start::Shared
             && connection.suits(connection.profile(), &job.scenario.capabilities)
         {
