@@ -118,8 +118,8 @@ def mcpassay(profile: str = "dev") -> str:
 
 
 def _spoken(transport: str, newest: str) -> list[str]:
-    """Streamable HTTP came with the second revision, and HTTP+SSE needs a handshake."""
-    carried = {"stdio": REVISIONS, "http": REVISIONS[1:], "sse": REVISIONS[:-1]}[transport]
+    """HTTP+SSE needs a handshake."""
+    carried = REVISIONS[:-1] if transport == "sse" else REVISIONS
     return [revision for revision in carried if revision <= newest]
 
 
