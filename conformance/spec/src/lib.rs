@@ -5,6 +5,7 @@ pub mod conversation;
 pub mod mirror;
 pub mod monitors;
 mod profile;
+pub mod provocation;
 mod revision;
 pub mod schema;
 pub mod shapes;

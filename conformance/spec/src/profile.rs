@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::provocation::Routine;
 use crate::{Feature, Revision, Role, Transport};
 
 /// The terms under which a peer is judged.
@@ -24,6 +25,9 @@ pub struct Profile {
     pub tools: Vec<Value>,
     /// The prompts that it listed.
     pub prompts: Vec<Value>,
+    /// What a client does with a plain server.
+    #[serde(default)]
+    pub routine: Routine,
 }
 
 impl Profile {
@@ -38,6 +42,7 @@ impl Profile {
             capabilities: Value::Null,
             tools: Vec::new(),
             prompts: Vec::new(),
+            routine: Routine::default(),
         }
     }
 

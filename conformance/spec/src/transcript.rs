@@ -7,6 +7,7 @@ use base64::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Role;
+use crate::provocation::Provocation;
 
 /// One thing that happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,8 @@ pub struct Event {
 pub enum What {
     /// A scenario starts.
     Begin { scenario: String },
+    /// What we send next is meant to try a client.
+    Provoked { kind: Provocation },
     /// A line on stdio, without its newline, written in so many pieces.
     Line { from: Role, bytes: Bytes, pieces: usize },
     /// An HTTP request, whose body was written in so many pieces. The user's credentials are left out.

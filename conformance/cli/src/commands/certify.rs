@@ -1,5 +1,7 @@
 //! `mcpassay certify`.
 
+mod client;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -26,6 +28,15 @@ pub enum Certify {
   mcpassay certify server --url 'http://127.0.0.1:{port}/mcp' -- node server.js {port}
   mcpassay certify server --config .mcp.json --server git")]
     Server(Server),
+    /// Check that a client follows the specification, against a hostile server
+    #[command(after_help = "Examples:
+  mcpassay certify client -- node client.js {url}
+  mcpassay certify client --transport stdio -- python client.py {server}
+  mcpassay certify client --by-hand --port 3000")]
+    Client(client::Client),
+    /// Be the stdio server of a run of `certify client`
+    #[command(hide = true)]
+    Relay { socket: PathBuf },
 }
 
 #[derive(Args)]
@@ -83,14 +94,18 @@ struct Scope {
     /// How long to wait for a response, such as 30, 2.5s or 500ms [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
-    /// How many scenarios run at once [default: 4 on stdio, 16 on HTTP]
+    /// How many scenarios run at once [default: 4 for a server on stdio, 16 on HTTP, 24 for a client]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: Option<u16>,
 }
 
 impl Certify {
     pub fn run(self) -> Result<ExitCode> {
-        let Self::Server(server) = self;
+        let server = match self {
+            Self::Server(server) => server,
+            Self::Client(client) => return client.run(),
+            Self::Relay { socket } => return client::relay(&socket),
+        };
         let mut options = server.scope.options()?;
         options.allow_remote = server.allow_remote;
         if let Some(tools) = &server.tools {
@@ -105,9 +120,23 @@ impl Certify {
 
 /// Certifies `target`, showing progress on a terminal and stopping cleanly on a signal.
 pub(super) fn certify_server(target: &Target, options: &Options) -> Result<Report> {
+    watched("finding out what the server speaks", async |progress, stop| {
+        certify::server(target, options, progress, stop).await
+    })
+}
+
+/// Completes when the user asks us to stop.
+type Stop<'a> = std::pin::Pin<&'a mut dyn Future<Output = ()>>;
+
+/// Runs `run` under a progress bar, unless there is no `first_step` to show in it.
+fn watched(
+    first_step: &'static str,
+    run: impl AsyncFnOnce(&dyn Fn(Progress), Stop) -> Result<Report, mcpassay_harness::Error>,
+) -> Result<Report> {
     // A thread of its own reads and times what comes while this one judges.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let bar = ProgressBar::new_spinner().with_message("finding out what the server speaks");
+    let bar =
+        if first_step.is_empty() { ProgressBar::hidden() } else { ProgressBar::new_spinner().with_message(first_step) };
     bar.enable_steady_tick(Duration::from_millis(120));
     let counted = ProgressStyle::with_template("{bar:30} {pos}/{len} scenarios, {elapsed}")?;
     let progress = |progress: Progress| {
@@ -122,7 +151,7 @@ pub(super) fn certify_server(target: &Target, options: &Options) -> Result<Repor
         let stop = async {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
         };
-        anyhow::Ok(certify::server(target, options, &progress, stop).await?)
+        anyhow::Ok(run(&progress, std::pin::pin!(stop)).await?)
     });
     bar.finish_and_clear();
     report

@@ -1,5 +1,6 @@
 //! Certifies a server: finds out what it speaks, plays every scenario that applies, and reports.
 
+pub mod client;
 mod excerpt;
 mod options;
 mod queue;
@@ -10,6 +11,7 @@ mod tally;
 use std::cell::RefCell;
 
 use mcpassay_reports::Report;
+use mcpassay_spec::Role;
 pub use options::{Options, Tools};
 
 use crate::runner::Host;
@@ -38,8 +40,8 @@ pub async fn server(
     let secrets = Secrets::of(target);
     let hidden = |error: Error| Error::new(secrets.hide(&error.0));
     target.check(options.allow_remote).map_err(hidden)?;
-    let filter = options.filter()?;
-    let tally = RefCell::new(tally::Tally::new(target, options, &filter, &secrets));
+    let filter = options.filter(Role::Server)?;
+    let tally = RefCell::new(tally::Tally::new(Role::Server, target, options, &filter, &secrets));
     let run = async {
         let host = Host::start(target.clone(), options.timeout).await?;
         let played = async {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use globset::{Glob, GlobSet, GlobSetBuilder};
 use mcpassay_spec::shapes::Shapes;
-use mcpassay_spec::{Revision, catalogue};
+use mcpassay_spec::{Revision, Role, catalogue};
 use serde_json::Value;
 
 use crate::Error;
@@ -104,11 +104,11 @@ fn glob_set(globs: &[String]) -> Result<GlobSet, globset::Error> {
 }
 
 impl Options {
-    pub(super) fn filter(&self) -> Result<Filter, Error> {
+    pub(super) fn filter(&self, role: Role) -> Result<Filter, Error> {
         let compiled = |globs: &[String]| glob_set(globs).map_err(|error| Error::new(format!("--only: {error}")));
         for glob in &self.only {
             let set = compiled(std::slice::from_ref(glob))?;
-            if !catalogue::checked().any(|row| set.is_match(row.id)) {
+            if !catalogue::checked().any(|row| row.role == role && set.is_match(row.id)) {
                 return Err(Error::new(format!(
                     "--only {glob} matches no checked requirement: see `mcpassay explain '*'`"
                 )));
@@ -133,7 +133,7 @@ impl Filter {
             return;
         }
         let wanted: Vec<&str> = catalogue::checked()
-            .filter(|row| self.reports(row.id) && row.exists_in(revision))
+            .filter(|row| row.role == Role::Server && self.reports(row.id) && row.exists_in(revision))
             .map(|row| row.id)
             .collect();
         let aims: Vec<GlobSet> =

@@ -8,7 +8,7 @@ use mcpassay_reports::{Outcome, Report, Subject, Verdict, WireLine};
 use mcpassay_spec::catalogue::{self, Level, Requirement};
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::monitors::{self, Finding};
-use mcpassay_spec::wire::META_SERVER;
+use mcpassay_spec::wire::{META_CLIENT, META_SERVER};
 use mcpassay_spec::{Profile, Revision, Role};
 use serde_json::Value;
 
@@ -36,6 +36,7 @@ struct Sheet {
 }
 
 pub(super) struct Tally<'a> {
+    role: Role,
     options: &'a Options,
     filter: &'a Filter,
     secrets: &'a Secrets,
@@ -45,21 +46,23 @@ pub(super) struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(target: &Target, options: &'a Options, filter: &'a Filter, secrets: &'a Secrets) -> Self {
+    pub fn new(role: Role, target: &Target, options: &'a Options, filter: &'a Filter, secrets: &'a Secrets) -> Self {
         let subject = Subject { name: secrets.hide(&target.name()), facts: BTreeMap::new() };
-        Self { options, filter, secrets, subject, sheets: BTreeMap::new(), cut_short: None }
+        Self { role, options, filter, secrets, subject, sheets: BTreeMap::new(), cut_short: None }
     }
 
-    /// Notes that the server speaks a revision. Its newest introduction is the one that is shown.
+    /// Notes that the peer speaks a revision. Its newest introduction is the one that is shown.
     pub fn meet(&mut self, profile: &Profile, introduction: &Value) {
-        let info = introduction.get("serverInfo").unwrap_or(&introduction["_meta"][META_SERVER]);
+        let (member, key) =
+            if self.role == Role::Server { ("serverInfo", META_SERVER) } else { ("clientInfo", META_CLIENT) };
+        let info = introduction.get(member).unwrap_or(&introduction["_meta"][key]);
         let identity: Vec<&str> = ["name", "version"].iter().filter_map(|key| info[key].as_str()).collect();
         let callable = profile.tools.iter().filter(|tool| self.options.tools.allow(tool)).count();
         let has_fixtures =
             profile.tools.iter().any(|tool| tool["name"] == "test_simple_text" && !self.options.tools.allow(tool));
         let hint = if has_fixtures { "; allow its conformance fixtures with --tools 'test_*'" } else { "" };
         let facts = [
-            ("server", shortened(&identity.join(" "), 100)),
+            (self.role.name(), shortened(&identity.join(" "), 100)),
             ("transport", profile.transport.name().to_owned()),
             ("revisions", profile.spoken.iter().map(|revision| revision.name()).collect::<Vec<_>>().join(", ")),
             (
@@ -128,14 +131,14 @@ impl<'a> Tally<'a> {
     }
 
     pub fn report(self) -> Report {
-        let mut report = Report::new("certify server");
+        let mut report = Report::new(format!("certify {}", self.role.name()));
         let chosen = |revision: &Revision| {
             self.options.revisions.contains(revision)
                 || (self.options.revisions.is_empty() && self.sheets.contains_key(revision))
         };
         for revision in Revision::ALL.into_iter().filter(chosen) {
             let rows = catalogue::checked()
-                .filter(|row| row.role == Role::Server && row.exists_in(revision) && self.filter.reports(row.id));
+                .filter(|row| row.role == self.role && row.exists_in(revision) && self.filter.reports(row.id));
             report.results.extend(rows.map(|row| self.outcome(row, revision)));
         }
         let options = self.options;
@@ -151,23 +154,23 @@ impl<'a> Tally<'a> {
     }
 
     fn outcome(&self, row: &Requirement, revision: Revision) -> Outcome {
-        let sheet = self.sheets.get(&revision);
+        let (peer, sheet) = (self.role.name(), self.sheets.get(&revision));
         let exhibit = sheet.and_then(|sheet| sheet.exhibits.get(row.id));
         let (verdict, why) = match (sheet, exhibit.map(|exhibit| exhibit.finding)) {
             (_, Some(Finding::Broke)) if row.level(revision) == Level::Must => (Verdict::Fail, String::new()),
             (_, Some(Finding::Broke | Finding::Doubt)) => (Verdict::Warn, String::new()),
             (_, Some(Finding::Held)) => (Verdict::Pass, String::new()),
             (_, Some(Finding::Moot)) => {
-                (Verdict::NotApplicable, "a choice that the server is free to make leaves nothing to check".into())
+                (Verdict::NotApplicable, format!("a choice that the {peer} is free to make leaves nothing to check"))
             }
             (None, _) if self.sheets.is_empty() => (Verdict::Inconclusive, String::new()),
-            (None, _) => (Verdict::NotApplicable, format!("the server does not speak {revision}")),
+            (None, _) => (Verdict::NotApplicable, format!("the {peer} does not speak {revision}")),
             (Some(sheet), _) if !row.transports.contains(&sheet.profile.transport) => {
                 (Verdict::NotApplicable, "the rule is about another transport".into())
             }
             (Some(sheet), _) => {
                 match row.needs.filter(|claim| !sheet.claims.contains(claim) && !sheet.profile.declares(claim)) {
-                    Some(claim) => (Verdict::NotApplicable, format!("the server does not claim `{claim}`")),
+                    Some(claim) => (Verdict::NotApplicable, format!("the {peer} does not claim `{claim}`")),
                     None => (Verdict::Inconclusive, String::new()),
                 }
             }
@@ -203,7 +206,7 @@ impl<'a> Tally<'a> {
         outcome.wire.clone_from(&exhibit.wire);
         outcome.advice = row.mend.into();
         let scenario = exhibit.scenario.iter().flat_map(|name| ["--scenario", name]);
-        let words = ["mcpassay", "certify", "server", "--revision", &outcome.revision, "--only", row.id]
+        let words = ["mcpassay", "certify", self.role.name(), "--revision", &outcome.revision, "--only", row.id]
             .into_iter()
             .chain(scenario);
         let words = words.chain(self.options.command_line.iter().map(String::as_str));

@@ -7,7 +7,7 @@ pub(crate) mod process;
 pub(crate) mod stdio;
 
 /// The pause between the pieces of a message, long enough for each to be read by itself.
-const PIECE_PAUSE: std::time::Duration = std::time::Duration::from_millis(25);
+pub(crate) const PIECE_PAUSE: std::time::Duration = std::time::Duration::from_millis(25);
 
 /// A task that ends when its handle is dropped.
 pub(crate) struct Task(tokio::task::JoinHandle<()>);

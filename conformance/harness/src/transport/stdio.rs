@@ -38,7 +38,7 @@ impl Pipe {
                 }
             };
             tokio::select! {
-                read = read_lines(stdout, Role::Server, &intake) => if read.is_err() { return },
+                read = read_lines(stdout, Role::Server, 0, &intake) => if read.is_err() { return },
                 () = orphaned => {}
             }
             let mut ended = std::pin::pin!(ended);
@@ -89,7 +89,12 @@ pub(crate) async fn write_lines(mut output: impl AsyncWrite + Unpin, mut queue: 
 }
 
 /// Records each line of `input` until it ends. What follows the last newline is no message.
-pub(crate) async fn read_lines(input: impl AsyncRead + Unpin, from: Role, intake: &Intake) -> Result<(), Overflow> {
+pub(crate) async fn read_lines(
+    input: impl AsyncRead + Unpin,
+    from: Role,
+    client: u32,
+    intake: &Intake,
+) -> Result<(), Overflow> {
     let mut input = BufReader::with_capacity(64 << 10, input);
     let mut line = Vec::new();
     while let Ok(chunk @ [_, ..]) = input.fill_buf().await {
@@ -99,7 +104,7 @@ pub(crate) async fn read_lines(input: impl AsyncRead + Unpin, from: Role, intake
         input.consume(used);
         if end.is_some() {
             let bytes = intake.finish(std::mem::take(&mut line)).await?;
-            intake.record(0, What::Line { from, bytes, pieces: 1 });
+            intake.record(client, What::Line { from, bytes, pieces: 1 });
         }
     }
     Ok(())

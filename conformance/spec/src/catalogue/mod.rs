@@ -8,6 +8,7 @@ macro_rules! rows {
     };
 }
 
+pub(crate) mod client;
 mod excused;
 mod requirement;
 mod sections;
@@ -17,7 +18,11 @@ pub use requirement::{Level, Requirement, Status};
 
 /// Every requirement, checked or excused.
 pub fn all() -> impl Iterator<Item = &'static Requirement> {
-    server::AREAS.iter().flat_map(|area| area.iter().copied()).chain(excused::AREAS.iter().copied().flatten())
+    server::AREAS
+        .iter()
+        .chain(client::AREAS)
+        .flat_map(|area| area.iter().copied())
+        .chain(excused::AREAS.iter().copied().flatten())
 }
 
 /// The requirements that monitors judge.

@@ -65,6 +65,12 @@ pub struct Requirement {
     section: Section,
 }
 
+impl PartialEq for Requirement {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
 impl Requirement {
     /// Whether `revision` has this requirement.
     pub fn exists_in(&self, revision: Revision) -> bool {
@@ -121,6 +127,10 @@ pub(super) const fn practice(id: &'static str, section: Section) -> Requirement 
 }
 
 impl Requirement {
+    pub(super) const fn of_clients(self) -> Self {
+        Self { role: Role::Client, ..self }
+    }
+
     pub(super) const fn says(self, text: &'static str) -> Self {
         Self { text, ..self }
     }

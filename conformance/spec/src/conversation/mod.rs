@@ -1,5 +1,6 @@
 //! A transcript read as messages and their answers. The runner and the monitors share this one reading.
 
+mod eras;
 mod json;
 mod matching;
 mod parts;
@@ -68,6 +69,7 @@ impl Conversation {
         let (at, client, what) = (self.events.len(), event.client, event.what.clone());
         self.events.push(event);
         match what {
+            What::Provoked { .. } => {}
             What::Begin { .. } => self.began_at = at,
             What::Line { from, bytes, pieces } => self.frame(from, None, bytes, pieces),
             What::Request { exchange, method, headers, bytes, pieces } if exchange == self.exchanges.len() => {

@@ -9,6 +9,7 @@ macro_rules! at {
 
 mod authorization;
 mod client_features;
+mod clients;
 mod features;
 mod protocol;
 mod tasks;
@@ -35,4 +36,4 @@ mod words {
 }
 
 pub(super) const AREAS: &[&[super::Requirement]] =
-    &[protocol::ROWS, features::ROWS, client_features::ROWS, authorization::ROWS, tasks::ROWS];
+    &[protocol::ROWS, features::ROWS, client_features::ROWS, authorization::ROWS, tasks::ROWS, clients::ROWS];

@@ -145,7 +145,7 @@ fn judge_limits(trial: &Trial) {
     }
 }
 
-pub(super) fn is_meta_key(key: &str) -> bool {
+pub(in crate::monitors) fn is_meta_key(key: &str) -> bool {
     let ends_fit =
         |text: &str| [text.bytes().next(), text.bytes().last()].iter().flatten().all(u8::is_ascii_alphanumeric);
     let made_of =

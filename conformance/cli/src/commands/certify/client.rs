@@ -1,0 +1,76 @@
+//! `mcpassay certify client`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use mcpassay_harness::Program;
+use mcpassay_harness::certify::client::{self, Approach};
+use mcpassay_spec::Transport;
+
+use super::{Scope, watched};
+use crate::output::{self, Output};
+
+#[derive(Args)]
+pub struct Client {
+    /// How the client reaches our server
+    #[arg(long, value_enum, default_value = "http", help_heading = "Target")]
+    transport: Way,
+    /// Start no client: show where our server is, and wait for one that you connect
+    #[arg(long, conflicts_with = "command", help_heading = "Target")]
+    by_hand: bool,
+    /// With --by-hand, the port on 127.0.0.1 [default: a free one]
+    #[arg(long, value_name = "N", conflicts_with = "command", help_heading = "Target")]
+    port: Option<u16>,
+    /// The command that starts the client. {url} and {port} stand for our HTTP server, and {server} for our stdio
+    /// server; with none of them, the URL or the executable is appended
+    #[arg(last = true, value_name = "CMD", required_unless_present = "by_hand", help_heading = "Target")]
+    command: Vec<String>,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Way {
+    /// The client starts our server
+    Stdio,
+    /// Streamable HTTP
+    Http,
+    /// The HTTP+SSE transport of 2024-11-05
+    Sse,
+}
+
+impl Client {
+    pub fn run(self) -> Result<ExitCode> {
+        let transport = match self.transport {
+            Way::Stdio => Transport::Stdio,
+            Way::Http => Transport::Http,
+            Way::Sse => Transport::Sse,
+        };
+        let ourselves = std::env::current_exe().context("cannot find our own executable")?;
+        let approach =
+            Approach { transport, relay: vec![ourselves.display().to_string(), "certify".into(), "relay".into()] };
+        let mut options = self.scope.options()?;
+        let last = if self.by_hand { "--by-hand" } else { "--" };
+        options.command_line.extend(["--transport", transport.name(), last].map(Into::into));
+        options.command_line.extend(self.command.iter().cloned());
+        let report = if self.by_hand {
+            let port = self.port.unwrap_or(0);
+            watched("", async |_, stop| client::certify_by_hand(port, &approach, &options, &output::note, stop).await)
+        } else {
+            let program = Program { command: self.command, ..Program::default() };
+            watched("finding out what the client does", async |progress, stop| {
+                client::certify(&program, &approach, &options, progress, stop).await
+            })
+        };
+        self.output.finish(&report?)
+    }
+}
+
+pub(super) fn relay(socket: &Path) -> Result<ExitCode> {
+    client::relay(socket).context("the run of `certify client` that made this server is over")?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,58 @@
+//! The process that a stdio client starts as its server. It only carries bytes to and from the run.
+
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::OwnedWriteHalf;
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::doors::Piece;
+use crate::transport::PIECE_PAUSE;
+
+/// Ends the last line from a relay whose input was closed. One that is killed never sends it.
+pub(super) const INPUT_CLOSED: &[u8] = b"\0the input is closed";
+/// Each piece for a relay is one of these bytes, a length of four bytes, and what is to be written.
+const STDOUT: u8 = 1;
+const STDERR: u8 = 2;
+
+/// Joins this process's standard streams to the run that listens at `socket`, until that hangs up.
+pub fn relay(socket: &Path) -> io::Result<()> {
+    let mut run = UnixStream::connect(socket)?;
+    let mut upward = run.try_clone()?;
+    std::thread::spawn(move || {
+        io::copy(&mut io::stdin().lock(), &mut upward)?;
+        upward.write_all(&[INPUT_CLOSED, b"\n"].concat())
+    });
+    let mut head = [0; 5];
+    while run.read_exact(&mut head).is_ok() {
+        let [stream, length @ ..] = head;
+        let mut piece = Vec::new();
+        (&mut run).take(u32::from_be_bytes(length).into()).read_to_end(&mut piece)?;
+        if stream == STDERR {
+            // A client may have closed that stream.
+            let _ = io::stderr().write_all(&piece);
+        } else if io::stdout().write_all(&piece).and_then(|()| io::stdout().flush()).is_err() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Writes to a relay until there is no more to write, which ends it.
+pub(super) async fn feed(mut relay: OwnedWriteHalf, mut pieces: UnboundedReceiver<Piece>) -> io::Result<()> {
+    while let Some(piece) = pieces.recv().await {
+        let (stream, bytes) = match piece {
+            Piece::Bytes(bytes) => (STDOUT, bytes),
+            Piece::Stderr(bytes) => (STDERR, bytes),
+            Piece::Abort => break,
+            Piece::Pause => {
+                tokio::time::sleep(PIECE_PAUSE).await;
+                continue;
+            }
+        };
+        relay.write_all(&[&[stream][..], &(bytes.len() as u32).to_be_bytes(), &bytes].concat()).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! A scenario for a client, as data: where our server departs from plain answers, and how.
+
+use mcpassay_spec::provocation::Provocation;
+use mcpassay_spec::transcript::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::scenario::Edit;
+
+/// The cue of any request that gets a response.
+pub(super) const ANY: &str = "*";
+/// The cue of a GET that opens a stream.
+pub(super) const LISTEN: &str = "GET";
+/// The cue of a GET that resumes one.
+pub(super) const RESUME: &str = "GET, resuming";
+/// Stands for the address of our own listener, in any message.
+pub(super) const ORIGIN: &str = "{origin}";
+/// As the id of our request, stands for that of the client's.
+pub(super) const THEIR_ID: &str = "{id}";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Script {
+    pub name: String,
+    /// The first that matches, and is not used up, is played. What matches none gets a plain answer.
+    pub cues: Vec<Cue>,
+    pub style: Style,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Cue {
+    /// A method, or one of the constants above.
+    pub on: String,
+    pub times: usize,
+    pub acts: Vec<Act>,
+}
+
+/// How the server writes all that it says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Style {
+    #[default]
+    Plain,
+    CrLf,
+    Cr,
+    /// Every optional part of an event is used, or left out.
+    OddFields,
+    ByteOrderMark,
+    /// `Content-Type` has capitals and a parameter.
+    OddMediaType,
+    TitleCaseHeaders,
+    NoSessions,
+}
+
+/// One thing that the server does, on the channel where the response belongs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Act {
+    Note(Provocation),
+    /// Sends the plain answer, with edits.
+    Answer(Vec<Edit>),
+    /// Sends the first half of the plain answer, and no end of line.
+    HalfAnswer,
+    /// Keeps the plain answer for a GET that resumes the stream.
+    Park,
+    Send(Value),
+    /// Sends on the stream that the client opened with GET, if it has one.
+    SendAside(Value),
+    Raw(Bytes),
+    /// Waits until the client has answered our requests.
+    Await,
+    Pause(u64),
+    /// Over Streamable HTTP, answers with an event stream.
+    Stream,
+    /// Gives the next event an id, and a time to wait before reconnecting.
+    Label {
+        id: String,
+        retry_ms: Option<u64>,
+    },
+    /// Answers the HTTP request with this, and nothing else.
+    Status {
+        status: u16,
+        headers: Vec<(String, String)>,
+        body: String,
+    },
+    /// Ends the session, so that this request and later ones get 404.
+    Expire,
+    /// Writes this many bytes to standard error.
+    Stderr(usize),
+    /// Ends the stream in good order, or the process.
+    End,
+    /// Breaks the connection.
+    Abort,
+}
+
+impl Script {
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    pub fn once(self, on: &str, acts: impl IntoIterator<Item = Act>) -> Self {
+        self.times(1, on, acts)
+    }
+
+    pub fn always(self, on: &str, acts: impl IntoIterator<Item = Act>) -> Self {
+        self.times(usize::MAX, on, acts)
+    }
+
+    pub fn times(mut self, times: usize, on: &str, acts: impl IntoIterator<Item = Act>) -> Self {
+        self.cues.push(Cue { on: on.into(), times, acts: acts.into_iter().collect() });
+        self
+    }
+
+    pub fn styled(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+}
+
+/// The plain answer.
+pub(super) const ANSWER: Act = Act::Answer(Vec::new());
+
+/// Sets the member at a dotted path.
+pub(super) fn set(path: &str, value: impl Into<Value>) -> Edit {
+    Edit::Set(path.split('.').map(Into::into).collect(), value.into())
+}
+
+pub(super) fn remove(path: &str) -> Edit {
+    Edit::Remove(path.split('.').map(Into::into).collect())
+}
+
+/// An error in place of the result.
+pub(super) fn refusal(error: Value) -> Act {
+    Act::Answer(vec![remove("result"), set("error", error)])
+}
+
+pub(super) fn status(status: u16, media_type: &str, body: &str) -> Act {
+    Act::Status { status, headers: vec![("Content-Type".into(), media_type.into())], body: body.into() }
+}

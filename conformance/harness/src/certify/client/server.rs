@@ -1,0 +1,196 @@
+//! Our server for one run: it routes what a client sends to the turn that answers it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use mcpassay_spec::provocation::{HTTP_PATH, PATH_HEADER};
+use mcpassay_spec::transcript::{Headers, What};
+use mcpassay_spec::wire::{META_SUBSCRIPTION, SESSION_HEADER, STREAM_TYPE};
+use mcpassay_spec::{Feature, Revision, Transport};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::doors::{self, Arrival, SSE_PATH};
+use super::plain;
+use super::script::{ANSWER, ANY, Act, Cue, LISTEN, RESUME, Style};
+use super::turn::Turn;
+use super::wire::{Channel, Label, Pending, Wire};
+
+const MESSAGES_PATH: &str = "/messages/?stream=";
+
+pub(super) struct Server {
+    pub wire: Wire,
+    pub transport: Transport,
+    /// None until the client has shown which it prefers.
+    pub revision: Cell<Option<Revision>>,
+    pub origin: String,
+    pub timeout: Duration,
+    pub by_hand: bool,
+    pub cues: RefCell<Vec<Cue>>,
+    /// The channel of each client on stdio and HTTP+SSE. On Streamable HTTP, the stream that was opened with GET.
+    pub channels: RefCell<BTreeMap<u32, Channel>>,
+    pub connections: Cell<u32>,
+    /// Streams that stay open with nothing more to come.
+    pub idle: RefCell<Vec<Channel>>,
+    /// Each session that we gave out, and whether it is still alive.
+    pub sessions: RefCell<BTreeMap<String, bool>>,
+    pub parked: RefCell<Option<Value>>,
+    /// Wakes the turns that wait for the client.
+    pub heard: Notify,
+    /// From when the client's silence is counted.
+    pub quiet_since: Cell<Instant>,
+    pub cued: Cell<bool>,
+}
+
+impl Server {
+    pub fn revision(&self) -> Revision {
+        self.revision.get().unwrap_or(Revision::V2025_11_25)
+    }
+
+    pub fn stir(&self) {
+        self.quiet_since.set(self.quiet_since.get().max(Instant::now()));
+    }
+
+    /// Numbers a new client on stdio or HTTP+SSE.
+    pub fn admit(&self) -> u32 {
+        self.connections.replace(self.connections.get() + 1)
+    }
+
+    /// Records what came from the client, and gives the messages that it held.
+    fn take_in(&self, client: u32, what: What) -> Vec<Value> {
+        self.wire.record(client, what);
+        self.heard.notify_waiters();
+        let talk = self.wire.talk.borrow();
+        let new = talk.received.iter().rev().take_while(|message| message.at + 1 == talk.events.len());
+        let mut messages: Vec<Value> = new.map(|message| message.value.clone()).collect();
+        messages.reverse();
+        // A client that pings to keep the connection alive is still silent.
+        if messages.first().is_none_or(|first| first["method"] != "ping") {
+            self.stir();
+        }
+        if let (None, Some(first)) = (self.revision.get(), messages.first()) {
+            let asked = first["params"]["protocolVersion"].as_str().and_then(|name| name.parse().ok());
+            let handshake = asked.filter(|asked: &Revision| asked.has(Feature::Handshake)).unwrap_or(self.revision());
+            self.revision.set(Some(if plain::is_foreign(handshake, first) {
+                Revision::V2026_07_28
+            } else {
+                handshake
+            }));
+        }
+        messages
+    }
+
+    pub fn on_line(&self, client: u32, line: What) -> Vec<Turn<'_>> {
+        let requests = self.take_in(client, line).into_iter().filter(is_request);
+        requests.map(|request| self.turn(client, request, None)).collect()
+    }
+
+    pub fn on_request(&self, arrival: Arrival) -> Vec<Turn<'_>> {
+        let Arrival { method, headers, bytes, reply } = arrival;
+        let path = headers.get(PATH_HEADER).unwrap_or_default().to_owned();
+        let session = headers.get(SESSION_HEADER).map(str::to_owned);
+        let alive = session.as_ref().map(|session| self.sessions.borrow().get(session).copied());
+        let stream = path.strip_prefix(MESSAGES_PATH).and_then(|number| number.parse().ok());
+        if self.by_hand && (alive == Some(None) || (stream.is_some() && self.connections.get() == 0)) {
+            // It is left over from the scenario before.
+            let _ =
+                hyper::Response::builder().status(404).body(doors::whole_body(Vec::new())).map(|gone| reply.send(gone));
+            return Vec::new();
+        }
+        let resumes = headers.get("Last-Event-ID").is_some();
+        let opens_old_stream = self.transport == Transport::Sse && method == "GET" && path == SSE_PATH;
+        let client =
+            if opens_old_stream { self.admit() } else { stream.unwrap_or(self.connections.get().saturating_sub(1)) };
+        let exchange = self.wire.talk.borrow().exchanges.len();
+        let messages =
+            self.take_in(client, What::Request { exchange, method: method.clone(), headers, bytes, pieces: 1 });
+        let pending = Pending { exchange, client, headers: Headers::default(), reply };
+        let ours = path.split('?').next().is_some_and(|path| path.trim_end_matches('/') == HTTP_PATH);
+        let has_sessions = self.revision().has(Feature::Handshake);
+        let status = match (self.transport, method.as_str()) {
+            _ if opens_old_stream => {
+                let channel = self.wire.open(pending, STREAM_TYPE);
+                let endpoint = format!("{MESSAGES_PATH}{client}").into_bytes();
+                self.wire.say(&channel, vec![endpoint], Label { name: Some("endpoint"), ..Label::default() });
+                self.channels.borrow_mut().insert(client, channel);
+                return Vec::new();
+            }
+            (Transport::Sse, "POST") if self.channels.borrow().contains_key(&client) && path != SSE_PATH => {
+                return self.on_post(messages, pending);
+            }
+            (Transport::Sse, _) if path == SSE_PATH => 405,
+            (Transport::Http, _) if alive == Some(Some(false)) => 404,
+            (Transport::Http, "POST") if ours => return self.on_post(messages, pending),
+            (Transport::Http, "GET") if ours && has_sessions => return self.on_get(resumes, pending),
+            (Transport::Http, "DELETE") if ours && has_sessions => 200,
+            (Transport::Http, _) if ours => 405,
+            _ => 404,
+        };
+        self.wire.respond(pending, status, Vec::new());
+        Vec::new()
+    }
+
+    fn on_get(&self, resumes: bool, pending: Pending) -> Vec<Turn<'_>> {
+        let parked = resumes.then(|| self.parked.take()).flatten();
+        match (self.cue(if resumes { RESUME } else { LISTEN }, false), parked) {
+            (Some(acts), _) => return vec![Turn::new(self, 0, Value::Null, Some(pending), acts)],
+            (None, Some(answer)) => {
+                return vec![Turn::new(self, 0, Value::Null, Some(pending), vec![Act::Send(answer)])];
+            }
+            (None, None) => {
+                let channel = self.wire.open(pending, STREAM_TYPE);
+                self.idle.borrow_mut().extend(self.channels.borrow_mut().insert(0, channel));
+            }
+        }
+        Vec::new()
+    }
+
+    fn on_post(&self, messages: Vec<Value>, mut pending: Pending) -> Vec<Turn<'_>> {
+        let (client, revision, readable) = (pending.client, self.revision(), !messages.is_empty());
+        let mut requests: Vec<Value> = messages.into_iter().filter(is_request).collect();
+        let opens =
+            requests.iter().any(|request| request["method"] == "initialize") && revision.has(Feature::Handshake);
+        if opens && self.transport == Transport::Http && self.wire.style != Style::NoSessions {
+            let session = format!("{:016x}~+/=", rand::random::<u64>());
+            pending.headers.set(SESSION_HEADER, Some(&session));
+            self.sessions.borrow_mut().insert(session, true);
+        }
+        match requests.len() {
+            1 => return vec![self.turn(client, requests.remove(0), Some(pending))],
+            2.. if self.transport == Transport::Http => {
+                let responses: Value = requests.iter().map(|request| plain::response(revision, request)).collect();
+                self.wire.respond(pending, 200, vec![responses.to_string().into_bytes()]);
+                return Vec::new();
+            }
+            _ => self.wire.respond(pending, if readable { 202 } else { 400 }, Vec::new()),
+        }
+        requests.into_iter().map(|request| self.turn(client, request, None)).collect()
+    }
+
+    fn turn(&self, client: u32, request: Value, pending: Option<Pending>) -> Turn<'_> {
+        let acts = match request["method"].as_str().unwrap_or_default() {
+            _ if plain::is_foreign(self.revision(), &request) => vec![ANSWER],
+            "subscriptions/listen" => {
+                let params = json!({"notifications": {}, "_meta": {META_SUBSCRIPTION: request["id"]}});
+                let method = "notifications/subscriptions/acknowledged";
+                vec![Act::Send(json!({"jsonrpc": "2.0", "method": method, "params": params}))]
+            }
+            method => self.cue(method, true).unwrap_or_else(|| vec![ANSWER]),
+        };
+        Turn::new(self, client, request, pending, acts)
+    }
+
+    fn cue(&self, on: &str, is_request: bool) -> Option<Vec<Act>> {
+        let mut cues = self.cues.borrow_mut();
+        let cue = cues.iter_mut().find(|cue| cue.times > 0 && (cue.on == on || (is_request && cue.on == ANY)))?;
+        cue.times -= 1;
+        self.cued.set(true);
+        Some(cue.acts.clone())
+    }
+}
+
+fn is_request(message: &Value) -> bool {
+    message.get("id").is_some() && message["method"].as_str().is_some_and(|name| !name.starts_with("notifications/"))
+}

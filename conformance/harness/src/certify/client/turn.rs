@@ -1,0 +1,221 @@
+//! Plays the acts that answer one request.
+
+use std::time::Duration;
+
+use mcpassay_spec::conversation::{Form, same_id};
+use mcpassay_spec::transcript::What;
+use mcpassay_spec::wire::{JSON_TYPE, SESSION_HEADER, STREAM_TYPE};
+use mcpassay_spec::{Feature, Role, Transport};
+use serde_json::Value;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::doors::Piece;
+use super::plain;
+use super::script::{Act, ORIGIN, THEIR_ID};
+use super::server::Server;
+use super::wire::{Channel, Label, Pending};
+use crate::corrupt;
+use crate::scenario::Edit;
+
+/// How long a client has to open a stream with GET, before we take it that it never will.
+const LISTENING: Duration = Duration::from_secs(1);
+
+pub(super) struct Turn<'a> {
+    server: &'a Server,
+    client: u32,
+    request: Value,
+    acts: Vec<Act>,
+    /// The HTTP request, until it has a response.
+    pending: Option<Pending>,
+    /// The body of that response, while it is open.
+    body: Option<Channel>,
+    label: Label,
+    /// Our requests that have been sent and not waited for, as numbers of calls.
+    asked: Vec<usize>,
+    answered: bool,
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(server: &'a Server, client: u32, request: Value, pending: Option<Pending>, acts: Vec<Act>) -> Self {
+        let answered = request.is_null();
+        Self {
+            server,
+            client,
+            request,
+            acts,
+            pending,
+            body: None,
+            label: Label::default(),
+            asked: Vec::new(),
+            answered,
+        }
+    }
+
+    pub async fn play(mut self) {
+        let (server, acts) = (self.server, std::mem::take(&mut self.acts));
+        let refused = acts.iter().any(|act| matches!(act, Act::Status { .. }));
+        if let Some(post) = self.pending.take_if(|_| server.transport == Transport::Sse && !refused) {
+            server.wire.respond(post, 202, Vec::new());
+        }
+        for act in acts {
+            self.act(act).await;
+            if self.request["method"] != "ping" {
+                server.stir();
+            }
+        }
+        match self.body.take() {
+            Some(body) if self.answered => server.wire.close(body, false),
+            body => server.idle.borrow_mut().extend(body),
+        }
+    }
+
+    async fn act(&mut self, act: Act) {
+        let (server, wire) = (self.server, &self.server.wire);
+        match act {
+            Act::Note(kind) => wire.record(self.client, What::Provoked { kind }),
+            Act::Answer(edits) => self.answer(&edits),
+            Act::HalfAnswer => {
+                let mut half = self.plain().to_string().into_bytes();
+                half.truncate(half.len() / 2);
+                let as_json = self.pending.take().map(|pending| wire.open(pending, JSON_TYPE));
+                let as_event = as_json.is_none() && server.transport != Transport::Stdio;
+                self.body = as_json.or(self.body.take());
+                self.channel().inspect(|channel| wire.begin_saying(channel, half, as_event));
+            }
+            Act::Park => drop(server.parked.replace(Some(self.plain()))),
+            Act::Send(message) => {
+                let channel = self.channel();
+                self.send(channel, message);
+            }
+            Act::SendAside(message) => {
+                let listening = || server.channels.borrow().get(&0).filter(|get| !get.pieces.is_closed()).cloned();
+                let _ = timeout(LISTENING, self.until(|| listening().is_some())).await;
+                self.send(listening(), message);
+            }
+            Act::Raw(bytes) => self.say(vec![bytes.to_vec()]),
+            Act::Await => self.await_responses().await,
+            Act::Pause(ms) => sleep(Duration::from_millis(ms)).await,
+            Act::Stream => drop(self.channel()),
+            Act::Label { id, retry_ms } => {
+                server.quiet_since.set(Instant::now() + Duration::from_millis(retry_ms.unwrap_or(0)));
+                self.label = Label { name: None, id: Some(id), retry_ms };
+            }
+            Act::Status { status, headers, body } => {
+                if let Some(mut pending) = self.pending.take() {
+                    headers.iter().for_each(|(name, value)| pending.headers.set(name, Some(value)));
+                    wire.respond(pending, status, vec![body.into_bytes()]);
+                }
+            }
+            Act::Expire => {
+                if let Some(pending) = self.pending.take() {
+                    let session =
+                        wire.talk.borrow().exchanges[pending.exchange].headers.get(SESSION_HEADER).map(Into::into);
+                    server.sessions.borrow_mut().extend(session.map(|session: String| (session, false)));
+                    wire.respond(pending, 404, Vec::new());
+                }
+            }
+            Act::Stderr(length) => {
+                let line = b"error: this line is only a log message, and the server is well\n";
+                self.channel().inspect(|channel| channel.put(Piece::Stderr(line.repeat(length / line.len() + 1))));
+            }
+            Act::End | Act::Abort => self.end(matches!(act, Act::Abort)),
+        }
+    }
+
+    fn plain(&self) -> Value {
+        plain::response(self.server.revision(), &self.request)
+    }
+
+    /// Where the response belongs. Over Streamable HTTP this opens a stream, if there is none yet.
+    fn channel(&mut self) -> Option<Channel> {
+        if self.server.transport != Transport::Http {
+            return self.server.channels.borrow().get(&self.client).cloned();
+        }
+        if let Some(pending) = self.pending.take() {
+            self.body = Some(self.server.wire.open(pending, STREAM_TYPE));
+        }
+        self.body.clone()
+    }
+
+    fn say(&mut self, pieces: Vec<Vec<u8>>) {
+        if let Some(channel) = self.channel() {
+            self.server.wire.say(&channel, pieces, std::mem::take(&mut self.label));
+        }
+    }
+
+    fn bytes(&self, message: &Value, edits: &[Edit]) -> Vec<Vec<u8>> {
+        let text = message.to_string();
+        let filled =
+            text.contains(ORIGIN).then(|| serde_json::from_str(&text.replace(ORIGIN, &self.server.origin)).ok());
+        corrupt::pieces(filled.flatten().as_ref().unwrap_or(message), edits)
+    }
+
+    fn answer(&mut self, edits: &[Edit]) {
+        let response = corrupt::json(self.plain(), edits);
+        let pieces = self.bytes(&response, edits);
+        self.answered = true;
+        if let Some(pending) = &mut self.pending {
+            pending.headers = corrupt::headers(std::mem::take(&mut pending.headers), edits);
+        }
+        let Some(pending) = self.pending.take() else { return self.say(pieces) };
+        let revision = self.server.revision();
+        let status = match response["error"]["code"].as_i64() {
+            _ if plain::is_foreign(revision, &self.request) => 400,
+            Some(-32022..=-32020) if revision.has(Feature::Stateless) => 400,
+            Some(-32601) if revision.has(Feature::Stateless) => 404,
+            _ => 200,
+        };
+        self.server.wire.respond(pending, status, pieces);
+    }
+
+    fn send(&mut self, channel: Option<Channel>, mut message: Value) {
+        let Some(channel) = channel else { return };
+        if message["id"] == THEIR_ID {
+            message["id"] = self.request["id"].clone();
+        }
+        let wire = &self.server.wire;
+        let first = wire.talk.borrow().calls.len();
+        wire.say(&channel, self.bytes(&message, &[]), std::mem::take(&mut self.label));
+        let talk = wire.talk.borrow();
+        self.asked.extend(talk.calls[first..].iter().filter(|call| call.form == Form::Request).map(|call| call.index));
+    }
+
+    async fn until(&self, done: impl Fn() -> bool) {
+        while !done() {
+            self.server.heard.notified().await;
+        }
+    }
+
+    async fn await_responses(&mut self) {
+        let (asked, talk) = (std::mem::take(&mut self.asked), &self.server.wire.talk);
+        let is_open = |call: &&usize| {
+            let talk = talk.borrow();
+            let call = &talk.calls[**call];
+            let mut later = talk.received.iter().rev().take_while(|message| message.at > call.at);
+            !later.any(|message| message.is_response() && same_id(message.id(), call.id()))
+        };
+        let hung_up =
+            || !self.server.channels.borrow().contains_key(&self.client) && self.server.transport == Transport::Stdio;
+        let settled = self.until(|| hung_up() || !asked.iter().any(|call| is_open(&call)));
+        if timeout_at(Instant::now() + self.server.timeout, settled).await.is_err() {
+            let waited_ms = self.server.timeout.as_millis() as u64;
+            for &call in asked.iter().filter(is_open).collect::<Vec<_>>() {
+                self.server.wire.record(self.client, What::GaveUp { call: Some(call), waited_ms });
+            }
+        }
+    }
+
+    fn end(&mut self, abruptly: bool) {
+        let (server, wire) = (self.server, &self.server.wire);
+        if let Some(unanswered) = self.pending.take_if(|_| abruptly) {
+            let error = Some("broken off".into());
+            return wire.record(self.client, What::End { exchange: unanswered.exchange, by: Role::Server, error });
+        }
+        let channel = self.channel();
+        self.body = None;
+        if server.transport != Transport::Http {
+            server.channels.borrow_mut().remove(&self.client);
+        }
+        channel.into_iter().for_each(|channel| wire.close(channel, abruptly));
+    }
+}

@@ -1,0 +1,92 @@
+//! How a client answers the server's requests.
+
+use super::prelude::*;
+use crate::catalogue::client::jsonrpc::*;
+use crate::conversation::{is_integer, is_ordinary, similar_id};
+
+pub(super) fn judge(trial: &Trial) {
+    let responses = || trial.messages.iter().copied().filter(|message| message.is_response());
+    if trial.profile.stateless() {
+        if let Some(call) = trial.our_requests().next() {
+            let events: Vec<usize> = responses().map(|response| response.at).take(1).chain([call.at]).collect();
+            trial.show(NO_RESPONSES, must(events.len() == 1), "no response", "a response", &events);
+        }
+        return;
+    }
+    for response in responses() {
+        let value = &response.value;
+        let both = value.get("result").is_some() && value.get("error").is_some();
+        trial.on_message(RESULT_OR_ERROR, response, both.then(|| "both".into()), "a result or an error");
+        if let Some(error) = value.get("error").filter(|_| !both) {
+            let fits = is_integer(&error["code"]) && error["message"].is_string();
+            trial.on_value(ERROR_SHAPE, response, error, fits, "an integer code and a message");
+        }
+    }
+    for call in trial.our_requests() {
+        judge_request(trial, call);
+    }
+    if let Some(at) = trial.provoked(Provocation::Notifications) {
+        match responses().find(|response| response.at > at) {
+            Some(response) => trial.on_value(NOT_TO_NOTIFICATION, response, &response.value, false, "no response"),
+            None if !trial.after(at).is_empty() => trial.held(NOT_TO_NOTIFICATION),
+            None => {}
+        }
+    }
+}
+
+fn judge_request(trial: &Trial, call: &Call) {
+    let responses: Vec<&Received> = trial.responses(call).take(2).collect();
+    let (rule, sure) = rule_for(trial, call);
+    let Some(&response) = responses.first() else { return judge_silence(trial, call, rule, sure) };
+    trial.held(rule);
+    let events: Vec<usize> = responses.iter().map(|response| response.at).chain([call.at]).collect();
+    trial.show(ONCE, must(responses.len() == 1), "one response", "two responses", &events);
+    let outcome = response.value.get("result").unwrap_or(&response.value["error"]);
+    if call.method() == "ping" && rule == PING_ANSWERED {
+        let empty = response.value["result"].as_object().is_some_and(|result| result.keys().all(|key| key == "_meta"));
+        // The schema lets any result have more members.
+        let finding = must_if_sure(empty, !response.value["result"].is_object());
+        trial.show(PING_EMPTY, finding, "an empty result", &brief(outcome), &events);
+    } else if call.method().contains(ABSENT) {
+        let finding = must(response.value["error"]["code"] == METHOD_NOT_FOUND);
+        trial.show(UNKNOWN_METHOD, finding, "the error -32601", &brief(outcome), &events);
+    }
+}
+
+/// The rule that an answer to `call` keeps, and whether nothing else can explain the lack of one.
+fn rule_for(trial: &Trial, call: &Call) -> (Rule, bool) {
+    let is_plain = |call: &Call| call.method() == "ping" && is_ordinary(call.id()) && !call.in_batch;
+    let answers_pings = || trial.our_requests().any(|call| is_plain(call) && trial.responses(call).next().is_some());
+    let early = !trial.requests("initialize").any(|asked| asked.answered_before(call.at));
+    let on_get =
+        trial.profile.transport == Transport::Http && trial.exchange(call).is_some_and(|get| get.method == "GET");
+    match call.method() {
+        _ if early => (PING_EARLY, true),
+        _ if call.in_batch => (BATCH, answers_pings()),
+        _ if !is_ordinary(call.id()) => (SAME_ID, answers_pings()),
+        "ping" if on_get => (PING_LISTENING, true),
+        "ping" => (PING_ANSWERED, true),
+        // These may be waiting for a person.
+        method => (ANSWERED, method.contains(ABSENT)),
+    }
+}
+
+fn judge_silence(trial: &Trial, call: &Call, rule: Rule, sure: bool) {
+    let is_ours = |response: &Received| trial.our_requests().any(|call| same_id(call.id(), response.id()));
+    let mut strays = trial.messages.iter().filter(|message| message.is_response() && !is_ours(message));
+    if let Some(altered) = strays.find(|response| similar_id(response.id(), call.id())) {
+        let expected = format!("the id {}", brief(call.id()));
+        return trial.show(SAME_ID, Finding::Broke, &expected, &brief(altered.id()), &[call.at, altered.at]);
+    }
+    let observed = match (call.waited_ms, trial.exit) {
+        (Some(waited), _) => format!("no response in {:.1} s", waited as f64 / 1000.0),
+        (None, Some((status, _))) => format!("no response, and the process ended ({status})"),
+        (None, None) => return,
+    };
+    if sure {
+        let events: Vec<usize> = trial.exit.map(|(_, at)| at).into_iter().chain([call.at]).collect();
+        // A client that was leaving anyway owes no answer.
+        let leaving = call.waited_ms.is_none() && trial.ran_as_usual() && trial.after(call.at).is_empty();
+        trial.show(rule, must_if_sure(false, !leaving), "a response with the same id", &observed, &events);
+    }
+}

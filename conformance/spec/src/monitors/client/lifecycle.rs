@@ -1,0 +1,103 @@
+//! The handshake, versions, eras, the server's capabilities, and the end.
+
+use super::prelude::*;
+use crate::catalogue::client::lifecycle::*;
+
+pub(super) fn judge(trial: &Trial) {
+    if trial.profile.stateless() {
+        judge_eras(trial);
+    } else {
+        if let Some(first) = trial.asked.iter().find(|asked| asked.method() != "ping") {
+            let opens = first.method() == "initialize";
+            // Two POSTs may overtake each other.
+            let sure = first.request.exchange.is_none() || trial.requests("initialize").next().is_none();
+            trial.show(FIRST, must_if_sure(opens, sure), "initialize", first.method(), &[first.request.at]);
+        }
+        trial.requests("initialize").for_each(|opening| judge_handshake(trial, opening));
+    }
+    judge_shutdown(trial);
+}
+
+fn judge_handshake(trial: &Trial, opening: &Asked) {
+    let at = opening.request.at;
+    let batched = trial.talk.frames.iter().any(|frame| frame.at == at && frame.is_batch);
+    trial.show(UNBATCHED, must(!batched), "initialize by itself", "a batch", &[at]);
+    let Some(answer) = opening.answer else { return };
+    // With several handshakes, a later message need not belong to this one.
+    if trial.requests("initialize").count() > 1 {
+        return;
+    }
+    let work = || trial.after(at).iter().filter(|asked| asked.method() != "ping");
+    let hasty = work().find(|asked| asked.request.at < answer.at);
+    if hasty.is_some() || trial.provoked(Provocation::Late).is_some() {
+        on_request(trial, WAITS, opening, hasty, "no request before the result");
+    }
+    let next = work().find(|asked| asked.request.at > answer.at);
+    let result = opening.result();
+    match result["protocolVersion"].as_str().map(str::parse::<Revision>) {
+        _ if answer.value.get("error").is_some() => on_request(trial, REFUSED, opening, next, "no more requests"),
+        Some(Err(_)) => on_request(trial, DISCONNECTS, opening, next, "no more requests"),
+        Some(Ok(_)) if trial.provocations.is_empty() => {
+            let confirmed = trial.messages.iter().any(|message| message.method() == "notifications/initialized");
+            if confirmed || (next.is_some() && trial.is_whole()) {
+                let events: Vec<usize> = next.iter().map(|next| next.request.at).chain([answer.at]).collect();
+                let observed = "requests, but no such notification";
+                trial.show(INITIALIZED, must(confirmed), "notifications/initialized", observed, &events);
+            }
+            judge_capabilities(trial, opening);
+        }
+        _ => {}
+    }
+}
+
+fn on_request(trial: &Trial, rule: Rule, opening: &Asked, unwanted: Option<&Asked>, expected: &str) {
+    match unwanted {
+        Some(asked) => {
+            let events = [opening.events(), vec![asked.request.at]].concat();
+            trial.show(rule, Finding::Broke, expected, &format!("the request {}", asked.method()), &events);
+        }
+        // A client that makes no request anyway shows nothing by making none.
+        None if trial.profile.routine.methods.len() > 1 && trial.is_whole() => trial.held(rule),
+        None => {}
+    }
+}
+
+fn judge_capabilities(trial: &Trial, opening: &Asked) {
+    let offered = &opening.result()["capabilities"];
+    let lacks = |method: &str| {
+        let area = method.split('/').next().unwrap_or_default();
+        ["tools", "resources", "prompts", "logging"].contains(&area) && offered.get(area).is_none()
+    };
+    if trial.profile.routine.methods.iter().any(|method| lacks(method)) {
+        let unwanted = trial.asked.iter().find(|asked| lacks(asked.method()));
+        on_request(trial, CAPABILITIES, opening, unwanted, "no request for what the server did not declare");
+    }
+}
+
+fn judge_eras(trial: &Trial) {
+    let handshake = trial.talk.received.iter().find(|message| message.method() == "initialize");
+    let Some(first) = trial.asked.first().filter(|_| trial.is_whole()) else { return };
+    let Some(answer) = first.answer else { return };
+    let events: Vec<usize> = first.events().into_iter().chain(handshake.map(|message| message.at)).collect();
+    if answer.value["error"]["code"] == UNSUPPORTED_VERSION {
+        trial.show(NO_FALLBACK, must(handshake.is_none()), "a retry or an end", "initialize", &events);
+    }
+    if trial.profile.routine.falls_back {
+        trial.claim("fallback to initialize");
+        if trial.provoked(Provocation::OlderServer).is_some() {
+            let expected = "initialize, as after the error -32601";
+            trial.show(FALLBACK, must(handshake.is_some()), expected, "no initialize", &events);
+        }
+    }
+}
+
+/// Only the last server counts, since one that was started as a probe may be thrown away.
+fn judge_shutdown(trial: &Trial) {
+    let (Some(last), Some((_, exit))) = (trial.messages.last(), trial.exit) else { return };
+    if trial.was_left_in_peace() {
+        let mut events = trial.talk.events.iter().filter(|event| event.client == last.client);
+        let closed = events.any(|event| event.what == What::Closed { by: Role::Client });
+        let observed = "the server was ended with its input still open";
+        trial.show(CLOSES_INPUT, must(closed), "the end of input", observed, &[last.at, exit]);
+    }
+}

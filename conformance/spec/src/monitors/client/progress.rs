@@ -1,0 +1,64 @@
+//! A client's cancellations and progress.
+
+use std::collections::HashMap;
+
+use super::prelude::*;
+use crate::catalogue::client::patterns::*;
+use crate::conversation::is_id;
+
+pub(super) fn judge(trial: &Trial) {
+    judge_cancellations(trial);
+    judge_tokens(trial);
+    let mut last = HashMap::new();
+    for message in trial.messages.iter().filter(|message| message.method() == "notifications/progress") {
+        let (token, progress) = (&message.params()["progressToken"], message.params()["progress"].as_f64());
+        let given = trial.talk.calls.iter().any(|call| call.meta().get("progressToken") == Some(token));
+        let rises = last.insert(token.to_string(), progress).is_none_or(|before| before < progress);
+        // Two POSTs may overtake each other.
+        let finding = must_if_sure(given && rises, !given || message.exchange.is_none());
+        let expected = "a token that the server gave, and a greater value than before";
+        trial.show(PROGRESS_SENT, finding, expected, &brief(message.params()), &[message.at]);
+    }
+}
+
+fn judge_cancellations(trial: &Trial) {
+    let cancellations = || trial.messages.iter().filter(|message| message.method() == "notifications/cancelled");
+    let cancellation_of =
+        |asked: &Asked| cancellations().find(|message| same_id(&message.params()["requestId"], asked.request.id()));
+    for message in cancellations() {
+        let id = &message.params()["requestId"];
+        let own = trial.talk.received.iter().any(|request| request.is_request() && same_id(request.id(), id));
+        trial.on_value(CANCEL_OWN, message, id, own, "the id of one of the client's requests");
+    }
+    let Some(at) = trial.provoked(Provocation::NoAnswer) else { return };
+    let Some(starved) = trial.latest(at) else { return };
+    let cancellation = cancellation_of(starved);
+    let events: Vec<usize> = cancellation.iter().map(|message| message.at).chain([starved.request.at]).collect();
+    if starved.method() == "initialize" {
+        if cancellation.is_some() || trial.exit.is_some() {
+            trial.show(CANCEL_NOT_INITIALIZE, must(cancellation.is_none()), "no cancellation", "one", &events);
+        }
+    } else if cancellation.is_some() {
+        trial.held(CANCEL_ON_TIMEOUT);
+    } else if trial.profile.stateless() && starved.request.exchange.is_some() {
+        // Here a request is cancelled by hanging up.
+        trial.moot(CANCEL_ON_TIMEOUT);
+    } else if trial.exit.is_some() && starved.method() != trial.profile.routine.opening {
+        // A request that follows at once was sent beside the other, not in its place.
+        if let Some(next) = trial.after(at).iter().find(|next| trial.ms(next.request.at) > trial.ms(at) + 500) {
+            let events = [starved.request.at, next.request.at];
+            trial.show(CANCEL_ON_TIMEOUT, Finding::Broke, "a cancellation", "another request, and none", &events);
+        }
+    }
+}
+
+fn judge_tokens(trial: &Trial) {
+    let mut last_use: HashMap<_, &Asked> = HashMap::new();
+    for asked in &trial.asked {
+        let Some(token) = asked.request.meta().get("progressToken") else { continue };
+        let earlier = last_use.insert((trial.session(asked.request), token.to_string()), asked);
+        let shared = earlier.is_some_and(|earlier| earlier.answer.is_some_and(|answer| answer.at > asked.request.at));
+        let expected = "a string or an integer that no open request has";
+        trial.on_value(PROGRESS_TOKEN, asked.request, token, is_id(token) && !shared, expected);
+    }
+}

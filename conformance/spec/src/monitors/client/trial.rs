@@ -1,0 +1,164 @@
+//! A client's run, sorted once for all the monitors.
+
+use std::collections::HashMap;
+
+use super::prelude::*;
+use crate::monitors::case::Case;
+
+/// A request from the client, and our response to it.
+pub(super) struct Asked<'a> {
+    pub request: &'a Received,
+    pub answer: Option<&'a Call>,
+}
+
+impl<'a> Asked<'a> {
+    pub fn method(&self) -> &'a str {
+        self.request.method()
+    }
+
+    /// Our result, or null.
+    pub fn result(&self) -> &'a Value {
+        self.answer.map_or(&Value::Null, |answer| &answer.value["result"])
+    }
+
+    pub fn answered_before(&self, at: usize) -> bool {
+        self.answer.is_some_and(|answer| answer.at < at)
+    }
+
+    pub fn events(&self) -> Vec<usize> {
+        self.answer.iter().map(|answer| answer.at).chain([self.request.at]).collect()
+    }
+}
+
+pub(super) struct Trial<'a> {
+    case: &'a Case<'a>,
+    /// The client's messages under this revision: not its probes for a later era, nor its fallback to an earlier one.
+    pub messages: Vec<&'a Received>,
+    pub asked: Vec<Asked<'a>>,
+    /// The first provocation of each kind, and its event.
+    pub provocations: Vec<(Provocation, usize)>,
+    /// How the client's process ended, and the event.
+    pub exit: Option<(&'a str, usize)>,
+    /// How long the client was silent before we stopped waiting for it, and the event.
+    pub silence: Option<(u64, usize)>,
+}
+
+impl<'a> std::ops::Deref for Trial<'a> {
+    type Target = Case<'a>;
+
+    fn deref(&self) -> &Case<'a> {
+        self.case
+    }
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(case: &'a Case<'a>) -> Self {
+        let messages = case.talk.under(case.profile.revision);
+        let asked = pair(&messages, &case.talk.calls);
+        let mut trial = Self { case, messages, asked, provocations: Vec::new(), exit: None, silence: None };
+        for (at, event) in case.talk.events.iter().enumerate() {
+            match &event.what {
+                What::Provoked { kind } if trial.provoked(*kind).is_none() => trial.provocations.push((*kind, at)),
+                What::Exit { status } => trial.exit = Some((status, at)),
+                What::GaveUp { call: None, waited_ms } => trial.silence = Some((*waited_ms, at)),
+                _ => {}
+            }
+        }
+        trial
+    }
+
+    pub fn provoked(&self, kind: Provocation) -> Option<usize> {
+        self.provocations.iter().find(|(known, _)| *known == kind).map(|(_, at)| *at)
+    }
+
+    pub fn requests(&self, method: &'a str) -> impl Iterator<Item = &Asked<'a>> {
+        self.asked.iter().filter(move |asked| asked.method() == method)
+    }
+
+    pub fn after(&self, at: usize) -> &[Asked<'a>] {
+        &self.asked[self.asked.partition_point(|asked| asked.request.at <= at)..]
+    }
+
+    /// The request that was the client's latest at event `at`.
+    pub fn latest(&self, at: usize) -> Option<&Asked<'a>> {
+        self.asked.iter().rfind(|asked| asked.request.at < at)
+    }
+
+    /// The first request of its routine that the client left out.
+    pub fn omission(&self) -> Option<&'a str> {
+        let mut methods = self.case.profile.routine.methods.iter().map(String::as_str);
+        methods.find(|method| self.requests(method).next().is_none())
+    }
+
+    /// Whether the client did all that it does with a plain server, and ended in the same way.
+    pub fn ran_as_usual(&self) -> bool {
+        self.omission().is_none() && self.exit.map(|(status, _)| status) == self.profile.routine.exit.as_deref()
+    }
+
+    /// Whether nothing that we did can have changed how the client ended.
+    pub fn was_left_in_peace(&self) -> bool {
+        let served = self.asked.iter().all(|asked| asked.result().is_object());
+        served && self.provocations.is_empty() && self.our_requests().next().is_none() && self.ran_as_usual()
+    }
+
+    /// Whether the run reached its end, and was not interrupted.
+    pub fn is_whole(&self) -> bool {
+        self.exit.is_some() || self.silence.is_some()
+    }
+
+    /// The event by which the run ended.
+    pub fn end(&self) -> Option<usize> {
+        self.exit.map(|(_, at)| at).or(self.silence.map(|(_, at)| at))
+    }
+
+    pub fn carrier(&self, message: &Received) -> Option<&'a Exchange> {
+        self.case.talk.exchanges.get(message.exchange?)
+    }
+
+    /// What tells one session's messages from another's: the connection, the session's id, and else the handshake.
+    pub fn session(&self, message: &Received) -> (u32, Option<&'a str>, usize) {
+        let named = self.carrier(message).and_then(|carrier| {
+            let head = carrier.head.as_ref().filter(|_| message.method() == "initialize");
+            head.map_or(&carrier.headers, |head| &head.headers).get(SESSION_HEADER)
+        });
+        let handshakes = || self.requests("initialize").filter(|asked| asked.request.at <= message.at).count();
+        (message.client, named, if named.is_none() && message.exchange.is_some() { handshakes() } else { 0 })
+    }
+
+    /// The client's responses that have the id of our request `call`.
+    pub fn responses(&self, call: &'a Call) -> impl Iterator<Item = &'a Received> {
+        let later = self.case.talk.received.iter().filter(move |message| message.at > call.at);
+        later.filter(move |message| message.is_response() && same_id(message.id(), call.id()))
+    }
+
+    /// Our well-formed requests.
+    pub fn our_requests(&self) -> impl Iterator<Item = &'a Call> {
+        let hostile = self.provoked(Provocation::BadRequest).is_some();
+        self.case.talk.calls.iter().filter(move |call| call.form == Form::Request && !hostile)
+    }
+
+    /// Records a finding that `events` show.
+    pub fn show(&self, rule: Rule, finding: Finding, expected: &str, observed: &str, events: &[usize]) {
+        self.note(rule, finding, expected, || (observed.to_owned(), events.to_vec()));
+    }
+}
+
+/// Gives each of our responses to the oldest open request that has its id.
+fn pair<'a>(messages: &[&'a Received], calls: &'a [Call]) -> Vec<Asked<'a>> {
+    let requests = messages.iter().filter(|message| message.is_request());
+    let mut asked: Vec<Asked> = requests.map(|request| Asked { request, answer: None }).collect();
+    let mut open: HashMap<(u32, String), Vec<usize>> = HashMap::new();
+    let mut seen = 0;
+    for call in calls.iter().filter(|call| call.form == Form::Response) {
+        while let Some(next) = asked.get(seen).filter(|next| next.request.at < call.at) {
+            open.entry((next.request.client, next.request.id().to_string())).or_default().push(seen);
+            seen += 1;
+        }
+        let Some(waiting) = open.get_mut(&(call.client, call.id().to_string())) else { continue };
+        let carried = waiting.iter().position(|&index| asked[index].request.exchange == call.exchange);
+        if !waiting.is_empty() {
+            asked[waiting.remove(carried.unwrap_or(0))].answer = Some(call);
+        }
+    }
+    asked
+}
