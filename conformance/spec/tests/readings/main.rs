@@ -5,7 +5,7 @@ mod script;
 use mcpassay_spec::Revision::{V2025_11_25, V2026_07_28};
 use mcpassay_spec::Role::{Client, Server};
 use mcpassay_spec::Transport::{Http, Stdio};
-use mcpassay_spec::monitors::Finding::{Broke, Doubt, Held};
+use mcpassay_spec::monitors::Finding::{Broke, Doubt, Held, Moot};
 use mcpassay_spec::wire::VERSION_HEADER;
 use script::{Script, discovery, error, notification, request, result};
 use serde_json::{Value, json};
@@ -38,7 +38,7 @@ fn the_request_whose_id_is_zero_can_be_cancelled() {
     for (answered, finding) in [(false, Held), (true, Broke)] {
         let mut script = Script::opened(V2025_11_25, Stdio);
         for id in [101, 0] {
-            script.line(Client, &request(id, "tools/call", json!({"name": "slow"})));
+            script.line(Client, &slow(id));
         }
         script.line(Client, &notification("notifications/cancelled", json!({"requestId": 0})));
         script.ask(&ping(102), &result(102, json!({})));
@@ -66,11 +66,40 @@ fn null_parameters_may_be_read_as_none() {
 fn an_error_for_a_cancelled_request_does_not_refuse_its_id() {
     for (cancelled, finding) in [(true, None), (false, Some(Broke))] {
         let mut script = Script::opened(V2025_11_25, Stdio);
-        script.line(Client, &request(0, "tools/call", json!({"name": "slow"})));
+        script.line(Client, &slow(0));
         if cancelled {
             script.line(Client, &notification("notifications/cancelled", json!({"requestId": 0})));
         }
         script.line(Server, &error(0, 0));
         assert_eq!(script.finding("jsonrpc.id.zero-or-empty"), finding);
+    }
+}
+
+fn slow(id: u64) -> Value {
+    request(id, "tools/call", json!({"name": "slow"}))
+}
+
+#[test]
+fn a_server_without_sessions_cannot_know_what_a_cancellation_names() {
+    let mut script = Script::opened(V2025_11_25, Http);
+    let posts = [101, 102].map(|id| (id, script.send(&[], &slow(id))));
+    script.ask(&notification("notifications/cancelled", json!({"requestId": 102})), &Value::Null);
+    script.ask(&ping(103), &result(103, json!({})));
+    script.ms = 500;
+    for (id, post) in posts {
+        script.answer(post, 200, &result(id, json!({"content": []})));
+    }
+    assert_eq!(script.finding("cancellation.no-response"), Some(Moot));
+}
+
+#[test]
+fn a_duplicate_id_shows_nothing_if_the_first_request_may_have_been_over() {
+    for (order, finding) in [([0, 1], None), ([1, 0], Some(Held))] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        let posts = [(script.send(&[], &slow(101)), json!({"content": []})), (script.send(&[], &ping(101)), json!({}))];
+        for (post, answer) in order.map(|index| &posts[index]) {
+            script.answer(*post, 200, &result(101, answer.clone()));
+        }
+        assert_eq!(script.finding("jsonrpc.id.duplicate-in-flight"), finding);
     }
 }

@@ -3,7 +3,7 @@
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::monitors::{Finding, judge};
 use mcpassay_spec::shapes::Shapes;
-use mcpassay_spec::transcript::{Event, Headers, What};
+use mcpassay_spec::transcript::{Bytes, Event, Headers, What};
 use mcpassay_spec::wire::{ACCEPT_BOTH, JSON_TYPE, META_CAPABILITIES, META_VERSION, METHOD_HEADER, VERSION_HEADER};
 use mcpassay_spec::{Profile, Revision, Role, Transport};
 use serde_json::{Value, json};
@@ -41,6 +41,14 @@ pub fn discovery(id: u64) -> Value {
     request(id, "server/discover", json!({"_meta": {META_VERSION: "2026-07-28", META_CAPABILITIES: {}}}))
 }
 
+fn labelled() -> Headers {
+    Headers(vec![("Content-Type".into(), JSON_TYPE.into())])
+}
+
+fn bytes(value: &Value) -> Bytes {
+    if value.is_null() { Bytes::default() } else { value.to_string().into_bytes().into() }
+}
+
 impl Script {
     /// A conversation whose handshake, if the revision has one, is over.
     pub fn opened(revision: Revision, transport: Transport) -> Self {
@@ -62,7 +70,7 @@ impl Script {
     }
 
     pub fn line(&mut self, from: Role, message: &Value) {
-        self.push(What::Line { from, bytes: message.to_string().into_bytes().into(), pieces: 1 });
+        self.push(What::Line { from, bytes: bytes(message), pieces: 1 });
     }
 
     /// An ordinary exchange on either transport. A null `answer` is none.
@@ -78,16 +86,24 @@ impl Script {
 
     /// A POST whose usual headers are replaced by `changed`.
     pub fn post(&mut self, changed: &[(&str, &str)], message: &Value, status: u16, answer: &Value) {
-        let mut labelled = Headers::default();
-        labelled.set("Content-Type", Some(JSON_TYPE));
-        let mut headers = labelled.clone();
+        let exchange = self.send(changed, message);
+        self.answer(exchange, status, answer);
+    }
+
+    /// Starts a POST, and gives its number.
+    pub fn send(&mut self, changed: &[(&str, &str)], message: &Value) -> usize {
+        let mut headers = labelled();
         let method = message["method"].as_str().unwrap_or_default();
         let usual = [("Accept", ACCEPT_BOTH), (VERSION_HEADER, self.profile.revision.name()), (METHOD_HEADER, method)];
         usual.iter().chain(changed).for_each(|(name, value)| headers.set(name, Some(value)));
-        let bytes = |value: &Value| if value.is_null() { Vec::new() } else { value.to_string().into_bytes() }.into();
+
         let exchange = self.talk.exchanges.len();
         self.push(What::Request { exchange, method: "POST".into(), headers, bytes: bytes(message), pieces: 1 });
-        self.push(What::Status { exchange, status, headers: labelled });
+        exchange
+    }
+
+    pub fn answer(&mut self, exchange: usize, status: u16, answer: &Value) {
+        self.push(What::Status { exchange, status, headers: labelled() });
         self.push(What::Body { exchange, bytes: bytes(answer) });
         self.push(What::End { exchange, by: Role::Server, error: None });
     }

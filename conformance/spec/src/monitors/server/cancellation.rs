@@ -67,7 +67,11 @@ fn judge_cancelled(trial: &Trial, call: &Call, cancelled_at: usize) {
     let Some(read) = trial.answered_after(cancelled_at).filter(|_| !hung_up) else { return };
     let in_good_time = trial.ms(read.at) - trial.ms(call.at) < usual_ms * 3 / 4;
     let outlasted = trial.talk.received.last().is_some_and(|last| trial.ms(last.at) > trial.ms(call.at) + usual_ms);
+    // Without a session, a server cannot tell whose request an id names.
+    let anonymous = trial.profile.transport == Transport::Http
+        && trial.exchange(call).is_some_and(|exchange| exchange.headers.get(SESSION_HEADER).is_none());
     match trial.talk.response(call) {
+        Some(_) if anonymous && trial.reply(call).result().is_some() => trial.moot(CANCELLED_NO_RESPONSE),
         // An error shows that the cancellation was acted on, unless it is the unusual id that was refused.
         Some(_) if in_good_time || (trial.reply(call).is_refusal() && trial.is_plain(call)) => {
             trial.on_reply(CANCELLED_NO_RESPONSE, call, false, "no response")

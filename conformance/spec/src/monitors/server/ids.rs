@@ -105,6 +105,11 @@ fn judge_namesakes(trial: &Trial, second: &Call) {
         } else if first.id() != second.id() {
             (ID_TYPES, own(first) && own(second))
         } else if trial.profile.transport == Transport::Http {
+            // On a busy machine the second may reach the server only once the first is over.
+            let answered_at = |call: &Call| trial.talk.response(call).map(|response| response.at);
+            if own(first) && answered_at(first) < answered_at(second) {
+                continue;
+            }
             (ID_DUPLICATE, own(first))
         } else {
             // On one stream, nothing but their contents tells the two responses apart.
