@@ -20,6 +20,11 @@ fn verdict(report: &Report, requirement: &str) -> Option<Verdict> {
     report.results.iter().find(|outcome| outcome.id == requirement).map(|outcome| outcome.verdict)
 }
 
+fn alarms(report: &Report) -> Vec<&str> {
+    let alarms = report.results.iter().filter(|outcome| matches!(outcome.verdict, Verdict::Fail | Verdict::Warn));
+    alarms.map(|outcome| outcome.id.as_str()).collect()
+}
+
 #[test]
 fn the_table_covers_the_catalogue() {
     let rows = table::rows();
@@ -50,9 +55,8 @@ fn the_clean_server_passes_everywhere() {
             Ok(report) => report,
             Err(error) => return vec![format!("{setting}: {error}")],
         };
-        let alarms = report.results.iter().filter(|outcome| matches!(outcome.verdict, Verdict::Fail | Verdict::Warn));
         let mut complaints: Vec<_> =
-            alarms.map(|outcome| format!("{setting}: false alarm on {}", outcome.id)).collect();
+            alarms(&report).iter().map(|id| format!("{setting}: false alarm on {id}")).collect();
         if report.exit_code() != 0 {
             complaints.push(format!("{setting}: exit code {}", report.exit_code()));
         }
@@ -63,6 +67,19 @@ fn the_clean_server_passes_everywhere() {
             }
         }
         complaints
+    });
+}
+
+/// These faults get in the way of other scenarios, or can be masked by them.
+#[test]
+fn in_a_full_run_a_fault_is_blamed_on_its_own_rule_alone() {
+    let faults =
+        ["refuses-unknown-meta", "refuses-unicode", "no-tools-list", "crashes-on-bad-headers", "shuffles-tools"];
+    let rows: Vec<_> = table::rows().into_iter().filter(|row| faults.contains(&row.fault)).collect();
+    assert_eq!(rows.len(), faults.len());
+    check_each(&rows, 2, |row| match certify(row.setting, &[], Some(row.fault)).as_ref().map(alarms) {
+        Ok(found) if found == [row.requirement] => Vec::new(),
+        found => vec![format!("{} on {}: {found:?}", row.fault, row.setting)],
     });
 }
 

@@ -154,11 +154,16 @@ impl<'a> Schedule<'a, '_> {
             troubled.sort_by_key(|job| job.order);
             let (Some(first), died) = (troubled.first(), self.host.has_ended()) else { continue };
             let revision = first.offer.profile.revision;
-            let mut repeated = false;
+            let (mut repeated, mut harmed) = (false, false);
             for job in &troubled {
                 let mut kept = None;
-                repeated |= !self.play_alone(job, &mut kept).await?;
+                harmed = !self.play_alone(job, &mut kept).await?;
+                repeated |= harmed;
                 self.retire(kept).await;
+            }
+            // Otherwise the next scenarios would find it dead, and their company would be blamed.
+            if harmed && self.host.url().is_some() && self.host.can_restart() {
+                self.host.restart().await?;
             }
             if let Some((_, profile, ending)) = self.last_seen.take().filter(|_| self.lost.get()) {
                 self.tally.borrow_mut().judge(profile, &ending.talk, usize::MAX);

@@ -22,11 +22,10 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         ),
     ];
     if plan.profile.stateless() {
-        scenarios.push(Scenario::new(
-            "lists-twice",
-            &["*.list.same-for-all", "tools.list.order"],
-            lists().chain([Healthy]).chain(lists()),
-        ));
+        // On a connection that went on, a change that a later tool announces would excuse any difference.
+        let twice = lists().chain([Healthy]).chain(lists());
+        scenarios
+            .push(Scenario::new("lists-twice", &["*.list.same-for-all", "tools.list.order"], twice).start(Start::Last));
     }
     if plan.profile.declares("resources") {
         scenarios.extend(resources(plan));

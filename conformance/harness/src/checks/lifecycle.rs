@@ -38,11 +38,13 @@ fn with_handshake(plan: &Plan) -> Vec<Scenario> {
             )
         })
         .collect();
+    // The same request in its proper place shows whether a refusal was for being early.
+    let in_order = listing(plan).map(Ask);
     let lingering = [Listen, Ask(plan.probe()), Pause(50)].into_iter().chain(listing(plan).map(Ask));
     scenarios.push(Scenario::new(
         "slow-handshake",
         &["lifecycle.initialized.*", "lifecycle.initialize.unknown-capabilities"],
-        [Ask(initialize(version, &unknown))].into_iter().chain(lingering).chain([ready, Healthy]),
+        [Ask(initialize(version, &unknown))].into_iter().chain(lingering).chain([ready, Healthy]).chain(in_order),
     ));
     // A healthy exchange can come before the early request only on HTTP, where another client makes it.
     let early = [Ask(listing(plan).unwrap_or(plan.probe()))];

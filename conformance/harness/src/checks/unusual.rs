@@ -15,6 +15,8 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         )
     };
     let text = |text: &str| probe().meta("com.example/text", text);
+    // The text alone comes first, so that a refusal of it is not blamed on what it carries.
+    let in_pieces = || vec![probe().edit(Edit::Split), text("plain"), text("世界"), text("世界").edit(Edit::Split)];
     let method = plan.profile.probe();
     let mut scenarios = vec![
         ids(
@@ -40,7 +42,11 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
                     .replace(method, format!("\\u{:04x}{}", method.as_bytes()[0], &method[1..])),
             ],
         ),
-        asks("unicode", "accepts.unicode", vec![text("naïve 世界 😀 \u{2028} \u{2029} \u{85} \u{feff}")]),
+        asks(
+            "unicode",
+            "accepts.unicode",
+            vec![text("plain"), text("naïve 世界 😀 \u{2028} \u{2029} \u{85} \u{feff}")],
+        ),
         asks(
             "unknown-meta",
             "accepts.unknown-meta",
@@ -75,13 +81,13 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
     }
     if plan.over(Transport::Stdio) {
         scenarios.extend([
-            asks("split", "stdio.accepts.split", vec![probe().edit(Edit::Split), text("世界").edit(Edit::Split)]),
+            asks("split", "stdio.accepts.split", in_pieces()),
             asks("crlf", "stdio.accepts.crlf", vec![probe().edit(Edit::Append(b"\r".to_vec().into()))]),
         ]);
         return scenarios;
     }
     scenarios.extend([
-        asks("chunked", "http.accepts.chunked", vec![probe().edit(Edit::Split), text("世界").edit(Edit::Split)]),
+        asks("chunked", "http.accepts.chunked", in_pieces()),
         asks(
             "charset",
             "http.accepts.charset",

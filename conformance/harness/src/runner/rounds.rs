@@ -35,7 +35,7 @@ impl Connection<'_> {
                 Twist::ExtraAnswer => drop(answers.insert("mcpassay-unasked".into(), json!({"action": "decline"}))),
                 Twist::AlteredState => state = state.as_deref().map(altered),
                 Twist::BorrowedState => {
-                    let mut others = self.talk.calls.iter().filter(|call| !is_same(call));
+                    let mut others = self.talk.calls.iter().filter(|call| call.params()["name"] != params["name"]);
                     state = others.find_map(|call| self.wants_input(call)?["requestState"].as_str()).map(str::to_owned);
                 }
             }

@@ -218,7 +218,10 @@ fn of_meaning(case: &Case, call: &Call) -> Option<Flaw> {
 
 /// Whether two requests differ only in their metadata and in what they carry over from an earlier round.
 pub(super) fn asks_the_same(a: &Call, b: &Call) -> bool {
-    a.method() == b.method() && ["name", "uri", "arguments"].iter().all(|key| a.params()[key] == b.params()[key])
+    let has_no_arguments = |call: &Call| call.params()["arguments"].as_object().is_none_or(serde_json::Map::is_empty);
+    let same = |key: &str| a.params()[key] == b.params()[key];
+    let same_arguments = same("arguments") || (has_no_arguments(a) && has_no_arguments(b));
+    a.method() == b.method() && same("name") && same("uri") && same_arguments
 }
 
 /// The session id that the server gave `client` before event `at`.

@@ -7,6 +7,8 @@ use crate::conversation::{Token, is_ordinary, tokens};
 use crate::mirror;
 use crate::monitors::case::Case;
 
+/// Beside another oddity these only carry it. The first carries the second.
+const CARRIERS: [Rule; 2] = [input::ACCEPTS_META, input::ACCEPTS_UNICODE];
 const LARGE_BYTES: usize = 100_000;
 const LARGEST_EXACT: f64 = 9_007_199_254_740_991.0;
 
@@ -38,7 +40,7 @@ pub(super) fn judge(trial: &Trial) {
             let finding = must_if_sure(ok, trial.status(call) != Some(413));
             match response {
                 // With several oddities at once, we cannot tell which one was refused.
-                _ if !ok && rules.len() > 1 => {}
+                _ if !ok && (rules.len() > 1 || carrier_refused(trial, call, rule)) => {}
                 Some(response) if about_id && !exact && reply.result().is_some() => {
                     trial.on_value(rule, response, response.id(), ok, &format!("the id {}", brief(call.id())));
                 }
@@ -46,6 +48,16 @@ pub(super) fn judge(trial: &Trial) {
             }
         }
     }
+}
+
+/// Whether what only carries the oddity of `call` was itself refused when it came alone.
+fn carrier_refused(trial: &Trial, call: &Call, rule: Rule) -> bool {
+    let carriers = CARRIERS.into_iter().take_while(|carrier| carrier.id != rule.id);
+    let carried = |carrier: &Rule| of_params(trial, call).iter().any(|(odd, rule)| *odd && rule.id == carrier.id);
+    carriers.filter(carried).any(|carrier| {
+        let alone = |other: &&Call| matches!(trial.oddities(other), [only] if only.id == carrier.id);
+        trial.calls().iter().filter(alone).any(|other| trial.reply(other).is_telling() && !trial.was_served(other))
+    })
 }
 
 pub(super) fn of_call(case: &Case, call: &Call) -> Vec<Rule> {
@@ -62,9 +74,7 @@ pub(super) fn of_call(case: &Case, call: &Call) -> Vec<Rule> {
             .filter(|(odd, _)| *odd)
             .map(|(_, rule)| rule),
     );
-    // These only carry another oddity, and are as common as that one is.
-    let carriers = [input::ACCEPTS_META, input::ACCEPTS_UNICODE];
-    for carrier in carriers {
+    for carrier in CARRIERS {
         if rules.len() > 1 {
             rules.retain(|rule| rule.id != carrier.id);
         }

@@ -69,8 +69,8 @@ faults! {
     "refuses-extra-input": "Refuses a retry with an answer that it did not ask for"
         => Balks(|_, request| has_stranger(&request["params"]["inputResponses"], |name| name == QUESTION));
 
-    "no-listen": "Declares listChanged, but does not know subscriptions/listen"
-        => Rewrites(Notification(ACKNOWLEDGED), Fail(-32601));
+    "no-listen": "Declares listChanged, but refuses subscriptions/listen"
+        => Balks(|_, request| request["method"] == "subscriptions/listen");
     "notifies-before-acknowledging": "Announces a change before it acknowledges the subscription"
         => Rewrites(Notification(ACKNOWLEDGED), Before(|acknowledgment, _| {
             notification("notifications/tools/list_changed", json!({"_meta": acknowledgment["params"]["_meta"]}))
