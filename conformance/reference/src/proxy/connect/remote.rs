@@ -19,7 +19,7 @@ use crate::proxy::{excerpt, note};
 const HELLO_TIMEOUT: Duration = Duration::from_secs(150);
 /// How long the true answer may follow one that was refused, before the host is told of the refusal.
 const GRACE: Duration = Duration::from_secs(1);
-/// How long `initialize` waits for the signed error that allows it. `serve` gives one after 10 seconds of silence.
+/// How long `initialize` waits for the signed error that allows it. `serve` gives one after about 10 seconds.
 const FALLBACK_GRACE: Duration = Duration::from_secs(15);
 /// How many seconds before its credentials lapse a channel is replaced.
 const RENEWAL_MARGIN: u64 = 300;

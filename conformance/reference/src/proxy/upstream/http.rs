@@ -21,7 +21,7 @@ use super::dial::{Connection, Dialer};
 use super::events::Events;
 use super::headers::{self, Mirrors};
 use super::{Ends, Event, Loss, Outgoing};
-use crate::proxy::flow::{Budget, Credit, Text};
+use crate::proxy::flow::{Budget, Text};
 use crate::proxy::{Error, note, rpc};
 use crate::wire::http::{self as wire, JSON, header};
 use crate::wire::{MAX_MESSAGE, sse};
@@ -74,7 +74,7 @@ pub fn start(url: &Url, headers: &HeaderMap, ends: Ends) -> Result<(), Error> {
             () = peer.session_ended.notified() => {}
         }
         if peer.has_session() {
-            let _ = timeout(patience / 4, peer.send(Method::DELETE, Vec::new(), Vec::new())).await;
+            let _ = timeout(patience / 4, peer.send(Method::DELETE, Vec::new(), Bytes::new())).await;
         }
         (peer.report)(Event::Closed("the session has ended".to_owned()));
     });
@@ -92,7 +92,8 @@ impl Exchanges {
     async fn send(&mut self, peer: &Rc<Peer>, Outgoing { message, credit }: Outgoing) {
         while self.requests.try_join_next().is_some() {}
         self.by_id.retain(|_, task| !task.is_finished());
-        let (method, body) = (rpc::method(&message), rpc::encode(&message));
+        // The credit returns when the body has been written, however long the answer takes.
+        let (method, body) = (rpc::method(&message), Bytes::from_owner(Text { bytes: rpc::encode(&message), credit }));
         let mirrored = peer.mirrors.borrow().of(&message);
         if let Some(id) = message.get("id").filter(|_| message.get("method").is_some()) {
             if self.requests.len() >= rpc::MAX_IN_FLIGHT {
@@ -102,7 +103,7 @@ impl Exchanges {
                 Awaited { id: id.clone(), method: method.chars().take(32).collect(), modern: !mirrored.is_empty() };
             let peer = peer.clone();
             let task = self.requests.spawn_local(async move {
-                if let Err(why) = peer.request(&awaited, mirrored, body, credit).await {
+                if let Err(why) = peer.request(&awaited, mirrored, body).await {
                     (peer.report)(Event::Lost(awaited.id, why));
                 }
             });
@@ -132,7 +133,7 @@ impl Peer {
         &self,
         verb: Method,
         extra: Vec<(String, String)>,
-        body: Vec<u8>,
+        body: Bytes,
     ) -> Result<(Response<Incoming>, Connection), String> {
         let mut request = Request::builder()
             .uri(&self.url[Position::BeforePath..Position::AfterQuery])
@@ -141,7 +142,7 @@ impl Peer {
         if verb == Method::POST {
             request = request.header(CONTENT_TYPE, JSON);
         }
-        let mut request = request.method(verb).body(Full::new(Bytes::from(body))).map_err(|error| error.to_string())?;
+        let mut request = request.method(verb).body(Full::new(body)).map_err(|error| error.to_string())?;
         request.headers_mut().extend(self.headers.borrow().clone());
         for (name, value) in extra {
             if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(headers::encode(&value)))
@@ -152,22 +153,9 @@ impl Peer {
         self.dialer.send(request).await
     }
 
-    async fn request(
-        &self,
-        awaited: &Awaited,
-        mirrored: Vec<(String, String)>,
-        body: Vec<u8>,
-        credit: Credit,
-    ) -> Result<(), Loss> {
+    async fn request(&self, awaited: &Awaited, mirrored: Vec<(String, String)>, body: Bytes) -> Result<(), Loss> {
         let in_session = self.has_session() && !awaited.modern;
-        // A slow answer must not use up the sender's budget, or its cancellation could not get through.
-        let mut sending = std::pin::pin!(self.send(Method::POST, mirrored, body));
-        let early = timeout(RETRY, &mut sending).await;
-        drop(credit);
-        let (mut response, mut connection) = match early {
-            Ok(sent) => sent?,
-            Err(_) => sending.await?,
-        };
+        let (mut response, mut connection) = self.send(Method::POST, mirrored, body).await?;
         if in_session && response.status() == StatusCode::NOT_FOUND {
             self.session_ended.notify_one();
             return Err("the session has ended".to_owned().into());
@@ -193,7 +181,7 @@ impl Peer {
     /// The stream on which a server of the handshake era speaks unasked.
     async fn listen(self: Rc<Self>) {
         let mut events = Events::default();
-        let mut opened = self.send(Method::GET, Vec::new(), Vec::new()).await;
+        let mut opened = self.send(Method::GET, Vec::new(), Bytes::new()).await;
         loop {
             match opened {
                 Ok((response, _)) if !is_event_stream(&response) => return,
@@ -208,7 +196,7 @@ impl Peer {
         sleep(events.retry.unwrap_or(RETRY).max(MIN_RETRY)).await;
         events.reconnect();
         let from = events.last_id.clone().map(|id| ("last-event-id".to_owned(), id));
-        self.send(Method::GET, from.into_iter().collect(), Vec::new()).await
+        self.send(Method::GET, from.into_iter().collect(), Bytes::new()).await
     }
 
     /// Reports each message of a body, and says whether the awaited answer was among them.
