@@ -11,13 +11,14 @@ use crate::search::{Budget, CutShort, Ending, Goal, prove, shortest};
 use crate::trace::{Counterexample, Observer, Step};
 use crate::worlds::{World, WorldName, with_world};
 
+pub(crate) const UNMET: &str = "a property rests on another that fails";
 const ADVICE: &str = "Allow more --time or --memory, or lower the design's [bounds].";
 
 /// What the search for some breaches came to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Conclusion {
-    /// None can happen within the bounds, and honest work can finish.
+    /// None can happen in the worlds searched, within the bounds, and honest work can finish.
     Holds,
     /// One can, like this.
     Broken(Counterexample),
@@ -39,7 +40,7 @@ pub struct Judgement {
     pub states: u64,
     /// The worlds that were searched.
     pub worlds: Vec<WorldName>,
-    /// For a property that holds: those of its [assumptions](Property::assumptions) that were not shown to.
+    /// For a property that holds in its own worlds: those of its [assumptions](Property::assumptions) that do not.
     pub unmet: Set<Breach>,
 }
 
@@ -47,15 +48,10 @@ impl Judgement {
     /// The conclusion as a report gives it.
     pub fn verdict(&self) -> Verdict {
         match self.conclusion {
-            Conclusion::Holds => Verdict::Pass,
+            Conclusion::Holds if self.unmet.is_empty() => Verdict::Pass,
             Conclusion::Broken(_) | Conclusion::Untraced(..) | Conclusion::Blocked(_) => Verdict::Fail,
-            Conclusion::CutShort(_) => Verdict::Inconclusive,
+            Conclusion::Holds | Conclusion::CutShort(_) => Verdict::Inconclusive,
         }
-    }
-
-    /// The verdict as a table gives it: a pass whose assumptions are unmet has a star.
-    pub fn mark(&self) -> String {
-        format!("{}{}", self.verdict(), if self.unmet.is_empty() { "" } else { "*" })
     }
 
     /// The counterexample, if there is one.
@@ -85,9 +81,10 @@ impl Judgement {
             Conclusion::Holds => {
                 let unmet: Set<Property> = self.unmet.iter().map(Breach::property).collect();
                 outcome.observed = format!(
-                    "Only conditionally: it assumes no `{}`, and that part of {unmet} was not shown to hold.",
+                    "No breach was found, but the search assumes no `{}`, and that part of {unmet} fails.",
                     self.unmet.iter().map(Breach::name).collect::<Vec<_>>().join("` or `")
                 );
+                outcome.advice = format!("Mend {unmet} first.");
             }
             Conclusion::Broken(counterexample) => {
                 outcome.observed = counterexample.breach.sentence().into();
@@ -129,19 +126,30 @@ impl Checked {
             .map(|(property, _)| *property)
             .collect()
     }
+
+    /// The properties that hold in their own worlds, whether or not their assumptions do.
+    pub(crate) fn unbroken(&self) -> Set<Property> {
+        let unbroken = self.judgements.iter().filter(|(_, judgement)| judgement.conclusion == Conclusion::Holds);
+        unbroken.map(|(property, _)| *property).collect()
+    }
 }
 
 /// Judges `properties` of `design`, and the assumptions of those that hold.
 pub fn check(design: &Design, properties: Set<Property>, budget: &Budget) -> Checked {
     let mut checked = check_alone(design, properties, budget);
-    let held = checked.with_verdict(Verdict::Pass);
+    let held = checked.unbroken();
     let assumed = held.iter().flat_map(|property| property.assumptions().iter());
     let unproved: Set<Breach> = assumed.filter(|breach| !held.has(breach.property())).collect();
     let answers = judge(design, &unproved.iter().map(Set::of).collect::<Vec<_>>(), budget);
-    let unmet = unproved.iter().zip(answers).filter(|(_, answer)| answer.conclusion != Conclusion::Holds);
-    let unmet: Set<Breach> = unmet.map(|(breach, _)| breach).collect();
     for (property, judgement) in checked.judgements.iter_mut().filter(|(property, _)| held.has(*property)) {
-        judgement.unmet = property.assumptions().within(unmet);
+        for (breach, answer) in unproved.iter().zip(&answers).filter(|(breach, _)| property.assumptions().has(*breach))
+        {
+            match answer.conclusion {
+                Conclusion::Holds => {}
+                Conclusion::CutShort(reason) => judgement.conclusion = Conclusion::CutShort(reason),
+                _ => judgement.unmet = judgement.unmet.with(breach),
+            }
+        }
     }
     checked
 }
@@ -173,6 +181,10 @@ pub fn report(checks: &[Checked]) -> Report {
             judgement.note_if_cut_short(&mut report);
             report.results.push(outcome);
         }
+    }
+    // With the broken assumption's own property left out, nothing else would keep the exit code from 0.
+    if report.count(Verdict::Fail) == 0 && report.count(Verdict::Inconclusive) > 0 {
+        report.cut_short.get_or_insert_with(|| UNMET.into());
     }
     report
 }

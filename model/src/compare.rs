@@ -2,7 +2,7 @@
 
 use mcpassay_reports::{Outcome, Report, Subject, Verdict};
 
-use crate::check::{Checked, Conclusion, Judgement, check, check_alone, judge};
+use crate::check::{Checked, Conclusion, Judgement, UNMET, check, check_alone, judge};
 use crate::choice::{Choice, Set};
 use crate::design::Design;
 use crate::property::{Breach, Property};
@@ -29,7 +29,8 @@ impl Change {
     pub fn verdict(&self) -> Verdict {
         match (self.old.verdict(), self.new.verdict()) {
             (Verdict::Fail, Verdict::Fail) => Verdict::Warn,
-            (Verdict::Inconclusive, Verdict::Fail) => Verdict::Inconclusive,
+            // An old design without a breach of its own makes a new breach a regression, whatever it assumed.
+            (Verdict::Inconclusive, Verdict::Fail) if self.old.conclusion != Conclusion::Holds => Verdict::Inconclusive,
             (_, new) => new,
         }
     }
@@ -79,23 +80,23 @@ impl Diff {
     pub fn report(&self) -> Report {
         let mut report = Report::new("model diff");
         let name = format!("{} → {}", self.old.name, self.new.name);
-        let facts = self.settings().into_iter().map(|(key, old, new)| (key, format!("{old} → {new}"))).collect();
+        let facts = self.settings().into_iter().map(|(key, old, new)| (key, format!("{old} → {new}")));
+        let facts = facts.chain(self.new.caution().map(|caution| ("caution".into(), caution))).collect();
         for change in &self.changes {
             // What was fixed is shown by the trace that the old design had.
             let fixed = change.old.verdict() == Verdict::Fail && change.new.verdict() == Verdict::Pass;
             let (shown, design) = if fixed { (&change.old, &self.old) } else { (&change.new, &self.new) };
             let mut outcome = shown.outcome(change.property.name(), design);
             outcome.observed =
-                format!("{} → {}. {}", change.old.mark(), change.new.mark(), outcome.observed).trim_end().into();
-            let new = change.new.outcome("", &self.new);
-            outcome.search = new.search;
-            if fixed {
-                outcome.advice = new.observed;
-            }
+                format!("{} → {}. {}", change.old.verdict(), change.new.verdict(), outcome.observed).trim_end().into();
+            outcome.search = change.new.outcome("", &self.new).search;
             (outcome.subject, outcome.verdict, outcome.rule) =
                 (name.clone(), change.verdict(), change.property.rule().into());
             change.old.note_if_cut_short(&mut report);
             change.new.note_if_cut_short(&mut report);
+            if change.old.verdict() == Verdict::Pass && !change.new.unmet.is_empty() {
+                report.cut_short.get_or_insert_with(|| UNMET.into());
+            }
             report.results.push(outcome);
         }
         report.subjects.push(Subject { name, facts });
@@ -116,7 +117,7 @@ pub struct Ablated {
 /// Takes the mechanisms of `design` away one at a time.
 pub fn ablate(design: &Design, properties: Set<Property>, budget: &Budget) -> Ablated {
     let whole = check(design, properties, budget);
-    let held = whole.with_verdict(Verdict::Pass);
+    let held = whole.unbroken();
     let parts =
         design.ablations().into_iter().map(|part| (part.removed, check_alone(&part.design, held, budget))).collect();
     Ablated { whole, parts }
@@ -127,13 +128,16 @@ impl Ablated {
     pub fn report(&self) -> Report {
         let mut report = Report::new("model ablate");
         let name = &self.whole.design.name;
-        let facts = [("holds".to_owned(), self.whole.with_verdict(Verdict::Pass).to_string())].into();
+        let facts = [("holds".to_owned(), self.whole.with_verdict(Verdict::Pass).to_string())].into_iter();
+        let facts = facts.chain(self.whole.design.caution().map(|caution| ("caution".into(), caution))).collect();
         report.subjects.push(Subject { name: name.clone(), facts });
         let every = self.parts.iter().map(|(_, part)| part).chain([&self.whole]).flat_map(|part| &part.judgements);
         every.for_each(|(_, judgement)| judgement.note_if_cut_short(&mut report));
         for (removed, part) in &self.parts {
             let fallen = part.judgements.iter().find(|(_, judgement)| judgement.verdict() == Verdict::Fail);
-            let unfinished = |checked: &Checked| !checked.with_verdict(Verdict::Inconclusive).is_empty();
+            let unfinished = |checked: &Checked| {
+                checked.judgements.iter().any(|(_, judgement)| matches!(judgement.conclusion, Conclusion::CutShort(_)))
+            };
             let mut outcome = Outcome::new(removed, name, Verdict::Pass);
             (outcome.verdict, outcome.observed) = match fallen {
                 Some((_, judgement)) => {

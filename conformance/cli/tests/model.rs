@@ -33,7 +33,7 @@ fn check_writes_every_format() {
     let (code, text) = model(folder.path(), arguments);
     assert_eq!(code, 1);
     insta::assert_snapshot!(text + &fs::read_to_string(folder.path().join("traces.md")).unwrap());
-    assert_eq!(json(&folder.path().join("report.json"))["results"][1]["verdict"], "pass");
+    assert_eq!(json(&folder.path().join("report.json"))["results"][1]["verdict"], "inconclusive");
     assert_eq!(json(&folder.path().join("traces.json"))["traces"][0]["counterexample"]["breach"], "unapproved-flow");
 }
 
@@ -53,6 +53,7 @@ fn ablate_names_what_is_needed_and_what_is_not() {
     let (code, text) = model(Path::new("."), "ablate attestmcp --property isolation --set bounds.servers=2");
     let says = |start, end| text.lines().any(|line| line.starts_with(start) && line.ends_with(end));
     assert_eq!(code, 0);
+    assert!(says("Caution: ", "bounds.servers is below 3"), "{text}");
     assert!(says("isolation.consent-single-use = false", "breaks isolation"), "{text}");
     assert!(says("isolation.consent-names without \"sources\"", "breaks nothing that held"), "{text}");
 }

@@ -105,6 +105,10 @@ impl Design {
                 *bounds.messages <= *replay.window,
                 "no window can be flooded, as bounds.messages is not above replay.window",
             ),
+            (
+                replay.policy == ReplayPolicy::Nonces && *bounds.ticks <= *replay.validity,
+                "no nonce grows old, as bounds.ticks is not above replay.validity",
+            ),
             (*bounds.messages < 3, "no list can be overtaken, as bounds.messages is below 3"),
             (*bounds.servers < 3, "consent for one source cannot be used for another, as bounds.servers is below 3"),
             (*bounds.restarts == 0, "no message is repeated after a restart, as bounds.restarts is 0"),

@@ -1,17 +1,19 @@
 //! Verdicts that the published results do not show.
 
 use std::fs;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use mcpassay_model::worlds::WorldName;
-use mcpassay_model::{Breach, Budget, Choice, Property, Set, check, diff, report};
+use mcpassay_model::{Breach, Budget, Choice, Conclusion, Property, Set, check, diff, report};
 use mcpassay_reports::Verdict;
 
 use crate::design;
 
 fn failing(base: &str, changes: &str) -> Set<Property> {
     let checked = check(&design(base, changes), Set::all(), &Budget::default());
-    assert!(checked.with_verdict(Verdict::Inconclusive).is_empty());
+    assert!(checked.judgements.iter().all(|(_, judgement)| !matches!(judgement.conclusion, Conclusion::CutShort(_))));
     checked.with_verdict(Verdict::Fail)
 }
 
@@ -70,7 +72,7 @@ fn a_diff_tells_which_attacks_a_change_closes() {
     let forwards = diff(&old, &new, properties, &Budget::default());
     assert_eq!(
         forwards.changes.iter().map(|change| change.verdict()).collect::<Vec<_>>(),
-        [Verdict::Warn, Verdict::Pass]
+        [Verdict::Warn, Verdict::Inconclusive]
     );
     assert_eq!(diff(&new, &old, properties, &Budget::default()).report().exit_code(), 1);
 
@@ -80,14 +82,35 @@ fn a_diff_tells_which_attacks_a_change_closes() {
 }
 
 #[test]
-fn a_pass_says_when_what_it_assumes_is_false() {
-    let unmet = |changes| {
-        let checked = check(&design("attestmcp", changes), Set::of(Property::MessageIntegrity), &Budget::default());
-        assert_eq!(checked.judgements[0].1.verdict(), Verdict::Pass);
-        checked.judgements[0].1.unmet
-    };
-    assert!(unmet("replay.kept-by = ['client', 'server']").has(Breach::ServerRepeated));
-    assert_eq!(unmet("replay = { kept-by = ['client', 'server'], when-full = 'refuse' }"), Set::EMPTY);
+fn a_property_does_not_pass_on_a_false_assumption() {
+    let leaky = design("attestmcp", "replay.kept-by = ['client', 'server']");
+    let sound = leaky.changed("replay.when-full = 'refuse'").unwrap();
+    let asked = Set::of(Property::MessageIntegrity);
+    let checks = [&leaky, &sound].map(|design| check(design, asked, &Budget::default()));
+    assert!(checks[0].judgements[0].1.unmet.has(Breach::ServerRepeated));
+    let report = report(&checks);
+    let verdicts: Vec<_> = report.results.iter().map(|outcome| outcome.verdict).collect();
+    assert_eq!((verdicts, report.exit_code()), (vec![Verdict::Inconclusive, Verdict::Pass], 3));
+    assert!(diff(&sound, &leaky, asked, &Budget::default()).report().cut_short.is_some());
+}
+
+#[test]
+fn a_property_does_not_pass_if_the_search_for_its_assumption_is_cut_short() {
+    let mut budget = Budget::default();
+    let interrupt = Arc::clone(&budget.interrupt);
+    budget.progress = Some(Arc::new(move |about, _| interrupt.store(!about.ends_with("flow"), Ordering::Relaxed)));
+    let report = report(&[check(&design("attestmcp-hardened", ""), Set::of(Property::Isolation), &budget)]);
+    assert_eq!(report.results[0].verdict, Verdict::Inconclusive);
+    assert_eq!(report.cut_short.as_deref(), Some("the search was interrupted"));
+}
+
+#[test]
+fn a_diff_says_when_the_change_only_outgrows_the_bounds() {
+    let old = design("attestmcp", "");
+    for (change, word) in [("replay.window = 4", "flooded"), ("replay.validity = 8", "grows old")] {
+        let report = diff(&old, &old.changed(change).unwrap(), Set::EMPTY, &Budget::default()).report();
+        assert!(report.subjects[0].facts["caution"].contains(word), "{change}");
+    }
 }
 
 #[test]

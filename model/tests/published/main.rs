@@ -36,7 +36,7 @@ fn heading(title: &str) -> String {
 #[test]
 fn the_matrix() {
     let checks = BUILT_IN.map(|name| check(&Design::built_in(name).unwrap(), Set::all(), &Budget::default()));
-    assert!(checks[2].judgements.iter().all(|(_, judgement)| judgement.mark() == "pass"));
+    assert!(checks[2].judgements.iter().all(|(_, judgement)| judgement.verdict() == Verdict::Pass));
     let report = report(&checks);
     assert_eq!(report.cut_short, None);
 
@@ -48,7 +48,7 @@ fn the_matrix() {
             let (_, judgement) = &checked.judgements[property.index()];
             match judgement.verdict() {
                 Verdict::Fail => write!(page, " [fail](#{}-{property}) |", checked.design.name),
-                _ => write!(page, " `{}` ({} states) |", judgement.mark(), grouped(judgement.states)),
+                _ => write!(page, " `{}` ({} states) |", judgement.verdict(), grouped(judgement.states)),
             }
             .unwrap();
         }
@@ -58,10 +58,8 @@ fn the_matrix() {
     let bounds = values.iter().filter_map(|(key, value)| Some(format!("{} {value}", key.strip_prefix("bounds.")?)));
     let bounds = bounds.collect::<Vec<_>>().join(", ");
     writeln!(page, "\nA pass holds within these bounds: {bounds}, window {}.", values["replay.window"]).unwrap();
-    for outcome in
-        report.results.iter().filter(|outcome| outcome.verdict == Verdict::Pass && !outcome.observed.is_empty())
-    {
-        writeln!(page, "\n\\* `{}` in `{}`. {}", outcome.id, outcome.subject, outcome.observed).unwrap();
+    for outcome in report.results.iter().filter(|outcome| outcome.verdict == Verdict::Inconclusive) {
+        writeln!(page, "\n`{}` in `{}` is inconclusive. {}", outcome.id, outcome.subject, outcome.observed).unwrap();
     }
     writeln!(page, "\nEach failure's shortest counterexample follows.\n\n{}", mermaid::render(&report).trim_end())
         .unwrap();

@@ -13,10 +13,10 @@ pub fn matrix(checks: &[Checked]) -> String {
     for checked in checks {
         rows[0].push(printable(&checked.design.name));
         for (row, (_, judgement)) in rows[1..].iter_mut().zip(&checked.judgements) {
-            row.push(judgement.mark());
+            row.push(judgement.verdict().to_string());
         }
     }
-    with_footnote(aligned(&rows))
+    aligned(&rows)
 }
 
 pub fn diff(diff: &Diff, report: &Report) -> String {
@@ -40,19 +40,15 @@ pub fn diff(diff: &Diff, report: &Report) -> String {
         }
     }
     let row = |change: &Change| {
-        let verdicts = format!("{} → {}", change.old.mark(), change.new.mark());
+        let verdicts = format!("{} → {}", change.old.verdict(), change.new.verdict());
         vec![change.property.to_string(), verdicts, label(change).into()]
     };
-    format!(
-        "{text}\n{}{}",
-        with_footnote(aligned(&diff.changes.iter().map(row).collect::<Vec<_>>())),
-        cut_short(report)
-    )
+    format!("{text}\n{}{}", aligned(&diff.changes.iter().map(row).collect::<Vec<_>>()), caveats(report))
 }
 
 fn label(change: &Change) -> &'static str {
     match (change.old.verdict(), change.new.verdict()) {
-        (Verdict::Pass, Verdict::Fail) => "broken",
+        _ if change.verdict() == Verdict::Fail => "broken",
         (Verdict::Fail, Verdict::Pass) => "fixed",
         (Verdict::Pass, Verdict::Pass) => "still holds",
         (Verdict::Fail, Verdict::Fail) => "still fails",
@@ -62,7 +58,9 @@ fn label(change: &Change) -> &'static str {
 
 pub fn ablation(ablated: &Ablated, report: &Report, with_traces: bool) -> String {
     let mut text = printable(&ablated.whole.design.name) + "\n";
-    for (word, verdict) in [("holds", Verdict::Pass), ("fails even when whole", Verdict::Fail)] {
+    for (word, verdict) in
+        [("holds", Verdict::Pass), ("not settled", Verdict::Inconclusive), ("fails even when whole", Verdict::Fail)]
+    {
         let properties = ablated.whole.with_verdict(verdict);
         if !properties.is_empty() {
             let _ = writeln!(text, "  {word}: {properties}");
@@ -78,7 +76,7 @@ pub fn ablation(ablated: &Ablated, report: &Report, with_traces: bool) -> String
         }
     }
     let (needed, all) = (report.count(Verdict::Pass), report.results.len());
-    format!("{text}\n{needed} of {all} mechanisms are needed.\n{}", cut_short(report))
+    format!("{text}\n{needed} of {all} mechanisms are needed.\n{}", caveats(report))
 }
 
 fn trace(steps: &[TraceStep]) -> String {
@@ -86,12 +84,9 @@ fn trace(steps: &[TraceStep]) -> String {
     steps.iter().enumerate().map(line).collect()
 }
 
-fn with_footnote(table: String) -> String {
-    if table.contains("pass*") { table + "* under an assumption that the design does not meet\n" } else { table }
-}
-
-fn cut_short(report: &Report) -> String {
-    report.cut_short.as_ref().map(|reason| format!("Cut short: {reason}\n")).unwrap_or_default()
+fn caveats(report: &Report) -> String {
+    let caution = report.subjects[0].facts.get("caution").map(|caution| format!("Caution: {caution}\n"));
+    caution.into_iter().chain(report.cut_short.as_ref().map(|reason| format!("Cut short: {reason}\n"))).collect()
 }
 
 fn aligned(rows: &[Vec<String>]) -> String {
