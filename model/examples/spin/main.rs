@@ -1,4 +1,4 @@
-//! Compares the replay world with its Promela twin. It needs `spin`, a C compiler and GNU `time`.
+//! Compares the replay world with two Promela models of it. It needs `spin`, a C compiler and GNU `time`.
 //!
 //! `agree` checks verdicts and state counts at small bounds. `benchmark` times the two at about ten million states.
 
@@ -13,7 +13,7 @@ use mcpassay_model::worlds::WorldName;
 use mcpassay_model::{Budget, Conclusion, Design, Property, Set, check, count_states, judge};
 use mcpassay_reports::text::grouped;
 
-/// Changes to `attestmcp-hardened` that between them take every branch of both models.
+/// Changes to `attestmcp-hardened` that between them take every branch of the models.
 const CASES: [&str; 12] = [
     "bounds.messages = 2",
     "bounds = { servers = 2, messages = 4, restarts = 2 }",
@@ -59,18 +59,14 @@ fn agree(folder: &Path) -> Result<()> {
         let design = design(changes)?;
         let holds = judge(&design, &[WorldName::Replay.breaches()], &budget(true))[0].conclusion == Conclusion::Holds;
         let states = count_states(&design, WorldName::Replay, &budget(false)).context("the count was cut short")?;
-        let mut spin = pan::read(&pan::run(&mut pan::build(&design, true, false, 20, folder)?)?)?;
-        if !spin.holds {
-            spin.states = pan::read(&pan::run(&mut pan::build(&design, false, false, 20, folder)?)?)?.states;
-        }
         let case = changes.replace('\n', "; ");
         println!("{} {:>9} states  {case}", if holds { "holds" } else { "fails" }, grouped(states));
-        ensure!(
-            (holds, states) == (spin.holds, spin.states),
-            "SPIN says holds = {}, with {} states",
-            spin.holds,
-            spin.states
-        );
+        for (name, model) in [("independent.pml", pan::INDEPENDENT), ("replay.pml", pan::TWIN)] {
+            let verify = |judge| pan::read(&pan::run(&mut pan::build(model, &design, judge, false, 20, folder)?)?);
+            let spin = verify(true)?;
+            let theirs = (spin.holds, if spin.holds { spin.states } else { verify(false)?.states });
+            ensure!((holds, states) == theirs, "but {name} says holds = {}, with {} states", theirs.0, theirs.1);
+        }
     }
     println!("SPIN agrees on all {} verdicts and state counts.", CASES.len());
     Ok(())
@@ -94,7 +90,7 @@ fn benchmark(folder: &Path) -> Result<()> {
         anyhow::Ok(command)
     };
     let contenders = [
-        ("SPIN, exact", pan::build(&design, true, true, 24, folder)?),
+        ("SPIN, exact", pan::build(pan::TWIN, &design, true, true, 24, folder)?),
         ("mcpassay", ours("reduced")?),
         ("mcpassay, no reductions", ours("unreduced")?),
     ];

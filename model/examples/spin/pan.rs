@@ -8,7 +8,10 @@ use anyhow::{Context, Result, ensure};
 use mcpassay_model::design::{End, KeySource, WhenFull};
 use mcpassay_model::{Choice, Design};
 
-const MODEL: &str = include_str!("../../promela/replay.pml");
+/// Written apart from the Rust model, so its agreement is the evidence.
+pub const INDEPENDENT: &str = include_str!("../../promela/independent.pml");
+/// Written beside the Rust model, and the one that is timed.
+pub const TWIN: &str = include_str!("../../promela/replay.pml");
 
 /// What the verifier printed.
 pub struct Verified {
@@ -17,7 +20,7 @@ pub struct Verified {
 }
 
 /// Compiles an exact verifier in `folder`, and gives the command that runs it with `2^slots` hash slots.
-pub fn build(design: &Design, judge: bool, optimise: bool, slots: u32, folder: &Path) -> Result<Command> {
+pub fn build(model: &str, design: &Design, judge: bool, optimise: bool, slots: u32, folder: &Path) -> Result<Command> {
     let (replay, bounds) = (design.settings.replay, design.settings.bounds);
     let numbers = [
         ("CLIENT_KEEPS", replay.kept_by.has(End::Client).into()),
@@ -36,7 +39,7 @@ pub fn build(design: &Design, judge: bool, optimise: bool, slots: u32, folder: &
         ("JUDGE", judge.into()),
     ];
     let names = [("POLICY", replay.policy.name()), ("ON_RESTART", replay.on_restart.name())];
-    fs::write(folder.join("replay.pml"), MODEL)?;
+    fs::write(folder.join("replay.pml"), model)?;
     // -o2 keeps variables that some parameters leave unread, since they are part of the state.
     run(Command::new("spin")
         .args(numbers.map(|(name, value)| format!("-D{name}={value}")))

@@ -1,7 +1,7 @@
 //! Replay: the host and each honest server send each other messages, while time passes and parties restart.
 //!
 //! It assumes that a message cannot be moved to another link or direction, nor its content changed.
-//! The envelope world checks that. `model/promela/replay.pml` describes the same world independently.
+//! The envelope world checks that. The files in `model/promela` describe the same world for SPIN.
 
 mod protocol;
 mod record;
