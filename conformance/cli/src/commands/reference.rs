@@ -1,5 +1,7 @@
 //! `mcpassay reference`: the built-in peers.
 
+mod client;
+
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
@@ -18,12 +20,18 @@ pub enum Reference {
   mcpassay reference server --transport http --port 3000
   mcpassay certify server -- mcpassay reference server --fault stringifies-ids")]
     Server(ServerArgs),
+    /// Run an MCP client that follows the specification, or breaks it in named ways
+    #[command(after_help = "Examples:
+  mcpassay reference client http://127.0.0.1:3000/mcp
+  mcpassay certify client -- mcpassay reference client --fault ignores-pings")]
+    Client(client::ClientArgs),
 }
 
 impl Reference {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Self::Server(args) => args.run(),
+            Self::Client(args) => args.run(),
         }
     }
 }

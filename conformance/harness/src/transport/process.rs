@@ -89,6 +89,12 @@ impl Process {
         lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
     }
 
+    /// Whether the child is working, or waiting for a processor or a disk. Only Linux tells.
+    pub fn is_busy(&self) -> bool {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.group)).unwrap_or_default();
+        stat.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with(['R', 'D']))
+    }
+
     /// How the child ended, if it has.
     pub fn status(&self) -> Option<String> {
         self.exit.borrow().clone()

@@ -26,7 +26,7 @@ use crate::transport::stdio::read_lines;
 
 /// In timeouts: how long a client has to connect, how long a run may last, and how long a person may take.
 const TO_CONNECT: u32 = 3;
-const TO_FINISH: u32 = 6;
+const TO_FINISH: u32 = 12;
 const BY_HAND: u32 = 6;
 /// A client that is silent for this long is waiting, and leaves the processor to another.
 const RESTING: Duration = Duration::from_millis(300);
@@ -93,6 +93,7 @@ impl Run<'_> {
         let (doors, process, began, intake) = (self.doors, self.process, Instant::now(), &server.wire.intake);
         let (arrived, mut arrivals) = mpsc::unbounded_channel();
         let (mut connections, mut relays) = (JoinSet::new(), JoinSet::new());
+        let mut stop = self.stop.clone();
         let mut turns = FuturesUnordered::new();
         let mut hung_up: Vec<u32> = Vec::new();
         let mut exit: Option<(String, Instant)> = None;
@@ -115,7 +116,7 @@ impl Run<'_> {
             let has_room = connections.len() < MAX_CONNECTIONS;
             tokio::select! {
                 biased;
-                _ = self.stop.wait_for(|stop| *stop) => return None,
+                _ = stop.wait_for(|stop| *stop) => return None,
                 Some(()) = turns.next() => {}
                 Some(arrival) = arrivals.recv() => turns.extend(server.on_request(arrival).into_iter().map(|turn| turn.play())),
                 Some(event) = events.recv() => match event.what {
@@ -148,11 +149,20 @@ impl Run<'_> {
                     self.processor = None;
                 }
                 () = sleep_until(deadline.unwrap_or(began)), if deadline.is_some() => {
+                    if exit.is_none() && self.is_starved(began) {
+                        server.stir();
+                        continue;
+                    }
                     let waited_ms = server.quiet_since.get().elapsed().as_millis() as u64;
                     return Some(exit.map_or(What::GaveUp { call: None, waited_ms }, |(status, _)| What::Exit { status }));
                 }
             }
         }
+    }
+
+    /// On a loaded machine a client may be silent only because it has not had its turn.
+    fn is_starved(&self, began: Instant) -> bool {
+        began.elapsed() < TO_FINISH * self.timeout && self.process.is_some_and(Process::is_busy)
     }
 
     /// When to stop waiting for a client that has not ended.
@@ -163,14 +173,14 @@ impl Run<'_> {
             return (connected && idle).then(|| quiet_since + patience);
         }
         if !connected {
-            return Some(began + TO_CONNECT * self.timeout);
+            return Some(quiet_since + TO_CONNECT * self.timeout);
         }
         let is_done = self.routine.is_some_and(|routine| {
             let talk = server.wire.talk.borrow();
             let sent = |method: &String| talk.received.iter().any(|message| message.method() == method);
             routine.exit.is_none() && routine.methods.iter().all(sent)
         });
-        let last = began + (TO_CONNECT + TO_FINISH) * self.timeout;
+        let last = began + TO_FINISH * self.timeout;
         idle.then(|| last.min(quiet_since + if is_done { LINGER.min(self.timeout) } else { self.timeout }))
     }
 }

@@ -85,7 +85,7 @@ rows! {
     BAD_RESULT = survives("client.survives.bad-result", SCHEMA)
         .says("The client goes on or ends after a result of the wrong shape.")
         .mend("Validate results, and fail the request.");
-    BAD_REQUEST = survives("client.survives.bad-request", JSONRPC_REQUEST)
+    BAD_REQUEST = survives("client.survives.bad-request", JSONRPC_REQUEST).handshake()
         .says("The client goes on or ends after requests and notifications with invalid parameters.")
         .mend("Catch validation errors for each message, not around the whole loop.");
     BAD_SCHEMA = survives("client.survives.bad-schema", JSON_SCHEMA)

@@ -1,0 +1,62 @@
+//! `mcpassay reference client`.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use mcpassay_reference::client::{Address, Client, Failure, Fault};
+use mcpassay_reference::revision::Revision;
+use mcpassay_reports::text::printable;
+
+use crate::output;
+
+#[derive(Args)]
+pub struct ClientArgs {
+    /// The URL of a server on loopback, or the executable of a stdio server
+    #[arg(value_name = "SERVER", required_unless_present = "list_faults")]
+    server: Option<String>,
+    /// How to reach the server [default: stdio for an executable, sse for a URL that ends in /sse, else http]
+    #[arg(long, value_enum)]
+    transport: Option<super::Transport>,
+    /// Speak only this revision; may be repeated [default: all]
+    #[arg(long = "revision", value_name = "R")]
+    revisions: Vec<Revision>,
+    /// How many seconds to wait for a response
+    #[arg(long, value_name = "N", default_value = "5")]
+    timeout: u32,
+    /// Switch on a fault; may be repeated
+    #[arg(long = "fault", value_name = "NAME")]
+    faults: Vec<String>,
+    /// List the faults and exit
+    #[arg(long)]
+    list_faults: bool,
+}
+
+impl ClientArgs {
+    pub fn run(self) -> Result<ExitCode> {
+        let Some(server) = self.server.filter(|_| !self.list_faults) else {
+            let width = Fault::ALL.iter().map(|(_, name, _)| name.len()).max().unwrap_or_default();
+            Fault::ALL.iter().for_each(|(_, name, summary)| output::print(&format!("{name:width$}  {summary}\n")));
+            return Ok(ExitCode::SUCCESS);
+        };
+        let named =
+            |name: &String| Fault::named(name).with_context(|| format!("there is no fault {name}: see --list-faults"));
+        let client = Client {
+            revisions: if self.revisions.is_empty() { Revision::ALL.into() } else { self.revisions },
+            faults: self.faults.iter().map(named).collect::<Result<_>>()?,
+            timeout: Duration::from_secs(self.timeout.into()),
+        };
+        let address = match self.transport {
+            Some(super::Transport::Stdio) => Address::Stdio(server),
+            Some(super::Transport::Sse) => Address::Sse(server),
+            None if !server.contains("://") => Address::Stdio(server),
+            None if server.ends_with("/sse") => Address::Sse(server),
+            _ => Address::Http(server),
+        };
+        let report = |failure: &Failure| output::note(&printable(&failure.to_string()));
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let worked = runtime.block_on(client.run(&address, &report)).inspect_err(report);
+        Ok(if worked.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}

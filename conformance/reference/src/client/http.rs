@@ -1,0 +1,202 @@
+//! The client's side of both HTTP transports.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::client::conn::http1;
+use hyper::{Method, Request, Response};
+use hyper_util::rt::TokioIo;
+use serde_json::Value;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::sync::mpsc::UnboundedSender;
+use url::{Position, Url};
+
+use super::events::Events;
+use super::link::Input;
+use super::{Client, Failure, Fault};
+use crate::wire::http::{JSON, header, is_loopback, is_media_type, read_body};
+use crate::wire::sse::MEDIA_TYPE as STREAM;
+
+const SESSION: &str = "mcp-session-id";
+const RECONNECT: Duration = Duration::from_secs(1);
+
+pub(super) type Headers = Vec<(String, String)>;
+
+/// What every request of a session carries.
+#[derive(Default)]
+pub(super) struct Terms {
+    pub session: Option<String>,
+    pub version: Option<&'static str>,
+}
+
+pub(super) struct Endpoint {
+    pub client: Arc<Client>,
+    pub url: Url,
+    pub terms: Mutex<Terms>,
+    pub inputs: UnboundedSender<Input>,
+}
+
+pub(super) fn loopback_url(text: &str) -> Result<Url, Failure> {
+    let url = Url::parse(text).ok().filter(|url| url.scheme() == "http" && is_loopback(text));
+    url.ok_or_else(|| Failure::Fatal(format!("{text} is not an http: address on loopback")))
+}
+
+/// Sends one request on a connection of its own. With `exact_case`, a head without `content-type` so spelled fails.
+pub(super) async fn exchange(
+    url: &Url,
+    method: Method,
+    headers: Headers,
+    body: Vec<u8>,
+    exact_case: bool,
+) -> Result<Response<Incoming>, Failure> {
+    let host = &url[Position::BeforeHost..Position::AfterPort];
+    let addresses = url.socket_addrs(|| None).map_err(|_| Failure::Broken)?;
+    let socket = TcpStream::connect(&*addresses).await.map_err(|_| Failure::Broken)?;
+    let _ = socket.set_nodelay(true);
+    let head =
+        Request::builder().method(method).uri(&url[Position::BeforePath..Position::AfterQuery]).header("host", host);
+    let head = headers.iter().fold(head, |head, (name, value)| head.header(name, value.as_bytes()));
+    let request = head.body(Full::new(Bytes::from(body))).map_err(|_| Failure::Unusable("a header is not valid"))?;
+    if exact_case { send(blind_to_capitals(socket), request).await } else { send(socket, request).await }
+}
+
+async fn send(
+    socket: impl tokio::io::AsyncRead + tokio::io::AsyncWrite + Unpin + Send + 'static,
+    request: Request<Full<Bytes>>,
+) -> Result<Response<Incoming>, Failure> {
+    let (mut sender, connection) = http1::handshake(TokioIo::new(socket)).await.map_err(|_| Failure::Broken)?;
+    tokio::spawn(connection);
+    sender.send_request(request).await.map_err(|_| Failure::Broken)
+}
+
+/// The HTTP library hides the case of names, so the fault renames the header before the library sees it.
+fn blind_to_capitals(socket: TcpStream) -> impl tokio::io::AsyncRead + tokio::io::AsyncWrite + Unpin {
+    let ((mut input, output), (near, mut far)) = (socket.into_split(), tokio::io::duplex(1 << 16));
+    tokio::spawn(async move {
+        let mut chunk = vec![0; 1 << 16];
+        while let Ok(count @ 1..) = input.read(&mut chunk).await {
+            if let Some(start) = chunk[..count].windows(13).position(|name| name == b"Content-Type:") {
+                chunk[start] = b'X';
+            }
+            far.write_all(&chunk[..count]).await?;
+        }
+        std::io::Result::Ok(())
+    });
+    tokio::io::join(near, output)
+}
+
+impl Endpoint {
+    pub fn terms(&self) -> MutexGuard<'_, Terms> {
+        self.terms.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Sends a request under the session's terms, and turns an error status into a failure.
+    pub async fn call(
+        &self,
+        method: Method,
+        mut headers: Headers,
+        body: Vec<u8>,
+    ) -> Result<Response<Incoming>, Failure> {
+        let has = |fault| self.client.has(fault);
+        let (session, version) = {
+            let terms = self.terms();
+            (terms.session.clone(), terms.version)
+        };
+        let posts = method == Method::POST;
+        let accept = match posts {
+            true if !has(Fault::AcceptsOnlyJson) => "application/json, text/event-stream",
+            false if !has(Fault::GetAcceptsJson) => STREAM,
+            _ => JSON,
+        };
+        let version = version.map(|version| if has(Fault::FixedVersionHeader) { "2025-03-26" } else { version });
+        let standard = [
+            ("accept", Some(accept)),
+            ("content-type", (posts && !has(Fault::Unlabelled)).then_some(JSON)),
+            ("mcp-protocol-version", version.filter(|_| !has(Fault::OmitsVersionHeader))),
+            (SESSION, session.as_deref().filter(|_| method != Method::DELETE || !has(Fault::ForgetsSession))),
+        ];
+        headers.extend(standard.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))));
+        let response = exchange(&self.url, method, headers, body, has(Fault::ExactHeaderCase)).await?;
+        let opens = session.is_none() && version.is_none() && response.status().is_success();
+        if let Some(given) = header(response.headers(), SESSION).filter(|_| opens || has(Fault::AdoptsAnySession)) {
+            self.terms().session = Some(given.into());
+        }
+        match response.status().as_u16() {
+            404 if session.is_some() => Err(Failure::Expired),
+            status @ 300.. => {
+                let body = read_body(response.into_body()).await.unwrap_or_default();
+                let message: Value = serde_json::from_slice(&body).unwrap_or_default();
+                Err(Failure::Status(status, message["error"].clone()))
+            }
+            _ => Ok(response),
+        }
+    }
+
+    /// Posts a request, passes on all that comes back, and says why no more will.
+    pub async fn ask(&self, headers: Headers, body: Vec<u8>) -> Result<(), Failure> {
+        let response = self.call(Method::POST, headers, body).await?;
+        let media_type = header(response.headers(), "content-type").unwrap_or_default().to_owned();
+        let exact = self.client.has(Fault::ExactMediaType);
+        let is = |wanted| if exact { media_type == wanted } else { is_media_type(&media_type, wanted) };
+        let mut body = response.into_body();
+        if is(STREAM) && !self.client.has(Fault::ReadsOnlyJson) {
+            return self.follow(body).await;
+        } else if !is(JSON) {
+            return Err(Failure::NoMessage);
+        }
+        let bytes = match self.client.has(Fault::ParsesEachChunk) {
+            true => body.frame().await.and_then(|frame| frame.ok()?.into_data().ok()),
+            false => read_body(body).await,
+        };
+        let _ = self.inputs.send(Input::Frame(bytes.ok_or(Failure::Broken)?.into()));
+        Ok(())
+    }
+
+    /// Reads the stream of a request, resuming it for as long as it brings new ids.
+    async fn follow(&self, mut body: Incoming) -> Result<(), Failure> {
+        loop {
+            let (mut events, mut finished) = (Events::new(&self.client, body), false);
+            let read = self.pass_on(&mut events, |data| {
+                let message: Value = serde_json::from_slice(data).unwrap_or_default();
+                let counts_errors = !self.client.has(Fault::ResumesAfterError);
+                finished |= message.get("result").is_some() || (message.get("error").is_some() && counts_errors);
+            });
+            let read = read.await;
+            let gives_up = finished || self.client.has(Fault::NeverResumes) || matches!(read, Err(Failure::Fatal(_)));
+            let Some(id) = events.last_id.filter(|_| !gives_up) else { return read };
+            if !self.client.has(Fault::IgnoresRetry) {
+                tokio::time::sleep(events.retry.unwrap_or(RECONNECT)).await;
+            }
+            let resumed = self.call(Method::GET, vec![("last-event-id".into(), id)], Vec::new()).await;
+            body = resumed.map_err(|_| Failure::NotResumed)?.into_body();
+        }
+    }
+
+    pub async fn pass_on(&self, events: &mut Events<'_>, mut inspect: impl FnMut(&[u8])) -> Result<(), Failure> {
+        while let Some(event) = events.next().await? {
+            if event.data.is_empty() {
+                self.client.quit_if(Fault::ParsesEmptyEvents)?;
+            } else if ["", "message"].contains(&event.name.as_str()) {
+                inspect(&event.data);
+                let _ = self.inputs.send(Input::Frame(event.data));
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps a stream open for what the server says unasked.
+    pub async fn listen(self: Arc<Self>) {
+        while let Ok(response) = self.call(Method::GET, Vec::new(), Vec::new()).await {
+            let mut events = Events::new(&self.client, response.into_body());
+            self.client.hang_if(Fault::IgnoresGetStream).await;
+            let _ = self.pass_on(&mut events, |_| {}).await;
+            if !self.client.has(Fault::ReconnectsAtOnce) {
+                tokio::time::sleep(events.retry.unwrap_or(RECONNECT)).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! One connection to a server, on any transport.
+
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::Method;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, ChildStdin, Command};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::AbortHandle;
+use tokio::time::timeout;
+
+use super::events::Events;
+use super::http::{Endpoint, Headers, loopback_url};
+use super::{Address, Client, Failure, Fault};
+use crate::wire::MAX_MESSAGE;
+use crate::wire::lines::{Line, Lines};
+
+/// How long a server has to end once its input is closed.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(super) enum Input {
+    Frame(Vec<u8>),
+    /// Nothing more will come for the request with this ticket.
+    Over(u64, Failure),
+}
+
+enum Way {
+    Stdio(Box<Child>, ChildStdin),
+    Http(Arc<Endpoint>),
+    Sse(Arc<Endpoint>),
+}
+
+pub(super) struct Link {
+    client: Arc<Client>,
+    way: Way,
+    inputs: mpsc::UnboundedReceiver<Input>,
+}
+
+impl Link {
+    pub async fn open(client: Arc<Client>, address: &Address) -> Result<Self, Failure> {
+        let (sender, inputs) = mpsc::unbounded_channel();
+        let endpoint =
+            |url, inputs| Arc::new(Endpoint { client: client.clone(), url, terms: Default::default(), inputs });
+        let way = match address {
+            Address::Stdio(executable) => start(&client, executable, sender)?,
+            Address::Http(url) => Way::Http(endpoint(loopback_url(url)?, sender)),
+            Address::Sse(url) => {
+                let stream = endpoint(loopback_url(url)?, sender);
+                let (base, (found, announced)) = (stream.url.clone(), oneshot::channel());
+                tokio::spawn(async move {
+                    let response = stream.call(Method::GET, Vec::new(), Vec::new()).await?;
+                    let mut events = Events::new(&stream.client, response.into_body());
+                    let _ = found.send(events.next().await?.filter(|event| event.name == "endpoint"));
+                    stream.pass_on(&mut events, |_| {}).await
+                });
+                let event = timeout(client.timeout, announced).await.ok().and_then(Result::ok).flatten();
+                let url = event.and_then(|event| base.join(&String::from_utf8_lossy(&event.data)).ok());
+                let mut url =
+                    url.filter(|url| url.origin() == base.origin()).ok_or(Failure::Unusable("no endpoint came"))?;
+                if client.has(Fault::DropsQuery) {
+                    url.set_query(None);
+                }
+                Way::Sse(endpoint(url, mpsc::unbounded_channel().0))
+            }
+        };
+        Ok(Self { client, way, inputs })
+    }
+
+    /// The endpoint, on Streamable HTTP.
+    pub fn endpoint(&self) -> Option<&Arc<Endpoint>> {
+        if let Way::Http(endpoint) = &self.way { Some(endpoint) } else { None }
+    }
+
+    pub fn carries_stateless(&self) -> bool {
+        !matches!(self.way, Way::Sse(_))
+    }
+
+    /// Sends a message that has no answer of its own.
+    pub async fn tell(&mut self, bytes: Vec<u8>) -> Result<(), Failure> {
+        let sent = async {
+            match &mut self.way {
+                Way::Stdio(_, input) => input.write_all(&[&bytes[..], b"\n"].concat()).await.map_err(|_| Failure::Gone),
+                Way::Http(endpoint) | Way::Sse(endpoint) => {
+                    endpoint.call(Method::POST, Vec::new(), bytes).await.map(drop)
+                }
+            }
+        };
+        timeout(self.client.timeout, sent).await.unwrap_or(Err(Failure::Timeout))
+    }
+
+    /// Sends a request. On Streamable HTTP, the handle hangs up on it.
+    pub async fn ask(&mut self, ticket: u64, headers: Headers, bytes: Vec<u8>) -> Result<Option<AbortHandle>, Failure> {
+        let Some(endpoint) = self.endpoint().cloned() else { return self.tell(bytes).await.map(|()| None) };
+        let task = tokio::spawn(async move {
+            let why = endpoint.ask(headers, bytes).await.err().unwrap_or(Failure::Unanswered);
+            let _ = endpoint.inputs.send(Input::Over(ticket, why));
+        });
+        Ok(Some(task.abort_handle()))
+    }
+
+    pub async fn next(&mut self) -> Result<Input, Failure> {
+        self.inputs.recv().await.ok_or(Failure::Gone)
+    }
+
+    pub async fn close(self) {
+        match self.way {
+            Way::Stdio(mut server, input) => {
+                if self.client.has(Fault::KillsServer) {
+                    let _ = server.kill().await;
+                }
+                drop(input);
+                let _ = timeout(GRACE, server.wait()).await;
+            }
+            Way::Http(endpoint) if endpoint.terms().session.is_some() && !self.client.has(Fault::AbandonsSession) => {
+                let _ = timeout(GRACE, endpoint.call(Method::DELETE, Vec::new(), Vec::new())).await;
+            }
+            _ => {}
+        }
+    }
+}
+
+fn start(client: &Client, executable: &str, inputs: mpsc::UnboundedSender<Input>) -> Result<Way, Failure> {
+    let errors = if client.has(Fault::NeverReadsStderr) { Stdio::piped() } else { Stdio::inherit() };
+    let mut command = Command::new(executable);
+    let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors).kill_on_drop(true).spawn();
+    let mut server = started.map_err(|error| Failure::Fatal(format!("cannot start {executable}: {error}")))?;
+    let (input, output) = server.stdin.take().zip(server.stdout.take()).ok_or(Failure::Gone)?;
+    tokio::spawn(async move {
+        let mut lines = Lines::new(output, MAX_MESSAGE);
+        while let Ok(Some(Line::Complete(line))) = lines.next().await {
+            let _ = inputs.send(Input::Frame(line));
+        }
+    });
+    Ok(Way::Stdio(Box::new(server), input))
+}

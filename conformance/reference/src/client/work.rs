@@ -1,0 +1,212 @@
+//! Opens a session in either era, lists the tools, calls one, and reads a resource.
+
+use serde_json::{Value, json};
+
+use super::session::{Session, identity};
+use super::{Client, Failure, Fault, answers};
+use crate::revision::Revision;
+
+/// The most pages of a list, and the most round trips of a request.
+const LIMIT: usize = 50;
+const UNSUPPORTED_VERSION: i64 = -32022;
+
+pub(super) async fn run(session: &mut Session, report: &dyn Fn(&Failure)) -> Result<(), Failure> {
+    let client = session.client.clone();
+    let offered = open(session).await?;
+    let offers = |name: &str| offered.get(name).is_some() || client.has(Fault::IgnoresCapabilities);
+    let tolerate = |outcome: Result<Value, Failure>| match outcome {
+        Err(fatal @ Failure::Fatal(_)) => Err(fatal),
+        outcome => Ok(outcome.inspect_err(report).unwrap_or_default()),
+    };
+    if client.has(Fault::PingsWithoutHandshake) {
+        tolerate(session.request("ping", json!({})).await)?;
+    }
+    let mut state = Value::Null;
+    if offers("tools") {
+        let tool = tolerate(first_tool(session).await)?;
+        session.arguments = tool["inputSchema"].clone();
+        let call = json!({"name": tool["name"].as_str().unwrap_or("echo"), "arguments": {"text": "hi"}});
+        tolerate(complete(session, "tools/call", call, "content", &mut state).await)?;
+    }
+    if offers("resources") {
+        let mut read = json!({"uri": "note://hello"});
+        if client.has(Fault::LeaksState) && !state.is_null() {
+            read["requestState"] = state.take();
+        }
+        tolerate(complete(session, "resources/read", read, "contents", &mut Value::Null).await)?;
+    }
+    Ok(())
+}
+
+/// Gives the server's capabilities.
+async fn open(session: &mut Session) -> Result<Value, Failure> {
+    let client = session.client.clone();
+    let has_handshake = client.revisions.iter().any(|revision| !revision.is_modern());
+    let modern = client.revisions.iter().copied().find(|revision| revision.is_modern());
+    let Some(modern) = modern.filter(|_| session.link.carries_stateless() && !client.has(Fault::SkipsHandshake)) else {
+        return handshake(session).await;
+    };
+    agree(session, Some(modern));
+    let failure = match session.request("server/discover", json!({})).await {
+        Ok(mut result)
+            if result["supportedVersions"].as_array().is_some_and(|all| all.contains(&modern.as_str().into())) =>
+        {
+            session.ready = true;
+            return Ok(result["capabilities"].take());
+        }
+        Ok(_) => return Err(Failure::Unusable("the server speaks no version that we do")),
+        Err(failure) => failure,
+    };
+    let (Failure::Refused(error) | Failure::Status(_, error)) = &failure else {
+        return if has_handshake && matches!(failure, Failure::Timeout) {
+            handshake(session).await
+        } else {
+            Err(failure)
+        };
+    };
+    let falls_back = match error["code"].as_i64() {
+        code if client.has(Fault::FallsBackOnOneCode) => code == Some(answers::METHOD_NOT_FOUND),
+        Some(UNSUPPORTED_VERSION) if !client.has(Fault::AlwaysFallsBack) => {
+            error["data"]["supported"].as_array().into_iter().flatten().any(|it| older_revision(&client, it).is_some())
+        }
+        _ => true,
+    };
+    if falls_back && has_handshake { handshake(session).await } else { Err(failure) }
+}
+
+fn older_revision(client: &Client, name: &Value) -> Option<Revision> {
+    client.revisions.iter().copied().find(|revision| *name == revision.as_str() && !revision.is_modern())
+}
+
+fn agree(session: &mut Session, revision: Option<Revision>) {
+    session.revision = revision.unwrap_or(session.revision);
+    if let Some(endpoint) = session.link.endpoint() {
+        endpoint.terms().version = revision.map(Revision::as_str);
+    }
+}
+
+async fn handshake(session: &mut Session) -> Result<Value, Failure> {
+    let client = session.client.clone();
+    let newest = client.revisions.iter().copied().filter(|revision| !revision.is_modern()).max();
+    let newest = newest.ok_or(Failure::Unusable("this transport needs a revision that has a handshake"))?;
+    session.revision = newest;
+    session.link.endpoint().inspect(|endpoint| *endpoint.terms() = Default::default());
+    let assumed = || json!({"protocolVersion": newest.as_str(), "capabilities": {"tools": {}, "resources": {}}});
+    if client.has(Fault::SkipsHandshake) {
+        return Ok(assumed()["capabilities"].take());
+    }
+    let capabilities = answers::capabilities(&client, newest);
+    let params = json!({"protocolVersion": newest.as_str(), "capabilities": capabilities, "clientInfo": identity()});
+    let mut result = match session.request("initialize", params).await {
+        Err(Failure::Refused(_)) if client.has(Fault::IgnoresRefusal) => assumed(),
+        outcome => outcome?,
+    };
+    let agreed =
+        older_revision(&client, &result["protocolVersion"]).or(client.has(Fault::TakesAnyVersion).then_some(newest));
+    agree(session, Some(agreed.ok_or(Failure::Unusable("the server speaks no version that we do"))?));
+    let known = ["protocolVersion", "capabilities", "serverInfo", "instructions", "_meta"];
+    if result.as_object().is_some_and(|members| members.keys().any(|key| !known.contains(&key.as_str()))) {
+        client.quit_if(Fault::StrictMembers)?;
+    }
+    session.ready = true;
+    if !client.has(Fault::NeverConfirms) {
+        session.tell(json!({"method": "notifications/initialized"})).await?;
+    }
+    if let Some(endpoint) = session.link.endpoint() {
+        if endpoint.terms().session.is_none() {
+            client.quit_if(Fault::NeedsSession)?;
+        }
+        tokio::spawn(endpoint.clone().listen());
+    }
+    Ok(result["capabilities"].take())
+}
+
+/// Makes a request, in a new session if the old one has expired.
+async fn request(session: &mut Session, method: &str, params: Value) -> Result<Value, Failure> {
+    match session.request(method, params.clone()).await {
+        Err(Failure::Expired) if !session.client.has(Fault::KeepsDeadSession) => {
+            handshake(session).await?;
+            session.request(method, params).await
+        }
+        outcome => outcome,
+    }
+}
+
+fn limit(client: &Client, unless: Fault) -> usize {
+    if client.has(unless) { usize::MAX } else { LIMIT }
+}
+
+fn array<'a>(client: &Client, result: &'a Value, member: &str) -> Result<&'a Vec<Value>, Failure> {
+    result[member].as_array().ok_or_else(|| {
+        client.crash_if(Fault::CrashesOnBadResult);
+        Failure::Unusable("a result has the wrong shape")
+    })
+}
+
+async fn first_tool(session: &mut Session) -> Result<Value, Failure> {
+    let client = session.client.clone();
+    let (has, mut params, mut first) = (|fault| client.has(fault), json!({}), None);
+    let mirrors = session.revision.is_modern() && session.link.endpoint().is_some() && !has(Fault::KeepsBadTools);
+    for _ in 0..limit(&client, Fault::PagesForEver) {
+        let page = request(session, "tools/list", params.clone()).await?;
+        let tools = array(&client, &page, "tools")?;
+        for tool in tools {
+            let properties: Vec<&Value> =
+                tool["inputSchema"]["properties"].as_object().into_iter().flat_map(|all| all.values()).collect();
+            answers::fetch_if(&client, Fault::FetchesIcons, &tool["icons"][0]["src"]).await;
+            for property in &properties {
+                answers::fetch_if(&client, Fault::FetchesReferences, &property["$ref"]).await;
+                if property["allOf"][0]["$ref"].as_str().is_some_and(|target| target.starts_with("#/properties/")) {
+                    client.crash_if(Fault::CrashesOnCircularSchema);
+                }
+            }
+            let mut marks = properties.iter().filter_map(|property| property["x-mcp-header"].as_str());
+            if !mirrors || marks.all(|name| hyper::header::HeaderName::try_from(name).is_ok()) {
+                first.get_or_insert_with(|| tool.clone());
+            }
+        }
+        let cursor = page["nextCursor"].as_str().filter(|cursor| {
+            !((cursor.is_empty() && has(Fault::StopsAtEmptyCursor))
+                || (params["cursor"] == *cursor && has(Fault::StopsAtRepeatedCursor))
+                || (tools.is_empty() && has(Fault::StopsAtEmptyPage)))
+        });
+        let Some(cursor) = cursor else { return Ok(first.unwrap_or_default()) };
+        params["cursor"] = if has(Fault::TrimsCursors) { cursor.trim() } else { cursor }.into();
+    }
+    Err(Failure::Unusable("the list has too many pages"))
+}
+
+/// Makes a request, and retries it for as long as it needs input. `state` is left as the last that the server gave.
+async fn complete(
+    session: &mut Session,
+    method: &str,
+    original: Value,
+    member: &str,
+    state: &mut Value,
+) -> Result<Value, Failure> {
+    let client = session.client.clone();
+    let mut params = original.clone();
+    for _ in 0..limit(&client, Fault::RetriesForEver) {
+        let result = request(session, method, params).await?;
+        if result.get("resultType").is_none() && session.revision.is_modern() {
+            client.quit_if(Fault::NeedsResultType)?;
+        }
+        if result["resultType"] != "input_required" {
+            array(&client, &result, member)?;
+            return Ok(result);
+        }
+        params = original.clone();
+        for (key, input) in result["inputRequests"].as_object().into_iter().flatten() {
+            params["inputResponses"][key] = answers::outcome(&client, input).await.map_err(Failure::Refused)?;
+        }
+        if result.get("requestState").is_some() || !client.has(Fault::KeepsOldState) {
+            state.clone_from(&result["requestState"]);
+        }
+        if let Some(text) = state.as_str() {
+            let parsed = serde_json::from_str::<Value>(text).ok().filter(|_| client.has(Fault::RewritesState));
+            params["requestState"] = parsed.map_or_else(|| text.to_owned(), |parsed| parsed.to_string()).into();
+        }
+        session.sent -= u64::from(client.has(Fault::RetriesWithSameId));
+    }
+    Err(Failure::Unusable("the request needs too many round trips"))
+}
