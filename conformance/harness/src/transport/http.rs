@@ -93,6 +93,9 @@ async fn send(outgoing: &Outgoing, url: &Url) -> Result<(Response<Incoming>, Tas
     if let [whole] = &mut pieces[..] {
         headers.set("Content-Length", Some(&whole.len().to_string()));
         whole.truncate(if outgoing.unfinished { whole.len() / 2 } else { whole.len() });
+    } else if outgoing.pieces.is_empty() && !["GET", "HEAD"].contains(&outgoing.method.as_str()) {
+        // With no length, even an empty body would go in chunks.
+        headers.set("Content-Length", Some("0"));
     }
     for (name, value) in outgoing.credentials.0.iter().chain(&outgoing.headers.0) {
         headers.set(name, Some(value));

@@ -103,3 +103,13 @@ fn a_duplicate_id_shows_nothing_if_the_first_request_may_have_been_over() {
         assert_eq!(script.finding("jsonrpc.id.duplicate-in-flight"), finding);
     }
 }
+
+#[test]
+fn a_server_that_demands_an_origin_has_not_stopped() {
+    let mut script = Script::opened(V2026_07_28, Http);
+    script.post(&[("Origin", "http://localhost")], &discovery(100), 200, &result(100, json!({})));
+    script.post(&[], &discovery(101), 403, &error(Value::Null, -32000));
+    assert_eq!(script.finding("http.origin.absent-accepted"), Some(Broke));
+    assert_eq!(script.finding("discover.served"), Some(Held));
+    assert_ne!(script.finding("survives.ordinary-use"), Some(Broke));
+}

@@ -31,10 +31,10 @@ pub(super) fn judge(trial: &Trial) {
             [Flaw::VersionHeader] if exchange.method == "POST" && status != 404 => {
                 on_head(VERSION_INVALID, must(status == 400), "the status 400")
             }
+            [] if status < 300 && exchange.headers.get("Origin").is_none() => trial.held(ORIGIN_ABSENT),
             _ => {}
         }
     }
-    judge_absent_origin(trial);
     let mirrored = [
         (Flaw::MirrorVersion, MIRROR_VERSION),
         (Flaw::MirrorMethod, MIRROR_METHOD),
@@ -44,18 +44,6 @@ pub(super) fn judge(trial: &Trial) {
     for (flaw, rule) in mirrored {
         for (call, reply) in trial.flawed(flaw) {
             judge_mirror(trial, call, reply, flaw, rule);
-        }
-    }
-}
-
-/// A request without an `Origin` is refused for that reason if the same one with the server's own is served.
-fn judge_absent_origin(trial: &Trial) {
-    let plain = trial.calls().iter().filter(|call| trial.is_plain(call)).filter_map(|call| trial.exchange(call));
-    let (with, without): (Vec<_>, Vec<_>) = plain.partition(|exchange| exchange.headers.get("Origin").is_some());
-    let served = |exchange: &Exchange| matches!(exchange.status(), Some(..300));
-    for exchange in without {
-        if served(exchange) || (exchange.status() == Some(403) && with.iter().any(|other| served(other))) {
-            trial.on_head(ORIGIN_ABSENT, exchange, must(served(exchange)), "the request is served");
         }
     }
 }

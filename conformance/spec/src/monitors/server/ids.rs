@@ -38,7 +38,8 @@ fn judge_request(trial: &Trial, call: &Call) {
     let reply = trial.reply(call);
     if let Some(response) = trial.talk.response(call) {
         // A refusal at the door may come before the body, and so the id, is read.
-        let turned_away = trial.status(call) >= Some(400) && (response.id().is_null() || !trial.is_plain(call));
+        let turned_away = trial.status(call) >= Some(400)
+            && (response.id().is_null() || !trial.is_plain(call) || trial.session_expired(call));
         let unread = response.id().is_null() && !trial.is_plain(call);
         if is_ordinary(call.id()) && !turned_away && !unread && !call.in_batch {
             let expected = format!("the id {}", brief(call.id()));

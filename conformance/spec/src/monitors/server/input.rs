@@ -35,7 +35,10 @@ pub(super) fn judge(trial: &Trial) {
         // A server that takes one client at a time turns a second away, whatever it sends.
         let newcomer = call.method() == "initialize" && reply.is_refusal();
         trial.weigh_reply(PARAMS_ANSWERED, call, must_if_sure(answered, !in_envelope && !newcomer), "the error -32602");
-        if !reply.is_response() || reply.code() == Some(METHOD_NOT_FOUND) {
+        if !reply.is_response()
+            || reply.code() == Some(METHOD_NOT_FOUND)
+            || (newcomer && trial.status(call) >= Some(400))
+        {
             continue;
         }
         trial.on_reply(PARAMS_REFUSED, call, !trial.succeeded(reply), "the error -32602");

@@ -149,7 +149,10 @@ fn of_headers(case: &Case, call: &Call, exchange: &Exchange) -> Vec<(bool, Rule)
         streamable && case.profile.revision.has(Feature::VersionHeader) && call.method() != "initialize";
     let parameters = mirror::parameters(case.profile, &call.value);
     let stateless = case.profile.stateless();
+    // We send an `Origin` from the start only to a server that refused us without one.
+    let usual_origin = case.talk.exchanges[0].headers.get("Origin").filter(|origin| !origin.contains(".invalid"));
     vec![
+        (usual_origin.is_some() && headers.get("Origin").is_none(), http::ORIGIN_ABSENT),
         (headers.get("Content-Type").is_some_and(|value| value != JSON_TYPE), http::ACCEPTS_CHARSET),
         (accept.is_some_and(|accept| accept != "*/*"), http::ACCEPTS_ANY_ORDER),
         (accept == Some("*/*"), http::ACCEPTS_WILDCARD),
