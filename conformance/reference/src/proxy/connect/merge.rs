@@ -164,8 +164,11 @@ impl Hub {
     }
 
     async fn introduce(self: &Rc<Self>, request: &Value, call: Call) -> Result<Value, Value> {
+        let mut request = request.clone();
+        // A server that began a task at the host could not fetch its result.
+        request.pointer_mut("/params/capabilities").and_then(Value::as_object_mut).map(|all| all.remove("tasks"));
         let outcomes = self.ask_each(self.running(), |_| request.clone(), call).await;
-        let discovering = rpc::method(request) == rpc::DISCOVER;
+        let discovering = rpc::method(&request) == rpc::DISCOVER;
         // The host speaks one era, so one server without the new one decides for all. Our own errors say nothing of that.
         let mut errors = outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().err());
         let said_no =

@@ -4,23 +4,26 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use mcpassay_attest::{Accepted, Kind, Reason, Ticket};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::hub::Hub;
 use super::names;
 use super::remote::{Received, Remote};
 use crate::proxy::flow::{Credit, Text};
-use crate::proxy::rpc::{self, Key};
+use crate::proxy::rpc;
 use crate::proxy::upstream::Event;
 
 /// How many requests of one server may await the host's answers.
 const MAX_ASKED: usize = 256;
+/// What one of several servers may ask. Any other request, such as `tasks/result`, could fetch content past the isolation.
+const MERGED_REQUESTS: [&str; 4] = ["ping", "roots/list", "sampling/createMessage", "elicitation/create"];
 
 /// A server's request.
 pub struct Asked {
-    /// Stands for the id that the host saw.
-    key: Key,
+    /// The id that the host saw. Among several servers it is ours, or a server could use one id twice and have the
+    /// answer to sampling taken for that to a ping.
+    shown_id: Value,
     remote: Rc<Remote>,
     id: Value,
     ticket: Ticket,
@@ -83,7 +86,6 @@ impl Hub {
 
     fn pass_on(&self, remote: &Rc<Remote>, accepted: Accepted, credit: Credit) {
         let Accepted { mut message, kind, ticket, .. } = accepted;
-        let shown_id = |id: &Value| if self.is_merging() { json!(format!("{}:{id}", remote.name)) } else { id.clone() };
         match rpc::method(&message) {
             method if kind == Kind::Request => {
                 let (id, mut asked) = (message["id"].clone(), self.asked.borrow_mut());
@@ -92,14 +94,25 @@ impl Hub {
                     let error = rpc::error(&id, rpc::INTERNAL_ERROR, "too many requests, or too long an id");
                     return remote.send(error, Some(ticket), credit);
                 }
+                if self.is_merging() && !MERGED_REQUESTS.contains(&method) {
+                    let error = rpc::error(&id, rpc::METHOD_NOT_FOUND, "this is not passed on for several servers");
+                    return remote.send(error, Some(ticket), credit);
+                }
                 let sampling = method == "sampling/createMessage";
-                message["id"] = shown_id(&id);
-                asked.push_back(Asked { key: rpc::key(&message["id"]), remote: remote.clone(), id, ticket, sampling });
+                if self.is_merging() {
+                    message["id"] = rpc::fresh_id().into();
+                }
+                let shown_id = message["id"].clone();
+                asked.push_back(Asked { shown_id, remote: remote.clone(), id, ticket, sampling });
             }
             "notifications/tools/list_changed" => remote.tools.doubt(),
             rpc::CANCELLED if message["params"].get("requestId").is_some() => {
-                message["params"]["requestId"] = shown_id(&message["params"]["requestId"]);
-                self.take_asked(&message["params"]["requestId"]);
+                let id = &message["params"]["requestId"];
+                match self.take_asked(|asked| Rc::ptr_eq(&asked.remote, remote) && asked.id == *id) {
+                    Some(asked) => message["params"]["requestId"] = asked.shown_id,
+                    None if self.is_merging() => return,
+                    None => {}
+                }
             }
             _ => {}
         }
@@ -123,7 +136,8 @@ impl Hub {
     }
 
     pub async fn take_response(&self, mut response: Value, credit: Credit) {
-        let Some(Asked { remote, id, ticket, sampling, .. }) = self.take_asked(&response["id"]) else { return };
+        let asked = self.take_asked(|asked| asked.shown_id == response["id"]);
+        let Some(Asked { remote, id, ticket, sampling, .. }) = asked else { return };
         response["id"] = id;
         if sampling && let Err(refusal) = self.check_flow(&remote, &response, None).await {
             response = refusal;
@@ -131,8 +145,8 @@ impl Hub {
         remote.send(response, Some(ticket), credit);
     }
 
-    fn take_asked(&self, shown_id: &Value) -> Option<Asked> {
-        let (key, mut asked) = (rpc::key(shown_id), self.asked.borrow_mut());
-        asked.iter().position(|asked| asked.key == key).and_then(|index| asked.remove(index))
+    fn take_asked(&self, wanted: impl Fn(&Asked) -> bool) -> Option<Asked> {
+        let mut asked = self.asked.borrow_mut();
+        asked.iter().position(wanted).and_then(|index| asked.remove(index))
     }
 }
