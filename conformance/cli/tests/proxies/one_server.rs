@@ -187,9 +187,12 @@ fn a_channel_is_replaced_before_its_staple_lapses_and_the_session_goes_on() {
 }
 
 #[test]
-fn a_revocation_ends_an_open_channel() {
+fn a_revocation_ends_an_open_channel_even_if_another_list_is_damaged() {
     let world = World::new("paper");
-    let mut host = world.host(Era::Handshake, &wrapped("--revocations ca/revocations.json")).opened();
+    fs::copy(world.path("ca/revocations.json"), world.path("other.json")).unwrap();
+    let lists = "--revocations other.json --revocations ca/revocations.json";
+    let mut host = world.host(Era::Handshake, &wrapped(lists)).opened();
+    fs::write(world.path("other.json"), "{").unwrap();
     world.run("mcpassay attest revoke all/credentials.json --ca ca");
     let refused = (0..100_000).map(|_| host.call("echo")).find(|response| response.get("error").is_some());
     assert_eq!(reason(&refused.unwrap()), "revoked");

@@ -96,15 +96,19 @@ impl Hub {
         }
     }
 
+    /// Gives the first error, but reads every file: a damaged one must not hide what the next revokes.
     fn learn_revocations(&self, client: &mut Client) -> Result<(), Error> {
+        let mut outcome = Ok(());
         for path in &self.options.revocations {
-            let (profile, list) = files::read_revocations(path).map_err(Error::new)?;
-            if profile != self.options.profile {
-                return Err(Error(format!("{} is a list of the {profile} profile", path.display())));
+            match files::read_revocations(path) {
+                Ok((profile, list)) if profile == self.options.profile => client.learn(list),
+                Ok((profile, _)) => {
+                    outcome = outcome.and(Err(Error(format!("{} is a list of the {profile} profile", path.display()))));
+                }
+                Err(why) => outcome = outcome.and(Err(Error::new(why))),
             }
-            client.learn(list);
         }
-        Ok(())
+        outcome
     }
 
     pub fn remotes(&self) -> Vec<Rc<Remote>> {
