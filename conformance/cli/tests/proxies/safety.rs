@@ -14,14 +14,19 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// The status of one POST to our own proxy.
-fn post(url: &str, headers: &str, body: &str) -> u16 {
+/// Sends one POST to our own proxy.
+fn begin_post(url: &str, headers: &str, body: &str) -> TcpStream {
     let address = url.trim_start_matches("http://").trim_end_matches("/mcp");
     let mut socket = TcpStream::connect(address).unwrap();
     let head = format!("Host: {address}\r\nContent-Type: application/json\r\nContent-Length: {}", body.len());
     socket.write_all(format!("POST /mcp HTTP/1.1\r\n{head}\r\n{headers}\r\n{body}").as_bytes()).unwrap();
+    socket
+}
+
+/// The status of one POST.
+fn post(url: &str, headers: &str, body: &str) -> u16 {
     let mut line = String::new();
-    BufReader::new(socket).read_line(&mut line).unwrap();
+    BufReader::new(begin_post(url, headers, body)).read_line(&mut line).unwrap();
     line.split(' ').nth(1).unwrap().parse().unwrap()
 }
 
@@ -104,6 +109,19 @@ fn a_flood_of_hellos_starts_few_servers_and_pushes_out_no_client() {
     assert_eq!(text(&host.call("echo")), "hello");
     assert_eq!(post(&url, "Origin: http://page.invalid\r\n", &hello), 403);
     assert_eq!(post(&url, "", "{"), 400);
+}
+
+#[test]
+fn a_stripped_header_gets_no_signed_error_that_would_allow_the_handshake() {
+    let world = World::new("hardened");
+    let (_proxy, url) = world.serve_http(&format!("-- {REFERENCE}"));
+    let mut client = Client::new(ClientConfig::new(Profile::Hardened, Vec::new(), "", &url), MemoryPins::default());
+    let params = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}});
+    let request = json!({"jsonrpc": "2.0", "id": 1, "method": "server/discover", "params": params});
+    let hello = client.hello(request, Moment::system()).unwrap().to_string();
+    let mut response = String::new();
+    begin_post(&url, "Connection: close\r\n", &hello).read_to_string(&mut response).unwrap();
+    assert!(response.contains("-32020") && !response.contains("signature"), "{response}");
 }
 
 #[test]

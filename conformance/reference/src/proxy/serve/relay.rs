@@ -177,6 +177,12 @@ impl Relay {
             && let Some(pending) = pending.take()
         {
             let why = format!("the header {name} is missing, or differs from the body");
+            if ticket.is_hello() && rpc::method(&message) == rpc::DISCOVER {
+                // Anyone on the path can change a header, and a signed error would allow the handshake era (AT-409).
+                self.server.close(ticket);
+                let error = rpc::error(&message["id"], rpc::HEADER_MISMATCH, &why);
+                return drop(reply.send(Frame::last(StatusCode::BAD_REQUEST, Some(&error), credit)));
+            }
             return pending.fail(&mut self.server, rpc::HEADER_MISMATCH, &why, credit);
         }
         let found = match &headers {
