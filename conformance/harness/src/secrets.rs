@@ -9,7 +9,8 @@ use crate::Target;
 const MASK: &str = "[redacted]";
 
 /// Words that mark the name of a variable, flag or parameter as a secret's.
-const SECRET_WORDS: [&str; 12] = [
+const SECRET_WORDS: [&str; 13] = [
+    "pwd",
     "key",
     "token",
     "secret",
@@ -24,11 +25,10 @@ const SECRET_WORDS: [&str; 12] = [
     "bearer",
 ];
 
-/// The starts of the names of variables that describe the machine or the build, and are worth seeing.
-const PLAIN_VARIABLES: [&str; 14] = [
-    "PATH", "LANG", "LC_", "TERM", "SHELL", "USER", "LOGNAME", "HOSTNAME", "CARGO", "RUST", "NEXTEST", "GITHUB_",
-    "RUNNER_", "XDG_",
-];
+/// The variables that describe the machine or the build, and are worth seeing. A final `*` stands for any ending.
+const PLAIN_VARIABLES: &str = "PATH LANG LANGUAGE LC_* TERM TERM_* SHELL USER USERNAME LOGNAME HOSTNAME XDG_* \
+    CARGO CARGO_* RUST_* RUSTC* RUSTUP_* RUSTFLAGS RUSTDOC* NEXTEST* RUNNER_* GITHUB_ACTION* GITHUB_ACTOR \
+    GITHUB_EVENT_NAME GITHUB_JOB GITHUB_REF* GITHUB_REPOSITORY* GITHUB_RUN_* GITHUB_SHA GITHUB_WORKFLOW*";
 
 /// A text this short is found by chance, so hiding it would say more than showing it.
 const SHORTEST: usize = 4;
@@ -38,7 +38,58 @@ pub(crate) struct Secrets(Vec<String>);
 
 fn sounds_secret(name: &str) -> bool {
     let name = name.to_lowercase();
-    SECRET_WORDS.iter().any(|word| name.contains(word))
+    SECRET_WORDS.iter().any(|word| name.contains(word)) || name.split(['_', '-']).any(|word| word == "pat")
+}
+
+fn is_plain(name: &str) -> bool {
+    let fits = |plain: &str| plain.strip_suffix('*').map_or(plain == name, |start| name.starts_with(start));
+    PLAIN_VARIABLES.split_whitespace().any(fits)
+}
+
+/// What must be hidden of a variable.
+fn in_variable(name: &str, value: &str) -> Vec<String> {
+    let is_setting = matches!(value, "true" | "false" | "none") || is_path(value);
+    let whole = (sounds_secret(name) && !is_setting) || (!is_plain(name) && could_be_secret(value));
+    in_url(value).into_iter().chain(whole.then(|| with_parts(value)).into_iter().flatten()).collect()
+}
+
+/// A secret, and the tokens in it: a server may echo one without its scheme, or one member of a list or of JSON.
+fn with_parts(value: &str) -> Vec<String> {
+    let parts = value.split([' ', ';', ',', '=', '"', '\'']).filter(|part| *part != value);
+    let opaque =
+        |part: &&str| could_be_secret(part) && (part.len() >= 20 || part.contains(|c: char| c.is_ascii_digit()));
+    parts.filter(opaque).chain([value]).map(str::to_owned).collect()
+}
+
+/// The credentials in a command: after a flag, in a header or an assignment, or in a URL.
+fn in_command(words: &[&str]) -> Vec<String> {
+    let mut found = Vec::new();
+    for (index, word) in words.iter().enumerate() {
+        let flag = words[..index].last().filter(|flag| flag.starts_with('-') && !flag.contains('='));
+        let named = |word| str::split_once(word, ['=', ':']).filter(|(name, _)| !name.contains([' ', '/']));
+        // A flag's value may have a name of its own, as in `--header=Authorization: ...`.
+        let inner = named(word).filter(|(name, _)| name.starts_with('-')).and_then(|(_, value)| named(value));
+        for (name, value) in [named(word), inner, flag.map(|flag| (*flag, *word))].into_iter().flatten() {
+            let value = value.trim();
+            let is_variable =
+                !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+            if is_variable {
+                found.extend(in_variable(name, value));
+            } else if sounds_secret(name) && !value.starts_with('-') && !is_path(value) {
+                found.extend(with_parts(value));
+            }
+            found.extend(in_url(value));
+        }
+        found.extend(in_url(word));
+        // A word may be a shell's whole command.
+        if word.contains(char::is_whitespace) {
+            let inside = word.split(|c: char| c.is_whitespace() || "'\";".contains(c)).filter(|part| !part.is_empty());
+            found.extend(in_command(&inside.collect::<Vec<_>>()));
+            let quoted = word.split(['\'', '"']).skip(1).step_by(2);
+            found.extend(quoted.flat_map(|part| in_command(&[part])));
+        }
+    }
+    found
 }
 
 fn is_path(value: &str) -> bool {
@@ -63,12 +114,7 @@ impl Secrets {
         let mut found = Vec::new();
         let configured = target.program.iter().flat_map(|program| program.env.clone());
         for (name, value) in inherited.chain(configured) {
-            let plain = PLAIN_VARIABLES.iter().any(|start| name.starts_with(start));
-            let is_setting = matches!(value.as_str(), "true" | "false" | "none") || is_path(&value);
-            if (sounds_secret(&name) && !is_setting) || (!plain && could_be_secret(&value)) {
-                found.extend(in_url(&value));
-                found.push(value);
-            }
+            found.extend(in_variable(&name, &value));
         }
         for (name, value) in target.headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("origin")) {
             if sounds_secret(name) || could_be_secret(value) {
@@ -78,18 +124,8 @@ impl Secrets {
             }
         }
         found.extend(target.url.iter().flat_map(|url| in_url(&url.replace(crate::target::PORT, "1"))));
-        let words = target.program.as_ref().map(|program| program.command.as_slice()).unwrap_or_default();
-        for (index, word) in words.iter().enumerate() {
-            let after_flag = index
-                .checked_sub(1)
-                .map(|flag| &words[flag])
-                .filter(|flag| flag.starts_with('-') && !flag.contains('='));
-            let named = word.split_once(['=', ':']).filter(|(name, _)| !name.contains([' ', '/']));
-            let value =
-                named.or(after_flag.map(|flag| (flag.as_str(), word.as_str()))).filter(|(name, _)| sounds_secret(name));
-            let value = value.map(|(_, value)| value.trim()).filter(|value| !value.starts_with('-') && !is_path(value));
-            found.extend(value.map(str::to_owned).into_iter().chain(in_url(word)));
-        }
+        let words = target.program.iter().flat_map(|program| &program.command);
+        found.extend(in_command(&words.map(String::as_str).collect::<Vec<_>>()));
         Self::spelled_out(found)
     }
 
@@ -208,8 +244,35 @@ mod tests {
     }
 
     #[test]
+    fn a_name_that_only_begins_like_a_plain_one_is_not_plain() {
+        for name in ["GITHUB_PAT", "GITHUB_APP_PEM", "LANGFUSE_SK", "USER_PWD", "TERMINAL_CODE"] {
+            let secrets = Secrets::gather(&Target::default(), [(name.into(), "opaque-7-value".into())].into_iter());
+            assert_eq!(secrets.hide("opaque-7-value"), MASK, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_token_inside_a_longer_word_is_hidden_by_itself() {
+        for word in [
+            "ANY_NAME=opaque-7-value",
+            "--env=ANY_NAME=opaque-7-value",
+            "Authorization: Bearer opaque-7-value",
+            "--header=Authorization: Bearer opaque-7-value",
+            "--database=postgres://u:opaque-7-value@db.invalid/x",
+            r#"HEADERS={"Authorization": "Bearer opaque-7-value"}"#,
+            "cd app && API_KEY=opaque-7-value server",
+            "server --token 'opaque-7-value'",
+            "server --header 'Authorization: Bearer opaque-7-value'",
+        ] {
+            let program = Program { command: vec!["run".into(), word.into()], ..Program::default() };
+            let secrets = Secrets::gather(&Target { program: Some(program), ..Target::default() }, std::iter::empty());
+            assert_eq!(secrets.hide("run server opaque-7-value"), "run server [redacted]", "{word}");
+        }
+    }
+
+    #[test]
     fn leaves_ordinary_text() {
-        let text = "production en_GB.UTF-8 server v=2 Bearer …";
+        let text = "production en_GB.UTF-8 server v=2 Bearer of …";
         assert_eq!(secrets().hide(text), text);
     }
 }
