@@ -4,13 +4,20 @@ use mcpassay_reports::Verdict::{self, Fail, Pass, Warn};
 
 use crate::support::*;
 
+/// A flood must have the time to reach a limit, on a busy machine too.
+fn timeout(fault: &str) -> &'static str {
+    if ["floods-notifications", "never-ends-line"].contains(&fault) { "60" } else { "2" }
+}
+
 fn over_stdio(fault: &str, id: &str, verdict: Verdict) {
     in_scenario("lists", fault, id, verdict);
 }
 
 fn in_scenario(scenario: &str, fault: &str, id: &str, verdict: Verdict) {
-    let mut certify =
-        Certify::reference(&[&LEGACY[..], &["--timeout", "2", "--scenario", scenario]].concat(), &["--fault", fault]);
+    let mut certify = Certify::reference(
+        &[&LEGACY[..], &["--timeout", timeout(fault), "--scenario", scenario]].concat(),
+        &["--fault", fault],
+    );
     let run = certify.run();
     assert_eq!(run.verdict(id), verdict, "{}", run.stdout);
     certify.assert_nothing_is_left();
@@ -18,7 +25,8 @@ fn in_scenario(scenario: &str, fault: &str, id: &str, verdict: Verdict) {
 
 fn over_http(fault: &str, id: &str, verdict: Verdict) {
     let flags =
-        [&LEGACY[..], &["--timeout", "2", "--scenario", "lists", "--url", "http://127.0.0.1:{port}/mcp"]].concat();
+        [&LEGACY[..], &["--timeout", timeout(fault), "--scenario", "lists", "--url", "http://127.0.0.1:{port}/mcp"]]
+            .concat();
     let mut certify = Certify::reference(&flags, &["--transport", "http", "--port", "{port}", "--fault", fault]);
     let run = certify.run();
     assert_eq!(run.verdict(id), verdict, "{}", run.stdout);
