@@ -1,6 +1,7 @@
 //! `certify server` and `demo` as a user runs them.
 
 mod cannot_run;
+mod crashes;
 mod hostile;
 mod output;
 mod safety;

@@ -49,6 +49,10 @@ struct Schedule<'a, 't> {
     troubled: RefCell<Vec<Job<'a>>>,
     /// The best record of how a server that we cannot restart came to stop, and whether its scenario only waited.
     last_seen: RefCell<Option<(bool, &'a Profile, Ending)>>,
+    /// The scenario that ended last, unless the server's stopping since then is already accounted for.
+    suspect: RefCell<Option<(Revision, String)>>,
+    /// Whether the last scenario that ran alone harmed the server.
+    harmed: Cell<bool>,
     /// Whether the server can take only one client at a time.
     serial: Cell<bool>,
     /// Whether a server that we cannot restart has stopped.
@@ -76,6 +80,8 @@ pub(super) async fn play_all(
         late: RefCell::default(),
         troubled: RefCell::default(),
         last_seen: RefCell::default(),
+        suspect: RefCell::default(),
+        harmed: Cell::new(host.has_ended()),
         serial: Cell::new(options.jobs == Some(1)),
         lost: Cell::new(false),
         strikes: RefCell::default(),
@@ -85,8 +91,13 @@ pub(super) async fn play_all(
     for phase in [Phase::First, Phase::Together, Phase::Last] {
         let count = jobs.iter().take_while(|job| job.scenario.phase == phase).count();
         jobs.drain(..count).for_each(|job| schedule.enqueue(job));
-        schedule.run_phase(if phase == Phase::First { 1 } else { width }).await?;
+        // What has been found stands, and may be the very reason why the server no longer starts.
+        if let Err(error) = schedule.run_phase(if phase == Phase::First { 1 } else { width }).await {
+            tally.borrow_mut().cut_short(&format!("the server could not be started again: {error}"));
+            return Ok(());
+        }
     }
+    schedule.note_late_death();
     Ok(())
 }
 
@@ -145,6 +156,10 @@ impl<'a> Schedule<'a, '_> {
                 return Ok(());
             }
             let width = if self.serial.get() { 1 } else { width };
+            // Otherwise the next scenarios would be blamed for what an earlier one did.
+            if self.harmed.take() {
+                self.host.restart().await?;
+            }
             join_all((0..width).map(|worker| self.work(worker, width == 1)))
                 .await
                 .into_iter()
@@ -154,16 +169,12 @@ impl<'a> Schedule<'a, '_> {
             troubled.sort_by_key(|job| job.order);
             let (Some(first), died) = (troubled.first(), self.host.has_ended()) else { continue };
             let revision = first.offer.profile.revision;
-            let (mut repeated, mut harmed) = (false, false);
+            let mut repeated = false;
+            self.suspect.take();
             for job in &troubled {
                 let mut kept = None;
-                harmed = !self.play_alone(job, &mut kept).await?;
-                repeated |= harmed;
+                repeated |= !self.play_alone(job, &mut kept).await?;
                 self.retire(kept).await;
-            }
-            // Otherwise the next scenarios would find it dead, and their company would be blamed.
-            if harmed && self.host.url().is_some() && self.host.can_restart() {
-                self.host.restart().await?;
             }
             if let Some((_, profile, ending)) = self.last_seen.take().filter(|_| self.lost.get()) {
                 self.tally.borrow_mut().judge(profile, &ending.talk, usize::MAX);
@@ -172,11 +183,20 @@ impl<'a> Schedule<'a, '_> {
                 // Company was the trouble.
                 self.serial.set(true);
                 if died {
-                    self.tally
-                        .borrow_mut()
-                        .died_in_company(revision, troubled.iter().map(|job| job.scenario.name.as_str()));
+                    let names: Vec<&str> = troubled.iter().map(|job| job.scenario.name.as_str()).collect();
+                    let observed = "the process ended while these scenarios ran together, though none ends it alone";
+                    let observed = format!("{observed}: {}", names.join(", "));
+                    self.tally.borrow_mut().died(revision, "survives.concurrency", &observed);
                 }
             }
+        }
+    }
+
+    /// Reports a server that stopped only after it had passed the last check of a scenario.
+    fn note_late_death(&self) {
+        if let Some((revision, name)) = self.suspect.take().filter(|_| self.host.has_ended()) {
+            let observed = format!("the process ended by itself, after the scenario {name} was over");
+            self.tally.borrow_mut().died(revision, "survives.ordinary-use", &observed);
         }
     }
 
@@ -232,7 +252,7 @@ impl<'a> Schedule<'a, '_> {
             matches!(played, Err(Stop::NotOpened | Stop::Unhealthy)) || connection.met_refused_connection()
         };
         if troubled {
-            let witnessed = connection.was_healthy() && !self.host.can_restart();
+            let witnessed = (connection.was_healthy() || connection.fell_at_opening) && !self.host.can_restart();
             let ending = connection.close().await.lightened();
             self.tally.borrow_mut().judge(&job.offer.profile, &ending.talk.before_last_scenario(), order);
             let waits = job.scenario.waits();
@@ -254,13 +274,15 @@ impl<'a> Schedule<'a, '_> {
         let shares_server = self.host.url().is_some();
         for attempt in 0.. {
             let (connection, order, played) = self.play(job, kept).await?;
-            let never_began =
-                !connection.was_healthy() && (job.scenario.start != Start::Cold || connection.met_refused_connection());
+            let never_began = !connection.was_healthy()
+                && !connection.fell_at_opening
+                && (job.scenario.start != Start::Cold || connection.met_refused_connection());
             if never_began && shares_server && attempt < 2 {
                 connection.close().await;
                 if attempt == 0 {
                     self.host.end_sessions().await
                 } else {
+                    self.note_late_death();
                     self.host.restart().await?
                 }
                 continue;
@@ -273,6 +295,7 @@ impl<'a> Schedule<'a, '_> {
                 self.tally.borrow_mut().cut_short(&format!("the server stopped taking new clients{advice}"));
             }
             let harmed = matches!(played, Err(Stop::NotOpened | Stop::Unhealthy));
+            self.harmed.set(harmed);
             self.conclude(job, (connection, order), played, kept).await;
             // A server that turns newcomers away while we hold a session has not been harmed by that.
             if shares_server && self.serial.get() && kept.is_none() {
@@ -309,10 +332,11 @@ impl<'a> Schedule<'a, '_> {
         job: &Job<'a>,
         used: (Connection<'a>, usize),
         played: Result<(), Stop>,
-
         kept: &mut Kept<'a>,
     ) {
         let connection = &used.0;
+        let unharmed = !matches!(played, Err(Stop::NotOpened | Stop::Unhealthy));
+        self.suspect.replace(unharmed.then(|| (job.offer.profile.revision, job.scenario.name.clone())));
         let strikes = connection.timeouts.min(2) + 2 * usize::from(connection.talk.overflow_at.is_some());
         if played == Err(Stop::SlowTool) {
             self.slow_tools.borrow_mut().extend(job.scenario.tool.clone());

@@ -78,7 +78,10 @@ pub(super) async fn survey(host: &Host, options: &Options, tally: &RefCell<Tally
         let other = other?;
         // Some servers take one client at a time, and the modern probe may stop an old one.
         let revision = other.offer.profile.revision;
-        let unsure = !other.agreed && !other.declined() && visits[0].agreed && revision.has(Feature::Handshake);
+        let seat_taken = visits[0].first_reply().result().is_some() && revision.has(Feature::Handshake);
+        let locked_out =
+            speaks_json_rpc && other.ending.talk.down_at.is_some() && other.ending.talk.received.is_empty();
+        let unsure = !other.agreed && !other.declined() && (seat_taken || locked_out);
         visits.push(if unsure { revisit(host, revision, options).await? } else { other });
     }
     let spoken: Vec<Revision> = Revision::ALL

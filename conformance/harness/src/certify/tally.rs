@@ -108,26 +108,26 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// The server's process ended while several scenarios ran, none of which ends it alone.
-    pub fn died_in_company<'n>(&mut self, revision: Revision, scenarios: impl Iterator<Item = &'n str>) {
-        let names: Vec<&str> = scenarios.collect();
+    /// The server's process ended, and no one transcript shows why.
+    pub fn died(&mut self, revision: Revision, rule: &'static str, observed: &str) {
         let exhibit = Exhibit {
             finding: Finding::Broke,
             order: Reverse(usize::MAX),
             scenario: None,
             expected: "the server goes on running".into(),
-            observed: self.secrets.hide(&format!(
-                "the process ended while these scenarios ran together, though none ends it alone: {}",
-                names.join(", ")
-            )),
+            observed: self.secrets.hide(observed),
             wire: Vec::new(),
         };
-        self.sheets.get_mut(&revision).map(|sheet| sheet.exhibits.insert("survives.concurrency", exhibit));
+        if let Some(sheet) = self.sheets.get_mut(&revision)
+            && sheet.exhibits.get(rule).is_none_or(|known| known.finding < Finding::Broke)
+        {
+            sheet.exhibits.insert(rule, exhibit);
+        }
     }
 
     /// Notes why some work was left undone. The first reason stands.
     pub fn cut_short(&mut self, reason: &str) {
-        self.cut_short.get_or_insert_with(|| reason.to_owned());
+        self.cut_short.get_or_insert_with(|| self.secrets.hide(reason));
     }
 
     pub fn report(self) -> Report {

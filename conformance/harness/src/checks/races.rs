@@ -154,6 +154,8 @@ fn two_clients(plan: &Plan) -> Scenario {
 fn hang_ups(plan: &Plan) -> Scenario {
     let message = plan.quick_call().unwrap_or(plan.probe());
     let mut steps = vec![send("half", &plan.probe().edit(Edit::Unfinished)), Pause(30), HangUp("half".into()), Healthy];
+    // A call that is seen to end cannot be the reason for a silence later.
+    steps.push(Ask(message.clone()));
     for pause in [0, 1, 2, 4, 8] {
         steps.extend([send("gone", &message), Pause(pause), HangUp("gone".into()), Healthy]);
     }

@@ -23,6 +23,8 @@ pub(crate) struct Connection<'a> {
     pub talk: Conversation,
     /// How many times the full timeout ran out.
     pub timeouts: usize,
+    /// Whether the server stopped on what a scenario sent in place of an ordinary opening.
+    pub fell_at_opening: bool,
     pub(super) host: &'a Host,
     pub(super) profile: &'a Profile,
     pub(super) intake: Arc<Intake>,
@@ -69,6 +71,7 @@ impl<'a> Connection<'a> {
         Ok(Self {
             talk: Conversation::new(Role::Client, profile.transport),
             timeouts: 0,
+            fell_at_opening: false,
             host,
             profile,
             pipe: program.map(|program| Pipe::start(program, intake.clone())).transpose()?,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcpassay_spec::conversation::{Conversation, Reply, same_id};
+use mcpassay_spec::conversation::{Conversation, Exchange, Reply, same_id};
 use mcpassay_spec::transcript::What;
 use mcpassay_spec::wire::{META_SUBSCRIPTION, OVERTAKING_MS};
 use mcpassay_spec::{Role, Transport};
@@ -47,13 +47,32 @@ impl Connection<'_> {
         if fresh && scenario.start != Start::Cold {
             self.open().await?;
         }
-        for step in &scenario.steps {
+        let played = self.steps(&scenario.steps, began).await;
+        if fresh && played != Err(Stop::NotOpened) && self.lost_unopened() {
+            // A newcomer shows whether the server dropped one connection or has stopped.
+            self.client += u32::from(self.pipe.is_none());
+            let opened = self.open().await;
+            self.fell_at_opening = opened.is_err();
+            return opened;
+        }
+        played?;
+        if scenario.start == Start::Shared { self.healthy().await } else { Ok(()) }
+    }
+
+    async fn steps(&mut self, steps: &[Step], began: usize) -> Result<(), Stop> {
+        for step in steps {
             match self.step(step, began).await {
                 Err(Stop::Needless) => break,
                 other => other?,
             }
         }
-        if scenario.start == Start::Shared { self.healthy().await } else { Ok(()) }
+        Ok(())
+    }
+
+    /// Whether the server was there, and was lost before any healthy exchange.
+    fn lost_unopened(&self) -> bool {
+        let was_gone = self.talk.exchanges.first().is_some_and(Exchange::found_no_listener);
+        !self.was_healthy() && !was_gone && self.talk.calls.iter().any(|call| self.talk.reply(call) == Reply::Down)
     }
 
     async fn step(&mut self, step: &Step, began: usize) -> Result<(), Stop> {

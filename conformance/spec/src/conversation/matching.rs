@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::parts::{same_id, similar_id};
 use super::{Call, Conversation, Form};
-use crate::wire::ORDINARY_IDS;
+use crate::wire::{INVALID_REQUEST, ORDINARY_IDS, PARSE_ERROR};
 
 /// How far back a response is matched, which keeps a flood of them cheap.
 const WINDOW: usize = 2000;
@@ -27,8 +27,16 @@ impl Conversation {
         }
         let is_error = response.get("error").is_some();
         let suspect = || self.suspect(client).filter(|call| is_error || call.form != Form::Request);
+        // The error for malformed input has no id to go by, and may come after any number of later answers.
+        let about_form =
+            id.is_null() && [PARSE_ERROR, INVALID_REQUEST].iter().any(|code| response["error"]["code"] == *code);
+        let belated = || {
+            let fits_suspect = suspect().is_some_and(|call| call.form.is_malformed() || call.in_batch);
+            open().rfind(|call| about_form && !fits_suspect && (call.form.is_malformed() || call.in_batch))
+        };
         let found = exact
             .or_else(|| open().filter(asks).find(|call| similar_id(call.id(), id)))
+            .or_else(belated)
             .or_else(|| suspect().filter(|_| !is_ordinary(id)))
             .or_else(|| ours().filter(asks).rfind(has_id))
             .or_else(suspect)

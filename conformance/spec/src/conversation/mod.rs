@@ -65,7 +65,9 @@ impl Conversation {
     }
 
     /// Adds what happened next. An event about an exchange or a call that does not exist changes nothing.
-    pub fn push(&mut self, event: Event) {
+    pub fn push(&mut self, mut event: Event) {
+        // Two threads stamp events, and a saved transcript may say anything. Time never runs backwards.
+        event.ms = event.ms.max(self.events.last().map_or(0, |last| last.ms));
         let (at, client, what) = (self.events.len(), event.client, event.what.clone());
         self.events.push(event);
         match what {

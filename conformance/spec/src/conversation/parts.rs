@@ -196,6 +196,12 @@ impl Exchange {
         self.head.as_ref().map(|head| head.status)
     }
 
+    /// Whether nothing was listening, so that the request reached no server.
+    pub fn found_no_listener(&self) -> bool {
+        let error = self.end.as_ref().and_then(|end| end.error.as_ref());
+        error.is_some_and(|error| error.to_lowercase().contains("connection refused"))
+    }
+
     /// Whether it was answered with an event stream.
     pub fn streams(&self) -> bool {
         self.head.as_ref().is_some_and(|head| head.status < 300 && head.headers.has_type(crate::wire::STREAM_TYPE))

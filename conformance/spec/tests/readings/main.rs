@@ -6,6 +6,7 @@ use mcpassay_spec::Revision::{V2025_11_25, V2026_07_28};
 use mcpassay_spec::Role::{Client, Server};
 use mcpassay_spec::Transport::{Http, Stdio};
 use mcpassay_spec::monitors::Finding::{Broke, Doubt, Held, Moot};
+use mcpassay_spec::transcript::What;
 use mcpassay_spec::wire::VERSION_HEADER;
 use script::{Script, discovery, error, notification, request, result};
 use serde_json::{Value, json};
@@ -112,4 +113,47 @@ fn a_server_that_demands_an_origin_has_not_stopped() {
     assert_eq!(script.finding("http.origin.absent-accepted"), Some(Broke));
     assert_eq!(script.finding("discover.served"), Some(Held));
     assert_ne!(script.finding("survives.ordinary-use"), Some(Broke));
+}
+
+#[test]
+fn a_late_error_without_an_id_belongs_to_the_malformed_input() {
+    for (garbage, finding) in [(true, Held), (false, Broke)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        if garbage {
+            script.push(What::Line { from: Client, bytes: b"{".to_vec().into(), pieces: 1 });
+        }
+        script.ask(&ping(101), &result(101, json!({})));
+        script.push(What::Begin { scenario: "next".into() });
+        script.ask(&notification("notifications/unknown", Value::Null), &error(Value::Null, -32700));
+        script.ask(&ping(102), &result(102, json!({})));
+        assert_eq!(script.finding("jsonrpc.notification.unanswered"), Some(finding));
+    }
+}
+
+#[test]
+fn a_server_that_does_one_thing_at_a_time_may_be_busy_and_not_hung() {
+    for (seen_to_end, finding) in [(false, Doubt), (true, Broke)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        let work = |id: u64| request(id, "tools/call", json!({"name": "slow"}));
+        if seen_to_end {
+            script.ask(&work(101), &result(101, json!({"content": []})));
+        }
+        script.line(Client, &work(102));
+        script.line(Client, &ping(103));
+        script.push(What::GaveUp { call: Some(3 + usize::from(seen_to_end)), waited_ms: 10_000 });
+        assert_eq!(script.finding("survives.ordinary-use"), Some(finding));
+    }
+}
+
+#[test]
+fn a_response_that_is_stamped_before_its_request_took_no_time() {
+    let mut script = Script::opened(V2025_11_25, Stdio);
+    script.ms = 9;
+    for id in [101, 102] {
+        script.line(Client, &request(id, "tools/call", json!({"name": "slow"})));
+    }
+    script.line(Client, &notification("notifications/cancelled", json!({"requestId": 102})));
+    script.ms = 8;
+    script.line(Server, &result(101, json!({"content": []})));
+    assert_eq!(script.finding("cancellation.no-response"), None);
 }

@@ -51,6 +51,10 @@ pub(super) fn judge(trial: &Trial) {
         // Turning a second client away is a choice, judged elsewhere. After the first has left, it is not.
         let newcomer = check.method() == "initialize" && reply.is_refusal();
         let after_leaving = since(0).any(|cause| cause.rule.id == SESSION_END.id);
+        if healthy.is_empty() && reply == Reply::Down {
+            let lost_at = trial.calls().iter().find(|call| trial.reply(call) == Reply::Down).unwrap_or(check).at;
+            return judge_opening(trial, check, most_likely(since(0).filter(|cause| cause.at <= lost_at)));
+        }
         if healthy.is_empty() || (newcomer && !after_leaving) {
             continue;
         }
@@ -73,6 +77,20 @@ pub(super) fn judge(trial: &Trial) {
     }
 }
 
+/// No healthy exchange can come before a first message. The survey has shown that the server starts and serves.
+fn judge_opening(trial: &Trial, check: &Call, cause: Option<Cause>) {
+    let was_gone = trial.talk.exchanges.first().is_some_and(Exchange::found_no_listener);
+    let Some(cause) = cause.filter(|cause| cause.rule.id != ORDINARY.id && !was_gone) else { return };
+    // A program may choose to leave its only client, who has no session to lose, for not beginning with `initialize`.
+    let sure = cause.rule.id != ORDER.id || trial.profile.transport != Transport::Stdio;
+    trial.note(cause.rule, must_if_sure(false, sure), "an answer to the next ordinary request", || {
+        (
+            trial.describe(check),
+            [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.talk.down_at).collect(),
+        )
+    });
+}
+
 fn most_likely<'a>(causes: impl Iterator<Item = &'a Cause>) -> Option<Cause> {
     let rank = |cause: &&Cause| BLAME_ORDER.iter().position(|rule| rule.id == cause.rule.id);
     causes.min_by_key(|cause| (rank(cause), std::cmp::Reverse(cause.at))).copied()
@@ -81,7 +99,16 @@ fn most_likely<'a>(causes: impl Iterator<Item = &'a Cause>) -> Option<Cause> {
 /// A server that works on one thing at a time may still be busy with this, and not hung.
 fn is_long_work(trial: &Trial, call: &Call) -> bool {
     let works = matches!(call.method(), "tools/call" | "resources/read" | "prompts/get");
-    works && trial.flaws(call).is_empty() && call.responses.is_empty() && call.waited_ms.is_some() && !call.crowded
+    let known_to_end = || {
+        let twins = trial.calls()[..call.index].iter().filter(|other| super::flaws::asks_the_same(other, call));
+        twins.filter_map(|twin| trial.talk.response(twin)).any(|response| response.at < call.at)
+    };
+    let overtaken = || {
+        let mut later = trial.talk.exchanges.iter().filter(|exchange| exchange.at > call.at);
+        trial.answered_after(call.at).is_some() || later.any(|exchange| exchange.head.is_some())
+    };
+    let open = works && trial.flaws(call).is_empty() && call.responses.is_empty() && !call.crowded;
+    open && (call.waited_ms.is_some() || !(known_to_end() || overtaken()))
 }
 
 fn causes(trial: &Trial) -> Vec<Cause> {
