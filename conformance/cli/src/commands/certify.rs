@@ -94,7 +94,7 @@ struct Scope {
     /// How long to wait for a response, such as 30, 2.5s or 500ms [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
-    /// How many scenarios run at once [default: 4 for a server on stdio, 16 on HTTP, 24 for a client]
+    /// How many scenarios run at once [default: 4 for a server on stdio, 12 on HTTP, 24 for a client]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: Option<u16>,
 }
