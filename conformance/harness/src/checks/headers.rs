@@ -81,7 +81,7 @@ fn sessions(plan: &Plan) -> Vec<Scenario> {
         Scenario::new(
             "get-stream",
             &["http.get.stream-or-405"],
-            [Listen, Healthy, get("Last-Event-Id", "never-given"), Healthy],
+            [Listen, Healthy, Http("GET".into(), Vec::new()), Healthy, get("Last-Event-Id", "never-given"), Healthy],
         )
         .start(Start::Last),
     ];

@@ -7,6 +7,8 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         |name: &str, aims: &[&str], messages: Vec<Message>| Scenario::new(name, aims, messages.into_iter().map(Probe));
     let invalid = ["jsonrpc.invalid-request.*", "survives.bad-envelope", "http.malformed.status"];
     let probe = || plan.probe();
+    // Without a handshake, `missing-meta` covers this.
+    let bad_meta = (!plan.profile.stateless()).then(|| Probe(probe().set(&["params", "_meta"], 7)));
     vec![
         probes(
             "bad-json",
@@ -70,7 +72,7 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         Scenario::new(
             "bad-params",
             &["jsonrpc.params.*", "survives.bad-request"],
-            bad_params(plan).into_iter().flat_map(|message| [Ask(message), Healthy]),
+            bad_params(plan).into_iter().flat_map(|message| [Ask(message), Healthy]).chain(bad_meta),
         ),
         probes(
             "stray-messages",

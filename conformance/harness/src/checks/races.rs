@@ -178,5 +178,9 @@ fn deletions(plan: &Plan) -> Vec<Scenario> {
             [Listen, send("busy", &busy), FirstSign("busy".into()), delete(), Pause(30), As(1), Open],
         ),
     ];
-    scenarios.map(|scenario| scenario.start(Start::Last).phase(Phase::Last)).into()
+    let opening = Ask(crate::dialect::initialize(plan.profile.revision.name(), &json!({})));
+    let unready = Scenario::new("delete-unready", &aims[1..], [opening, delete(), Pause(30), As(1), Open]);
+    let scenarios =
+        scenarios.map(|scenario| scenario.start(Start::Last)).into_iter().chain([unready.start(Start::Cold)]);
+    scenarios.map(|scenario| scenario.phase(Phase::Last)).collect()
 }
