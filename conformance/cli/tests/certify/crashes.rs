@@ -35,7 +35,8 @@ fn a_crash_on_the_first_message() {
 
 #[test]
 fn a_crash_over_http_is_not_blamed_on_the_scenarios_that_follow() {
-    let flags = [&LEGACY[..], &STARTED, &["--only", "survives.*", "--tools", "none", "--jobs", "2"]].concat();
+    let only = ["--only", "survives.{bad-*,concurrency}", "--tools", "none", "--jobs", "2"];
+    let flags = [&LEGACY[..], &STARTED, &only].concat();
     let run = shell(&flags, &format!("exec {OVER_HTTP} --fault crashes-on-bad-json"));
     assert_eq!(failed(&run), ["survives.bad-json"], "{}", run.stdout);
 }

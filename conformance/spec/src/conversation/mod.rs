@@ -265,7 +265,7 @@ impl Conversation {
             let index = self.calls.len();
             let open = (index.saturating_sub(2 * CROWD)..index)
                 .filter(|&call| self.calls[call].form == Form::Request && self.is_awaited(&self.calls[call]));
-            let open: Vec<usize> = open.collect();
+            let open: Vec<usize> = open.filter(|&call| self.reply(&self.calls[call]) != Reply::Down).collect();
             let crowded = form == Form::Request && !in_batch && open.len() + 1 >= CROWD;
             for call in open.into_iter().filter(|_| crowded) {
                 self.calls[call].crowded = true;
