@@ -4,7 +4,9 @@ use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::monitors::{Finding, judge};
 use mcpassay_spec::shapes::Shapes;
 use mcpassay_spec::transcript::{Bytes, Event, Headers, What};
-use mcpassay_spec::wire::{ACCEPT_BOTH, JSON_TYPE, META_CAPABILITIES, META_VERSION, METHOD_HEADER, VERSION_HEADER};
+use mcpassay_spec::wire::{
+    ACCEPT_BOTH, JSON_TYPE, META_CAPABILITIES, META_CLIENT, META_VERSION, METHOD_HEADER, VERSION_HEADER,
+};
 use mcpassay_spec::{Profile, Revision, Role, Transport};
 use serde_json::{Value, json};
 
@@ -38,7 +40,11 @@ pub fn error(id: impl Into<Value>, code: i64) -> Value {
 }
 
 pub fn discovery(id: u64) -> Value {
-    request(id, "server/discover", json!({"_meta": {META_VERSION: "2026-07-28", META_CAPABILITIES: {}}}))
+    request(
+        id,
+        "server/discover",
+        json!({"_meta": {META_VERSION: "2026-07-28", META_CAPABILITIES: {}, META_CLIENT: {"name": "a", "version": "1"}}}),
+    )
 }
 
 fn labelled() -> Headers {
