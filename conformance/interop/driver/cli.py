@@ -8,6 +8,8 @@ from . import install
 from .attest_python import attest_python
 from .benchmark import benchmark
 from .certify import certify
+from .client_bugs import client_bugs
+from .clients import clients
 from .known_bugs import known_bugs
 from .lint import lint
 from .places import CannotRun
@@ -49,6 +51,15 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("names", nargs="*", metavar="BUG")
     command.add_argument("--publish", action="store_true", help="write reports/published/known-bugs.md")
 
+    command = commands.add_parser("clients", parents=[chosen], help="compare the clients' fails with the confirmed")
+    extent = command.add_mutually_exclusive_group()
+    extent.add_argument("--quick", action="store_true", help="only the first run of each client")
+    extent.add_argument("--publish", action="store_true", help="write reports/published/clients.md")
+
+    command = commands.add_parser("client-bugs", help="as known-bugs, for client SDKs")
+    command.add_argument("names", nargs="*", metavar="BUG")
+    command.add_argument("--publish", action="store_true", help="write reports/published/known-client-bugs.md")
+
     command = commands.add_parser("repeat", parents=[chosen], help="check that verdicts stay the same under load")
     command.add_argument("--runs", type=_positive, default=20)
     command.add_argument("--load", type=int, default=2 * (os.cpu_count() or 1), help="busy processes; two a core")
@@ -76,6 +87,10 @@ def _run(arguments: argparse.Namespace) -> bool:
             return proxies(arguments.certify, arguments.quick)
         case "known-bugs":
             return known_bugs(arguments.names, arguments.publish)
+        case "clients":
+            return clients(arguments.names, arguments.quick, arguments.publish)
+        case "client-bugs":
+            return client_bugs(arguments.names, arguments.publish)
         case "repeat":
             return repeat(select(arguments.names or REPEATED), arguments.runs, arguments.load)
         case _:

@@ -35,6 +35,7 @@ def lint() -> bool:
         _mypy("python-2", [name for name in python if name not in on_first_sdk + on_no_sdk]),
         [str(CACHE / "node" / "node_modules" / ".bin" / "oxlint"), "--deny-warnings", *_tracked("*.js", "*.mjs")],
         ["cargo", "fmt", "--check", "--manifest-path", str(SERVERS / "rmcp" / "Cargo.toml")],
+        ["cargo", "fmt", "--check", "--manifest-path", str(INTEROP / "clients" / "rmcp" / "Cargo.toml")],
         ["cargo", "clippy", "--quiet", *install.RMCP, "--", "-D", "warnings"],
     ]
     statuses = [subprocess.run(command, cwd=REPOSITORY, check=False).returncode for command in commands]
