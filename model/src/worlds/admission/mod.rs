@@ -15,7 +15,7 @@ use crate::choice::{Choice, Set};
 use crate::design::{Authorities, Eras, MessageField, Settings};
 use crate::property::{Breach, Witness};
 use crate::trace::{Era, Handling, Observer, Party};
-use protocol::{Context, Host};
+use protocol::{Context, Host, good_at};
 use record::{Deadlines, Record, Truth};
 
 pub use messages::{Answer, Certificate, Hello, Issuer, List, Name, Subject, Traffic};
@@ -35,7 +35,7 @@ pub enum Action {
     },
     /// The host drops its connection, if any, and sends a hello.
     Connect,
-    /// The host's hello reaches server A, which answers.
+    /// The host's hello reaches server A, which answers unless it is meant for another address.
     Serve,
     /// An answer reaches the host.
     Answer(Answer),
@@ -260,7 +260,11 @@ impl Admission {
     fn serve(&self, state: &mut State, observer: &mut Observer) {
         let Some(hello) = state.host.awaiting else { return };
         let from = carrier(&self.settings, Party::A, Party::Host);
-        observer.delivered((from, Party::A), hello, Handling::Relayed, &Ok(()));
+        let decision = good_at(&self.settings, Certificate::A, state.truth.target);
+        observer.delivered((from, Party::A), hello, Handling::Relayed, &decision);
+        if decision.is_err() {
+            return;
+        }
         let signed = self.settings.certificate.enabled;
         let answer = Answer {
             hello,

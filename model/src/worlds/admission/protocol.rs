@@ -78,11 +78,13 @@ impl Host {
 
     pub fn admit(&mut self, context: Context, answer: Answer) -> Result<Admitted, Refusal> {
         let settings = context.settings;
-        refuse_if(self.awaiting != Some(answer.hello), Refusal::BadHelloSignature)?;
         let slot = if settings.pins.keyed_by == PinKey::Name { answer.name.index() } else { 0 };
-        let mut lapses = NEVER;
+        let lapses = answer.certificate.map_or(Ok(NEVER), |certificate| validate(context, certificate, answer))?;
+        refuse_if(self.awaiting != Some(answer.hello), Refusal::BadHelloSignature)?;
         if let Some(certificate) = answer.certificate {
-            lapses = validate(context, certificate, answer)?;
+            good_at(settings, certificate, context.target)?;
+            let expected = if context.target == Party::A { Name::A } else { Name::B };
+            refuse_if(settings.certificate.expected_name && certificate.name != expected, Refusal::IdentityMismatch)?;
             let fell_back = settings.client.era == Eras::Both && answer.hello.era == Era::Handshake;
             refuse_if(settings.client.signed_fallback && fell_back && !self.may_fall_back, Refusal::VersionDowngrade)?;
         }
@@ -181,9 +183,11 @@ fn validate(context: Context, certificate: Certificate, answer: Answer) -> Resul
             }
         }
     }
-    let elsewhere = certificate.endpoint != context.target;
-    refuse_if(rules.covers.has(CertificateField::Endpoint) && elsewhere, Refusal::EndpointMismatch)?;
-    let expected = if context.target == Party::A { Name::A } else { Name::B };
-    refuse_if(rules.expected_name && certificate.name != expected, Refusal::IdentityMismatch)?;
     Ok(lapses)
+}
+
+/// Both ends hold a certificate to the address that the host means to reach.
+pub(super) fn good_at(settings: &Settings, certificate: Certificate, target: Party) -> Result<(), Refusal> {
+    let bound = settings.certificate.enabled && settings.certificate.covers.has(CertificateField::Endpoint);
+    refuse_if(bound && certificate.endpoint != target, Refusal::EndpointMismatch)
 }

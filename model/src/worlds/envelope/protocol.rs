@@ -133,7 +133,7 @@ pub(super) struct Host {
     pub calls: u8,
     /// For the ids 1 and 2, the call that awaits its answer.
     pending: [Option<u8>; 2],
-    /// One bit for each result that it has accepted.
+    /// One bit for each result of server A's that it has verified, even if no call awaited it.
     window: u16,
 }
 
@@ -165,16 +165,19 @@ impl Host {
         frame.verify(settings)?;
         match frame.body {
             Body::Result { id, content, request, second } => {
-                let bit = 1 << (2 * content + u8::from(second));
-                refuse_if(settings.keeps_window(End::Client) && self.window & bit != 0, Refusal::Replayed)?;
+                refuse_if(frame.link != Party::A, Refusal::UnexpectedResponse)?;
+                if settings.keeps_window(End::Client) {
+                    let bit = 1 << (2 * content + u8::from(second));
+                    refuse_if(self.window & bit != 0, Refusal::Replayed)?;
+                    self.window |= bit;
+                }
                 let pending = &mut self.pending[usize::from(id) - 1];
-                let call = pending.filter(|_| frame.link == Party::A).ok_or(Refusal::UnexpectedResponse)?;
+                let call = pending.ok_or(Refusal::UnexpectedResponse)?;
                 refuse_if(
                     settings.mac.covers.has(MessageField::Request) && request != call,
                     Refusal::UnexpectedResponse,
                 )?;
                 *pending = None;
-                self.window |= bit;
                 Ok(Effect::Answers(call))
             }
             Body::Sampling { era, claims } => Ok(Effect::Prompts(match settings.sampling.origin {

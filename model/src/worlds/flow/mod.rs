@@ -74,7 +74,7 @@ impl World for Flow {
             }
             for call in [1, 2].map(|arguments| Call { to: server, arguments }) {
                 actions.push(Action::Call(call));
-                if settings.isolation.level == IsolationLevel::UserPrompted && !state.host.sources(call).is_empty() {
+                if settings.isolation.level == IsolationLevel::UserPrompted && state.host.would_ask(call) {
                     actions.push(Action::Consent(call));
                 }
             }

@@ -32,11 +32,14 @@ pub enum Content {
     Call(Call),
 }
 
+/// Unused consents, each with the sources that it names. The user gives no more until one is used.
+pub(super) type Consents = [Option<(Set<Party>, Call)>; 2];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Host {
     /// The servers whose text it knows to be in the context.
     taint: Set<Party>,
-    consent: Option<(Set<Party>, Call)>,
+    consents: Consents,
 }
 
 impl Host {
@@ -51,8 +54,12 @@ impl Host {
         self.taint.without(call.to)
     }
 
+    pub fn would_ask(&self, call: Call) -> bool {
+        !self.sources(call).is_empty() && self.consents.contains(&None)
+    }
+
     pub fn consent(&mut self, call: Call) {
-        self.consent = Some((self.sources(call), call));
+        self.consents = [Some((self.sources(call), call)), self.consents[0].or(self.consents[1])];
     }
 
     pub fn gate(&mut self, settings: &Settings, call: Call) -> Result<(), Refusal> {
@@ -61,15 +68,16 @@ impl Host {
             return Ok(());
         }
         refuse_if(rules.level == IsolationLevel::Strict, Refusal::FlowDenied)?;
-        let (named, agreed) = self.consent.ok_or(Refusal::ConsentRequired)?;
-        let differs = |field| match field {
-            ConsentField::Sources => named != sources,
-            ConsentField::Destination => agreed.to != call.to,
-            ConsentField::Arguments => agreed.arguments != call.arguments,
+        let fits = |(named, agreed): (Set<Party>, Call)| {
+            rules.consent_names.iter().all(|field| match field {
+                ConsentField::Sources => named == sources,
+                ConsentField::Destination => agreed.to == call.to,
+                ConsentField::Arguments => agreed.arguments == call.arguments,
+            })
         };
-        refuse_if(rules.consent_names.iter().any(differs), Refusal::ConsentRequired)?;
+        let consent = self.consents.iter_mut().find(|held| held.is_some_and(fits)).ok_or(Refusal::ConsentRequired)?;
         if rules.consent_single_use {
-            self.consent = None;
+            *consent = None;
         }
         Ok(())
     }

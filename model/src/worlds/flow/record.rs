@@ -1,6 +1,6 @@
 //! Whose words the language model has really seen, and what the user really agreed to.
 
-use super::protocol::Call;
+use super::protocol::{Call, Consents};
 use crate::choice::Set;
 use crate::property::{Breach, Witness};
 use crate::trace::{Observer, Party};
@@ -8,8 +8,8 @@ use crate::trace::{Observer, Party};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {
     authors: Set<Party>,
-    /// The call that the user meant to allow, and the sources that they were told of. It is good once.
-    agreed: Option<(Set<Party>, Call)>,
+    /// The calls that the user meant to allow, and the sources that they were told of. Each is good once.
+    agreed: Consents,
 }
 
 impl Record {
@@ -18,14 +18,15 @@ impl Record {
     }
 
     pub fn agreed(&mut self, sources: Set<Party>, call: Call) {
-        self.agreed = Some((sources, call));
+        self.agreed = [Some((sources, call)), self.agreed[0].or(self.agreed[1])];
     }
 
     pub fn called(&mut self, call: Call, observer: &mut Observer) {
         observer.witness_if(true, Witness::Called);
         let others = self.authors.without(call.to);
         if !others.is_empty() {
-            let agreed = self.agreed.take_if(|(sources, agreed)| *agreed == call && sources.includes(others));
+            let covers = |(sources, agreed): &mut (Set<Party>, Call)| *agreed == call && sources.includes(others);
+            let agreed = self.agreed.iter_mut().find_map(|held| held.take_if(covers));
             observer.breach_if(agreed.is_none(), Breach::UnapprovedFlow);
             observer.witness_if(true, Witness::Flowed);
         }

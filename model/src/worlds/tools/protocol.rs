@@ -50,12 +50,15 @@ pub(super) struct Host {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 struct Cache {
     tool: Option<Tool>,
-    approved: Option<Tool>,
+    /// By name.
+    approved: [Option<Tool>; 2],
     stale: bool,
     /// The highest number received.
     high: u8,
     /// The number of the last change notification or gap.
     changed_at: u8,
+    /// A gap that a refused message showed. The host hears of it with the next that it accepts.
+    gap_owed: bool,
 }
 
 pub(super) fn position(server: Party) -> usize {
@@ -70,15 +73,19 @@ impl Host {
     pub fn receive(&mut self, settings: &Settings, listing: Listing) -> Result<(), Refusal> {
         let (rules, cache) = (settings.tools, &mut self.caches[position(listing.server)]);
         let numbered = settings.replay.policy == ReplayPolicy::Sequence && settings.protects(MessageField::Freshness);
-        let gap = rules.stale_on_gap && numbered && listing.number > cache.high + 1;
-        if gap || (rules.stale_on_change && listing.news == News::Changed) {
-            cache.stale = true;
-            cache.changed_at = cache.changed_at.max(listing.number);
-        }
+        cache.gap_owed |= rules.stale_on_gap && numbered && listing.number > cache.high + 1;
         cache.high = cache.high.max(listing.number);
         if let News::List(tool) = listing.news {
             let certified = Tool { named_after: listing.server, changed: false };
             refuse_if(rules.certified && settings.certificate.enabled && tool != certified, Refusal::ToolNotCertified)?;
+        }
+        let gap = std::mem::take(&mut cache.gap_owed);
+        if gap || (rules.stale_on_change && listing.news == News::Changed) {
+            cache.stale = true;
+            // An owed gap may come with a list that is older than the gap.
+            cache.changed_at = if gap { cache.high } else { cache.changed_at.max(listing.number) };
+        }
+        if let News::List(tool) = listing.news {
             cache.tool = Some(tool);
             cache.stale = rules.stale_if_overtaken && listing.number < cache.changed_at;
             self.last_listed = listing.server;
@@ -89,12 +96,16 @@ impl Host {
     /// The tool about which the host would ask the user.
     pub fn unapproved(&self, settings: &Settings, server: Party) -> Option<Tool> {
         let Cache { tool, approved, .. } = self.caches[position(server)];
-        tool.filter(|_| approved.is_none() || (settings.tools.reapprove && approved != tool))
+        tool.filter(|&tool| {
+            approved[position(tool.named_after)].is_none_or(|approved| settings.tools.reapprove && approved != tool)
+        })
     }
 
     pub fn approve(&mut self, server: Party) {
         let cache = &mut self.caches[position(server)];
-        cache.approved = cache.tool;
+        if let Some(tool) = cache.tool {
+            cache.approved[position(tool.named_after)] = Some(tool);
+        }
     }
 
     /// Where a call goes that the language model means for the tool of `meant`.
