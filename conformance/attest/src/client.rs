@@ -190,6 +190,14 @@ impl Client {
         }
     }
 
+    /// Forgets its channels, its admission and the hellos that await an answer, as when the transport is lost. Nonces,
+    /// pins and the ban on falling back (AT-409) stay.
+    pub fn disconnect(&mut self) {
+        self.hellos.clear();
+        self.channels.clear();
+        self.admitted = false;
+    }
+
     /// Records that the user agrees to this server without credentials. Pass the refused answer to
     /// [`receive`](Self::receive) again.
     pub fn approve_unsigned(&mut self) {
