@@ -157,3 +157,19 @@ fn a_response_that_is_stamped_before_its_request_took_no_time() {
     script.line(Server, &result(101, json!({"content": []})));
     assert_eq!(script.finding("cancellation.no-response"), None);
 }
+
+#[test]
+fn a_list_is_the_same_on_every_connection() {
+    for (surveyed, finding) in [("here", Held), ("elsewhere", Broke)] {
+        let mut script = Script::opened(V2026_07_28, Stdio);
+        script.profile.capabilities = json!({"tools": {}});
+        script.profile.tools = vec![json!({"name": surveyed})];
+        for id in [101, 102] {
+            let mut listing = discovery(id);
+            listing["method"] = "tools/list".into();
+            listing["params"]["_meta"][mcpassay_spec::wire::META_CAPABILITIES] = json!({"roots": {}});
+            script.ask(&listing, &result(id, json!({"tools": [{"name": "here"}]})));
+        }
+        assert_eq!(script.finding("tools.list.same-for-all"), Some(finding));
+    }
+}

@@ -121,6 +121,20 @@ fn judge_sameness(trial: &Trial, list: List, first: &Pass, second: &Pass) {
     trial.note(rule, must(changed.is_none()), "the same items both times", || {
         (format!("{} in only one of two listings", brief(&changed.copied().into())), events())
     });
+    // The survey's listing came over another connection, from a client that declared capabilities too.
+    let surveyed = match list.method {
+        "tools/list" => Some(&trial.profile.tools),
+        "prompts/list" => Some(&trial.profile.prompts),
+        _ => None,
+    };
+    let declared = first.pages[0].answers.map(|call| &trial.calls()[call].meta()[META_CAPABILITIES]);
+    let comparable = declared.and_then(Value::as_object).is_some_and(|declared| !declared.is_empty());
+    if let Some(surveyed) = surveyed.filter(|_| comparable && !changed_since(trial, 0)) {
+        let names: BTreeSet<&str> = surveyed.iter().filter_map(|item| item[list.key].as_str()).collect();
+        let differing = names.symmetric_difference(&before_set).next().copied();
+        let problem = differing.map(|name| format!("{} on only one of two connections", brief(&name.into())));
+        trial.on_message(rule, first.pages[0], problem, "the same items on every connection");
+    }
     if list.method == "tools/list" && changed.is_none() {
         trial.note(tools::LIST_ORDER, must(before == after), "the same order both times", || {
             ("another order".into(), events())
