@@ -119,6 +119,8 @@ pub(crate) enum Consent {
     Cancel,
     /// The client cannot show it, and answers with an error.
     Fail,
+    /// The client keeps the server waiting, for any answer, until another choice is made.
+    Withhold,
 }
 
 /// What is done wrong in the second round of a request. A twisted request is sent only if it is known to have one.

@@ -82,3 +82,11 @@ fn a_very_large_image_is_legal() {
     assert_eq!([run.verdict("content.media.base64"), run.verdict("survives.bounded-output")], [Pass, Pass]);
     assert!(run.json.len() < 1 << 20);
 }
+
+#[test]
+fn a_call_is_cancelled_while_the_server_waits_for_our_answer() {
+    let flags = [&LEGACY[..], &["--scenario", "full-client/ask_model"]].concat();
+    for (faults, verdict) in [(&[][..], Pass), (&["--fault", "crashes-on-cancellation"], Fail)] {
+        assert_eq!(Certify::reference(&flags, faults).run().verdict("survives.cancellation"), verdict);
+    }
+}

@@ -70,6 +70,8 @@ fn in_flight(plan: &Plan, ms: u64) -> Vec<Scenario> {
         ),
     ];
     if plan.over(Transport::Stdio) {
+        let closing = scenario("close-input-in-flight", &["stdio.shutdown.exits"], &[&under_way(slow), &[CloseInput]]);
+        scenarios.push(closing.start(Start::Last));
         return scenarios;
     }
     let hang_up = [FirstSign("slow".into()), HangUp("slow".into()), Healthy];

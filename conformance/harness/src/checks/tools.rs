@@ -80,6 +80,15 @@ fn full_client(plan: &Plan, tool: &Value) -> Vec<Step> {
     let mut steps = subscribed(plan, "debug", true, twists.map(|twist| Rounds(message.clone(), twist)).into());
     // A second request from the server shows whether its ids repeat.
     steps.extend([OnlyIfAsked, Rounds(message, Twist::None)]);
+    if !plan.profile.stateless() {
+        // The call is withdrawn while the server waits for our answer, which then comes all the same.
+        let held = || "held".to_owned();
+        let hang_up = plan.over(Transport::Http).then(|| HangUp(held()));
+        for withdrawal in [Cancel(held())].into_iter().chain(hang_up) {
+            steps.extend([Consent(Answer::Withhold), Send(held(), least(plan, tool)), FirstSign(held()), withdrawal]);
+            steps.extend([Consent(Answer::Accept), Healthy, Healthy]);
+        }
+    }
     steps
 }
 

@@ -12,7 +12,7 @@ const MAX_ANSWERS: usize = 200;
 
 impl Connection<'_> {
     pub(super) fn answer_requests(&mut self) {
-        while let Some(message) = self.talk.received.get(self.seen) {
+        while let Some(message) = self.talk.received.get(self.seen).filter(|_| self.consent != Consent::Withhold) {
             self.seen += 1;
             let can_post = self.pipe.is_some()
                 || self.profile.transport != mcpassay_spec::Transport::Sse
@@ -53,7 +53,7 @@ impl Connection<'_> {
                 }
                 Consent::Decline => Some(json!({"action": "decline"})),
                 Consent::Cancel => Some(json!({"action": "cancel"})),
-                Consent::Fail => None,
+                Consent::Fail | Consent::Withhold => None,
             },
             _ => None,
         }
