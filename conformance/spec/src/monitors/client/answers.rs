@@ -86,7 +86,16 @@ fn judge_silence(trial: &Trial, call: &Call, rule: Rule, sure: bool) {
     if sure {
         let events: Vec<usize> = trial.exit.map(|(_, at)| at).into_iter().chain([call.at]).collect();
         // A client that was leaving anyway owes no answer.
-        let leaving = call.waited_ms.is_none() && trial.ran_as_usual() && trial.after(call.at).is_empty();
+        let gone = call.waited_ms.is_none() || closed_input(trial, call);
+        let leaving = gone && trial.ran_as_usual() && trial.after(call.at).is_empty();
         trial.show(rule, must_if_sure(false, !leaving), "a response with the same id", &observed, &events);
     }
+}
+
+/// Whether the client had closed the server's input by the time that we stopped waiting for its answer to `call`.
+fn closed_input(trial: &Trial, call: &Call) -> bool {
+    let whats = trial.talk.events.iter().filter(|event| event.client == call.client).map(|event| &event.what);
+    let mut waiting =
+        whats.take_while(|what| !matches!(what, What::GaveUp { call: Some(it), .. } if *it == call.index));
+    waiting.any(|what| *what == What::Closed { by: Role::Client })
 }

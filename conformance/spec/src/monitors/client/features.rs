@@ -1,7 +1,7 @@
 //! Roots, sampling and elicitation, asked for in either era, and the addresses that a client must leave alone.
 
 use super::prelude::*;
-use super::round_trips::retry_of;
+use super::round_trips::with_retries;
 use crate::catalogue::client::features::*;
 use crate::catalogue::client::lifecycle::HONOURED;
 use crate::schema;
@@ -53,11 +53,11 @@ fn served<'a>(trial: &Trial<'a>) -> Vec<Served<'a>> {
             events: [call.at, response.at],
         }));
     }
-    for (index, asked) in trial.asked.iter().enumerate() {
+    for (asked, retry) in with_retries(trial) {
         let (Some(inputs), Some(answer)) = (asked.result()["inputRequests"].as_object(), asked.answer) else {
             continue;
         };
-        let Some(retry) = retry_of(asked, &trial.asked[index + 1..]).map(|retry| retry.request) else { continue };
+        let Some(retry) = retry.map(|retry| retry.request) else { continue };
         served.extend(inputs.iter().filter_map(|(key, request)| {
             let result = retry.params()["inputResponses"].get(key)?;
             Some(Served { request, outcome: Ok(result), events: [answer.at, retry.at] })

@@ -54,7 +54,9 @@ pub(super) fn judge(trial: &Trial) {
 }
 
 pub(super) fn is_endpoint(exchange: &Exchange) -> bool {
-    exchange.headers.get(PATH_HEADER).is_some_and(|path| path.trim_end_matches('/') == HTTP_PATH)
+    // A query is the user's own addition to our URL.
+    let path = exchange.headers.get(PATH_HEADER).and_then(|path| path.split('?').next());
+    path.is_some_and(|path| path.trim_end_matches('/') == HTTP_PATH)
 }
 
 pub(super) fn on_header(trial: &Trial, rule: Rule, exchange: &Exchange, name: &str, finding: Finding, expected: &str) {

@@ -32,13 +32,18 @@ fn judge_handshake(trial: &Trial, opening: &Asked) {
     if hasty.is_some() || trial.provoked(Provocation::Late).is_some() {
         on_request(trial, WAITS, opening, hasty, "no request before the result");
     }
+    let confirmation = trial.messages.iter().rfind(|message| message.method() == "notifications/initialized");
+    if let Some(early) = confirmation.filter(|message| message.at < answer.at) {
+        let expected = "notifications/initialized after the result";
+        trial.show(INITIALIZED, Finding::Doubt, expected, "one before it", &[early.at, answer.at]);
+    }
     let next = work().find(|asked| asked.request.at > answer.at);
     let result = opening.result();
     match result["protocolVersion"].as_str().map(str::parse::<Revision>) {
         _ if answer.value.get("error").is_some() => on_request(trial, REFUSED, opening, next, "no more requests"),
         Some(Err(_)) => on_request(trial, DISCONNECTS, opening, next, "no more requests"),
         Some(Ok(_)) if trial.provocations.is_empty() => {
-            let confirmed = trial.messages.iter().any(|message| message.method() == "notifications/initialized");
+            let confirmed = confirmation.is_some();
             if confirmed || (next.is_some() && trial.is_whole()) {
                 let events: Vec<usize> = next.iter().map(|next| next.request.at).chain([answer.at]).collect();
                 let observed = "requests, but no such notification";
@@ -85,7 +90,9 @@ fn judge_eras(trial: &Trial) {
         trial.claim("fallback to initialize");
         if trial.provoked(Provocation::OlderServer).is_some() {
             let expected = "initialize, as after the error -32601";
-            trial.show(FALLBACK, must(handshake.is_some()), expected, "no initialize", &events);
+            // Only stdio forbids keying the fallback to one code. Over HTTP it is advised against.
+            let finding = must_if_sure(handshake.is_some(), trial.profile.transport == Transport::Stdio);
+            trial.show(FALLBACK, finding, expected, "no initialize", &events);
         }
     }
 }

@@ -1,0 +1,76 @@
+//! Clients that are unlike the reference client, and must not be failed for it.
+
+use mcpassay_reports::{Report, Verdict};
+use serde_json::{Value, json};
+
+use super::{MCPASSAY, certify, having};
+
+/// Certifies a shell script that has our stdio server as `$0`, and `messages` as its arguments.
+fn scripted(revision: &str, scenario: &str, script: &str, messages: &[Value]) -> Report {
+    let options = ["--transport", "stdio", "--revision", revision, "--scenario", scenario, "--timeout", "3s"];
+    let messages: Vec<String> = messages.iter().map(Value::to_string).collect();
+    let command = ["sh", "-c", script, "{server}"].into_iter().chain(messages.iter().map(String::as_str));
+    let (output, report) = certify(&options, &command.collect::<Vec<_>>());
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    report.unwrap()
+}
+
+/// Sends every message at once, closes the server's input, and reads to the end.
+const PIPE: &str = r#"printf '%s\n' "$@" | "$0""#;
+
+fn one_call() -> [Value; 3] {
+    let client = json!({"name": "script", "version": "1"});
+    let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "echo"}}),
+    ]
+}
+
+#[test]
+fn a_client_that_has_closed_our_input_is_not_failed_for_a_ping() {
+    let report = scripted("2025-11-25", "ping", PIPE, &one_call());
+    assert!(having(&report, &[Verdict::Warn]).contains("client.ping.answered"));
+}
+
+#[test]
+fn a_confirmation_before_the_result_does_not_pass() {
+    let report = scripted("2025-11-25", "late", PIPE, &one_call());
+    assert!(having(&report, &[Verdict::Warn]).contains("client.initialize.confirmed"));
+}
+
+#[test]
+fn two_round_trips_at_once_are_told_apart() {
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let call = |id: u32, state: Option<&str>| {
+        let mut call = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": "echo"}});
+        call["params"]["_meta"] = meta.clone();
+        if let Some(state) = state {
+            call["params"]["requestState"] = state.into();
+        }
+        call
+    };
+    // The states are those that the scenario gives to the first two calls.
+    let calls = [call(1, None), call(2, None), call(3, Some("{ \"b\": 1.0, \"a\": \"é\" } ")), call(4, Some("next"))];
+    let report = scripted("2026-07-28", "round-trip.state", PIPE, &calls);
+    assert!(having(&report, &[Verdict::Pass]).contains("client.round-trip.state"));
+}
+
+#[test]
+fn a_query_may_be_added_to_our_url() {
+    let options = ["--revision", "2025-11-25", "--scenario", "clean"];
+    let report = certify(&options, &[MCPASSAY, "reference", "client", "{url}?tenant=a"]).1.unwrap();
+    let passed = having(&report, &[Verdict::Pass]);
+    assert!(passed.contains("client.http.endpoint") && passed.contains("client.session.echoed"));
+}
+
+#[test]
+fn a_fallback_on_one_code_only_warns_over_http() {
+    let options = ["--revision", "2026-07-28", "--scenario", "older-server.32602"];
+    let report = certify(&options, &[MCPASSAY, "reference", "client", "--fault", "falls-back-on-one-code"]).1.unwrap();
+    assert!(having(&report, &[Verdict::Warn]).contains("client.version.fallback"));
+}
