@@ -2,7 +2,7 @@
 
 mod script;
 
-use mcpassay_spec::Revision::{V2025_11_25, V2026_07_28};
+use mcpassay_spec::Revision::{V2025_03_26, V2025_11_25, V2026_07_28};
 use mcpassay_spec::Role::{Client, Server};
 use mcpassay_spec::Transport::{Http, Stdio};
 use mcpassay_spec::monitors::Finding::{Broke, Doubt, Held, Moot};
@@ -171,5 +171,15 @@ fn a_list_is_the_same_on_every_connection() {
             script.ask(&listing, &result(id, json!({"tools": [{"name": "here"}]})));
         }
         assert_eq!(script.finding("tools.list.same-for-all"), Some(finding));
+    }
+}
+
+#[test]
+fn the_refusal_of_a_batch_does_not_answer_its_notification() {
+    let told = notification("notifications/cancelled", json!({"requestId": "a"}));
+    for (sent, finding) in [(json!([ping(101), told]), None), (told, Some(Broke))] {
+        let mut script = Script::opened(V2025_03_26, Stdio);
+        script.ask(&sent, &error(Value::Null, -32600));
+        assert_eq!(script.finding("jsonrpc.notification.unanswered"), finding);
     }
 }

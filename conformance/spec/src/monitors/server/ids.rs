@@ -74,6 +74,8 @@ fn judge_unanswerable(trial: &Trial, call: &Call, rule: Rule) {
     let response = trial.talk.response(call).filter(|_| trial.status(call) < Some(400));
     match response {
         Some(response) if call.form == Form::Response && !same_id(response.id(), call.id()) => {}
+        // It may refuse the batch as a whole.
+        Some(response) if call.in_batch && response.value.get("error").is_some() => {}
         // An error without an id is matched by its place alone, and may say that the message was invalid.
         Some(response) => {
             let malformed = response.value["error"]["code"] == INVALID_REQUEST && !trial.flaws(call).is_empty();
