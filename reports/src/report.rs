@@ -30,6 +30,10 @@ pub struct Report {
     /// Why the run ended before its work did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut_short: Option<String>,
+    /// The security properties of a program: `pass` if it has one and `warn` if not. A program can lack one and break no
+    /// rule, so they have no part in the totals or the exit code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub properties: Vec<Outcome>,
     /// The verdicts.
     pub results: Vec<Outcome>,
 }
@@ -66,6 +70,7 @@ impl Report {
             subjects: Vec::new(),
             filters: Vec::new(),
             cut_short: None,
+            properties: Vec::new(),
             results: Vec::new(),
         }
     }

@@ -80,6 +80,7 @@ impl Page {
             }
         }
         self.gap();
+        self.properties(report, name);
         let mut groups = group(report.results.iter().filter(|outcome| outcome.subject == name));
         groups.sort_by_key(|group| group.first.verdict);
         let mut unexercised: Vec<(&str, Vec<&str>)> = Vec::new();
@@ -110,6 +111,29 @@ impl Page {
         self.gap();
     }
 
+    fn properties(&mut self, report: &Report, name: &str) {
+        for outcome in report.properties.iter().filter(|outcome| outcome.subject == name) {
+            let word = match outcome.verdict {
+                Verdict::Pass => "HAS    ",
+                Verdict::Fail | Verdict::Warn => "LACKS  ",
+                Verdict::Inconclusive | Verdict::NotApplicable => "UNKNOWN",
+            };
+            let label = self.styled(style(outcome.verdict), word);
+            self.line(&format!("{label} {}", printable(&format!("{:<20} {}", outcome.id, outcome.observed))));
+            if self.options.verbose {
+                self.wire(outcome);
+            }
+        }
+        self.gap();
+    }
+
+    fn wire(&mut self, outcome: &Outcome) {
+        for line in &outcome.wire {
+            let arrow = if line.sent { '→' } else { '←' };
+            self.line(&format!("    {arrow} {}", printable(&line.text)));
+        }
+    }
+
     fn heading(&mut self, group: &Group) {
         let outcome = group.first;
         let label = self.styled(style(outcome.verdict), &outcome.verdict.name().to_uppercase());
@@ -137,10 +161,7 @@ impl Page {
         self.field("link", &outcome.link);
         self.field("expected", &outcome.expected);
         self.field("observed", &outcome.observed);
-        for line in &outcome.wire {
-            let arrow = if line.sent { '→' } else { '←' };
-            self.line(&format!("    {arrow} {}", printable(&line.text)));
-        }
+        self.wire(outcome);
         for (index, step) in outcome.trace.iter().enumerate() {
             self.line(&printable(&format!("   {:>2}. {step}", index + 1)));
         }

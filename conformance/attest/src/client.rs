@@ -170,6 +170,12 @@ impl Client {
         channel.seal(message, answering.and_then(|ticket| ticket.request), moment)
     }
 
+    /// Seals a request that the certificate may not allow. It breaks AT-601, and is for testing that a server refuses.
+    pub fn send_unchecked(&mut self, request: Value, moment: Moment) -> Result<Value, Reason> {
+        let (channel, _) = self.channels.back_mut().ok_or(Reason::NoChannel)?;
+        channel.seal(Message::new(request)?, None, moment)
+    }
+
     /// Verifies one text from the server.
     pub fn receive(&mut self, text: &[u8], moment: Moment) -> Result<Accepted, Box<Refusal>> {
         let mut message = delivery::read(text, self.config.profile)?;

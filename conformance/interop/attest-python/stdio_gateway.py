@@ -73,7 +73,14 @@ class BeforeHost:
         self._greeted, self._hello = True, jcs(request["id"])
 
     def from_peer(self, line: bytes) -> None:
-        received = self._end.receive(line, Moment())
+        try:
+            received = self._end.receive(line, Moment())
+        except Refusal as refusal:
+            # The server is told nothing of this one (AT-902), and there is nobody to ask, so the host's request fails.
+            if refusal.reason == "consent-required":
+                error = {"code": -31000, "message": "refused", "data": {"reason": refusal.reason}}
+                self._plain({"jsonrpc": "2.0", "id": parse(line)["id"], "error": error})
+            raise
         message = received.message
         for warning in received.warnings:
             print(f"warning: {warning}", file=sys.stderr)

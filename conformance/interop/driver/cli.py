@@ -5,6 +5,7 @@ import os
 import sys
 
 from . import install
+from .attest_certify import attest_certify
 from .attest_python import attest_python
 from .benchmark import benchmark
 from .certify import certify
@@ -15,6 +16,7 @@ from .lint import lint
 from .places import CannotRun
 from .proxies import proxies
 from .repeat import repeat
+from .replay import replay
 from .targets import select
 
 REPEATED = ["typescript-2", "python-2/http", "everything/stdio"]
@@ -33,6 +35,9 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("install", help="install the pinned servers and linters")
     commands.add_parser("lint", help="lint the repository's Python and JavaScript, and the server on rmcp")
     commands.add_parser("attest-python", help="test the Python implementation of AttestMCP")
+    commands.add_parser("attest-certify", help="certify that implementation, and copies with planted bugs")
+    command = commands.add_parser("replay", help="play the model's counterexamples on the built-in peers and the SDKs")
+    command.add_argument("--publish", action="store_true", help="write counterexamples-on-the-wire.md")
     chosen = argparse.ArgumentParser(add_help=False)
     chosen.add_argument("names", nargs="*", metavar="TARGET", help="a server's name, or a glob such as '*/stdio'")
 
@@ -71,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(arguments: argparse.Namespace) -> bool:
-    if getattr(arguments, "publish", False) and arguments.names:
+    if getattr(arguments, "publish", False) and getattr(arguments, "names", None):
         raise CannotRun("a published page is of a whole run: give no names with --publish")
     match arguments.command:
         case "install":
@@ -81,6 +86,10 @@ def _run(arguments: argparse.Namespace) -> bool:
             return lint()
         case "attest-python":
             return attest_python()
+        case "attest-certify":
+            return attest_certify()
+        case "replay":
+            return replay(arguments.publish)
         case "certify":
             return certify(select(arguments.names), arguments.quick, arguments.publish)
         case "proxies":

@@ -1,5 +1,6 @@
 //! `mcpassay certify`.
 
+mod attested;
 mod client;
 
 use std::path::PathBuf;
@@ -49,6 +50,9 @@ pub struct Server {
     /// Allow a URL that is not loopback. The traffic is hostile: test only what is yours to test
     #[arg(long, help_heading = "Safety")]
     allow_remote: bool,
+    /// Certify its AttestMCP instead, as paper or hardened. {credentials} and {key} in CMD stand for test files
+    #[arg(long, value_name = "PROFILE", help_heading = "Scope")]
+    attest: Option<mcpassay_attest::Profile>,
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
@@ -114,7 +118,14 @@ impl Certify {
         }
         options.command_line.extend(server.allow_remote.then(|| "--allow-remote".into()));
         options.command_line.extend(server.target.words());
-        server.output.finish(&certify_server(&server.target.resolve()?, &options)?)
+        let target = server.target.resolve()?;
+        let setup = attested::server(&target, server.attest, &options)?;
+        if let Some(profile) = server.attest {
+            return server.output.finish(&attested::report(setup, &options, &["--attest", profile.name()])?);
+        }
+        let mut report = certify_server(&target, &options)?;
+        attested::lead_with_properties(&mut report, setup);
+        server.output.finish(&report)
     }
 }
 
@@ -126,10 +137,10 @@ pub(super) fn certify_server(target: &Target, options: &Options) -> Result<Repor
 }
 
 /// Completes when the user asks us to stop.
-type Stop<'a> = std::pin::Pin<&'a mut dyn Future<Output = ()>>;
+pub(super) type Stop<'a> = std::pin::Pin<&'a mut dyn Future<Output = ()>>;
 
 /// Runs `run` under a progress bar, unless there is no `first_step` to show in it.
-fn watched(
+pub(super) fn watched(
     first_step: &'static str,
     run: impl AsyncFnOnce(&dyn Fn(Progress), Stop) -> Result<Report, mcpassay_harness::Error>,
 ) -> Result<Report> {
@@ -205,7 +216,7 @@ impl ServerTarget {
     }
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+pub(super) fn duration(text: &str) -> Result<Duration, String> {
     let (number, unit) =
         text.split_at(text.find(|character: char| character.is_ascii_alphabetic()).unwrap_or(text.len()));
     let scale = match unit {

@@ -5,17 +5,22 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use mcpassay_attest::Profile;
 use mcpassay_harness::certify::Options;
 use mcpassay_harness::{Program, Target};
 use mcpassay_model::{BUILT_IN, Budget, Design, Set, check, report};
+use mcpassay_reports::text::{printable, shortened};
 use mcpassay_reports::{Report, Verdict, terminal};
 use mcpassay_spec::Revision;
 
 use super::certify::certify_server;
 use super::model::tables;
+use super::replay;
 use crate::files;
 use crate::output::{self, print};
 
+/// The attack that is shown, and then played.
+const ATTACK: &str = "attestmcp/repeated-at-server";
 /// The fault that is switched on to show what a failure looks like, and the requirement that it breaks.
 const FAULT: (&str, &str) = ("crashes-on-bad-json", "survives.bad-json");
 
@@ -29,7 +34,7 @@ pub struct Demo {
 impl Demo {
     pub fn run(self) -> Result<ExitCode> {
         let mut as_expected = true;
-        for chapter in [Self::designs, Self::clean_server, Self::broken_server] {
+        for chapter in [Self::designs, Self::attacks, Self::repair, Self::clean_server, Self::broken_server] {
             let (report, expected) = chapter(&self)?;
             if let Some(reason) = report.cut_short {
                 print(&format!("\nThe demonstration was cut short: {reason}.\n"));
@@ -61,6 +66,33 @@ impl Demo {
         let mut hardened = report.results.iter().filter(|outcome| outcome.subject == "attestmcp-hardened");
         let expected = attack.count(Verdict::Fail) == 1 && hardened.all(|outcome| outcome.verdict == Verdict::Pass);
         self.keep("model.json", &report)?;
+        Ok((report, expected))
+    }
+
+    fn attacks(&self) -> Result<(Report, bool)> {
+        heading("Does that happen to real programs?", &format!("mcpassay replay {ATTACK} --attest paper"));
+        print("The two ends are separate processes with real keys, and mcpassay is the attacker between them.\n\n");
+        let report = replay::play(&replay::load(ATTACK)?, &replay::built_in_peers(Some(Profile::Paper))?)?;
+        self.replayed(report, "replay-paper.json", Verdict::Fail)
+    }
+
+    fn repair(&self) -> Result<(Report, bool)> {
+        heading("Does the repair stop it?", &format!("mcpassay replay {ATTACK} --attest hardened"));
+        let report = replay::play(&replay::load(ATTACK)?, &replay::built_in_peers(Some(Profile::Hardened))?)?;
+        self.replayed(report, "replay-hardened.json", Verdict::Pass)
+    }
+
+    /// Shows the end of the attack, which should have come to `verdict`.
+    fn replayed(&self, report: Report, file: &str, verdict: Verdict) -> Result<(Report, bool)> {
+        for outcome in &report.results {
+            for line in &outcome.wire[outcome.wire.len().saturating_sub(4)..] {
+                let way = if line.sent { "to the server  " } else { "from the server" };
+                print(&format!("  {way}  {}\n", shortened(&printable(&line.text), 100)));
+            }
+        }
+        print(&format!("\n{}", replay::table(&report)));
+        self.keep(file, &report)?;
+        let expected = report.count(verdict) == 1;
         Ok((report, expected))
     }
 

@@ -6,6 +6,7 @@ mod demo;
 mod explain;
 mod model;
 mod reference;
+mod replay;
 mod vectors;
 
 use std::process::ExitCode;
@@ -30,6 +31,9 @@ pub enum Command {
     /// Run a built-in peer
     #[command(subcommand)]
     Reference(reference::Reference),
+    /// Play the model's attacks on a real client, a server, or both
+    Replay(replay::Replay),
+
     /// Test an implementation of AttestMCP against the vectors, or write them out
     #[command(subcommand)]
     Vectors(vectors::Vectors),
@@ -45,6 +49,8 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::Model(command) => command.run(),
             Self::Reference(command) => command.run(),
+            Self::Replay(command) => command.run(),
+
             Self::Vectors(command) => command.run(),
         }
     }

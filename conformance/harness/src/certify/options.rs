@@ -78,7 +78,7 @@ impl FromStr for Tools {
 }
 
 impl Tools {
-    pub(super) fn allow(&self, tool: &Value) -> bool {
+    pub(crate) fn allow(&self, tool: &Value) -> bool {
         let Some(name) = tool["name"].as_str() else { return false };
         match self {
             Self::ReadOnly => tool["annotations"]["readOnlyHint"] == true,

@@ -4,18 +4,25 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use clap::builder::ArgPredicate;
 use clap::{Args, ValueEnum};
 use mcpassay_harness::Program;
 use mcpassay_harness::certify::client::{self, Approach};
 use mcpassay_spec::Transport;
 
-use super::{Scope, watched};
+use super::{Scope, attested, watched};
 use crate::output::{self, Output};
 
 #[derive(Args)]
 pub struct Client {
     /// How the client reaches our server
-    #[arg(long, value_enum, default_value = "http", help_heading = "Target")]
+    #[arg(
+        long,
+        value_enum,
+        default_value = "http",
+        default_value_if("attest", ArgPredicate::IsPresent, "stdio"),
+        help_heading = "Target"
+    )]
     transport: Way,
     /// Start no client: show where our server is, and wait for one that you connect
     #[arg(long, conflicts_with = "command", help_heading = "Target")]
@@ -27,6 +34,12 @@ pub struct Client {
     /// server; with none of them, the URL or the executable is appended
     #[arg(last = true, value_name = "CMD", required_unless_present = "by_hand", help_heading = "Target")]
     command: Vec<String>,
+    /// Certify its AttestMCP instead, as paper or hardened. {roots}, {pins} and {mode} in CMD stand for its settings
+    #[arg(long, value_name = "PROFILE", conflicts_with = "by_hand", help_heading = "Scope")]
+    attest: Option<mcpassay_attest::Profile>,
+    /// With --attest: it passes on the plain MCP of its own standard streams, so mcpassay can be its application
+    #[arg(long, requires = "attest", help_heading = "Target")]
+    gateway: bool,
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
@@ -62,9 +75,17 @@ impl Client {
             watched("", async |_, stop| client::certify_by_hand(port, &approach, &options, &output::note, stop).await)
         } else {
             let program = Program { command: self.command, ..Program::default() };
-            watched("finding out what the client does", async |progress, stop| {
+            let setup = Some(attested::client(&program, self.attest, self.gateway, &options)?)
+                .filter(|_| transport == Transport::Stdio);
+            if let Some(profile) = self.attest {
+                let flags = ["--gateway", "--attest", profile.name()];
+                return self.output.finish(&attested::report(setup, &options, &flags[usize::from(!self.gateway)..])?);
+            }
+            let mut report = watched("finding out what the client does", async |progress, stop| {
                 client::certify(&program, &approach, &options, progress, stop).await
-            })
+            })?;
+            attested::lead_with_properties(&mut report, setup);
+            Ok(report)
         };
         self.output.finish(&report?)
     }

@@ -1,6 +1,7 @@
 //! `mcpassay model`: checking, comparing and exploring designs.
 
 mod explore;
+mod export;
 mod options;
 pub(super) mod tables;
 
@@ -31,6 +32,9 @@ pub enum Model {
         /// Write the counterexamples as JSON, with typed steps
         #[arg(long, value_name = "FILE")]
         traces: Option<PathBuf>,
+        /// Write a scenario for `mcpassay replay` for each kind of attack that is possible
+        #[arg(long, value_name = "DIR")]
+        export: Option<PathBuf>,
     },
     /// Print a design with every setting explained, as a file to start from
     Show {
@@ -79,7 +83,7 @@ impl Outputs {
 impl Model {
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            Self::Check { designs, search, outputs, traces } => {
+            Self::Check { designs, search, outputs, traces, export } => {
                 let names = if designs.is_empty() { BUILT_IN.map(String::from).to_vec() } else { designs };
                 let distinct = names.iter().enumerate().filter(|(index, name)| !names[..*index].contains(name));
                 let designs = distinct.map(|(_, name)| search.design(name)).collect::<Result<Vec<_>>>()?;
@@ -93,6 +97,9 @@ impl Model {
                 outputs.draw(&report)?;
                 if let Some(path) = traces {
                     files::write(&path, typed_traces(&checks).as_bytes())?;
+                }
+                if let Some(folder) = export {
+                    export::write(&folder, &checks, &search)?;
                 }
                 Ok(code)
             }

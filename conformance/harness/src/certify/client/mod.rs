@@ -17,6 +17,7 @@ use std::cell::RefCell;
 
 use mcpassay_reports::Report;
 use mcpassay_spec::{Role, Transport};
+pub(crate) use relay::line_for_relay;
 pub use relay::relay;
 use tokio::sync::watch;
 

@@ -40,6 +40,11 @@ pub fn relay(socket: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// What makes a relay write `line`, once a newline is added.
+pub(crate) fn line_for_relay(line: &[u8]) -> Vec<u8> {
+    [&[STDOUT][..], &(line.len() as u32 + 1).to_be_bytes(), line].concat()
+}
+
 /// Writes to a relay until there is no more to write, which ends it.
 pub(super) async fn feed(mut relay: OwnedWriteHalf, mut pieces: UnboundedReceiver<Piece>) -> io::Result<()> {
     while let Some(piece) = pieces.recv().await {

@@ -1,0 +1,66 @@
+//! `certify --attest`, and the four properties with which the report on any program leads.
+
+use anyhow::{Result, bail};
+use mcpassay_attest::Profile;
+use mcpassay_harness::certify::{Options, Tools};
+use mcpassay_harness::replay::{Setup, certify};
+use mcpassay_harness::{Program, Target};
+use mcpassay_reports::Report;
+
+use super::watched;
+use crate::commands::replay::no_peers;
+
+const ONLY_STDIO: &str = "the attacks are played on stdio only";
+
+/// The setup for a server, unless it is not on stdio.
+pub fn server(target: &Target, profile: Option<Profile>, options: &Options) -> Result<Option<Setup>> {
+    let mut setup = no_peers(profile)?;
+    (setup.server, setup.tools, setup.timeout) = (target.program.clone(), options.tools.clone(), options.timeout);
+    if profile.is_none() {
+        // No attack on a plain server needs a tool.
+        setup.tools = Tools::Named(Vec::new());
+    }
+    Ok((target.url.is_none() && setup.server.is_some()).then_some(setup))
+}
+
+/// The setup for a client on stdio.
+pub fn client(program: &Program, profile: Option<Profile>, gateway: bool, options: &Options) -> Result<Setup> {
+    let mut setup = no_peers(profile)?;
+    (setup.client, setup.gateway, setup.timeout) = (Some(program.clone()), gateway, options.timeout);
+    Ok(setup)
+}
+
+/// The report on the requirements of AttestMCP. `flags` are those that a run needs to be the same.
+pub fn report(setup: Option<Setup>, options: &Options, flags: &[&str]) -> Result<Report> {
+    let Some(setup) = setup else { bail!("--attest needs a program on stdio: give its command after --, and no URL") };
+    if !options.revisions.is_empty() || options.scenario.is_some() {
+        bail!("--attest takes neither --revision nor --scenario: choose requirements with --only, such as 'AT-5*'");
+    }
+    let mut report = watched("attacking", async |_, stop| certify::run(&setup, &options.only, stop).await)?;
+    report.filters.extend(options.only.iter().map(|glob| format!("--only {glob}")));
+    certify::note_commands(
+        &mut report,
+        &setup,
+        &[flags, &options.command_line.iter().map(String::as_str).collect::<Vec<_>>()].concat(),
+    );
+    Ok(report)
+}
+
+/// Adds the properties to a full report on a plain program.
+pub fn lead_with_properties(report: &mut Report, setup: Option<Setup>) {
+    let Some(subject) = report.subjects.first().filter(|_| report.filters.is_empty() && report.cut_short.is_none())
+    else {
+        return;
+    };
+    let attacked =
+        setup.map(|setup| watched("trying the four properties", async |_, stop| certify::run(&setup, &[], stop).await));
+    report.properties = match attacked {
+        Some(Ok(attacked)) => {
+            report.cut_short = attacked.cut_short;
+            attacked.properties
+        }
+        Some(Err(cause)) => certify::unknown_properties(&cause.to_string()),
+        None => certify::unknown_properties(ONLY_STDIO),
+    };
+    report.properties.iter_mut().for_each(|property| property.subject.clone_from(&subject.name));
+}

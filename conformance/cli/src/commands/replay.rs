@@ -1,0 +1,171 @@
+//! `mcpassay replay`: the model's attacks, on real programs.
+
+use std::path::Path;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use mcpassay_attest::Profile;
+use mcpassay_harness::Program;
+use mcpassay_harness::replay::{self, Scenario, Setup};
+use mcpassay_model::{BUILT_IN, Breach, Budget, Choice, Design, Set};
+use mcpassay_reports::text::printable;
+use mcpassay_reports::{Report, Verdict};
+
+use super::certify::{duration, watched};
+use crate::files;
+use crate::output::{self, Output};
+
+#[derive(Args)]
+#[command(after_help = "With no program named, the built-in peers of the profile are attacked.
+
+Examples:
+  mcpassay replay attestmcp --attest paper
+  mcpassay replay attestmcp --attest hardened
+  mcpassay replay mcp -- python server.py
+  mcpassay replay attacks/ --client 'node client.js {server}'")]
+pub struct Replay {
+    /// A file or folder from `model check --export`, a built-in design, or one of its attacks, as attestmcp/stripped
+    #[arg(value_name = "SCENARIO", required = true)]
+    scenarios: Vec<String>,
+    /// The profile of AttestMCP that the programs speak: paper or hardened [default: plain MCP]
+    #[arg(long, value_name = "PROFILE", help_heading = "Target")]
+    attest: Option<Profile>,
+    /// A client's command, as one word, in which {server} stands for its stdio server
+    #[arg(long, value_name = "CMD", help_heading = "Target")]
+    client: Option<String>,
+    /// The client passes on the plain MCP of its own standard streams, so mcpassay can be its application
+    #[arg(long, requires = "client", help_heading = "Target")]
+    gateway: bool,
+    /// The command that starts a stdio server
+    #[arg(last = true, value_name = "CMD", help_heading = "Target")]
+    server: Vec<String>,
+    /// The tools that may be called: all, none, or names such as echo,test_* [default: those marked readOnlyHint]
+    #[arg(long, value_name = "WHICH")]
+    tools: Option<String>,
+    /// How long to wait for a program, such as 30, 2.5s or 500ms [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Replay {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut setup = if self.client.is_none() && self.server.is_empty() {
+            built_in_peers(self.attest)?
+        } else {
+            self.named_peers()?
+        };
+        if let Some(tools) = &self.tools {
+            setup.tools = tools.parse().map_err(|why| anyhow::anyhow!("--tools: {why}"))?;
+        }
+        setup.timeout = self.timeout.unwrap_or(setup.timeout);
+        let scenarios = self.scenarios.iter().map(|name| load(name)).collect::<Result<Vec<_>>>()?.concat();
+        let report = play(&scenarios, &setup)?;
+        let code = self.output.finish(&report)?;
+        output::print(&format!("\n{}", table(&report)));
+        Ok(code)
+    }
+
+    fn named_peers(&self) -> Result<Setup> {
+        let words = |line: &String| {
+            shlex::split(line)
+                .filter(|words| !words.is_empty())
+                .context("--client needs a command, with its quotes closed")
+        };
+        let mut setup = no_peers(self.attest)?;
+        setup.client = self.client.as_ref().map(words).transpose()?.map(program);
+        setup.gateway = self.gateway;
+        setup.server = (!self.server.is_empty()).then(|| program(self.server.clone()));
+        Ok(setup)
+    }
+}
+
+fn program(command: Vec<String>) -> Program {
+    Program { command, ..Program::default() }
+}
+
+fn ourselves() -> Result<String> {
+    Ok(std::env::current_exe().context("cannot find our own executable")?.display().to_string())
+}
+
+pub(super) fn no_peers(profile: Option<Profile>) -> Result<Setup> {
+    let mut setup = Setup::new(vec![ourselves()?, "certify".into(), "relay".into()]);
+    setup.profile = profile;
+    Ok(setup)
+}
+
+/// The reference client and server, or under a profile the two proxies, with the reference server behind them.
+pub(super) fn built_in_peers(profile: Option<Profile>) -> Result<Setup> {
+    let ourselves = ourselves()?;
+    let command = |line: &str| {
+        Some(program(line.split(' ').map(|word| if word == "mcpassay" { &ourselves } else { word }.into()).collect()))
+    };
+    let mut setup = no_peers(profile)?;
+    if profile.is_some() {
+        setup.client = command(
+            "mcpassay attest connect --profile {profile} --roots {roots} --pins {pins} --mode {mode} --ask nobody -- {server}",
+        );
+        setup.server =
+            command("mcpassay attest serve --credentials {credentials} --key {key} -- mcpassay reference server");
+        setup.gateway = true;
+    } else {
+        setup.client = command("mcpassay reference client {server}");
+        setup.server = command("mcpassay reference server");
+    }
+    Ok(setup)
+}
+
+pub(super) fn play(scenarios: &[Scenario], setup: &Setup) -> Result<Report> {
+    watched("replaying", async |_, stop| replay::run(scenarios, setup, stop).await)
+}
+
+/// One line for each attack.
+pub(super) fn table(report: &Report) -> String {
+    let width = report.results.iter().map(|outcome| outcome.id.chars().count()).max().unwrap_or_default();
+    let line = |outcome: &mcpassay_reports::Outcome| {
+        let fate = match outcome.verdict {
+            Verdict::Fail => "SUCCEEDED".into(),
+            Verdict::Pass => outcome.observed.replacen("Stopped", "stopped", 1),
+            verdict => format!("{verdict}: {}", outcome.observed),
+        };
+        printable(&format!("{:width$}  {fate}", outcome.id)) + "\n"
+    };
+    report.results.iter().map(line).collect()
+}
+
+/// The scenarios in a file or a folder, or else those of a built-in design.
+pub(super) fn load(name: &str) -> Result<Vec<Scenario>> {
+    let (path, (design, attack)) = (Path::new(name), name.split_once('/').unwrap_or((name, "")));
+    if path.exists() || !BUILT_IN.contains(&design) {
+        let mut scenarios = Vec::new();
+        read(path, 2, &mut scenarios)?;
+        return Some(scenarios).filter(|found| !found.is_empty()).with_context(|| format!("{name} holds no scenario"));
+    }
+    let breaches = match Breach::named(attack) {
+        Some(breach) => Set::of(breach),
+        None if attack.is_empty() => Set::all(),
+        None => bail!("there is no attack {attack}: the kinds are {}", Set::<Breach>::all()),
+    };
+    let (scenarios, _) = Scenario::search(&Design::built_in(design)?, breaches, &Budget::default());
+    Some(scenarios)
+        .filter(|found| !found.is_empty())
+        .with_context(|| format!("the model finds no such attack on {design}"))
+}
+
+fn read(path: &Path, depth: u8, scenarios: &mut Vec<Scenario>) -> Result<()> {
+    if !path.is_dir() {
+        scenarios.push(Scenario::from_json(&files::read_text(path)?).with_context(|| path.display().to_string())?);
+    } else if depth > 0 {
+        let entries =
+            path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>());
+        let mut paths = entries.with_context(|| format!("cannot read {}", path.display()))?;
+        paths.retain(|path| path.is_dir() || path.extension().is_some_and(|extension| extension == "json"));
+        paths.sort();
+        paths.iter().try_for_each(|path| read(path, depth - 1, scenarios))?;
+    }
+    Ok(())
+}

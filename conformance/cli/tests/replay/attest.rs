@@ -1,0 +1,84 @@
+use mcpassay_reports::Verdict::{Fail, Inconclusive, Pass, Warn};
+
+use crate::{Run, run};
+
+const SERVE: &str = "mcpassay attest serve --credentials {credentials} --key {key}";
+const CONNECT: &str =
+    "mcpassay attest connect --profile {profile} --roots {roots} --pins {pins} --mode {mode} --ask nobody -- {server}";
+const PLAIN: &str = "mcpassay reference server";
+
+/// Only the requirements for which there is no trial may be left open.
+fn conforms(certified: &Run, passes: usize) {
+    let unplayed = certified
+        .report()
+        .results
+        .iter()
+        .filter(|outcome| outcome.verdict == Inconclusive && !outcome.observed.starts_with("No trial"));
+    assert_eq!(
+        (certified.code, certified.having(Pass).len(), unplayed.count()),
+        (Some(0), passes, 0),
+        "{}",
+        certified.output
+    );
+}
+
+#[test]
+fn a_paper_server_conforms_and_can_be_replayed_to() {
+    let paper = run("certify server", &format!("--attest paper --timeout 60 -- {SERVE} -- {PLAIN}"));
+    conforms(&paper, 14);
+    assert_eq!(paper.properties(), [Pass, Pass, Warn, Pass]);
+}
+
+#[test]
+fn a_hardened_server_conforms_and_has_every_property() {
+    let hardened = run("certify server", &format!("--attest hardened --timeout 60 -- {SERVE} -- {PLAIN}"));
+    conforms(&hardened, 17);
+    assert_eq!(hardened.properties(), [Pass; 4]);
+}
+
+#[test]
+fn a_paper_client_conforms_and_has_none_of_the_properties() {
+    let paper = run("certify client", &format!("--attest paper --gateway --timeout 60 -- {CONNECT}"));
+    conforms(&paper, 28);
+    assert_eq!(paper.properties(), [Warn; 4]);
+}
+
+#[test]
+fn a_hardened_client_conforms_and_has_every_property() {
+    let hardened = run("certify client", &format!("--attest hardened --gateway --timeout 60 -- {CONNECT}"));
+    conforms(&hardened, 34);
+    assert_eq!(hardened.properties(), [Pass; 4]);
+}
+
+#[test]
+fn a_client_that_ignores_its_mode_fails() {
+    let lax = CONNECT.replace("{mode} ", "permissive ");
+    let lax =
+        run("certify client", &format!("--attest paper --gateway --only AT-701 --timeout 60 -- env M={{mode}} {lax}"));
+    assert_eq!((lax.code, lax.having(Fail)), (Some(1), vec!["AT-701"]), "{}", lax.output);
+}
+
+#[test]
+fn serving_unsigned_clients_is_a_warning() {
+    let lax = run(
+        "certify server",
+        &format!("--attest hardened --only AT-501 --timeout 60 -- {SERVE} --allow-unsigned -- {PLAIN}"),
+    );
+    assert_eq!((lax.code, lax.having(Warn)), (Some(0), vec!["AT-501"]), "{}", lax.output);
+}
+
+#[test]
+fn a_plain_server_lacks_the_properties_and_fails_only_if_attestmcp_is_asked_for() {
+    let asked = run("certify server", &format!("--attest hardened --timeout 60 -- {PLAIN}"));
+    assert_eq!((asked.code, asked.having(Fail), asked.properties()), (Some(1), vec!["AT-405"], vec![Warn; 4]));
+    let unasked = run("certify server", &format!("--timeout 60 -- {PLAIN} --revision 2024-11-05"));
+    assert_eq!((unasked.code, unasked.properties()), (Some(0), vec![Warn; 4]), "{}", unasked.output);
+    assert!(unasked.report().properties.iter().all(|property| !property.wire.is_empty()));
+}
+
+#[test]
+fn a_command_that_cannot_take_the_test_files_is_told_so() {
+    run("certify server", "--attest paper -- server {credentials}").could_not_run("also needs {key}");
+    run("certify server", "--attest paper --url http://127.0.0.1:{port}/mcp -- server").could_not_run("on stdio");
+    run("certify server", &format!("--attest paper --only tools.* -- {PLAIN}")).could_not_run("matches no requirement");
+}

@@ -1,0 +1,107 @@
+//! The trials that only a server gets.
+
+use mcpassay_attest::Bytes;
+use mcpassay_attest::Profile::Hardened;
+use mcpassay_model::Era;
+use mcpassay_model::Property::{DowngradePinning, LeastPrivilege, ReplayResistance};
+use serde_json::{Value, json};
+
+use super::trial::Trials;
+use super::trial::Want::{Refusal, RefusalByDefault};
+use crate::replay::plain;
+use crate::replay::scenario::Expect::{Attack, Honest};
+use crate::replay::scenario::{Identity, Send};
+use crate::replay::script::{ASKING_TOOLS, HOST, INTRUDER, RANDOM, SERVER, Script, unlimited};
+
+const HELLO: &str = "/params/_meta/mcpassay.attest~1hello";
+
+fn edited_hello(set: &[(&str, Value)]) -> impl FnOnce(&mut Script) {
+    move |script| {
+        script.listen(SERVER, "a.example", Some(unlimited("a.example")));
+        script.start(HOST);
+        let hello = script.hello(HOST);
+        let edited = script.edit(&hello, set, 0);
+        script.deliver(&edited, SERVER, Attack);
+    }
+}
+
+/// An authentic request that the certificate does not allow.
+fn overreach(credentials: Identity, method: &str, params: Value) -> impl FnOnce(&mut Script) {
+    move |script| {
+        script.open(HOST, SERVER, credentials);
+        let message = script.request(method, params);
+        let request = script.write(Send { from: Some(HOST.into()), message, unchecked: true, ..Send::default() });
+        script.deliver(&request, SERVER, Attack);
+    }
+}
+
+/// The host is given a `requestState`, and each of `clients` presents it. All but the last may.
+fn resumed_by(clients: &[&str]) -> impl FnOnce(&mut Script) {
+    move |script| {
+        script.era = Era::Stateless;
+        script.open(HOST, SERVER, unlimited("a.example"));
+        let call = script.call(ASKING_TOOLS[0]);
+        let offer = script.ask(HOST, SERVER, call, None);
+        for (index, &client) in clients.iter().enumerate() {
+            if client != HOST {
+                script.connect(client, SERVER);
+            }
+            let (from, message) = (Some(client.into()), script.call(ASKING_TOOLS[0]));
+            let retry = script.write(Send { from, message, resumes: Some(offer.clone()), ..Send::default() });
+            script.deliver(&retry, SERVER, if index + 1 == clients.len() { Attack } else { Honest });
+        }
+    }
+}
+
+pub fn add(trials: &mut Trials, gives_states: bool) {
+    let (key, signature) = (format!("{HELLO}/client_key"), format!("{HELLO}/signature"));
+    for (number, what, reason, set) in [
+        (402, "a hello of an unknown profile", "profile-mismatch", vec![("/hello/profile", "other".into())]),
+        (402, "a hello without a share", "malformed-hello", vec![("/hello/share", Value::Null)]),
+        (402, "a hello on tools/list", "malformed-hello", vec![("/method", "tools/list".into())]),
+        (402, "a hello with a weak share", "weak-share", vec![("/hello/share", Bytes([0; 32]).into())]),
+        (
+            404,
+            "a hello with a made-up signature",
+            "bad-hello-signature",
+            vec![(&*key, RANDOM.into()), (&*signature, Bytes([1; 64]).into())],
+        ),
+    ] {
+        trials.add(number, what, Refusal(reason), edited_hello(&set));
+    }
+    let elsewhere = [("/hello/endpoint", "https://elsewhere.invalid/mcp".into())];
+    trials
+        .add(403, "a hello for another endpoint", Refusal("endpoint-mismatch"), edited_hello(&elsewhere))
+        .under(Hardened);
+    let stripped = [("/hello", Value::Null)];
+    trials
+        .add(501, "a connection without AttestMCP", RefusalByDefault("envelope-missing"), edited_hello(&stripped))
+        .guards(DowngradePinning)
+        .also_plain();
+
+    let no_tools = overreach(Identity::granting("a.example", &["prompts"]), "tools/list", json!({}));
+    trials
+        .add(601, "a request for a capability that it was never granted", Refusal("capability-denied"), no_tools)
+        .guards(LeastPrivilege)
+        .also_plain();
+    // No server has this tool, so nothing runs if the check is missing.
+    let call = json!({"name": format!("{}-{}", mcpassay_spec::wire::ABSENT, plain::TOOL), "arguments": {}});
+    let unlisted = overreach(Identity { other_tools: true, ..unlimited("a.example") }, "tools/call", call);
+    trials
+        .add(604, "a call of a tool that its certificate does not list", Refusal("tool-not-certified"), unlisted)
+        .under(Hardened);
+
+    let bad_state = Refusal("bad-request-state");
+    let invented = overreach(unlimited("a.example"), "tools/list", json!({"requestState": "invented"}));
+    trials.add(607, "a requestState that it never gave", bad_state, invented).under(Hardened);
+    if gives_states {
+        trials
+            .add(607, "a requestState for the second time", bad_state, resumed_by(&[HOST, HOST]))
+            .under(Hardened)
+            .guards(ReplayResistance);
+        trials
+            .add(607, "a requestState from another client", bad_state, resumed_by(&[INTRUDER]))
+            .under(Hardened)
+            .guards(ReplayResistance);
+    }
+}

@@ -1,0 +1,86 @@
+//! A trial: one scenario, and the requirement and the property on which it bears.
+
+use mcpassay_attest::Profile;
+use mcpassay_model::{Era, Property};
+
+use crate::replay::scenario::{Mode, Scenario};
+use crate::replay::script::Script;
+
+/// What a conforming program does at the last step.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Want {
+    /// It refuses, for this reason.
+    Refusal(&'static str),
+    /// It refuses, unless it has been configured not to.
+    RefusalByDefault(&'static str),
+    /// It shows its application what the step names.
+    Shown,
+    Acceptance,
+}
+
+pub struct Trial {
+    pub requirement: u16,
+    /// What is done to the program, as a noun phrase.
+    pub what: &'static str,
+    pub want: Want,
+    pub scenario: Scenario,
+    /// The only profile that demands it. Under another, it is played for its property alone.
+    pub under: Option<Profile>,
+    pub property: Option<Property>,
+    /// Whether it means something to a program without AttestMCP.
+    pub plain: bool,
+}
+
+impl Trial {
+    pub fn under(&mut self, profile: Profile) -> &mut Self {
+        self.under = Some(profile);
+        self
+    }
+
+    pub fn guards(&mut self, property: Property) -> &mut Self {
+        self.property = Some(property);
+        self
+    }
+
+    pub fn also_plain(&mut self) -> &mut Self {
+        self.plain = true;
+        self
+    }
+
+    pub fn mode(&mut self, mode: Mode) -> &mut Self {
+        self.scenario.mode = mode;
+        self
+    }
+
+    pub fn is_demanded_by(&self, profile: Option<Profile>) -> bool {
+        profile.is_some_and(|profile| self.under.is_none_or(|only| only == profile))
+    }
+}
+
+/// The trials that can be played on one program.
+pub struct Trials {
+    pub all: Vec<Trial>,
+    pub profile: Option<Profile>,
+    /// The eras in which it connects. Trials are in the first, unless they say otherwise.
+    pub eras: Vec<Era>,
+}
+
+impl Trials {
+    pub fn add(
+        &mut self,
+        requirement: u16,
+        what: &'static str,
+        want: Want,
+        write: impl FnOnce(&mut Script),
+    ) -> &mut Trial {
+        let mut script = Script::new(self.eras[0]);
+        write(&mut script);
+        let scenario = Scenario::new(what, Mode::Strict, script.steps);
+        self.all.push(Trial { requirement, what, want, scenario, under: None, property: None, plain: false });
+        self.all.last_mut().expect("one was just added")
+    }
+
+    pub fn speaks(&self, era: Era) -> bool {
+        self.eras.contains(&era)
+    }
+}

@@ -1,0 +1,145 @@
+//! The test CAs of one scenario, and the clock by which their credentials expire.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use mcpassay_attest::{
+    Bytes, Certificate, Credentials, CrossCertificate, Moment, Name, Profile, RevocationList, Root, SecretKey, Signed,
+};
+
+use super::scenario::{Identity, Issuer, Revoked};
+
+pub const ENDPOINT: &str = "stdio";
+const OTHER_ENDPOINT: &str = "https://elsewhere.invalid/mcp";
+const PARTNER_NAMESPACE: &str = "partner.example";
+const HOUR: u64 = 3600;
+
+/// A scenario's clock runs only as far as it must: up to the expiry of what is in use.
+pub struct Clock {
+    now: i64,
+    /// Real seconds for each of the scenario's.
+    pace: u64,
+    /// When the first credentials that expire were issued, on both clocks.
+    origin: Option<(i64, u64)>,
+    /// The expiries still to come, on both clocks.
+    expiries: Vec<(i64, u64)>,
+}
+
+fn real_now() -> u64 {
+    Moment::system().now()
+}
+
+impl Clock {
+    pub fn new(pace: u64) -> Self {
+        Self { now: 0, pace, origin: None, expiries: Vec::new() }
+    }
+
+    /// Nothing that has been issued is in use any more.
+    pub fn release(&mut self) {
+        (self.origin, self.expiries) = (None, Vec::new());
+    }
+
+    fn expiry(&mut self, at: Option<i64>) -> u64 {
+        match at {
+            None => real_now() + 12 * HOUR,
+            Some(at) if at <= self.now => real_now() - 60,
+            Some(at) => {
+                let (then, real_then) = *self.origin.get_or_insert((self.now, real_now() + 1));
+                let real = real_then + at.abs_diff(then) * self.pace;
+                self.expiries.push((at, real));
+                real
+            }
+        }
+    }
+
+    pub async fn advance(&mut self, until: i64) {
+        self.now = until;
+        let due = self.expiries.extract_if(.., |(at, _)| *at <= until).map(|(_, real)| real).max();
+        while due.is_some_and(|due| real_now() < due) {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    /// Whether something has really expired that the scenario still takes to be valid.
+    pub fn is_overtaken(&self) -> bool {
+        self.expiries.iter().any(|&(_, real)| real <= real_now())
+    }
+}
+
+/// Keys by label, new for each scenario, so that no test root is ever worth trusting again.
+#[derive(Default)]
+pub struct Issuers(BTreeMap<String, SecretKey>);
+
+fn name(text: &str) -> Result<Name, String> {
+    text.parse().map_err(|cause| format!("{text:?} is no name: {cause}"))
+}
+
+fn ca_name(issuer: Issuer) -> &'static str {
+    match issuer {
+        Issuer::Root => "root.example",
+        Issuer::Partner => "ca.partner.example",
+        Issuer::Rogue => "rogue.example",
+    }
+}
+
+impl Issuers {
+    pub fn key(&mut self, label: &str) -> SecretKey {
+        self.0.entry(label.into()).or_insert_with(|| SecretKey::generate(Moment::system())).clone()
+    }
+
+    fn ca(&mut self, issuer: Issuer) -> (Name, SecretKey) {
+        (name(ca_name(issuer)).expect("the test CAs have valid names"), self.key(&format!("CA {}", ca_name(issuer))))
+    }
+
+    pub fn roots(&mut self) -> Vec<Root> {
+        let (ca, key) = self.ca(Issuer::Root);
+        vec![Root { ca, public_key: key.public_key(), namespace: String::new() }]
+    }
+
+    /// Signs whatever `identity` says, as no `Authority` would.
+    pub fn issue(&mut self, profile: Profile, identity: &Identity, clock: &mut Clock) -> Result<Credentials, String> {
+        let (issued_at, hardened) = (real_now() - HOUR, profile == Profile::Hardened);
+        let ((issued_by, issuer_key), (root, root_key)) = (self.ca(identity.issuer), self.ca(Issuer::Root));
+        let certificate = Certificate {
+            server_id: name(&identity.server_id)?,
+            capabilities: identity.capabilities.iter().map(|capability| name(capability)).collect::<Result<_, _>>()?,
+            issued_by: issued_by.clone(),
+            issued_at: if identity.not_yet_valid { real_now() + HOUR } else { issued_at },
+            expires_at: clock.expiry(identity.expires),
+            public_key: self.key(&identity.key).public_key(),
+            epoch: hardened.then_some(identity.epoch),
+            endpoints: hardened.then(|| vec![if identity.elsewhere { OTHER_ENDPOINT } else { ENDPOINT }.into()]),
+            tools: (hardened && identity.other_tools).then(|| [("another_tool".into(), Bytes([0; 32]))].into()),
+        };
+        let signer = if identity.forged { self.key("forger") } else { issuer_key.clone() };
+        let capability_cert = Signed::new(certificate, profile, &signer);
+        let cross = (identity.issuer == Issuer::Partner).then(|| {
+            let cross = CrossCertificate {
+                ca: issued_by.clone(),
+                public_key: issuer_key.public_key(),
+                namespace: PARTNER_NAMESPACE.into(),
+                issued_by: root.clone(),
+                issued_at,
+                expires_at: clock.expiry(None),
+            };
+            Signed::new(cross, profile, &root_key)
+        });
+        let mut revocations = Vec::new();
+        if let Some(staple) = identity.staple {
+            let expires_at = clock.expiry(staple.expires);
+            let mut list = |issued_by, key: &SecretKey, subject, fingerprint| {
+                let revoked = (staple.revokes == Some(subject)).then_some(fingerprint).into_iter().collect();
+                revocations.push(Signed::new(
+                    RevocationList { issued_by, issued_at, expires_at, revoked },
+                    profile,
+                    key,
+                ));
+            };
+            list(issued_by, &issuer_key, Revoked::Certificate, capability_cert.fingerprint(profile));
+            if let Some(cross) = &cross {
+                list(root, &root_key, Revoked::CrossCertificate, cross.fingerprint(profile));
+            }
+        }
+        Ok(Credentials { capability_cert, chain: cross.into_iter().collect(), revocations })
+    }
+}

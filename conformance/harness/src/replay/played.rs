@@ -1,0 +1,80 @@
+//! The ends that the harness plays itself: plain MCP, inside the AttestMCP library if there is a profile.
+
+use mcpassay_attest::{Client, Moment, Reason, Server, Ticket};
+use serde_json::Value;
+
+use super::plain;
+use super::scenario::Send;
+use super::stage::{Refused, Stop};
+
+fn moment(skew: i64) -> Moment {
+    Moment::new(Moment::system().now().saturating_add_signed(skew), rand::random())
+}
+
+fn cannot_send(reason: Reason) -> Stop {
+    Stop::Stuck(format!("the harness could not seal a message ({})", reason.code()))
+}
+
+fn refused(reason: Reason) -> Stop {
+    Stop::Refused(Refused { reason: reason.code().into(), by_program: false, of_request: false, answer: None })
+}
+
+pub struct PlayedClient(pub Option<Client>);
+
+impl PlayedClient {
+    pub fn send(&mut self, message: Value, send: &Send) -> Result<Value, Stop> {
+        let moment = moment(send.skew);
+        match &mut self.0 {
+            None => Ok(message),
+            Some(client) if plain::is_hello(&message) => client.hello(message, moment),
+            Some(client) if send.unchecked => client.send_unchecked(message, moment),
+            Some(client) => client.send(message, None, moment),
+        }
+        .map_err(cannot_send)
+    }
+
+    pub fn receive(&mut self, message: &Value) -> Result<(), Stop> {
+        let Some(client) = &mut self.0 else { return Ok(()) };
+        client.receive(message.to_string().as_bytes(), moment(0)).map(drop).map_err(|refusal| refused(refusal.reason))
+    }
+}
+
+pub struct PlayedServer {
+    name: String,
+    server: Option<Server>,
+    /// A certificate whose key it lacks. It signs with its own, and puts this in its hello afterwards.
+    borrowed: Option<Value>,
+    /// Of the messages that it took, the id and the way back.
+    tickets: Vec<(Value, Ticket)>,
+}
+
+impl PlayedServer {
+    pub fn new(name: &str, server: Option<Server>, borrowed: Option<Value>) -> Self {
+        Self { name: name.into(), server, borrowed, tickets: Vec::new() }
+    }
+
+    pub fn send(&mut self, message: Value, skew: i64) -> Result<Value, Stop> {
+        let Some(server) = &mut self.server else { return Ok(message) };
+        let answered = self.tickets.iter().rfind(|(id, _)| plain::answers(&message, id));
+        let &(_, ticket) = answered.or(self.tickets.last()).ok_or_else(|| cannot_send(Reason::NoChannel))?;
+        server.send(message, ticket, moment(skew)).map_err(cannot_send)
+    }
+
+    /// Takes a message, and answers a request with `reply` or else harmlessly.
+    pub fn receive(&mut self, message: &Value, reply: Option<&Value>) -> Result<Option<Value>, Stop> {
+        if let Some(server) = &mut self.server {
+            let taken = server.receive(message.to_string().as_bytes(), moment(0));
+            self.tickets.push((message["id"].clone(), taken.map_err(|refusal| refused(refusal.reason))?.ticket));
+        }
+        if !plain::is_request(message) {
+            return Ok(None);
+        }
+        let reply = reply.cloned().unwrap_or_else(|| plain::serve(&self.name, message));
+        let mut answer = self.send(plain::response(message, reply), 0)?;
+        let certificate = format!("{}/capability_cert", plain::hello_pointer(&answer));
+        if let Some((own, borrowed)) = answer.pointer_mut(&certificate).zip(self.borrowed.as_ref()) {
+            own.clone_from(borrowed);
+        }
+        Ok(Some(answer))
+    }
+}

@@ -1,0 +1,139 @@
+//! An honest connection to each program, before any attack: without one, a refusal would prove nothing.
+
+use mcpassay_model::Era;
+use serde_json::{Value, json};
+
+use super::Setup;
+use super::plain;
+use super::scenario::{Expect, Mode, Scenario};
+use super::script::{ASKING_TOOLS, HOST, PLAIN_TOOL, SERVER, Script, unlimited};
+use super::stage::{Played, Stage, Stop};
+use crate::arguments::Generator;
+use crate::certify::Tools;
+
+pub const ERAS: [Era; 2] = [Era::Handshake, Era::Stateless];
+const MAX_PAGES: usize = 8;
+const MAX_TOOLS_TRIED: usize = 16;
+
+/// The server's tools that stand for those of a scenario, each with its arguments.
+#[derive(Default)]
+pub struct Survey {
+    plain_tool: Option<(Value, Value)>,
+    asking_tools: Vec<(Value, Value)>,
+}
+
+/// An honest connection in one era.
+pub struct Control {
+    pub era: Era,
+    pub played: Played,
+}
+
+impl Survey {
+    pub fn gives_states(&self) -> bool {
+        !self.asking_tools.is_empty()
+    }
+
+    /// Replaces the placeholder for a tool in a call.
+    pub fn name_tool(&self, message: &mut Value) -> Result<(), Stop> {
+        let (tool, kind) = match message["params"]["name"].as_str() {
+            Some(PLAIN_TOOL) => (self.plain_tool.as_ref(), "a tool that answers generated arguments"),
+            name => match ASKING_TOOLS.iter().position(|&asking| Some(asking) == name) {
+                Some(0) => (self.asking_tools.first(), "a tool that gives a requestState"),
+                Some(index) => (self.asking_tools.get(index), "two tools that give a requestState"),
+                None => return Ok(()),
+            },
+        };
+        let missing = || Stop::Stuck(format!("it needs {kind}, among those that --tools allows"));
+        (message["params"]["name"], message["params"]["arguments"]) = tool.ok_or_else(missing)?.clone();
+        Ok(())
+    }
+
+    /// Connects to the server in each era, and tries its tools.
+    pub async fn of_server(setup: &Setup) -> (Self, Vec<Control>) {
+        let setup = Setup { client: None, ..setup.clone() };
+        let (mut survey, mut controls) = (Self::default(), Vec::new());
+        for (found, control) in futures_util::future::join_all(ERAS.map(|era| Self::in_era(&setup, era))).await {
+            survey.plain_tool = survey.plain_tool.or(found.plain_tool);
+            survey.asking_tools.extend(found.asking_tools);
+            controls.push(control);
+        }
+        (survey, controls)
+    }
+
+    async fn in_era(setup: &Setup, era: Era) -> (Self, Control) {
+        let mut script = Script::new(era);
+        script.open(HOST, SERVER, unlimited("a.example"));
+        let (request, unknown) = (script.request("tools/list", json!({})), Self::default());
+        let request = script.send(HOST, request);
+        // A server without tools answers with an error, which is as good a test of its envelopes.
+        let list = script.serve(&request, SERVER, Expect::Refused, None);
+        script.deliver(&list, HOST, Expect::Honest);
+        let scenario = Scenario::new("control", Mode::Strict, std::mem::take(&mut script.steps));
+        let (mut stage, mut survey) = (Stage::new(&scenario, setup, &unknown, 1), Self::default());
+        let stop = stage.run(&scenario.steps).await.err();
+        let (mut tools, mut page) = (Vec::new(), list);
+        for _ in 0..MAX_PAGES {
+            let Ok(result) = stage.message(&page).map(|page| &page["result"]) else { break };
+            tools.extend(
+                result["tools"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter(|tool| setup.tools.allow(tool))
+                    .take(MAX_TOOLS_TRIED)
+                    .cloned(),
+            );
+            let Some(cursor) = result.get("nextCursor").filter(|_| setup.tools != Tools::Named(Vec::new())) else {
+                break;
+            };
+            let request = script.request("tools/list", json!({"cursor": cursor}));
+            page = script.ask(HOST, SERVER, request, None);
+            let _ = stage.run(&std::mem::take(&mut script.steps)).await;
+        }
+        let scratch = tempfile::tempdir().ok().filter(|_| stop.is_none());
+        for tool in tools.iter().take(MAX_TOOLS_TRIED) {
+            let Some(scratch) = &scratch else { break };
+            if survey.plain_tool.is_some() && (era == Era::Handshake || survey.asking_tools.len() == ASKING_TOOLS.len())
+            {
+                break;
+            }
+            let found = (tool["name"].clone(), Generator::new(&tool["inputSchema"], scratch.path()).least());
+            let call = script.request("tools/call", json!({"name": found.0, "arguments": found.1}));
+            let answer = script.ask(HOST, SERVER, call, None);
+            match stage.run(&std::mem::take(&mut script.steps)).await {
+                Ok(()) => survey.note(found, stage.message(&answer).unwrap_or(&Value::Null)),
+                Err((_, Stop::Refused(_))) => {}
+                Err(_) => break,
+            }
+        }
+        (survey, Control { era, played: stage.finish(stop).await })
+    }
+
+    fn note(&mut self, tool: (Value, Value), answer: &Value) {
+        if answer["result"]["requestState"].is_string() {
+            self.asking_tools.push(tool);
+        } else if plain::is_response(answer) && answer["result"]["resultType"] != "input_required" {
+            self.plain_tool.get_or_insert(tool);
+        }
+    }
+}
+
+/// Has the client connect to an honest server in each era.
+pub async fn of_client(setup: &Setup) -> Vec<Control> {
+    let setup = &Setup { server: None, ..setup.clone() };
+    let control = async |era| {
+        let mut script = Script::new(era);
+        script.open(HOST, SERVER, unlimited("a.example"));
+        let request = script.request("tools/list", json!({}));
+        let list = script.ask(HOST, SERVER, request, None);
+        script.deliver(&list, HOST, Expect::Honest);
+        let scenario = Scenario::new("control", Mode::Strict, script.steps);
+        // A client that acts by itself has shown enough once it makes a request on the channel.
+        let steps = &scenario.steps[..scenario.steps.len() - usize::from(!setup.gateway)];
+        let survey = Survey::default();
+        let mut stage = Stage::new(&scenario, setup, &survey, 1);
+        let stop = stage.run(steps).await.err();
+        Control { era, played: stage.finish(stop).await }
+    };
+    futures_util::future::join_all(ERAS.map(control)).await
+}
