@@ -74,3 +74,24 @@ fn a_fallback_on_one_code_only_warns_over_http() {
     let report = certify(&options, &[MCPASSAY, "reference", "client", "--fault", "falls-back-on-one-code"]).1.unwrap();
     assert!(having(&report, &[Verdict::Warn]).contains("client.version.fallback"));
 }
+
+#[test]
+fn a_call_that_is_sent_beside_the_list_need_not_mirror_its_marks() {
+    let script = r#"
+        meta='"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}'
+        post() {
+            body='{"jsonrpc":"2.0","id":'$1',"method":"'$2'","params":{'$3'"_meta":{'$meta'}}}'
+            printf '%s\r\n' 'POST /mcp HTTP/1.1' 'Host: 127.0.0.1' 'Connection: close' "Content-Length: ${#body}" \
+                'Content-Type: application/json' 'Accept: application/json, text/event-stream' \
+                'MCP-Protocol-Version: 2026-07-28' "Mcp-Method: $2" ${3:+'Mcp-Name: echo'} ''
+            printf %s "$body"
+        }
+        exec 3<>/dev/tcp/127.0.0.1/{port} 4<>/dev/tcp/127.0.0.1/{port}
+        post 1 tools/list >&3
+        post 2 tools/call '"name":"echo","arguments":{"a":"x"},' >&4
+        cat <&3; cat <&4"#;
+    let options = ["--revision", "2026-07-28", "--scenario", "mirror.parameters"];
+    let (output, report) = certify(&options, &["bash", "-c", script]);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    assert!(having(&report.unwrap(), &[Verdict::Pass]).contains("client.mirror.name"));
+}

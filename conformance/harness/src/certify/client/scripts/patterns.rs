@@ -139,7 +139,9 @@ fn tools(plan: &mut Plan) {
         tool["inputSchema"]["properties"]["unused"] = json!({"type": "string", "x-mcp-header": header});
         tool
     };
-    plan.add(Script::new("mirror.parameters").always("tools/list", listing(json!([marked(called, "Unused")]))));
+    // A call that was sent beside the list, by a client that has seen no marks, arrives during the pause.
+    let late = [Pause(500)].into_iter().chain(listing(json!([marked(called, "Unused")])));
+    plan.add(Script::new("mirror.parameters").always("tools/list", late));
     let choice = json!([marked("badly_marked", "Not a name"), marked("well_marked", "Unused"), plain::tool(called)]);
     plan.add(Script::new("mirror.bad-tool").always("tools/list", listing(choice)));
     let odd_names = [("mirror.encoding", "naïve".to_owned()), ("mirror.look-alike", mirror::wrap("tool"))];
