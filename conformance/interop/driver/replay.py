@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import install, markdown
+from .clients import add_clients
 from .places import CACHE, PUBLISHED, REPOSITORY, CannotRun
 from .targets import ENVIRONMENT, REVISIONS, Result, mcpassay, read_results, select
 
@@ -82,6 +83,8 @@ def _on_sdks() -> tuple[dict[str, Column], dict[str, Column]]:
 
 def replay(publish: bool) -> bool:
     install.everything()
+    for name in ("node", *install.PYTHONS):
+        add_clients(CACHE / name)
     mcpassay()
     stored = [json.loads(path.read_text()) for path in sorted(FROZEN.glob("*/*.json"))]
     unforced = {each["name"]: each["steps"][0]["why"] for each in stored if each["steps"][0]["do"] == "unforced"}
