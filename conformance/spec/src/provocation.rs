@@ -70,6 +70,8 @@ pub struct Routine {
     pub outlives_errors: bool,
     /// Whether it tried `initialize` when its opening got the error -32601.
     pub falls_back: bool,
+    /// Whether it asked for the fourth page of a list with ordinary cursors.
+    pub reads_four_pages: bool,
 }
 
 /// The name under which the path and query of an HTTP request stand among its headers.

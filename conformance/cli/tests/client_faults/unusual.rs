@@ -95,3 +95,24 @@ fn a_call_that_is_sent_beside_the_list_need_not_mirror_its_marks() {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
     assert!(having(&report.unwrap(), &[Verdict::Pass]).contains("client.mirror.name"));
 }
+
+#[test]
+fn a_client_that_reads_three_pages_at_most_is_not_failed_for_stopping() {
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let list = |id: u32, params: Value| json!({"jsonrpc": "2.0", "id": id, "method": "tools/list", "params": params});
+    // It follows each cursor that it is given, twice at most.
+    let script = r#"cd "$(mktemp -d)"; mkfifo pages; trap 'rm -r "$PWD"' EXIT
+        { exec 3<pages; echo "$1"
+          for id in 2 3; do
+            read -r page <&3
+            cursor=$(printf %s "$page" | sed -n 's/.*"nextCursor":"\([^"]*\)".*/\1/p')
+            [ -n "$cursor" ] || exit 0
+            printf '%s\n' "$2" | sed "s/CURSOR/$cursor/; s/\"id\":0/\"id\":$id/"
+          done; read -r page <&3; } | "$0" >pages; true"#;
+    let requests = [list(1, json!({"_meta": meta})), list(0, json!({"_meta": meta, "cursor": "CURSOR"}))];
+    let report = scripted("2026-07-28", "pages.empty-cursor", script, &requests);
+    assert!(having(&report, &[Verdict::Warn]).contains("client.cursor.empty"));
+}

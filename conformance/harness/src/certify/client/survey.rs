@@ -85,6 +85,7 @@ pub(super) fn learn(profile: &mut Profile, talk: &Conversation) {
         let at = talk.events.iter().position(|event| event.what == What::Provoked { kind }).unwrap_or(usize::MAX);
         talk.received.iter().filter(move |message| message.at > at && message.is_request())
     };
+    profile.routine.reads_four_pages |= talk.received.iter().any(|request| request.params()["cursor"] == "4");
     profile.routine.outlives_errors |= after(Provocation::Error).next().is_some();
     profile.routine.falls_back |= after(Provocation::OlderServer).any(|request| request.method() == "initialize");
 }

@@ -48,6 +48,7 @@ fn judge_page(trial: &Trial, list: List, pages: &[&Asked], repeats: bool, goes_o
         _ => return,
     };
     // A client that stopped with an error has not taken the list for complete.
-    let finding = must_if_sure(goes_on, trial.ran_as_usual());
+    // Nor has one that never reads this far.
+    let finding = must_if_sure(goes_on, trial.ran_as_usual() && trial.profile.routine.reads_four_pages);
     trial.show(rule, finding, "a request for the next page", "none, though earlier cursors were followed", &events);
 }

@@ -107,13 +107,14 @@ pub(super) fn unknown_version() -> Script {
         .always("initialize", [Act::Answer(vec![set("result.protocolVersion", "1999-01-01")])])
 }
 
-/// The scenarios that show how the client takes ordinary errors, with which others are compared.
+/// The scenarios that show how the client takes ordinary errors and pages, with which others are compared.
 pub(super) fn controls(profile: &Profile) -> Vec<Script> {
     let mut plan = Plan::new(profile);
     plan.provoke("error", Provocation::Error, [error(-32603)]);
     if profile.stateless() {
         plan.add(patterns::older_server(&plan, METHOD_NOT_FOUND));
     }
+    patterns::ordinary_pages(&mut plan);
     plan.scripts
 }
 

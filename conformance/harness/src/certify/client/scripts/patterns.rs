@@ -49,12 +49,23 @@ fn eras(plan: &mut Plan) {
     }
 }
 
+fn page(list: &List, items: &[&str], cursor: &str) -> [Act; 1] {
+    let items: Value = items.iter().map(|name| plain::item(list.method, name)).collect();
+    [Answer(vec![set(&format!("result.{}", list.member), items), set("result.nextCursor", cursor)])]
+}
+
+/// Shows whether the client reads as far as the page that the other scenarios make unusual, and the one after.
+pub(super) fn ordinary_pages(plan: &mut Plan) {
+    if let Some(list) = LISTS.iter().find(|list| plan.sends(list.method)) {
+        let pages = [("first", "2"), ("second", "3"), ("third", "4")];
+        let add = |script: Script, (item, cursor)| script.once(list.method, page(list, &[item], cursor));
+        plan.add(pages.into_iter().fold(Script::new("pages.ordinary"), add));
+    }
+}
+
 /// The plain list is always the last page, so that a client looking for a tool reads them all.
 fn pages(plan: &mut Plan, list: &List) {
-    let page = |items: &[&str], cursor: &str| {
-        let items: Value = items.iter().map(|name| plain::item(list.method, name)).collect();
-        [Answer(vec![set(&format!("result.{}", list.member), items), set("result.nextCursor", cursor)])]
-    };
+    let page = |items: &[&str], cursor: &str| page(list, items, cursor);
     let begun = |name: &str| {
         Script::new(name).once(list.method, page(&["first"], "2")).once(list.method, page(&["second"], "3"))
     };
