@@ -81,7 +81,8 @@ sections! {
     HTTP_SENDING: V2024_11_05 "basic/transports#http-with-sse",
         V2025_03_26 "basic/transports#sending-messages-to-the-server",
         V2026_07_28 "basic/transports/streamable-http#sending-messages";
-    HTTP_RECEIVING: V2025_03_26 "basic/transports#sending-messages-to-the-server",
+    HTTP_RECEIVING: V2024_11_05 "basic/transports#http-with-sse",
+        V2025_03_26 "basic/transports#sending-messages-to-the-server",
         V2026_07_28 "basic/transports/streamable-http#receiving-messages";
     HTTP_LISTENING: V2025_03_26 "basic/transports#listening-for-messages-from-the-server";
     HTTP_STREAMS: V2025_03_26 "basic/transports#multiple-connections";
