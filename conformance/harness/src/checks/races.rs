@@ -52,7 +52,9 @@ fn in_flight(plan: &Plan, ms: u64) -> Vec<Scenario> {
     let cancel = [Cancel("slow".into()), Healthy, in_time(), AwaitOrRepeat("control".into(), slow.clone()), outlast];
     let cancels = ["cancellation.{no-*,spares-others}", "survives.cancellation"];
     let zero = slow.clone().set(&["id"], 0);
-    let settle = Settle(vec!["slow".into(), "twin".into()]);
+    // The control shows when the slow call is due, so a lost response costs no timeout.
+    let settle = || Settle(vec!["slow".into(), "twin".into()]);
+    let beside = |id| [send("twin", &twin(id)), Healthy, in_time(), wait("control"), settle()];
     let mut scenarios = vec![
         scenario("cancel-in-flight", &cancels, &[&control, &under_way(slow), &cancel]),
         // A session may use an id only once, so this one has a session to itself.
@@ -61,12 +63,12 @@ fn in_flight(plan: &Plan, ms: u64) -> Vec<Scenario> {
         scenario(
             "id-types",
             &["jsonrpc.id.types-distinct", "survives.concurrency"],
-            &[&under_way(slow), &[Ask(twin(Id::TextOf)), in_time(), wait("slow")]],
+            &[&control, &under_way(slow), &beside(Id::TextOf)],
         ),
         scenario(
             "id-duplicate",
             &["jsonrpc.id.duplicate-in-flight", "survives.concurrency"],
-            &[&control, &under_way(slow), &[send("twin", &twin(Id::Of)), Healthy, in_time(), wait("control"), settle]],
+            &[&control, &under_way(slow), &beside(Id::Of)],
         ),
     ];
     if plan.over(Transport::Stdio) {
