@@ -101,3 +101,16 @@ async fn https_with_a_root_of_the_users_own() {
     certify.command.env("SSL_CERT_FILE", "root.pem");
     assert_eq!(certify.run().verdict("jsonrpc.method.not-found"), Pass);
 }
+
+#[test]
+fn a_process_with_both_eras_is_told_which_one_before_any_notification() {
+    let flags = ["--revision", "2026-07-28", "--scenario", "cancel-idle"];
+    let mut certify =
+        Certify::new(&[&flags[..], &["--", "sh", "-c", "tee sent.$$ | mcpassay reference server"]].concat());
+    assert_eq!(certify.run().verdict("survives.cancellation"), Pass);
+    let logs = std::fs::read_dir(certify.folder.path()).unwrap().flatten();
+    let logs = logs.filter(|log| log.file_name().to_string_lossy().starts_with("sent."));
+    let mut sent = logs.map(|log| std::fs::read_to_string(log.path()).unwrap());
+    let before = sent.find_map(|sent| Some(sent.split_once("notifications/cancelled")?.0.to_owned()));
+    assert!(before.unwrap().contains("tools/list"));
+}

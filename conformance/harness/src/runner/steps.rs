@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use mcpassay_spec::conversation::{Conversation, Exchange, Reply, same_id};
 use mcpassay_spec::transcript::What;
-use mcpassay_spec::wire::{META_SUBSCRIPTION, OVERTAKING_MS};
+use mcpassay_spec::wire::{LISTS, META_SUBSCRIPTION, OVERTAKING_MS};
 use mcpassay_spec::{Role, Transport};
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -200,7 +200,13 @@ impl Connection<'_> {
             self.tell(&Message::notification("notifications/initialized")).await?;
             return self.healthy().await;
         }
-        self.healthy().await.map_err(|_| Stop::NotOpened)
+        self.healthy().await.map_err(|_| Stop::NotOpened)?;
+        // A process that speaks both eras may leave its choice open until it gets more than a discovery.
+        if self.pipe.is_some() && self.profile.has_handshake() {
+            let list = LISTS.iter().find(|list| self.profile.declares(list.capability)).unwrap_or(&LISTS[0]);
+            self.ask(&Message::request(list.method)).await?;
+        }
+        Ok(())
     }
 
     async fn healthy(&mut self) -> Result<(), Stop> {
