@@ -1,7 +1,7 @@
 //! What is wrong with a message that we sent. It is read from the bytes, so generated traffic is judged alike.
 
 use super::prelude::*;
-use crate::conversation::{is_ordinary, similar_id};
+use crate::conversation::similar_id;
 use crate::monitors::case::Case;
 use crate::shapes::{Kind, METHODS};
 use crate::{mirror, schema};
@@ -119,7 +119,7 @@ pub(super) fn namesakes<'a>(case: &Case<'a>, call: &'a Call) -> impl Iterator<It
 
 /// Large ids that differ may look alike once rounded, and are never sent as namesakes.
 fn is_small(id: &Value) -> bool {
-    is_ordinary(id) || id.as_f64().or_else(|| id.as_str()?.parse().ok()).is_some_and(|number| number.abs() < 1e15)
+    id.as_f64().or_else(|| id.as_str()?.parse().ok()).is_some_and(|number| number.abs() < 1e15)
 }
 
 pub(super) fn opening<'a>(case: &Case<'a>, client: u32, at: usize) -> Option<&'a Call> {
