@@ -1,6 +1,6 @@
 //! What a change to a design fixes and breaks, and what each of its mechanisms is for.
 
-use mcpassay_reports::{Outcome, Report, Subject, Verdict};
+use mcpassay_reports::{Outcome, Report, Shard, Subject, Verdict};
 
 use crate::check::{Checked, Conclusion, Judgement, UNMET, check, check_alone, judge};
 use crate::choice::{Choice, Set};
@@ -116,10 +116,15 @@ pub struct Ablated {
 
 /// Takes the mechanisms of `design` away one at a time.
 pub fn ablate(design: &Design, properties: Set<Property>, budget: &Budget) -> Ablated {
+    ablate_shard(design, properties, None, budget)
+}
+
+/// As [`ablate`], for the mechanisms that are dealt to `shard`.
+pub fn ablate_shard(design: &Design, properties: Set<Property>, shard: Option<Shard>, budget: &Budget) -> Ablated {
     let whole = check(design, properties, budget);
     let held = whole.unbroken();
-    let parts =
-        design.ablations().into_iter().map(|part| (part.removed, check_alone(&part.design, held, budget))).collect();
+    let dealt = (0..).zip(design.ablations()).filter(|(index, _)| shard.is_none_or(|shard| shard.takes(*index)));
+    let parts = dealt.map(|(_, part)| (part.removed, check_alone(&part.design, held, budget))).collect();
     Ablated { whole, parts }
 }
 

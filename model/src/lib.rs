@@ -27,7 +27,7 @@ pub mod worlds;
 
 pub use check::{Checked, Conclusion, Judgement, check, count_states, judge, report};
 pub use choice::{Choice, Set};
-pub use compare::{Ablated, Change, Diff, ablate, diff};
+pub use compare::{Ablated, Change, Diff, ablate, ablate_shard, diff};
 pub use design::{BUILT_IN, Design};
 pub use property::{Breach, Property, Witness};
 pub use search::{Budget, CutShort, Progress};

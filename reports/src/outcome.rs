@@ -55,6 +55,12 @@ pub struct Outcome {
     pub subject: String,
     /// The conclusion.
     pub verdict: Verdict,
+    /// Whether a baseline accepts this failure or warning.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub baselined: bool,
+    /// Whether `not-applicable` was seen on the wire, and so outranks another shard's `inconclusive`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub moot: bool,
     /// The protocol revision that was spoken.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub revision: String,
@@ -76,6 +82,12 @@ pub struct Outcome {
     /// How to mend a failure, or what would let the rule be exercised.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub advice: String,
+    /// The SDK that is known to fail in just this way, in a sentence.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub known: String,
+    /// The file that the result is about, if there is one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub file: String,
     /// The few messages that matter.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub wire: Vec<WireLine>,
@@ -97,6 +109,10 @@ impl Outcome {
             id: id.into(),
             subject: subject.into(),
             verdict,
+            baselined: false,
+            moot: false,
+            known: String::new(),
+            file: String::new(),
             revision: String::new(),
             level: String::new(),
             rule: String::new(),

@@ -1,10 +1,11 @@
 //! The report as a whole: what was judged, how completely, and the exit code that follows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Outcome, Verdict};
+use crate::stored::{self, ReadError};
+use crate::{Applied, Outcome, Shard, Verdict};
 
 /// The version of the JSON format that this release writes.
 pub const FORMAT: u32 = 1;
@@ -30,6 +31,18 @@ pub struct Report {
     /// Why the run ended before its work did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut_short: Option<String>,
+    /// The part of the run that this is, if it is not the whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// How many generated cases were played, in a report of the fuzzer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cases: Option<u64>,
+    /// Whether a warning fails the run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fail_on_warn: bool,
+    /// The baseline that the run was held to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Applied>,
     /// The security properties of a program: `pass` if it has one and `warn` if not. A program can lack one and break no
     /// rule, so they have no part in the totals or the exit code.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -48,18 +61,6 @@ pub struct Subject {
     pub facts: BTreeMap<String, String>,
 }
 
-/// Why a stored report could not be opened.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ReadError {
-    /// It is not JSON, or not a report.
-    #[error("not an mcpassay report: {0}")]
-    Damaged(#[from] serde_json::Error),
-    /// Its format is not one that this release knows.
-    #[error("the report has format {0}, and this mcpassay reads format {FORMAT}: upgrade mcpassay")]
-    UnknownFormat(u32),
-}
-
 impl Report {
     /// An empty report of `command`.
     pub fn new(command: impl Into<String>) -> Self {
@@ -70,6 +71,10 @@ impl Report {
             subjects: Vec::new(),
             filters: Vec::new(),
             cut_short: None,
+            shard: None,
+            cases: None,
+            fail_on_warn: false,
+            baseline: None,
             properties: Vec::new(),
             results: Vec::new(),
         }
@@ -77,20 +82,12 @@ impl Report {
 
     /// Opens a stored report.
     pub fn from_json(text: &str) -> Result<Self, ReadError> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u32,
-        }
-        let text = text.trim_start_matches('\u{feff}');
-        match serde_json::from_str::<Header>(text)?.format {
-            FORMAT => Ok(serde_json::from_str(text)?),
-            other => Err(ReadError::UnknownFormat(other)),
-        }
+        stored::read("report", FORMAT, text)
     }
 
     /// The report as it is stored.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("a report has only string keys") + "\n"
+        stored::write(self)
     }
 
     /// How many outcomes have `verdict`.
@@ -98,12 +95,48 @@ impl Report {
         self.results.iter().filter(|outcome| outcome.verdict == verdict).count()
     }
 
+    /// The subjects, in the order in which they are first named.
+    pub fn subject_names(&self) -> Vec<&str> {
+        let judged = self.results.iter().chain(&self.properties).map(|outcome| outcome.subject.as_str());
+        let mut seen = HashSet::new();
+        judged.filter(|name| seen.insert(*name)).collect()
+    }
+
+    /// Whether the verdict of `outcome` would fail this run, were it not in a baseline.
+    pub(crate) fn is_grave(&self, outcome: &Outcome) -> bool {
+        outcome.verdict == Verdict::Fail || (self.fail_on_warn && outcome.verdict == Verdict::Warn)
+    }
+
+    /// Whether `outcome` fails this run.
+    pub fn is_failed_by(&self, outcome: &Outcome) -> bool {
+        self.is_grave(outcome) && !outcome.baselined
+    }
+
+    /// The entries of the baseline that no longer fail.
+    pub fn stale(&self) -> &[crate::Accepted] {
+        self.baseline.as_ref().map_or(&[], |applied| &applied.stale)
+    }
+
+    /// Each way in which this is less than a full run, as a sentence.
+    pub fn caveats(&self) -> Vec<String> {
+        let accepted = self.results.iter().filter(|outcome| outcome.baselined).count();
+        let caveats = [
+            (!self.filters.is_empty()).then(|| format!("Not a full run: {}", self.filters.join(" "))),
+            self.shard.map(|shard| format!("Only shard {shard}: join the shards with `mcpassay report merge`")),
+            self.cut_short.as_ref().map(|reason| format!("Cut short: {reason}")),
+            self.baseline.as_ref().map(|_| format!("Baselined: {accepted} of the failures and warnings are accepted")),
+        ];
+        caveats.into_iter().flatten().collect()
+    }
+
     /// 1 if something failed; else 3 if the run was cut short or exercised nothing; else 0.
+    ///
+    /// A shard may have been dealt nothing, which is for the merged report to notice.
     pub fn exit_code(&self) -> u8 {
-        let exercised = self.count(Verdict::Pass) + self.count(Verdict::Warn) > 0;
-        if self.count(Verdict::Fail) > 0 {
+        let exercised = |outcome: &Outcome| matches!(outcome.verdict, Verdict::Pass | Verdict::Warn | Verdict::Fail);
+        if self.results.iter().any(|outcome| self.is_failed_by(outcome)) || !self.stale().is_empty() {
             1
-        } else if self.cut_short.is_some() || !exercised {
+        } else if self.cut_short.is_some() || !(self.shard.is_some() || self.results.iter().any(exercised)) {
             3
         } else {
             0

@@ -17,16 +17,20 @@ pub struct Options {
 /// Renders `report`.
 pub fn render(report: &Report, options: Options) -> String {
     let mut page = Page { text: String::new(), options };
-    let mut names: Vec<&str> = Vec::new();
-    for outcome in &report.results {
-        if !names.contains(&outcome.subject.as_str()) {
-            names.push(&outcome.subject);
-        }
-    }
-    for name in names {
+    for name in report.subject_names() {
         page.subject(report, name);
     }
     page.totals(report);
+    page.text
+}
+
+/// Only what a baseline, a shard or `--fail-on` adds, for a command that shows its results in a form of its own.
+pub fn gate(report: &Report, options: Options) -> String {
+    let mut page = Page { text: String::new(), options };
+    let mut rest = report.clone();
+    (rest.filters, rest.cut_short) = (Vec::new(), None);
+    rest.caveats().iter().for_each(|caveat| page.line(&printable(caveat)));
+    page.gate(report);
     page.text
 }
 
@@ -39,8 +43,9 @@ struct Group<'a> {
 fn group<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Vec<Group<'a>> {
     let mut groups: Vec<Group> = Vec::new();
     for outcome in outcomes {
-        let same = |group: &&mut Group| {
-            !outcome.revision.is_empty() && group.first.id == outcome.id && group.first.verdict == outcome.verdict
+        let same = |group: &&mut Group<'a>| {
+            let key = |outcome: &'a Outcome| (&outcome.id, outcome.verdict, outcome.baselined);
+            !outcome.revision.is_empty() && key(group.first) == key(outcome)
         };
         match groups.iter_mut().find(same) {
             Some(group) => group.revisions.push(&outcome.revision),
@@ -82,13 +87,16 @@ impl Page {
         self.gap();
         self.properties(report, name);
         let mut groups = group(report.results.iter().filter(|outcome| outcome.subject == name));
-        groups.sort_by_key(|group| group.first.verdict);
+        groups.sort_by_key(|group| (group.first.baselined, group.first.verdict));
         let mut unexercised: Vec<(&str, Vec<&str>)> = Vec::new();
         for group in &groups {
             let outcome = group.first;
             let listed = self.options.verbose || outcome.search.is_some();
             match outcome.verdict {
+                _ if outcome.baselined && !self.options.verbose => self.heading(group),
                 Verdict::Fail | Verdict::Warn => self.in_full(group),
+                // Most of them are another shard's work.
+                Verdict::Inconclusive if report.shard.is_some() && !listed => {}
                 Verdict::Inconclusive if listed => self.in_full(group),
                 Verdict::Inconclusive => match unexercised.iter_mut().find(|(advice, _)| *advice == outcome.advice) {
                     Some((_, ids)) => ids.push(&outcome.id),
@@ -147,6 +155,7 @@ impl Page {
             let bounds: Vec<_> = search.bounds.iter().map(|(name, value)| format!("{name} {value}")).collect();
             notes.push(bounds.join(", "));
         }
+        notes.extend(outcome.baselined.then(|| "accepted by the baseline".into()));
         notes.retain(|note| !note.is_empty());
         let notes = if notes.is_empty() { String::new() } else { format!("({})", notes.join("; ")) };
         let notes = self.styled(Style::new().dimmed(), &notes);
@@ -166,6 +175,7 @@ impl Page {
             self.line(&printable(&format!("   {:>2}. {step}", index + 1)));
         }
         self.field("advice", &outcome.advice);
+        self.field("known", &outcome.known);
         self.field("again", &outcome.reproduce);
         self.gap();
     }
@@ -177,13 +187,22 @@ impl Page {
         }
     }
 
+    fn gate(&mut self, report: &Report) {
+        for entry in report.stale() {
+            let label = self.styled(style(Verdict::Fail), "STALE");
+            self.line(&format!(
+                "{label} {} no longer fails: run again with --update-baseline",
+                printable(&entry.name())
+            ));
+        }
+        if report.results.iter().any(|outcome| outcome.verdict == Verdict::Warn && report.is_failed_by(outcome)) {
+            self.line("Warnings fail this run (--fail-on warn)");
+        }
+    }
+
     fn totals(&mut self, report: &Report) {
-        if !report.filters.is_empty() {
-            self.line(&printable(&format!("Not a full run: {}", report.filters.join(" "))));
-        }
-        if let Some(reason) = &report.cut_short {
-            self.line(&printable(&format!("Cut short: {reason}")));
-        }
+        report.caveats().iter().for_each(|caveat| self.line(&printable(caveat)));
+        self.gate(report);
         let totals = Verdict::ALL.map(|verdict| {
             let count = report.count(verdict);
             self.styled(if count == 0 { Style::new() } else { style(verdict) }, &format!("{count} {verdict}"))

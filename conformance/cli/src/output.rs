@@ -1,40 +1,124 @@
-//! Where the report of a judging command goes.
+//! Where the report of a judging command goes, and what makes it fail.
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::Args;
-use mcpassay_reports::{Report, terminal};
+use anyhow::{Context, Result, bail};
+use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum};
+use mcpassay_reports::text::printable;
+use mcpassay_reports::{Baseline, Report, Shard, terminal};
 
 use crate::files;
 
-/// The flags that every judging command shares.
+/// The flags that every judging command shares. Its baseline is read with the arguments, and so before a long run.
+#[derive(Default)]
+pub struct Output {
+    pub verbose: bool,
+    flags: Flags,
+    baseline: Option<Baseline>,
+}
+
 #[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
-pub struct Output {
+struct Flags {
     /// Write the report as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
     /// List every result, not only those that need attention
     #[arg(short, long)]
-    pub verbose: bool,
+    verbose: bool,
+    /// Accept the known failures in this file. An entry that no longer fails is a failure
+    #[arg(long, value_name = "FILE", help_heading = "CI")]
+    baseline: Option<PathBuf>,
+    /// Write the baseline anew, with the failures of this run
+    #[arg(long, requires = "baseline", help_heading = "CI")]
+    update_baseline: bool,
+    /// The mildest verdict that fails the run [default: fail]
+    #[arg(long, value_name = "VERDICT", help_heading = "CI")]
+    fail_on: Option<FailOn>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum FailOn {
+    Fail,
+    Warn,
+}
+
+// The flag of the commands whose work can be split.
+#[derive(Args, Clone, Copy, Default)]
+pub struct Sharding {
+    /// Do only part K of N, counted from 1. `mcpassay report merge` joins the parts
+    #[arg(long, value_name = "K/N", conflicts_with = "update_baseline", help_heading = "CI")]
+    pub shard: Option<Shard>,
 }
 
 impl Output {
     /// Shows and stores `report`, and gives the exit code that follows from it.
     pub fn finish(&self, report: &Report) -> Result<ExitCode> {
-        print(&terminal::render(report, terminal::Options { colour: colour(), verbose: self.verbose }));
-        self.store(report)
+        self.conclude(report, |report| terminal::render(report, self.style()))
     }
 
     /// As [`Self::finish`], for a command that has shown its results in a form of its own.
     pub fn store(&self, report: &Report) -> Result<ExitCode> {
-        if let Some(path) = &self.json {
+        self.conclude(report, |report| terminal::gate(report, self.style()))
+    }
+
+    fn style(&self) -> terminal::Options {
+        terminal::Options { colour: colour(), verbose: self.verbose }
+    }
+
+    fn conclude(&self, report: &Report, show: impl Fn(&Report) -> String) -> Result<ExitCode> {
+        let mut report = report.clone();
+        report.fail_on_warn = self.flags.fail_on.map_or(report.fail_on_warn, |verdict| verdict == FailOn::Warn);
+        let mut baseline = self.baseline.clone();
+        if let Some(baseline) = &mut baseline {
+            if self.flags.update_baseline {
+                baseline.update(&report);
+            }
+            baseline.apply(&mut report);
+        }
+        print(&show(&report));
+        if let Some(path) = &self.flags.json {
             files::write(path, report.to_json().as_bytes())?;
         }
+        if let (true, Some(path), Some(baseline)) = (self.flags.update_baseline, &self.flags.baseline, baseline) {
+            files::write(path, baseline.to_json().as_bytes())?;
+        }
         Ok(ExitCode::from(report.exit_code()))
+    }
+}
+
+impl Flags {
+    fn baseline(&self) -> Result<Option<Baseline>> {
+        let Some(path) = &self.baseline else { return Ok(None) };
+        match (path.exists(), self.update_baseline) {
+            (false, true) => Ok(Some(Baseline::default())),
+            (false, false) => bail!("there is no baseline {}: add --update-baseline to write it", path.display()),
+            _ => Ok(Some(Baseline::from_json(&files::read_text(path)?).with_context(|| path.display().to_string())?)),
+        }
+    }
+}
+
+impl FromArgMatches for Output {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let flags = Flags::from_arg_matches(matches)?;
+        let refusal = |error| clap::Error::raw(clap::error::ErrorKind::Io, printable(&format!("{error:#}")));
+        Ok(Self { verbose: flags.verbose, baseline: flags.baseline().map_err(refusal)?, flags })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|output| *self = output)
+    }
+}
+
+impl Args for Output {
+    fn augment_args(command: Command) -> Command {
+        Flags::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Flags::augment_args_for_update(command)
     }
 }
 

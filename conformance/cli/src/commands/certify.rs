@@ -18,7 +18,7 @@ use mcpassay_spec::shapes::Shapes;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::files;
-use crate::output::Output;
+use crate::output::{Output, Sharding};
 
 #[derive(Subcommand)]
 pub enum Certify {
@@ -101,6 +101,8 @@ struct Scope {
     /// How many scenarios run at once [default: 4 for a server on stdio, 12 on HTTP, 24 for a client]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: Option<u16>,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 impl Certify {
@@ -174,6 +176,7 @@ impl Scope {
         options.revisions.clone_from(&self.revision);
         options.only.clone_from(&self.only);
         options.scenario.clone_from(&self.scenario);
+        options.shard = self.sharding.shard;
         options.jobs = self.jobs.map(usize::from);
         if let Some(timeout) = self.timeout {
             options.timeout = timeout;

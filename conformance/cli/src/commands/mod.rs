@@ -7,6 +7,7 @@ mod explain;
 mod model;
 mod reference;
 mod replay;
+mod report;
 mod vectors;
 
 use std::process::ExitCode;
@@ -33,7 +34,9 @@ pub enum Command {
     Reference(reference::Reference),
     /// Play the model's attacks on a real client, a server, or both
     Replay(replay::Replay),
-
+    /// Render, merge, sign and verify stored reports
+    #[command(subcommand)]
+    Report(report::Reports),
     /// Test an implementation of AttestMCP against the vectors, or write them out
     #[command(subcommand)]
     Vectors(vectors::Vectors),
@@ -50,7 +53,7 @@ impl Command {
             Self::Model(command) => command.run(),
             Self::Reference(command) => command.run(),
             Self::Replay(command) => command.run(),
-
+            Self::Report(command) => command.run(),
             Self::Vectors(command) => command.run(),
         }
     }

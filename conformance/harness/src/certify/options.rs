@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use globset::{Glob, GlobSet, GlobSetBuilder};
+use mcpassay_reports::Shard;
 use mcpassay_spec::shapes::Shapes;
 use mcpassay_spec::{Revision, Role, catalogue};
 use serde_json::Value;
@@ -20,6 +21,8 @@ pub struct Options {
     pub only: Vec<String>,
     /// The one scenario to play, beside the opening.
     pub scenario: Option<String>,
+    /// The part of the scenarios to play, if not all.
+    pub shard: Option<Shard>,
     /// The tools that may be called.
     pub tools: Tools,
     /// How long a response is waited for.
@@ -40,6 +43,7 @@ impl Default for Options {
             revisions: Vec::new(),
             only: Vec::new(),
             scenario: None,
+            shard: None,
             tools: Tools::ReadOnly,
             timeout: Duration::from_secs(10),
             jobs: None,
@@ -115,6 +119,11 @@ impl Options {
             }
         }
         Ok(Filter(if self.only.is_empty() { None } else { Some(compiled(&self.only)?) }))
+    }
+
+    /// Whether a scenario is this shard's to play.
+    pub(super) fn is_dealt(&self, revision: Revision, scenario: &str) -> bool {
+        self.shard.is_none_or(|shard| shard.takes_name(&format!("{scenario} {revision}")))
     }
 
     pub(super) fn tests(&self, revision: Revision) -> bool {

@@ -70,6 +70,10 @@ pub(super) async fn play_all(
     progress: &dyn Fn(Progress),
 ) -> Result<(), Error> {
     let mut jobs = jobs(host, offers, options, filter)?;
+    // Every shard needs the first phase, which decides how the others can be run.
+    jobs.retain(|job| {
+        job.scenario.phase == Phase::First || options.is_dealt(job.offer.profile.revision, &job.scenario.name)
+    });
     jobs.sort_by_key(|job| job.scenario.phase);
     let schedule = Schedule {
         host,

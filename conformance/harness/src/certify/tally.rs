@@ -148,6 +148,7 @@ impl<'a> Tally<'a> {
         if let Tools::Named(names) = &options.tools {
             report.filters.push(format!("--tools {}", if names.is_empty() { "none".into() } else { names.join(",") }));
         }
+        report.shard = options.shard;
         report.cut_short = self.cut_short;
         report.subjects.push(self.subject);
         report
@@ -181,6 +182,7 @@ impl<'a> Tally<'a> {
         outcome.rule = row.text.into();
         outcome.link = row.link(revision);
         outcome.observed = why;
+        outcome.moot = exhibit.is_some_and(|exhibit| exhibit.finding == Finding::Moot);
         match (verdict, exhibit) {
             (Verdict::Fail | Verdict::Warn, Some(exhibit)) => self.show(&mut outcome, row, exhibit),
             (Verdict::Inconclusive, _) if self.cut_short.is_some() => {

@@ -36,6 +36,9 @@ pub fn report(setup: Option<Setup>, options: &Options, flags: &[&str]) -> Result
     if !options.revisions.is_empty() || options.scenario.is_some() {
         bail!("--attest takes neither --revision nor --scenario: choose requirements with --only, such as 'AT-5*'");
     }
+    if options.shard.is_some() {
+        bail!("--attest takes seconds, and has no shards: leave out --shard");
+    }
     let mut report = watched("attacking", async |_, stop| certify::run(&setup, &options.only, stop).await)?;
     report.filters.extend(options.only.iter().map(|glob| format!("--only {glob}")));
     certify::note_commands(
@@ -48,6 +51,9 @@ pub fn report(setup: Option<Setup>, options: &Options, flags: &[&str]) -> Result
 
 /// Adds the properties to a full report on a plain program.
 pub fn lead_with_properties(report: &mut Report, setup: Option<Setup>) {
+    if report.shard.is_some_and(|shard| !shard.takes(0)) {
+        return;
+    }
     let Some(subject) = report.subjects.first().filter(|_| report.filters.is_empty() && report.cut_short.is_none())
     else {
         return;

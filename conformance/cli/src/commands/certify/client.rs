@@ -25,7 +25,7 @@ pub struct Client {
     )]
     transport: Way,
     /// Start no client: show where our server is, and wait for one that you connect
-    #[arg(long, conflicts_with = "command", help_heading = "Target")]
+    #[arg(long, conflicts_with_all = ["command", "shard"], help_heading = "Target")]
     by_hand: bool,
     /// With --by-hand, the port on 127.0.0.1 [default: a free one]
     #[arg(long, value_name = "N", conflicts_with = "command", help_heading = "Target")]

@@ -10,12 +10,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
-use mcpassay_model::{BUILT_IN, Checked, Design, ablate, check, diff, report};
+use mcpassay_model::{BUILT_IN, Checked, Design, Property, Set, ablate_shard, check, diff, report};
 use mcpassay_reports::{Report, mermaid};
 use serde_json::json;
 
 use crate::files;
-use crate::output::{self, Output};
+use crate::output::{self, Output, Sharding};
 use options::SearchOptions;
 
 #[derive(Subcommand)]
@@ -72,9 +72,23 @@ pub struct Outputs {
     /// Write the counterexamples as Mermaid sequence diagrams, in Markdown
     #[arg(long, value_name = "FILE")]
     mermaid: Option<PathBuf>,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 impl Outputs {
+    /// This shard's part of `properties`, for the design at `position`.
+    fn dealt(&self, properties: Set<Property>, position: usize) -> Set<Property> {
+        let pieces = ((position * properties.iter().count()) as u64..).zip(properties.iter());
+        let ours = pieces.filter(|(index, _)| self.sharding.shard.is_none_or(|shard| shard.takes(*index)));
+        ours.map(|(_, property)| property).collect()
+    }
+
+    fn noted(&self, mut report: Report) -> Report {
+        report.shard = self.sharding.shard;
+        report
+    }
+
     fn draw(&self, report: &Report) -> Result<()> {
         self.mermaid.as_ref().map_or(Ok(()), |path| files::write(path, mermaid::render(report).as_bytes()))
     }
@@ -87,11 +101,16 @@ impl Model {
                 let names = if designs.is_empty() { BUILT_IN.map(String::from).to_vec() } else { designs };
                 let distinct = names.iter().enumerate().filter(|(index, name)| !names[..*index].contains(name));
                 let designs = distinct.map(|(_, name)| search.design(name)).collect::<Result<Vec<_>>>()?;
-                let checks: Vec<_> = search
-                    .run(|properties, budget| designs.iter().map(|design| check(design, properties, budget)).collect());
-                let report = search.noted(report(&checks));
+                let checks: Vec<_> = search.run(|properties, budget| {
+                    designs
+                        .iter()
+                        .enumerate()
+                        .map(|(at, design)| check(design, outputs.dealt(properties, at), budget))
+                        .collect()
+                });
+                let report = outputs.noted(search.noted(report(&checks)));
                 let code = outputs.output.finish(&report)?;
-                if checks.len() > 1 {
+                if checks.len() > 1 && report.shard.is_none() {
                     output::print(&format!("\n{}", tables::matrix(&checks)));
                 }
                 outputs.draw(&report)?;
@@ -109,16 +128,17 @@ impl Model {
             }
             Self::Diff { old, new, search, outputs } => {
                 let (old, new) = (search.design(&old)?, search.design(&new)?);
-                let diff = search.run(|properties, budget| diff(&old, &new, properties, budget));
-                let report = search.noted(diff.report());
+                let diff = search.run(|properties, budget| diff(&old, &new, outputs.dealt(properties, 0), budget));
+                let report = outputs.noted(search.noted(diff.report()));
                 output::print(&tables::diff(&diff, &report));
                 outputs.draw(&report)?;
                 outputs.output.store(&report)
             }
             Self::Ablate { design, search, outputs } => {
                 let design = search.design(&design)?;
-                let ablated = search.run(|properties, budget| ablate(&design, properties, budget));
-                let report = search.noted(ablated.report());
+                let ablated =
+                    search.run(|properties, budget| ablate_shard(&design, properties, outputs.sharding.shard, budget));
+                let report = outputs.noted(search.noted(ablated.report()));
                 output::print(&tables::ablation(&ablated, &report, outputs.output.verbose));
                 outputs.draw(&report)?;
                 outputs.output.store(&report)

@@ -79,7 +79,8 @@ impl<'a, 't> Schedule<'a, 't> {
             Ok::<(), Error>(())
         }))
         .await?;
-        let jobs = scripts::chosen(&profiles, self.options)?;
+        let mut jobs = scripts::chosen(&profiles, self.options)?;
+        jobs.retain(|(profile, script)| self.options.is_dealt(profile.revision, &script.name));
         let done = Cell::new(0);
         try_join_all(jobs.iter().enumerate().map(async |(index, (profile, script))| {
             let talk = self.play_for(profile, script).await?;

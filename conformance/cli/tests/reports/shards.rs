@@ -1,0 +1,76 @@
+//! Merged shards have the verdicts of one run.
+
+use mcpassay_reports::{Report, Verdict};
+
+use crate::support::Desk;
+
+fn verdicts(report: &Report) -> Vec<(&str, &str, &str, Verdict)> {
+    let outcomes = report.properties.iter().chain(&report.results);
+    outcomes.map(|it| (it.subject.as_str(), it.id.as_str(), it.revision.as_str(), it.verdict)).collect()
+}
+
+/// `line` has `{}` where the flags go. Gives the shards.
+#[track_caller]
+fn merges_into_the_whole(line: &str, count: u32, code: i32) -> Vec<Report> {
+    let desk = Desk::new();
+    desk.run(&line.replace("{}", "--json whole.json"), code);
+    let names: Vec<_> = (1..=count).map(|number| format!("{number}.json")).collect();
+    for (number, name) in (1..).zip(&names) {
+        desk.attempt(&line.replace("{}", &format!("--shard {number}/{count} --json {name}")));
+    }
+    let backwards: Vec<_> = names.iter().rev().cloned().collect();
+    desk.run(&format!("report merge {} --json merged.json", backwards.join(" ")), code);
+    let (whole, merged) = (desk.report("whole.json"), desk.report("merged.json"));
+    assert_eq!(verdicts(&merged).len(), verdicts(&whole).len());
+    verdicts(&merged).into_iter().zip(verdicts(&whole)).for_each(|(merged, whole)| assert_eq!(merged, whole));
+    assert_eq!((merged.caveats(), &merged.subjects), (whole.caveats(), &whole.subjects));
+    let shards: Vec<_> = names.iter().map(|name| desk.report(name)).collect();
+    assert!(shards.iter().all(|shard| verdicts(shard) != verdicts(&whole)), "a shard did all the work");
+    shards
+}
+
+#[test]
+fn of_a_server_on_stdio() {
+    let line = "certify server {} -- mcpassay reference server --revision 2025-11-25 --fault crashes-on-bad-json";
+    merges_into_the_whole(line, 3, 1);
+}
+
+#[test]
+fn of_a_server_on_http() {
+    let line = "certify server {} --revision 2026-07-28 --tools all --url http://127.0.0.1:{port}/mcp -- \
+                mcpassay reference server --transport http --port {port}";
+    merges_into_the_whole(line, 2, 0);
+}
+
+#[test]
+fn of_a_client() {
+    merges_into_the_whole("certify client {} --revision 2026-07-28 -- mcpassay reference client {url}", 2, 0);
+}
+
+#[test]
+fn of_the_model() {
+    let shards = merges_into_the_whole("model check mcp attestmcp {}", 3, 1);
+    assert_eq!(shards.iter().map(|shard| shard.results.len()).collect::<Vec<_>>(), [6, 5, 5]);
+    merges_into_the_whole("model diff attestmcp mcp {}", 2, 1);
+    merges_into_the_whole("model ablate attestmcp-hardened --property least-privilege {}", 2, 0);
+}
+
+#[test]
+fn only_every_shard_of_one_run_will_do() {
+    let desk = Desk::new();
+    for (flags, name) in
+        [("mcp --shard 1/3", "a"), ("mcp --shard 3/3", "c"), ("attestmcp --shard 2/3", "other"), ("mcp", "whole")]
+    {
+        desk.run(&format!("model check {flags} --json {name}"), 1);
+    }
+    desk.says("report merge a c --json merged", 2, "missing shard 2/3");
+    desk.says("report merge a c a", 2, "a: shard 1/3 is given twice");
+    desk.says(
+        "report merge a c other",
+        2,
+        "other: it is not from the same run as the first report: they differ in the target",
+    );
+    desk.says("report merge a c whole", 2, "whole: it was not written with --shard");
+    desk.says("model check --shard 0/3", 2, "from 1/3 to 3/3");
+    assert!(!desk.path("merged").exists());
+}

@@ -1,0 +1,119 @@
+//! Joins the shards of a run into the report that one job would have written.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use crate::{Outcome, Report, Verdict};
+
+/// Why reports cannot be joined. A report is named by its position, from 0.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum MergeError {
+    /// One of them is not a shard.
+    #[error("it was not written with --shard (`report render` shows whole reports side by side)")]
+    NotAShard(usize),
+    /// One of them has the number of an earlier one.
+    #[error("shard {1} is given twice")]
+    Repeated(usize, crate::Shard),
+    /// One of them is from another run than the first, in the respect that is named.
+    #[error("it is not from the same run as the first report: they differ in {1}")]
+    Foreign(usize, String),
+    /// These shards are not among them.
+    #[error("missing shard {}", .0.join(", "))]
+    Missing(Vec<String>),
+}
+
+impl MergeError {
+    /// The position of the report that is at fault, if one is.
+    pub fn position(&self) -> Option<usize> {
+        match self {
+            Self::NotAShard(position) | Self::Repeated(position, _) | Self::Foreign(position, _) => Some(*position),
+            Self::Missing(_) => None,
+        }
+    }
+}
+
+/// Joins every shard of one run, given in any order. Their baseline, if they have one, is applied to the whole.
+pub fn merge(mut shards: Vec<Report>) -> Result<Report, MergeError> {
+    check(&shards)?;
+    shards.sort_by_key(|report| report.shard.map(crate::Shard::number));
+    let mut whole = shards[0].clone();
+    whole.shard = None;
+    whole.results = weightiest(&shards, |report| &report.results);
+    whole.properties = weightiest(&shards, |report| &report.properties);
+    whole.cut_short = shards.iter().find_map(|report| report.cut_short.clone());
+    whole.cases = shards.iter().filter_map(|report| report.cases).reduce(u64::saturating_add);
+    if let Some(applied) = whole.baseline.take() {
+        crate::Baseline::of(applied.accepted).apply(&mut whole);
+    }
+    Ok(whole)
+}
+
+fn check(reports: &[Report]) -> Result<(), MergeError> {
+    let mut shards = Vec::new();
+    for (position, report) in reports.iter().enumerate() {
+        let shard = report.shard.ok_or(MergeError::NotAShard(position))?;
+        if let Some(respect) = difference(&reports[0], report) {
+            return Err(MergeError::Foreign(position, respect));
+        } else if shards.contains(&shard) {
+            return Err(MergeError::Repeated(position, shard));
+        }
+        shards.push(shard);
+    }
+    let count = shards.first().map_or(1, |shard| shard.count());
+    let missing = (1..=count).filter(|&number| shards.iter().all(|shard| shard.number() != number));
+    let missing: Vec<_> = missing.map(|number| format!("{number}/{count}")).collect();
+    if missing.is_empty() { Ok(()) } else { Err(MergeError::Missing(missing)) }
+}
+
+fn difference(first: &Report, other: &Report) -> Option<String> {
+    let count = |report: &Report| report.shard.map(crate::Shard::count);
+    let names = |report: &Report| report.subjects.iter().map(|subject| subject.name.clone()).collect::<Vec<_>>();
+    let accepted = |report: &Report| report.baseline.as_ref().map(|applied| applied.accepted.clone());
+    let respects = [
+        (count(first) != count(other), "the number of shards"),
+        (first.mcpassay != other.mcpassay, "the version of mcpassay"),
+        (first.command != other.command, "the command"),
+        (first.filters != other.filters, "the options that leave rules out"),
+        (names(first) != names(other), "the target"),
+        (first.fail_on_warn != other.fail_on_warn, "--fail-on"),
+        (accepted(first) != accepted(other), "the baseline"),
+    ];
+    respects.into_iter().find_map(|(differs, respect)| differs.then(|| respect.to_owned())).or_else(|| {
+        let (ours, theirs) = first.subjects.iter().zip(&other.subjects).find(|(ours, theirs)| ours != theirs)?;
+        let mut facts = ours.facts.keys().chain(theirs.facts.keys());
+        Some(format!("the target's `{}`", facts.find(|fact| ours.facts.get(*fact) != theirs.facts.get(*fact))?))
+    })
+}
+
+/// The order in which one run would have weighed what the shards saw.
+fn weight(outcome: &Outcome) -> u8 {
+    match outcome.verdict {
+        Verdict::Fail => 5,
+        Verdict::Warn => 4,
+        Verdict::Pass => 3,
+        Verdict::NotApplicable if outcome.moot => 2,
+        // Another shard saw the capability in use, so the rule does apply.
+        Verdict::Inconclusive => 1,
+        Verdict::NotApplicable => 0,
+    }
+}
+
+fn weightiest(shards: &[Report], part: impl Fn(&Report) -> &Vec<Outcome>) -> Vec<Outcome> {
+    let longest = shards.iter().map(|report| part(report).len()).max().unwrap_or(0);
+    // Taking one from each shard in turn undoes the dealing.
+    let part = &part;
+    let dealt = (0..longest).flat_map(|index| shards.iter().filter_map(move |report| part(report).get(index)));
+    let (mut kept, mut places) = (Vec::<&Outcome>::new(), HashMap::new());
+    for outcome in dealt {
+        match places.entry((&outcome.subject, &outcome.id, &outcome.revision)) {
+            Entry::Vacant(place) => {
+                place.insert(kept.len());
+                kept.push(outcome);
+            }
+            Entry::Occupied(place) if weight(outcome) > weight(kept[*place.get()]) => kept[*place.get()] = outcome,
+            Entry::Occupied(_) => {}
+        }
+    }
+    kept.into_iter().cloned().collect()
+}
