@@ -106,6 +106,8 @@ pub(crate) enum Step {
     OnlyIfAsked,
     /// If a resource's update came during the scenario, asks again once no earlier update can still be on its way.
     RepeatIfUpdated(Message),
+    /// Waits until the session has been ready for this many milliseconds.
+    Age(u64),
     /// Waits this many milliseconds.
     Pause(u64),
 }
@@ -216,9 +218,11 @@ impl Scenario {
         Self { capabilities, ..self }
     }
 
-    /// Whether it spends its time waiting for a slow call.
+    /// Whether it spends its time waiting, for a slow call or for nothing.
     pub fn waits(&self) -> bool {
-        self.tool.is_some() && self.steps.iter().any(|step| matches!(step, Step::Pause(_)))
+        let is_wait =
+            |step: &Step| matches!(step, Step::Age(_)) || (self.tool.is_some() && matches!(step, Step::Pause(_)));
+        self.steps.iter().any(is_wait)
     }
 
     pub fn calling(self, tool: &str) -> Self {

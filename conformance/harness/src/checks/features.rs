@@ -79,7 +79,7 @@ fn prompts(plan: &Plan) -> Vec<Scenario> {
         steps.push(Rounds(get(&prompt["name"], arguments.into()), Twist::None));
     }
     steps.push(Ask(get(&format!("{ABSENT}-prompt").into(), json!({}))));
-    vec![Scenario::new("get-prompts", &["prompts.get.*"], steps)]
+    vec![Scenario::new("get-prompts", &["prompts.{get.*,embedded-resource}"], steps)]
 }
 
 /// A harmless value for a prompt's argument: what a tool would get under that name, or else a digit.

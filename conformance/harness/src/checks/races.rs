@@ -1,11 +1,16 @@
 //! Well-formed traffic at once or in an awkward order: cancellations, hang-ups and deletions at every stage.
 
 use super::prelude::*;
-use crate::scenario::Step;
+use crate::dialect::all_capabilities;
+use crate::scenario::{Consent as Answer, Step};
 
 /// How long a call is kept in flight: at first, and then if the machine was too busy for that.
 const SLOW_MS: u64 = 500;
 const SLOWER_MS: u64 = 2500;
+/// How long a session is kept for what a server does unprompted, soon after the handshake.
+const IDLE_MS: u64 = 600;
+/// How many tools are called at once, in the hope that one asks the client something.
+const ASKERS: usize = 16;
 
 fn send(label: &str, message: &Message) -> Step {
     Send(label.into(), message.clone())
@@ -22,6 +27,9 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         for (scenario, slower) in scenarios.iter_mut().zip(in_flight(plan, SLOWER_MS)) {
             scenario.slower = Some(slower.steps);
         }
+    }
+    if !plan.profile.stateless() {
+        scenarios.extend(idling(plan));
     }
     scenarios.push(idle_cancellations(plan));
     if !plan.over(Transport::Stdio) {
@@ -95,6 +103,13 @@ fn in_flight(plan: &Plan, ms: u64) -> Vec<Scenario> {
         scenarios.push(scenario("resume", &aims, &[&control, &under_way(slow), &hang_up, &resumed]));
     }
     scenarios
+}
+
+/// Sessions that last, so that what a server does on a timer is seen however fast the other scenarios go.
+fn idling(plan: &Plan) -> [Scenario; 2] {
+    let aims = ["{roots,sampling,elicitation}.only-if-declared", "jsonrpc.request.{id,unique-id}"];
+    let idle = |name| Scenario::new(name, &aims, [Listen, Healthy, Age(IDLE_MS), Healthy]);
+    [idle("idle/plain-client"), idle("idle/full-client").declaring(all_capabilities(plan.profile.revision))]
 }
 
 fn burst(plan: &Plan) -> Scenario {
@@ -174,12 +189,20 @@ fn deletions(plan: &Plan) -> Vec<Scenario> {
     let delete = || Http("DELETE".into(), Vec::new());
     let busy = plan.slow_call(SLOW_MS).map(|(_, slow)| slow).or(plan.quick_call()).unwrap_or(plan.probe());
     let aims = ["http.session.{ended,delete}", "survives.session-end"];
+    let calls = plan.tools.iter().take(ASKERS).map(|tool| send("asking", &call(tool, plan.arguments(tool).least())));
+    let unanswered = [Healthy, Healthy, OnlyIfAsked, delete(), Consent(Answer::Accept), Pause(30), As(1), Open];
     let scenarios = [
+        Scenario::new(
+            "delete-while-asked",
+            &aims[1..],
+            [Listen, Consent(Answer::Withhold)].into_iter().chain(calls).chain(unanswered),
+        )
+        .declaring(all_capabilities(plan.profile.revision)),
         Scenario::new("delete-session", &aims, [delete(), Ask(plan.probe()), delete(), Pause(30), As(1), Open]),
         Scenario::new(
             "delete-in-flight",
             &aims,
-            [Listen, send("busy", &busy), FirstSign("busy".into()), delete(), Pause(30), As(1), Open],
+            [Listen, send("busy", &busy), Healthy, delete(), Pause(30), As(1), Open],
         ),
     ];
     let opening = Ask(crate::dialect::initialize(plan.profile.revision.name(), &json!({})));

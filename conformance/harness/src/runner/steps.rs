@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcpassay_spec::conversation::{Conversation, Exchange, Reply, same_id};
+use mcpassay_spec::conversation::{Call, Conversation, Exchange, Reply, same_id};
 use mcpassay_spec::transcript::What;
 use mcpassay_spec::wire::{LISTS, META_SUBSCRIPTION, OVERTAKING_MS};
 use mcpassay_spec::{Role, Transport};
@@ -183,6 +183,15 @@ impl Connection<'_> {
                     self.ask(message).await?;
                     self.pause(GRACE).await;
                 }
+            }
+            Step::Age(ms) => {
+                let is_ready = |call: &Call| call.client == self.client && call.method() == "notifications/initialized";
+                let ready = self.talk.calls.iter().position(is_ready).ok_or(Stop::Needless)?;
+                // The answer to the next request shows when the server had surely read it.
+                let next = self.talk.calls[ready..].iter().find(|call| self.talk.response(call).is_some());
+                let next = next.ok_or(Stop::Needless)?.index;
+                let age_ms = self.age_ms(next).saturating_sub(self.took_ms(next).unwrap_or_default());
+                self.pause(Duration::from_millis(ms.saturating_sub(age_ms))).await;
             }
             Step::Pause(ms) => self.pause(Duration::from_millis(*ms)).await,
         }

@@ -118,6 +118,7 @@ sections! {
     PROMPT_CAPABILITY: V2024_11_05 "server/prompts#capabilities";
     PROMPT_LISTING: V2024_11_05 "server/prompts#listing-prompts";
     PROMPT_GETTING: V2024_11_05 "server/prompts#getting-a-prompt";
+    PROMPT_RESOURCES: V2024_11_05 "server/prompts#embedded-resources";
     PROMPT_ERRORS: V2024_11_05 "server/prompts#error-handling";
     MEDIA_CONTENT: V2024_11_05 "server/prompts#image-content";
     COMPLETION_CAPABILITY: V2025_03_26 "server/utilities/completion#capabilities";

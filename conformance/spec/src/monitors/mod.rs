@@ -4,6 +4,7 @@ mod case;
 mod client;
 mod findings;
 mod server;
+mod trace_context;
 
 pub use findings::{Evidence, Finding, Findings};
 

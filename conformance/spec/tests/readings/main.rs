@@ -183,3 +183,31 @@ fn the_refusal_of_a_batch_does_not_answer_its_notification() {
         assert_eq!(script.finding("jsonrpc.notification.unanswered"), finding);
     }
 }
+
+#[test]
+fn a_response_is_on_its_own_stream_only_if_another_was_open() {
+    for (has_rival, finding) in [(false, None), (true, Some(Held))] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        let own = script.send(&[], &slow(101));
+        if has_rival {
+            script.send(&[], &slow(102));
+        }
+        script.ask(&ping(103), &result(103, json!({})));
+        script.ms = 500;
+        script.answer(own, 200, &result(101, json!({"content": []})));
+        assert_eq!(script.finding("http.response.own-stream"), finding);
+    }
+}
+
+#[test]
+fn an_elicitation_may_be_offered_again_under_its_id() {
+    for (id, page, finding) in [("b", "2", Held), ("a", "1", Doubt), ("a", "2", Broke)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        for (number, id, page) in [(1, "a", "1"), (2, id, page)] {
+            let url = format!("https://example.invalid/{page}");
+            let params = json!({"mode": "url", "message": "Go", "elicitationId": id, "url": url});
+            script.line(Server, &request(number, "elicitation/create", params));
+        }
+        assert_eq!(script.finding("elicitation.id.unique"), Some(finding));
+    }
+}

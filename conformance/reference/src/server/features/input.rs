@@ -81,7 +81,7 @@ pub async fn obtain(call: &Call, need: Need, params: Value) -> Outcome {
     }
 }
 
-async fn by_request(call: &Call, need: Need, params: Value) -> Outcome {
+async fn by_request(call: &Call, need: Need, mut params: Value) -> Outcome {
     let failed = |reason: &str| Stop::Failed(reason.to_owned());
     let (sender, response) = oneshot::channel();
     let id = {
@@ -94,6 +94,9 @@ async fn by_request(call: &Call, need: Need, params: Value) -> Outcome {
         state.asked.insert(id.to_string(), sender);
         id
     };
+    if matches!(need, Need::Sampling) {
+        params["_meta"]["progressToken"] = id.to_string().into();
+    }
     call.outlet.ask(&id, need.method(), params);
     match tokio::time::timeout(PATIENCE, response).await {
         Ok(Ok(mut response)) if need.is_met_by(&response["result"]) => Ok(response["result"].take()),

@@ -1,6 +1,7 @@
 //! The tools.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
@@ -128,7 +129,11 @@ fn show_documents(call: &Call) -> Outcome {
 
 fn run_diagnostics(call: &Call) -> Outcome {
     Level::all().for_each(|level| call.log(level, &format!("A test of the {} level.", level.name())));
-    say("All is well.")
+    let mut result = say("All is well.")?;
+    if call.is_modern() {
+        result["_meta"]["traceparent"] = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01".into();
+    }
+    Ok(result)
 }
 
 fn refresh(call: &Call) -> Outcome {
@@ -175,9 +180,11 @@ async fn ask_user(call: Arc<Call>) -> Outcome {
 }
 
 async fn show_terms(call: Arc<Call>) -> Outcome {
+    // The ids have to differ across sessions too.
+    static SHOWN: AtomicU64 = AtomicU64::new(0);
     let mut params =
         json!({"mode": "url", "message": "Please read the terms.", "url": "https://reference.invalid/terms"});
-    let id = (!call.is_modern()).then(|| format!("terms-{}", call.session.state().requests_sent));
+    let id = (!call.is_modern()).then(|| format!("terms-{}", SHOWN.fetch_add(1, Ordering::Relaxed)));
     if let Some(id) = &id {
         params["elicitationId"] = id.as_str().into();
     }

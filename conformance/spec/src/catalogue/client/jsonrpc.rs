@@ -55,8 +55,8 @@ rows! {
         .says("Every request names the client in `_meta`.")
         .mend("Add io.modelcontextprotocol/clientInfo, unless the user has turned it off.");
     META_TRACE = must("client.meta.trace-context", META).stateless().needs("trace context")
-        .says("A `traceparent` in `_meta` has the form that W3C Trace Context gives it.")
-        .mend("Send version, trace id, parent id and flags in lower-case hexadecimal, joined by hyphens.");
+        .says("`traceparent`, `tracestate` and `baggage` in `_meta` have the formats that the W3C gives them.")
+        .mend("Let an OpenTelemetry propagator write them, or leave them out.");
     EXTENSION_IDS = must("client.meta.extension-ids", EXTENSIONS).stateless().needs("extensions")
         .says("The id of each extension is a `_meta` key that has a prefix.")
         .mend("Use ids such as com.example/name.");

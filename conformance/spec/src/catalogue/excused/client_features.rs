@@ -40,6 +40,4 @@ pub(super) const ROWS: &[Requirement] = &[
     must("elicitation.required.when-needed", at!(V2025_11_25 "client/elicitation#url-elicitation-required-error"))
         .only_in(V2025_11_25).excused(MEANING)
         .says("The error -32042 is sent when, and only when, a request has to wait for an elicitation by URL."),
-    must("elicitation.id.unique", ELICITATION_URL).only_in(V2025_11_25).excused(NOT_YET)
-        .says("No two elicitations of a server have the same `elicitationId`."),
 ];

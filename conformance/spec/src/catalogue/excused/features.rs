@@ -16,8 +16,6 @@ pub(super) const ROWS: &[Requirement] = &[
         .says("The path of a file: URI cannot lead out of the folders that are served."),
     must("prompts.validated", at!(V2024_11_05 "server/prompts#security")).excused(ATTACK)
         .says("What goes into a prompt and what comes out are checked for injection and for forbidden access."),
-    debatable("prompts.embedded-resource", at!(V2024_11_05 "server/prompts#embedded-resources")).excused(NOT_YET)
-        .says("A resource in a prompt has a valid URI and a fitting MIME type, which the schema lets it omit."),
     must("completion.input-validated", at!(V2024_11_05 "server/utilities/completion#security")).excused(ATTACK)
         .says("The text that is to be completed is validated."),
     must("completion.rate-limit", at!(V2024_11_05 "server/utilities/completion#security")).excused(NO_THRESHOLD)

@@ -11,8 +11,6 @@ const CLIENT_CHOOSES: &str = "Not checked: the client chooses the value, and no 
 pub(super) const ROWS: &[Requirement] = &[
     must("jsonrpc.meta.reserved-keys", META).since(V2025_06_18).excused(INTERNAL)
         .says("Nothing is assumed about the values of `_meta` keys that MCP reserves."),
-    must("jsonrpc.meta.trace-context", META).stateless().excused(NOT_YET)
-        .says("`traceparent`, `tracestate` and `baggage` in `_meta` have the formats that the W3C gives them."),
     must("json-schema.default-dialect", at!(V2025_11_25 "basic#implementation-requirements"))
         .since(V2025_11_25).excused(INTERNAL)
         .says("JSON Schema 2020-12 is supported, and a schema that names no dialect is read as that one."),
@@ -44,8 +42,6 @@ pub(super) const ROWS: &[Requirement] = &[
     debatable("subscriptions.teardown-announced", at!(V2026_07_28 "basic/patterns/cancellation"))
         .stateless().excused(NO_TRIGGER)
         .says("A server that ends a subscription sends `notifications/cancelled`; another page has it send a result."),
-    must("progress.own-tokens", PROGRESS_FLOW).handshake().excused(NOT_YET)
-        .says("A progress token in a server's request is a string or an integer that no other open request has."),
     must("transport.custom", at!(V2024_11_05 "basic/transports#custom-transports")).excused(OTHER_PARTY)
         .says("A transport of one's own keeps the format of messages and the rules for exchanging them."),
     must("http.single-endpoint", at!(

@@ -46,6 +46,9 @@ rows! {
         .reach(AN_ASKING_TOOL)
         .says("A notice that an elicitation is complete names one that this client was given.")
         .mend("Send the original `elicitationId`, to that client alone.");
+    ELICITATION_ID_UNIQUE = must("elicitation.id.unique", ELICITATION_URL).only_in(V2025_11_25).reach(AN_ASKING_TOOL)
+        .says("No two elicitations of a server have the same `elicitationId`.")
+        .mend("Make a random id for each elicitation.");
     REFUSAL_HANDLED = must("elicitation.refusal-handled", ELICITATION_ACTIONS).since(V2025_06_18).reach(AN_ASKING_TOOL)
         .before(V2026_07_28, Debatable)
         .says("A call is still answered when the user declines its elicitation, or the client fails to show it.")

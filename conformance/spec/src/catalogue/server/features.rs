@@ -52,6 +52,9 @@ rows! {
     PROMPT_RESULT = must("prompts.get.result", PROMPT_GETTING).needs("prompts")
         .says("The result of `prompts/get` has the shape that the schema gives.")
         .mend("Give each message the role \"user\" or \"assistant\", and one block of content.");
+    PROMPT_RESOURCE = debatable("prompts.embedded-resource", PROMPT_RESOURCES).needs("prompts")
+        .says("A resource in a prompt has a valid URI and a MIME type, which the schema lets it omit.")
+        .mend("Give the resource a `uri` with a scheme, and a `mimeType`.");
     PROMPT_UNKNOWN = should("prompts.get.unknown", PROMPT_ERRORS).needs("prompts")
         .says("Asking for a prompt that does not exist gives the error -32602.")
         .mend("Raise the SDK's protocol error with that code rather than a plain exception.");

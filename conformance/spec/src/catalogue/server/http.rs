@@ -42,7 +42,7 @@ rows! {
     RESPONSE_TYPE = must("http.response.content-type", HTTP_SENDING).http()
         .says("A request is answered as application/json or as text/event-stream.")
         .mend("Set `Content-Type` on the response.");
-    OWN_STREAM = must("http.response.own-stream", HTTP_SENDING).http()
+    OWN_STREAM = must("http.response.own-stream", HTTP_SENDING).http().reach(A_SLOW_TOOL)
         .says("A response travels on the POST that carried its request, or on a resumption of that stream.")
         .mend("Route each response by the request that it answers, not to the latest stream.");
     STREAM_ENDS = should("http.stream.ends", HTTP_RECEIVING).http().needs("streams")

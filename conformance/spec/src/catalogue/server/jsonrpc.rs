@@ -33,6 +33,9 @@ rows! {
     META_KEYS = must("jsonrpc.message.meta-keys", META).since(V2025_06_18)
         .says("A `_meta` key is an optional dotted prefix and a slash, then a name, if any, with a letter or digit at each end.")
         .mend("Rename the key in the form com.example/name.");
+    META_TRACE = must("jsonrpc.meta.trace-context", META).stateless().needs("trace context")
+        .says("`traceparent`, `tracestate` and `baggage` in `_meta` have the formats that the W3C gives them.")
+        .mend("Let an OpenTelemetry propagator write them, or leave them out.");
     ANSWERED = must("jsonrpc.request.answered", JSONRPC_RESPONSE)
         .says("Every well-formed request gets a response.")
         .mend("Turn an exception in a handler into an error response. If the server is only slow, raise --timeout.");

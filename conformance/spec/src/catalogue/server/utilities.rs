@@ -30,6 +30,9 @@ rows! {
     PROGRESS_STOPS = must("progress.stops", PROGRESS_NOTES).reach(A_TOOL)
         .says("No progress is reported after the response.")
         .mend("Wait for pending notifications, and stop the timer, before responding.");
+    PROGRESS_OWN_TOKENS = must("progress.own-tokens", PROGRESS_FLOW).handshake().needs("progress tokens")
+        .says("A progress token in a server's request is a string or an integer that no other open request has.")
+        .mend("Use the request's id as its token.");
     CANCELLED_NO_RESPONSE = should("cancellation.no-response", CANCELLATION).reach(A_SLOW_TOOL)
         .says("A request that is cancelled in good time gets no response.")
         .mend("Stop the work, and send neither a result nor an error.");

@@ -126,19 +126,11 @@ fn judge_meta(trial: &Trial, request: &Received) {
     let meta = request.meta();
     trial.on_value(META_REQUIRED, request, meta, has_required_meta(request), "a version and capabilities in _meta");
     trial.on_value(META_CLIENT_INFO, request, meta, meta.get(META_CLIENT).is_some(), "clientInfo in _meta");
-    if let Some(parent) = meta.get("traceparent") {
-        let fits = parent.as_str().is_some_and(is_trace_parent);
-        trial.on_value(META_TRACE, request, parent, fits, "a version, a trace id, a parent id and flags");
+    for (value, fits, format) in crate::monitors::trace_context::values(meta) {
+        trial.on_value(META_TRACE, request, value, fits, format);
     }
     for id in meta[META_CAPABILITIES]["extensions"].as_object().into_iter().flat_map(|extensions| extensions.keys()) {
         let fits = is_meta_key(id) && id.contains('/');
         trial.on_value(EXTENSION_IDS, request, &id.as_str().into(), fits, "an id such as com.example/name");
     }
-}
-
-/// Later versions of the format may add fields.
-fn is_trace_parent(text: &str) -> bool {
-    let is_hex = |field: &str| field.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-    let mut fields = text.split('-');
-    [2, 32, 16, 2].into_iter().all(|length| fields.next().is_some_and(|field| field.len() == length && is_hex(field)))
 }

@@ -1,5 +1,7 @@
 //! What a server asks of a client, whether by a request or inside a result.
 
+use std::collections::BTreeMap;
+
 use super::prelude::*;
 use crate::catalogue::server::client_features::*;
 use crate::profile::declared;
@@ -56,7 +58,26 @@ pub(super) fn judge(trial: &Trial) {
             asks.iter().map(|ask| &ask.request["params"]).chain(in_errors).any(|params| params["elicitationId"] == *id);
         trial.on_value(ELICITATION_COMPLETE, notice, id, known, "the id of an elicitation that this client was given");
     }
+    judge_elicitation_ids(trial, &asks);
     judge_refusals(trial);
+}
+
+/// An id that comes again with the same page may be the same elicitation, offered once more.
+fn judge_elicitation_ids(trial: &Trial, asks: &[Ask]) {
+    let mut first: BTreeMap<&str, &Ask> = BTreeMap::new();
+    for ask in asks {
+        let params = &ask.request["params"];
+        let Some(id) = params["elicitationId"].as_str() else { continue };
+        let earlier = *first.entry(id).or_insert(ask);
+        if earlier.message.id() != ask.message.id() || earlier.message.client != ask.message.client {
+            let finding = must_if_sure(false, earlier.request["params"]["url"] != params["url"]);
+            trial.note(ELICITATION_ID_UNIQUE, finding, "a new id", || {
+                (format!("{} again", brief(&params["elicitationId"])), vec![earlier.message.at, ask.message.at])
+            });
+        } else if first.len() > 1 {
+            trial.held(ELICITATION_ID_UNIQUE);
+        }
+    }
 }
 
 fn asks<'a>(trial: &Trial<'a>) -> Vec<Ask<'a>> {

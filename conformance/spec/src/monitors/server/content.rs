@@ -1,7 +1,7 @@
 //! Media, blobs, URIs and icons, wherever a result holds them.
 
 use super::prelude::*;
-use crate::catalogue::server::features::{BLOB_BASE64, URI_SYNTAX};
+use crate::catalogue::server::features::{BLOB_BASE64, PROMPT_RESOURCE, URI_SYNTAX};
 use crate::catalogue::server::tools::{ICON_SCHEME, MEDIA_BASE64, MEDIA_TYPE};
 use crate::mirror::is_token;
 
@@ -14,6 +14,13 @@ pub(super) fn judge(trial: &Trial) {
                 Some("resource") => judge_resource(trial, response, &block["resource"]),
                 Some("resource_link") => judge_resource(trial, response, block),
                 _ => {}
+            }
+        }
+        for message in items(&result["messages"]).iter().filter(|_| call.method() == "prompts/get") {
+            if let Some(resource) = message["content"].get("resource").filter(|_| trial.flaws(call).is_empty()) {
+                let has = |member: &str, fits: fn(&str) -> bool| resource[member].as_str().is_some_and(fits);
+                let whole = has("uri", is_uri) && has("mimeType", is_media_type);
+                trial.on_value(PROMPT_RESOURCE, response, resource, whole, "a URI and a MIME type");
             }
         }
         // A server that reads a made-up URI may well give it back.
@@ -42,21 +49,27 @@ pub(super) fn judge(trial: &Trial) {
 fn judge_media(trial: &Trial, response: &Received, block: &Value) {
     judge_base64(trial, MEDIA_BASE64, response, &block["data"]);
     if let Some(text) = block["mimeType"].as_str() {
-        let essence = text.split(';').next().unwrap_or_default().trim();
-        let valid = essence.split_once('/').is_some_and(|(kind, subtype)| is_token(kind) && is_token(subtype));
-        trial.on_value(MEDIA_TYPE, response, &block["mimeType"], valid, "a type and a subtype");
+        trial.on_value(MEDIA_TYPE, response, &block["mimeType"], is_media_type(text), "a type and a subtype");
     }
+}
+
+fn is_media_type(text: &str) -> bool {
+    let essence = text.split(';').next().unwrap_or_default().trim();
+    essence.split_once('/').is_some_and(|(kind, subtype)| is_token(kind) && is_token(subtype))
 }
 
 fn judge_resource(trial: &Trial, response: &Received, resource: &Value) {
     judge_base64(trial, BLOB_BASE64, response, &resource["blob"]);
     if let Some(uri) = resource["uri"].as_str() {
-        let scheme = uri.split_once(':').map(|(scheme, _)| scheme).unwrap_or_default();
-        let has_scheme = scheme.starts_with(|first: char| first.is_ascii_alphabetic())
-            && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
-        let valid = has_scheme && !uri.bytes().any(|byte| byte == b' ' || byte.is_ascii_control());
-        trial.on_value(URI_SYNTAX, response, &resource["uri"], valid, "a URI");
+        trial.on_value(URI_SYNTAX, response, &resource["uri"], is_uri(uri), "a URI");
     }
+}
+
+fn is_uri(text: &str) -> bool {
+    let scheme = text.split_once(':').map(|(scheme, _)| scheme).unwrap_or_default();
+    let has_scheme = scheme.starts_with(|first: char| first.is_ascii_alphabetic())
+        && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
+    has_scheme && !text.bytes().any(|byte| byte == b' ' || byte.is_ascii_control())
 }
 
 /// The specification names no alphabet, so one that only some decoders take is a doubt.

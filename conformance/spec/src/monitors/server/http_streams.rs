@@ -9,6 +9,8 @@ use crate::transcript::What;
 
 /// How long a stream may stay open after its response before we say that it does not end.
 const LINGER_MS: u64 = 1000;
+/// A call that takes this long is slow by design, and not by chance.
+const IN_FLIGHT_MS: u64 = 200;
 
 pub(super) fn judge(trial: &Trial) {
     if trial.profile.transport == Transport::Sse {
@@ -123,8 +125,28 @@ fn judge_route(trial: &Trial, message: &Received) {
     }
     if let Some(call) = about.filter(|call| message.is_response() && resumed.is_none() && !trial.is_confusable(call)) {
         let astray = (message.exchange != call.exchange).then(|| "a response on another stream".to_owned());
-        trial.on_message(OWN_STREAM, message, astray, "the response on its request's POST");
+        if astray.is_some() || had_a_rival(trial, call, message) {
+            trial.on_message(OWN_STREAM, message, astray, "the response on its request's POST");
+        }
     }
+}
+
+/// Whether a newer call surely stood open when `response` was written. Otherwise it had nowhere wrong to go.
+fn had_a_rival(trial: &Trial, call: &Call, response: &Received) -> bool {
+    let lasts = |call: &Call| {
+        let hung_up = trial
+            .exchange(call)
+            .and_then(|exchange| exchange.end.as_ref())
+            .is_some_and(|end| end.by == Role::Client && end.at < response.at);
+        call.method() == "tools/call" && call.cancelled_at.is_none() && !hung_up
+    };
+    let later = trial.calls()[call.index + 1..].iter().take_while(|other| other.at < response.at);
+    lasts(call)
+        && later.filter(|rival| rival.client == call.client && lasts(rival)).any(|rival| {
+            let fenced = trial.answered_after(rival.at).is_some_and(|fence| fence.at < response.at);
+            let slow = trial.ms(response.at) >= trial.ms(call.at) + IN_FLIGHT_MS;
+            fenced && slow && super::flaws::asks_the_same(call, rival)
+        })
 }
 
 fn event_id<'a>(trial: &Trial<'a>, at: usize) -> Option<&'a str> {

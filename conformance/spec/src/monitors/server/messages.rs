@@ -6,6 +6,7 @@ use super::prelude::*;
 use crate::catalogue::server::jsonrpc::*;
 use crate::catalogue::server::survival::BOUNDED_OUTPUT;
 use crate::conversation::{Frame, Unreadable, is_id, is_integer};
+use crate::monitors::trace_context;
 use crate::transcript::What;
 
 pub(super) fn judge(trial: &Trial) {
@@ -43,21 +44,20 @@ pub(super) fn judge(trial: &Trial) {
             let fresh = request_ids.insert((message.client, message.id().to_string()));
             trial.on_value(REQUEST_ID_UNIQUE, message, message.id(), fresh, "an id that is new in this session");
         }
-        for key in [message.meta(), &value["result"]["_meta"]]
-            .iter()
-            .filter_map(|meta| meta.as_object())
-            .flat_map(|meta| meta.keys())
-        {
-            trial.on_value(
-                META_KEYS,
-                message,
-                &key.as_str().into(),
-                is_meta_key(key),
-                "a key such as com.example/name",
-            );
+        for meta in [message.meta(), &value["result"]["_meta"]] {
+            judge_meta(trial, message, meta);
         }
     }
     judge_limits(trial);
+}
+
+fn judge_meta(trial: &Trial, message: &Received, meta: &Value) {
+    for key in meta.as_object().into_iter().flat_map(|meta| meta.keys()) {
+        trial.on_value(META_KEYS, message, &key.as_str().into(), is_meta_key(key), "a key such as com.example/name");
+    }
+    for (value, fits, format) in trace_context::values(meta) {
+        trial.on_value(META_TRACE, message, value, fits, format);
+    }
 }
 
 fn judge_frame(trial: &Trial, frame: &Frame) {

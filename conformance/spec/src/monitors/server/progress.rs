@@ -6,6 +6,7 @@ use super::messages::notification_problem;
 use super::prelude::*;
 use crate::catalogue::server::http::STREAM_RELATED;
 use crate::catalogue::server::utilities::*;
+use crate::conversation::is_id;
 
 /// The request whose progress `message` reports.
 pub(super) fn reported_call<'a>(trial: &Trial<'a>, message: &Received) -> Option<&'a Call> {
@@ -15,6 +16,7 @@ pub(super) fn reported_call<'a>(trial: &Trial<'a>, message: &Received) -> Option
 }
 
 pub(super) fn judge(trial: &Trial) {
+    judge_own_tokens(trial);
     let mut latest: BTreeMap<(usize, Option<usize>), &Received> = BTreeMap::new();
     for message in trial.notifications("notifications/progress") {
         if let Some(problem) = notification_problem(trial, message) {
@@ -52,6 +54,28 @@ pub(super) fn judge(trial: &Trial) {
             let finding = must_if_sure(!late, message.exchange == response.exchange);
             trial.note(PROGRESS_STOPS, finding, "no progress after the response", || {
                 ("progress after the response".into(), vec![call.at, response.at, message.at])
+            });
+        }
+    }
+}
+
+/// The tokens under which the server asks us for progress.
+fn judge_own_tokens(trial: &Trial) {
+    let mut holders: BTreeMap<(u32, String), &Received> = BTreeMap::new();
+    for request in trial.talk.received.iter().filter(|message| message.is_request()) {
+        let Some(token) = request.meta().get("progressToken").filter(|token| !token.is_null()) else { continue };
+        trial.claim("progress tokens");
+        // The schema allows any number.
+        let finding = must_if_sure(is_id(token), !token.is_number());
+        trial.note(PROGRESS_OWN_TOKENS, finding, "a string or an integer", || (brief(token), vec![request.at]));
+        let Some(earlier) = holders.insert((request.client, token.to_string()), request) else { continue };
+        let answered = trial.calls().iter().any(|call| {
+            call.form == Form::Response && (earlier.at..request.at).contains(&call.at) && call.id() == earlier.id()
+        });
+        // The server may have given up on the earlier request without telling us.
+        if !answered && earlier.id() != request.id() {
+            trial.note(PROGRESS_OWN_TOKENS, Finding::Doubt, "a token that no open request has", || {
+                (format!("{} again", brief(token)), vec![earlier.at, request.at])
             });
         }
     }

@@ -36,6 +36,11 @@ faults! {
         => Rewrites(Question("show_terms"), Set("/params/url", r#""/terms""#));
     "completes-unknown-elicitation": "Reports the end of an elicitation that it never began"
         => Rewrites(Notification("notifications/elicitation/complete"), Set("/params/elicitationId", r#""other""#));
+    "reuses-elicitation-id": "Gives the same id to elicitations of different pages"
+        => Rewrites(Question("show_terms"), Vary(|message, earlier| {
+            message["params"]["elicitationId"] = "terms".into();
+            message["params"]["url"] = format!("https://reference.invalid/terms/{earlier}").into();
+        }));
     "hangs-on-refusal": "Goes on waiting when the user declines or the client fails"
         => Misreads(|message| {
             let action = &message["result"]["action"];

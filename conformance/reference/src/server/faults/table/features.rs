@@ -45,6 +45,11 @@ faults! {
         => Rewrites(FirstPage("prompts/list"), Push("/result/prompts", r#"{"name": "greet"}"#));
     "prompt-role-system": "Gives a prompt's message the role \"system\""
         => Rewrites(Answer("prompts/get"), Set("/result/messages/0/role", r#""system""#));
+    "prompt-resource-untyped": "Embeds a resource with no MIME type in a prompt"
+        => Rewrites(
+            AnswerIf("prompts/get", |params, _| params["name"] == "summarise_notes"),
+            Remove("/result/messages/1/content/resource/mimeType"),
+        );
     "unknown-prompt-is-internal": "Answers a request for an unknown prompt with -32603"
         => Rewrites(Refusal(&[UnknownPrompt]), Code(-32603));
     "prompt-arguments-optional": "Renders a prompt that lacks a required argument"

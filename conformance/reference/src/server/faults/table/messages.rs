@@ -28,6 +28,8 @@ faults! {
         => Rewrites(Notification("notifications/message"), Set("/params", r#"["info", "All is well."]"#));
     "bad-meta-key": "Puts a key with spaces in the _meta of its list of prompts"
         => Rewrites(Answer("prompts/list"), Edit(|message| message["result"]["_meta"]["served by!"] = "me".into()));
+    "bad-trace-parent": "Puts a traceparent of its own design in a result"
+        => Rewrites(Tool("run_diagnostics"), Set("/result/_meta/traceparent", r#""trace-1""#));
     "drops-answer": "Never answers prompts/list"
         => Rewrites(Answer("prompts/list"), Drop);
     "stringifies-ids": "Answers prompts/list with a numeric id turned into a string"

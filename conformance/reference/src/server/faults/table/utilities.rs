@@ -33,6 +33,8 @@ faults! {
             Value::Null => Value::Null,
             token => notification(PROGRESS, json!({"progressToken": token, "progress": 4, "total": 4})),
         }));
+    "asks-progress-by-object": "Asks for progress under a token that is an object"
+        => Rewrites(Question("ask_model"), Set("/params/_meta/progressToken", "{}"));
     "cancels-client-request": "Cancels the client's call of check_printer before it fails"
         => Rewrites(AnswerIf("tools/call", |params, _| params["name"] == "check_printer"), Before(|answer, _| {
             notification("notifications/cancelled", json!({"requestId": answer["id"]}))
