@@ -12,7 +12,7 @@ use crate::secrets::Secrets;
 const MAX_LINES: usize = 8;
 const MAX_CHARACTERS: usize = 600;
 
-pub(super) fn excerpt(talk: &Conversation, us: Role, events: &[usize], secrets: &Secrets) -> Vec<WireLine> {
+pub(crate) fn excerpt(talk: &Conversation, us: Role, events: &[usize], secrets: &Secrets) -> Vec<WireLine> {
     let several_clients = talk.events.iter().any(|event| event.client > 0);
     let line = |&at: &usize| {
         let event = talk.events.get(at)?;

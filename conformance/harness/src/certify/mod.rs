@@ -1,12 +1,12 @@
 //! Certifies a server: finds out what it speaks, plays every scenario that applies, and reports.
 
 pub mod client;
-mod excerpt;
-mod options;
+pub(crate) mod excerpt;
+pub(crate) mod options;
 mod queue;
 mod schedule;
-mod survey;
-mod tally;
+pub(crate) mod survey;
+pub(crate) mod tally;
 
 use std::cell::RefCell;
 

@@ -92,12 +92,12 @@ impl Tools {
     }
 }
 
-pub(super) fn matches_name(pattern: &str, name: &str) -> bool {
+pub(crate) fn matches_name(pattern: &str, name: &str) -> bool {
     pattern == name || pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start))
 }
 
 /// The requirements that a run reports.
-pub(super) struct Filter(Option<GlobSet>);
+pub(crate) struct Filter(Option<GlobSet>);
 
 fn glob_set(globs: &[String]) -> Result<GlobSet, globset::Error> {
     let mut set = GlobSetBuilder::new();
@@ -108,7 +108,7 @@ fn glob_set(globs: &[String]) -> Result<GlobSet, globset::Error> {
 }
 
 impl Options {
-    pub(super) fn filter(&self, role: Role) -> Result<Filter, Error> {
+    pub(crate) fn filter(&self, role: Role) -> Result<Filter, Error> {
         let compiled = |globs: &[String]| glob_set(globs).map_err(|error| Error::new(format!("--only: {error}")));
         for glob in &self.only {
             let set = compiled(std::slice::from_ref(glob))?;

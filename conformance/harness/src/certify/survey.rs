@@ -21,7 +21,7 @@ use crate::scenario::{Message, Scenario, Start, Step};
 const FIRST: Revision = Revision::V2025_11_25;
 
 /// What a server offers under one revision.
-pub(super) struct Offer {
+pub(crate) struct Offer {
     pub profile: Profile,
     pub resources: Vec<Value>,
     pub templates: Vec<Value>,
@@ -59,7 +59,7 @@ impl Visit {
     }
 }
 
-pub(super) async fn survey(host: &Host, options: &Options, tally: &RefCell<Tally<'_>>) -> Result<Vec<Offer>, Error> {
+pub(crate) async fn survey(host: &Host, options: &Options, tally: &RefCell<Tally<'_>>) -> Result<Vec<Offer>, Error> {
     let first = first_contact(host, options).await?;
     let talk = &first.ending.talk;
     host.start_time.set(Duration::from_millis(talk.received.first().map_or(0, |answer| talk.events[answer.at].ms)));

@@ -7,7 +7,7 @@ use mcpassay_reports::text::shortened;
 use mcpassay_reports::{Outcome, Report, Subject, Verdict, WireLine};
 use mcpassay_spec::catalogue::{self, Level, Requirement};
 use mcpassay_spec::conversation::Conversation;
-use mcpassay_spec::monitors::{self, Finding};
+use mcpassay_spec::monitors::{self, Finding, Findings};
 use mcpassay_spec::wire::{META_CLIENT, META_SERVER};
 use mcpassay_spec::{Profile, Revision, Role};
 use serde_json::Value;
@@ -35,7 +35,7 @@ struct Sheet {
     exhibits: BTreeMap<&'static str, Exhibit>,
 }
 
-pub(super) struct Tally<'a> {
+pub(crate) struct Tally<'a> {
     role: Role,
     options: &'a Options,
     filter: &'a Filter,
@@ -84,7 +84,10 @@ impl<'a> Tally<'a> {
     }
 
     pub fn judge(&mut self, profile: &Profile, talk: &Conversation, order: usize) {
-        let findings = monitors::judge(profile, talk, &self.options.shapes);
+        self.record(profile, talk, monitors::judge(profile, talk, &self.options.shapes), order);
+    }
+
+    pub fn record(&mut self, profile: &Profile, talk: &Conversation, findings: Findings, order: usize) {
         for (id, evidence) in findings.evidence {
             let exhibit = || Exhibit {
                 finding: evidence.finding,
