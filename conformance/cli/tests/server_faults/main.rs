@@ -88,8 +88,13 @@ fn each_fault_trips_its_requirement() {
     check_each(&table::rows(), AT_ONCE, |row| {
         let level = catalogue::find(row.requirement).expect(row.requirement).level(row.setting.revision);
         let expected = if level == Level::Must { Verdict::Fail } else { Verdict::Warn };
-        let report = certify(row.setting, &["--only", row.requirement, "--timeout", TIMEOUT], Some(row.fault));
-        match report.map(|report| verdict(&report, row.requirement)) {
+        let run = |narrower: &[&str]| {
+            let options = [&["--only", row.requirement, "--timeout", TIMEOUT], narrower].concat();
+            certify(row.setting, &options, Some(row.fault)).map(|report| verdict(&report, row.requirement))
+        };
+        // Every run begins with the lists, so a fault that shows there spares us the rest.
+        let early = run(&["--scenario", "lists"]);
+        match if early == Ok(Some(expected)) { early } else { run(&[]) } {
             Ok(Some(found)) if found == expected => Vec::new(),
             found => vec![format!("{} with {} on {}: {found:?}", row.requirement, row.fault, row.setting)],
         }

@@ -38,7 +38,8 @@ fn judge_cancelled(trial: &Trial, call: &Call, cancelled_at: usize) {
         trial
             .calls()
             .iter()
-            .filter(|other| asks_the_same(other, call) && other.cancelled_at.is_none() && trial.is_plain(other))
+            .filter(|other| other.cancelled_at.is_none() && other.form == call.form)
+            .filter(|other| asks_the_same(other, call) && trial.is_plain(other))
     };
     let took = |other: &Call| Some(trial.ms(trial.talk.response(other)?.at) - trial.ms(other.at));
     let Some(usual_ms) = twins().filter(|other| trial.succeeded(trial.reply(other))).filter_map(took).min() else {
