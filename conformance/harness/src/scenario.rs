@@ -99,9 +99,8 @@ pub(crate) enum Step {
     Consent(Consent),
     /// Ends the scenario as too late if the request was sent more than this many milliseconds ago.
     InTime(String, u64),
-    /// Ends the scenario unless the request was answered quickly.
-    OnlyIfQuick(String),
-
+    /// Asks, and ends the scenario unless the answer is quick.
+    OnlyIfQuick(Message),
     /// Ends the scenario unless the server has asked something of the client during it.
     OnlyIfAsked,
     /// If a resource's update came during the scenario, asks again once no earlier update can still be on its way.

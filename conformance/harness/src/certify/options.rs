@@ -99,7 +99,7 @@ pub(crate) fn matches_name(pattern: &str, name: &str) -> bool {
 /// The requirements that a run reports.
 pub(crate) struct Filter(Option<GlobSet>);
 
-fn glob_set(globs: &[String]) -> Result<GlobSet, globset::Error> {
+pub(super) fn glob_set(globs: &[String]) -> Result<GlobSet, globset::Error> {
     let mut set = GlobSetBuilder::new();
     for glob in globs {
         set.add(Glob::new(glob)?);

@@ -29,12 +29,16 @@ const MAX_TOOLS: usize = 200;
 /// After this many timeouts and overflows under one revision, or in all, the rest is skipped.
 const REVISION_STRIKES: usize = 8;
 const RUN_STRIKES: usize = 24;
+/// How often a scenario is played, on a machine that is too busy for its timing.
+const TRIES: usize = 5;
 
 struct Job<'a> {
     /// Its place in the run, which settles whose evidence is shown.
     order: usize,
     offer: &'a Offer,
     scenario: Scenario,
+    /// How often it has been too late.
+    late_tries: usize,
 }
 
 struct Schedule<'a, 't> {
@@ -43,7 +47,7 @@ struct Schedule<'a, 't> {
     progress: &'a dyn Fn(Progress),
     so_far: Cell<Progress>,
     queue: RefCell<Queue<(Revision, Option<Value>), Job<'a>>>,
-    /// Second tries that wait for the shared server to be quiet.
+    /// Further tries that wait for the shared server to be quiet.
     late: RefCell<Vec<Job<'a>>>,
     /// Scenarios that went wrong in company.
     troubled: RefCell<Vec<Job<'a>>>,
@@ -130,7 +134,7 @@ fn jobs<'a>(host: &Host, offers: &'a [Offer], options: &Options, filter: &Filter
             None => filter.narrow(offer.profile.revision, &mut scenarios),
         }
         for scenario in scenarios {
-            jobs.push(Job { order: jobs.len() + 1, offer, scenario });
+            jobs.push(Job { order: jobs.len() + 1, offer, scenario, late_tries: 0 });
         }
     }
     match &options.scenario {
@@ -346,12 +350,10 @@ impl<'a> Schedule<'a, '_> {
             self.slow_tools.borrow_mut().extend(job.scenario.tool.clone());
         }
         *self.strikes.borrow_mut().entry(job.offer.profile.revision).or_default() += strikes;
-        match job.scenario.slower.clone().filter(|_| played == Err(Stop::Late)) {
-            Some(steps) => {
-                let again = Job { scenario: Scenario { steps, slower: None, ..job.scenario.clone() }, ..*job };
-                if self.host.url().is_some() { self.late.borrow_mut().push(again) } else { self.enqueue(again) }
-            }
-            None => self.advance(),
+        if played == Err(Stop::Late) {
+            self.try_again(job, connection)
+        } else {
+            self.advance()
         }
         if matches!(played, Ok(()) | Err(Stop::Late))
             && job.scenario.start == Start::Shared
@@ -361,6 +363,18 @@ impl<'a> Schedule<'a, '_> {
         } else {
             self.retire(Some(used)).await;
         }
+    }
+
+    fn try_again(&self, job: &Job<'a>, connection: &Connection) {
+        let (scenario, late_tries) = (&job.scenario, job.late_tries + 1);
+        // A server that does one thing at a time will never be in time.
+        if scenario.slower.is_none() && (connection.was_outrun || late_tries == TRIES) {
+            self.tally.borrow_mut().leave_unfinished(job.offer.profile.revision, &scenario.aims);
+            return self.advance();
+        }
+        let steps = scenario.slower.clone().unwrap_or_else(|| scenario.steps.clone());
+        let again = Job { scenario: Scenario { steps, slower: None, ..scenario.clone() }, late_tries, ..*job };
+        if self.host.url().is_some() { self.late.borrow_mut().push(again) } else { self.enqueue(again) }
     }
 
     async fn retire(&self, used: Kept<'a>) {

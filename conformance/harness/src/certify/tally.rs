@@ -13,10 +13,13 @@ use mcpassay_spec::{Profile, Revision, Role};
 use serde_json::Value;
 
 use super::excerpt::excerpt;
-use super::options::{Filter, Options, Tools};
+use super::options::{Filter, Options, Tools, glob_set};
 use crate::Target;
 use crate::secrets::Secrets;
 use crate::target::quoted;
+
+const TOO_LATE: &str =
+    "A slow call was over before we could act on it: the server does one thing at a time, or the machine is too busy.";
 
 /// The weightiest evidence about one requirement, with no secret left in it.
 struct Exhibit {
@@ -33,6 +36,8 @@ struct Sheet {
     profile: Profile,
     claims: BTreeSet<&'static str>,
     exhibits: BTreeMap<&'static str, Exhibit>,
+    /// The rules that need a scenario which never got its timing right.
+    unfinished: BTreeSet<&'static str>,
 }
 
 pub(crate) struct Tally<'a> {
@@ -79,7 +84,12 @@ impl<'a> Tally<'a> {
         }
         self.sheets.insert(
             profile.revision,
-            Sheet { profile: profile.clone(), claims: BTreeSet::new(), exhibits: BTreeMap::new() },
+            Sheet {
+                profile: profile.clone(),
+                claims: BTreeSet::new(),
+                exhibits: BTreeMap::new(),
+                unfinished: BTreeSet::new(),
+            },
         );
     }
 
@@ -128,6 +138,16 @@ impl<'a> Tally<'a> {
         }
     }
 
+    /// What a scenario aims at cannot pass without it. That the server lives on is shown by many others.
+    pub fn leave_unfinished(&mut self, revision: Revision, aims: &[String]) {
+        let aims = glob_set(aims).unwrap_or_default();
+        let rules =
+            catalogue::checked().map(|row| row.id).filter(|id| aims.is_match(id) && !id.starts_with("survives."));
+        if let Some(sheet) = self.sheets.get_mut(&revision) {
+            sheet.unfinished.extend(rules);
+        }
+    }
+
     /// Notes why some work was left undone. The first reason stands.
     pub fn cut_short(&mut self, reason: &str) {
         self.cut_short.get_or_insert_with(|| self.secrets.hide(reason));
@@ -160,9 +180,11 @@ impl<'a> Tally<'a> {
     fn outcome(&self, row: &Requirement, revision: Revision) -> Outcome {
         let (peer, sheet) = (self.role.name(), self.sheets.get(&revision));
         let exhibit = sheet.and_then(|sheet| sheet.exhibits.get(row.id));
+        let unfinished = sheet.is_some_and(|sheet| sheet.unfinished.contains(row.id));
         let (verdict, why) = match (sheet, exhibit.map(|exhibit| exhibit.finding)) {
             (_, Some(Finding::Broke)) if row.level(revision) == Level::Must => (Verdict::Fail, String::new()),
             (_, Some(Finding::Broke | Finding::Doubt)) => (Verdict::Warn, String::new()),
+            (_, Some(Finding::Held)) if unfinished => (Verdict::Inconclusive, String::new()),
             (_, Some(Finding::Held)) => (Verdict::Pass, String::new()),
             (_, Some(Finding::Moot)) => {
                 (Verdict::NotApplicable, format!("a choice that the {peer} is free to make leaves nothing to check"))
@@ -191,6 +213,7 @@ impl<'a> Tally<'a> {
             (Verdict::Inconclusive, _) if self.cut_short.is_some() => {
                 outcome.advice = "The run ended before these rules were exercised.".into()
             }
+            (Verdict::Inconclusive, _) if unfinished => outcome.advice = TOO_LATE.into(),
             (Verdict::Inconclusive, _) if self.options.scenario.is_some() => {
                 outcome.advice = "These rules need other scenarios: leave out --scenario.".into()
             }
@@ -216,5 +239,32 @@ impl<'a> Tally<'a> {
             .chain(scenario);
         let words = words.chain(self.options.command_line.iter().map(String::as_str));
         outcome.reproduce = words.map(|word| quoted(&self.secrets.hide(word))).collect::<Vec<_>>().join(" ");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mcpassay_spec::Transport;
+    use mcpassay_spec::monitors::Evidence;
+
+    use super::*;
+
+    #[test]
+    fn a_rule_does_not_pass_without_a_scenario_that_it_needs() {
+        let (rule, revision) = ("cancellation.no-response", Revision::V2025_11_25);
+        let (target, options) = (Target::default(), Options::default());
+        let (filter, secrets) = (options.filter(Role::Server).unwrap(), Secrets::of(&target));
+        let profile = Profile::new(Role::Server, revision, Transport::Stdio);
+        for (finding, verdict) in [(Finding::Held, Verdict::Inconclusive), (Finding::Broke, Verdict::Warn)] {
+            let mut tally = Tally::new(Role::Server, &target, &options, &filter, &secrets);
+            tally.meet(&profile, &Value::Null);
+            let requirement = catalogue::find(rule).unwrap();
+            let (expected, observed, events) = Default::default();
+            let mut findings = Findings::default();
+            findings.evidence.insert(rule, Evidence { requirement, finding, expected, observed, events });
+            tally.record(&profile, &Conversation::new(Role::Client, Transport::Stdio), findings, 0);
+            tally.leave_unfinished(revision, &["cancellation.*".into()]);
+            assert_eq!(tally.outcome(requirement, revision).verdict, verdict);
+        }
     }
 }

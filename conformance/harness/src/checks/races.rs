@@ -142,7 +142,7 @@ fn idle_cancellations(plan: &Plan) -> Scenario {
 /// Many quick calls, each cancelled about when its response is being written.
 fn cancellation_race(plan: &Plan) -> Scenario {
     let message = plan.quick_call().unwrap_or(plan.probe());
-    let mut steps = vec![send("timed", &message), wait("timed"), OnlyIfQuick("timed".into())];
+    let mut steps = vec![OnlyIfQuick(message.clone())];
     for round in 0..if plan.over(Transport::Stdio) { 400 } else { 24 } {
         steps.push(send("raced", &message));
         steps.extend(u64::checked_sub(round % 4, 1).map(Pause));

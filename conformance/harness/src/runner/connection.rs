@@ -25,6 +25,8 @@ pub(crate) struct Connection<'a> {
     pub timeouts: usize,
     /// Whether the server stopped on what a scenario sent in place of an ordinary opening.
     pub fell_at_opening: bool,
+    /// Whether the call that the last late scenario needed to be running was in fact over.
+    pub was_outrun: bool,
     pub(super) host: &'a Host,
     pub(super) profile: &'a Profile,
     pub(super) intake: Arc<Intake>,
@@ -72,6 +74,7 @@ impl<'a> Connection<'a> {
             talk: Conversation::new(Role::Client, profile.transport),
             timeouts: 0,
             fell_at_opening: false,
+            was_outrun: false,
             host,
             profile,
             pipe: program.map(|program| Pipe::start(program, intake.clone())).transpose()?,

@@ -16,6 +16,7 @@ use crate::{corrupt, dialect};
 
 /// A call that is answered within this may be repeated hundreds of times.
 const QUICK_MS: u64 = 200;
+const QUICK_TRIES: usize = 3;
 /// How long something is waited for that a server may rightly put off, such as the head of an idle stream.
 const SHORT_WAIT: Duration = Duration::from_millis(1200);
 
@@ -164,12 +165,11 @@ impl Connection<'_> {
             Step::Consent(consent) => self.consent = *consent,
             // After a timeout, it was not we who were late.
             Step::InTime(label, ms) if self.age_ms(labelled(label)?) > *ms && self.timeouts == 0 => {
+                self.was_outrun = self.took_ms(labelled(label)?).is_some();
                 return Err(Stop::Late);
             }
             Step::InTime(..) => {}
-            Step::OnlyIfQuick(label) => {
-                self.took_ms(labelled(label)?).filter(|ms| *ms < QUICK_MS).ok_or(Stop::Needless)?;
-            }
+            Step::OnlyIfQuick(message) => self.only_if_quick(message).await?,
             Step::OnlyIfAsked => {
                 let mut since = self.talk.received.iter().skip(began);
                 since
@@ -309,6 +309,21 @@ impl Connection<'_> {
             self.timeouts += 1;
             self.give_up(call, began);
         }
+    }
+
+    /// A call is slow only if it takes much longer than a health check, since a busy machine slows both.
+    async fn only_if_quick(&mut self, message: &Message) -> Result<(), Stop> {
+        for _ in 0..QUICK_TRIES {
+            let (call, began) = (self.ask(message).await?, Instant::now());
+            let took_ms = self.took_ms(call).ok_or(Stop::Needless)?;
+            self.healthy().await?;
+            if u128::from(took_ms) < u128::from(QUICK_MS) + 2 * began.elapsed().as_millis() {
+                return Ok(());
+            } else if took_ms > 10 * QUICK_MS {
+                break;
+            }
+        }
+        Err(Stop::Needless)
     }
 
     fn age_ms(&self, call: usize) -> u64 {
