@@ -64,6 +64,10 @@ impl Output {
         self.conclude(report, |report| terminal::gate(report, self.style()))
     }
 
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.baseline.as_ref()
+    }
+
     fn style(&self) -> terminal::Options {
         terminal::Options { colour: colour(), verbose: self.verbose }
     }

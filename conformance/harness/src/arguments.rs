@@ -8,7 +8,7 @@ use mcpassay_spec::schema;
 use mcpassay_spec::wire::items;
 use serde_json::{Map, Value, json};
 
-const HOST: &str = "mcpassay.invalid";
+pub(crate) const HOST: &str = "mcpassay.invalid";
 /// The most values that one set of arguments may hold, however its schema recurses.
 const MAX_VALUES: usize = 200;
 const PATH_WORDS: [&str; 12] =
@@ -165,7 +165,7 @@ fn type_of(schema: &Value) -> &str {
     listed.as_str().unwrap_or(if schema["properties"].is_object() { "object" } else { "string" })
 }
 
-fn is_delay(name: &str, schema: &Value) -> bool {
+pub(crate) fn is_delay(name: &str, schema: &Value) -> bool {
     let name = name.to_lowercase();
     let named = ["delay", "duration", "sleep", "wait"].iter().any(|word| name.contains(word))
         || name == "ms"

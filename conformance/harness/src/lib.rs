@@ -7,6 +7,7 @@ pub mod config;
 mod corrupt;
 mod dialect;
 mod error;
+pub mod fuzz;
 pub mod replay;
 mod runner;
 mod scenario;

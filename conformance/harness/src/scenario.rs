@@ -157,6 +157,12 @@ pub(crate) enum Id {
     Of(String),
     /// That of an earlier message, as a string.
     TextOf(String),
+    /// This text, and then a number that no other id has.
+    After(String),
+    /// A number that no other id has, a little above this one.
+    Above(i64),
+    /// This value, unless the connection has used it. Then the next ordinary one.
+    Once(Value),
 }
 
 /// A change between the dialect and the transport.

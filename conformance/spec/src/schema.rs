@@ -1,12 +1,17 @@
 //! Validation against the JSON Schemas that a peer supplies, offline and at a bounded cost.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Draft, ValidationError};
+use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::Value;
 
 /// How many pairs of a subschema and a value one validation may visit.
 const FUEL: u32 = 500_000;
 const MAX_DEPTH: u32 = 200;
+const MAX_VALIDATORS: usize = 512;
 
 /// Keywords whose subschemas apply to the value itself, and those whose subschemas apply to its parts.
 const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
@@ -73,13 +78,28 @@ pub fn misfit(schema: &Value, value: &Value) -> Option<Option<String>> {
         return None;
     }
     afford(schema, schema, value, 0, &mut { FUEL })?;
-    let validator =
-        jsonschema::options().offline().with_draft(draft).should_validate_formats(false).build(schema).ok()?;
-    match validator.validate(value) {
+    match validator(schema, draft)?.validate(value) {
         Ok(()) => Some(None),
         Err(error) if matches!(error.kind(), ValidationErrorKind::BacktrackLimitExceeded { .. }) => None,
         Err(error) => Some(Some(describe(&error))),
     }
+}
+
+/// Building a validator costs a hundred times what using it does, and a search uses few schemas very often.
+fn validator(schema: &Value, draft: Draft) -> Option<Rc<Validator>> {
+    thread_local! {
+        static BUILT: RefCell<HashMap<Value, Option<Rc<Validator>>>> = RefCell::default();
+    }
+    BUILT.with_borrow_mut(|built| {
+        if let Some(known) = built.get(schema) {
+            return known.clone();
+        }
+        if built.len() >= MAX_VALIDATORS {
+            built.clear();
+        }
+        let options = jsonschema::options().offline().with_draft(draft).should_validate_formats(false);
+        built.entry(schema.clone()).or_insert(options.build(schema).ok().map(Rc::new)).clone()
+    })
 }
 
 /// Visits at least what a validator would, and gives up where that would take too long or cannot be foreseen.

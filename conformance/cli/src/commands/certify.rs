@@ -61,7 +61,7 @@ pub struct Server {
 
 #[derive(Args)]
 #[command(next_help_heading = "Target")]
-struct ServerTarget {
+pub(super) struct ServerTarget {
     /// The address of an HTTP server. With a command, {port} in both stands for a free port
     #[arg(long)]
     url: Option<String>,
@@ -157,17 +157,20 @@ pub(super) fn watched(
         bar.set_length(progress.total as u64);
         bar.set_position(progress.done as u64);
     };
-    let report = runtime.block_on(async {
-        let mut signals =
-            [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
-        let [interrupt, terminate, hangup] = &mut signals;
-        let stop = async {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
-        };
-        anyhow::Ok(run(&progress, std::pin::pin!(stop)).await?)
-    });
+    let report = runtime.block_on(until_signal(async |stop| run(&progress, stop).await));
     bar.finish_and_clear();
     report
+}
+
+/// Runs `run`, and tells it when the user asks us to stop.
+pub(super) async fn until_signal<T>(run: impl AsyncFnOnce(Stop) -> Result<T, mcpassay_harness::Error>) -> Result<T> {
+    let mut signals =
+        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
+    let [interrupt, terminate, hangup] = &mut signals;
+    let stop = async {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
+    };
+    Ok(run(std::pin::pin!(stop)).await?)
 }
 
 impl Scope {
@@ -193,7 +196,7 @@ impl Scope {
 }
 
 impl ServerTarget {
-    fn resolve(&self) -> Result<Target> {
+    pub(super) fn resolve(&self) -> Result<Target> {
         let (program, url, mut headers) = match &self.config {
             Some(path) => {
                 let entry = config::read(path, self.server.as_deref())?;
@@ -209,7 +212,7 @@ impl ServerTarget {
     }
 
     /// The same target as words of a command line.
-    fn words(&self) -> Vec<String> {
+    pub(super) fn words(&self) -> Vec<String> {
         let config = self.config.as_ref().map(|path| path.display().to_string());
         let flags = [("--config", &config), ("--server", &self.server), ("--url", &self.url)];
         let flags = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));

@@ -4,6 +4,7 @@ mod attest;
 mod certify;
 mod demo;
 mod explain;
+mod fuzz;
 mod model;
 mod reference;
 mod replay;
@@ -26,6 +27,9 @@ pub enum Command {
     Certify(certify::Certify),
     /// Show a requirement: what it asks, where it is written, and how to meet it
     Explain(explain::Explain),
+    /// Search for faults with generated conversations
+    #[command(subcommand)]
+    Fuzz(fuzz::Fuzz),
     /// Check protocol designs against a general attacker
     #[command(subcommand)]
     Model(model::Model),
@@ -50,6 +54,7 @@ impl Command {
             Self::Certify(command) => command.run(),
             Self::Demo(command) => command.run(),
             Self::Explain(command) => command.run(),
+            Self::Fuzz(command) => command.run(),
             Self::Model(command) => command.run(),
             Self::Reference(command) => command.run(),
             Self::Replay(command) => command.run(),

@@ -54,6 +54,18 @@ pub struct Replay {
 
 impl Replay {
     pub fn run(self) -> Result<ExitCode> {
+        if let Some(findings) = super::fuzz::replay::load(&self.scenarios)? {
+            let mut options = mcpassay_harness::certify::Options::default();
+            if let Some(tools) = &self.tools {
+                options.tools = tools.parse().map_err(|why| anyhow::anyhow!("--tools: {why}"))?;
+            }
+            options.timeout = self.timeout.unwrap_or(options.timeout);
+            let server = (!self.server.is_empty()).then(|| mcpassay_harness::Target {
+                program: Some(program(self.server.clone())),
+                ..Default::default()
+            });
+            return self.output.finish(&super::fuzz::replay::run(findings, server, options)?);
+        }
         let mut setup = if self.client.is_none() && self.server.is_empty() {
             built_in_peers(self.attest)?
         } else {

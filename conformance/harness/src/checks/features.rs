@@ -83,7 +83,7 @@ fn prompts(plan: &Plan) -> Vec<Scenario> {
 }
 
 /// A harmless value for a prompt's argument: what a tool would get under that name, or else a digit.
-fn argument_text(plan: &Plan, argument: &Value) -> Value {
+pub(crate) fn argument_text(plan: &Plan, argument: &Value) -> Value {
     let name = argument["name"].as_str().unwrap_or_default();
     let schema =
         json!({"required": [name], "properties": {name: {"type": "string", "description": argument["description"]}}});
@@ -91,7 +91,7 @@ fn argument_text(plan: &Plan, argument: &Value) -> Value {
     if name.to_lowercase().ends_with("id") { PROMPT_ARGUMENT.into() } else { value }
 }
 
-fn completions(plan: &Plan) -> Vec<Message> {
+pub(crate) fn completions(plan: &Plan) -> Vec<Message> {
     let complete = |target: Value, name: &str| {
         Message::request("completion/complete").params(json!({"ref": target, "argument": {"name": name, "value": ""}}))
     };

@@ -1,6 +1,6 @@
 //! The fixed scenarios that certify a server, one file for each kind of traffic.
 
-mod features;
+pub(crate) mod features;
 mod headers;
 mod lifecycle;
 mod malformed;

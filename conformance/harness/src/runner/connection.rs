@@ -1,6 +1,6 @@
 //! One transcript's worth of traffic: a stdio process, or the HTTP requests of a few clients.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use mcpassay_spec::conversation::{Conversation, Exchange};
@@ -16,6 +16,8 @@ use crate::scenario::{Consent, Edit, Id, Message};
 use crate::transport::Task;
 use crate::transport::http::{self, Outgoing};
 use crate::transport::intake::Intake;
+use crate::transport::local::Link;
+use crate::transport::pool::Pool;
 use crate::transport::stdio::Pipe;
 use crate::{Error, corrupt, dialect};
 
@@ -31,7 +33,7 @@ pub(crate) struct Connection<'a> {
     pub(super) profile: &'a Profile,
     pub(super) intake: Arc<Intake>,
     pub(super) events: mpsc::UnboundedReceiver<Event>,
-    pub(super) pipe: Option<Pipe>,
+    pub(super) pipe: Option<Link>,
     /// The client that we are acting as.
     pub(super) client: u32,
     pub(super) capabilities: Value,
@@ -45,8 +47,14 @@ pub(crate) struct Connection<'a> {
     /// The error, if any, with which the server answered its first health check.
     pub(super) usual_code: Option<Option<i64>>,
     pub(super) hurried: bool,
+    /// The HTTP connections that a hasty connection keeps.
+    pub(super) pool: Option<Pool>,
+    /// The ids and progress tokens, as JSON, of requests that were still open when their transcript was let go.
+    pub(super) forgotten: HashSet<String>,
+    pub(super) next_id: u64,
+    /// The ids that may be used once, and have been.
+    used_ids: Vec<Value>,
     requests: BTreeMap<usize, Task>,
-    next_id: u64,
 }
 
 /// What is left of a connection.
@@ -69,7 +77,9 @@ impl Ending {
 impl<'a> Connection<'a> {
     pub fn new(host: &'a Host, profile: &'a Profile) -> Result<Self, Error> {
         let (intake, events) = Intake::new(host.heavy.clone());
-        let program = host.target.program.as_ref().filter(|_| profile.transport == Transport::Stdio);
+        let program =
+            host.target.program.as_ref().filter(|_| profile.transport == Transport::Stdio && host.serve.is_none());
+        let child = program.map(|program| Pipe::start(program, intake.clone()).map(Link::Child)).transpose()?;
         Ok(Self {
             talk: Conversation::new(Role::Client, profile.transport),
             timeouts: 0,
@@ -77,7 +87,7 @@ impl<'a> Connection<'a> {
             was_outrun: false,
             host,
             profile,
-            pipe: program.map(|program| Pipe::start(program, intake.clone())).transpose()?,
+            pipe: child.or_else(|| host.serve.as_ref().map(|serve| Link::local(serve, intake.clone()))),
             intake,
             events,
             client: 0,
@@ -89,6 +99,9 @@ impl<'a> Connection<'a> {
             answered: 0,
             usual_code: None,
             hurried: false,
+            pool: None,
+            forgotten: HashSet::new(),
+            used_ids: Vec::new(),
             requests: BTreeMap::new(),
             next_id: ORDINARY_IDS.start,
         })
@@ -134,8 +147,7 @@ impl<'a> Connection<'a> {
             self.host.leave_session(self.headers(client, "DELETE", &Value::Null, ""));
         }
         if let Some(pipe) = self.pipe.take() {
-            tail = pipe.process.tail();
-            pipe.stop().await;
+            tail = pipe.stop().await;
         }
         Ending { talk: self.talk, tail, intake: Some(self.intake) }
     }
@@ -152,7 +164,7 @@ impl<'a> Connection<'a> {
     /// Takes in what has come so far.
     pub(super) fn absorb(&mut self) {
         while let Ok(event) = self.events.try_recv() {
-            self.talk.push(event);
+            self.take_in(event);
         }
     }
 
@@ -179,12 +191,21 @@ impl<'a> Connection<'a> {
             Id::None => None,
             Id::Of(label) => of(label),
             Id::TextOf(label) => of(label).map(|id| id.to_string().into()),
-            Id::Fresh => {
-                self.next_id += 1;
-                Some(json!(self.next_id - 1))
+            Id::Once(id) if !self.used_ids.contains(id) => {
+                self.used_ids.push(id.clone());
+                Some(id.clone())
             }
+            Id::Fresh | Id::Once(_) => Some(json!(self.count())),
+            Id::After(text) => Some(json!(format!("{text}{}", self.count()))),
+            // Four apart, they differ even when rounded.
+            Id::Above(base) => Some(json!(base.saturating_add_unsigned(4 * self.count()))),
         };
         corrupt::json(dialect::spell(self.profile, message, id, &self.capabilities), &message.edits)
+    }
+
+    fn count(&mut self) -> u64 {
+        self.next_id += 1;
+        self.next_id - 1
     }
 
     /// Sends JSON as `client`, and gives the number of the first call that it makes.
@@ -235,7 +256,7 @@ impl<'a> Connection<'a> {
                 pieces,
                 unfinished,
             };
-            self.requests.insert(exchange, http::start(outgoing, self.intake.clone()));
+            self.requests.insert(exchange, http::start_in(self.pool.clone(), outgoing, self.intake.clone()));
         }
         exchange
     }

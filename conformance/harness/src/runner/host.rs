@@ -1,6 +1,7 @@
 //! The server under test: where it is, and how it is brought back when it has stopped.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,6 +18,7 @@ use crate::secrets::basic_credentials;
 use crate::target::{PORT, is_loopback};
 use crate::transport::http::{self, Outgoing};
 use crate::transport::intake::Intake;
+use crate::transport::local::Serve;
 use crate::transport::process::Process;
 use crate::{Error, Target};
 
@@ -29,6 +31,10 @@ pub(crate) struct Host {
     pub start_time: Cell<Duration>,
     /// The `Origin` that is sent to a server that refuses requests without one.
     pub origin: RefCell<Option<String>>,
+    /// Starts the server, if it is a task of this process.
+    pub(super) serve: Option<Serve>,
+    /// The kinds of request that the server has left unanswered.
+    pub(super) silences: RefCell<HashSet<u64>>,
     pub(super) heavy: Arc<Semaphore>,
     url: RefCell<Option<Url>>,
     /// An HTTP server that we started, and its input, which some servers need to stay open.
@@ -49,6 +55,8 @@ impl Host {
             transport: Cell::new(if target.url.is_some() { Transport::Http } else { Transport::Stdio }),
             start_time: Cell::default(),
             origin: RefCell::default(),
+            serve: None,
+            silences: RefCell::default(),
             heavy: Arc::new(Semaphore::new(1)),
             url: RefCell::new(target.address(1)?),
             process: RefCell::default(),
@@ -58,6 +66,11 @@ impl Host {
         };
         host.restart().await?;
         Ok(host)
+    }
+
+    /// The same host, whose connections go to `serve` in place of the target's program, if there is one.
+    pub fn serving(self, serve: Option<Serve>) -> Self {
+        Self { serve, ..self }
     }
 
     pub fn url(&self) -> Option<Url> {

@@ -2,6 +2,7 @@
 
 mod answers;
 mod connection;
+mod haste;
 mod host;
 mod rounds;
 mod steps;

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::Connection;
+use super::haste::BRIEF;
 use super::waiting::GRACE;
 use crate::scenario::{Consent, Edit, Message, Scenario, Start, Step};
 use crate::{corrupt, dialect};
@@ -57,7 +58,12 @@ impl Connection<'_> {
             return opened;
         }
         played?;
-        if scenario.start == Start::Shared { self.healthy().await } else { Ok(()) }
+        let just_checked = matches!(scenario.steps.last(), Some(Step::Healthy | Step::Probe(_) | Step::Batch(_)));
+        if scenario.start == Start::Shared && !(self.is_hasty() && just_checked) {
+            self.healthy().await
+        } else {
+            Ok(())
+        }
     }
 
     async fn steps(&mut self, steps: &[Step], began: usize) -> Result<(), Stop> {
@@ -218,7 +224,7 @@ impl Connection<'_> {
         Ok(())
     }
 
-    async fn healthy(&mut self) -> Result<(), Stop> {
+    pub(super) async fn healthy(&mut self) -> Result<(), Stop> {
         let call = self.send(&Message::request(self.profile.probe())).await?;
         self.await_reply(call).await;
         let (responded, code) = (self.reply(call).is_response(), self.reply(call).code());
@@ -285,7 +291,9 @@ impl Connection<'_> {
             calls.clone().filter(|&call| due(talk, call)).all(|call| Self::is_settled(talk, call, exchange, transport))
         };
         self.healthy().await?;
-        if !self.until(GRACE, settled).await {
+        if self.is_hasty() {
+            self.linger(first, settled).await;
+        } else if !self.until(GRACE, settled).await {
             self.healthy().await?;
         }
         calls.for_each(|call| self.give_up(call, began));
@@ -359,7 +367,8 @@ impl Connection<'_> {
         self.absorb();
         let headers = corrupt::headers(self.headers(self.client, method, &Value::Null, ""), edits);
         let exchange = self.request(self.client, method, headers, Vec::new(), false);
-        self.await_head(exchange, if method == "GET" { SHORT_WAIT } else { self.host.timeout }).await;
+        let for_stream = if self.is_hasty() { BRIEF } else { SHORT_WAIT };
+        self.await_head(exchange, if method == "GET" { for_stream } else { self.host.timeout }).await;
     }
 
     /// Opens the stream of the old transport, which says where to post. Only the same origin is accepted.

@@ -43,7 +43,7 @@ impl Connection<'_> {
             } else {
                 timeout_at(deadline.min(Instant::now() + GRACE), self.events.recv()).await.ok()
             } {
-                Some(Some(event)) => self.talk.push(event),
+                Some(Some(event)) => self.take_in(event),
                 _ if stalled => deadline = deadline.max(Instant::now()) + GRACE,
                 _ if !expired => {}
                 _ if !std::mem::replace(&mut looked, true) => deadline = Instant::now() + LAST_LOOK,
@@ -86,7 +86,8 @@ impl Connection<'_> {
 
     /// Waits for the response to `call`, resuming its stream if the server pauses it. False if the time ran out.
     pub(super) async fn await_reply(&mut self, call: usize) -> bool {
-        let (began, limit, transport) = (Instant::now(), self.patience(), self.profile.transport);
+        let curtailed = self.curtailed(call);
+        let (began, limit, transport) = (Instant::now(), curtailed.unwrap_or(self.patience()), self.profile.transport);
         let mut stream = self.talk.calls[call].exchange;
         let mut last_id = None;
         let mut settled = false;
@@ -116,7 +117,10 @@ impl Connection<'_> {
             self.until(GRACE, |talk| !talk.calls[call].responses.is_empty()).await;
         }
         let timed_out = !settled && self.talk.down_at.is_none() && self.talk.overflow_at.is_none();
-        self.timeouts += usize::from(timed_out);
+        if timed_out && curtailed.is_none() {
+            self.timeouts += 1;
+            self.learn_silence(call, false);
+        }
         self.give_up(call, began);
         !timed_out
     }

@@ -1,4 +1,4 @@
-//! One HTTP request on a connection of its own, so that hanging up on one leaves the others alone.
+//! One HTTP request on a connection that no other is using, so that hanging up on one leaves the others alone.
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -20,6 +20,7 @@ use url::{Host, Position, Url};
 
 use super::event_stream::EventStream;
 use super::intake::Intake;
+use super::pool::{Line, Pool};
 use super::{PIECE_PAUSE, Task};
 
 const MAX_REDIRECTS: usize = 3;
@@ -39,10 +40,23 @@ pub(crate) struct Outgoing {
     pub unfinished: bool,
 }
 
+impl Outgoing {
+    fn is_lower_case(&self) -> bool {
+        self.headers.0.iter().any(|(name, _)| name.starts_with(char::is_lowercase))
+    }
+}
+
 /// Sends the request and records all that comes of it. Dropping the task hangs up.
 pub(crate) fn start(outgoing: Outgoing, intake: Arc<Intake>) -> Task {
+    start_in(None, outgoing, intake)
+}
+
+/// As [`start`], on a connection that an earlier request may have left in `pool`.
+pub(crate) fn start_in(pool: Option<Pool>, outgoing: Outgoing, intake: Arc<Intake>) -> Task {
+    // The case of headers is a setting of the connection.
+    let pool = pool.filter(|_| !outgoing.is_lower_case());
     Task::spawn(async move {
-        let error = exchange(&outgoing, &intake).await.err().map(|error| match error.source() {
+        let error = exchange(&outgoing, &intake, pool.as_ref()).await.err().map(|error| match error.source() {
             Some(source) => format!("{error}: {source}"),
             None => error.to_string(),
         });
@@ -50,11 +64,11 @@ pub(crate) fn start(outgoing: Outgoing, intake: Arc<Intake>) -> Task {
     })
 }
 
-async fn exchange(outgoing: &Outgoing, intake: &Intake) -> Result<(), Failure> {
+async fn exchange(outgoing: &Outgoing, intake: &Intake, pool: Option<&Pool>) -> Result<(), Failure> {
     let mut url = outgoing.url.clone();
     let mut redirects = 0;
-    let (response, _connection) = loop {
-        let (response, connection) = send(outgoing, &url).await?;
+    let (response, line) = loop {
+        let (response, connection) = send(outgoing, &url, pool).await?;
         let location = response.headers().get("location").and_then(|location| url.join(location.to_str().ok()?).ok());
         match location.filter(|next| matches!(response.status().as_u16(), 307 | 308) && next.origin() == url.origin()) {
             Some(next) if redirects < MAX_REDIRECTS => (url, redirects) = (next, redirects + 1),
@@ -81,10 +95,14 @@ async fn exchange(outgoing: &Outgoing, intake: &Intake) -> Result<(), Failure> {
         let bytes = intake.finish(whole).await.map_err(|_| "we stopped reading")?;
         intake.record(client, What::Body { exchange, bytes });
     }
+    // A server that refused a request may not have read its body, and may close the connection without a word.
+    if let Some(pool) = pool.filter(|_| head.status.is_success() && outgoing.method == "POST") {
+        pool.put(line);
+    }
     Ok(())
 }
 
-async fn send(outgoing: &Outgoing, url: &Url) -> Result<(Response<Incoming>, Task), Failure> {
+async fn send(outgoing: &Outgoing, url: &Url, pool: Option<&Pool>) -> Result<(Response<Incoming>, Line), Failure> {
     let mut request =
         Request::builder().method(outgoing.method.as_str()).uri(&url[Position::BeforePath..Position::AfterQuery]);
     let mut headers = Headers(vec![("Host".into(), url[Position::BeforeHost..Position::AfterPort].into())]);
@@ -117,13 +135,17 @@ async fn send(outgoing: &Outgoing, url: &Url) -> Result<(Response<Incoming>, Tas
     let rest = if outgoing.unfinished { stream::pending().boxed() } else { stream::empty().boxed() };
     let request = request.body(StreamBody::new(frames.chain(rest).boxed()))?;
 
-    let lower_case = outgoing.headers.0.iter().any(|(name, _)| name.starts_with(char::is_lowercase));
+    let kept = if let Some(pool) = pool { pool.take().await } else { None };
+    let mut line = if let Some(line) = kept { line } else { open(url, outgoing.is_lower_case()).await? };
+    Ok((line.sender.send_request(request).await?, line))
+}
+
+async fn open(url: &Url, lower_case: bool) -> Result<Line, Failure> {
     let io = TokioIo::new(connect(url).await?);
-    let (mut sender, connection) =
+    let (sender, connection) =
         hyper::client::conn::http1::Builder::new().title_case_headers(!lower_case).handshake(io).await?;
     // The response reports whatever goes wrong with the connection.
-    let connection = Task::spawn(async move { drop(connection.await) });
-    Ok((sender.send_request(request).await?, connection))
+    Ok(Line { sender, _task: Task::spawn(async move { drop(connection.await) }) })
 }
 
 pub(crate) trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}

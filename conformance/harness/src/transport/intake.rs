@@ -65,6 +65,17 @@ impl Intake {
         self.weight.load(Relaxed) > LIGHT / 2
     }
 
+    /// Whether it holds the right to be heavy, or is waiting for that.
+    pub fn is_heavy(&self) -> bool {
+        self.weight.load(Relaxed) > LIGHT
+    }
+
+    /// Starts the count afresh, once the transcript so far has been let go.
+    pub fn unburden(&self) {
+        self.weight.store(0, Relaxed);
+        self.messages.store(0, Relaxed);
+    }
+
     /// Whether one more large message, though legal, might not fit.
     pub fn is_nearly_full(&self) -> bool {
         self.weight.load(Relaxed) + 2 * MAX_MESSAGE > MAX_WEIGHT || self.messages.load(Relaxed) > MAX_MESSAGES / 2

@@ -3,6 +3,8 @@
 mod event_stream;
 pub(crate) mod http;
 pub(crate) mod intake;
+pub(crate) mod local;
+pub(crate) mod pool;
 pub(crate) mod process;
 pub(crate) mod stdio;
 

@@ -73,17 +73,21 @@ impl Pipe {
 }
 
 pub(crate) async fn write_lines(mut output: impl AsyncWrite + Unpin, mut queue: mpsc::UnboundedReceiver<Vec<Vec<u8>>>) {
-    while let Some(mut pieces) = queue.recv().await {
-        if let Some(last) = pieces.last_mut() {
-            last.push(b'\n');
-        }
+    // Lines that are already waiting go in one write.
+    let mut unwritten = Vec::new();
+    while let Some(pieces) = queue.recv().await {
         for (index, piece) in pieces.iter().enumerate() {
             if index > 0 {
+                if output.write_all(&std::mem::take(&mut unwritten)).await.is_err() {
+                    return;
+                }
                 sleep(PIECE_PAUSE).await;
             }
-            if output.write_all(piece).await.is_err() {
-                return;
-            }
+            unwritten.extend(piece);
+        }
+        unwritten.extend(pieces.last().map(|_| b'\n'));
+        if queue.is_empty() && output.write_all(&std::mem::take(&mut unwritten)).await.is_err() {
+            return;
         }
     }
 }

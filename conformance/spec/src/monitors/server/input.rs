@@ -3,6 +3,7 @@
 use super::prelude::*;
 use crate::catalogue::server::input::*;
 use crate::conversation::is_id;
+use crate::shapes::Method;
 
 pub(super) fn judge(trial: &Trial) {
     // Silence counts only from a server that went on reading.
@@ -30,12 +31,16 @@ pub(super) fn judge(trial: &Trial) {
     }
     for (call, reply) in trial.flawed(Flaw::Params).filter(heard) {
         // A malformed `_meta` may fairly be called a faulty envelope, which some read as needing no answer.
-        let in_envelope = call.params().get("_meta").is_some_and(|meta| !meta.is_object());
+        let params = call.value.get("params");
+        let mismatches = trial.shapes.request(trial.profile.revision, Role::Client, call.method(), params);
+        let paths = || mismatches.iter().flatten().map(|mismatch| mismatch.path.as_str());
+        let in_envelope = paths().any(|path| path.starts_with("/_meta"));
         let answered = reply.is_response() || matches!(reply, Reply::Status(400..500));
         // A server that takes one client at a time turns a second away, whatever it sends.
         let newcomer = call.method() == "initialize" && reply.is_refusal();
         trial.weigh_reply(PARAMS_ANSWERED, call, must_if_sure(answered, !in_envelope && !newcomer), "the error -32602");
         if !reply.is_response()
+            || paths().all(|path| may_be_ignored(trial, call, path))
             || reply.code() == Some(METHOD_NOT_FOUND)
             || (newcomer && trial.status(call) >= Some(400))
         {
@@ -48,6 +53,23 @@ pub(super) fn judge(trial: &Trial) {
             trial.on_reply(PARAMS_CODE, call, ok, "the error -32602");
         }
     }
+}
+
+/// Whether the fault at `path` lies in an optional member, which a server that has no use for it need not look at.
+fn may_be_ignored(trial: &Trial, call: &Call, path: &str) -> bool {
+    // These three say what is asked, though null is a common way to leave them out.
+    if ["/cursor", "/arguments", "/_meta"].contains(&path) && call.params().pointer(path) != Some(&Value::Null) {
+        return false;
+    }
+    let revision = trial.profile.revision;
+    let mut shape = Method::all(revision).find(|method| method.name == call.method()).map(|method| method.params);
+    path.split('/').skip(1).any(|key| {
+        let shapes = shape.into_iter().flat_map(|shape| shape.alternatives(revision).chain([shape]));
+        let member =
+            shapes.flat_map(|shape| shape.members(revision)).find(|member| member.name == key.replace("~1", "/"));
+        shape = member.map(|member| &member.shape);
+        member.is_some_and(|member| !member.required)
+    })
 }
 
 fn judge_envelope(trial: &Trial, call: &Call, reply: Reply) {

@@ -20,6 +20,9 @@ pub(super) fn judge(trial: &Trial) {
         if withdrawn || !reply.is_telling() || (reply == Reply::Silence && trial.answered_after(call.at).is_none()) {
             continue;
         }
+        if reply.code().is_some() && !rules.is_empty() && !has_usual_form(trial, call) {
+            continue;
+        }
         let response = trial.talk.response(call);
         let exact = response.is_some_and(|response| same_id(response.id(), call.id()));
         for &rule in rules {
@@ -48,6 +51,15 @@ pub(super) fn judge(trial: &Trial) {
             }
         }
     }
+}
+
+/// Whether we know what `call` would get in its usual form. If not, an error may be for what it asks.
+fn has_usual_form(trial: &Trial, call: &Call) -> bool {
+    let method = call.method();
+    let declared = LISTS.iter().any(|list| list.method == method && trial.profile.declares(list.capability));
+    let by_header = trial.reply(call).code() == Some(HEADER_MISMATCH);
+    let control = || trial.calls().iter().any(|other| other.method() == method && trial.is_plain(other));
+    declared || by_header || [trial.profile.probe(), "initialize"].contains(&method) || control()
 }
 
 /// Whether what only carries the oddity of `call` was itself refused when it came alone.

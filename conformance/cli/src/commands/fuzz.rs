@@ -1,0 +1,155 @@
+//! `mcpassay fuzz`.
+
+mod live;
+pub(super) mod replay;
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use clap::{Args, Subcommand};
+use mcpassay_harness::certify;
+use mcpassay_harness::fuzz::{self, Corpus, Options, Progress, Run};
+use mcpassay_spec::Revision;
+
+use super::certify::{ServerTarget, Stop, duration, until_signal};
+use crate::files;
+use crate::output::{Output, Sharding};
+
+#[derive(Subcommand)]
+pub enum Fuzz {
+    /// Play generated conversations with a server, and save each finding as a small scenario
+    #[command(after_help = "Examples:
+  mcpassay fuzz server -- python server.py
+  mcpassay fuzz server --seed 1 --cases 50000 --baseline known.json -- python server.py
+  mcpassay fuzz server --time 10m --corpus corpus.json --url 'http://127.0.0.1:{port}/mcp' -- node server.js {port}")]
+    Server(Server),
+}
+
+#[derive(Args)]
+pub struct Server {
+    #[command(flatten)]
+    target: ServerTarget,
+    /// The tools that may be called: all, none, or names such as echo,test_* [default: those marked readOnlyHint]
+    #[arg(long, value_name = "WHICH", help_heading = "Safety")]
+    tools: Option<String>,
+    /// Allow a URL that is not loopback. The traffic is hostile: test only what is yours to test
+    #[arg(long, help_heading = "Safety")]
+    allow_remote: bool,
+    #[command(flatten)]
+    search: SearchArgs,
+    #[command(flatten)]
+    output: Output,
+}
+
+// The flags of any search.
+#[derive(Args)]
+#[command(next_help_heading = "Search")]
+struct SearchArgs {
+    /// The same seed and --cases give the same traffic [default: a random one, which is shown]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// How long the whole run takes, such as 30, 90s or 10m [default: 60s, unless --cases is given]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    time: Option<Duration>,
+    /// How many cases are played, by all shards together
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    cases: Option<u64>,
+    /// Stop once this many requirements are found broken, beside those of the baseline
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    max_findings: Option<u16>,
+    /// The folder in which findings are saved
+    #[arg(long, value_name = "DIR", default_value = "mcpassay-findings")]
+    out: PathBuf,
+    /// Start from the inputs in this file, if it exists, and keep in it those that brought something new
+    #[arg(long, value_name = "FILE")]
+    corpus: Option<PathBuf>,
+    /// Fuzz this revision; may be repeated [default: all that the peer speaks]
+    #[arg(long, value_name = "DATE")]
+    revision: Vec<Revision>,
+    /// Report only the requirements that match, such as 'survives.*'; may be repeated. The traffic stays the same
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<String>,
+    /// How long to wait for a response, such as 30, 2.5s or 500ms [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// How many lanes play side by side. Each has cases of its own [default: 4; 1 for a server that we did not start]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: Option<u16>,
+    #[command(flatten)]
+    sharding: Sharding,
+}
+
+impl Fuzz {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Server(server) => server.run(),
+        }
+    }
+}
+
+impl Server {
+    fn run(self) -> Result<ExitCode> {
+        let mut options = self.search.options(certify::Options::default(), &self.output)?;
+        let shared = &mut options.certify;
+        shared.allow_remote = self.allow_remote;
+        if let Some(tools) = &self.tools {
+            shared.tools = tools.parse().map_err(|why| anyhow!("--tools: {why}"))?;
+            shared.command_line.extend(["--tools".into(), tools.clone()]);
+        }
+        shared.command_line.extend(self.allow_remote.then(|| "--allow-remote".into()));
+        shared.command_line.extend(self.target.words());
+        let target = self.target.resolve()?;
+        self.search.run(&self.output, async |progress, stop| fuzz::server(&target, &options, progress, stop).await)
+    }
+}
+
+impl SearchArgs {
+    /// The options of a search. `certify` gets these flags, and its `command_line` those that a replay needs.
+    fn options(&self, certify: certify::Options, output: &Output) -> Result<Options> {
+        let mut options = Options::default();
+        options.certify = certify;
+        options.certify.revisions.clone_from(&self.revision);
+        options.certify.only.clone_from(&self.only);
+        options.certify.jobs = self.jobs.map(usize::from);
+        options.certify.shard = self.sharding.shard;
+        if let Some(timeout) = self.timeout {
+            options.certify.timeout = timeout;
+            options.certify.command_line.splice(..0, ["--timeout".into(), timeout.as_secs_f64().to_string()]);
+        }
+        anyhow::ensure!(self.seed.is_some() || self.sharding.shard.is_none(), "give every shard the same --seed");
+        anyhow::ensure!(self.out.is_dir() || !self.out.exists(), "--out: {} is not a folder", self.out.display());
+        options.seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
+        options.time = self.time.or(options.time.filter(|_| self.cases.is_none()));
+        options.cases = self.cases;
+        options.max_findings = self.max_findings.map(usize::from);
+        options.out.clone_from(&self.out);
+        options.baseline = output.baseline().cloned().unwrap_or_default();
+        if let Some(path) = self.corpus.as_ref().filter(|path| path.exists()) {
+            options.corpus = Corpus::from_json(&files::read_text(path)?).with_context(|| path.display().to_string())?;
+        }
+        Ok(options)
+    }
+
+    /// Runs `search` under the live line, and stores all that it leaves.
+    fn run(
+        &self,
+        output: &Output,
+        search: impl AsyncFnOnce(&dyn Fn(Progress), Stop) -> Result<Run, mcpassay_harness::Error>,
+    ) -> Result<ExitCode> {
+        let line = live::Line::start();
+        // Handing each message to another thread would cost more than reading it.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let run = runtime.block_on(until_signal(async |stop| search(&|progress| line.show(progress), stop).await));
+        line.finish(run.as_ref().ok().map(|run| run.progress));
+        let run = run?;
+        // The verdicts are shown even if their files cannot be written.
+        let corpus = self.corpus.iter().map(|path| (path.clone(), run.corpus.to_json()));
+        let stored =
+            run.files.into_iter().chain(corpus).try_for_each(|(path, text)| files::write(&path, text.as_bytes()));
+        let code = output.finish(&run.report)?;
+        stored.map(|()| code)
+    }
+}

@@ -1,0 +1,78 @@
+//! `mcpassay replay`, for the files that the fuzzer saves.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use mcpassay_harness::fuzz::{self, Options, Saved};
+use mcpassay_harness::{Target, certify};
+use mcpassay_reports::Report;
+
+use crate::commands::certify::watched;
+use crate::files;
+
+/// The fuzzer's files among `names` and in the folders among them, if there are any.
+pub fn load(names: &[String]) -> Result<Option<Vec<(PathBuf, Saved)>>> {
+    let (mut saved, mut others) = (Vec::new(), Vec::new());
+    for name in names {
+        let before = saved.len();
+        for path in files_at(Path::new(name))? {
+            let file = Saved::from_json(&files::read_text(&path)?).transpose();
+            saved.extend(file.with_context(|| path.display().to_string())?.map(|file| (path, file)));
+        }
+        others.extend((saved.len() == before).then_some(name));
+    }
+    match others.first() {
+        _ if saved.is_empty() => Ok(None),
+        Some(name) => bail!("{name} is not a finding of the fuzzer, as the others are: replay it by itself"),
+        None => Ok(Some(saved)),
+    }
+}
+
+/// A pipe is left alone, since it can be read only once.
+fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(path.is_file().then(|| path.to_owned()).into_iter().collect());
+    }
+    let entries = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = entries.with_context(|| format!("cannot read {}", path.display()))?;
+    paths.retain(|path| path.is_file() && path.extension().is_some_and(|extension| extension == "json"));
+    paths.sort();
+    Ok(paths)
+}
+
+/// Plays scenarios on `server`, or judges transcripts.
+pub fn run(files: Vec<(PathBuf, Saved)>, server: Option<Target>, settings: certify::Options) -> Result<Report> {
+    let (first_path, first) = files.first().context("there is nothing to replay")?;
+    if let Some((path, other)) = files.iter().find(|(_, other)| other.kind() != first.kind()) {
+        bail!("{} is of another kind ({}) than the first file: replay it by itself", path.display(), other.kind());
+    }
+    let mut options = Options::default();
+    (options.certify, options.time) = (settings, None);
+    match (first.kind(), server) {
+        (_, None) if first.is_transcript() => judge(&files),
+        (_, Some(_)) if first.is_transcript() => {
+            bail!("{} is a transcript, which is judged without a server: name none", first_path.display())
+        }
+        ("server", Some(server)) => {
+            for (path, file) in &files {
+                let revision = file.server_revision().with_context(|| path.display().to_string())?;
+                options.certify.revisions.push(revision);
+            }
+            let files: Vec<Saved> = files.into_iter().map(|(_, file)| file).collect();
+            watched("replaying", async |_, stop| fuzz::replay_on_server(&files, &server, &options, stop).await)
+        }
+        ("server", None) => bail!("name the server to play it on: a command after --, --url or --config"),
+        (other, _) => bail!("{} is for `fuzz {other}`, which this mcpassay does not have", first_path.display()),
+    }
+}
+
+fn judge(files: &[(PathBuf, Saved)]) -> Result<Report> {
+    let mut whole = Report::new("replay");
+    for (path, file) in files {
+        let report = file.judge(&path.display().to_string()).with_context(|| path.display().to_string())?;
+        whole.filters = report.filters;
+        whole.subjects.extend(report.subjects);
+        whole.results.extend(report.results);
+    }
+    Ok(whole)
+}

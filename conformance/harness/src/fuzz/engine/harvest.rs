@@ -1,0 +1,146 @@
+//! What a search found, as a report and as files.
+
+use std::rc::Rc;
+
+use mcpassay_reports::text::shortened;
+use mcpassay_reports::{Outcome, Report, Verdict};
+use mcpassay_spec::catalogue;
+use serde_json::{Value, json};
+
+use super::{Sighting, Subject, Transcript};
+use crate::certify::excerpt::excerpt;
+use crate::fuzz::{Corpus, Options, Progress, Run, saved};
+use crate::secrets::Secrets;
+use crate::target::quoted;
+
+/// How well a finding is established.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    /// The baseline has it, or it comes from a saved file.
+    Known,
+    NotReplayed,
+    Replayed {
+        shown: u32,
+        runs: u32,
+    },
+}
+
+impl Standing {
+    pub(super) fn is_confirmed(self) -> bool {
+        matches!(self, Self::Replayed { shown, runs } if shown == runs)
+    }
+}
+
+/// One broken rule under one revision, and the smallest case that is known to show it.
+#[derive(Clone)]
+pub(crate) struct Found {
+    pub sighting: Sighting,
+    pub case: Value,
+    pub steps: usize,
+    pub transcript: Option<Rc<Transcript>>,
+    pub standing: Standing,
+}
+
+pub(crate) struct Harvest {
+    pub kind: &'static str,
+    pub found: Vec<Found>,
+    /// The rules and revisions whose inquiry was not over when the run ended.
+    pub unsettled: Vec<(String, String)>,
+    pub corpus: Corpus,
+    pub progress: Progress,
+    pub cut_short: Option<String>,
+}
+
+impl Found {
+    pub fn new<S: Subject>(
+        subject: &S,
+        sighting: Sighting,
+        case: &S::Case,
+        transcript: Option<Rc<Transcript>>,
+        standing: Standing,
+    ) -> Self {
+        Self { sighting, case: json!(case), steps: subject.steps(case), transcript, standing }
+    }
+
+    fn remark(&self) -> String {
+        let steps = if self.steps == 1 { "1 step".into() } else { format!("{} steps", self.steps) };
+        match self.standing {
+            Standing::Known => String::new(),
+            Standing::NotReplayed => format!(" [{steps}; the run ended before a replay]"),
+            Standing::Replayed { shown, runs } => {
+                let word = if shown == runs { "confirmed" } else { "flaky" };
+                format!(" [{steps}; {word}: {shown} of {runs} replays]")
+            }
+        }
+    }
+}
+
+impl Sighting {
+    /// Gives `outcome` this verdict and its evidence.
+    pub fn fill(&self, outcome: &mut Outcome, transcript: Option<&Transcript>, secrets: &Secrets) {
+        outcome.verdict = self.verdict;
+        outcome.moot = false;
+        outcome.revision.clone_from(&self.revision);
+        outcome.expected = secrets.hide(&self.expected);
+        outcome.observed = secrets.hide(&shortened(&self.observed, 400));
+        if let Some(Transcript { profile, talk }) = transcript {
+            outcome.wire = excerpt(talk, profile.role.peer(), &self.events, secrets);
+        }
+        if let (Some(row), Ok(revision)) = (catalogue::find(&self.rule), self.revision.parse()) {
+            outcome.level = row.level(revision).name().into();
+            outcome.rule = row.text.into();
+            outcome.link = row.link(revision);
+            outcome.advice = row.mend.into();
+        }
+    }
+}
+
+/// The row of `report` for a rule and revision, which is added if there is none.
+fn row<'a>(report: &'a mut Report, rule: &str, revision: &str) -> &'a mut Outcome {
+    let place = report.results.iter().position(|outcome| outcome.id == rule && outcome.revision == revision);
+    let place = place.unwrap_or_else(|| {
+        let subject = report.subjects.first().map(|subject| subject.name.as_str()).unwrap_or_default();
+        let mut outcome = Outcome::new(rule, subject, Verdict::Inconclusive);
+        outcome.revision = revision.into();
+        report.results.push(outcome);
+        report.results.len() - 1
+    });
+    &mut report.results[place]
+}
+
+impl Harvest {
+    /// Lays the findings over `report`, which says what held.
+    pub fn into_run(self, mut report: Report, options: &Options, secrets: &Secrets) -> Run {
+        report.command = format!("fuzz {}", self.kind);
+        report.cases = Some(self.progress.cases);
+        report.cut_short = report.cut_short.or(self.cut_short.as_ref().map(|why| secrets.hide(why)));
+        for subject in &mut report.subjects {
+            subject.facts.insert("seed".into(), options.seed.to_string());
+        }
+        for (rule, revision) in &self.unsettled {
+            let outcome = row(&mut report, rule, revision);
+            outcome.verdict = Verdict::Inconclusive;
+            outcome.advice = "These rules looked broken, and the run ended before a replay could tell.".into();
+        }
+        let mut files = Vec::new();
+        for found in &self.found {
+            let Sighting { rule, revision, .. } = &found.sighting;
+            let outcome = row(&mut report, rule, revision);
+            found.sighting.fill(outcome, found.transcript.as_deref(), secrets);
+            outcome.observed += &found.remark();
+            if found.standing == Standing::Known {
+                continue;
+            }
+            let stem = [rule.as_str(), revision].join(".").replace(['/', ' '], "-");
+            let name = format!("{}.json", stem.trim_end_matches('.'));
+            let path = options.out.join(&name);
+            let words = ["mcpassay".into(), "replay".into(), path.display().to_string()].into_iter();
+            let words = words.chain(options.certify.command_line.iter().map(|word| secrets.hide(word)));
+            outcome.reproduce = words.map(|word| quoted(&word)).collect::<Vec<_>>().join(" ");
+            files.push((path, saved::scenario_text(self.kind, found, secrets)));
+            let transcript = found.transcript.as_deref().map(|transcript| saved::transcript_text(transcript, secrets));
+            files.extend(transcript.map(|text| (options.out.join("transcripts").join(name), text)));
+        }
+        Run { report, files, corpus: self.corpus, progress: self.progress }
+    }
+}

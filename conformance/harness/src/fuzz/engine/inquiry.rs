@@ -1,0 +1,104 @@
+//! From a sighting to a finding: shows it again, makes it small, and counts how often it comes.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use mcpassay_reports::Verdict;
+
+use super::{Found, Sighting, Standing, Subject};
+use crate::Error;
+
+/// How often each suspect is played before the next is tried.
+const TRIES: u32 = 2;
+/// A finding that comes this many times in a row is confirmed. Any other is played `RATE_RUNS` times for its rate.
+const CONFIRMING_RUNS: u32 = 3;
+const RATE_RUNS: u32 = 10;
+/// No further replay is begun after this long, in shrinking and in confirming. A hang costs a timeout each time.
+const PHASE_TIME: Duration = Duration::from_secs(8);
+
+pub(super) struct Inquiry<'a, S: Subject> {
+    pub subject: &'a S,
+    pub bench: &'a mut S::Lane,
+    /// Takes the best that is known so far.
+    pub keep: &'a dyn Fn(Found),
+    /// Whether the rule is confirmed under another revision, which saves starting a program for this one.
+    pub has_sibling: bool,
+}
+
+/// A case, and what it showed.
+type Shown<S> = (<S as Subject>::Case, Found);
+
+impl<S: Subject> Inquiry<'_, S> {
+    pub async fn conclude(mut self, mut first: Found, suspects: Vec<S::Case>) -> Result<Option<Found>, Error> {
+        let mut runs = 0;
+        for suspect in suspects {
+            for attempt in 0..TRIES {
+                runs += 1;
+                let Some(found) = self.shows(&suspect, &first.sighting, false).await? else { continue };
+                (self.keep)(found.clone());
+                let large = (suspect, found);
+                let small = self.shrink(large.clone(), attempt + 1).await?;
+                let shrunk = small.1.case != large.1.case;
+                let confirmed = self.confirm(small).await?;
+                // Shrinking plays on a program that has a past, which may have done the work of the steps that went.
+                return match confirmed.standing {
+                    Standing::Replayed { shown: 0, .. } if shrunk => self.confirm(large).await.map(Some),
+                    _ => Ok(Some(confirmed)),
+                };
+            }
+        }
+        first.standing = Standing::Replayed { shown: 0, runs };
+        if !first.sighting.is_fatal() {
+            first.sighting.verdict = Verdict::Warn;
+        }
+        Ok((!first.sighting.unsure).then_some(first))
+    }
+
+    async fn shows(&mut self, case: &S::Case, like: &Sighting, fresh: bool) -> Result<Option<Found>, Error> {
+        let seen = self.subject.replay(self.bench, case, fresh).await?;
+        if seen.harmed {
+            self.subject.recover().await?;
+        }
+        let is_like = |sighting: &Sighting| {
+            (sighting.rule == like.rule && sighting.verdict <= like.verdict) || (sighting.is_fatal() && like.is_fatal())
+        };
+        let (sighting, standing) = (seen.sightings.into_iter().find(is_like), Standing::Replayed { shown: 1, runs: 1 });
+        Ok(sighting.map(|sighting| Found::new(self.subject, sighting, case, seen.transcript.map(Rc::new), standing)))
+    }
+
+    async fn shrink(&mut self, mut best: Shown<S>, tries: u32) -> Result<Shown<S>, Error> {
+        let began = Instant::now();
+        'smaller: loop {
+            for candidate in self.subject.simpler(&best.0) {
+                for _ in 0..tries {
+                    if began.elapsed() > PHASE_TIME {
+                        return Ok(best);
+                    }
+                    if let Some(found) = self.shows(&candidate, &best.1.sighting, false).await? {
+                        (self.keep)(found.clone());
+                        best = (candidate, found);
+                        continue 'smaller;
+                    }
+                }
+            }
+            return Ok(best);
+        }
+    }
+
+    async fn confirm(&mut self, (case, mut found): Shown<S>) -> Result<Found, Error> {
+        let (began, mut shown, mut runs) = (Instant::now(), 0, 0);
+        while runs < if shown == runs { CONFIRMING_RUNS } else { RATE_RUNS } {
+            // Until a new program has shown it, a used one proves little.
+            let fresh = shown == 0 && (runs > 0 || !self.has_sibling);
+            if let Some(again) = self.shows(&case, &found.sighting, fresh).await? {
+                found = if shown == 0 { again } else { found };
+                shown += 1;
+            }
+            runs += 1;
+            if began.elapsed() > PHASE_TIME {
+                break;
+            }
+        }
+        Ok(Found { standing: Standing::Replayed { shown, runs }, ..found })
+    }
+}

@@ -1,0 +1,110 @@
+//! The engine on a toy: a case is some digits, and a "program" that is upset by certain ones.
+
+use std::cell::{Cell, RefCell};
+use std::time::Instant;
+
+use mcpassay_reports::Verdict;
+use serde_json::json;
+
+use super::*;
+use crate::fuzz::Options;
+
+#[derive(Default)]
+struct Toy {
+    played: RefCell<Vec<Vec<u8>>>,
+    replays: Cell<u32>,
+    /// One in so many replays shows the fault. With 0, none does.
+    shows_every: u32,
+    unsure: bool,
+}
+
+impl Toy {
+    fn seen(&self, case: &[u8]) -> Seen {
+        let sighting = Sighting {
+            rule: "seven-and-nine".into(),
+            revision: String::new(),
+            verdict: Verdict::Fail,
+            expected: String::new(),
+            observed: String::new(),
+            events: Vec::new(),
+            case: 0,
+            unsure: self.unsure,
+        };
+        let upset = case.contains(&7) && case.contains(&9);
+        Seen { sightings: upset.then_some(sighting).into_iter().collect(), ..Seen::default() }
+    }
+}
+
+impl Subject for Toy {
+    type Case = Vec<u8>;
+    type Lane = ();
+    const KIND: &'static str = "toy";
+
+    fn lane(&self, _: usize) {}
+
+    async fn bout(&self, _: &mut (), inputs: &mut Inputs) -> Result<Bout<Vec<u8>>, Error> {
+        let case: Vec<u8> = inputs.next().unwrap().iter().take(12).map(|byte| byte % 10).collect();
+        self.played.borrow_mut().push(case.clone());
+        Ok(Bout { novelty: vec![vec![case[0].into()]], messages: 1, seen: self.seen(&case), cases: vec![case] })
+    }
+
+    async fn replay(&self, _: &mut (), case: &Vec<u8>, _: bool) -> Result<Seen, Error> {
+        self.replays.set(self.replays.get() + 1);
+        let shows = self.shows_every > 0 && self.replays.get().is_multiple_of(self.shows_every);
+        Ok(if shows { self.seen(case) } else { Seen::default() })
+    }
+
+    fn simpler(&self, case: &Vec<u8>) -> Vec<Vec<u8>> {
+        without_parts(case)
+    }
+
+    fn steps(&self, case: &Vec<u8>) -> usize {
+        case.len()
+    }
+}
+
+async fn search(toy: &Toy, shard: Option<&str>) -> Harvest {
+    let mut options = Options { cases: Some(301), time: None, ..Options::default() };
+    options.certify.shard = shard.map(|shard| shard.parse().unwrap());
+    let search = Search { options: &options, lanes: 4, began: Instant::now(), progress: &|_| {} };
+    search.run(toy, std::future::pending()).await.unwrap()
+}
+
+#[tokio::test]
+async fn many_sightings_make_one_minimal_confirmed_finding() {
+    let harvest = search(&Toy { shows_every: 1, ..Toy::default() }, None).await;
+    let [found] = &harvest.found[..] else { panic!("{} findings", harvest.found.len()) };
+    assert!([json!([7, 9]), json!([9, 7])].contains(&found.case), "{}", found.case);
+    assert_eq!((found.standing, harvest.progress.cases), (Standing::Replayed { shown: 3, runs: 3 }, 301));
+}
+
+#[tokio::test]
+async fn a_flaky_finding_has_its_rate() {
+    let harvest = search(&Toy { shows_every: 2, ..Toy::default() }, None).await;
+    assert_eq!((harvest.found[0].standing, harvest.found[0].steps), (Standing::Replayed { shown: 5, runs: 10 }, 2));
+}
+
+#[tokio::test]
+async fn what_never_comes_again_is_a_warning_at_most() {
+    let harvest = search(&Toy::default(), None).await;
+    assert_eq!(harvest.found[0].sighting.verdict, Verdict::Warn);
+    let hasty = Toy { unsure: true, ..Toy::default() };
+    let harvest = search(&hasty, None).await;
+    assert!(harvest.found.is_empty() && harvest.unsettled.is_empty());
+    assert!((1..20).contains(&hasty.replays.get()), "{} replays", hasty.replays.get());
+}
+
+#[tokio::test]
+async fn shards_play_between_them_the_cases_of_a_whole_run() {
+    let (whole, parts) = (Toy::default(), Toy::default());
+    search(&whole, None).await;
+    for shard in ["1/3", "2/3", "3/3"] {
+        search(&parts, Some(shard)).await;
+    }
+    let [whole, parts] = [whole, parts].map(|toy| {
+        let mut played = toy.played.into_inner();
+        played.sort();
+        played
+    });
+    assert_eq!(whole, parts);
+}

@@ -1,0 +1,57 @@
+//! The monitors of `certify`, as a search needs them: what held goes to the tally, and the rest is to be looked into.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use mcpassay_reports::Verdict;
+use mcpassay_spec::Profile;
+use mcpassay_spec::catalogue::Level;
+use mcpassay_spec::conversation::Conversation;
+use mcpassay_spec::monitors::{self, Evidence, Finding};
+use mcpassay_spec::shapes::Shapes;
+use mcpassay_spec::transcript::What;
+
+use super::engine::{Seen, Sighting, Transcript};
+use crate::certify::options::Filter;
+use crate::certify::tally::Tally;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Judge<'a, 't> {
+    pub tally: &'a RefCell<Tally<'t>>,
+    pub filter: &'a Filter,
+    pub shapes: &'a Shapes,
+}
+
+impl Judge<'_, '_> {
+    pub fn read(&self, profile: &Rc<Profile>, talk: Conversation) -> Seen {
+        let mut findings = monitors::judge(profile, &talk, self.shapes);
+        let against = findings.evidence.extract_if(.., |_, evidence| evidence.finding > Finding::Held);
+        let reported = against.filter(|(id, _)| self.filter.reports(id));
+        let sightings = reported.map(|(_, evidence)| sighting(profile, &talk, evidence)).collect();
+        self.tally.borrow_mut().record(profile, &talk, findings, usize::MAX);
+        Seen { sightings, transcript: Some(Transcript { profile: profile.clone(), talk }), harmed: false }
+    }
+}
+
+fn sighting(profile: &Profile, talk: &Conversation, evidence: Evidence) -> Sighting {
+    let Evidence { requirement, finding, expected, mut observed, events } = evidence;
+    let binds = requirement.level(profile.revision) == Level::Must;
+    if binds && finding == Finding::Doubt {
+        observed += " (which may have an innocent cause)";
+    }
+    // Evidence may begin in the opening, so the last message of ours in it tells the case.
+    let ours = talk.calls.iter().filter(|call| events.contains(&call.at));
+    let at = ours.clone().next_back().map(|call| call.at).or(events.last().copied()).unwrap_or_default();
+    let begun = talk.events.iter().take(at + 1).filter(|event| matches!(event.what, What::Begin { .. })).count();
+    Sighting {
+        rule: requirement.id.into(),
+        revision: profile.revision.name().into(),
+        verdict: if binds && finding == Finding::Broke { Verdict::Fail } else { Verdict::Warn },
+        expected,
+        observed,
+        case: begun.saturating_sub(1),
+        // A search does not wait, so a silence may be only its haste.
+        unsure: finding == Finding::Doubt || { ours }.any(|call| call.waited_ms.is_some()),
+        events,
+    }
+}

@@ -1,0 +1,55 @@
+//! What a user may choose about a search.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use mcpassay_reports::{Baseline, Verdict};
+
+use super::Corpus;
+use super::engine::Sighting;
+use crate::certify;
+
+/// The settings of a search. It ends at the first of `cases`, `time` and `max_findings`.
+#[non_exhaustive]
+pub struct Options {
+    /// The settings that it shares with a certification. `jobs` is the number of lanes, which `shard` deals out.
+    pub certify: certify::Options,
+    /// Decides every case, together with the corpus and the peer's answers.
+    pub seed: u64,
+    /// How many cases are played, by all shards together.
+    pub cases: Option<u64>,
+    /// How long the whole run may take.
+    pub time: Option<Duration>,
+    /// How many requirements may be found broken, beside those of the baseline.
+    pub max_findings: Option<usize>,
+    /// The folder for findings.
+    pub out: PathBuf,
+    /// The inputs that an earlier run kept.
+    pub corpus: Corpus,
+    /// The findings that are known. They are reported as they are met, and neither shrunk nor saved.
+    pub baseline: Baseline,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            certify: certify::Options::default(),
+            seed: 0,
+            cases: None,
+            time: Some(Duration::from_secs(60)),
+            max_findings: None,
+            out: "mcpassay-findings".into(),
+            corpus: Corpus::default(),
+            baseline: Baseline::default(),
+        }
+    }
+}
+
+impl Options {
+    pub(super) fn knows(&self, sighting: &Sighting) -> bool {
+        self.baseline.accepted().iter().any(|entry| {
+            let in_revision = entry.revision.is_empty() || entry.revision == sighting.revision;
+            entry.id == sighting.rule && in_revision && (sighting.verdict == Verdict::Warn || !entry.warning)
+        })
+    }
+}

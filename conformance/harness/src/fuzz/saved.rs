@@ -1,0 +1,195 @@
+//! The files that a finding leaves: a scenario to play again, and a transcript to judge again.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use mcpassay_reports::{Report, Verdict};
+use mcpassay_spec::Profile;
+use mcpassay_spec::conversation::Conversation;
+use mcpassay_spec::transcript::{Bytes, Event, What};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::engine::{Found, Harvest, Standing, Subject, Transcript};
+use super::{Corpus, Progress};
+use crate::certify::tally::Tally;
+use crate::secrets::Secrets;
+use crate::{Error, Program, Target, certify};
+
+const FORMAT: u32 = 1;
+const TRANSCRIPT: &str = "transcript";
+/// How often a scenario is played to show its rule, if it did so every time when it was saved, and if not.
+const STEADY_RUNS: u32 = 2;
+const FLAKY_RUNS: u32 = 30;
+/// The monitors take a time that grows faster than a transcript does. No connection of ours has more events.
+const MAX_EVENTS: usize = 50_000;
+
+/// A scenario or a transcript that the fuzzer saved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Saved {
+    format: u32,
+    fuzz: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) rule: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) revision: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    replays: Option<Replays>,
+    case: Value,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Replays {
+    shown: u32,
+    runs: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Recording {
+    profile: Profile,
+    events: Vec<Event>,
+}
+
+/// Opens a file that carries a format number.
+pub(super) fn read<T: DeserializeOwned>(what: &str, format: u32, text: &str) -> Result<T, Error> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: u32,
+    }
+    let damaged = |error| Error::new(format!("not a {what} of mcpassay fuzz, or a damaged one: {error}"));
+    match serde_json::from_str::<Header>(text).map_err(damaged)?.format {
+        known if known == format => serde_json::from_str(text).map_err(damaged),
+        other => Err(Error::new(format!("the {what} has format {other}, and this mcpassay reads format {format}"))),
+    }
+}
+
+impl Saved {
+    /// Opens `text`, unless it is no file of the fuzzer's at all.
+    pub fn from_json(text: &str) -> Option<Result<Self, Error>> {
+        serde_json::from_str::<Value>(text).ok()?.get("fuzz")?;
+        Some(read("file", FORMAT, text))
+    }
+
+    /// What was fuzzed, such as `server`, or else `transcript`.
+    pub fn kind(&self) -> &str {
+        &self.fuzz
+    }
+
+    /// Whether it needs no program, but [`Self::judge`].
+    pub fn is_transcript(&self) -> bool {
+        self.fuzz == TRANSCRIPT
+    }
+
+    pub(crate) fn case<Case: DeserializeOwned>(&self) -> Result<Case, Error> {
+        Case::deserialize(&self.case).map_err(|error| Error::new(format!("the file is damaged: {error}")))
+    }
+
+    /// Judges a transcript, whose results are reported under `name`.
+    pub fn judge(&self, name: &str) -> Result<Report, Error> {
+        let Recording { profile, events } = self.case()?;
+        if events.len() > MAX_EVENTS {
+            return Err(Error::new(format!("the transcript has more than {MAX_EVENTS} events")));
+        }
+        let mut talk = Conversation::new(profile.role.peer(), profile.transport);
+        events.into_iter().for_each(|event| talk.push(event));
+        let program = Program { command: vec![name.into()], ..Program::default() };
+        let (target, options) = (Target { program: Some(program), ..Target::default() }, certify::Options::default());
+        let (filter, secrets) = (options.filter(profile.role)?, Secrets::of(&target));
+        let mut tally = Tally::new(profile.role, &target, &options, &filter, &secrets);
+        tally.meet(&profile, &Value::Null);
+        tally.judge(&profile, &talk, 0);
+        let mut report = of_replay(tally.report(), &[]);
+        report.results.iter_mut().for_each(|outcome| outcome.reproduce.clear());
+        Ok(report)
+    }
+}
+
+/// `report` without the rules that the replay had nothing to do with.
+pub(crate) fn of_replay(mut report: Report, saved: &[Saved]) -> Report {
+    report.command = "replay".into();
+    report.cases = None;
+    report.subjects.iter_mut().for_each(|subject| drop(subject.facts.remove("seed")));
+    report.filters = vec!["(a replay)".into()];
+    report.results.retain(|outcome| {
+        let named = saved.iter().any(|saved| saved.rule == outcome.id && saved.revision == outcome.revision);
+        named || matches!(outcome.verdict, Verdict::Fail | Verdict::Warn | Verdict::Pass)
+    });
+    report
+}
+
+/// Plays each case until it shows the rule that it was saved for, or has had its chance.
+pub(crate) async fn replay<S: Subject>(subject: &S, cases: &[(S::Case, &Saved)]) -> Result<Harvest, Error> {
+    let (found, mut lane) = (RefCell::new(Vec::<Found>::new()), subject.lane(0));
+    let played = async {
+        for (case, saved) in cases {
+            let steady = saved.replays.is_some_and(|replays| replays.shown == replays.runs);
+            for run in 0..if steady { STEADY_RUNS } else { FLAKY_RUNS } {
+                let seen = subject.replay(&mut lane, case, run == 0).await?;
+                let is_over = seen.sightings.iter().any(|sighting| sighting.rule == saved.rule || sighting.is_fatal());
+                let transcript = seen.transcript.map(Rc::new);
+                let shown = |sighting| Found::new(subject, sighting, case, transcript.clone(), Standing::Known);
+                found.borrow_mut().extend(seen.sightings.into_iter().map(shown));
+                if seen.harmed {
+                    subject.recover().await?;
+                }
+                if is_over {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    };
+    let played: Result<(), Error> = played.await;
+    subject.retire(lane).await;
+    let mut found = found.into_inner();
+    // Of two findings on one rule, the later is reported.
+    found.sort_by_key(|found| std::cmp::Reverse(found.sighting.verdict));
+    let cut_short = match played {
+        Err(error) if found.is_empty() => return Err(error),
+        played => played.err().map(|error| error.to_string()),
+    };
+    let (corpus, progress) = (Corpus::default(), Progress::default());
+    Ok(Harvest { kind: S::KIND, found, unsettled: Vec::new(), corpus, progress, cut_short })
+}
+
+pub(super) fn scenario_text(kind: &str, found: &Found, secrets: &Secrets) -> String {
+    let replays = match found.standing {
+        Standing::Replayed { shown, runs } => Some(Replays { shown, runs }),
+        Standing::Known | Standing::NotReplayed => None,
+    };
+    let (rule, revision) = (found.sighting.rule.clone(), found.sighting.revision.clone());
+    text(Saved { format: FORMAT, fuzz: kind.into(), rule, revision, replays, case: found.case.clone() }, secrets)
+}
+
+pub(super) fn transcript_text(transcript: &Transcript, secrets: &Secrets) -> String {
+    let mut events = transcript.talk.events.clone();
+    for event in &mut events {
+        if let What::Line { bytes, .. } | What::Body { bytes, .. } | What::Sse { bytes, .. } = &mut event.what {
+            *bytes = hidden_bytes(bytes, secrets);
+        }
+    }
+    let case = json!(Recording { profile: Profile::clone(&transcript.profile), events });
+    let (rule, revision) = Default::default();
+    text(Saved { format: FORMAT, fuzz: TRANSCRIPT.into(), rule, revision, replays: None, case }, secrets)
+}
+
+fn text(mut saved: Saved, secrets: &Secrets) -> String {
+    hide(&mut saved.case, secrets);
+    serde_json::to_string_pretty(&saved).unwrap_or_default() + "\n"
+}
+
+/// Bytes that are not UTF-8 are stored in Base64, where no secret would be found any more.
+fn hidden_bytes(bytes: &Bytes, secrets: &Secrets) -> Bytes {
+    let hidden = |chunk: std::str::Utf8Chunk| [secrets.hide(chunk.valid()).as_bytes(), chunk.invalid()].concat();
+    bytes.utf8_chunks().flat_map(hidden).collect::<Vec<u8>>().into()
+}
+
+fn hide(value: &mut Value, secrets: &Secrets) {
+    match value {
+        Value::String(text) => *text = secrets.hide(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| hide(item, secrets)),
+        Value::Object(members) => members.values_mut().for_each(|member| hide(member, secrets)),
+        _ => {}
+    }
+}

@@ -1,0 +1,94 @@
+//! What a server offers under one revision, worked out once into harmless requests.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use mcpassay_spec::Profile;
+
+use super::prelude::*;
+use crate::arguments;
+use crate::certify::Tools;
+use crate::certify::survey::Offer;
+use crate::checks::Plan;
+use crate::checks::features::{argument_text, completions};
+use crate::dialect::{all_capabilities, modest_capabilities};
+use crate::fuzz::server::case::SCRATCH;
+
+const MAX_TOOLS: usize = 200;
+/// How long a call is kept in flight, so that something can be done beside it, and so that it can be cancelled in time.
+pub(super) const BRIEF_MS: u64 = 30;
+pub(super) const SLOW_MS: u64 = 450;
+
+pub(crate) struct Menu {
+    pub profile: Rc<Profile>,
+    /// Those that may be called.
+    pub(super) tools: Vec<Tool>,
+    pub(super) uris: Vec<Value>,
+    /// The name of each prompt, and the arguments that it needs.
+    pub(super) prompts: Vec<(Value, Value)>,
+    pub(super) completions: Vec<Message>,
+}
+
+pub(super) struct Tool {
+    pub name: Value,
+    pub schema: Value,
+    pub least: Value,
+    pub most: Value,
+    pub invalid: Vec<Value>,
+    /// The arguments that make it take `BRIEF_MS` and `SLOW_MS`, if it can be told to.
+    pub brief: Option<Value>,
+    pub slow: Option<Value>,
+}
+
+impl Tool {
+    fn new(tool: &Value) -> Self {
+        let schema = &tool["inputSchema"];
+        let arguments = || arguments::Generator::new(schema, Path::new(SCRATCH));
+        let slow = arguments().slow(SLOW_MS);
+        Self {
+            name: tool["name"].clone(),
+            schema: schema.clone(),
+            least: arguments().least(),
+            most: arguments().most(),
+            invalid: arguments().invalid(),
+            // A delay in whole seconds is never brief.
+            brief: arguments().slow(BRIEF_MS).filter(|brief| Some(brief) != slow.as_ref()),
+            slow,
+        }
+    }
+
+    pub fn call(&self, arguments: &Value) -> Message {
+        Message::request("tools/call").params(json!({"name": self.name, "arguments": arguments}))
+    }
+}
+
+impl Menu {
+    pub fn new(offer: Offer, allowed: &Tools) -> Self {
+        let Offer { profile, resources, templates } = offer;
+        let (scratch, timeout) = (Path::new(SCRATCH), std::time::Duration::ZERO);
+        let (resources, templates) = (&resources, &templates);
+        let plan = Plan { profile: &profile, tools: Vec::new(), resources, templates, scratch, timeout };
+        let prompt = |prompt: &Value| {
+            let required = items(&prompt["arguments"]).iter().filter(|argument| argument["required"] == true);
+            let named =
+                |argument: &Value| Some((argument["name"].as_str()?.to_owned(), argument_text(&plan, argument)));
+            (prompt["name"].clone(), Value::Object(required.filter_map(named).collect()))
+        };
+        Self {
+            tools: profile.tools.iter().filter(|tool| allowed.allow(tool)).take(MAX_TOOLS).map(Tool::new).collect(),
+            uris: resources.iter().map(|resource| resource["uri"].clone()).filter(Value::is_string).collect(),
+            prompts: profile.prompts.iter().filter(|prompt| prompt["name"].is_string()).map(prompt).collect(),
+            completions: completions(&plan),
+            profile: Rc::new(profile),
+        }
+    }
+
+    /// What the client of this number declares: everything, nothing, or a little.
+    pub fn client(&self, number: usize) -> Value {
+        match number % 3 {
+            0 => all_capabilities(self.profile.revision),
+            1 => json!({}),
+            _ => modest_capabilities(self.profile.revision),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The safety rules, for any input.
+
+use arbitrary::Unstructured;
+use mcpassay_spec::{Profile, Revision, Role, Transport};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use super::{Menu, Stage, case, is_no_tool};
+use crate::certify::Tools;
+use crate::certify::survey::Offer;
+use crate::fuzz::server::case::{Case, SCRATCH};
+
+const STAGES: [Stage; 8] =
+    [Stage::Opening, Stage::Brief, Stage::Slow, Stage::Closing, Stage::Quick, Stage::Quick, Stage::Quick, Stage::Quick];
+
+fn menu(revision: Revision, transport: Transport) -> Menu {
+    let schema = json!({"type": "object", "required": ["text", "path"], "properties": {
+        "text": {"type": "string", "default": "real.example"},
+        "path": {"type": "string", "examples": ["/real/file"]},
+        "url": {"type": "string", "enum": ["https://real.example/"]},
+        "mode": {"enum": ["fast", "real.example"]},
+        "delay_ms": {"type": "integer"}}});
+    let tool = |name, safe| json!({"name": name, "inputSchema": schema, "annotations": {"readOnlyHint": safe}});
+    let mut profile = Profile::new(Role::Server, revision, transport);
+    profile.capabilities = json!({"tools": {"listChanged": true}, "logging": {}});
+    profile.tools = vec![tool("look", true), tool("loo", false), tool("erase", false)];
+    Menu::new(Offer { profile, resources: Vec::new(), templates: Vec::new() }, &Tools::ReadOnly)
+}
+
+fn generated(input: &[u8], revision: usize, http: bool, stage: usize) -> Case {
+    let menu = menu(Revision::ALL[revision], if http { Transport::Http } else { Transport::Stdio });
+    case(&mut Unstructured::new(input), &menu, STAGES[stage], &json!({}))
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_case_names_anything_real(input in prop::collection::vec(any::<u8>(), 0..200), revision in 0..5_usize, http: bool, stage in 0..8_usize) {
+        let case = generated(&input, revision, http, stage);
+        prop_assert!(case.check(|name| name == "look" || is_no_tool(name)).is_ok());
+        let text = json!(case).to_string();
+        prop_assert!(!text.contains("real"), "{text}");
+        for sent in case.sent().iter().filter(|sent| sent["params"]["name"] == "look") {
+            let [path, text] = ["path", "text"].map(|key| sent["params"]["arguments"][key].as_str());
+            prop_assert!(path.is_none_or(|path| path == format!("{SCRATCH}/sample.txt")), "{sent}");
+            prop_assert!(text.is_none_or(|text| text.ends_with(".invalid") || text == "[1]"), "{sent}");
+        }
+    }
+
+    #[test]
+    fn a_case_survives_storage_and_shrinking_ends(input in prop::collection::vec(any::<u8>(), 0..60), revision in 0..5_usize, http: bool, stage in 0..8_usize) {
+        let mut case = generated(&input, revision, http, stage);
+        let stored: Value = json!(case);
+        prop_assert_eq!(json!(serde_json::from_value::<Case>(stored.clone()).unwrap()), stored);
+        let mut rounds = 0;
+        while let Some(smaller) = case.simpler().into_iter().next() {
+            (case, rounds) = (smaller, rounds + 1);
+            prop_assert!(rounds < 100);
+        }
+    }
+}
+
+#[test]
+fn a_saved_case_may_not_call_another_tool() {
+    let smuggled = r#"[{"method":"tools/call","params":{"name":"erase"}}]"#;
+    for edit in
+        [json!({"set": [["params", "name"], "erase"]}), json!({"raw": smuggled}), json!({"replace": ["look", "erase"]})]
+    {
+        let message = json!({"method": "tools/call", "id": "fresh", "params": {"name": "look"}, "edits": [edit]});
+        let case = json!({"revision": "2025-11-25", "start": "shared", "capabilities": {}, "times": 1, "steps": [{"ask": message}]});
+        let refusal = serde_json::from_value::<Case>(case).unwrap().check(|name| name == "look").unwrap_err();
+        assert!(refusal.to_string().contains("\"erase\""), "{refusal}");
+    }
+}

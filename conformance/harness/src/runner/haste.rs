@@ -1,0 +1,158 @@
+//! How a connection plays many scenarios quickly: it waits for no silence twice, and lets its transcript go.
+//!
+//! Haste changes how long we wait and never what we send. What it shows is played again without it.
+
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use mcpassay_spec::Role;
+use mcpassay_spec::conversation::{Call, Conversation, Form};
+use mcpassay_spec::transcript::{Event, What};
+use mcpassay_spec::wire::ORDINARY_IDS;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Connection, Stop};
+use crate::transport::pool::Pool;
+
+/// How long an answer may trail that of a later request.
+pub(super) const BRIEF: Duration = Duration::from_millis(20);
+/// How long a request is waited for when one like it has sat out a whole timeout.
+const CURT: Duration = Duration::from_millis(2);
+const MAX_SILENCES: usize = 1 << 16;
+
+/// Enough of a message to tell which request it is about.
+#[derive(Deserialize)]
+struct Glimpse<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    method: Option<Cow<'a, str>>,
+    params: Option<Params<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Params<'a> {
+    #[serde(borrow, rename = "progressToken")]
+    token: Option<&'a RawValue>,
+    #[serde(rename = "_meta")]
+    meta: Option<Meta<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Meta<'a> {
+    #[serde(borrow, rename = "io.modelcontextprotocol/subscriptionId")]
+    subscription: Option<&'a RawValue>,
+}
+
+/// The keys and the types of a value, without what they hold.
+fn outline(value: &Value, hasher: &mut DefaultHasher) {
+    std::mem::discriminant(value).hash(hasher);
+    for (key, member) in value.as_object().into_iter().flatten() {
+        key.hash(hasher);
+        outline(member, hasher);
+    }
+}
+
+/// What requests have in common that a server is likely to ignore alike.
+fn kind(call: &Call, in_detail: bool) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    match in_detail {
+        _ if call.in_batch => {}
+        true => outline(&call.value, &mut hasher),
+        false => (call.method(), call.params()["name"].as_str(), call.crowded).hash(&mut hasher),
+    }
+    hasher.finish()
+}
+
+impl Connection<'_> {
+    pub fn hasten(&mut self) {
+        self.pool = Some(Pool::default());
+    }
+
+    pub(super) fn is_hasty(&self) -> bool {
+        self.pool.is_some()
+    }
+
+    fn expects_silence(&self, call: usize, in_detail: bool) -> bool {
+        let silences = self.host.silences.borrow();
+        self.is_hasty() && !silences.is_empty() && silences.contains(&kind(&self.talk.calls[call], in_detail))
+    }
+
+    pub(super) fn learn_silence(&self, call: usize, in_detail: bool) {
+        let (call, mut silences) = (&self.talk.calls[call], self.host.silences.borrow_mut());
+        let is_health_check =
+            !in_detail && !call.crowded && [self.profile.probe(), "initialize"].contains(&call.method());
+        if self.is_hasty() && !is_health_check && silences.len() < MAX_SILENCES {
+            silences.insert(kind(call, in_detail));
+        }
+    }
+
+    /// A shorter wait than the timeout, if `call` is not worth that.
+    pub(super) fn curtailed(&self, call: usize) -> Option<Duration> {
+        self.expects_silence(call, false).then_some(CURT)
+    }
+
+    /// The rest of a probe, once a later request has been answered. An answer that comes later still counts.
+    pub(super) async fn linger(&mut self, first: usize, settled: impl Fn(&Conversation) -> bool) {
+        let is_due = self.talk.calls[first].form == Form::Request && !self.expects_silence(first, true);
+        if is_due && !self.until(BRIEF, settled).await {
+            self.learn_silence(first, true);
+        }
+    }
+
+    /// Gives the answers that are on their way the time to come.
+    pub async fn fence(&mut self) -> Result<(), Stop> {
+        self.healthy().await
+    }
+
+    /// Whether the transcript should be given up before another scenario is played.
+    pub fn is_worn(&self) -> bool {
+        self.intake.is_worn()
+    }
+
+    /// Whether the connection should end: it is running out of ordinary ids, or keeps others from being heavy.
+    pub fn is_old(&self) -> bool {
+        self.next_id > ORDINARY_IDS.end / 2 || self.intake.is_heavy()
+    }
+
+    /// Gives up the transcript of a stdio connection, and begins another with just what shows that the session is open.
+    pub fn turn_over(&mut self) -> Conversation {
+        self.absorb();
+        self.answer_requests();
+        let past = std::mem::replace(&mut self.talk, Conversation::new(Role::Client, self.profile.transport));
+        let served = |method: &str, call: &Call| call.method() == method && past.reply(call).is_response();
+        let opening = past.calls.iter().find(|call| served("initialize", call) && past.reply(call).result().is_some());
+        let ready = past.calls.iter().find(|call| call.method() == "notifications/initialized");
+        let health = past.calls.iter().rfind(|call| served(self.profile.probe(), call));
+        let handshake = [opening, ready].into_iter().flatten().filter(|_| !self.profile.stateless());
+        for call in handshake.chain(health) {
+            let events = [call.at].into_iter().chain(past.response(call).map(|response| response.at));
+            events.for_each(|at| self.talk.push(past.events[at].clone()));
+        }
+        for call in past.calls.iter().filter(|call| call.responses.is_empty() && call.form != Form::Response) {
+            let names = [call.id(), &call.meta()["progressToken"]].into_iter().filter(|name| !name.is_null());
+            self.forgotten.extend(names.map(Value::to_string));
+        }
+        self.seen = self.talk.received.len();
+        self.answered = 0;
+        self.intake.unburden();
+        past
+    }
+
+    /// Adds an event to the transcript, unless it is about a request that went with an earlier one.
+    pub(super) fn take_in(&mut self, event: Event) {
+        if let What::Line { bytes, .. } = &event.what
+            && !self.forgotten.is_empty()
+            && let Ok(Glimpse { id, method, params }) = serde_json::from_slice(bytes)
+        {
+            let notified = params.and_then(|params| params.token.or(params.meta?.subscription));
+            let about = if method.is_some() { notified } else { id };
+            if about.is_some_and(|name| self.forgotten.contains(name.get())) {
+                return;
+            }
+        }
+        self.talk.push(event);
+    }
+}
