@@ -28,7 +28,7 @@ class Cost:
 
 
 @contextmanager
-def _serving(target: Target, scratch: Path) -> Iterator[str]:
+def serving(target: Target, scratch: Path) -> Iterator[str]:
     """Starts the server afresh, so that neither tool inherits the other's sessions or warm-up, and gives its URL."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -64,7 +64,7 @@ def _measure(command: list[str], scratch: Path) -> tuple[Cost, str]:
 
 def _ours(target: Target, revision: str, scratch: Path) -> Cost:
     report = scratch / "report.json"
-    with _serving(target, scratch) as url:
+    with serving(target, scratch) as url:
         options = ["--revision", revision, "--json", str(report), "--url", url]
         cost, _ = _measure([mcpassay("release"), "certify", "server", *options], scratch)
     if not any(result.verdict == "pass" for result in read_results(report)):
@@ -73,7 +73,7 @@ def _ours(target: Target, revision: str, scratch: Path) -> Cost:
 
 
 def _official(suite: list[str], target: Target, revision: str, scratch: Path) -> Cost:
-    with _serving(target, scratch) as url:
+    with serving(target, scratch) as url:
         cost, output = _measure([*suite, "server", "--url", url, "--requirements", revision], scratch)
     if "passed" not in output:
         raise CannotRun(f"the official suite did not run on {target.name}; it needs Node 22 or later (see --node)")

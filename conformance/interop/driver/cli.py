@@ -11,6 +11,10 @@ from .benchmark import benchmark
 from .certify import certify
 from .client_bugs import client_bugs
 from .clients import clients
+from .fuzz_benchmark import fuzz_benchmark
+from .fuzz_example import fuzz_example
+from .fuzz_faults import fuzz_bugs, fuzz_faults
+from .fuzz_soak import fuzz_soak
 from .known_bugs import known_bugs
 from .lint import lint
 from .places import CannotRun
@@ -20,6 +24,7 @@ from .replay import replay
 from .targets import select
 
 REPEATED = ["typescript-2", "python-2/http", "everything/stdio"]
+FUZZED = ["typescript-2", "python-2/stdio", "python-2/http"]
 BENCHMARKED = ["typescript-1/http", "typescript-2/http", "python-2/http"]
 
 
@@ -65,6 +70,19 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("names", nargs="*", metavar="BUG")
     command.add_argument("--publish", action="store_true", help="write reports/published/known-client-bugs.md")
 
+    published = argparse.ArgumentParser(add_help=False)
+    published.add_argument("--publish", action="store_true", help="write its page in reports/published")
+    command = commands.add_parser("fuzz-faults", parents=[published], help="time the fuzzer on each reference fault")
+    command.add_argument("names", nargs="*", metavar="FAULT")
+    command.add_argument("--at-once", type=_positive, default=os.cpu_count() or 1)
+    command = commands.add_parser("fuzz-bugs", parents=[published], help="time the fuzzer on the known crashes")
+    command.add_argument("names", nargs="*", metavar="BUG")
+    command = commands.add_parser("fuzz-soak", parents=[published], help="fuzz the clean reference server for long")
+    command.add_argument("--cases", type=_positive, default=1_000_000)
+    command = commands.add_parser("fuzz-benchmark", parents=[chosen, published], help="compare the fuzzer's speed")
+    command.add_argument("--seconds", type=_positive, default=60)
+    commands.add_parser("fuzz-example", help="test the example that fuzzes a server on rmcp in process")
+
     command = commands.add_parser("repeat", parents=[chosen], help="check that verdicts stay the same under load")
     command.add_argument("--runs", type=_positive, default=20)
     command.add_argument("--load", type=int, default=2 * (os.cpu_count() or 1), help="busy processes; two a core")
@@ -100,6 +118,16 @@ def _run(arguments: argparse.Namespace) -> bool:
             return clients(arguments.names, arguments.quick, arguments.publish)
         case "client-bugs":
             return client_bugs(arguments.names, arguments.publish)
+        case "fuzz-faults":
+            return fuzz_faults(arguments.names, arguments.at_once, arguments.publish)
+        case "fuzz-bugs":
+            return fuzz_bugs(arguments.names, arguments.publish)
+        case "fuzz-soak":
+            return fuzz_soak(arguments.cases, arguments.publish)
+        case "fuzz-benchmark":
+            return fuzz_benchmark(select(arguments.names or FUZZED), arguments.seconds, arguments.publish)
+        case "fuzz-example":
+            return fuzz_example()
         case "repeat":
             return repeat(select(arguments.names or REPEATED), arguments.runs, arguments.load)
         case _:

@@ -55,6 +55,11 @@ def _python(home: Path, pins: str) -> None:
             call(uv, "pip", "install", "-q", "--python", home, "-r", home / "pins.txt")
 
 
+def locked_python(name: str) -> Path:
+    _python(CACHE / name, (PINS / f"{name}.txt").read_text())
+    return CACHE / name
+
+
 def locked_npm(name: str) -> Path:
     home, pins = CACHE / name, (PINS / name / "package-lock.json").read_text()
     if not _holds(home, pins):
