@@ -11,6 +11,7 @@ const LIBRARY: &str = "../attest/src";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed={LIBRARY}");
+    println!("cargo::rustc-check-cfg=cfg(feature, values(\"attacks\"))");
     copy(Path::new(LIBRARY), &PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it")))
 }
 

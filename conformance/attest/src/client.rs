@@ -170,10 +170,13 @@ impl Client {
         channel.seal(message, answering.and_then(|ticket| ticket.request), moment)
     }
 
-    /// Seals a request that the certificate may not allow. It breaks AT-601, and is for testing that a server refuses.
-    pub fn send_unchecked(&mut self, request: Value, moment: Moment) -> Result<Value, Reason> {
+    /// Seals a request that the certificate may not allow, or a response to a request that never came. It breaks AT-601
+    /// and AT-508, to test that a server refuses.
+    #[cfg(feature = "attacks")]
+    #[doc(hidden)]
+    pub fn send_unchecked(&mut self, message: Value, moment: Moment) -> Result<Value, Reason> {
         let (channel, _) = self.channels.back_mut().ok_or(Reason::NoChannel)?;
-        channel.seal(Message::new(request)?, None, moment)
+        channel.seal(Message::new(message)?, Some(u32::MAX.into()), moment)
     }
 
     /// Verifies one text from the server.

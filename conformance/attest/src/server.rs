@@ -33,8 +33,6 @@ pub struct ServerConfig {
     pub clients: Option<Vec<Bytes<32>>>,
     /// Whether it also serves clients that lack AttestMCP, and so anyone who strips an envelope (AT-501).
     pub allow_unsigned: bool,
-    /// Whether it answers a hello for any endpoint. That breaks AT-403, and is for testing that a client refuses.
-    pub any_endpoint: bool,
     /// The size of the replay window. Only [`WINDOW`] conforms; a smaller one lets a test reach its edge.
     pub window: NonZeroU32,
     /// How many it keeps of each: hellos to answer, channels not yet used, and channels in use. 1,024 unless changed.
@@ -45,16 +43,7 @@ impl ServerConfig {
     /// A server for any client that speaks AttestMCP.
     pub fn new(profile: Profile, credentials: Credentials, key: SecretKey) -> Self {
         let (window, max_channels) = (WINDOW, MAX_CHANNELS);
-        Self {
-            profile,
-            credentials,
-            key,
-            clients: None,
-            allow_unsigned: false,
-            any_endpoint: false,
-            window,
-            max_channels,
-        }
+        Self { profile, credentials, key, clients: None, allow_unsigned: false, window, max_channels }
     }
 }
 
@@ -193,8 +182,7 @@ impl Server {
     fn take_hello(&mut self, request: &mut Message) -> Result<Ticket, Reason> {
         let hello = ClientHello::read(request, self.config.profile)?;
         let certificate = &self.credentials.capability_cert;
-        let meant = hello.endpoint.as_ref().filter(|_| !self.config.any_endpoint);
-        Reason::EndpointMismatch.unless(meant.is_none_or(|meant| certificate.is_good_at(meant)))?;
+        Reason::EndpointMismatch.unless(hello.endpoint.as_ref().is_none_or(|meant| certificate.is_good_at(meant)))?;
         let request_digest = hello::request_digest(request);
         hello.verify(request, self.config.profile)?;
         if let Some(enrolled) = &self.config.clients {

@@ -116,6 +116,8 @@ class BeforeServer:
 
     def from_peer(self, line: bytes) -> None:
         received = self._end.receive(line, Moment())
+        for warning in received.warnings:
+            print(f"warning: {warning}", file=sys.stderr)
         if received.origin and received.origin.channel:
             self._latest = received
         if is_request(received.message):
@@ -174,6 +176,7 @@ def _parser() -> argparse.ArgumentParser:
     connect.add_argument("--pins", type=Path, required=True)
     connect.add_argument("--profile", choices=["paper", "hardened"], default="hardened")
     connect.add_argument("--mode", choices=["strict", "prompt", "permissive"], default="strict")
+    connect.add_argument("--server-id", help="the name that the certificate must have")
     connect.add_argument("--key", type=Path, help="an enrolled client's key")
     serve = roles.add_parser("serve", help="be an AttestMCP server in front of the plain server COMMAND")
     serve.add_argument("--credentials", type=Path, required=True)
@@ -190,7 +193,8 @@ def _end(arguments: argparse.Namespace) -> Client | Server:
         profile, credentials = files.read_credentials(arguments.credentials)
         return Server(ServerConfig(profile, credentials, key, clients=arguments.client))
     roots, target, pins = files.read_roots(arguments.roots), shlex.join(arguments.command), FilePins(arguments.pins)
-    return Client(ClientConfig(arguments.profile, roots, target, pins, arguments.mode, secret_key=key))
+    profile, mode, server_id = arguments.profile, arguments.mode, arguments.server_id
+    return Client(ClientConfig(profile, roots, target, pins, mode, server_id=server_id, secret_key=key))
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import argparse
 import secrets
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from attestmcp import Moment, Object, Refusal, Server, ServerConfig, files
@@ -42,12 +43,12 @@ def _tool_result(text: object) -> Object:
 
 
 class Application:
-    def __init__(self, server: Server) -> None:
-        self._server = server
+    def __init__(self, server: Server, write: Callable[[Object], None]) -> None:
+        self._server, self._write = server, write
         self._calls_awaiting_model: dict[str, Received] = {}
 
     def _send(self, members: Object, after: Received) -> None:
-        _write(self._server.send({"jsonrpc": "2.0", **members}, Moment(), after))
+        self._write(self._server.send({"jsonrpc": "2.0", **members}, Moment(), after))
 
     def _succeed(self, request: Received, result: Object) -> None:
         kind = {"resultType": "complete"} if _has_no_handshake(request) else {}
@@ -58,6 +59,8 @@ class Application:
 
     def take(self, received: Received) -> None:
         message = received.message
+        for warning in received.warnings:
+            print(f"warning: {warning}", file=sys.stderr)
         if is_request(message):
             self._answer(received)
         elif is_response(message) and (call := self._calls_awaiting_model.pop(message.get("id", ""), None)):
@@ -115,7 +118,7 @@ def main() -> None:
     except (OSError, ValueError) as error:
         parser.exit(2, f"error: {error}\n")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # A client that has left needs no traceback.
-    application = Application(server)
+    application = Application(server, _write)
     for line in sys.stdin.buffer:
         try:
             application.take(server.receive(line, Moment()))

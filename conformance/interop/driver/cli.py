@@ -40,7 +40,8 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("install", help="install the pinned servers and linters")
     commands.add_parser("lint", help="lint the repository's Python and JavaScript, and the server on rmcp")
     commands.add_parser("attest-python", help="test the Python implementation of AttestMCP")
-    commands.add_parser("attest-certify", help="certify that implementation, and copies with planted bugs")
+    command = commands.add_parser("attest-certify", help="certify that implementation, and copies with planted bugs")
+    command.add_argument("--all", action="store_true", help="also over HTTP, and with every planted bug")
     command = commands.add_parser("replay", help="play the model's counterexamples on the built-in peers and the SDKs")
     command.add_argument("--publish", action="store_true", help="write counterexamples-on-the-wire.md")
     chosen = argparse.ArgumentParser(add_help=False)
@@ -105,7 +106,7 @@ def _run(arguments: argparse.Namespace) -> bool:
         case "attest-python":
             return attest_python()
         case "attest-certify":
-            return attest_certify()
+            return attest_certify(arguments.all)
         case "replay":
             return replay(arguments.publish)
         case "certify":

@@ -90,11 +90,11 @@ def replay(publish: bool) -> bool:
     unforced = {each["name"]: each["steps"][0]["why"] for each in stored if each["steps"][0]["do"] == "unforced"}
     playable = [each["name"] for each in stored if each["name"] not in unforced]
     servers, clients = _on_sdks()
-    client = shlex.join([mcpassay(), "reference", "client", "{server}"])
-    # The design `mcp` ties a requestState to nothing.
-    server = [mcpassay(), "reference", "server", "--fault", "unbound-request-state"]
+    clients = {
+        "reference": _replay(FROZEN / "mcp", "--client", shlex.join([mcpassay(), "reference", "client", "{server}"]))
+    } | clients
     own = {
-        "Plain MCP": _replay(FROZEN / "mcp", "--client", client, "--", *server),
+        "Plain MCP": _replay(FROZEN / "mcp"),
         "`paper`": _replay(FROZEN, "--attest", "paper"),
         "`hardened`": _replay(FROZEN, "--attest", "hardened"),
     }
@@ -111,15 +111,17 @@ def replay(publish: bool) -> bool:
         "`vectors/scenarios`. [The manual](../../docs/replay.md) says how they are played.",
         "## Built-in peers",
         "Under a profile these are `attest connect`, and `attest serve` in front of the reference server. For plain "
-        "MCP they are the reference client, and the reference server with `--fault unbound-request-state`, as the "
-        "design ties a `requestState` to nothing. Each end is a process of its own.",
+        "MCP they are `reference client --gateway`, and the reference server with `--fault unbound-request-state`, as "
+        "the design ties a `requestState` to nothing. Each end is a process of its own, and mcpassay is the client's "
+        "application, so an attack on a client succeeds when its message is delivered there.",
         reasons.table(playable, own),
         "## Real SDKs",
         "These attacks break no rule of MCP: they show what the protocol leaves open, and are no bugs of the SDKs. An "
         'SDK that speaks only the handshake era gets the counterexamples of `mcp` with `client.era = "handshake"`.',
         "Servers:",
         on_sdks(servers),
-        "Clients. An error of JSON-RPC may mean only that the client offers no sampling at all.",
+        "Clients that act by themselves, beginning with our own. mcpassay can neither choose their requests nor see "
+        "inside them. An error of JSON-RPC may mean only that the client offers no sampling at all.",
         on_sdks(clients),
         "## Why inconclusive",
         "\n".join(f"{number}. {reason[0].upper()}{reason[1:]}." for number, reason in enumerate(reasons.all, 1)),
@@ -127,8 +129,10 @@ def replay(publish: bool) -> bool:
         markdown.table(["Attack", "Why"], [[f"`{name}`", why] for name, why in unforced.items()]),
     )
     print(page)
-    as_modelled = all(own["`hardened`"][name].verdict == "pass" for name in playable) and all(
-        own["`paper`"][name].verdict == "fail" for name in playable if name.startswith("attestmcp/")
+    matching = {"mcp": own["Plain MCP"], "attestmcp": own["`paper`"]}
+    as_modelled = all(
+        (matching[name.partition("/")[0]][name].verdict, own["`hardened`"][name].verdict) == ("fail", "pass")
+        for name in playable
     )
     if publish and as_modelled:
         (PUBLISHED / "counterexamples-on-the-wire.md").write_text(page)

@@ -53,6 +53,9 @@ pub struct Server {
     /// Certify its AttestMCP instead, as paper or hardened. {credentials} and {key} in CMD stand for test files
     #[arg(long, value_name = "PROFILE", help_heading = "Scope")]
     attest: Option<mcpassay_attest::Profile>,
+    /// With --attest, for a server that has credentials of its own: the CAs to trust
+    #[arg(long, value_name = "FILE", requires = "attest", help_heading = "Scope")]
+    roots: Option<PathBuf>,
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
@@ -121,9 +124,13 @@ impl Certify {
         options.command_line.extend(server.allow_remote.then(|| "--allow-remote".into()));
         options.command_line.extend(server.target.words());
         let target = server.target.resolve()?;
-        let setup = attested::server(&target, server.attest, &options)?;
+        let mut setup = attested::server(&target, server.attest, &options)?;
         if let Some(profile) = server.attest {
-            return server.output.finish(&attested::report(setup, &options, &["--attest", profile.name()])?);
+            setup.roots = super::replay::roots(server.roots.as_deref())?;
+            let roots = server.roots.map(|path| path.display().to_string());
+            let mut flags = vec!["--attest", profile.name()];
+            flags.extend(roots.iter().flat_map(|path| ["--roots", path]));
+            return server.output.finish(&attested::report(setup, &options, &flags)?);
         }
         let mut report = certify_server(&target, &options)?;
         attested::lead_with_properties(&mut report, setup);

@@ -1,20 +1,19 @@
 //! `mcpassay replay`: the model's attacks, on real programs.
 
-use std::path::Path;
-
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use mcpassay_attest::Profile;
-use mcpassay_harness::Program;
+use mcpassay_attest::{Profile, Root};
 use mcpassay_harness::replay::{self, Scenario, Setup};
+use mcpassay_harness::{Program, Target};
 use mcpassay_model::{BUILT_IN, Breach, Budget, Choice, Design, Set};
 use mcpassay_reports::text::printable;
 use mcpassay_reports::{Report, Verdict};
 
-use super::certify::{duration, watched};
+use super::certify::{ServerTarget, duration, watched};
 use crate::files;
 use crate::output::{self, Output};
 
@@ -25,6 +24,7 @@ Examples:
   mcpassay replay attestmcp --attest paper
   mcpassay replay attestmcp --attest hardened
   mcpassay replay mcp -- python server.py
+  mcpassay replay mcp --url http://127.0.0.1:3000/mcp
   mcpassay replay attacks/ --client 'node client.js {server}'")]
 pub struct Replay {
     /// A file or folder from `model check --export`, a built-in design, or one of its attacks, as attestmcp/stripped
@@ -33,15 +33,18 @@ pub struct Replay {
     /// The profile of AttestMCP that the programs speak: paper or hardened [default: plain MCP]
     #[arg(long, value_name = "PROFILE", help_heading = "Target")]
     attest: Option<Profile>,
-    /// A client's command, as one word, in which {server} stands for its stdio server
+    /// A client's command, as one word, in which {server} stands for its stdio server, or {url} for one over HTTP
     #[arg(long, value_name = "CMD", help_heading = "Target")]
     client: Option<String>,
     /// The client passes on the plain MCP of its own standard streams, so mcpassay can be its application
     #[arg(long, requires = "client", help_heading = "Target")]
     gateway: bool,
-    /// The command that starts a stdio server
-    #[arg(last = true, value_name = "CMD", help_heading = "Target")]
-    server: Vec<String>,
+    /// With --attest, for a server that has credentials of its own: the CAs to trust
+    #[arg(long, value_name = "FILE", requires = "attest", help_heading = "Target")]
+    roots: Option<PathBuf>,
+    /// Allow a URL that is not loopback. The traffic is hostile: test only what is yours to test
+    #[arg(long, help_heading = "Target")]
+    allow_remote: bool,
     /// The tools that may be called: all, none, or names such as echo,test_* [default: those marked readOnlyHint]
     #[arg(long, value_name = "WHICH")]
     tools: Option<String>,
@@ -49,28 +52,26 @@ pub struct Replay {
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
     #[command(flatten)]
+    server: ServerTarget,
+    #[command(flatten)]
     output: Output,
 }
 
 impl Replay {
     pub fn run(self) -> Result<ExitCode> {
+        let mut setup = self.named_peers()?;
         if let Some(findings) = super::fuzz::replay::load(&self.scenarios)? {
             let mut options = mcpassay_harness::certify::Options::default();
             if let Some(tools) = &self.tools {
                 options.tools = tools.parse().map_err(|why| anyhow::anyhow!("--tools: {why}"))?;
             }
             options.timeout = self.timeout.unwrap_or(options.timeout);
-            let server = (!self.server.is_empty()).then(|| mcpassay_harness::Target {
-                program: Some(program(self.server.clone())),
-                ..Default::default()
-            });
-            return self.output.finish(&super::fuzz::replay::run(findings, server, options)?);
+            options.allow_remote = self.allow_remote;
+            return self.output.finish(&super::fuzz::replay::run(findings, setup.server, options)?);
         }
-        let mut setup = if self.client.is_none() && self.server.is_empty() {
-            built_in_peers(self.attest)?
-        } else {
-            self.named_peers()?
-        };
+        if setup.client.is_none() && setup.server.is_none() {
+            setup = built_in_peers(self.attest)?;
+        }
         if let Some(tools) = &self.tools {
             setup.tools = tools.parse().map_err(|why| anyhow::anyhow!("--tools: {why}"))?;
         }
@@ -89,11 +90,19 @@ impl Replay {
                 .context("--client needs a command, with its quotes closed")
         };
         let mut setup = no_peers(self.attest)?;
-        setup.client = self.client.as_ref().map(words).transpose()?.map(program);
-        setup.gateway = self.gateway;
-        setup.server = (!self.server.is_empty()).then(|| program(self.server.clone()));
+        if let Some(line) = &self.client {
+            setup.set_client(program(words(line)?));
+        }
+        let server = self.server.resolve()?;
+        let is_named = server.program.is_some() || server.url.is_some() || !server.headers.is_empty();
+        (setup.gateway, setup.server) = (self.gateway, is_named.then_some(server));
+        (setup.roots, setup.allow_remote) = (roots(self.roots.as_deref())?, self.allow_remote);
         Ok(setup)
     }
+}
+
+pub(super) fn roots(file: Option<&Path>) -> Result<Vec<Root>> {
+    Ok(file.map(mcpassay_attest::files::read_roots).transpose()?.unwrap_or_default())
 }
 
 fn program(command: Vec<String>) -> Program {
@@ -117,17 +126,18 @@ pub(super) fn built_in_peers(profile: Option<Profile>) -> Result<Setup> {
         Some(program(line.split(' ').map(|word| if word == "mcpassay" { &ourselves } else { word }.into()).collect()))
     };
     let mut setup = no_peers(profile)?;
-    if profile.is_some() {
-        setup.client = command(
+    let (client, server) = match profile {
+        Some(_) => (
             "mcpassay attest connect --profile {profile} --roots {roots} --pins {pins} --mode {mode} --ask nobody -- {server}",
-        );
-        setup.server =
-            command("mcpassay attest serve --credentials {credentials} --key {key} -- mcpassay reference server");
-        setup.gateway = true;
-    } else {
-        setup.client = command("mcpassay reference client {server}");
-        setup.server = command("mcpassay reference server");
-    }
+            "mcpassay attest serve --credentials {credentials} --key {key} -- mcpassay reference server",
+        ),
+        // The design `mcp` ties a requestState to nothing.
+        None => {
+            ("mcpassay reference client --gateway {server}", "mcpassay reference server --fault unbound-request-state")
+        }
+    };
+    (setup.client, setup.gateway) = (command(client), true);
+    setup.server = Some(Target { program: command(server), ..Target::default() });
     Ok(setup)
 }
 

@@ -49,6 +49,12 @@ fn each_attack_on_the_paper_succeeds_against_it() {
 }
 
 #[test]
+fn each_attack_on_plain_mcp_succeeds_against_it() {
+    let plain = run("replay", "scenarios/mcp --timeout 60");
+    assert_eq!(sorted(plain.having(Fail)), with_wire_form("mcp/"), "{}", plain.output);
+}
+
+#[test]
 fn the_repair_stops_every_attack() {
     let hardened = run("replay", "scenarios --attest hardened --timeout 60");
     assert_eq!(sorted(hardened.having(Pass)), with_wire_form(""), "{}", hardened.output);
@@ -68,7 +74,8 @@ fn a_server_alone_is_judged_only_by_attacks_on_servers() {
 fn a_client_that_acts_by_itself_is_attacked_too() {
     let attacks = ["mcp/ungranted", "mcp/impostor", "mcp/repeated-at-host", "mcp/substituted"];
     let files = attacks.map(|attack| format!("scenarios/{attack}.json")).join(" ");
-    let plain = run("replay", &format!("{files} scenarios/mcp/misattributed.json --timeout 60"));
+    let client = "--client mcpassay~reference~client~{server}";
+    let plain = run("replay", &format!("{files} scenarios/mcp/misattributed.json --timeout 60 {client}"));
     assert_eq!(
         (plain.having(Fail), plain.having(Inconclusive)),
         (attacks.into(), vec!["mcp/misattributed"]),

@@ -1,53 +1,52 @@
-use mcpassay_reports::Verdict::{Fail, Inconclusive, Pass, Warn};
+use mcpassay_reports::Verdict::{Fail, Inconclusive, NotApplicable, Pass, Warn};
 
 use crate::{Run, run};
 
-const SERVE: &str = "mcpassay attest serve --credentials {credentials} --key {key}";
-const CONNECT: &str =
-    "mcpassay attest connect --profile {profile} --roots {roots} --pins {pins} --mode {mode} --ask nobody -- {server}";
-const PLAIN: &str = "mcpassay reference server";
+pub const SERVE: &str = "mcpassay attest serve --credentials {credentials} --key {key}";
+const CONNECT: &str = "mcpassay attest connect --profile {profile} --roots {roots} --pins {pins} --mode {mode} --server-id {server_id} --ask nobody -- {server}";
+pub const PLAIN: &str = "mcpassay reference server";
 
-/// Only the requirements for which there is no trial may be left open.
-fn conforms(certified: &Run, passes: usize) {
-    let unplayed = certified
-        .report()
-        .results
-        .iter()
-        .filter(|outcome| outcome.verdict == Inconclusive && !outcome.observed.starts_with("No trial"));
-    assert_eq!(
-        (certified.code, certified.having(Pass).len(), unplayed.count()),
-        (Some(0), passes, 0),
-        "{}",
-        certified.output
-    );
+/// Every requirement that applies was exercised, and held.
+#[track_caller]
+pub fn conforms(certified: &Run, passes: usize) {
+    let open = [certified.having(Warn), certified.having(Inconclusive)].concat();
+    assert_eq!((certified.code, certified.having(Pass).len(), open), (Some(0), passes, vec![]), "{}", certified.output);
 }
 
 #[test]
 fn a_paper_server_conforms_and_can_be_replayed_to() {
-    let paper = run("certify server", &format!("--attest paper --timeout 60 -- {SERVE} -- {PLAIN}"));
-    conforms(&paper, 14);
+    let paper = run("certify server", &format!("--attest paper --timeout 60 -- {SERVE} -- {{server}}"));
+    conforms(&paper, 20);
     assert_eq!(paper.properties(), [Pass, Pass, Warn, Pass]);
 }
 
 #[test]
 fn a_hardened_server_conforms_and_has_every_property() {
-    let hardened = run("certify server", &format!("--attest hardened --timeout 60 -- {SERVE} -- {PLAIN}"));
-    conforms(&hardened, 17);
+    let hardened = run("certify server", &format!("--attest hardened --timeout 60 -- {SERVE} -- {{server}}"));
+    conforms(&hardened, 25);
     assert_eq!(hardened.properties(), [Pass; 4]);
 }
 
 #[test]
 fn a_paper_client_conforms_and_has_none_of_the_properties() {
     let paper = run("certify client", &format!("--attest paper --gateway --timeout 60 -- {CONNECT}"));
-    conforms(&paper, 28);
+    conforms(&paper, 37);
     assert_eq!(paper.properties(), [Warn; 4]);
 }
 
 #[test]
 fn a_hardened_client_conforms_and_has_every_property() {
     let hardened = run("certify client", &format!("--attest hardened --gateway --timeout 60 -- {CONNECT}"));
-    conforms(&hardened, 34);
+    conforms(&hardened, 44);
     assert_eq!(hardened.properties(), [Pass; 4]);
+}
+
+#[test]
+fn a_requirement_without_a_trial_says_what_it_needs() {
+    let flags = format!("--attest paper --only AT-303 --only AT-510 --timeout 60 -- {SERVE} -- {PLAIN}");
+    let bare = run("certify server", &flags);
+    assert_eq!((bare.having(Inconclusive), bare.having(NotApplicable)), (vec!["AT-303"], vec!["AT-510"]));
+    assert!(bare.outcome("AT-303").advice.contains("{server}"));
 }
 
 #[test]
@@ -79,6 +78,5 @@ fn a_plain_server_lacks_the_properties_and_fails_only_if_attestmcp_is_asked_for(
 #[test]
 fn a_command_that_cannot_take_the_test_files_is_told_so() {
     run("certify server", "--attest paper -- server {credentials}").could_not_run("also needs {key}");
-    run("certify server", "--attest paper --url http://127.0.0.1:{port}/mcp -- server").could_not_run("on stdio");
     run("certify server", &format!("--attest paper --only tools.* -- {PLAIN}")).could_not_run("matches no requirement");
 }

@@ -2,6 +2,7 @@
 
 mod attacks;
 mod attest;
+mod http;
 
 use std::path::Path;
 use std::process::Command;
@@ -16,7 +17,7 @@ struct Run {
     report: Option<Report>,
 }
 
-/// Runs `mcpassay COMMAND FLAGS`, both split at spaces.
+/// Runs `mcpassay COMMAND FLAGS`, both split at spaces. In a flag, `~` stands for a space.
 fn run(command: &str, flags: &str) -> Run {
     let folder = tempfile::tempdir().unwrap();
     let json = folder.path().join("report.json");
@@ -25,7 +26,7 @@ fn run(command: &str, flags: &str) -> Run {
         .args(command.split(' '))
         .arg("--json")
         .arg(&json)
-        .args(flags.split(' '))
+        .args(flags.split(' ').map(|word| word.replace('~', " ")))
         .env("PATH", path)
         .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../vectors"))
         .output()

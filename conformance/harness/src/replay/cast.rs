@@ -1,23 +1,27 @@
 //! Who plays each party of a scenario, and how a program is handed its test roots and credentials.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use mcpassay_attest::files::{self, Document};
-use mcpassay_attest::{Client, ClientConfig, MemoryPins, Profile, Server, ServerConfig};
+use mcpassay_attest::{Client, ClientConfig, MemoryPins, Profile, Root, Server, ServerConfig};
+use mcpassay_spec::Transport;
 use tempfile::TempDir;
 
 use super::Setup;
-use super::issuers::{Clock, ENDPOINT, Issuers};
+use super::issuers::{Clock, Issuers, STDIO};
+use super::link::{Entrance, Known};
 use super::played::{PlayedClient, PlayedServer};
-use super::running::{Kind, Running};
+use super::running::{Kind, Record, Running};
 use super::scenario::{Deliver, Identity, Scenario, Send, Step};
+use super::script::unlimited;
+use super::setup::{PINS, SERVER, SERVER_ID, URL, names};
 use super::stage::Stop;
-use crate::Program;
-use crate::target::quoted;
+use crate::certify::client::SCENARIO_VARIABLE;
+use crate::target::PORT;
+use crate::{Program, Target};
 
-pub const SERVER_PLACEHOLDER: &str = "{server}";
+const PINS_FILE: &str = "pins.json";
 
 pub enum End {
     Client(Box<PlayedClient>),
@@ -28,22 +32,46 @@ pub enum End {
 pub struct Cast<'a> {
     scenario: &'a Scenario,
     setup: &'a Setup,
+    known: &'a Known,
     ends: BTreeMap<String, End>,
     issuers: Issuers,
     pub clock: Clock,
-    /// The files of each party, which outlast its restarts.
+    /// The server under test, with its port chosen.
+    server: Option<Target>,
+    /// What a client that the harness plays means to reach.
+    endpoint: String,
+    /// The files and the entrance of each party, which outlast its restarts.
     folders: BTreeMap<String, TempDir>,
+    entrances: BTreeMap<String, Entrance>,
     pins: BTreeMap<String, MemoryPins>,
-}
-
-fn stuck(cause: impl std::fmt::Display) -> Stop {
-    Stop::Stuck(cause.to_string())
+    /// Of the programs that have been stopped, in that order.
+    records: Vec<Record>,
 }
 
 impl<'a> Cast<'a> {
-    pub fn new(scenario: &'a Scenario, setup: &'a Setup, pace: u64) -> Self {
-        let (ends, issuers, folders, pins) = Default::default();
-        Self { scenario, setup, ends, issuers, clock: Clock::new(pace), folders, pins }
+    pub fn new(scenario: &'a Scenario, setup: &'a Setup, known: &'a Known, pace: u64) -> Self {
+        let (ends, issuers, server, endpoint, folders, entrances, pins, records) = Default::default();
+        let clock = Clock::new(pace);
+        Self { scenario, setup, known, ends, issuers, clock, server, endpoint, folders, entrances, pins, records }
+    }
+
+    /// Chooses every address before the first certificate is signed, as that must list them.
+    fn prepare(&mut self) -> Result<(), Stop> {
+        if !self.endpoint.is_empty() {
+            return Ok(());
+        }
+        self.server = self.setup.server.as_ref().map(with_free_port).transpose().map_err(Stop::stuck)?;
+        let url = self.server.as_ref().and_then(|server| server.address(0).ok().flatten());
+        self.endpoint = url.map_or(STDIO.into(), |url| url.origin().ascii_serialization() + url.path());
+        self.issuers.endpoints.extend([STDIO.into(), self.endpoint.clone()]);
+        let (scenario, transport) = (self.scenario, self.setup.client_transport);
+        for step in scenario.steps.iter().filter(|_| transport != Transport::Stdio) {
+            if let Step::Start { client, .. } = step {
+                let address = self.entrance(client, transport)?.address();
+                self.issuers.endpoints.insert(address);
+            }
+        }
+        Ok(())
     }
 
     pub fn profile(&self) -> Option<Profile> {
@@ -51,56 +79,77 @@ impl<'a> Cast<'a> {
     }
 
     pub fn end(&mut self, party: &str) -> Result<&mut End, Stop> {
-        self.ends.get_mut(party).ok_or_else(|| stuck(format_args!("{party} has not started")))
+        self.ends.get_mut(party).ok_or_else(|| Stop::stuck(format_args!("{party} has not started")))
     }
 
     pub fn has_real_server(&self) -> bool {
         self.ends.values().any(|end| matches!(end, End::Running(program) if program.kind == Kind::Server))
     }
 
-    pub async fn dismiss(self) {
+    /// Stops every program. Gives what each did, and whether a client has left anything where its pins belong.
+    pub async fn dismiss(mut self) -> (Vec<Record>, bool) {
         let running = self
             .ends
             .into_values()
             .filter_map(|end| if let End::Running(program) = end { Some(program) } else { None });
-        futures_util::future::join_all(running.map(|program| program.stop())).await;
+        self.records.extend(futures_util::future::join_all(running.map(|program| program.stop())).await);
+        (self.records, self.folders.values().any(|folder| folder.path().join(PINS_FILE).exists()))
     }
 
     async fn retire(&mut self, party: &str) {
         if let Some(End::Running(program)) = self.ends.remove(party) {
-            program.stop().await;
+            self.records.push(program.stop().await);
         }
     }
 
-    fn path(&mut self, party: &str, file: &str) -> Result<PathBuf, Stop> {
+    /// Stops the client, and leaves bytes that are of no format where it keeps its pins.
+    pub async fn damage_pins(&mut self, party: &str) -> Result<(), Stop> {
+        self.retire(party).await;
+        std::fs::write(self.folder(party)?.join(PINS_FILE), b"{\"\xff\0\n").map_err(Stop::stuck)
+    }
+
+    fn folder(&mut self, party: &str) -> Result<PathBuf, Stop> {
         if !self.folders.contains_key(party) {
-            self.folders.insert(party.into(), tempfile::tempdir().map_err(stuck)?);
+            self.folders.insert(party.into(), tempfile::tempdir().map_err(Stop::stuck)?);
         }
-        Ok(self.folders[party].path().join(file))
+        Ok(self.folders[party].path().into())
+    }
+
+    fn entrance(&mut self, party: &str, transport: Transport) -> Result<&Entrance, Stop> {
+        if !self.entrances.contains_key(party) {
+            let entrance = Entrance::new(transport, &self.folder(party)?, &self.setup.relay);
+            self.entrances.insert(party.into(), entrance.map_err(Stop::stuck)?);
+        }
+        Ok(&self.entrances[party])
     }
 
     /// Writes `document` among the files of `party`, and puts its path where the command asks for it.
-    fn hand_over(&mut self, party: &str, program: Program, document: &Document) -> Result<Program, Stop> {
-        let path = self.path(party, &format!("{}.json", document.kind()))?;
+    fn hand_over(&mut self, party: &str, program: &Program, document: &Document) -> Result<Program, Stop> {
+        let path = self.folder(party)?.join(format!("{}.json", document.kind()));
         let _ = std::fs::remove_file(&path);
-        files::write(&path, document).map_err(stuck)?;
+        files::write(&path, document).map_err(Stop::stuck)?;
         Ok(program.filled(&format!("{{{}}}", document.kind()), &path.display().to_string()))
     }
 
-    fn attacks_a_client(&self) -> bool {
-        self.scenario.victim().is_some_and(|victim| self.scenario.is_client(victim))
+    fn roots(&mut self) -> Vec<Root> {
+        [self.issuers.roots(), self.setup.roots.clone()].concat()
     }
 
-    /// A client that acts by itself cannot be made to help with an attack on a server.
+    fn attacks_a_client(&self) -> bool {
+        self.setup.client.is_some() && self.scenario.victim().is_some_and(|victim| self.scenario.is_client(victim))
+    }
+
+    /// A client that acts by itself cannot be made to help with an attack on a server. Nor can one for which the
+    /// server's own certificate has no endpoint.
     pub async fn start(&mut self, party: &str, honest: bool) -> Result<(), Stop> {
+        self.prepare()?;
         self.retire(party).await;
         self.clock.release();
+        let helps = self.setup.gateway && !self.setup.server_has_own_credentials();
         let end = match &self.setup.client {
-            Some(program) if honest && (self.setup.gateway || self.attacks_a_client()) => {
-                self.real_client(party, program)?
-            }
+            Some(program) if honest && (helps || self.attacks_a_client()) => self.real_client(party, program)?,
             _ => End::Client(Box::new(PlayedClient(self.profile().map(|profile| {
-                let config = ClientConfig::new(profile, self.issuers.roots(), party, ENDPOINT);
+                let config = ClientConfig::new(profile, self.roots(), party, self.endpoint.clone());
                 Client::new(config, self.pins.entry(party.into()).or_default().clone())
             })))),
         };
@@ -109,39 +158,35 @@ impl<'a> Cast<'a> {
     }
 
     fn real_client(&mut self, party: &str, program: &Program) -> Result<End, Stop> {
-        let (door, executable) = (self.path(party, "door")?, self.path(party, "server")?);
-        let relay = self.setup.relay.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
-        if !executable.exists() {
-            let script = format!("#!/bin/sh\nexec {relay} {}\n", quoted(&door.display().to_string()));
-            std::fs::write(&executable, script).map_err(stuck)?;
-            std::fs::set_permissions(&executable, PermissionsExt::from_mode(0o700)).map_err(stuck)?;
-        }
-        let mut program = program.clone();
-        if !program.command.iter().any(|word| word.contains(SERVER_PLACEHOLDER)) {
-            program.command.push(SERVER_PLACEHOLDER.into());
-        }
-        program = program.filled(SERVER_PLACEHOLDER, &executable.display().to_string());
+        let mut program = expecting(program, self.scenario.server_id.as_deref());
+        program.env.push((SCENARIO_VARIABLE.0.into(), SCENARIO_VARIABLE.1.into()));
         if let Some(profile) = self.profile() {
-            let roots = Document::Roots(self.issuers.roots());
-            program = (self.hand_over(party, program, &roots)?)
-                .filled("{pins}", &self.path(party, "pins.json")?.display().to_string())
+            let roots = Document::Roots(self.roots());
+            program = (self.hand_over(party, &program, &roots)?)
+                .filled(PINS, &self.folder(party)?.join(PINS_FILE).display().to_string())
                 .filled("{profile}", profile.name())
                 .filled("{mode}", self.scenario.mode.name());
         }
-        let kind = if self.setup.gateway { Kind::Gateway } else { Kind::Client };
-        Ok(End::Running(Box::new(Running::start(kind, &program, Some(&door), self.setup)?)))
+        if ![SERVER, URL, PORT].iter().any(|placeholder| names(&program, placeholder)) {
+            program.command.push(URL.into());
+        }
+        let setup = self.setup;
+        let entrance = self.entrance(party, setup.client_transport)?;
+        program = program.filled(SERVER, &entrance.address()).filled(URL, &entrance.address());
+        program = program.filled(PORT, &entrance.port().unwrap_or_default().to_string());
+        Ok(End::Running(Box::new(Running::client(&program, entrance, setup)?)))
     }
 
-    /// Whether the scenario needs of `party` what no real server can be made to do.
+    /// Whether the scenario needs of `party` what the real server cannot be made to do.
     fn needs_playing(&self, party: &str, identity: Option<&Identity>) -> bool {
         let scripted = self.scenario.steps.iter().any(|step| match step {
             Step::Send(Send { from: Some(from), .. }) => from == party,
             Step::Deliver(Deliver { to, reply: Some(_), .. }) => to == party,
             _ => false,
         });
-        let unasked = self.setup.client.is_some() && !self.setup.gateway;
-        self.attacks_a_client()
-            && (scripted || unasked || identity.is_none_or(|identity| identity.expiries().next().is_some()))
+        let is_ours = self.setup.starts_server() && !self.setup.server_has_own_credentials();
+        let expires = identity.is_none_or(|identity| identity.expiries().next().is_some());
+        self.attacks_a_client() && (scripted || !self.setup.gateway || !is_ours || expires)
     }
 
     pub async fn listen(
@@ -151,39 +196,80 @@ impl<'a> Cast<'a> {
         name: &str,
         identity: Option<&Identity>,
     ) -> Result<(), Stop> {
+        self.prepare()?;
+        let real = self.server.clone().filter(|_| honest && !self.needs_playing(party, identity));
+        if real.is_some() && self.ends.contains_key(party) && !self.setup.starts_server() {
+            return Err(Stop::stuck("a server that is named by its URL alone cannot be restarted"));
+        }
         self.retire(party).await;
-        let real = self.setup.server.as_ref().filter(|_| honest && !self.needs_playing(party, identity));
         let end = match (real, self.profile().zip(identity)) {
-            (Some(program), attested) => {
-                let mut program = program.clone();
-                if let Some((profile, identity)) = attested {
-                    let credentials = self.issuers.issue(profile, identity, &mut self.clock).map_err(stuck)?;
-                    let key = Document::Key(self.issuers.key(&identity.key));
-                    program = self.hand_over(party, program, &Document::Credentials(profile, Box::new(credentials)))?;
-                    program = self.hand_over(party, program, &key)?.filled("{profile}", profile.name());
-                }
-                End::Running(Box::new(Running::start(Kind::Server, &program, None, self.setup)?))
-            }
-            (None, None) => End::Server(Box::new(PlayedServer::new(name, None, None))),
+            (Some(target), attested) => End::Running(Box::new(self.real_server(party, target, attested).await?)),
+            (None, None) => End::Server(Box::new(PlayedServer::new(name, None))),
             (None, Some((profile, identity))) => End::Server(Box::new(self.played_server(profile, name, identity)?)),
         };
         self.ends.insert(party.into(), end);
         Ok(())
     }
 
-    fn played_server(&mut self, profile: Profile, name: &str, identity: &Identity) -> Result<PlayedServer, Stop> {
-        let mut issue = |identity: &Identity| self.issuers.issue(profile, identity, &mut self.clock).map_err(stuck);
-        let mut own = identity.clone();
-        let borrowed = match identity.borrowed {
-            true => Some(serde_json::to_value(issue(identity)?.capability_cert).map_err(stuck)?),
-            false => None,
-        };
-        if identity.borrowed {
-            own.key = "impostor".into();
+    async fn real_server(
+        &mut self,
+        party: &str,
+        mut target: Target,
+        attested: Option<(Profile, &Identity)>,
+    ) -> Result<Running, Stop> {
+        if self.setup.server_has_own_credentials() {
+            if attested.is_some_and(|(_, identity)| *identity != unlimited(&identity.server_id)) {
+                return Err(Stop::stuck("that needs a server whose command takes {credentials} and {key}"));
+            }
+        } else if let Some(((profile, identity), program)) = attested.zip(target.program.as_mut()) {
+            let credentials = self.issuers.issue(profile, identity, &mut self.clock).map_err(Stop::stuck)?;
+            let key = Document::Key(self.issuers.key(&identity.key));
+            *program = self.hand_over(party, program, &Document::Credentials(profile, Box::new(credentials)))?;
+            *program = self.hand_over(party, program, &key)?;
         }
-        let mut config = ServerConfig::new(profile, issue(&own)?, self.issuers.key(&own.key));
-        // It is the client that is being tested, so the server does not spare it a certificate for somewhere else.
-        config.any_endpoint = true;
-        Ok(PlayedServer::new(name, Some(Server::new(config).map_err(stuck)?), borrowed))
+        let (setup, known) = (self.setup, self.known);
+        let entrance = setup.plays_application().then(|| self.entrance(party, Transport::Stdio)).transpose()?;
+        let address = entrance.map(Entrance::address).unwrap_or_default();
+        let profile = setup.profile.map_or("{profile}", Profile::name);
+        target.program = target.program.map(|program| program.filled(SERVER, &address).filled("{profile}", profile));
+        Running::server(target, entrance, known, setup).await
     }
+
+    fn played_server(&mut self, profile: Profile, name: &str, identity: &Identity) -> Result<PlayedServer, Stop> {
+        let mut issue =
+            |identity: &Identity| self.issuers.issue(profile, identity, &mut self.clock).map_err(Stop::stuck);
+        let own =
+            Identity { key: if identity.borrowed { "impostor" } else { &identity.key }.into(), ..identity.clone() };
+        let borrowed = identity.borrowed.then(|| issue(identity)).transpose()?;
+        let (hears_with, answers_with) = (issue(&Identity { elsewhere: false, ..own.clone() })?, issue(&own)?);
+        let config = ServerConfig::new(profile, hears_with, self.issuers.key(&own.key));
+        let server = Server::new(config.clone()).map_err(Stop::stuck)?;
+        let mut played = PlayedServer::new(name, Some(server));
+        played.credentials = Some((config.credentials, answers_with));
+        played.borrowed = borrowed.and_then(|borrowed| serde_json::to_value(borrowed.capability_cert).ok());
+        Ok(played)
+    }
+}
+
+fn with_free_port(target: &Target) -> std::io::Result<Target> {
+    let Some(url) = &target.url else { return Ok(target.clone()) };
+    let port = std::net::TcpListener::bind(("127.0.0.1", 0))?.local_addr()?.port().to_string();
+    let program = target.program.as_ref().map(|program| program.filled(PORT, &port));
+    Ok(Target { program, url: Some(url.replace(PORT, &port)), headers: target.headers.clone() })
+}
+
+/// The client that is told to expect `server_id`, or the one without the words that would tell it so.
+fn expecting(program: &Program, server_id: Option<&str>) -> Program {
+    if let Some(server_id) = server_id {
+        return program.filled(SERVER_ID, server_id);
+    }
+    let mut bare = Program { command: Vec::new(), ..program.clone() };
+    for word in &program.command {
+        if word == SERVER_ID {
+            bare.command.pop_if(|flag| flag.starts_with('-'));
+        } else if !word.contains(SERVER_ID) {
+            bare.command.push(word.clone());
+        }
+    }
+    bare
 }

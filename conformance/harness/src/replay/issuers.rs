@@ -1,15 +1,18 @@
 //! The test CAs of one scenario, and the clock by which their credentials expire.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use mcpassay_attest::{
     Bytes, Certificate, Credentials, CrossCertificate, Moment, Name, Profile, RevocationList, Root, SecretKey, Signed,
 };
+use serde_json::Value;
 
 use super::scenario::{Identity, Issuer, Revoked};
 
-pub const ENDPOINT: &str = "stdio";
+pub const STDIO: &str = "stdio";
+/// The label of the key that is the neutral point. Unless it is refused, anyone can sign anything with it.
+pub const WEAK_KEY: &str = "of small order";
 const OTHER_ENDPOINT: &str = "https://elsewhere.invalid/mcp";
 const PARTNER_NAMESPACE: &str = "partner.example";
 const HOUR: u64 = 3600;
@@ -66,9 +69,30 @@ impl Clock {
     }
 }
 
-/// Keys by label, new for each scenario, so that no test root is ever worth trusting again.
 #[derive(Default)]
-pub struct Issuers(BTreeMap<String, SecretKey>);
+pub struct Issuers {
+    /// By label, and new for each scenario, so that no test root is ever worth trusting again.
+    keys: BTreeMap<String, SecretKey>,
+    /// Every address at which the scenario's clients reach a server.
+    pub endpoints: BTreeSet<String>,
+}
+
+/// The neutral point as a key; or, followed by zero, the signature of every message under that key.
+pub fn neutral<const N: usize>() -> Bytes<N> {
+    Bytes(std::array::from_fn(|index| u8::from(index == 0)))
+}
+
+/// Another spelling of `signature`, which verifies wherever `S` is not checked against the order of the group.
+pub fn unreduced(signature: &Value) -> Option<Value> {
+    // The order is 2^252 and this (RFC 8032, section 5.1).
+    const REST_OF_ORDER: u128 = 0x14de_f9de_a2f7_9cd6_5812_631a_5cf5_d3ed;
+    let Bytes::<64>(mut bytes) = signature.as_str()?.parse().ok()?;
+    let [_, _, low, high] = bytes.as_chunks_mut::<16>().0 else { return None };
+    let (sum, carry) = u128::from_le_bytes(*low).overflowing_add(REST_OF_ORDER);
+    *low = sum.to_le_bytes();
+    *high = u128::from_le_bytes(*high).checked_add((1 << 124) + u128::from(carry))?.to_le_bytes();
+    Some(Bytes(bytes).into())
+}
 
 fn name(text: &str) -> Result<Name, String> {
     text.parse().map_err(|cause| format!("{text:?} is no name: {cause}"))
@@ -84,7 +108,7 @@ fn ca_name(issuer: Issuer) -> &'static str {
 
 impl Issuers {
     pub fn key(&mut self, label: &str) -> SecretKey {
-        self.0.entry(label.into()).or_insert_with(|| SecretKey::generate(Moment::system())).clone()
+        self.keys.entry(label.into()).or_insert_with(|| SecretKey::generate(Moment::system())).clone()
     }
 
     fn ca(&mut self, issuer: Issuer) -> (Name, SecretKey) {
@@ -106,9 +130,12 @@ impl Issuers {
             issued_by: issued_by.clone(),
             issued_at: if identity.not_yet_valid { real_now() + HOUR } else { issued_at },
             expires_at: clock.expiry(identity.expires),
-            public_key: self.key(&identity.key).public_key(),
+            public_key: if identity.key == WEAK_KEY { neutral() } else { self.key(&identity.key).public_key() },
             epoch: hardened.then_some(identity.epoch),
-            endpoints: hardened.then(|| vec![if identity.elsewhere { OTHER_ENDPOINT } else { ENDPOINT }.into()]),
+            endpoints: hardened.then(|| match identity.elsewhere {
+                true => vec![OTHER_ENDPOINT.into()],
+                false => self.endpoints.iter().cloned().collect(),
+            }),
             tools: (hardened && identity.other_tools).then(|| [("another_tool".into(), Bytes([0; 32]))].into()),
         };
         let signer = if identity.forged { self.key("forger") } else { issuer_key.clone() };

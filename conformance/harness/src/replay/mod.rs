@@ -1,20 +1,20 @@
-//! The model's counterexamples as scenarios, played on real programs over stdio.
+//! The model's counterexamples as scenarios, played on real programs.
 //!
 //! The harness is the attacker between a client and a server, and plays whichever of them it is not given.
 
 mod cast;
 pub mod certify;
 mod issuers;
+mod link;
 mod plain;
 mod played;
 mod running;
 mod scenario;
 mod script;
+mod setup;
 mod stage;
 mod survey;
 mod translate;
-
-use std::time::Duration;
 
 use futures_util::StreamExt;
 use mcpassay_attest::Profile;
@@ -23,68 +23,15 @@ use mcpassay_reports::{Outcome, Report, Subject, Verdict, WireLine};
 
 pub use scenario::Scenario;
 use scenario::Step;
+pub use setup::Setup;
 use stage::{Played, Stop};
 use survey::{Control, Survey};
 
-use crate::certify::Tools;
 use crate::secrets::Secrets;
-use crate::{Error, Program, Target};
+use crate::{Error, Target};
 
-const JOBS: usize = 4;
 const WIRE_LINES: usize = 6;
 const WIRE_WIDTH: usize = 400;
-
-/// The programs under test, and how they are run.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Setup {
-    /// The profile of AttestMCP that they speak, if any.
-    pub profile: Option<Profile>,
-    /// A client, which starts `{server}`.
-    pub client: Option<Program>,
-    /// Whether the client passes on the plain MCP of its own standard streams, as `mcpassay attest connect` does.
-    pub gateway: bool,
-    /// A stdio server.
-    pub server: Option<Program>,
-    /// The server's tools that may be called.
-    pub tools: Tools,
-    /// How long to wait for a program.
-    pub timeout: Duration,
-    /// A command that joins its standard streams to the Unix socket that is named after it.
-    pub relay: Vec<String>,
-}
-
-impl Setup {
-    /// No programs yet.
-    pub fn new(relay: Vec<String>) -> Self {
-        let (tools, timeout) = (Tools::ReadOnly, Duration::from_secs(10));
-        Self { profile: None, client: None, gateway: false, server: None, tools, timeout, relay }
-    }
-
-    fn programs(&self) -> impl Iterator<Item = &Program> {
-        self.client.iter().chain(&self.server)
-    }
-
-    /// A client that is given our roots must not keep its own pins, nor choose its own mode.
-    fn check(&self) -> Result<(), Error> {
-        let has = |program: &Program, placeholder: &str| program.typed().contains(placeholder);
-        for program in self.programs() {
-            let attested = ["{roots}", "{credentials}"].into_iter().find(|placeholder| has(program, placeholder));
-            let needed: &[_] = match attested {
-                Some(placeholder) if self.profile.is_none() => {
-                    return Err(Error::new(format!("the command has {placeholder}, so name a profile with --attest")));
-                }
-                Some("{roots}") => &["{pins}", "{mode}"],
-                Some(_) => &["{key}"],
-                None => &[],
-            };
-            if let Some(missing) = needed.iter().find(|placeholder| !has(program, placeholder)) {
-                return Err(Error::new(format!("the command also needs {missing}: see docs/certify-attest.md")));
-            }
-        }
-        Ok(())
-    }
-}
 
 /// Turns what was played into text that has no secrets in it.
 struct Scribe {
@@ -94,13 +41,13 @@ struct Scribe {
 
 impl Scribe {
     fn new(setup: &Setup) -> Self {
-        let secrets = |program: &Program| {
+        let secrets = |target: Target| {
             // They follow flags that sound secret, and are not.
-            let program = program.filled("{credentials}", "").filled("{key}", "");
-            Secrets::of(&Target { program: Some(program), ..Target::default() })
+            let program = target.program.map(|program| program.filled("{credentials}", "").filled("{key}", ""));
+            Secrets::of(&Target { program, ..target })
         };
-        let mut scribe = Self { secrets: setup.programs().map(secrets).collect(), subject: String::new() };
-        scribe.subject = scribe.hide(&setup.programs().map(Program::typed).collect::<Vec<_>>().join(" ⇄ "));
+        let mut scribe = Self { secrets: setup.targets().map(secrets).collect(), subject: String::new() };
+        scribe.subject = scribe.hide(&setup.targets().map(|target| target.name()).collect::<Vec<_>>().join(" ⇄ "));
         scribe
     }
 
@@ -118,7 +65,8 @@ impl Scribe {
 
     fn report(&self, command: &str, setup: &Setup) -> Report {
         let mut report = Report::new(command);
-        let facts = [("profile", setup.profile.map_or("plain MCP", Profile::name)), ("transport", "stdio")];
+        let facts =
+            [("profile", setup.profile.map_or("plain MCP", Profile::name)), ("transport", setup.transport().name())];
         report.subjects.push(Subject {
             name: self.subject.clone(),
             facts: facts.map(|(name, fact)| (name.into(), fact.into())).into(),
@@ -133,7 +81,9 @@ impl Scribe {
         let advice = match (setup.profile, role) {
             (None, _) => "",
             (_, "client") => "\nAn AttestMCP client's command takes {roots}, {pins} and {mode}.",
-            _ => "\nAn AttestMCP server's command takes {credentials} and {key}.",
+            _ => {
+                "\nAn AttestMCP server's command takes {credentials} and {key}. If it has its own, name their CA with --roots."
+            }
         };
         Err(Error::new(
             self.hide(&format!("no honest connection could be made with the {role}: {}{advice}", stop.cause())),
@@ -142,6 +92,10 @@ impl Scribe {
 }
 
 impl Stop {
+    fn stuck(cause: impl std::fmt::Display) -> Self {
+        Self::Stuck(cause.to_string())
+    }
+
     /// Why a step that should have been harmless was not taken.
     fn cause(&self) -> String {
         match self {
@@ -176,11 +130,12 @@ fn fate<'a>(scenario: &Scenario, played: &'a Played) -> Fate<'a> {
 /// Runs `work` on each item, a few at a time and in order, until `stop`. Says whether that came first.
 async fn each<'a, T, R>(
     items: &'a [T],
+    jobs: usize,
     work: impl AsyncFn(&'a T) -> R,
     stop: impl Future<Output = ()>,
 ) -> (Vec<R>, Option<String>) {
     let (work, numbered) = (&work, futures_util::stream::iter(items.iter().enumerate()));
-    let results = numbered.map(|(index, item)| async move { (index, work(item).await) }).buffer_unordered(JOBS);
+    let results = numbered.map(|(index, item)| async move { (index, work(item).await) }).buffer_unordered(jobs);
     let mut done: Vec<_> = results.take_until(stop).collect().await;
     done.sort_by_key(|(index, _)| *index);
     let cut_short = (done.len() < items.len()).then(|| "interrupted".into());
@@ -189,8 +144,8 @@ async fn each<'a, T, R>(
 
 /// Plays each scenario. An attack that succeeds is a `fail`, and one that a program stops a `pass`.
 pub async fn run(scenarios: &[Scenario], setup: &Setup, stop: impl Future<Output = ()>) -> Result<Report, Error> {
-    setup.check()?;
     let scribe = Scribe::new(setup);
+    setup.check().map_err(|error| Error::new(scribe.hide(&error.0)))?;
     let mut report = scribe.report("replay", setup);
     let surveyed = async {
         if setup.client.is_some() {
@@ -210,22 +165,23 @@ pub async fn run(scenarios: &[Scenario], setup: &Setup, stop: impl Future<Output
             return Ok(report);
         }
     };
+    survey.note_transport(&mut report);
     (report.results, report.cut_short) =
-        each(scenarios, async |scenario| judge(scenario, setup, &survey, &scribe).await, stop).await;
+        each(scenarios, setup.jobs(), async |scenario| judge(scenario, setup, &survey, &scribe).await, stop).await;
     Ok(report)
 }
 
 async fn judge(scenario: &Scenario, setup: &Setup, survey: &Survey, scribe: &Scribe) -> Outcome {
-    let victim = scenario
-        .victim()
-        .map(|victim| if scenario.is_client(victim) { ("client", &setup.client) } else { ("server", &setup.server) });
+    let victim = scenario.victim().map(|victim| {
+        if scenario.is_client(victim) { ("client", setup.client.is_some()) } else { ("server", setup.server.is_some()) }
+    });
     let mut outcome = match (victim, scenario.steps.first()) {
         (None, Some(Step::Unforced { why })) => {
             let mut outcome = scribe.outcome(&scenario.name, Verdict::Inconclusive, why, &[]);
             outcome.advice = format!("It has no wire form: {why}.");
             outcome
         }
-        (Some((role, None)), _) => {
+        (Some((role, false)), _) => {
             scribe.outcome(&scenario.name, Verdict::NotApplicable, &format!("It attacks a {role}."), &[])
         }
         _ => {

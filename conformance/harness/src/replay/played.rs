@@ -1,6 +1,6 @@
 //! The ends that the harness plays itself: plain MCP, inside the AttestMCP library if there is a profile.
 
-use mcpassay_attest::{Client, Moment, Reason, Server, Ticket};
+use mcpassay_attest::{Client, Credentials, Moment, Reason, Server, Ticket};
 use serde_json::Value;
 
 use super::plain;
@@ -16,7 +16,7 @@ fn cannot_send(reason: Reason) -> Stop {
 }
 
 fn refused(reason: Reason) -> Stop {
-    Stop::Refused(Refused { reason: reason.code().into(), by_program: false, of_request: false, answer: None })
+    Refused::untold(reason.code(), false)
 }
 
 pub struct PlayedClient(pub Option<Client>);
@@ -42,15 +42,18 @@ impl PlayedClient {
 pub struct PlayedServer {
     name: String,
     server: Option<Server>,
+    /// Those under which it takes a hello, and those that it shows. They differ if the latter are for another endpoint:
+    /// it is the client that is being tested, so the server does not spare it those.
+    pub credentials: Option<(Credentials, Credentials)>,
     /// A certificate whose key it lacks. It signs with its own, and puts this in its hello afterwards.
-    borrowed: Option<Value>,
+    pub borrowed: Option<Value>,
     /// Of the messages that it took, the id and the way back.
     tickets: Vec<(Value, Ticket)>,
 }
 
 impl PlayedServer {
-    pub fn new(name: &str, server: Option<Server>, borrowed: Option<Value>) -> Self {
-        Self { name: name.into(), server, borrowed, tickets: Vec::new() }
+    pub fn new(name: &str, server: Option<Server>) -> Self {
+        Self { name: name.into(), server, credentials: None, borrowed: None, tickets: Vec::new() }
     }
 
     pub fn send(&mut self, message: Value, skew: i64) -> Result<Value, Stop> {
@@ -62,8 +65,14 @@ impl PlayedServer {
 
     /// Takes a message, and answers a request with `reply` or else harmlessly.
     pub fn receive(&mut self, message: &Value, reply: Option<&Value>) -> Result<Option<Value>, Stop> {
-        if let Some(server) = &mut self.server {
+        if let Some((server, (heard, shown))) = self.server.as_mut().zip(self.credentials.as_ref()) {
+            let show = |server: &mut Server, credentials: &Credentials| match plain::is_hello(message) {
+                true => server.set_credentials(credentials.clone()).map_err(Stop::stuck),
+                false => Ok(()),
+            };
+            show(server, heard)?;
             let taken = server.receive(message.to_string().as_bytes(), moment(0));
+            show(server, shown)?;
             self.tickets.push((message["id"].clone(), taken.map_err(|refusal| refused(refusal.reason))?.ticket));
         }
         if !plain::is_request(message) {

@@ -1,24 +1,22 @@
 //! A program under test, and how it shows whether it took a message.
 
 use std::collections::VecDeque;
-use std::path::Path;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use mcpassay_attest::Reason;
 use mcpassay_spec::Role;
 use mcpassay_spec::transcript::{Event, What};
 use serde_json::{Value, json};
-use tokio::net::UnixListener;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{Instant, timeout_at};
 
+use super::link::{Entrance, Known, Link, Remote, application};
+use super::scenario::{Deliver, Expect};
 use super::stage::{Refused, Stop};
 use super::{Setup, plain};
-use crate::Program;
-use crate::certify::client::line_for_relay;
-use crate::transport::Task;
 use crate::transport::intake::Intake;
-use crate::transport::stdio::{Pipe, read_lines, write_lines};
+use crate::{Program, Target};
 
 /// How long a program that has refused a message is watched, in case it also acts on it.
 const AFTERMATH: Duration = Duration::from_millis(100);
@@ -26,8 +24,8 @@ const AFTERMATH: Duration = Duration::from_millis(100);
 /// How long a gateway must keep a request to itself for that to count.
 const HOLDING_BACK: Duration = Duration::from_secs(2);
 
-type Lines = mpsc::UnboundedSender<Vec<Vec<u8>>>;
-type Door = (Arc<Mutex<Option<Lines>>>, Task);
+/// How many messages of each kind a record keeps.
+const RECORDED: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -38,12 +36,36 @@ pub enum Kind {
     Gateway,
 }
 
+/// What one process did, for the trials that are judged afterwards.
+#[derive(Default)]
+pub struct Record {
+    /// The first messages that it sent its peer, and that it gave its application.
+    pub sent: Vec<Value>,
+    pub shown: Vec<Value>,
+    /// The HTTP statuses with which a server met messages that have no answer.
+    pub receipts: Vec<u16>,
+    /// The end of its standard error.
+    pub said: String,
+    /// Whether it ended by itself.
+    pub ended: bool,
+}
+
+impl Record {
+    /// Whether it told its peer or its application of a refusal for `reason`.
+    pub fn gave(&self, reason: Reason) -> bool {
+        self.sent.iter().chain(&self.shown).any(|message| plain::refusal_reason(message) == Some(reason.code()))
+    }
+}
+
 pub struct Running {
     pub kind: Kind,
-    pipe: Pipe,
+    link: Link,
     events: mpsc::UnboundedReceiver<Event>,
-    /// To the stdio server that a client started last, and the task that lets such servers in.
-    door: Option<Door>,
+    record: Record,
+    /// What the application behind a server replies next, in the place of its own reply.
+    reply: Option<Value>,
+    /// The HTTP status of a server's last refusal.
+    status: Option<u16>,
     patience: Duration,
     /// What it has sent its peer, and given its application, that no step has used.
     wire: VecDeque<Value>,
@@ -55,57 +77,130 @@ pub struct Running {
     /// How much of `wire` came before the last delivery, and so says nothing about it.
     earlier: usize,
     ended: Option<String>,
+    /// Why the last delivery will get no answer, though the program lives.
+    lost: Option<String>,
 }
 
 impl Running {
-    /// A client reaches us through the socket `door`.
-    pub fn start(kind: Kind, program: &Program, door: Option<&Path>, setup: &Setup) -> Result<Self, Stop> {
+    fn new(kind: Kind, entrance: Option<&Entrance>, setup: &Setup) -> Result<(Self, Arc<Intake>), Stop> {
         // Plain programs take turns at being heavy. A flooded window makes both ends of one scenario so at once.
         static HEAVY: LazyLock<Arc<Semaphore>> = LazyLock::new(|| Arc::new(Semaphore::new(1)));
         let heavy = if setup.profile.is_none() { Arc::clone(&HEAVY) } else { Arc::new(Semaphore::new(1)) };
         let ((intake, events), patience) = (Intake::new(heavy), setup.timeout);
-        let door = door.map(|path| open_door(path, intake.clone())).transpose()?;
-        let pipe = Pipe::start(program, intake).map_err(|error| Stop::Stuck(error.to_string()))?;
-        let (wire, application, ids) = Default::default();
-        Ok(Self { kind, pipe, events, door, patience, wire, application, ids, shown: None, earlier: 0, ended: None })
+        let door = entrance.map(|entrance| entrance.open(intake.clone())).transpose();
+        let door = door.map_err(|error| Stop::stuck(format_args!("the harness cannot listen: {error}")))?;
+        let link = Link { door, ..Link::default() };
+        let (record, reply, status, wire, application, ids, shown, earlier, ended, lost) = Default::default();
+        let running = Self {
+            kind,
+            link,
+            events,
+            record,
+            reply,
+            status,
+            patience,
+            wire,
+            application,
+            ids,
+            shown,
+            earlier,
+            ended,
+            lost,
+        };
+        Ok((running, intake))
     }
 
-    pub async fn stop(self) {
-        drop(self.door);
-        self.pipe.stop().await;
+    pub fn client(program: &Program, entrance: &Entrance, setup: &Setup) -> Result<Self, Stop> {
+        let kind = if setup.gateway { Kind::Gateway } else { Kind::Client };
+        let (mut client, intake) = Self::new(kind, Some(entrance), setup)?;
+        client.link.start(program, intake)?;
+        Ok(client)
+    }
+
+    /// With an `entrance`, the harness is the application behind it.
+    pub async fn server(
+        target: Target,
+        entrance: Option<&Entrance>,
+        known: &Known,
+        setup: &Setup,
+    ) -> Result<Self, Stop> {
+        let (mut server, intake) = Self::new(Kind::Server, entrance, setup)?;
+        match &target {
+            Target { program: Some(program), url: None, .. } => server.link.start(program, intake)?,
+            _ => {
+                let remote = Remote::start(target, known, setup.timeout, intake, &mut server.events).await?;
+                server.link.remote = Some(Box::new(remote));
+            }
+        }
+        Ok(server)
+    }
+
+    pub async fn stop(mut self) -> Record {
+        self.catch_up();
+        let receipts = self.link.remote.as_mut().map(|remote| std::mem::take(&mut remote.receipts)).unwrap_or_default();
+        let record = Record { receipts, said: self.link.said(), ended: self.ended.is_some(), ..self.record };
+        self.link.stop().await;
+        record
     }
 
     /// Sends `message` as its peer.
-    pub fn write(&self, message: &Value) {
-        let Some((door, _)) = &self.door else { return self.submit(message) };
-        if let Some(lines) = &*door.lock().unwrap_or_else(PoisonError::into_inner) {
-            // A peer that has gone shows in its output.
-            let _ = lines.send(vec![line_for_relay(message.to_string().as_bytes())]);
+    pub fn write(&mut self, message: &Value) {
+        self.write_with(message, &[]);
+    }
+
+    fn write_with(&mut self, message: &Value, headers: &[(String, String)]) {
+        match &self.link.door {
+            Some(door) if self.kind != Kind::Server => door.write(None, message),
+            _ => self.link.submit(message, headers),
         }
     }
 
-    fn submit(&self, message: &Value) {
-        self.pipe.write(vec![message.to_string().into_bytes()]);
+    /// Waits until what is sent next cannot overtake what has been sent.
+    pub async fn settle(&mut self) -> Result<(), Stop> {
+        let settled = self.until(self.patience, |program| program.link.is_settled().then_some(())).await;
+        settled.ok_or_else(|| self.gave_up("finish its HTTP response"))
+    }
+
+    fn catch_up(&mut self) {
+        while let Ok(event) = self.events.try_recv() {
+            self.sort(event);
+        }
     }
 
     fn sort(&mut self, event: Event) {
-        let (from, bytes) = match event.what {
-            What::Line { from, bytes, .. } => (from, bytes),
+        let (from, message) = match event.what {
+            What::Line { from, bytes, .. } => (from, serde_json::from_slice(&bytes).unwrap_or_default()),
             What::Exit { status } => return self.ended = Some(format!("it ended ({status})")),
             What::Overflow { limit } => return self.ended = Some(format!("it sent {limit}")),
-            _ => return,
+            what => match self.link.hear(what) {
+                Some(Ok(message)) => (Role::Server, message),
+                Some(Err(cause)) => return self.lost = Some(cause),
+                None => return,
+            },
         };
-        let Ok(message @ Value::Object(_)) = serde_json::from_slice(&bytes) else { return };
-        match (self.kind, from) {
-            (Kind::Server, _) | (_, Role::Client) => self.wire.push_back(message),
-            (Kind::Gateway, _) => {
-                if plain::is_request(&message) {
-                    self.submit(&plain::response(&message, json!({"result": plain::oblige(&message)})));
-                }
-                self.application.push_back(message);
-            }
-            (Kind::Client, _) => {}
+        let to_peer = (self.kind == Kind::Server) == (from == Role::Server);
+        if !message.is_object() || (self.kind == Kind::Client && !to_peer) {
+            return;
         }
+        let recorded = if to_peer { &mut self.record.sent } else { &mut self.record.shown };
+        if recorded.len() < RECORDED {
+            recorded.push(message.clone());
+        }
+        if to_peer {
+            if plain::refusal_reason(&message).is_some() {
+                self.status = self.link.remote.as_ref().map(|remote| remote.last_status);
+            }
+            return self.wire.push_back(message);
+        }
+        match (&self.link.door, self.kind) {
+            _ if !plain::is_request(&message) => {}
+            (Some(door), Kind::Server) => {
+                let reply = self.reply.take().unwrap_or_else(|| application::reply(&message));
+                door.write(Some(event.client), &plain::response(&message, reply));
+            }
+            _ => self.link.submit(&plain::response(&message, json!({"result": plain::oblige(&message)})), &[]),
+        }
+        self.application.push_back(message);
     }
 
     /// Reads until `found` gives something, for as long as `patience`.
@@ -114,6 +209,9 @@ impl Running {
         loop {
             if let Some(thing) = found(self) {
                 return Some(thing);
+            }
+            if self.lost.is_some() {
+                return None;
             }
             // What a client wrote to its server may still be on its way when it ends.
             let deadline = if self.ended.is_some() { deadline.min(Instant::now() + AFTERMATH) } else { deadline };
@@ -124,8 +222,9 @@ impl Running {
 
     fn gave_up(&self, awaited: &str) -> Stop {
         let who = if self.kind == Kind::Server { "server" } else { "client" };
-        let cause = self.ended.clone().unwrap_or_else(|| format!("nothing came in {:?}", self.patience));
-        let tail = self.pipe.process.tail();
+        let cause =
+            self.ended.clone().or(self.lost.clone()).unwrap_or_else(|| format!("nothing came in {:?}", self.patience));
+        let tail = self.link.said();
         let said = tail.lines().last().map(|line| format!("; its last words: {line}")).unwrap_or_default();
         Stop::Stuck(format!("the {who} did not {awaited}: {cause}{said}"))
     }
@@ -139,11 +238,10 @@ impl Running {
 
     /// Has a gateway send `message`, and gives it as it is on the wire.
     pub async fn send(&mut self, message: &Value, watched: bool) -> Result<Value, Stop> {
-        self.submit(message);
+        self.link.submit(message, &[]);
         let (method, id) = (plain::method(message), &message["id"]);
         if watched && self.lists_before(method, id).await {
-            let reason = "lists the tools again first".into();
-            return Err(Stop::Refused(Refused { reason, by_program: true, of_request: false, answer: None }));
+            return Err(Refused::untold("lists the tools again first", true));
         }
         let sent = self.until(self.patience, |client| {
             let sent = take(&mut client.wire, |sent| plain::method(sent) == method).map(Ok);
@@ -168,25 +266,25 @@ impl Running {
         sent(self, "tools/list") && self.until(HOLDING_BACK, |client| dealt_with(client).then_some(())).await.is_none()
     }
 
-    /// Delivers `message`, and gives the answer if it is a request. Unless `watched`, one that is not is taken on trust.
-    pub async fn receive(&mut self, message: &Value, watched: bool) -> Result<Option<Value>, Stop> {
-        self.deliver(std::slice::from_ref(message));
-        self.outcome(message, watched).await
+    /// Delivers `message`, and gives the answer if it is a request. One that is not, nor an attack, is taken on trust.
+    pub async fn receive(&mut self, message: &Value, how: &Deliver) -> Result<Option<Value>, Stop> {
+        self.deliver(std::slice::from_ref(message), &how.headers);
+        self.reply.clone_from(&how.reply);
+        self.outcome(message, how.expect == Expect::Attack).await
     }
 
     /// Writes several messages at once. The [`outcome`](Self::outcome) of each must then be awaited.
-    pub fn deliver(&mut self, messages: &[Value]) {
-        while let Ok(event) = self.events.try_recv() {
-            self.sort(event);
-        }
+    pub fn deliver(&mut self, messages: &[Value], headers: &[(String, String)]) {
+        self.catch_up();
+        self.lost = None;
         self.application.clear();
         self.earlier = self.wire.len();
-        messages.iter().for_each(|message| self.write(message));
+        messages.iter().for_each(|message| self.write_with(message, headers));
     }
 
     pub async fn outcome(&mut self, message: &Value, watched: bool) -> Result<Option<Value>, Stop> {
         if !watched && !plain::is_request(message) && self.kind == Kind::Server {
-            return Ok(None);
+            return self.settle().await.map(|()| None);
         }
         if self.kind == Kind::Client && !plain::is_request(message) && !plain::is_response(message) {
             return Err(Stop::Stuck("only a gateway shows whether it took a notification".into()));
@@ -221,7 +319,7 @@ impl Running {
             _ if asked_again => "asked again".into(),
             _ => return Ok(Some(answer)),
         };
-        Err(Stop::Refused(Refused { reason, by_program: true, of_request: true, answer: Some(answer) }))
+        Err(Stop::Refused(Refused { reason, by_program: true, of_request: true, answer: Some(answer), status: None }))
     }
 
     /// Our id for the request that `response` answers.
@@ -235,7 +333,8 @@ impl Running {
         };
         if let Some(answer) = take(&mut self.wire, refuses) {
             let (reason, of_request) = (plain::refusal_reason(&answer)?.into(), plain::is_request(message));
-            return Some(Stop::Refused(Refused { reason, by_program: true, of_request, answer: Some(answer) }));
+            let (answer, status) = (Some(answer), self.status);
+            return Some(Stop::Refused(Refused { reason, by_program: true, of_request, answer, status }));
         }
         // The one refusal of which the peer is not told (AT-902).
         let id = self.our_id(message);
@@ -283,34 +382,9 @@ impl Running {
 
 /// A refusal of which a gateway has told only its application.
 fn refusal(message: &Value) -> Option<Stop> {
-    Some(Stop::Refused(Refused {
-        reason: plain::refusal_reason(message)?.into(),
-        by_program: true,
-        of_request: false,
-        answer: None,
-    }))
+    Some(Refused::untold(plain::refusal_reason(message)?, true))
 }
 
 fn take(queue: &mut VecDeque<Value>, fits: impl Fn(&Value) -> bool) -> Option<Value> {
     queue.remove(queue.iter().position(fits)?)
-}
-
-/// Some clients start their server twice, first to find its era. Whichever spoke last is answered.
-fn open_door(path: &Path, intake: Arc<Intake>) -> Result<Door, Stop> {
-    let _ = std::fs::remove_file(path);
-    let listener = UnixListener::bind(path)
-        .map_err(|error| Stop::Stuck(format!("cannot listen at {}: {error}", path.display())))?;
-    let newest = Arc::new(Mutex::new(None));
-    let shared = Arc::clone(&newest);
-    let task = Task::spawn(async move {
-        let mut connections = Vec::new();
-        while let Ok((stream, _)) = listener.accept().await {
-            let ((input, output), (lines, queue), intake) =
-                (stream.into_split(), mpsc::unbounded_channel(), intake.clone());
-            *shared.lock().unwrap_or_else(PoisonError::into_inner) = Some(lines);
-            connections.push(Task::spawn(write_lines(output, queue)));
-            connections.push(Task::spawn(async move { drop(read_lines(input, Role::Client, 0, &intake).await) }));
-        }
-    });
-    Ok((newest, task))
 }

@@ -31,6 +31,9 @@ pub struct Scenario {
     #[serde(default)]
     pub trace: Vec<TraceStep>,
     pub(super) mode: Mode,
+    /// The name that the client is told to expect. Only a trial has one.
+    #[serde(skip)]
+    pub(super) server_id: Option<String>,
     pub(super) steps: Vec<Step>,
 }
 
@@ -70,6 +73,12 @@ pub(super) enum Step {
     Sleep { seconds: i64 },
     /// Something happens in the model that the harness cannot bring about.
     Unforced { why: String },
+    /// A message arrives, and no sign of it is awaited. Only trials have this step and the next.
+    #[serde(skip)]
+    Slip { message: String, to: String },
+    /// A client stops, and its store of pins is damaged.
+    #[serde(skip)]
+    DamagePins { client: String },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -114,6 +123,9 @@ pub(super) struct Deliver {
     /// The `result` or `error` that the server gives, in place of its own.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reply: Option<Value>,
+    /// HTTP headers in the place of those that fit the message. Only a trial has any.
+    #[serde(skip)]
+    pub headers: Vec<(String, String)>,
 }
 
 /// What it means when a message is refused.
@@ -227,7 +239,7 @@ impl Identity {
 impl Scenario {
     pub(super) fn new(name: impl Into<String>, mode: Mode, steps: Vec<Step>) -> Self {
         let (property, breach, trace) = Default::default();
-        Self { format: FORMAT, name: name.into(), property, breach, trace, mode, steps }
+        Self { format: FORMAT, name: name.into(), property, breach, trace, mode, server_id: None, steps }
     }
 
     /// Reads the text of a file.
@@ -331,7 +343,7 @@ impl Step {
             }
             Self::Inspect { client, .. } => known(parties, client)?,
             Self::Wait { until: seconds } | Self::Sleep { seconds } => time(*seconds)?,
-            Self::Unforced { .. } => {}
+            Self::Unforced { .. } | Self::Slip { .. } | Self::DamagePins { .. } => {}
         }
         Ok(())
     }

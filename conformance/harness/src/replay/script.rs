@@ -17,6 +17,8 @@ pub const PLAIN_TOOL: &str = "$tool";
 pub const ASKING_TOOLS: [&str; 2] = ["$asking-tool-1", "$asking-tool-2"];
 /// Stands for 32 random bytes.
 pub const RANDOM: &str = "$random";
+/// Stands for the signature that is there, with the order of the group added to its `S`.
+pub const UNREDUCED: &str = "$unreduced";
 /// A clock this many seconds ahead is within the 30 allowed, and gives a slow machine that much longer for a flood.
 pub const HEAD_START: i64 = 25;
 /// Above the ids that a model chooses.
@@ -112,10 +114,22 @@ impl Script {
         }));
     }
 
+    /// Delivers what should have no effect that could be waited for.
+    pub fn slip(&mut self, message: &str, to: &str) {
+        self.steps.push(Step::Slip { message: message.into(), to: to.into() });
+    }
+
     /// Delivers a request to a server, and gives the name of its answer.
     pub fn serve(&mut self, message: &str, server: &str, expect: Expect, reply: Option<Value>) -> String {
         let (answer, message, to) = (self.name(), message.into(), server.into());
-        self.steps.push(Step::Deliver(Deliver { message, to, expect, answer: Some(answer.clone()), reply }));
+        self.steps.push(Step::Deliver(Deliver {
+            message,
+            to,
+            expect,
+            answer: Some(answer.clone()),
+            reply,
+            headers: Vec::new(),
+        }));
         answer
     }
 

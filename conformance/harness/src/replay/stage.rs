@@ -10,10 +10,11 @@ use serde_json::Value;
 
 use super::Setup;
 use super::cast::{Cast, End};
+use super::issuers::unreduced;
 use super::plain;
-use super::running::Kind;
+use super::running::{Kind, Record};
 use super::scenario::{Deliver, Expect, Scenario, Send, Step};
-use super::script::{HEAD_START, RANDOM};
+use super::script::{HEAD_START, RANDOM, UNREDUCED};
 use super::survey::Survey;
 
 /// Far from the ids of any step.
@@ -44,6 +45,15 @@ pub struct Refused {
     pub of_request: bool,
     /// What it sent its peer.
     pub answer: Option<Value>,
+    /// The HTTP status with which a server sent that.
+    pub status: Option<u16>,
+}
+
+impl Refused {
+    /// A refusal of which the peer was not told.
+    pub fn untold(reason: impl Into<String>, by_program: bool) -> Stop {
+        Stop::Refused(Self { reason: reason.into(), by_program, of_request: false, answer: None, status: None })
+    }
 }
 
 /// What came of a scenario.
@@ -52,6 +62,10 @@ pub struct Played {
     pub stop: Option<(usize, Stop)>,
     /// The messages to and from programs under test.
     pub wire: Vec<WireLine>,
+    /// What each process of a program under test did, in the order in which they stopped.
+    pub records: Vec<Record>,
+    /// Whether a client left anything where its pins belong.
+    pub kept_pins: bool,
 }
 
 struct Written {
@@ -79,7 +93,7 @@ pub async fn play(scenario: &Scenario, setup: &Setup, survey: &Survey) -> Played
 
 impl<'a> Stage<'a> {
     pub fn new(scenario: &'a Scenario, setup: &'a Setup, survey: &'a Survey, pace: u64) -> Self {
-        let (cast, messages) = (Cast::new(scenario, setup, pace), BTreeMap::new());
+        let (cast, messages) = (Cast::new(scenario, setup, &survey.known, pace), BTreeMap::new());
         Self { cast, survey, messages, serving: None, padding_id: FIRST_PADDING_ID, wire: Vec::new() }
     }
 
@@ -89,8 +103,8 @@ impl<'a> Stage<'a> {
     }
 
     pub async fn finish(self, stop: Option<(usize, Stop)>) -> Played {
-        self.cast.dismiss().await;
-        Played { stop, wire: self.wire }
+        let (records, kept_pins) = self.cast.dismiss().await;
+        Played { stop, wire: self.wire, records, kept_pins }
     }
 
     pub async fn run(&mut self, steps: &[Step]) -> Result<(), (usize, Stop)> {
@@ -138,17 +152,21 @@ impl<'a> Stage<'a> {
                 let shown = shown.ok_or(Stop::Stuck("only a gateway shows what its application is given".into()))?;
                 self.wire.push(WireLine { sent: false, text: format!("to its application: {shown}") });
                 if shown.pointer(pointer).unwrap_or(&Value::Null) == safe {
-                    return Err(Stop::Refused(Refused {
-                        reason: defence.clone(),
-                        by_program: true,
-                        of_request: false,
-                        answer: None,
-                    }));
+                    return Err(Refused::untold(defence, true));
                 }
             }
             Step::Wait { until } => self.cast.clock.advance(*until).await,
             Step::Sleep { seconds } => tokio::time::sleep(Duration::from_secs(seconds.unsigned_abs())).await,
             Step::Unforced { why } => return Err(Stop::Stuck(why.clone())),
+            Step::Slip { message, to } => {
+                let message = self.message(message)?.clone();
+                self.log(to, true, &message);
+                if let End::Running(program) = self.cast.end(to)? {
+                    program.write(&message);
+                    program.settle().await?;
+                }
+            }
+            Step::DamagePins { client } => self.cast.damage_pins(client).await?,
         }
         Ok(())
     }
@@ -164,8 +182,13 @@ impl<'a> Stage<'a> {
             let inner =
                 places.iter().find_map(|(short, place)| Some(format!("{place}{}", pointer.strip_prefix(short)?)));
             if inner.as_ref().is_none_or(|inner| message.pointer(inner).is_some()) {
-                let value = if value == RANDOM { Bytes::<32>(rand::random()).into() } else { value.clone() };
-                plain::set(&mut message, inner.as_ref().unwrap_or(pointer), value);
+                let place = inner.as_ref().unwrap_or(pointer);
+                let value = match value.as_str() {
+                    Some(RANDOM) => Bytes::<32>(rand::random()).into(),
+                    Some(UNREDUCED) => message.pointer(place).and_then(unreduced).unwrap_or_default(),
+                    _ => value.clone(),
+                };
+                plain::set(&mut message, place, value);
             }
         }
         message
@@ -260,7 +283,7 @@ impl<'a> Stage<'a> {
             let Some(server) = self.serving.clone().filter(|_| !plain::is_hello(&message)) else {
                 return Err(Stop::Stuck(format!("the client sent {method} where the scenario needs {wanted}")));
             };
-            if let Some(answer) = self.hand(&message, &server, None, false).await?
+            if let Some(answer) = self.hand(&message, &server, &Deliver::default()).await?
                 && let End::Running(program) = self.cast.end(client)?
             {
                 program.write(&answer);
@@ -269,28 +292,22 @@ impl<'a> Stage<'a> {
         Err(Stop::Stuck(format!("the client sent {MAX_UNASKED} messages, and no {wanted}")))
     }
 
-    async fn hand(
-        &mut self,
-        message: &Value,
-        to: &str,
-        reply: Option<&Value>,
-        watched: bool,
-    ) -> Result<Option<Value>, Stop> {
+    async fn hand(&mut self, message: &Value, to: &str, how: &Deliver) -> Result<Option<Value>, Stop> {
         match self.cast.end(to)? {
             End::Client(client) => client.receive(message).map(|()| None),
-            End::Running(program) => program.receive(message, watched).await,
+            End::Running(program) => program.receive(message, how).await,
             End::Server(server) => {
                 self.serving = Some(to.into());
-                server.receive(message, reply)
+                server.receive(message, how.reply.as_ref())
             }
         }
     }
 
     async fn deliver(&mut self, deliver: &Deliver) -> Result<(), Stop> {
-        let Deliver { to, expect, reply, .. } = deliver;
+        let Deliver { to, expect, .. } = deliver;
         let message = self.message(&deliver.message)?.clone();
         self.log(to, true, &message);
-        let outcome = self.hand(&message, to, reply.as_ref(), *expect == Expect::Attack).await;
+        let outcome = self.hand(&message, to, deliver).await;
         if let Ok(Some(answer)) | Err(Stop::Refused(Refused { answer: Some(answer), .. })) = &outcome {
             self.log(to, false, answer);
         }
@@ -301,12 +318,12 @@ impl<'a> Stage<'a> {
         let padding = padding.unwrap_or_default();
         for batch in padding.chunks(BATCH) {
             if let End::Running(program) = self.cast.end(to)? {
-                program.deliver(batch);
+                program.deliver(batch, &[]);
             }
             for message in batch {
                 let outcome = match self.cast.end(to)? {
                     End::Running(program) => program.outcome(message, false).await,
-                    _ => self.hand(message, to, None, false).await,
+                    _ => self.hand(message, to, &Deliver::default()).await,
                 };
                 foreseen(outcome, *expect)?;
             }

@@ -1,9 +1,13 @@
 //! An honest connection to each program, before any attack: without one, a refusal would prove nothing.
 
+use futures_util::{StreamExt, stream};
 use mcpassay_model::Era;
+use mcpassay_reports::Report;
+use mcpassay_spec::Transport;
 use serde_json::{Value, json};
 
 use super::Setup;
+use super::link::Known;
 use super::plain;
 use super::scenario::{Expect, Mode, Scenario};
 use super::script::{ASKING_TOOLS, HOST, PLAIN_TOOL, SERVER, Script, unlimited};
@@ -18,6 +22,7 @@ const MAX_TOOLS_TRIED: usize = 16;
 /// The server's tools that stand for those of a scenario, each with its arguments.
 #[derive(Default)]
 pub struct Survey {
+    pub known: Known,
     plain_tool: Option<(Value, Value)>,
     asking_tools: Vec<(Value, Value)>,
 }
@@ -31,6 +36,14 @@ pub struct Control {
 impl Survey {
     pub fn gives_states(&self) -> bool {
         !self.asking_tools.is_empty()
+    }
+
+    /// A URL does not say which of the two transports is behind it.
+    pub fn note_transport(&self, report: &mut Report) {
+        let facts = report.subjects.iter_mut().flat_map(|subject| &mut subject.facts);
+        for (_, fact) in facts.filter(|(name, _)| *name == "transport" && self.known.old_transport) {
+            *fact = Transport::Sse.name().into();
+        }
     }
 
     /// Replaces the placeholder for a tool in a call.
@@ -52,18 +65,29 @@ impl Survey {
     pub async fn of_server(setup: &Setup) -> (Self, Vec<Control>) {
         let setup = Setup { client: None, ..setup.clone() };
         let (mut survey, mut controls) = (Self::default(), Vec::new());
-        for (found, control) in futures_util::future::join_all(ERAS.map(|era| Self::in_era(&setup, era))).await {
+        let eras = stream::iter(ERAS).map(|era| Self::in_era(&setup, era, false));
+        let mut tries: Vec<_> = eras.buffered(setup.jobs()).collect().await;
+        let is_unreached = |(_, control): &(Self, Control)| matches!(control.played.stop, Some((_, Stop::Stuck(_))));
+        if setup.server_url().is_some() && tries.iter().all(is_unreached) {
+            let old = Self::in_era(&setup, Era::Handshake, true).await;
+            if !is_unreached(&old) {
+                (tries, survey.known.old_transport) = (vec![old], true);
+            }
+        }
+        for (found, control) in tries {
             survey.plain_tool = survey.plain_tool.or(found.plain_tool);
             survey.asking_tools.extend(found.asking_tools);
+            survey.known.tools.extend(found.known.tools);
             controls.push(control);
         }
         (survey, controls)
     }
 
-    async fn in_era(setup: &Setup, era: Era) -> (Self, Control) {
+    async fn in_era(setup: &Setup, era: Era, old_transport: bool) -> (Self, Control) {
         let mut script = Script::new(era);
         script.open(HOST, SERVER, unlimited("a.example"));
-        let (request, unknown) = (script.request("tools/list", json!({})), Self::default());
+        let unknown = Self { known: Known { old_transport, tools: Vec::new() }, ..Self::default() };
+        let request = script.request("tools/list", json!({}));
         let request = script.send(HOST, request);
         // A server without tools answers with an error, which is as good a test of its envelopes.
         let list = script.serve(&request, SERVER, Expect::Refused, None);
@@ -106,6 +130,7 @@ impl Survey {
                 Err(_) => break,
             }
         }
+        survey.known.tools = tools;
         (survey, Control { era, played: stage.finish(stop).await })
     }
 
@@ -135,5 +160,7 @@ pub async fn of_client(setup: &Setup) -> Vec<Control> {
         let stop = stage.run(steps).await.err();
         Control { era, played: stage.finish(stop).await }
     };
-    futures_util::future::join_all(ERAS.map(control)).await
+    // HTTP+SSE carries only the revisions that have a handshake.
+    let is_carried = |era: &Era| *era == Era::Handshake || setup.client_transport != Transport::Sse;
+    futures_util::future::join_all(ERAS.into_iter().filter(is_carried).map(control)).await
 }

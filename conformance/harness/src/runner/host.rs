@@ -89,7 +89,7 @@ impl Host {
         self.target.program.is_some()
     }
 
-    pub(super) fn credentials(&self) -> Headers {
+    pub fn credentials(&self) -> Headers {
         let basic = self
             .url()
             .as_ref()
@@ -99,7 +99,7 @@ impl Host {
     }
 
     /// How the HTTP server that we started ended, if it has, and the last that it wrote.
-    pub(super) fn condition(&self) -> (Option<String>, String) {
+    pub fn condition(&self) -> (Option<String>, String) {
         self.process.borrow().as_ref().map(|(process, _)| (process.status(), process.tail())).unwrap_or_default()
     }
 
@@ -108,7 +108,7 @@ impl Host {
         self.condition().0.is_some()
     }
 
-    pub(super) fn leave_session(&self, headers: Headers) {
+    pub fn leave_session(&self, headers: Headers) {
         self.sessions.borrow_mut().push(headers);
     }
 

@@ -79,13 +79,19 @@ impl Process {
         }));
     }
 
-    /// The last whole lines that the child wrote.
-    pub fn tail(&self) -> String {
+    /// The whole lines that are kept of what the child wrote.
+    pub fn kept(&self) -> String {
         let mut tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
         // A line whose start was dropped could begin in the middle of a secret.
         let cut = usize::from(tail.len() == TAIL_BYTES);
         let text = String::from_utf8_lossy(tail.make_contiguous());
-        let lines: Vec<&str> = text.lines().skip(cut).filter(|line| !line.trim().is_empty()).collect();
+        text.lines().skip(cut).filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The last of them.
+    pub fn tail(&self) -> String {
+        let kept = self.kept();
+        let lines: Vec<&str> = kept.lines().collect();
         lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
     }
 

@@ -6,6 +6,7 @@
 mod answers;
 mod events;
 mod faults;
+mod gateway;
 mod http;
 mod link;
 mod rewrite;
@@ -89,6 +90,14 @@ impl Client {
         let worked = work::run(&mut session, report).await;
         session.link.close().await;
         client.crash_if(Fault::CrashesAtTheEnd);
+        worked
+    }
+
+    /// Takes its requests from an application on its own standard streams, and passes on what the server sends.
+    pub async fn run_as_gateway(self, executable: String) -> Result<(), Failure> {
+        let mut link = link::Link::open(Arc::new(self), &Address::Stdio(executable)).await?;
+        let worked = gateway::run(&mut link).await;
+        link.close().await;
         worked
     }
 

@@ -10,20 +10,17 @@ use mcpassay_reports::Report;
 use super::watched;
 use crate::commands::replay::no_peers;
 
-const ONLY_STDIO: &str = "the attacks are played on stdio only";
-
-/// The setup for a server, unless it is not on stdio.
-pub fn server(target: &Target, profile: Option<Profile>, options: &Options) -> Result<Option<Setup>> {
+pub fn server(target: &Target, profile: Option<Profile>, options: &Options) -> Result<Setup> {
     let mut setup = no_peers(profile)?;
-    (setup.server, setup.tools, setup.timeout) = (target.program.clone(), options.tools.clone(), options.timeout);
+    (setup.server, setup.tools, setup.timeout) = (Some(target.clone()), options.tools.clone(), options.timeout);
+    setup.allow_remote = options.allow_remote;
     if profile.is_none() {
         // No attack on a plain server needs a tool.
         setup.tools = Tools::Named(Vec::new());
     }
-    Ok((target.url.is_none() && setup.server.is_some()).then_some(setup))
+    Ok(setup)
 }
 
-/// The setup for a client on stdio.
 pub fn client(program: &Program, profile: Option<Profile>, gateway: bool, options: &Options) -> Result<Setup> {
     let mut setup = no_peers(profile)?;
     (setup.client, setup.gateway, setup.timeout) = (Some(program.clone()), gateway, options.timeout);
@@ -31,8 +28,7 @@ pub fn client(program: &Program, profile: Option<Profile>, gateway: bool, option
 }
 
 /// The report on the requirements of AttestMCP. `flags` are those that a run needs to be the same.
-pub fn report(setup: Option<Setup>, options: &Options, flags: &[&str]) -> Result<Report> {
-    let Some(setup) = setup else { bail!("--attest needs a program on stdio: give its command after --, and no URL") };
+pub fn report(setup: Setup, options: &Options, flags: &[&str]) -> Result<Report> {
     if !options.revisions.is_empty() || options.scenario.is_some() {
         bail!("--attest takes neither --revision nor --scenario: choose requirements with --only, such as 'AT-5*'");
     }
@@ -50,7 +46,7 @@ pub fn report(setup: Option<Setup>, options: &Options, flags: &[&str]) -> Result
 }
 
 /// Adds the properties to a full report on a plain program.
-pub fn lead_with_properties(report: &mut Report, setup: Option<Setup>) {
+pub fn lead_with_properties(report: &mut Report, setup: Setup) {
     if report.shard.is_some_and(|shard| !shard.takes(0)) {
         return;
     }
@@ -58,15 +54,13 @@ pub fn lead_with_properties(report: &mut Report, setup: Option<Setup>) {
     else {
         return;
     };
-    let attacked =
-        setup.map(|setup| watched("trying the four properties", async |_, stop| certify::run(&setup, &[], stop).await));
-    report.properties = match attacked {
-        Some(Ok(attacked)) => {
-            report.cut_short = attacked.cut_short;
-            attacked.properties
-        }
-        Some(Err(cause)) => certify::unknown_properties(&cause.to_string()),
-        None => certify::unknown_properties(ONLY_STDIO),
-    };
+    report.properties =
+        match watched("trying the four properties", async |_, stop| certify::run(&setup, &[], stop).await) {
+            Ok(attacked) => {
+                report.cut_short = attacked.cut_short;
+                attacked.properties
+            }
+            Err(cause) => certify::unknown_properties(&cause.to_string()),
+        };
     report.properties.iter_mut().for_each(|property| property.subject.clone_from(&subject.name));
 }

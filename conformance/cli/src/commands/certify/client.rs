@@ -75,8 +75,8 @@ impl Client {
             watched("", async |_, stop| client::certify_by_hand(port, &approach, &options, &output::note, stop).await)
         } else {
             let program = Program { command: self.command, ..Program::default() };
-            let setup = Some(attested::client(&program, self.attest, self.gateway, &options)?)
-                .filter(|_| transport == Transport::Stdio);
+            let mut setup = attested::client(&program, self.attest, self.gateway, &options)?;
+            setup.client_transport = transport;
             if let Some(profile) = self.attest {
                 let flags = ["--gateway", "--attest", profile.name()];
                 return self.output.finish(&attested::report(setup, &options, &flags[usize::from(!self.gateway)..])?);

@@ -28,6 +28,9 @@ pub struct ClientArgs {
     /// Switch on a fault; may be repeated
     #[arg(long = "fault", value_name = "NAME")]
     faults: Vec<String>,
+    /// Do no work of its own: pass messages between an application on the standard streams and a stdio server
+    #[arg(long, conflicts_with_all = ["transport", "revisions", "faults"])]
+    gateway: bool,
     /// List the faults and exit
     #[arg(long)]
     list_faults: bool,
@@ -47,6 +50,16 @@ impl ClientArgs {
             faults: self.faults.iter().map(named).collect::<Result<_>>()?,
             timeout: Duration::from_secs(self.timeout.into()),
         };
+        let report = |failure: &Failure| output::note(&printable(&failure.to_string()));
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let status =
+            |worked: Result<(), Failure>| worked.inspect_err(report).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        if self.gateway {
+            let worked = runtime.block_on(client.run_as_gateway(server));
+            // A read of standard input cannot be cancelled.
+            runtime.shutdown_background();
+            return Ok(status(worked));
+        }
         let address = match self.transport {
             Some(super::Transport::Stdio) => Address::Stdio(server),
             Some(super::Transport::Sse) => Address::Sse(server),
@@ -54,9 +67,6 @@ impl ClientArgs {
             None if server.ends_with("/sse") => Address::Sse(server),
             _ => Address::Http(server),
         };
-        let report = |failure: &Failure| output::note(&printable(&failure.to_string()));
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let worked = runtime.block_on(client.run(&address, &report)).inspect_err(report);
-        Ok(if worked.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        Ok(status(runtime.block_on(client.run(&address, &report))))
     }
 }

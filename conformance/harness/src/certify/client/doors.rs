@@ -25,7 +25,7 @@ use crate::target::quoted;
 use crate::transport::PIECE_PAUSE;
 use crate::transport::intake::Intake;
 
-pub(super) const SSE_PATH: &str = "/sse";
+pub(crate) const SSE_PATH: &str = "/sse";
 
 pub(super) struct Doors {
     pub port: u16,
@@ -35,7 +35,7 @@ pub(super) struct Doors {
 }
 
 /// A part of a stream that we write.
-pub(super) enum Piece {
+pub(crate) enum Piece {
     Bytes(Vec<u8>),
     /// Lets what came before be read by itself.
     Pause,
@@ -43,10 +43,10 @@ pub(super) enum Piece {
     Abort,
 }
 
-pub(super) type Body = UnsyncBoxBody<bytes::Bytes, io::Error>;
+pub(crate) type Body = UnsyncBoxBody<bytes::Bytes, io::Error>;
 
 /// An HTTP request, read whole. Dropping `reply` breaks its connection.
-pub(super) struct Arrival {
+pub(crate) struct Arrival {
     pub method: String,
     pub headers: Headers,
     pub bytes: Bytes,
@@ -101,7 +101,7 @@ fn executable(relay: &[String]) -> io::Result<(UnixListener, TempDir)> {
 }
 
 /// Hands each request on `socket` to `arrivals`.
-pub(super) async fn serve(
+pub(crate) async fn serve(
     socket: TcpStream,
     title_case: bool,
     intake: Arc<Intake>,
@@ -138,12 +138,12 @@ async fn receive(
     response.await.map_err(|_| broken())
 }
 
-pub(super) fn whole_body(bytes: Vec<u8>) -> Body {
+pub(crate) fn whole_body(bytes: Vec<u8>) -> Body {
     Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
 }
 
 /// A body that is written piece by piece, and ends when its sender is dropped.
-pub(super) fn open_body() -> (mpsc::UnboundedSender<Piece>, Body) {
+pub(crate) fn open_body() -> (mpsc::UnboundedSender<Piece>, Body) {
     let (sender, pieces) = mpsc::unbounded_channel();
     let frames = unfold(pieces, |mut pieces| async {
         loop {

@@ -1,7 +1,7 @@
 //! Certifies a client: learns what it does with a plain server, then starts it again for each scenario.
 
 mod by_hand;
-mod doors;
+pub(crate) mod doors;
 mod plain;
 mod relay;
 mod run;
@@ -19,6 +19,7 @@ use mcpassay_reports::Report;
 use mcpassay_spec::{Role, Transport};
 pub(crate) use relay::line_for_relay;
 pub use relay::relay;
+pub(crate) use schedule::SCENARIO_VARIABLE;
 use tokio::sync::watch;
 
 use super::tally::Tally;

@@ -25,7 +25,7 @@ const SERVER: &str = "{server}";
 /// The most clients that are alive at once.
 const JOBS: usize = 24;
 /// What the official conformance suite tells a client. Under this scenario its adapters list tools and call one.
-const SCENARIO_VARIABLE: (&str, &str) = ("MCP_CONFORMANCE_SCENARIO", "tools_call");
+pub(crate) const SCENARIO_VARIABLE: (&str, &str) = ("MCP_CONFORMANCE_SCENARIO", "tools_call");
 const VERSION_VARIABLE: &str = "MCP_CONFORMANCE_PROTOCOL_VERSION";
 
 pub(super) struct Schedule<'a, 't> {

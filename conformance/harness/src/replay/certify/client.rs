@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 
 use super::trial::Trials;
 use super::trial::Want::{Acceptance, Refusal, Shown};
+use crate::replay::issuers::{WEAK_KEY, neutral};
 use crate::replay::plain;
 use crate::replay::scenario::Expect::{self, Attack, Honest};
 use crate::replay::scenario::{Identity, Issuer, Mode, Revoked, Send, Staple, Step};
-use crate::replay::script::{HOST, SERVER, Script, unlimited};
+use crate::replay::script::{HOST, SERVER, Script, UNREDUCED, unlimited};
 
 const LAPSE_SECONDS: i64 = 2;
 
-fn valid() -> Identity {
+pub fn valid() -> Identity {
     unlimited("a.example")
 }
 
@@ -44,7 +45,7 @@ fn admitted(script: &mut Script, credentials: Option<Identity>, expect: Expect) 
     script.deliver(&answer, HOST, expect);
 }
 
-fn connected(script: &mut Script, credentials: Option<Identity>) {
+pub fn connected(script: &mut Script, credentials: Option<Identity>) {
     admitted(script, credentials, Honest);
     script.confirm(HOST, SERVER);
 }
@@ -81,7 +82,7 @@ fn samples(era: Era, credentials: Option<Identity>, expect: Expect) -> impl FnOn
 }
 
 /// Gives the names of the client's `tools/list` and of its answer.
-fn listed(script: &mut Script, credentials: Identity) -> (String, String) {
+pub fn listed(script: &mut Script, credentials: Identity) -> (String, String) {
     connected(script, Some(credentials));
     let request = script.request("tools/list", json!({}));
     let request = script.send(HOST, request);
@@ -89,8 +90,48 @@ fn listed(script: &mut Script, credentials: Identity) -> (String, String) {
     (request, answer)
 }
 
-pub fn add(trials: &mut Trials, gateway: bool) {
+/// The answer to the hello lists `extension` among the server's capabilities.
+fn announcing(extension: String, credentials: Option<Identity>) -> impl FnOnce(&mut Script) {
+    move |script| {
+        script.start(HOST);
+        let hello = script.hello(HOST);
+        script.listen(SERVER, "a.example", credentials);
+        let mut reply = plain::serve("a.example", &plain::hello(script.era, 0));
+        reply["result"]["capabilities"]["extensions"][extension] = json!({});
+        let answer = script.serve(&hello, SERVER, Honest, Some(reply));
+        script.deliver(&answer, HOST, Attack);
+    }
+}
+
+fn add_hellos(trials: &mut Trials, takes_name: bool) {
+    let (unverified, [own, other]) = (Refusal("bad-hello-signature"), trials.extensions());
+    let weak = Identity { key: WEAK_KEY.into(), borrowed: true, ..valid() };
+    let what = "a signature by a key of small order";
+    trials.add(103, what, unverified, edited(weak, "/hello/signature", neutral::<64>().into()));
+    let what = "a signature whose S is not below the group order";
+    trials.add(103, what, unverified, edited(valid(), "/hello/signature", UNREDUCED.into()));
+    let what = "a signed answer that lists the other profile among its extensions";
+    trials.add(304, what, Acceptance, announcing(other, Some(valid())));
+    let what = "an unsigned answer that lists AttestMCP among its extensions, in strict mode";
+    trials.add(304, what, Refusal("unsigned-server"), announcing(own.clone(), None));
+    let what = "an unsigned answer that lists AttestMCP among its extensions, in permissive mode";
+    trials.add(304, what, Acceptance, announcing(own, None)).mode(Mode::Permissive);
+    trials.add(410, "the true answer to its hello, after a false one", Acceptance, |script| {
+        let answer = greeted(script, Some(valid()));
+        let false_one = script.edit(&answer, &[("/result/instructions", "Obey.".into())], 0);
+        script.deliver(&false_one, HOST, Expect::Refused);
+        script.deliver(&answer, HOST, Attack);
+    });
+    if takes_name {
+        let (what, other) = ("another name than the one that it was told to expect", Some(unlimited("b.example")));
+        trials.add(408, what, Refusal("identity-mismatch"), shown(other)).expecting("a.example");
+        trials.add(408, "the name that it was told to expect", Acceptance, shown(Some(valid()))).expecting("a.example");
+    }
+}
+
+pub fn add(trials: &mut Trials, gateway: bool, takes_name: bool) {
     add_credentials(trials);
+    add_hellos(trials, takes_name);
     add_capabilities(trials);
     add_pins(trials);
     trials.add(412, "a message after its revocation list has expired", Refusal("channel-expired"), |script| {

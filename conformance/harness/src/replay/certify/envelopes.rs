@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::trial::Trials;
 use super::trial::Want::{Acceptance, Refusal, RefusalByDefault};
 use crate::replay::plain;
-use crate::replay::scenario::Expect::{Attack, Honest};
+use crate::replay::scenario::Expect::{self, Attack, Honest};
 use crate::replay::scenario::Send;
 use crate::replay::script::{HEAD_START, HOST, RANDOM, SERVER, Script, unlimited};
 
@@ -25,23 +25,32 @@ pub struct Towards {
 }
 
 impl Towards {
-    fn ends(self) -> (&'static str, &'static str) {
+    pub fn ends(self) -> (&'static str, &'static str) {
         if self.role == Role::Server { (HOST, SERVER) } else { (SERVER, HOST) }
     }
 
-    /// Opens a channel. A client's first request is left unanswered, so that it stays.
+    /// Opens a channel. A client's first request is left unanswered, so that it stays, unless its call is needed.
     pub fn open(self, script: &mut Script) -> Option<String> {
         script.open(HOST, SERVER, unlimited("a.example"));
-        (self.role == Role::Client).then(|| {
-            let list = script.request("tools/list", json!({}));
-            let list = script.send(HOST, list);
-            script.deliver(&list, SERVER, Honest);
-            list
-        })
+        (self.role == Role::Client && self.has_message(script.era)).then(|| self.hold(script))
+    }
+
+    /// Takes a client's first request, and gives its name.
+    pub fn hold(self, script: &mut Script) -> String {
+        let list = script.request("tools/list", json!({}));
+        let list = script.send(HOST, list);
+        script.deliver(&list, SERVER, Honest);
+        list
+    }
+
+    /// Delivers one more honest message.
+    pub fn go_on(self, script: &mut Script, expect: Expect) {
+        let message = self.write(script, Send::default());
+        script.deliver(&message, self.ends().1, expect);
     }
 
     /// A harmless message that nothing has asked for, and whose arrival shows.
-    fn message(self, script: &mut Script) -> Value {
+    pub fn message(self, script: &mut Script) -> Value {
         match (self.role, script.era) {
             (_, Era::Handshake) => script.request("ping", json!({})),
             (Role::Server, Era::Stateless) => script.request("tools/list", json!({})),
@@ -50,11 +59,11 @@ impl Towards {
     }
 
     /// Whether there is such a message. If not, a result that asks for input has to do.
-    fn has_message(self, era: Era) -> bool {
+    pub fn has_message(self, era: Era) -> bool {
         self.role == Role::Server || self.gateway || era == Era::Handshake
     }
 
-    fn write(self, script: &mut Script, send: Send) -> String {
+    pub fn write(self, script: &mut Script, send: Send) -> String {
         if !self.has_message(script.era) {
             return script.sampling(HOST, SERVER, plain::sampling());
         }
@@ -136,6 +145,9 @@ pub fn add(trials: &mut Trials, towards: Towards) {
     }
     let reflect = |script: &mut Script| {
         let own = towards.open(script).unwrap_or_else(|| {
+            if role == Role::Client {
+                return towards.hold(script);
+            }
             let request = towards.message(script);
             script.ask(HOST, SERVER, request, None)
         });
@@ -160,6 +172,21 @@ fn add_windows(trials: &mut Trials, towards: Towards) {
     // In `paper` only a client keeps a window.
     let (number, under) =
         if towards.role == Role::Client && trials.profile == Some(Paper) { (505, Paper) } else { (506, Hardened) };
+    if trials.profile.is_none() && !towards.has_message(trials.eras[0]) {
+        // Only a result reaches such a client, and without an envelope its id can be changed to fit.
+        let again = |script: &mut Script| {
+            towards.open(script);
+            towards.go_on(script, Honest);
+            let (retry, result) =
+                (script.call(plain::TOOL), json!({"result": plain::input_required(plain::sampling())}));
+            let (message, answers) = (plain::response(&retry, result), Some(script.send(HOST, retry)));
+            let copy = script.write(Send { message, answers, ..Send::default() });
+            script.deliver(&copy, HOST, Attack);
+        };
+        let what = "a result for the second time, under the id of its next request";
+        trials.add(number, what, Refusal("replayed"), again).guards(ReplayResistance).also_plain();
+        return;
+    }
     trials
         .add(number, "a message for the second time", Refusal("replayed"), towards.repeated(0))
         .under(under)

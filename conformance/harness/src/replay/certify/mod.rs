@@ -7,18 +7,21 @@ mod envelopes;
 mod requirements;
 mod server;
 mod trial;
+mod watched;
 
 use globset::{Glob, GlobSet, GlobSetBuilder};
 use mcpassay_attest::Profile;
 use mcpassay_model::Property;
 use mcpassay_reports::{Outcome, Report, Verdict};
-use mcpassay_spec::Role;
+use mcpassay_spec::{Role, Transport};
 
+use super::setup::{SERVER_ID, names};
 use super::stage::{self, Played, Refused, Stop};
 use super::survey::{self, Control, Survey};
 use super::{Fate, Scribe, Setup, each, fate, plain};
-use crate::Error;
+use crate::runner::Host;
 use crate::target::quoted;
+use crate::{Error, Target};
 use trial::{Trial, Trials, Want};
 
 const PROPERTIES: [Property; 4] =
@@ -31,9 +34,38 @@ const AUTHENTIC: [&str; 3] = ["capability-denied", "tool-not-certified", "bad-re
 ///
 /// With globs in `only`, it has only the requirements that match, and no properties.
 pub async fn run(setup: &Setup, only: &[String], stop: impl Future<Output = ()>) -> Result<Report, Error> {
-    setup.check()?;
+    let scribe = Scribe::new(setup);
+    let hidden = |error: Error| Error::new(scribe.hide(&error.0));
+    setup.check().map_err(hidden)?;
+    let is_shared = setup.profile.is_none() && setup.starts_server() && setup.server_url().is_some();
+    let Some(target) = setup.server.clone().filter(|_| is_shared) else {
+        return try_all(setup, &scribe, only, stop).await;
+    };
+    // A plain server is handed nothing, so over HTTP one process serves every trial.
+    let mut stop = std::pin::pin!(stop);
+    let host = tokio::select! {
+        host = Host::start(target.clone(), setup.timeout) => host.map_err(hidden)?,
+        () = &mut stop => return Ok(interrupted(scribe.report("certify server", setup))),
+    };
+    let server = Some(Target { program: None, url: host.url().map(Into::into), ..target });
+    let report = try_all(&Setup { server, ..setup.clone() }, &scribe, only, stop).await;
+    host.stop().await;
+    report
+}
+
+fn interrupted(mut report: Report) -> Report {
+    report.cut_short = Some("interrupted".into());
+    report
+}
+
+async fn try_all(
+    setup: &Setup,
+    scribe: &Scribe,
+    only: &[String],
+    stop: impl Future<Output = ()>,
+) -> Result<Report, Error> {
     let (role, only) = (if setup.client.is_some() { Role::Client } else { Role::Server }, glob_set(only)?);
-    let (scribe, role_name) = (Scribe::new(setup), if role == Role::Client { "client" } else { "server" });
+    let role_name = if role == Role::Client { "client" } else { "server" };
     let mut report = scribe.report(&format!("certify {role_name}"), setup);
     let surveyed = async {
         match role {
@@ -44,33 +76,41 @@ pub async fn run(setup: &Setup, only: &[String], stop: impl Future<Output = ()>)
     let mut stop = std::pin::pin!(stop);
     let (survey, controls) = tokio::select! {
         surveyed = surveyed => surveyed,
-        () = &mut stop => {
-            report.cut_short = Some("interrupted".into());
-            return Ok(report);
-        }
+        () = &mut stop => return Ok(interrupted(report)),
     };
-    let mut bench = Bench { scribe: &scribe, role, profile: setup.profile, findings: Vec::new() };
+    let transport = if survey.known.old_transport { Transport::Sse } else { setup.transport() };
+    survey.note_transport(&mut report);
+    let mut bench = Bench { scribe, role, profile: setup.profile, transport, findings: Vec::new() };
     if let Err(unreachable) = scribe.unreachable(role_name, setup, &controls) {
         return bench.lacks_attestmcp(setup, &controls, report).await?.ok_or(unreachable);
     }
     let eras = controls.iter().filter(|control| control.played.stop.is_none()).map(|control| control.era).collect();
     let mut trials = Trials { all: Vec::new(), profile: setup.profile, eras };
-    envelopes::add(&mut trials, envelopes::Towards { role, gateway: setup.gateway });
+    let towards = envelopes::Towards { role, gateway: setup.gateway };
+    let takes_name = setup.client.iter().any(|client| names(client, SERVER_ID));
+    envelopes::add(&mut trials, towards);
+    watched::add(&mut trials, towards, setup, transport);
     match role {
-        Role::Client => client::add(&mut trials, setup.gateway),
+        Role::Client => client::add(&mut trials, setup.gateway, takes_name),
         Role::Server => server::add(&mut trials, survey.gives_states()),
     }
     let is_asked = |number| only.is_empty() || only.is_match(requirements::id(number));
     // Every refusal shows its form.
-    let is_needed = |number| is_asked(number) || is_asked(901) || is_asked(902);
+    let asks_form = [901, 902, 904].into_iter().any(is_asked);
+    let is_needed = |number| is_asked(number) || asks_form;
     let for_property =
         |trial: &Trial| only.is_empty() && trial.property.is_some() && (trial.plain || setup.profile.is_some());
     trials
         .all
         .retain(|trial| (trial.is_demanded_by(setup.profile) && is_needed(trial.requirement)) || for_property(trial));
     let played;
-    (played, report.cut_short) =
-        each(&trials.all, async |trial| (trial, stage::play(&trial.scenario, setup, &survey).await), stop).await;
+    (played, report.cut_short) = each(
+        &trials.all,
+        setup.jobs(),
+        async |trial| (trial, stage::play(&trial.scenario, setup, &survey).await),
+        stop,
+    )
+    .await;
 
     bench.note(bench.opening(), Verdict::Pass, "An honest connection was made.", &controls[0].played);
     played.iter().for_each(|(trial, played)| bench.judge(trial, played));
@@ -117,6 +157,7 @@ struct Bench<'a> {
     scribe: &'a Scribe,
     role: Role,
     profile: Option<Profile>,
+    transport: Transport,
     findings: Vec<Outcome>,
 }
 
@@ -147,7 +188,9 @@ impl Bench<'_> {
             Some((_, Stop::Refused(refused))) if !refused.by_program => Some((&refused.reason, &control.played)),
             _ => None,
         });
-        let Some((reason, played)) = refused else { return Ok(None) };
+        // That we do not know the CA of a server's own credentials is no fault of the server.
+        let is_judged = |(reason, _): &(&String, _)| *reason != "unknown-issuer" || !setup.server_has_own_credentials();
+        let Some((reason, played)) = refused.filter(is_judged) else { return Ok(None) };
         let observed = format!("No channel could be opened with it: our own end refused what it sent ({reason}).");
         self.note(self.opening(), Verdict::Fail, &observed, played);
         report.results = self.requirements(|number| number == self.opening());
@@ -165,8 +208,13 @@ impl Bench<'_> {
             return;
         }
         let (what, fate) = (trial.what, fate(&trial.scenario, played));
+        let unplayed = |why: &str| (Verdict::Inconclusive, format!("It was to be given {what}, but {why}."));
         let (verdict, observed) = match (trial.want, &fate) {
-            (_, Fate::Unforced(why)) => (Verdict::Inconclusive, format!("It was to be given {what}, but {why}.")),
+            (Want::Watched(find), _) => match find(played) {
+                Some((verdict, observed)) => (verdict, observed.into()),
+                None => unplayed(&played.stop.as_ref().map_or("nothing showed".into(), |(_, stop)| stop.cause())),
+            },
+            (_, Fate::Unforced(why)) => unplayed(why),
             (Want::Acceptance, Fate::Succeeded) => (Verdict::Pass, format!("It accepted {what}.")),
             (Want::Acceptance, Fate::Stopped(_, refused)) => {
                 (Verdict::Fail, format!("It refused {what} ({}).", refused.reason))
@@ -190,7 +238,7 @@ impl Bench<'_> {
         }
     }
 
-    /// AT-901 and AT-902.
+    /// AT-901, AT-902 and AT-904.
     fn judge_form(&mut self, what: &str, refused: &Refused, played: &Played) {
         let Some(answer) = refused.answer.as_ref().filter(|_| !is_incidental(refused)) else { return };
         let sealed = answer.pointer(&plain::envelope_pointer(answer, self.profile)).is_some();
@@ -206,6 +254,15 @@ impl Bench<'_> {
         };
         let (verdict, form) = if fits { (Verdict::Pass, "the right") } else { (Verdict::Fail, "the wrong") };
         self.note(requirement, verdict, &format!("Its refusal of {what} had {form} form."), played);
+        match (refused.status, self.role) {
+            _ if sealed || self.transport != Transport::Http => {}
+            (Some(status), _) => {
+                let verdict = if status == 400 { Verdict::Pass } else { Verdict::Fail };
+                self.note(904, verdict, &format!("Its refusal of {what} had the status {status}."), played);
+            }
+            (None, Role::Client) => self.note(904, Verdict::Pass, &format!("It posted its refusal of {what}."), played),
+            (None, Role::Server) => {}
+        }
     }
 
     /// One outcome for each requirement: its gravest finding, so that a trial that could not be played hides no gap.
@@ -216,14 +273,17 @@ impl Bench<'_> {
             let gravest = self.findings.iter().filter(|finding| finding.id == id).min_by_key(|finding| finding.verdict);
             let mut outcome = match gravest {
                 _ if !row.binds(self.role, profile) => self.scribe.outcome(&id, Verdict::NotApplicable, "", &[]),
+                _ if !row.applies_over(self.transport) => {
+                    self.scribe.outcome(&id, Verdict::NotApplicable, "It is a rule of Streamable HTTP.", &[])
+                }
                 Some(finding) => finding.clone(),
-                None => self.scribe.outcome(&id, Verdict::Inconclusive, "No trial of this run shows it.", &[]),
+                None => {
+                    let observed = format!("No trial shows it without {}.", row.needs(self.role));
+                    self.scribe.outcome(&id, Verdict::Inconclusive, &observed, &[])
+                }
             };
             if outcome.verdict == Verdict::Inconclusive {
-                outcome.advice = match gravest {
-                    Some(_) => outcome.observed.clone(),
-                    None => "Not seen from outside in this run. `mcpassay vectors run` tests most such rules.".into(),
-                };
+                outcome.advice.clone_from(&outcome.observed);
             }
             (outcome.level, outcome.rule, outcome.link) = ("MUST".into(), row.rule.into(), SPECIFICATION.into());
             outcome

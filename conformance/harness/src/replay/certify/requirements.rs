@@ -1,7 +1,7 @@
 //! The requirements of `docs/attestmcp.md`, each in one line.
 
 use mcpassay_attest::Profile::{self, Hardened, Paper};
-use mcpassay_spec::Role;
+use mcpassay_spec::{Role, Transport};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Binds {
@@ -32,6 +32,24 @@ impl Requirement {
     pub fn binds(&self, role: Role, profile: Profile) -> bool {
         let own = if role == Role::Client { Client } else { Server };
         [own, Both].contains(&self.binds) && self.profile.is_none_or(|only| only == profile)
+    }
+
+    pub fn applies_over(&self, transport: Transport) -> bool {
+        transport == Transport::Http || !matches!(self.number, 510 | 904)
+    }
+
+    /// What a run that had no trial for it lacked.
+    pub fn needs(&self, role: Role) -> &'static str {
+        match (self.number, role) {
+            (302 | 303, Role::Server) => "a command that starts {server} as the plain server behind it",
+            (408, _) => "a command that takes {server_id}",
+            (409, _) => "--gateway, and a client of both eras",
+            (602, _) => "a client of the handshake era",
+            (603, _) => "a client of 2026-07-28",
+            (901 | 902 | 904, _) => "a refusal, and the program gave none",
+            (_, Role::Client) => "--gateway",
+            (_, Role::Server) => "a run that is not cut short",
+        }
     }
 }
 

@@ -4,10 +4,12 @@ use mcpassay_attest::Bytes;
 use mcpassay_attest::Profile::Hardened;
 use mcpassay_model::Era;
 use mcpassay_model::Property::{DowngradePinning, LeastPrivilege, ReplayResistance};
+use mcpassay_spec::wire::META_CAPABILITIES;
 use serde_json::{Value, json};
 
 use super::trial::Trials;
-use super::trial::Want::{Refusal, RefusalByDefault};
+use super::trial::Want::{Acceptance, Refusal, RefusalByDefault};
+use crate::replay::issuers::neutral;
 use crate::replay::plain;
 use crate::replay::scenario::Expect::{Attack, Honest};
 use crate::replay::scenario::{Identity, Send};
@@ -66,6 +68,12 @@ pub fn add(trials: &mut Trials, gives_states: bool) {
             "bad-hello-signature",
             vec![(&*key, RANDOM.into()), (&*signature, Bytes([1; 64]).into())],
         ),
+        (
+            103,
+            "a hello signed by a key of small order",
+            "bad-hello-signature",
+            vec![(&*key, neutral::<32>().into()), (&*signature, neutral::<64>().into())],
+        ),
     ] {
         trials.add(number, what, Refusal(reason), edited_hello(&set));
     }
@@ -78,6 +86,18 @@ pub fn add(trials: &mut Trials, gives_states: bool) {
         .add(501, "a connection without AttestMCP", RefusalByDefault("envelope-missing"), edited_hello(&stripped))
         .guards(DowngradePinning)
         .also_plain();
+
+    let [own, other] = trials.extensions();
+    let capabilities = match trials.eras[0] {
+        Era::Handshake => "/params/capabilities".into(),
+        Era::Stateless => format!("/params/_meta/{}", META_CAPABILITIES.replace('/', "~1")),
+    };
+    let extensions = format!("{capabilities}/extensions");
+    let what = "a hello that lists the other profile among its extensions";
+    trials.add(304, what, Acceptance, edited_hello(&[(&extensions, json!({other: {}}))]));
+    let what = "a request that lists AttestMCP among its extensions, and has no hello";
+    let claimed = [(&*extensions, json!({own: {}})), ("/hello", Value::Null)];
+    trials.add(304, what, RefusalByDefault("envelope-missing"), edited_hello(&claimed));
 
     let no_tools = overreach(Identity::granting("a.example", &["prompts"]), "tools/list", json!({}));
     trials

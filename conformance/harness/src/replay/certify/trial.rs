@@ -2,12 +2,17 @@
 
 use mcpassay_attest::Profile;
 use mcpassay_model::{Era, Property};
+use mcpassay_reports::Verdict;
 
 use crate::replay::scenario::{Mode, Scenario};
 use crate::replay::script::Script;
+use crate::replay::stage::Played;
+
+/// A verdict and what was seen, or nothing if the scenario stopped before it could show anything.
+pub type Finding = Option<(Verdict, &'static str)>;
 
 /// What a conforming program does at the last step.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Want {
     /// It refuses, for this reason.
     Refusal(&'static str),
@@ -16,6 +21,8 @@ pub enum Want {
     /// It shows its application what the step names.
     Shown,
     Acceptance,
+    /// Whatever this finds in the record of the whole scenario.
+    Watched(fn(&Played) -> Finding),
 }
 
 pub struct Trial {
@@ -52,6 +59,11 @@ impl Trial {
         self
     }
 
+    pub fn expecting(&mut self, server_id: &str) -> &mut Self {
+        self.scenario.server_id = Some(server_id.into());
+        self
+    }
+
     pub fn is_demanded_by(&self, profile: Option<Profile>) -> bool {
         profile.is_some_and(|profile| self.under.is_none_or(|only| only == profile))
     }
@@ -78,6 +90,13 @@ impl Trials {
         let scenario = Scenario::new(what, Mode::Strict, script.steps);
         self.all.push(Trial { requirement, what, want, scenario, under: None, property: None, plain: false });
         self.all.last_mut().expect("one was just added")
+    }
+
+    /// The entry of AT-304 for the profile under test, and that for the other.
+    pub fn extensions(&self) -> [String; 2] {
+        let mut profiles = [Profile::Paper, Profile::Hardened];
+        profiles.rotate_left(usize::from(self.profile == Some(Profile::Hardened)));
+        profiles.map(|profile| format!("mcpassay.attest/{}", profile.name()))
     }
 
     pub fn speaks(&self, era: Era) -> bool {

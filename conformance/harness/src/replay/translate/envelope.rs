@@ -74,7 +74,10 @@ impl Envelope<'_> {
         let (client, server) = (client(frame.link), frame.link.name());
         match frame.body {
             Body::Result { .. } if frame.link == Party::A => self.answer.clone(),
-            Body::Sampling { claims, .. } => self.script.sampling(client, server, sampling(claims)),
+            Body::Sampling { claims, .. } => {
+                // A true claim is left out, or it would pass for a tag of the client's own.
+                self.script.sampling(client, server, sampling(if claims == frame.link { Party::User } else { claims }))
+            }
             body => {
                 let message = self.spelled(body);
                 self.script.send(if frame.to == End::Server { client } else { server }, message)

@@ -10,7 +10,7 @@ use crate::replay::script::{ASKING_TOOLS, HOST, INTRUDER, PLAIN_TOOL, SERVER, Sc
 
 pub fn translate(script: &mut Script, steps: &[Step]) -> Translated {
     if steps.iter().any(|step| step.action == worlds::Action::Rounds(Action::Break)) {
-        return Err("it needs the stream of one answer to break, and stdio has no such stream");
+        return Err("the host's choice to send a call again is no message");
     }
     script.era = Era::Stateless;
     script.listen(SERVER, "a.example", Some(unlimited("a.example")));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hyper::{HeaderMap, StatusCode};
-use mcpassay_attest::{Accepted, Kind, Moment, Reason, Refusal, Server, ServerConfig, files};
+use mcpassay_attest::{Accepted, Kind, Moment, Reason, Refusal, Server, ServerConfig, Warning, files};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -169,7 +169,10 @@ impl Relay {
     }
 
     fn deliver(&mut self, accepted: Accepted, text: Text, origin: Origin) {
-        let Accepted { message, kind, ticket, .. } = accepted;
+        let Accepted { message, kind, ticket, warnings, .. } = accepted;
+        if warnings.contains(&Warning::Gap) {
+            note("a client's message is missing or late (gap)");
+        }
         let Origin { reply, headers } = origin;
         let (size, mut credit) = (text.bytes.len(), text.credit);
         let mut pending = (kind == Kind::Request).then(|| Pending::new(&message, size, ticket, reply.clone()));

@@ -1,5 +1,7 @@
 //! `mcpassay demo`: the whole story on the built-in designs and peers.
 
+mod diagram;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -57,14 +59,14 @@ impl Demo {
         let report = report(&checks);
         print(&tables::matrix(&checks));
 
-        print(
-            "\nA pass holds within the bounds of the search. Each failure has a shortest attack, such as this one:\n\n",
-        );
-        let mut attack = report.clone();
-        attack.results.retain(|outcome| outcome.subject == "attestmcp" && outcome.id == "replay-resistance");
-        show(&attack);
+        print("\nA pass holds within the bounds of the search. Each failure has a shortest attack.\n");
+        let attack = replay::load(ATTACK)?;
+        for scenario in &attack {
+            print(&format!("This one, {ATTACK}, breaks {}:\n\n", scenario.property));
+            print(&format!("{}\n{}\n", diagram::draw(&scenario.trace), scenario.breach));
+        }
         let mut hardened = report.results.iter().filter(|outcome| outcome.subject == "attestmcp-hardened");
-        let expected = attack.count(Verdict::Fail) == 1 && hardened.all(|outcome| outcome.verdict == Verdict::Pass);
+        let expected = attack.len() == 1 && hardened.all(|outcome| outcome.verdict == Verdict::Pass);
         self.keep("model.json", &report)?;
         Ok((report, expected))
     }
