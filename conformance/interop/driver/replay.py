@@ -65,7 +65,7 @@ def _on_sdks() -> tuple[dict[str, Column], dict[str, Column]]:
         export = [mcpassay(), "model", "check", "mcp", "--set", "client.era=handshake", "--export", folder]
         subprocess.run(export, capture_output=True, check=False)
         scenarios = {True: Path(folder), False: FROZEN / "mcp"}
-        with ThreadPoolExecutor(4) as pool:
+        with ThreadPoolExecutor(2) as pool:
             clients = {
                 name: pool.submit(
                     _replay, scenarios[old], "--client", shlex.join([*map(str, words), "stdio", "{server}"])
