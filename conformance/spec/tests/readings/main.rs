@@ -67,6 +67,7 @@ fn null_parameters_may_be_read_as_none() {
 fn an_error_for_a_cancelled_request_does_not_refuse_its_id() {
     for (cancelled, finding) in [(true, None), (false, Some(Broke))] {
         let mut script = Script::opened(V2025_11_25, Stdio);
+        script.ask(&slow(101), &result(101, json!({"content": []})));
         script.line(Client, &slow(0));
         if cancelled {
             script.line(Client, &notification("notifications/cancelled", json!({"requestId": 0})));
@@ -209,5 +210,21 @@ fn an_elicitation_may_be_offered_again_under_its_id() {
             script.line(Server, &request(number, "elicitation/create", params));
         }
         assert_eq!(script.finding("elicitation.id.unique"), Some(finding));
+    }
+}
+
+#[test]
+fn an_untagged_change_is_excused_only_after_a_request_of_the_older_era() {
+    for (older_first, finding) in [(true, None), (false, Some(Broke))] {
+        let mut script = Script::opened(V2026_07_28, Stdio);
+        script.profile.spoken = vec![V2025_11_25, V2026_07_28];
+        script.ask(&discovery(100), &result(100, json!({})));
+        let mut lines = [
+            (Client, request(101, "tools/list", json!({}))),
+            (Server, notification("notifications/tools/list_changed", Value::Null)),
+        ];
+        lines.rotate_left(usize::from(!older_first));
+        lines.iter().for_each(|(from, message)| script.line(*from, message));
+        assert_eq!(script.finding("subscriptions.tagged"), finding);
     }
 }

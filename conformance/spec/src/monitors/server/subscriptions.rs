@@ -23,9 +23,14 @@ pub(super) fn judge(trial: &Trial) {
         message.method() == ACKNOWLEDGED || KINDS.iter().any(|(method, _)| *method == message.method())
     };
     // A server with both eras that has not been told which one this is may announce changes in the old way.
-    let unsettled = trial.profile.has_handshake()
-        && trial.calls().iter().any(|call| trial.flaws(call).iter().any(|flaw| flaw.changes_the_terms()));
-    for message in trial.talk.received.iter().filter(subscribed).filter(|_| !unsettled) {
+    let may_change_era = |call: &&Call| {
+        trial.flaws(call).iter().any(|flaw| flaw.changes_the_terms() && *flaw != Flaw::Batch)
+            && call.meta()[META_VERSION].as_str().is_none_or(|version| version.parse::<Revision>().is_ok())
+    };
+    let unsettled_at = trial.calls().iter().find(may_change_era).filter(|_| trial.profile.has_handshake());
+    let is_modern =
+        |message: &&Received| message.method() == ACKNOWLEDGED || unsettled_at.is_none_or(|call| message.at < call.at);
+    for message in trial.talk.received.iter().filter(subscribed).filter(is_modern) {
         let tagged = listens
             .iter()
             .any(|listen| tag(message, listen) && (message.exchange.is_none() || message.exchange == listen.exchange));
