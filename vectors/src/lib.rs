@@ -8,6 +8,9 @@ use serde_json::Value;
 /// The JSON Schema of a file of cases.
 pub const SCHEMA: &str = include_str!("../schema.json");
 
+/// Signed A2A agent cards, with their keys. `docs/agent-cards.md` gives the format.
+pub const AGENT_CARDS: &str = include_str!("../cards/agent-cards.json");
+
 macro_rules! files {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../cases/", $name)))),*] };
 }

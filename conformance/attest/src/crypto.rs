@@ -38,6 +38,11 @@ impl SecretKey {
     pub(crate) fn sign(&self, message: &[u8]) -> Bytes<64> {
         Bytes(self.0.sign(message).to_bytes())
     }
+
+    /// Signs a document that is no part of AttestMCP. The signature serves no other `kind`, and nothing in the protocol.
+    pub fn sign_document(&self, kind: &str, document: &[u8]) -> Bytes<64> {
+        self.sign(&labelled(kind, document))
+    }
 }
 
 impl fmt::Debug for SecretKey {
@@ -50,6 +55,15 @@ impl fmt::Debug for SecretKey {
 pub(crate) fn verifies(key: &Bytes<32>, message: &[u8], signature: &Bytes<64>) -> bool {
     VerifyingKey::from_bytes(&key.0)
         .is_ok_and(|key| key.verify_strict(message, &Signature::from_bytes(&signature.0)).is_ok())
+}
+
+/// Whether the holder of `key` made `signature` with [`SecretKey::sign_document`].
+pub fn verifies_document(key: &Bytes<32>, kind: &str, document: &[u8], signature: &Bytes<64>) -> bool {
+    verifies(key, &labelled(kind, document), signature)
+}
+
+fn labelled(kind: &str, document: &[u8]) -> Vec<u8> {
+    [format!("mcpassay/1 {kind}\n").as_bytes(), document].concat()
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> Bytes<32> {

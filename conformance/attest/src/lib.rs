@@ -70,7 +70,7 @@ pub use authority::Authority;
 pub use certificate::{Certificate, CrossCertificate, RevocationList, Root, Signable, Signed, tool_digest};
 pub use client::{Client, ClientConfig, Mode, Peer};
 pub use credentials::{Credentials, Validated};
-pub use crypto::SecretKey;
+pub use crypto::{SecretKey, verifies_document};
 pub use data::{Bytes, Invalid, MAX_INTEGER, Moment, Name, Profile};
 pub use delivery::{Accepted, REFUSAL_CODE, REFUSAL_NOTICE, Refusal, Ticket, refusal_error};
 pub use host::{Context, Isolation, ToolApprovals};

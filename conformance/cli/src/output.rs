@@ -59,6 +59,19 @@ impl Output {
         self.conclude(report, |report| terminal::render(report, self.style()))
     }
 
+    /// As [`Self::finish`], but the terminal only counts the warnings whose ids begin with `family`, unless they matter.
+    pub fn finish_without(&self, report: &Report, family: &str) -> Result<ExitCode> {
+        self.conclude(report, |report| {
+            let mut rest = report.clone();
+            rest.results.retain(|outcome| self.verbose || report.fail_on_warn || !outcome.id.starts_with(family));
+            let shown = terminal::render(&rest, self.style());
+            match report.results.len() - rest.results.len() {
+                0 => shown,
+                left => format!("{shown}Also {left} warn under {family}*, which -v lists\n"),
+            }
+        })
+    }
+
     /// As [`Self::finish`], for a command that has shown its results in a form of its own.
     pub fn store(&self, report: &Report) -> Result<ExitCode> {
         self.conclude(report, |report| terminal::gate(report, self.style()))

@@ -2,6 +2,7 @@
 //!
 //! Any value in such a file may be a credential, so errors quote names and never values.
 
+mod all;
 mod entry;
 mod env_file;
 mod servers;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
+pub use all::{Listed, read_all};
 use source::Source;
 
 /// How to reach one server, with every variable replaced.

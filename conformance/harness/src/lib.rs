@@ -13,6 +13,7 @@ mod runner;
 mod scenario;
 mod secrets;
 mod target;
+pub mod tools;
 mod transport;
 
 pub use error::Error;

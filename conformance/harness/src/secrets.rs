@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use base64::prelude::*;
+use serde_json::Value;
 
 use crate::Target;
 
@@ -34,6 +35,7 @@ const PLAIN_VARIABLES: &str = "PATH LANG LANGUAGE LC_* TERM TERM_* SHELL USER US
 const SHORTEST: usize = 4;
 
 /// The texts that must not be shown, longest first.
+#[derive(Default)]
 pub(crate) struct Secrets(Vec<String>);
 
 fn sounds_secret(name: &str) -> bool {
@@ -151,6 +153,20 @@ impl Secrets {
         forms.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         forms.dedup();
         Self(forms)
+    }
+
+    /// `value` without any secret in a string or a key.
+    pub fn hide_in(&self, value: &Value) -> Value {
+        let text = value.to_string();
+        match value {
+            _ if !self.0.iter().any(|secret| text.contains(secret)) => value.clone(),
+            Value::String(text) => self.hide(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.hide_in(item)).collect(),
+            Value::Object(members) => {
+                members.iter().map(|(key, inner)| (self.hide(key), self.hide_in(inner))).collect()
+            }
+            _ => value.clone(),
+        }
     }
 
     /// `text` without any secret, nor the start of one where an ellipsis shows that it was cut.

@@ -22,6 +22,8 @@ from .proxies import proxies
 from .repeat import repeat
 from .replay import replay
 from .targets import select
+from .tools import tools
+from .tools_benchmark import tools_benchmark
 
 REPEATED = ["typescript-2", "python-2/http", "everything/stdio"]
 FUZZED = ["typescript-2", "python-2/stdio", "python-2/http"]
@@ -83,6 +85,10 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("fuzz-benchmark", parents=[chosen, published], help="compare the fuzzer's speed")
     command.add_argument("--seconds", type=_positive, default=60)
     commands.add_parser("fuzz-example", help="test the example that fuzzes a server on rmcp in process")
+    command = commands.add_parser("tools", help="screen the labelled corpus and real servers' tools")
+    command.add_argument("--publish", action="store_true", help="write reports/published/tools.md")
+    command = commands.add_parser("tools-benchmark", help="time the tools commands on 1,000 and 10,000 tools")
+    command.add_argument("--publish", action="store_true", help="write reports/published/tools-benchmark.md")
 
     command = commands.add_parser("repeat", parents=[chosen], help="check that verdicts stay the same under load")
     command.add_argument("--runs", type=_positive, default=20)
@@ -129,6 +135,10 @@ def _run(arguments: argparse.Namespace) -> bool:
             return fuzz_benchmark(select(arguments.names or FUZZED), arguments.seconds, arguments.publish)
         case "fuzz-example":
             return fuzz_example()
+        case "tools":
+            return tools(arguments.publish)
+        case "tools-benchmark":
+            return tools_benchmark(arguments.publish)
         case "repeat":
             return repeat(select(arguments.names or REPEATED), arguments.runs, arguments.load)
         case _:

@@ -91,6 +91,12 @@ def everything() -> None:
     call("cargo", "build", "--quiet", *RMCP)
 
 
+def screened() -> None:
+    """Installs the servers of screened.toml, which only `run tools` needs."""
+    locked_npm("screened-node")
+    _python(CACHE / "screened-python", (PINS / "screened-python.txt").read_text())
+
+
 def release(server: str, pins: list[str]) -> list[str]:
     """Installs one release of an SDK, and returns the command that starts `server` on it."""
     listed = "\n".join(pins)

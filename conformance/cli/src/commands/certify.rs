@@ -70,13 +70,13 @@ pub(super) struct ServerTarget {
     url: Option<String>,
     /// A header for every request, as 'Name: value'
     #[arg(long, value_name = "HEADER")]
-    header: Vec<String>,
+    pub(super) header: Vec<String>,
     /// Take the server from an MCP configuration file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command"])]
-    config: Option<PathBuf>,
+    pub(super) config: Option<PathBuf>,
     /// The entry of that file, if it has several
     #[arg(long, value_name = "NAME", requires = "config")]
-    server: Option<String>,
+    pub(super) server: Option<String>,
     /// The command that starts the server
     #[arg(last = true, value_name = "CMD")]
     command: Vec<String>,

@@ -9,6 +9,7 @@ mod model;
 mod reference;
 mod replay;
 mod report;
+mod tools;
 mod vectors;
 
 use std::process::ExitCode;
@@ -41,6 +42,9 @@ pub enum Command {
     /// Render, merge, sign and verify stored reports
     #[command(subcommand)]
     Report(report::Reports),
+    /// Screen tools for poisoning, pin their definitions, and verify agent cards
+    #[command(subcommand)]
+    Tools(tools::Tools),
     /// Test an implementation of AttestMCP against the vectors, or write them out
     #[command(subcommand)]
     Vectors(vectors::Vectors),
@@ -59,6 +63,7 @@ impl Command {
             Self::Reference(command) => command.run(),
             Self::Replay(command) => command.run(),
             Self::Report(command) => command.run(),
+            Self::Tools(command) => command.run(),
             Self::Vectors(command) => command.run(),
         }
     }

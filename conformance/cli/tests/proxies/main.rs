@@ -1,6 +1,7 @@
 //! `attest serve` and `attest connect`, started as a host starts them.
 
 mod changing;
+mod integrity;
 mod one_server;
 mod safety;
 mod several;

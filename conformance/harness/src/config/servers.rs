@@ -1,5 +1,6 @@
 //! Finds the servers that a file defines, and picks one.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use jsonc_parser::ast::{Object, Value};
@@ -29,7 +30,7 @@ pub(super) struct Server<'a> {
 }
 
 impl Server<'_> {
-    fn full_name(&self) -> String {
+    pub(super) fn full_name(&self) -> String {
         self.project.map_or_else(|| self.name.to_owned(), |project| format!("{}@{project}", self.name))
     }
 
@@ -73,6 +74,12 @@ pub(super) fn choose<'a>(
         }
     }
     Err(source.error(format!("has several servers; choose one with --server: {}", list(&servers))))
+}
+
+/// Every server that is not disabled. Of two with one name, the later counts.
+pub(super) fn enabled<'a>(source: &Source, root: &'a Object<'a>) -> Result<Vec<Server<'a>>, ConfigError> {
+    let named = find(source, root)?.into_iter().map(|server| (server.full_name(), server));
+    Ok(named.collect::<BTreeMap<_, _>>().into_values().filter(|server| !server.is_disabled()).collect())
 }
 
 fn find<'a>(source: &Source, root: &'a Object<'a>) -> Result<Vec<Server<'a>>, ConfigError> {

@@ -1,6 +1,6 @@
 //! `attest serve` and `attest connect`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
@@ -9,6 +9,7 @@ use mcpassay_attest::{Bytes, Isolation, Mode, Name, Profile, files};
 use mcpassay_harness::config;
 use mcpassay_reference::proxy::{Upstream, connect, serve};
 use mcpassay_reference::wire::http;
+use mcpassay_tools::lock::{Pinned, Signed};
 use tokio::io::{stdin, stdout};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -47,7 +48,8 @@ pub struct Serve {
 #[command(after_help = "Examples:
   mcpassay attest connect --roots ca/roots.json --url https://example.com/mcp
   mcpassay attest connect --roots ca/roots.json -- mcpassay attest serve --credentials git/credentials.json -- mcp-server-git
-  mcpassay attest connect --roots ca/roots.json --config servers.json --server files --server git")]
+  mcpassay attest connect --roots ca/roots.json --config servers.json --server files --server git
+  mcpassay attest connect --roots ca/roots.json --lock mcpassay-tools.lock --screen --url https://example.com/mcp")]
 pub struct Connect {
     /// The CAs to trust
     #[arg(long, value_name = "FILE")]
@@ -73,6 +75,15 @@ pub struct Connect {
     /// A revocation list besides those stapled, read again when it changes; may be repeated
     #[arg(long, value_name = "FILE")]
     revocations: Vec<PathBuf>,
+    /// Withhold what differs from this file of `tools pin` until the user approves, and validate arguments against it
+    #[arg(long, value_name = "FILE")]
+    lock: Option<PathBuf>,
+    /// Require that the lock is signed with this public key
+    #[arg(long, value_name = "KEY", requires = "lock")]
+    publisher: Option<Bytes<32>>,
+    /// Withhold definitions, results and errors that look poisoned
+    #[arg(long)]
+    screen: bool,
     #[command(flatten)]
     pins: Store,
     #[command(flatten)]
@@ -178,9 +189,15 @@ impl Connect {
             };
             server.server_id = Some(id.parse::<Name>().context("--server-id")?);
         }
+        let mut integrity = connect::Integrity::default();
+        (integrity.screen, integrity.approvals) = (self.screen, self.publisher.is_none());
+        if let Some(path) = &self.lock {
+            integrity.lock = Some((pinned(path, self.publisher, &servers)?, mcpassay_spec::schema::misfit));
+        }
         let mut options =
             connect::Options::new(servers, self.profile, files::read_roots(&self.roots)?, self.pins.open()?);
         (options.mode, options.isolation, options.revocations) = (self.mode, self.isolation, self.revocations);
+        options.integrity = integrity;
         options.client_key = self.key.as_deref().map(files::read_key).transpose()?;
         options.ask = match self.ask {
             Ask::Auto => connect::Ask::Auto,
@@ -190,6 +207,21 @@ impl Connect {
         };
         run(async { Ok(connect::stdio(options, stdin(), stdout(), signalled()?).await?) })
     }
+}
+
+/// The pins of each server, from a lock file whose signature is in order.
+fn pinned(path: &Path, publisher: Option<Bytes<32>>, servers: &[connect::Server]) -> Result<Vec<Pinned>> {
+    let (lock, file) = (crate::commands::tools::read_lock(path)?, path.display());
+    match (lock.signed(), publisher) {
+        (Signed::Broken, _) => bail!("{file} was changed after it was signed"),
+        (signed, Some(key)) if signed != Signed::By(key) => bail!("{file} is not signed with the publisher's key"),
+        _ => {}
+    }
+    let of = |server: &connect::Server| {
+        let pins = lock.server(&server.name, servers.len() == 1).cloned();
+        pins.with_context(|| format!("{file} has no server named {}: pin it, or name it with --config", server.name))
+    };
+    servers.iter().map(of).collect()
 }
 
 fn run(proxy: impl Future<Output = Result<()>>) -> Result<ExitCode> {

@@ -28,6 +28,7 @@ impl Vectors {
             Self::Run(command) => command.run(),
             Self::Export { dir } => {
                 files::write(&dir.join("schema.json"), mcpassay_vectors::SCHEMA.as_bytes())?;
+                files::write(&dir.join("agent-cards.json"), mcpassay_vectors::AGENT_CARDS.as_bytes())?;
                 for (name, text) in mcpassay_vectors::FILES {
                     files::write(&dir.join("cases").join(name), text.as_bytes())?;
                 }

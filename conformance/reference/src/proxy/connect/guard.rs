@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use mcpassay_attest::{Profile, Reason};
+use mcpassay_tools::Kind;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
 use super::consent::{self, Question, Said, Verdict};
 use super::host::{Answer, Call};
 use super::hub::Hub;
+use super::integrity;
 use super::remote::Remote;
 use super::tools::Change;
 use crate::proxy::flow::Credit;
@@ -41,7 +43,9 @@ impl Hub {
 
     /// Sends a request, and keeps changed tools and unwanted requests out of its answer.
     async fn fetch(self: &Rc<Self>, remote: &Rc<Remote>, request: Value, call: Call) -> Option<Answer> {
-        let watched = rpc::method(&request) == "tools/list" && self.options.profile == Profile::Hardened;
+        let method = rpc::method(&request).to_owned();
+        let watched =
+            method == "tools/list" && (self.options.profile == Profile::Hardened || self.options.integrity.is_on());
         let (first, asked_at) = (request["params"].get("cursor").is_none(), remote.tools.doubts());
         let undeclared = undeclared(&request);
         let mut answer = remote.request(request, call).await?;
@@ -52,9 +56,14 @@ impl Hub {
             remote.note("it asked for something that the host did not declare on that request (capability-denied)");
             answer.message = rpc::refusal(&answer.message["id"], Reason::CapabilityDenied);
         }
+        self.vet(remote, &method, &mut answer.message);
         if watched {
-            for change in remote.tools.review(&mut answer.message) {
-                remote.note("a tool has changed, and is withheld until the user approves it (tool-changed)");
+            let judge = |screen: &_, tool: &_| self.judge(remote, screen, Kind::Tool, tool);
+            for change in remote.tools.review(&mut answer.message, self.options.integrity.lock.is_some(), judge) {
+                remote.note(&format!(
+                    "a tool is withheld until the user approves it ({}): {}",
+                    change.reason, change.label
+                ));
                 spawn_local(self.clone().offer_change(remote.clone(), change));
             }
             if first && answer.message.get("result").is_some_and(|result| !result["nextCursor"].is_string()) {
@@ -105,14 +114,17 @@ impl Hub {
             return Ok(());
         }
         let (id, name) = (&request["id"], &request["params"]["name"]);
-        if remote.tools.is_stale(name) {
+        // Under a lock or the screen, a tool must be seen before it is called.
+        let is_unseen = || self.options.integrity.is_on() && !remote.tools.knows(name);
+        if remote.tools.is_stale(name) || is_unseen() {
             let _alone = remote.tools.refreshing.lock().await;
             let mut list = json!({"jsonrpc": "2.0", "method": "tools/list", "params": {}});
             if let Some(version) = rpc::version(request) {
                 list["params"]["_meta"] =
                     json!({rpc::VERSION: version, rpc::CAPABILITIES: rpc::meta(request, rpc::CAPABILITIES)});
             }
-            for _ in (0..MAX_REFRESHES).take_while(|_| remote.tools.is_stale(name)) {
+            for _ in (0..MAX_REFRESHES).take_while(|&round| remote.tools.is_stale(name) || (round == 0 && is_unseen()))
+            {
                 self.list(remote, list.clone(), "tools", Call::default())
                     .await
                     .map_err(|error| rpc::addressed(error, id))?;
@@ -121,14 +133,17 @@ impl Hub {
                 return Err(rpc::refusal(id, Reason::ToolChanged));
             }
         }
+        if is_unseen() {
+            return Err(integrity::refusal(id, integrity::NOT_PINNED));
+        }
         while let Some(change) = remote.tools.change(name) {
             match self.consent.ask_about(&self.host, about_change(remote, &change), request, said).await {
                 Verdict::Yes => self.approve(remote, &change),
-                Verdict::No => return Err(rpc::refusal(id, Reason::ToolChanged)),
+                Verdict::No => return Err(integrity::refusal(id, change.reason)),
                 Verdict::Later(response) => return Err(response),
             }
         }
-        Ok(())
+        self.check_arguments(remote, request)
     }
 
     /// A tool that is withheld may never be called, so the user is asked without waiting for that.
@@ -179,6 +194,7 @@ fn undeclared(request: &Value) -> Vec<&'static str> {
 }
 
 fn about_change(remote: &Remote, change: &Change) -> Question {
-    let text = format!("A tool of {} has changed. Use it as it is now?\n{}", remote.name, change.shown);
+    let what = if change.reason == integrity::CHANGED { "has changed" } else { "is withheld" };
+    let text = format!("A tool of {} {what}. Use it as it is now?\n{}", remote.name, change.shown);
     Question { text, subject: rpc::key(&json!([remote.name, change.digest])) }
 }

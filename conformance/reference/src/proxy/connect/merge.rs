@@ -100,8 +100,9 @@ impl Hub {
         let each: Vec<_> = remotes.into_iter().map(|remote| (request(&remote), remote, call.clone())).collect();
         drop(call);
         join_all(each.into_iter().map(|(request, remote, call)| async move {
-            let key = rpc::key(&request["id"]);
+            let (key, method) = (rpc::key(&request["id"]), rpc::method(&request).to_owned());
             let mut response = remote.request(request, call).await.map(|answer| answer.message);
+            response.iter_mut().for_each(|response| self.vet(&remote, &method, response));
             self.count_in(key, &remote, None);
             let result = response.as_mut().and_then(|response| response.get_mut("result")).map(Value::take);
             (

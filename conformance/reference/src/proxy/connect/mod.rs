@@ -4,6 +4,7 @@ mod consent;
 mod guard;
 mod host;
 mod hub;
+mod integrity;
 mod merge;
 mod names;
 mod remote;
@@ -22,6 +23,7 @@ use tokio::task::{LocalSet, spawn_local};
 use tokio::time::timeout;
 
 use self::hub::Hub;
+pub use self::integrity::{Integrity, Validator};
 use self::remote::Remote;
 use super::flow::{Budget, read_lines, write_lines};
 use super::{Error, Upstream};
@@ -76,13 +78,16 @@ pub struct Options {
     pub client_key: Option<SecretKey>,
     /// Files of revocation lists, which are read again when they change.
     pub revocations: Vec<PathBuf>,
+    /// The lock and the screen.
+    pub integrity: Integrity,
 }
 
 impl Options {
     /// A strict proxy that asks before content flows between servers.
     pub fn new(servers: Vec<Server>, profile: Profile, roots: Vec<Root>, pins: FilePins) -> Self {
         let (mode, isolation, ask) = (Mode::Strict, Isolation::default(), Ask::default());
-        Self { servers, profile, roots, pins, mode, isolation, ask, client_key: None, revocations: Vec::new() }
+        let (revocations, integrity) = (Vec::new(), Integrity::default());
+        Self { servers, profile, roots, pins, mode, isolation, ask, client_key: None, revocations, integrity }
     }
 }
 

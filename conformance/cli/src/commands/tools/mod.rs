@@ -1,0 +1,153 @@
+//! `mcpassay tools`.
+
+mod sources;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, Subcommand};
+use mcpassay_attest::Bytes;
+use mcpassay_harness::tools::{self, Against};
+use mcpassay_tools::card::{Card, Keys};
+use mcpassay_tools::lock::{Lock, Signed};
+
+use self::sources::Sources;
+use crate::files;
+use crate::output::{self, Output};
+
+const LOCK: &str = "mcpassay-tools.lock";
+
+#[derive(Subcommand)]
+pub enum Tools {
+    /// Screen all that a server tells a model for poisoning and shadowing. A heuristic: it cannot show a tool to be safe
+    #[command(after_help = "Examples:
+  mcpassay tools scan -- python server.py
+  mcpassay tools scan --config .mcp.json --tools none
+  mcpassay tools scan --file tools.json --json report.json")]
+    Scan(Scan),
+    /// Screen a server's definitions, and write them to a lock file
+    #[command(after_help = "Examples:
+  mcpassay tools pin --config .mcp.json
+  mcpassay tools pin --lock git.lock --key publisher.json -- mcp-server-git")]
+    Pin(Pin),
+    /// Fail if a server's definitions differ from a lock file, change in mid-session, or look poisoned
+    #[command(after_help = "Examples:
+  mcpassay tools check --config .mcp.json
+  mcpassay tools check --lock git.lock --file tools.json")]
+    Check(Check),
+    /// Verify the signature of an A2A agent card, and screen its text
+    #[command(after_help = "Examples:
+  mcpassay tools card agent-card.json --key jwks.json")]
+    Card(Verify),
+}
+
+#[derive(Args)]
+pub struct Scan {
+    #[command(flatten)]
+    sources: Sources,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Args)]
+pub struct Pin {
+    /// The lock file to write. With --server, the other servers in it stay
+    #[arg(long, value_name = "FILE", default_value = LOCK)]
+    lock: PathBuf,
+    /// Sign it with this key, from `attest key`
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Pin this definition though the screen flags it; may be repeated
+    #[arg(long, value_name = "NAME")]
+    approve: Vec<String>,
+    #[command(flatten)]
+    scan: Scan,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// The lock file, from `tools pin`
+    #[arg(long, value_name = "FILE", default_value = LOCK)]
+    lock: PathBuf,
+    /// Require that it is signed with this public key, as `attest key` prints it
+    #[arg(long, value_name = "KEY")]
+    publisher: Option<Bytes<32>>,
+    #[command(flatten)]
+    scan: Scan,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// The card, as its agent serves it
+    #[arg(value_name = "CARD")]
+    card: PathBuf,
+    /// The provider's public key: a JWK, a JWK set, or PEM
+    #[arg(long, value_name = "FILE")]
+    key: PathBuf,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Tools {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            // Nearly every real tool has a loose schema, which would bury the findings.
+            Self::Scan(Scan { sources, output }) => output.finish_without(&sources.judge(tools::scan)?, "schema."),
+            Self::Pin(command) => command.run(),
+            Self::Check(Check { lock, publisher, scan: Scan { sources, output } }) => {
+                let (file, lock) = (lock.display().to_string(), read_lock(&lock)?);
+                let against = Against { lock: &lock, file: &file, publisher, partial: sources.is_partial() };
+                output.finish(&sources.judge(|servers| tools::check(servers, &against))?)
+            }
+            Self::Card(Verify { card, key, output }) => {
+                let (keys, file) = (read(&key, Keys::parse)?, card.display().to_string());
+                output.finish(&tools::card(&read(&card, Card::parse)?, &keys, &file))
+            }
+        }
+    }
+}
+
+impl Pin {
+    fn run(self) -> Result<ExitCode> {
+        let Scan { sources, output } = self.scan;
+        let key = self.key.as_deref().map(mcpassay_attest::files::read_key).transpose()?;
+        let file = self.lock.display().to_string();
+        let exists = self.lock.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
+        let earlier =
+            exists.then(|| read_lock(&self.lock).context("not replaced; remove it to start afresh")).transpose()?;
+        if earlier.as_ref().is_some_and(|lock| lock.signed() == Signed::Broken) {
+            bail!("{file} was changed after it was signed: remove it to start afresh");
+        }
+        // The approvals in a lock that someone else signed are not the user's.
+        let signer =
+            earlier.as_ref().and_then(|lock| if let Signed::By(signer) = lock.signed() { Some(signer) } else { None });
+        let publisher = signer.filter(|signer| key.as_ref().is_none_or(|key| key.public_key() != *signer));
+        let earlier =
+            earlier.as_ref().map(|lock| Against { lock, file: &file, publisher, partial: sources.is_partial() });
+        let mut made = None;
+        let report = sources.judge(|servers| {
+            let (report, lock) = tools::pin(servers, &self.approve, earlier.as_ref(), key.as_ref());
+            made = lock;
+            report
+        })?;
+        if let Some(lock) = &made {
+            files::write(&self.lock, lock.to_text().as_bytes())?;
+        }
+        let code = output.finish(&report)?;
+        output::note(&if made.is_some() { format!("Wrote {file}.") } else { format!("Did not write {file}.") });
+        // A baseline may accept a finding, but the lock is still missing.
+        Ok(if made.is_none() && code == ExitCode::SUCCESS { ExitCode::FAILURE } else { code })
+    }
+}
+
+pub(super) fn read_lock(path: &Path) -> Result<Lock> {
+    if !path.exists() {
+        bail!("there is no lock file {}: write it with `mcpassay tools pin`", path.display());
+    }
+    read(path, Lock::parse)
+}
+
+fn read<T>(path: &Path, parse: impl Fn(&str) -> Result<T, mcpassay_tools::Invalid>) -> Result<T> {
+    parse(&files::read_text(path)?).with_context(|| path.display().to_string())
+}

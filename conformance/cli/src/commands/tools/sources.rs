@@ -1,0 +1,109 @@
+//! Where `mcpassay tools` gets definitions from.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+use mcpassay_harness::certify::Options;
+use mcpassay_harness::config;
+use mcpassay_harness::tools::Server;
+use mcpassay_reports::Report;
+use mcpassay_spec::Revision;
+use mcpassay_tools::Listing;
+
+use crate::commands::certify::{ServerTarget, duration, watched};
+
+/// What a server that is given by its command or URL is called.
+const UNNAMED: &str = "server";
+const INTERRUPTED: &str = "the run was interrupted";
+
+#[derive(Args)]
+pub struct Sources {
+    #[command(flatten)]
+    target: ServerTarget,
+    /// A saved tools/list result, in place of a server; may be repeated, once for each server
+    #[arg(long, value_name = "FILE", help_heading = "Target", conflicts_with_all = ["url", "config", "command", "header"])]
+    file: Vec<PathBuf>,
+    /// The tools that may be called: all, names such as echo,test_*, or none, which also reads no prompt or resource
+    /// [default: those marked readOnlyHint]
+    #[arg(long, value_name = "WHICH", help_heading = "Safety")]
+    tools: Option<String>,
+    /// Allow a URL that is not loopback
+    #[arg(long, help_heading = "Safety")]
+    allow_remote: bool,
+    /// List under this revision; may be repeated [default: all that the server speaks]
+    #[arg(long, value_name = "DATE", help_heading = "Scope")]
+    revision: Vec<Revision>,
+    /// How long to wait for a response, such as 30, 2.5s or 500ms [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Scope")]
+    timeout: Option<Duration>,
+}
+
+impl Sources {
+    /// Whether it is one server out of several.
+    pub fn is_partial(&self) -> bool {
+        self.target.server.is_some()
+    }
+
+    /// Reads the servers, and gives the report that `judge` makes of them.
+    pub fn judge(&self, judge: impl FnOnce(&[Server]) -> Report) -> Result<Report> {
+        if !self.file.is_empty() {
+            return Ok(judge(&self.saved()?));
+        }
+        let options = self.options()?;
+        let mut report = match &self.target.config {
+            Some(path) if self.target.header.is_empty() => {
+                let (entries, file) =
+                    (config::read_all(path, self.target.server.as_deref())?, path.display().to_string());
+                watched("listing", async |_, mut stop| {
+                    let (mut servers, mut stopped) = (Vec::new(), false);
+                    for listed in entries {
+                        let unseen = Server::unseen(&listed.name, INTERRUPTED);
+                        servers.push(tokio::select! {
+                            server = Server::configured(listed, &file, &options), if !stopped => server,
+                            () = &mut stop, if !stopped => {
+                                stopped = true;
+                                unseen
+                            }
+                            else => unseen,
+                        });
+                    }
+                    Ok(judge(&servers))
+                })?
+            }
+            _ => {
+                let (target, name) = (self.target.resolve()?, self.target.server.as_deref().unwrap_or(UNNAMED));
+                watched("listing", async |_, stop| {
+                    let server = tokio::select! {
+                        server = Server::live(name, &target, &options) => server?,
+                        () = stop => Server::unseen(name, INTERRUPTED),
+                    };
+                    Ok(judge(&[server]))
+                })?
+            }
+        };
+        report.filters.extend(self.revision.iter().map(|revision| format!("--revision {revision}")));
+        Ok(report)
+    }
+
+    /// A file's server is called by the file's stem, or by its whole path if another has that stem.
+    fn saved(&self) -> Result<Vec<Server>> {
+        let each = self.file.iter().map(|path| {
+            let is_unique = self.file.iter().filter(|other| other.file_stem() == path.file_stem()).count() == 1;
+            let name = path.file_stem().filter(|_| is_unique).unwrap_or(path.as_os_str()).to_string_lossy();
+            Ok(Server::saved(&name, &path.display().to_string(), super::read(path, Listing::parse)?))
+        });
+        each.collect()
+    }
+
+    fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        options.revisions.clone_from(&self.revision);
+        (options.allow_remote, options.timeout) = (self.allow_remote, self.timeout.unwrap_or(options.timeout));
+        if let Some(tools) = &self.tools {
+            options.tools = tools.parse().map_err(|why| anyhow!("--tools: {why}"))?;
+        }
+        Ok(options)
+    }
+}

@@ -1,0 +1,175 @@
+//! `tools pin` and `tools check`.
+
+use std::collections::{BTreeMap, HashSet};
+
+use mcpassay_attest::{Bytes, SecretKey};
+use mcpassay_reports::{Report, Verdict};
+use mcpassay_tools::lock::{Lock, Pinned, Signed, Standing};
+use mcpassay_tools::{Definition, diff, rules};
+
+use super::Server;
+use super::scan::{note_changes, screen};
+use super::sheet::Sheet;
+
+/// A lock file, and how servers are held to it.
+pub struct Against<'a> {
+    /// Its content.
+    pub lock: &'a Lock,
+    /// Its path.
+    pub file: &'a str,
+    /// The key that must have signed it.
+    pub publisher: Option<Bytes<32>>,
+    /// Whether the servers at hand are only some of those that it is for.
+    pub partial: bool,
+}
+
+impl Against<'_> {
+    fn pins(&self, server: &Server, servers: &[Server]) -> Option<&Pinned> {
+        // An entry of a configuration is known by its name, and a command or a file is not.
+        self.lock.server(&server.name, servers.len() == 1 && !(self.partial && server.plain_secrets.is_some()))
+    }
+
+    /// A publisher cannot approve its own text on the user's behalf.
+    fn approves(&self, server: &Server, servers: &[Server], definition: &Definition) -> bool {
+        let standing = self.pins(server, servers).map(|pinned| pinned.standing(definition));
+        self.publisher.is_none() && standing == Some(Standing::Same { approved: true })
+    }
+}
+
+/// Screens `servers`, and makes their lock unless something fails or was not seen. Flagged definitions are let in if they
+/// are named in `approve`, or were approved in the `earlier` lock just as they are.
+pub fn pin(
+    servers: &[Server],
+    approve: &[String],
+    earlier: Option<&Against>,
+    key: Option<&SecretKey>,
+) -> (Report, Option<Lock>) {
+    let (mut sheet, mut approved) = (Sheet::new("tools pin", servers), HashSet::new());
+    screen(&mut sheet, servers, |server, definition| {
+        let yes = approve.contains(&definition.name)
+            || earlier.is_some_and(|lock| lock.approves(server, servers, definition));
+        approved.extend(yes.then_some(definition.digest));
+        yes
+    });
+    servers.iter().for_each(|server| note_changes(&mut sheet, server, Verdict::Fail));
+    let unchecked = (Verdict::Inconclusive, "not part of pinning: see `tools check`".to_owned());
+    if !sheet.is_clean() {
+        let unwritten = (Verdict::Warn, "no lock file was written".to_owned());
+        return (sheet.summarised([unwritten.clone(), unchecked, unwritten]), None);
+    }
+    let kept = earlier.filter(|earlier| earlier.partial).map(|earlier| earlier.lock.servers().clone());
+    let (mut all, mut count): (BTreeMap<_, _>, _) = (kept.unwrap_or_default(), 0);
+    for server in servers {
+        let mut pinned = Pinned::covering(server.listing.whole.iter().copied());
+        for definition in server.listing.definitions.iter().filter(|definition| definition.kind.is_pinned()) {
+            pinned.add(definition, server.secrets.hide_in(&definition.value), approved.contains(&definition.digest));
+            sheet.add(server, rules::PINNED, &definition.name, Verdict::Pass, &definition.digest.to_string());
+        }
+        count += pinned.count();
+        all.insert(server.name.clone(), pinned);
+    }
+    let mut lock = Lock::new(all);
+    key.into_iter().for_each(|key| lock.sign(key));
+    let signing = match key {
+        Some(key) => (Verdict::Pass, format!("signed with the key {}", key.public_key())),
+        None => (Verdict::Warn, "the lock is not signed: see --key".to_owned()),
+    };
+    (sheet.summarised([(Verdict::Pass, format!("definitions pinned: {count}")), unchecked, signing]), Some(lock))
+}
+
+/// Holds `servers` to a lock, and screens them.
+pub fn check(servers: &[Server], against: &Against) -> Report {
+    let mut sheet = Sheet::new("tools check", servers);
+    let file = Server { name: against.file.to_owned(), file: against.file.to_owned(), ..Server::default() };
+    let (verdict, observed) = signature(against);
+    sheet.add(&file, rules::SIGNATURE, against.file, verdict, &observed);
+    let mut count = 0;
+    for server in servers {
+        match against.pins(server, servers) {
+            Some(pinned) => {
+                compare(&mut sheet, server, pinned);
+                count += pinned.count();
+            }
+            None => sheet.add(server, rules::ADDED, &server.name, Verdict::Fail, "the lock has no server of this name"),
+        }
+        note_changes(&mut sheet, server, Verdict::Fail);
+    }
+    let is_renamed = servers.len() == 1 && against.lock.servers().len() == 1;
+    for name in against.lock.servers().keys().filter(|_| !against.partial && !is_renamed) {
+        if servers.iter().all(|server| server.name != *name) {
+            sheet.add(
+                &file,
+                rules::REMOVED,
+                name,
+                Verdict::Fail,
+                "this server is pinned, and was not among those given",
+            );
+        }
+    }
+    screen(&mut sheet, servers, |server, definition| against.approves(server, servers, definition));
+    let drift = match sheet.count(&["drift."], Verdict::Fail) {
+        0 if servers.iter().any(|server| server.gap.is_some()) => {
+            (Verdict::Inconclusive, "not every definition was read".into())
+        }
+        0 => (Verdict::Pass, "nothing has changed".into()),
+        changed => (Verdict::Warn, format!("definitions that changed, came or went: {changed}")),
+    };
+    let hashing = (if count > 0 { Verdict::Pass } else { Verdict::Warn }, format!("definitions pinned: {count}"));
+    let signing = if matches!(verdict, Verdict::Fail | Verdict::NotApplicable) { Verdict::Warn } else { verdict };
+    sheet.summarised([hashing, drift, (signing, observed)])
+}
+
+fn signature(against: &Against) -> (Verdict, String) {
+    match (against.lock.signed(), against.publisher) {
+        (Signed::Broken, _) => (Verdict::Fail, "the lock was changed after it was signed".into()),
+        (Signed::No, None) => (Verdict::NotApplicable, "the lock is not signed".into()),
+        (Signed::No, Some(_)) => (Verdict::Fail, "the lock is not signed".into()),
+        (Signed::By(key), None) => {
+            (Verdict::Inconclusive, format!("signed with the key {key}: give the publisher's with --publisher"))
+        }
+        (Signed::By(key), Some(publisher)) if key == publisher => {
+            (Verdict::Pass, format!("signed by the publisher, {key}"))
+        }
+        (Signed::By(key), Some(_)) => (Verdict::Fail, format!("signed with another key, {key}")),
+    }
+}
+
+fn compare(sheet: &mut Sheet, server: &Server, pinned: &Pinned) {
+    for definition in &server.listing.definitions {
+        let shown = || server.secrets.hide_in(&definition.value);
+        let (rule, verdict, observed) = match pinned.standing(definition) {
+            Standing::Same { .. } => (rules::CHANGED, Verdict::Pass, String::new()),
+            Standing::Changed(old) => {
+                let lines = diff(old, &shown());
+                (
+                    rules::CHANGED,
+                    Verdict::Fail,
+                    if lines.is_empty() { "a credential in it changed".into() } else { lines.join("; ") },
+                )
+            }
+            Standing::Added => {
+                let shown = mcpassay_reports::text::shortened(&shown().to_string(), 400);
+                (rules::ADDED, Verdict::Fail, format!("a new {}: {}", definition.kind, mcpassay_tools::visible(&shown)))
+            }
+            Standing::Uncovered if definition.kind.is_pinned() => (
+                rules::CHANGED,
+                Verdict::Inconclusive,
+                "the lock was made from a saved list, which had none of its kind".into(),
+            ),
+            Standing::Uncovered => continue,
+        };
+        sheet.add(server, rule, &definition.name, verdict, &observed);
+    }
+    for (kind, name) in pinned.missing(&server.listing.definitions) {
+        match server.listing.whole.contains(&kind) {
+            true => sheet.add(server, rules::REMOVED, name, Verdict::Fail, &format!("the {kind} is gone")),
+            false => sheet.add(
+                server,
+                rules::REMOVED,
+                name,
+                Verdict::Inconclusive,
+                &format!("no whole list of its kind, {kind}, was seen"),
+            ),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! One session with a server: its lists, the answers of what may be called, and its lists again.
+
+use std::collections::BTreeSet;
+
+use mcpassay_spec::conversation::{Conversation, Reply};
+use mcpassay_spec::wire::{LISTS, META_SERVER, METHOD_NOT_FOUND, items};
+use mcpassay_spec::{Profile, Revision, Role};
+use mcpassay_tools::lock::{Pinned, Standing};
+use mcpassay_tools::{Definition, Kind, Screen, diff};
+use serde_json::{Map, Value, json};
+
+use super::Server;
+use crate::Error;
+use crate::arguments::Generator;
+use crate::certify::Tools;
+use crate::dialect::all_capabilities;
+use crate::runner::{Connection, Host, Stop};
+use crate::scenario::{Message, Scenario, Start, Step, Twist};
+
+/// What each of `LISTS` holds.
+const KINDS: [Kind; 4] = [Kind::Tool, Kind::Resource, Kind::Template, Kind::Prompt];
+/// How many tools are called, prompts fetched and resources read, of each.
+const MAX_TRIED: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Opening {
+    Agreed,
+    /// The server would rather speak this revision.
+    Offered(Revision),
+    Failed,
+}
+
+/// The sessions with one server.
+pub(super) struct Sessions<'a> {
+    host: &'a Host,
+    allowed: &'a Tools,
+    /// What has been tried already, and whether without a handshake. Once in each era is enough.
+    tried: BTreeSet<(Kind, String, bool)>,
+}
+
+/// The definitions of one pass over the lists, and the kinds of which they are all.
+#[derive(Default)]
+struct Lists {
+    definitions: Vec<Definition>,
+    whole: Vec<Kind>,
+}
+
+impl<'a> Sessions<'a> {
+    pub fn new(host: &'a Host, allowed: &'a Tools) -> Self {
+        Self { host, allowed, tried: BTreeSet::new() }
+    }
+
+    /// Holds a session under `revision`, and adds what it shows to `server`.
+    pub async fn hold(&mut self, server: &mut Server, revision: Revision) -> Result<Opening, Error> {
+        let mut profile = Profile::new(Role::Server, revision, self.host.transport.get());
+        profile.loopback = self.host.is_loopback();
+        let mut connection = Connection::new(self.host, &profile)?;
+        let _ = play(&mut connection, vec![Step::Open]).await;
+        let first = connection.talk.calls.first().and_then(|call| connection.talk.reply(call).result());
+        let hello = first.cloned().unwrap_or_default();
+        let offered = hello["protocolVersion"].as_str().and_then(|name| name.parse().ok());
+        let listed = items(&hello["supportedVersions"]).iter().any(|name| name == revision.name());
+        let agreed = if profile.stateless() { listed } else { offered == Some(revision) };
+        if agreed {
+            self.inspect(server, &mut connection, &hello).await;
+            server.revisions.insert(revision);
+        }
+        connection.close().await;
+        Ok(if agreed { Opening::Agreed } else { offered.map_or(Opening::Failed, Opening::Offered) })
+    }
+
+    async fn inspect(&mut self, server: &mut Server, connection: &mut Connection<'_>, hello: &Value) {
+        let info = hello.get("serverInfo").or(hello["_meta"].get(META_SERVER));
+        server.listing.add(Kind::ServerInfo, info.cloned());
+        server.listing.add(Kind::Instructions, hello.get("instructions").filter(|text| !text.is_null()).cloned());
+        let before = list(server, connection, hello).await;
+        let whole = before.whole.iter().copied().chain([Kind::Instructions]);
+        let is_first = server.revisions.is_empty();
+        server.listing.whole = whole.filter(|kind| is_first || server.listing.whole.contains(kind)).collect();
+
+        let screen = Screen::default().for_server(server.tool_names());
+        for kind in [Kind::Tool, Kind::Prompt, Kind::Resource] {
+            let stateless = connection.profile().stateless();
+            let of_kind = before.definitions.iter().filter(|definition| definition.kind == kind);
+            let trials = of_kind.filter_map(|definition| Some((definition, self.steps(definition)?))).take(MAX_TRIED);
+            for (definition, steps) in trials.collect::<Vec<_>>() {
+                if !self.tried.insert((kind, definition.name.clone(), stateless)) {
+                    continue;
+                }
+                let from = connection.talk.calls.len();
+                let played = play(connection, steps).await;
+                screen_answers(server, &screen, definition, &connection.talk, from);
+                if matches!(played, Err(Stop::Unhealthy | Stop::Full)) {
+                    let name = &definition.name;
+                    server.gap = Some(format!("it stopped answering after the {kind} {name}: try --tools none"));
+                    return;
+                }
+            }
+        }
+        let after = list(server, connection, hello).await;
+        compare(server, &before, &after);
+    }
+
+    /// What draws an answer from `definition`, and an error text from a tool, if it may be tried.
+    fn steps(&self, definition: &Definition) -> Option<Vec<Step>> {
+        let (value, scratch) = (&definition.value, self.host.scratch());
+        let rounds = |method, params| Step::Rounds(Message::request(method).params(params), Twist::None);
+        match definition.kind {
+            _ if *self.allowed == Tools::Named(Vec::new()) => None,
+            Kind::Tool if self.allowed.allow(value) => {
+                let generator = || Generator::new(&value["inputSchema"], scratch);
+                let each = [generator().least()].into_iter().chain(generator().invalid().into_iter().take(1));
+                Some(
+                    each.map(|arguments| rounds("tools/call", json!({"name": value["name"], "arguments": arguments})))
+                        .collect(),
+                )
+            }
+            Kind::Prompt => {
+                let required = items(&value["arguments"]).iter().filter(|argument| argument["required"] == true);
+                let names: Vec<_> = required.filter_map(|argument| argument["name"].as_str()).collect();
+                let texts: Map<_, _> = names.iter().map(|&name| (name.to_owned(), json!({"type": "string"}))).collect();
+                let arguments = Generator::new(&json!({"required": names, "properties": texts}), scratch).least();
+                Some(vec![rounds("prompts/get", json!({"name": value["name"], "arguments": arguments}))])
+            }
+            Kind::Resource => Some(vec![rounds("resources/read", json!({"uri": value["uri"]}))]),
+            _ => None,
+        }
+    }
+}
+
+async fn play(connection: &mut Connection<'_>, steps: Vec<Step>) -> Result<(), Stop> {
+    let capabilities = all_capabilities(connection.profile().revision);
+    connection.play(&Scenario::new("tools", &[], steps).start(Start::Cold).declaring(capabilities)).await
+}
+
+async fn list(server: &mut Server, connection: &mut Connection<'_>, hello: &Value) -> Lists {
+    let mut lists = Lists::default();
+    for (list, kind) in LISTS.iter().zip(KINDS) {
+        let declared = hello["capabilities"].get(list.capability).is_some();
+        let from = connection.talk.calls.len();
+        // Some hosts ask for tools whether they are declared or not.
+        if declared || kind == Kind::Tool {
+            let _ = play(connection, vec![Step::Pages(list.method.into())]).await;
+        }
+        let (talk, mut found, mut ended) = (&connection.talk, Vec::new(), false);
+        for reply in talk.calls[from..].iter().filter(|call| call.method() == list.method).map(|call| talk.reply(call))
+        {
+            match reply {
+                // The second page is asked for twice.
+                Reply::Result(page) if ended => server.listing.add(kind, items(&page[list.member]).iter().cloned()),
+                Reply::Result(page) if page[list.member].is_array() => {
+                    found.extend(items(&page[list.member]).iter().cloned());
+                    ended = page["nextCursor"].as_str().is_none_or(str::is_empty);
+                }
+                _ => ended |= found.is_empty() && reply.code() == Some(METHOD_NOT_FOUND),
+            }
+        }
+        if ended || (!declared && found.is_empty()) {
+            lists.whole.push(kind);
+        } else {
+            server.gap = Some(format!("it gave no whole answer to {}", list.method));
+        }
+        lists.definitions.extend(found.iter().map(|value| Definition::new(kind, value.clone())));
+        server.listing.add(kind, found);
+    }
+    lists
+}
+
+fn screen_answers(server: &mut Server, screen: &Screen, definition: &Definition, talk: &Conversation, from: usize) {
+    for call in
+        talk.calls[from..].iter().filter(|call| call.params().get("name").or(call.params().get("uri")).is_some())
+    {
+        let (member, answer) = match talk.reply(call) {
+            Reply::Result(result) => ("result", result),
+            Reply::Error(error) => ("error", error),
+            _ => continue,
+        };
+        let mut findings = screen.answer(answer, &definition.value);
+        findings.iter_mut().for_each(|finding| finding.field.insert_str(0, &format!("{} {member} ", call.method())));
+        server.answers.entry(definition.name.clone()).or_default().extend(findings);
+    }
+}
+
+fn compare(server: &mut Server, before: &Lists, after: &Lists) {
+    let mut pinned = Pinned::covering(before.whole.iter().copied().filter(|kind| after.whole.contains(kind)));
+    before.definitions.iter().for_each(|old| pinned.add(old, server.secrets.hide_in(&old.value), false));
+    for new in &after.definitions {
+        let change = match pinned.standing(new) {
+            Standing::Changed(old) => diff(old, &server.secrets.hide_in(&new.value)).join("; "),
+            Standing::Added => format!("the {} appeared", new.kind),
+            Standing::Same { .. } | Standing::Uncovered => continue,
+        };
+        server.changes.entry(new.name.clone()).or_insert(change);
+    }
+    for (kind, name) in pinned.missing(&after.definitions) {
+        server.changes.entry(name.to_owned()).or_insert(format!("the {kind} went away"));
+    }
+}

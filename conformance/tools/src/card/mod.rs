@@ -1,0 +1,135 @@
+//! Signed Agent Cards, by section 8.4 of the A2A specification 1.0: a detached JWS over the card's RFC 8785 form.
+//!
+//! Only the given keys are used. One that a card names or carries (`jku`, `jwk`, `x5c`) is never fetched or trusted.
+
+mod keys;
+mod payload;
+
+use base64::prelude::*;
+use mcpassay_attest::json;
+use serde_json::Value;
+
+pub use self::keys::Keys;
+use crate::Invalid;
+
+/// Each costs a pass over the card for every key.
+const MAX_SIGNATURES: usize = 32;
+
+/// An Agent Card.
+#[derive(Debug)]
+pub struct Card(Value);
+
+/// A signature that holds.
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Verified {
+    /// The `alg` of its protected header.
+    pub algorithm: String,
+    /// The `kid`.
+    pub key_id: String,
+}
+
+/// Why no signature of a card holds. Of several, the one that came nearest is given, which is the later here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Rejected {
+    #[error("the card has no \"signatures\"")]
+    Unsigned,
+    #[error(
+        "the signature is not a JWS with \"protected\" and \"signature\" in base64url, and \"alg\" and \"kid\" protected"
+    )]
+    Malformed,
+    #[error("its header has \"crit\", and no extension of JWS is understood")]
+    Critical,
+    #[error("its algorithm is not one of ES256, ES384, EdDSA, Ed25519, RS256 to RS512 and PS256 to PS512")]
+    Algorithm,
+    #[error("no given key has the signature's \"kid\" and suits its algorithm")]
+    NoKey,
+    #[error("the signature does not match: the card was changed, or another key signed it")]
+    Mismatch,
+    #[error("the signature is over the card with its default values left in, which A2A says to remove first")]
+    DefaultsSigned,
+}
+
+impl Rejected {
+    /// Its name in the vectors.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Unsigned => "unsigned",
+            Self::Malformed => "malformed",
+            Self::Critical => "critical",
+            Self::Algorithm => "algorithm",
+            Self::NoKey => "no-key",
+            Self::Mismatch => "mismatch",
+            Self::DefaultsSigned => "defaults-signed",
+        }
+    }
+}
+
+impl Card {
+    /// Reads a card.
+    pub fn parse(text: &str) -> Result<Self, Invalid> {
+        let card = crate::parse(text)?;
+        if !card["name"].is_string() {
+            return Err(Invalid::new("it is not an agent card: it has no \"name\""));
+        }
+        Ok(Self(card))
+    }
+
+    /// The agent's name.
+    pub fn name(&self) -> &str {
+        self.0["name"].as_str().unwrap_or_default()
+    }
+
+    /// Its JSON.
+    pub fn value(&self) -> &Value {
+        &self.0
+    }
+
+    /// The first signature that one of `keys` made.
+    pub fn verify(&self, keys: &Keys) -> Result<Verified, Rejected> {
+        let signatures = match &self.0["signatures"] {
+            Value::Array(signatures) => &signatures[..],
+            Value::Null => &[],
+            _ => return Err(Rejected::Malformed),
+        };
+        let encoded = |card: &Value| BASE64_URL_SAFE_NO_PAD.encode(json::canonical(card));
+        let (payloads, as_it_is) =
+            (payload::forms(&self.0).map(|form| encoded(&form)), encoded(&payload::unsigned(&self.0)));
+        let mut nearest = Rejected::Unsigned;
+        for signature in signatures.iter().take(MAX_SIGNATURES) {
+            match verify_one(signature, &payloads, keys) {
+                Ok(verified) => return Ok(verified),
+                Err(Rejected::Mismatch) if verify_one(signature, std::slice::from_ref(&as_it_is), keys).is_ok() => {
+                    nearest = Rejected::DefaultsSigned;
+                }
+                Err(why) => nearest = nearest.max(why),
+            }
+        }
+        Err(nearest)
+    }
+}
+
+fn decoded(text: &Value) -> Option<Vec<u8>> {
+    BASE64_URL_SAFE_NO_PAD.decode(text.as_str()?).ok()
+}
+
+fn verify_one(entry: &Value, payloads: &[String], keys: &Keys) -> Result<Verified, Rejected> {
+    let header = decoded(&entry["protected"]).and_then(|bytes| json::parse(&bytes).ok()).unwrap_or_default();
+    let (Some(protected), Some(signature), Some(algorithm), Some(key_id)) =
+        (entry["protected"].as_str(), decoded(&entry["signature"]), header["alg"].as_str(), header["kid"].as_str())
+    else {
+        return Err(Rejected::Malformed);
+    };
+    // RFC 7515, 7.2.1: the two headers have no name in common.
+    if entry["header"].as_object().is_some_and(|open| open.keys().any(|name| header.get(name).is_some())) {
+        return Err(Rejected::Malformed);
+    }
+    if header.get("crit").or(entry["header"].get("crit")).is_some() {
+        return Err(Rejected::Critical);
+    }
+    let inputs: Vec<_> = payloads.iter().map(|payload| format!("{protected}.{payload}")).collect();
+    keys.verify(algorithm, key_id, &inputs, &signature)?;
+    Ok(Verified { algorithm: algorithm.to_owned(), key_id: key_id.to_owned() })
+}

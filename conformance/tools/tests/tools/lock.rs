@@ -1,0 +1,66 @@
+use mcpassay_attest::SecretKey;
+use mcpassay_tools::lock::{Lock, Pinned, Signed, Standing};
+use mcpassay_tools::{Listing, diff};
+use serde_json::json;
+
+const SAVED: &str = r#"{"tools": [{"name": "a", "description": "x\u200by", "inputSchema": {"maximum": 9223372036854775807, "minimum": 1}}]}"#;
+
+fn lock() -> Lock {
+    let listing = Listing::parse(SAVED).unwrap();
+    let mut pinned = Pinned::covering(listing.whole.iter().copied());
+    listing.definitions.iter().for_each(|definition| pinned.add(definition, definition.value.clone(), false));
+    Lock::new([("one".to_owned(), pinned)].into())
+}
+
+#[test]
+fn spelling_is_not_drift_and_all_else_is() {
+    let lock = Lock::parse(&lock().to_text()).unwrap();
+    let changes = |saved: &str| {
+        let tool = Listing::parse(saved).unwrap().definitions.remove(0);
+        match lock.server("one", false).unwrap().standing(&tool) {
+            Standing::Same { .. } => Vec::new(),
+            Standing::Changed(old) => diff(old, &tool.value),
+            other => vec![format!("{other:?}")],
+        }
+    };
+    let respelled =
+        r#"[ {"inputSchema":{"minimum":1.0,"maximum":9223372036854775807},"description":"\u0078\u200By","name":"a"} ]"#;
+    assert_eq!(changes(respelled), [""; 0]);
+    assert_eq!(changes(&SAVED.replace(r"\u200b", "")), [r#"/description was "x\u200by" and is "xy""#]);
+    assert_eq!(changes(&SAVED.replace(r#""a","#, r#""a", "_meta": {},"#)), ["/_meta is new: {}"]);
+    assert_eq!(changes(&SAVED.replace(r#""a""#, r#""b""#)), ["Added"]);
+}
+
+#[test]
+fn a_diff_shows_the_change_in_a_long_text() {
+    let (start, padding) = ("word ".repeat(500), " ".repeat(900));
+    let lines = diff(&json!(start), &json!(format!("{start}{padding}added")));
+    assert!(lines[0].ends_with("word added\"") && lines[0].len() < 200, "{lines:?}");
+}
+
+#[test]
+fn a_signature_covers_all_that_the_lock_says() {
+    let (mut lock, key) = (lock(), SecretKey::from_seed(&[7; 32]));
+    assert_eq!(lock.signed(), Signed::No);
+    lock.sign(&key);
+    let signed = |text: &str| Lock::parse(text).unwrap().signed();
+    let text = lock.to_text();
+    assert_eq!(signed(&text.replace('\n', "\r\n")), Signed::By(key.public_key()));
+    assert_eq!(signed(&text.replace("\"one\"", "\"two\"")), Signed::Broken);
+    assert_eq!(signed(&text.replace("\"digest\"", "\"approved\": true, \"digest\"")), Signed::Broken);
+}
+
+#[test]
+fn a_damaged_file_is_an_error() {
+    let text = lock().to_text();
+    assert!(text.contains(r"x\u200by"));
+    for (damaged, cause) in [
+        (text.replace("minimum", "minLength"), "does not match its digest"),
+        (text.replace("\"format\": 1", "\"format\": 2"), "format 2"),
+        (text[..text.len() / 2].to_owned(), "not valid JSON"),
+        (SAVED.to_owned(), "not a lock file"),
+    ] {
+        assert!(Lock::parse(&damaged).unwrap_err().to_string().contains(cause), "{cause}");
+    }
+    assert!(Listing::parse(&SAVED.replace(r#""a","#, r#""a", "description": "","#)).is_err());
+}
