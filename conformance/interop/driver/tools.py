@@ -101,7 +101,9 @@ def tools(publish: bool) -> bool:
         corpus = _corpus(folder)
         scans = {}
         for release, target, dummies in _servers(folder):
-            scan = scans[release] = _scan(["--tools", "none", "--timeout", str(TIMEOUT_SECONDS), *target], folder, dummies)
+            scan = scans[release] = _scan(
+                ["--tools", "none", "--timeout", str(TIMEOUT_SECONDS), *target], folder, dummies
+            )
             print(f"{release}: {scan.tools} tools, fail {sorted(scan.failed)}, warn {sorted(scan.warned)}", flush=True)
     failed, total = sum(len(scan.failed) for scan in scans.values()), sum(scan.tools for scan in scans.values())
     if publish:

@@ -58,14 +58,16 @@ def tools_benchmark(publish: bool) -> bool:
                 Path(scratch, f"{name}.json").write_text(json.dumps({"tools": listed}))
             for name, line in COMMANDS.items():
                 times[name].append(min(_seconds(program, line, Path(scratch)) for _ in range(RUNS)))
-    rows = [[name, f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f}"] for name, (small, large) in times.items()]
+    rows = [
+        [name, f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f}"] for name, (small, large) in times.items()
+    ]
     table = markdown.table(["Command", *(f"{size:,} tools" for size in SIZES), "Ratio"], rows)
     print(table)
     if publish:
         method = (
             f"CPU time of the whole command with its JSON report, the least of {RUNS} runs, on renamed copies of the "
-            f"corpus's tuning part. A {program.parent.name} build; {markdown.machine()}. A linear cost gives a ratio of "
-            "10, or less where starting up counts."
+            f"corpus's tuning part. A {program.parent.name} build; {markdown.machine()}. A linear cost gives a "
+            "ratio of 10, or less where starting up counts."
         )
         page = markdown.page("The cost of `mcpassay tools`", "tools-benchmark --publish", method, table)
         (PUBLISHED / "tools-benchmark.md").write_text(page)
