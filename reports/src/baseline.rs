@@ -1,11 +1,15 @@
 //! Known failures that a project has accepted, so that only new ones stop its build.
 
+use std::collections::{HashMap, HashSet};
+
 use serde::{Deserialize, Serialize};
 
 use crate::stored::{self, ReadError};
 use crate::{Outcome, Report, Verdict};
 
 const FORMAT: u32 = 1;
+/// What is said of a stale entry, after its name.
+pub(crate) const STALE: &str = "no longer fails: run again with --update-baseline";
 /// The commands whose one subject is a program. Its command line differs between machines, so entries leave it out.
 const OF_A_PROGRAM: [&str; 4] = ["certify", "fuzz", "replay", "vectors"];
 /// The options that leave whole rules out, and exercise the others in full.
@@ -51,36 +55,50 @@ pub struct Applied {
     pub stale: Vec<Accepted>,
 }
 
+/// An id, a subject and a revision.
+type Key<'a> = [&'a str; 3];
+
+/// The keys of the entries that would name `outcome`, the most exact first.
+fn keys(outcome: &Outcome) -> [Key<'_>; 4] {
+    let Outcome { id, subject, revision, .. } = outcome;
+    [[id, subject, revision], [id, subject, ""], [id, "", revision], [id, "", ""]]
+}
+
+fn gravest(report: &Report) -> HashMap<Key<'_>, Verdict> {
+    let mut verdicts = HashMap::new();
+    for outcome in &report.results {
+        for key in keys(outcome) {
+            let verdict = verdicts.entry(key).or_insert(outcome.verdict);
+            *verdict = outcome.verdict.min(*verdict);
+        }
+    }
+    verdicts
+}
+
 impl Accepted {
     /// The id, with the subject and revision if it has them.
     pub fn name(&self) -> String {
-        let place: Vec<&str> = [&self.subject, &self.revision].into_iter().map(String::as_str).collect();
-        let place: Vec<&str> = place.into_iter().filter(|part| !part.is_empty()).collect();
+        let place: Vec<&str> = self.key().into_iter().skip(1).filter(|part| !part.is_empty()).collect();
         if place.is_empty() { self.id.clone() } else { format!("{} ({})", self.id, place.join(", ")) }
     }
 
-    fn names(&self, outcome: &Outcome) -> bool {
-        let fits = |ours: &String, theirs: &String| ours.is_empty() || ours == theirs;
-        self.id == outcome.id && fits(&self.subject, &outcome.subject) && fits(&self.revision, &outcome.revision)
-    }
-
-    fn accepts(&self, outcome: &Outcome) -> bool {
-        self.names(outcome) && (outcome.verdict == Verdict::Warn || (outcome.verdict == Verdict::Fail && !self.warning))
+    fn key(&self) -> Key<'_> {
+        [&self.id, &self.subject, &self.revision]
     }
 
     /// Whether `report` shows that the failure is gone. A part of a run, or a random one, may just have missed it.
-    fn is_stale(&self, report: &Report) -> bool {
-        let mut verdicts = report.results.iter().filter(|outcome| self.names(outcome)).map(|outcome| outcome.verdict);
+    fn is_stale(&self, report: &Report, gravest: &HashMap<Key, Verdict>) -> bool {
+        let verdict = gravest.get(&self.key()).copied();
         let mut filters = report.filters.iter();
         let narrows_revisions = filters.clone().any(|filter| filter.starts_with("--revision "));
         if report.cut_short.is_some() || report.shard.is_some() || report.cases.is_some() {
             false
         } else if report.filters.is_empty() {
-            verdicts.all(|verdict| verdict > Verdict::Warn)
+            verdict.is_none_or(|verdict| verdict > Verdict::Warn)
         } else {
             filters.all(|filter| WHOLE_RULES.iter().any(|flag| filter.starts_with(flag)))
                 && !(narrows_revisions && self.revision.is_empty())
-                && verdicts.min() == Some(Verdict::Pass)
+                && verdict == Some(Verdict::Pass)
         }
     }
 }
@@ -113,31 +131,42 @@ impl Baseline {
 
     /// Marks the results of `report` that are accepted, and notes the entries that are stale. No verdict changes.
     pub fn apply(&self, report: &mut Report) {
+        let entries: HashSet<_> = self.accepted.iter().map(|entry| (entry.key(), entry.warning)).collect();
         for outcome in &mut report.results {
-            outcome.baselined = self.accepted.iter().any(|entry| entry.accepts(outcome));
+            let has = |warning| keys(outcome).iter().any(|&key| entries.contains(&(key, warning)));
+            outcome.baselined = match outcome.verdict {
+                Verdict::Fail => has(false),
+                Verdict::Warn => has(false) || has(true),
+                _ => false,
+            };
         }
-        let stale = self.accepted.iter().filter(|entry| entry.is_stale(report)).cloned().collect();
+        let gravest = gravest(report);
+        let stale = self.accepted.iter().filter(|entry| entry.is_stale(report, &gravest)).cloned().collect();
         report.baseline = Some(Applied { accepted: self.accepted.clone(), stale });
     }
 
     /// Drops the stale entries, and accepts all that fails `report`. Other entries stay, with their reasons.
     pub fn update(&mut self, report: &Report) {
-        self.accepted.retain(|entry| !entry.is_stale(report));
+        let gravest = gravest(report);
+        self.accepted.retain(|entry| !entry.is_stale(report, &gravest));
+        for entry in &mut self.accepted {
+            entry.warning &= gravest.get(&entry.key()) != Some(&Verdict::Fail);
+        }
+        let known: HashSet<Key> = self.accepted.iter().map(Accepted::key).collect();
         let of_a_program = OF_A_PROGRAM.contains(&report.command.split(' ').next().unwrap_or_default())
             && report.subject_names().len() == 1;
-        for outcome in report.results.iter().filter(|outcome| report.is_grave(outcome)) {
-            let warning = outcome.verdict == Verdict::Warn;
-            match self.accepted.iter_mut().find(|entry| entry.names(outcome)) {
-                Some(entry) => entry.warning &= warning,
-                None => self.accepted.push(Accepted {
-                    id: outcome.id.clone(),
-                    subject: if of_a_program { String::new() } else { outcome.subject.clone() },
-                    revision: outcome.revision.clone(),
-                    warning,
-                    reason: String::new(),
-                }),
-            }
-        }
+        let is_new =
+            |outcome: &&Outcome| report.is_grave(outcome) && !keys(outcome).iter().any(|key| known.contains(key));
+        let entry = |outcome: &Outcome| Accepted {
+            id: outcome.id.clone(),
+            subject: if of_a_program { String::new() } else { outcome.subject.clone() },
+            revision: outcome.revision.clone(),
+            warning: outcome.verdict == Verdict::Warn,
+            reason: String::new(),
+        };
+        let new: Vec<_> = report.results.iter().filter(is_new).map(entry).collect();
+        self.accepted.extend(new);
         self.accepted.sort();
+        self.accepted.dedup();
     }
 }

@@ -115,5 +115,49 @@ fn weightiest(shards: &[Report], part: impl Fn(&Report) -> &Vec<Outcome>) -> Vec
             Entry::Occupied(_) => {}
         }
     }
-    kept.into_iter().cloned().collect()
+    let mut kept: Vec<Outcome> = kept.into_iter().cloned().collect();
+    for outcome in shards.iter().flat_map(part).filter(|outcome| outcome.withheld) {
+        let kept = &mut kept[places[&(&outcome.subject, &outcome.id, &outcome.revision)]];
+        if kept.verdict == Verdict::Pass {
+            *kept = Outcome { verdict: Verdict::Inconclusive, moot: false, ..outcome.clone() };
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// A shard whose one result is `kind`: a verdict, perhaps with a flag.
+    fn shard(number: usize, kind: &str) -> Report {
+        let mut words = kind.split(' ');
+        let mut result = json!({"id": "a", "subject": "s", "verdict": words.next()});
+        words.for_each(|flag| result[flag] = Value::Bool(true));
+        serde_json::from_value(json!({"format": 1, "shard": format!("{number}/2"), "cases": 2, "results": [result]}))
+            .unwrap()
+    }
+
+    #[test]
+    fn evidence_is_weighed_as_one_run_weighs_it() {
+        let table = [
+            ["fail", "warn", "fail"],
+            ["warn", "pass", "warn"],
+            ["pass", "inconclusive", "pass"],
+            ["pass", "not-applicable moot", "pass"],
+            ["inconclusive", "not-applicable", "inconclusive"],
+            ["inconclusive", "not-applicable moot", "not-applicable"],
+            ["pass", "inconclusive withheld", "inconclusive"],
+            ["pass", "not-applicable withheld", "inconclusive"],
+            ["warn", "inconclusive withheld", "warn"],
+        ];
+        for [one, other, verdict] in table {
+            for [first, second] in [[one, other], [other, one]] {
+                let whole = merge(vec![shard(1, first), shard(2, second)]).unwrap();
+                assert_eq!((whole.results[0].verdict.name(), whole.cases), (verdict, Some(4)), "{first}, {second}");
+            }
+        }
+    }
 }

@@ -61,6 +61,9 @@ pub struct Outcome {
     /// Whether `not-applicable` was seen on the wire, and so outranks another shard's `inconclusive`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub moot: bool,
+    /// Whether a scenario that the rule needs never ran in time, so that no other shard can pass it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
     /// The protocol revision that was spoken.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub revision: String,
@@ -111,6 +114,7 @@ impl Outcome {
             verdict,
             baselined: false,
             moot: false,
+            withheld: false,
             known: String::new(),
             file: String::new(),
             revision: String::new(),

@@ -122,7 +122,7 @@ impl Report {
         let accepted = self.results.iter().filter(|outcome| outcome.baselined).count();
         let caveats = [
             (!self.filters.is_empty()).then(|| format!("Not a full run: {}", self.filters.join(" "))),
-            self.shard.map(|shard| format!("Only shard {shard}: join the shards with `mcpassay report merge`")),
+            self.shard.map(|shard| format!("Only shard {shard}: mcpassay report merge joins the shards")),
             self.cut_short.as_ref().map(|reason| format!("Cut short: {reason}")),
             self.baseline.as_ref().map(|_| format!("Baselined: {accepted} of the failures and warnings are accepted")),
         ];

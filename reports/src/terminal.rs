@@ -2,7 +2,10 @@
 
 use anstyle::{AnsiColor, Style};
 
-use crate::text::{grouped, printable};
+use crate::baseline::STALE;
+use crate::groups::{Group, Section, sections};
+use crate::matrix::{Cell, Matrix};
+use crate::text::printable;
 use crate::{Outcome, Report, Verdict};
 
 /// How much to show, and whether in colour.
@@ -17,10 +20,45 @@ pub struct Options {
 /// Renders `report`.
 pub fn render(report: &Report, options: Options) -> String {
     let mut page = Page { text: String::new(), options };
-    for name in report.subject_names() {
-        page.subject(report, name);
-    }
+    let sections = sections(report);
+    let is_worth_showing = |section: &&Section| {
+        let stands_out = |group: &Group| group.first.verdict < Verdict::Pass || group.first.search.is_some();
+        options.verbose
+            || sections.len() == 1
+            || !section.facts.is_empty()
+            || !section.properties.is_empty()
+            || section.groups.iter().any(stands_out)
+    };
+    sections.iter().filter(is_worth_showing).for_each(|section| page.subject(report, section));
     page.totals(report);
+    page.text
+}
+
+/// Renders several reports: each in a line, then their subjects by the rules that need attention.
+pub fn compare(reports: &[Report], options: Options) -> String {
+    let mut page = Page { text: String::new(), options };
+    let by_report: Vec<_> = reports.iter().map(sections).collect();
+    let mut numbers = 1..;
+    for (report, sections) in reports.iter().zip(&by_report) {
+        page.line(&page.styled(Style::new().bold(), &format!("{}: {}", report.command, report.headline())));
+        report.caveats().iter().for_each(|caveat| page.line(&printable(&format!("     {caveat}"))));
+        for (section, number) in sections.iter().zip(&mut numbers) {
+            page.line(&printable(&format!("{number:>3}  {}", section.name)));
+            page.properties(section);
+        }
+    }
+    if let Some(matrix) = Matrix::of(&by_report.iter().flatten().collect::<Vec<_>>()) {
+        page.gap();
+        page.line(&(1..=matrix.columns.len()).map(|number| format!("{number:<5}")).collect::<String>());
+        for row in matrix.rows.iter().filter(|row| options.verbose || row.gravest() <= Verdict::Warn) {
+            let cell = |cell: &Cell| match cell.gravest() {
+                Some(Verdict::NotApplicable) | None => "-    ".to_owned(),
+                Some(Verdict::Inconclusive) => page.styled(style(Verdict::Inconclusive), "?    "),
+                Some(verdict) => page.styled(style(verdict), &format!("{verdict:<5}")),
+            };
+            page.line(&(row.cells.iter().map(cell).collect::<String>() + &printable(&row.rule.id)));
+        }
+    }
     page.text
 }
 
@@ -32,27 +70,6 @@ pub fn gate(report: &Report, options: Options) -> String {
     rest.caveats().iter().for_each(|caveat| page.line(&printable(caveat)));
     page.gate(report);
     page.text
-}
-
-/// Outcomes that differ only in their revision, shown once.
-struct Group<'a> {
-    first: &'a Outcome,
-    revisions: Vec<&'a str>,
-}
-
-fn group<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Vec<Group<'a>> {
-    let mut groups: Vec<Group> = Vec::new();
-    for outcome in outcomes {
-        let same = |group: &&mut Group<'a>| {
-            let key = |outcome: &'a Outcome| (&outcome.id, outcome.verdict, outcome.baselined);
-            !outcome.revision.is_empty() && key(group.first) == key(outcome)
-        };
-        match groups.iter_mut().find(same) {
-            Some(group) => group.revisions.push(&outcome.revision),
-            None => groups.push(Group { first: outcome, revisions: vec![&outcome.revision] }),
-        }
-    }
-    groups
 }
 
 struct Page {
@@ -77,19 +94,16 @@ impl Page {
         if self.options.colour { format!("{style}{text}{style:#}") } else { text }
     }
 
-    fn subject(&mut self, report: &Report, name: &str) {
-        self.line(&self.styled(Style::new().bold(), name));
-        for subject in report.subjects.iter().filter(|subject| subject.name == name) {
-            for (fact, value) in &subject.facts {
-                self.line(&printable(&format!("  {fact}: {value}")));
-            }
+    fn subject(&mut self, report: &Report, section: &Section) {
+        self.line(&self.styled(Style::new().bold(), section.name));
+        for (fact, value) in &section.facts {
+            self.line(&printable(&format!("  {fact}: {value}")));
         }
         self.gap();
-        self.properties(report, name);
-        let mut groups = group(report.results.iter().filter(|outcome| outcome.subject == name));
-        groups.sort_by_key(|group| (group.first.baselined, group.first.verdict));
+        self.properties(section);
+        self.gap();
         let mut unexercised: Vec<(&str, Vec<&str>)> = Vec::new();
-        for group in &groups {
+        for group in &section.groups {
             let outcome = group.first;
             let listed = self.options.verbose || outcome.search.is_some();
             match outcome.verdict {
@@ -119,20 +133,14 @@ impl Page {
         self.gap();
     }
 
-    fn properties(&mut self, report: &Report, name: &str) {
-        for outcome in report.properties.iter().filter(|outcome| outcome.subject == name) {
-            let word = match outcome.verdict {
-                Verdict::Pass => "HAS    ",
-                Verdict::Fail | Verdict::Warn => "LACKS  ",
-                Verdict::Inconclusive | Verdict::NotApplicable => "UNKNOWN",
-            };
-            let label = self.styled(style(outcome.verdict), word);
+    fn properties(&mut self, section: &Section) {
+        for outcome in &section.properties {
+            let label = self.styled(style(outcome.verdict), &format!("{:<7}", outcome.possession().to_uppercase()));
             self.line(&format!("{label} {}", printable(&format!("{:<20} {}", outcome.id, outcome.observed))));
             if self.options.verbose {
                 self.wire(outcome);
             }
         }
-        self.gap();
     }
 
     fn wire(&mut self, outcome: &Outcome) {
@@ -145,19 +153,8 @@ impl Page {
     fn heading(&mut self, group: &Group) {
         let outcome = group.first;
         let label = self.styled(style(outcome.verdict), &outcome.verdict.name().to_uppercase());
-        let mut notes = vec![outcome.level.clone(), group.revisions.join(", ")];
-        if let Some(search) = &outcome.search {
-            let states = grouped(search.states);
-            notes.push(match outcome.verdict {
-                Verdict::Pass => format!("holds within these bounds: {states} states"),
-                _ => format!("{states} states"),
-            });
-            let bounds: Vec<_> = search.bounds.iter().map(|(name, value)| format!("{name} {value}")).collect();
-            notes.push(bounds.join(", "));
-        }
-        notes.extend(outcome.baselined.then(|| "accepted by the baseline".into()));
-        notes.retain(|note| !note.is_empty());
-        let notes = if notes.is_empty() { String::new() } else { format!("({})", notes.join("; ")) };
+        let notes = group.notes();
+        let notes = if notes.is_empty() { notes } else { format!("({notes})") };
         let notes = self.styled(Style::new().dimmed(), &notes);
         self.line(&format!("{label} {} {notes}", printable(&outcome.id)));
     }
@@ -190,10 +187,7 @@ impl Page {
     fn gate(&mut self, report: &Report) {
         for entry in report.stale() {
             let label = self.styled(style(Verdict::Fail), "STALE");
-            self.line(&format!(
-                "{label} {} no longer fails: run again with --update-baseline",
-                printable(&entry.name())
-            ));
+            self.line(&format!("{label} {} {STALE}", printable(&entry.name())));
         }
         if report.results.iter().any(|outcome| outcome.verdict == Verdict::Warn && report.is_failed_by(outcome)) {
             self.line("Warnings fail this run (--fail-on warn)");
@@ -203,6 +197,10 @@ impl Page {
     fn totals(&mut self, report: &Report) {
         report.caveats().iter().for_each(|caveat| self.line(&printable(caveat)));
         self.gate(report);
+        let mut failures = report.results.iter().filter(|outcome| outcome.verdict == Verdict::Fail).peekable();
+        if failures.peek().is_some() && failures.all(|outcome| !outcome.known.is_empty()) && report.baseline.is_none() {
+            self.line("Every failure here is a known one of an SDK. To accept them: --baseline FILE --update-baseline");
+        }
         let totals = Verdict::ALL.map(|verdict| {
             let count = report.count(verdict);
             self.styled(if count == 0 { Style::new() } else { style(verdict) }, &format!("{count} {verdict}"))

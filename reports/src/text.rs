@@ -5,7 +5,8 @@ pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         let steers = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || steers {
+        // XML cannot hold the last two.
+        if character.is_control() || steers || matches!(character, '\u{fffe}' | '\u{ffff}') {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);

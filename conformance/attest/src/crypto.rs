@@ -31,7 +31,8 @@ impl SecretKey {
         Bytes(self.0.verifying_key().to_bytes())
     }
 
-    pub(crate) fn seed(&self) -> &[u8; 32] {
+    /// The secret itself, for a signer of something other than AttestMCP.
+    pub fn seed(&self) -> &[u8; 32] {
         self.0.as_bytes()
     }
 

@@ -29,6 +29,12 @@ pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
     replace(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Whether writing to `path` would replace `other`. A device, such as /dev/stdout, is never replaced.
+pub fn are_one(path: &Path, other: &Path) -> bool {
+    let place = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
+    (path.is_file() || !path.exists()) && place(path) == place(other)
+}
+
 fn replace(path: &Path, contents: &[u8]) -> std::io::Result<()> {
     // A device or a pipe, such as /dev/stdout, must be written to and not replaced.
     if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {

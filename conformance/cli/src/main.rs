@@ -2,11 +2,12 @@
 
 mod commands;
 mod files;
+mod help;
 mod output;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use mcpassay_reports::text::printable;
 
 /// The exit code of a command that could not run.
@@ -24,8 +25,14 @@ struct Cli {
     command: commands::Command,
 }
 
+fn command() -> clap::Command {
+    help::with_examples(Cli::command(), "mcpassay")
+}
+
 fn main() -> ExitCode {
-    Cli::parse().command.run().unwrap_or_else(|error| {
+    let cli = Cli::from_arg_matches(&command().get_matches()).map_err(|error| error.to_string());
+    let cli = cli.map_err(|error| anyhow::anyhow!("{}", error.trim_start_matches("error: ")));
+    cli.and_then(|cli| cli.command.run()).unwrap_or_else(|error| {
         let message: Vec<_> = format!("{error:#}").lines().map(printable).collect();
         output::note(&format!("mcpassay: {}", message.join("\n")));
         ExitCode::from(COULD_NOT_RUN)

@@ -11,16 +11,20 @@ from .benchmark import benchmark
 from .certify import certify
 from .client_bugs import client_bugs
 from .clients import clients
+from .ecosystem import ecosystem
+from .formats import formats
 from .fuzz_benchmark import fuzz_benchmark
 from .fuzz_example import fuzz_example
 from .fuzz_faults import fuzz_bugs, fuzz_faults
 from .fuzz_soak import fuzz_soak
+from .installs import installs
 from .known_bugs import known_bugs
 from .lint import lint
 from .places import CannotRun
 from .proxies import proxies
 from .repeat import repeat
 from .replay import replay
+from .sdk_failures import replays
 from .targets import select
 from .tools import tools
 from .tools_benchmark import tools_benchmark
@@ -46,6 +50,12 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--all", action="store_true", help="also over HTTP, and with every planted bug")
     command = commands.add_parser("replay", help="play the model's counterexamples on the built-in peers and the SDKs")
     command.add_argument("--publish", action="store_true", help="write counterexamples-on-the-wire.md")
+    commands.add_parser("formats", help="check the report formats and the CI recipes with other programs")
+    commands.add_parser("installs", help="install mcpassay from its packages and from git, and use each copy")
+    command = commands.add_parser("ecosystem", help="regenerate reports/published")
+    command.add_argument("--saved", action="store_true", help="run nothing, and render the reports of the last runs")
+    command = commands.add_parser("sdk-failures", help="play the replay file of each confirmed failure")
+    command.add_argument("--publish", action="store_true", help="write reports/published/sdk-failures.md")
     chosen = argparse.ArgumentParser(add_help=False)
     chosen.add_argument("names", nargs="*", metavar="TARGET", help="a server's name, or a glob such as '*/stdio'")
 
@@ -115,6 +125,14 @@ def _run(arguments: argparse.Namespace) -> bool:
             return attest_certify(arguments.all)
         case "replay":
             return replay(arguments.publish)
+        case "formats":
+            return formats()
+        case "installs":
+            return installs()
+        case "ecosystem":
+            return ecosystem(arguments.saved)
+        case "sdk-failures":
+            return replays(arguments.publish)
         case "certify":
             return certify(select(arguments.names), arguments.quick, arguments.publish)
         case "proxies":

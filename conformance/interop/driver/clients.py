@@ -1,6 +1,7 @@
 """Certifies clients on real SDKs, holds their failures to the confirmed ones, and times the runs."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -55,7 +56,20 @@ def certify(target: Target, options: Sequence[str], report: Path) -> TimedRun:
     return TimedRun(read_results(report), time.monotonic() - began, own, started)
 
 
-def _targets(patterns: Sequence[str]) -> list[Target]:
+def replay(target: Target, file: Path, report: Path) -> Run:
+    """Plays the saved scenario `file`, which names its own transport and revision."""
+    report.parent.mkdir(parents=True, exist_ok=True)
+    address = "{server}" if target.transport == "stdio" else "{url}"
+    client = shlex.join([*target.command, target.transport, address])
+    began = time.monotonic()
+    command = [mcpassay(), "replay", str(file), "--json", str(report), "--client", client]
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=False)
+    if done.returncode not in (0, 1):
+        raise CannotRun(f"mcpassay ended with status {done.returncode} on {target.name}:\n{done.stderr}")
+    return Run(read_results(report), time.monotonic() - began)
+
+
+def select(patterns: Sequence[str]) -> list[Target]:
     places = {name: CACHE / name for name in ("node", *install.PYTHONS)}
     places["rmcp"] = CACHE / "rmcp-client" / "debug" / "rmcp-client"
     targets = [
@@ -76,15 +90,19 @@ def _targets(patterns: Sequence[str]) -> list[Target]:
     return chosen
 
 
-def clients(patterns: Sequence[str], quick: bool, publish: bool) -> bool:
+def prepare(targets: Sequence[Target]) -> None:
     install.packages()
     for name in ("node", *install.PYTHONS):
         add_clients(CACHE / name)
-    targets = _targets(patterns)
-    if quick:
-        targets = list({target.server: target for target in reversed(targets)}.values())
     if any(target.server == "rmcp" for target in targets):
         install.call("cargo", "build", "--quiet", *RMCP)
+
+
+def clients(patterns: Sequence[str], quick: bool, publish: bool) -> bool:
+    targets = select(patterns)
+    if quick:
+        targets = list({target.server: target for target in reversed(targets)}.values())
+    prepare(targets)
     mcpassay()
     failures = [expected.Failure(**it) for it in tomllib.loads((CLIENTS / "expected-fails.toml").read_text())["fail"]]
 

@@ -74,10 +74,10 @@ class Target:
         port = "{port}" if self.transport in ENDPOINTS else "0"
         return [word.format(port=port, **places) for word in self.command]
 
-    def certify(self, options: Sequence[str], report: Path) -> Run:
-        """Runs mcpassay with `options`, and leaves its report at `report`."""
+    def certify(self, options: Sequence[str], report: Path, verb: Sequence[str] = ("certify", "server")) -> Run:
+        """Runs mcpassay's `verb` with `options`, and leaves its report at `report`."""
         report.parent.mkdir(parents=True, exist_ok=True)
-        command = [mcpassay(), "certify", "server", "--json", str(report), "--timeout", str(TIMEOUT_SECONDS), *options]
+        command = [mcpassay(), *verb, "--json", str(report), "--timeout", str(TIMEOUT_SECONDS), *options]
         if self.tools:
             command += ["--tools", ",".join(self.tools)]
         if self.transport in ENDPOINTS:

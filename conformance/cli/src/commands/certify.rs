@@ -2,6 +2,7 @@
 
 mod attested;
 mod client;
+mod known;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -133,6 +134,7 @@ impl Certify {
             return server.output.finish(&attested::report(setup, &options, &flags)?);
         }
         let mut report = certify_server(&target, &options)?;
+        known::point_out(&mut report);
         attested::lead_with_properties(&mut report, setup);
         server.output.finish(&report)
     }

@@ -2,6 +2,7 @@
 
 mod attest;
 mod certify;
+mod completions;
 mod demo;
 mod explain;
 mod fuzz;
@@ -19,6 +20,8 @@ use clap::Subcommand;
 #[derive(Subcommand)]
 pub enum Command {
     /// Check the built-in designs and certify the built-in server, with nothing else installed
+    #[command(after_help = "Examples:
+  mcpassay demo --out demo")]
     Demo(demo::Demo),
     /// AttestMCP: keys, certificates, revocation and pins
     #[command(subcommand)]
@@ -26,6 +29,8 @@ pub enum Command {
     /// Check that a real program follows the specification
     #[command(subcommand)]
     Certify(certify::Certify),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Completions),
     /// Show a requirement: what it asks, where it is written, and how to meet it
     Explain(explain::Explain),
     /// Search for faults with generated conversations
@@ -56,6 +61,7 @@ impl Command {
         match self {
             Self::Attest(command) => command.run(),
             Self::Certify(command) => command.run(),
+            Self::Completions(command) => command.run(),
             Self::Demo(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Fuzz(command) => command.run(),

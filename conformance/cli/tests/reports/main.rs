@@ -1,5 +1,7 @@
 //! Formats, baselines, shards and certificates, as a user meets them.
 
 mod baselines;
+mod certificates;
+mod formats;
 mod shards;
 mod support;

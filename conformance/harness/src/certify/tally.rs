@@ -8,6 +8,7 @@ use mcpassay_reports::{Outcome, Report, Subject, Verdict, WireLine};
 use mcpassay_spec::catalogue::{self, Level, Requirement};
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::monitors::{self, Finding, Findings};
+use mcpassay_spec::shapes::Shapes;
 use mcpassay_spec::wire::{META_CLIENT, META_SERVER};
 use mcpassay_spec::{Profile, Revision, Role};
 use serde_json::Value;
@@ -20,6 +21,9 @@ use crate::target::quoted;
 
 const TOO_LATE: &str =
     "A slow call was over before we could act on it: the server does one thing at a time, or the machine is too busy.";
+/// How much of its exchange a pass shows. A report has a thousand of them.
+const PASS_LINES: usize = 4;
+const PASS_WIDTH: usize = 240;
 
 /// The weightiest evidence about one requirement, with no secret left in it.
 struct Exhibit {
@@ -94,7 +98,7 @@ impl<'a> Tally<'a> {
     }
 
     pub fn judge(&mut self, profile: &Profile, talk: &Conversation, order: usize) {
-        self.record(profile, talk, monitors::judge(profile, talk, &self.options.shapes), order);
+        self.record(profile, talk, monitors::judge_in_full(profile, talk, &self.options.shapes), order);
     }
 
     pub fn record(&mut self, profile: &Profile, talk: &Conversation, findings: Findings, order: usize) {
@@ -171,6 +175,7 @@ impl<'a> Tally<'a> {
         if let Tools::Named(names) = &options.tools {
             report.filters.push(format!("--tools {}", if names.is_empty() { "none".into() } else { names.join(",") }));
         }
+        report.filters.extend(matches!(options.shapes, Shapes::Draft(_)).then(|| "--schema".into()));
         report.shard = options.shard;
         report.cut_short = self.cut_short;
         report.subjects.push(self.subject);
@@ -207,9 +212,14 @@ impl<'a> Tally<'a> {
         outcome.rule = row.text.into();
         outcome.link = row.link(revision);
         outcome.observed = why;
+        outcome.withheld = unfinished && verdict > Verdict::Warn;
         outcome.moot = exhibit.is_some_and(|exhibit| exhibit.finding == Finding::Moot);
         match (verdict, exhibit) {
             (Verdict::Fail | Verdict::Warn, Some(exhibit)) => self.show(&mut outcome, row, exhibit),
+            (Verdict::Pass, Some(exhibit)) => {
+                let line = |line: &WireLine| WireLine { sent: line.sent, text: shortened(&line.text, PASS_WIDTH) };
+                outcome.wire = exhibit.wire.iter().take(PASS_LINES).map(line).collect();
+            }
             (Verdict::Inconclusive, _) if self.cut_short.is_some() => {
                 outcome.advice = "The run ended before these rules were exercised.".into()
             }

@@ -17,6 +17,8 @@ pub(super) struct Case<'a> {
     pub profile: &'a Profile,
     pub talk: &'a Conversation,
     pub shapes: &'a Shapes,
+    /// Whether evidence for a rule keeps its events, as evidence against one does.
+    pub shows_held: bool,
     findings: RefCell<Findings>,
 }
 
@@ -52,7 +54,7 @@ pub(super) fn brief(value: &Value) -> String {
 
 impl<'a> Case<'a> {
     pub fn new(profile: &'a Profile, talk: &'a Conversation, shapes: &'a Shapes) -> Self {
-        Self { profile, talk, shapes, findings: RefCell::default() }
+        Self { profile, talk, shapes, shows_held: false, findings: RefCell::default() }
     }
 
     pub fn into_findings(self) -> Findings {
@@ -69,8 +71,11 @@ impl<'a> Case<'a> {
         if !binds || self.findings.borrow().evidence.get(rule.id).is_some_and(|known| known.finding >= finding) {
             return;
         }
-        let (expected, (observed, mut events)) =
-            if finding > Finding::Held { (expected.to_owned(), shown()) } else { Default::default() };
+        let (expected, (observed, mut events)) = match finding {
+            Finding::Doubt | Finding::Broke => (expected.to_owned(), shown()),
+            Finding::Held if self.shows_held => (String::new(), (String::new(), shown().1)),
+            Finding::Held | Finding::Moot => Default::default(),
+        };
         events.sort_unstable();
         events.dedup();
         let evidence = Evidence { requirement: rule, finding, expected, observed, events };

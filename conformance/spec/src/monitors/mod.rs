@@ -14,8 +14,18 @@ use crate::{Profile, Role};
 
 /// Judges all that the peer did in `conversation`.
 pub fn judge(profile: &Profile, conversation: &Conversation, shapes: &Shapes) -> Findings {
-    let case = case::Case::new(profile, conversation, shapes);
-    match profile.role {
+    findings(case::Case::new(profile, conversation, shapes))
+}
+
+/// As [`judge`], and a rule that held has the events that show it too. That is slower, and is for a report.
+pub fn judge_in_full(profile: &Profile, conversation: &Conversation, shapes: &Shapes) -> Findings {
+    let mut case = case::Case::new(profile, conversation, shapes);
+    case.shows_held = true;
+    findings(case)
+}
+
+fn findings(case: case::Case) -> Findings {
+    match case.profile.role {
         Role::Server => server::judge(&case),
         Role::Client => client::judge(&case),
     }

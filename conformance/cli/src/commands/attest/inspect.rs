@@ -147,7 +147,7 @@ fn period(start: u64, end: u64) -> String {
 }
 
 /// RFC 3339 in UTC. Years are counted from March, which puts the leap day last.
-fn time(seconds: u64) -> String {
+pub fn time(seconds: u64) -> String {
     let days_since_year_zero = seconds / DAY + 719_468;
     let (era, day_of_era) = (days_since_year_zero / 146_097, days_since_year_zero % 146_097);
     let year_of_era = (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / 146_096) / 365;

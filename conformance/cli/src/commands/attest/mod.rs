@@ -16,6 +16,7 @@ use mcpassay_reports::text::printable;
 use url::Url;
 
 use crate::output;
+pub(super) use inspect::time;
 
 const HOUR: u64 = 3600;
 const DAY: u64 = 24 * HOUR;
@@ -23,20 +24,36 @@ const DAY: u64 = 24 * HOUR;
 #[derive(Subcommand)]
 pub enum Attest {
     /// Make a certificate authority
+    #[command(after_help = "Examples:
+  mcpassay attest ca ca.example.com --out ca")]
     Ca(authority::NewCa),
-    /// Make a key, for a client to be enrolled or a server to be certified elsewhere
+    /// Make a key, for a client to be enrolled, a server to be certified elsewhere, or signing reports
+    #[command(after_help = "Examples:
+  mcpassay attest key --out key.json")]
     Key(authority::NewKey),
     /// Issue a server's certificate
+    #[command(after_help = "Examples:
+  mcpassay attest issue example.com/git --ca ca --capabilities tools --out git")]
     Issue(issue::Issue),
     /// Vouch for another CA
+    #[command(after_help = "Examples:
+  mcpassay attest cross-sign partner/roots.json --ca ca --out cross.json")]
     CrossSign(authority::CrossSign),
     /// Withdraw certificates
+    #[command(after_help = "Examples:
+  mcpassay attest revoke git/credentials.json --ca ca")]
     Revoke(revoke::Revoke),
     /// Sign a CA's revocation list anew, before it goes stale
+    #[command(after_help = "Examples:
+  mcpassay attest renew git/credentials.json --ca ca")]
     Renew(revoke::Renew),
     /// Add cross certificates and revocation lists to a server's credentials
+    #[command(after_help = "Examples:
+  mcpassay attest staple git/credentials.json cross.json")]
     Staple(staple::Staple),
     /// Show what a file holds, and whether a client would accept it
+    #[command(after_help = "Examples:
+  mcpassay attest inspect git/credentials.json --roots ca/roots.json")]
     Inspect(inspect::Inspect),
     /// List or forget the servers that have shown credentials
     #[command(subcommand)]

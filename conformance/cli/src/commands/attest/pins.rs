@@ -12,8 +12,12 @@ use super::{inspect, say};
 #[derive(Subcommand)]
 pub enum Pins {
     /// Show every pin
+    #[command(after_help = "Examples:
+  mcpassay attest pins list")]
     List(Store),
     /// Forget a pin, so that the next server at this target is trusted as on first contact
+    #[command(after_help = "Examples:
+  mcpassay attest pins forget https://example.com/mcp")]
     Forget {
         /// The URL or command, exactly as `pins list` shows it
         target: String,

@@ -21,6 +21,9 @@ use options::SearchOptions;
 #[derive(Subcommand)]
 pub enum Model {
     /// Judge every property of each design, and show the shortest counterexample of each failure
+    #[command(after_help = "Examples:
+  mcpassay model check mcp attestmcp
+  mcpassay model check mine.toml --set bounds.messages=4 --html model.html")]
     Check {
         /// mcp, attestmcp, attestmcp-hardened or a TOML file [default: every built-in design]
         #[arg(value_name = "DESIGN")]
@@ -37,11 +40,15 @@ pub enum Model {
         export: Option<PathBuf>,
     },
     /// Print a design with every setting explained, as a file to start from
+    #[command(after_help = "Examples:
+  mcpassay model show attestmcp > mine.toml")]
     Show {
         /// mcp, attestmcp, attestmcp-hardened or a TOML file
         design: String,
     },
     /// Show what a change fixes and what it breaks. Exits 1 if a property that held now fails
+    #[command(after_help = "Examples:
+  mcpassay model diff attestmcp mine.toml")]
     Diff {
         /// The design before
         old: String,
@@ -53,6 +60,8 @@ pub enum Model {
         outputs: Outputs,
     },
     /// Remove one mechanism at a time, and show which properties fall
+    #[command(after_help = "Examples:
+  mcpassay model ablate attestmcp-hardened")]
     Ablate {
         /// mcp, attestmcp, attestmcp-hardened or a TOML file
         design: String,
@@ -62,6 +71,8 @@ pub enum Model {
         outputs: Outputs,
     },
     /// Step through a counterexample in Stateright's Explorer, served on loopback
+    #[command(after_help = "Examples:
+  mcpassay model explore attestmcp --property replay-resistance")]
     Explore(explore::Explore),
 }
 

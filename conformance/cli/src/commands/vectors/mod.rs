@@ -14,8 +14,12 @@ use crate::{files, output};
 #[derive(Subcommand)]
 pub enum Vectors {
     /// Run the vectors on the built-in library, or on CMD over the line protocol of docs/vectors.md
+    #[command(after_help = "Examples:
+  mcpassay vectors run -- python adapter.py")]
     Run(run::Run),
     /// Write the files of cases and their JSON Schema
+    #[command(after_help = "Examples:
+  mcpassay vectors export vectors")]
     Export {
         /// The folder, which is made if need be
         dir: PathBuf,

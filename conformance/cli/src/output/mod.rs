@@ -1,7 +1,9 @@
 //! Where the report of a judging command goes, and what makes it fail.
 
+mod formats;
+
 use std::io::{IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
@@ -10,21 +12,21 @@ use mcpassay_reports::text::printable;
 use mcpassay_reports::{Baseline, Report, Shard, terminal};
 
 use crate::files;
+use formats::Formats;
 
 /// The flags that every judging command shares. Its baseline is read with the arguments, and so before a long run.
 #[derive(Default)]
 pub struct Output {
     pub verbose: bool,
-    flags: Flags,
+    flags: Box<Flags>,
     baseline: Option<Baseline>,
 }
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
 struct Flags {
-    /// Write the report as JSON
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    formats: Formats,
     /// List every result, not only those that need attention
     #[arg(short, long)]
     verbose: bool,
@@ -81,6 +83,27 @@ impl Output {
         self.baseline.as_ref()
     }
 
+    /// Shows and stores several reports side by side.
+    pub fn compare(&self, reports: &[Report]) -> Result<()> {
+        if self.is_gate() || self.flags.formats.need_one() {
+            bail!(
+                "--json, --badge, --baseline and --fail-on take one report; `report merge` joins the shards of a run"
+            );
+        }
+        print(&terminal::compare(reports, self.style()));
+        self.flags.formats.write(reports)
+    }
+
+    /// Whether a flag says what should fail.
+    pub fn is_gate(&self) -> bool {
+        self.baseline.is_some() || self.flags.fail_on.is_some()
+    }
+
+    /// Refuses to write a rendering over the stored report at `source`.
+    pub fn spare(&self, source: &Path) -> Result<()> {
+        self.flags.formats.spare(source)
+    }
+
     fn style(&self) -> terminal::Options {
         terminal::Options { colour: colour(), verbose: self.verbose }
     }
@@ -96,9 +119,7 @@ impl Output {
             baseline.apply(&mut report);
         }
         print(&show(&report));
-        if let Some(path) = &self.flags.json {
-            files::write(path, report.to_json().as_bytes())?;
-        }
+        self.flags.formats.write(std::slice::from_ref(&report))?;
         if let (true, Some(path), Some(baseline)) = (self.flags.update_baseline, &self.flags.baseline, baseline) {
             files::write(path, baseline.to_json().as_bytes())?;
         }
@@ -119,8 +140,10 @@ impl Flags {
 
 impl FromArgMatches for Output {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let flags = Flags::from_arg_matches(matches)?;
-        let refusal = |error| clap::Error::raw(clap::error::ErrorKind::Io, printable(&format!("{error:#}")));
+        let flags = Box::new(Flags::from_arg_matches(matches)?);
+        let refusal =
+            |error: anyhow::Error| clap::Error::raw(clap::error::ErrorKind::Io, printable(&format!("{error:#}")));
+        flags.formats.check(flags.baseline.as_deref()).map_err(refusal)?;
         Ok(Self { verbose: flags.verbose, baseline: flags.baseline().map_err(refusal)?, flags })
     }
 

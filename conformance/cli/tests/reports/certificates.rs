@@ -1,0 +1,91 @@
+//! `report sign` and `report verify`.
+
+use serde_json::Value;
+
+use crate::support::Desk;
+
+const PASSING: &str = r#"{"format": 1, "mcpassay": "0.1.0", "command": "certify server",
+    "subjects": [{"name": "python server.py", "facts": {"server": "files 1.2"}}],
+    "results": [
+        {"id": "a", "subject": "python server.py", "revision": "2025-11-25", "verdict": "pass"},
+        {"id": "b", "subject": "python server.py", "revision": "2026-07-28", "verdict": "inconclusive"}]}"#;
+
+fn new_key(desk: &Desk, name: &str) -> String {
+    let said = desk.run(&format!("attest key --out {name}"), 0);
+    said.split_whitespace().find(|word| word.len() == 44 && word.ends_with('=')).unwrap().to_owned()
+}
+
+/// Signs `report.json`, and gives the command that verifies it.
+fn signed(desk: &Desk, flags: &str) -> String {
+    let _ = std::fs::remove_file(desk.path("key"));
+    let key = new_key(desk, "key");
+    desk.run(&format!("report sign report.json --key key --out certificate --badge badge.svg {flags}"), 0);
+    format!("report verify certificate --public-key {key}")
+}
+
+#[test]
+fn a_certificate_is_bound_to_its_signer_report_and_artifact() {
+    let desk = Desk::new();
+    desk.write("report.json", PASSING);
+    desk.write("server.tgz", "abc");
+    let verify = signed(&desk, "--artifact server.tgz");
+    desk.write("report.json", &PASSING.replace('\n', "\r\n"));
+    let said = desk.run(&format!("{verify} --report report.json --artifact server.tgz"), 0);
+    for words in [
+        "passed, in a full run",
+        "files 1.2",
+        "mcpassay 0.1.0",
+        "revisions     2025-11-25\n",
+        "not exercised b\n",
+        "ba7816bf8f01cfea",
+    ] {
+        assert!(said.contains(words), "{words:?} is not in {said}");
+    }
+    assert!(desk.read("badge.svg").contains("MCP server: passed"));
+
+    desk.write("other.json", &PASSING.replace("inconclusive", "pass"));
+    desk.says(&format!("{verify} --report other.json"), 1, "another report");
+    desk.says(&format!("{verify} --artifact other.json"), 1, "not about that artifact");
+    desk.says(&format!("report verify certificate --public-key {}", new_key(&desk, "other")), 1, "another key");
+    desk.says("report verify certificate --public-key key", 2, "32 bytes in Base64");
+    desk.says("report sign report.json --key key --out ./key", 2, "would be replaced");
+}
+
+#[test]
+fn no_member_can_be_changed_dropped_or_added() {
+    let desk = Desk::new();
+    desk.write("report.json", PASSING);
+    let verify = signed(&desk, "");
+    let genuine: Value = serde_json::from_str(&desk.read("certificate")).unwrap();
+    let members = genuine["statement"].as_object().unwrap().keys().map(String::as_str);
+    for member in members.chain(["endorsed_by"]) {
+        let mut forged = genuine.clone();
+        let statement = forged["statement"].as_object_mut().unwrap();
+        if statement.remove(member).is_none() {
+            statement.insert(member.into(), "us".into());
+        }
+        desk.write("certificate", &forged.to_string());
+        desk.says(&verify, 1, "does not match");
+    }
+    desk.write("certificate", &genuine.to_string().replace("files 1.2", "files 1.3"));
+    desk.says(&verify, 1, "does not match");
+}
+
+#[test]
+fn a_lesser_run_cannot_pass_for_a_full_one() {
+    let desk = Desk::new();
+    let lesser = [
+        ("model check attestmcp-hardened --property least-privilege", 3, "partial"),
+        ("model check attestmcp-hardened --shard 1/8", 3, "partial"),
+        ("model check attestmcp-hardened --time 0", 3, "incomplete"),
+        ("model check mcp --baseline known.json --update-baseline", 3, "baselined"),
+        ("model check mcp", 1, "failed"),
+    ];
+    for (line, code, standing) in lesser {
+        desk.attempt(&format!("{line} --json report.json"));
+        let said = desk.run(&signed(&desk, ""), code).to_lowercase();
+        assert!(said.contains(&format!("result        {standing}")), "{line}\n{said}");
+        let badge = desk.read("badge.svg");
+        assert!(badge.contains(standing) && !badge.contains("passed"), "{line}");
+    }
+}

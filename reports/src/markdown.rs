@@ -1,0 +1,146 @@
+//! Markdown that fits in a comment on a pull request.
+//!
+//! Whatever a peer wrote is set as code, where it can be no link, image, markup or mention.
+
+use crate::groups::{Group, Section, sections};
+use crate::matrix::{Cell, Matrix};
+use crate::text::{printable, shortened};
+use crate::{Report, Standing, Verdict, baseline, mermaid};
+
+/// GitHub refuses a comment of more than 65,536 characters.
+const MAX_BYTES: usize = 60_000;
+const MAX_FIELD: usize = 1000;
+
+/// Renders `reports`: the verdict, then what to mend.
+pub fn render(reports: &[Report]) -> String {
+    let all: Vec<_> = reports.iter().map(sections).collect();
+    let mut blocks = Vec::new();
+    for (report, sections) in reports.iter().zip(&all) {
+        blocks.extend(summary(report, sections));
+    }
+    let all: Vec<&Section> = all.iter().flatten().collect();
+    blocks.extend(Matrix::of(&all).iter().flat_map(matrix));
+    let mut groups: Vec<_> = all.iter().flat_map(|section| &section.groups).collect();
+    groups.retain(|group| group.first.verdict <= Verdict::Warn);
+    groups.sort_by_key(|group| group.urgency());
+    blocks.extend(groups.iter().map(|group| finding(group, all.len() > 1)));
+    let (mut page, total) = (String::new(), blocks.len());
+    for (index, block) in blocks.into_iter().enumerate() {
+        if page.len() + block.len() > MAX_BYTES {
+            page += &format!("\n**{} more entries do not fit here.** The HTML report has them all.\n", total - index);
+            break;
+        }
+        page += &block;
+    }
+    page.trim_start().to_owned()
+}
+
+fn summary(report: &Report, sections: &[Section]) -> Vec<String> {
+    let sign = match report.standing() {
+        Standing::Failed => "❌",
+        Standing::Passed => "✅",
+        _ => "⚠️",
+    };
+    let counts = Verdict::ALL.map(|verdict| format!("{} {verdict}", report.count(verdict))).join(", ");
+    let cases = report.cases.map(|cases| format!(", in {cases} cases")).unwrap_or_default();
+    let command = code(&format!("mcpassay {}", report.command));
+    let mut blocks = vec![format!("\n## {sign} {}\n\n{command}: {counts}{cases}.\n", report.headline())];
+    for caveat in report.caveats() {
+        let (kind, detail) = caveat.split_once(": ").unwrap_or((&caveat, ""));
+        blocks.push(format!("\n> **{kind}:** {}\n", code(detail)));
+    }
+    blocks.extend(
+        report.stale().iter().map(|entry| format!("\n> **Stale:** {} {}\n", code(&entry.name()), baseline::STALE)),
+    );
+    for section in sections.iter().filter(|it| sections.len() == 1 || !it.facts.is_empty() || !it.properties.is_empty())
+    {
+        blocks.push(format!("\n{}\n\n", code(section.name)));
+        blocks.extend(section.facts.iter().map(|(name, fact)| format!("- {}: {}\n", prose(name), code(fact))));
+        let properties = section.properties.iter();
+        blocks.extend(
+            properties.map(|it| format!("- **{}** {}: {}\n", it.possession(), code(&it.id), code(&it.observed))),
+        );
+    }
+    blocks
+}
+
+/// The rows on which some subject does not simply pass.
+fn matrix(matrix: &Matrix) -> Vec<String> {
+    // Even inside code, a bar ends a cell.
+    let heading = |text: &str| code(&text.replace('|', r"\u{7c}"));
+    let columns: String = matrix.columns.iter().map(|name| format!(" {} |", heading(name))).collect();
+    let mut lines = vec![format!("\n| Rule |{columns}\n|---|{}\n", "---|".repeat(matrix.columns.len()))];
+    let word = |cell: &Cell| match cell.gravest() {
+        Some(Verdict::Fail) => " **fail** |".to_owned(),
+        Some(Verdict::NotApplicable) | None => " – |".to_owned(),
+        Some(verdict) => format!(" {verdict} |"),
+    };
+    let is_short = matrix.rows.len() <= 20;
+    let rows = matrix.rows.iter().filter(|row| is_short || row.gravest() <= Verdict::Warn);
+    lines.extend(
+        rows.map(|row| format!("| {} |{}\n", heading(&row.rule.id), row.cells.iter().map(word).collect::<String>())),
+    );
+    lines.extend((!is_short).then(|| "\nOnly the rules with a failure or a warning are listed.\n".into()));
+    lines
+}
+
+fn finding(group: &Group, names_subject: bool) -> String {
+    let outcome = group.first;
+    let subject = if names_subject { format!(" in {}", code(&outcome.subject)) } else { String::new() };
+    let mut text = format!("\n### {} {}{subject}\n\n", outcome.verdict.name().to_uppercase(), code(&outcome.id));
+    let link = outcome.web_link().map(|link| format!(" [Specification]({link})")).unwrap_or_default();
+    let fields = [
+        ("Rule", prose(&outcome.rule) + &link),
+        ("Scope", prose(&group.notes())),
+        ("Expected", code(&outcome.expected)),
+        ("Observed", code(&outcome.observed)),
+        ("Advice", prose(&outcome.advice)),
+        ("Known", prose(&outcome.known)),
+        ("Again", code(&outcome.reproduce)),
+    ];
+    for (name, field) in fields.iter().filter(|(_, field)| !field.is_empty()) {
+        text += &format!("- **{name}:** {field}\n");
+    }
+    // No line starts with a peer's text, so none can close the fence.
+    let evidence = if outcome.trace.is_empty() {
+        let lines = outcome.steps().into_iter().map(|line| printable(&shortened(&line, MAX_FIELD)) + "\n");
+        Some(("Wire log", "text", lines.collect::<String>())).filter(|(.., lines)| !lines.is_empty())
+    } else {
+        Some(("Counterexample", "mermaid", mermaid::diagram(&outcome.trace)))
+    };
+    if let Some((title, language, lines)) = evidence {
+        text += &format!("\n<details><summary>{title}</summary>\n\n```{language}\n{lines}```\n\n</details>\n");
+    }
+    text
+}
+
+/// A code span, fenced by more backticks than `text` has in a row.
+fn code(text: &str) -> String {
+    let text = printable(&shortened(text, MAX_FIELD));
+    match text.split(|character| character != '`').map(str::len).max() {
+        _ if text.is_empty() => text,
+        Some(longest @ 1..) => format!("{0} {text} {0}", "`".repeat(longest + 1)),
+        _ => format!("`{text}`"),
+    }
+}
+
+/// Our own words, whose code spans are kept. Some quote a peer, so any word that could be markup is set as code.
+fn prose(text: &str) -> String {
+    let text = printable(&shortened(text, MAX_FIELD));
+    let plain = |word: &str| {
+        let is_safe = |character: char| character.is_alphanumeric() || ".,;:'\"()-/%?".contains(character);
+        if word.chars().all(is_safe) && !word.contains("//") && !word.to_lowercase().contains("www.") {
+            word.to_owned()
+        } else {
+            code(word)
+        }
+    };
+    let mut page = String::new();
+    for (index, part) in text.split('`').enumerate() {
+        let part = if index % 2 == 1 { code(part) } else { part.split(' ').map(plain).collect::<Vec<_>>().join(" ") };
+        // Two spans that touch would read as one longer fence, which opens nothing.
+        page += if page.ends_with('`') && part.starts_with('`') { " " } else { "" };
+        page += &part;
+    }
+    page
+}
