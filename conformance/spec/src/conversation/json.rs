@@ -1,5 +1,6 @@
 //! Reads JSON as a judge must: telling what is illegal from what is only beyond our parser.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use serde::de::IgnoredAny;
@@ -68,18 +69,26 @@ pub(crate) fn tokens(mut rest: &[u8]) -> impl Iterator<Item = Token<'_>> {
 
 /// The first key that one object of this well-formed JSON has twice.
 pub(super) fn repeated_key(json: &[u8]) -> Option<String> {
-    let mut open: Vec<BTreeSet<&[u8]>> = Vec::new();
+    let mut open: Vec<BTreeSet<Cow<[u8]>>> = Vec::new();
     let mut last: &[u8] = &[];
     for token in tokens(json) {
         match token {
             Token::Text(text) => last = text,
             Token::Byte(b'{') => open.push(BTreeSet::new()),
             Token::Byte(b'}') => drop(open.pop()),
-            Token::Byte(b':') if !open.last_mut()?.insert(last) => return Some(String::from_utf8_lossy(last).into()),
+            Token::Byte(b':') if !open.last_mut()?.insert(unescaped(last)) => {
+                return Some(String::from_utf8_lossy(last).into());
+            }
             Token::Byte(_) => {}
         }
     }
     None
+}
+
+/// A string token, still in its quotes, with each escape replaced by what it stands for.
+fn unescaped(token: &[u8]) -> Cow<'_, [u8]> {
+    let text = token.contains(&b'\\').then(|| serde_json::from_str::<String>(&String::from_utf8_lossy(token)).ok());
+    text.flatten().map_or(Cow::Borrowed(token), |text| format!("\"{text}\"").into_bytes().into())
 }
 
 /// About how many bytes of memory it takes to keep these bytes, raw and parsed.

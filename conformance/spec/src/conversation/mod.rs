@@ -233,7 +233,8 @@ impl Conversation {
             return None;
         }
         let lines = self.frames.iter().rev().take_while(|frame| !frame.bytes.starts_with(b"}"));
-        let first = self.frames.len() - 1 - lines.take(20_000).position(|frame| frame.bytes.starts_with(b"{"))?;
+        let between = lines.take(20_000).position(|frame| frame.bytes.starts_with(b"{"))?;
+        let first = self.frames.len() - 1 - between;
         let joined: Vec<&[u8]> = self.frames[first..].iter().map(|frame| &*frame.bytes).chain([last]).collect();
         let joined = Bytes::from(joined.join(&b'\n'));
         let value = json::parse(&joined.text()).ok().filter(|value| value.get("jsonrpc").is_some())?;

@@ -11,6 +11,7 @@ pub struct Events {
     data: Vec<u8>,
     id: Option<String>,
     after_return: bool,
+    begun: bool,
     /// The id of the last whole event.
     pub last_id: Option<String>,
     pub retry: Option<Duration>,
@@ -41,21 +42,24 @@ impl Events {
     }
 
     fn end_line(&mut self) -> Option<Vec<u8>> {
-        let line = std::mem::take(&mut self.line);
-        let mut parts = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).splitn(2, |byte| *byte == b':');
+        let (line, is_first) = (std::mem::take(&mut self.line), !std::mem::replace(&mut self.begun, true));
+        let line = line.strip_prefix("\u{feff}".as_bytes()).filter(|_| is_first).unwrap_or(&line);
+        let mut parts = line.splitn(2, |byte| *byte == b':');
         let (field, value) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         let value = value.strip_prefix(b" ").unwrap_or(value);
         match field {
             _ if line.is_empty() => {
-                self.last_id = self.id.take().or(self.last_id.take());
+                self.last_id = self.id.take().or(self.last_id.take()).filter(|id| !id.is_empty());
                 return Some(std::mem::take(&mut self.data)).filter(|data| !data.trim_ascii().is_empty());
             }
             b"data" => {
                 self.data.extend((!self.data.is_empty()).then_some(b'\n'));
                 self.data.extend(value);
             }
-            b"id" => self.id = String::from_utf8(value.into()).ok(),
-            b"retry" => self.retry = String::from_utf8_lossy(value).parse().ok().map(Duration::from_millis),
+            b"id" if !value.contains(&0) => self.id = Some(String::from_utf8_lossy(value).into()),
+            b"retry" if value.iter().all(u8::is_ascii_digit) => {
+                self.retry = String::from_utf8_lossy(value).parse().ok().map(Duration::from_millis).or(self.retry);
+            }
             _ => {}
         }
         None
