@@ -58,10 +58,24 @@ pub fn read(path: &Path, server: Option<&str>) -> Result<Entry, ConfigError> {
 }
 
 fn read_in(path: &Path, server: Option<&str>, surroundings: &Surroundings) -> Result<Entry, ConfigError> {
-    let source = Source::read(path)?;
+    entry_of(&Source::read(path)?, server, surroundings)
+}
+
+/// Reads `bytes` as if they were the file at `path`, and `env_file` as if it were any file that they name.
+pub(crate) fn read_bytes(path: &Path, bytes: &[u8], env_file: &[u8]) -> Result<Entry, ConfigError> {
+    let surroundings = Surroundings {
+        variables: [("SET".into(), "value".into()), ("EMPTY".into(), String::new())].into(),
+        folder: "/nonexistent/project".into(),
+        home: Some("/nonexistent".into()),
+        env_file: Some(env_file.to_vec()),
+    };
+    entry_of(&Source::decode(path, bytes.to_vec())?, None, &surroundings)
+}
+
+fn entry_of(source: &Source, server: Option<&str>, surroundings: &Surroundings) -> Result<Entry, ConfigError> {
     let root = source.parse()?;
-    let chosen = servers::choose(&source, &root, server, &surroundings.folder)?;
-    entry::build(&source, &chosen, surroundings)
+    let chosen = servers::choose(source, &root, server, &surroundings.folder)?;
+    entry::build(source, &chosen, surroundings)
 }
 
 /// What the meaning of a file depends on besides its text.
@@ -69,6 +83,8 @@ struct Surroundings {
     variables: BTreeMap<String, String>,
     folder: PathBuf,
     home: Option<PathBuf>,
+    /// Stands in for whatever file `envFile` names.
+    env_file: Option<Vec<u8>>,
 }
 
 impl Surroundings {
@@ -79,6 +95,11 @@ impl Surroundings {
             variables: variables.collect(),
             folder: env::current_dir().unwrap_or_else(|_| ".".into()),
             home: env::home_dir(),
+            env_file: None,
         }
+    }
+
+    fn env_file(&self, path: &Path) -> Result<Source, ConfigError> {
+        self.env_file.clone().map_or_else(|| Source::read(path), |bytes| Source::decode(path, bytes))
     }
 }

@@ -15,6 +15,8 @@ mod secrets;
 mod target;
 pub mod tools;
 mod transport;
+#[doc(hidden)]
+pub mod unplugged;
 
 pub use error::Error;
 pub use target::{Program, Target};

@@ -1,14 +1,12 @@
 //! Walks the model at random with the AttestMCP library beside it, and prints what was agreed. See `docs/model.md`.
 
-mod walks;
-
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread;
 
 use mcpassay_attest as attest;
-use walks::{ACCEPTED, Case, MAX_STEPS, Tally};
+use mcpassay_walk::walks::{self, ACCEPTED, Case, MAX_STEPS, Tally};
 
 /// Each batch has a seed of its own, so the result does not depend on the number of threads.
 const BATCH: u32 = 500;

@@ -118,7 +118,8 @@ impl<'a> Reader<'a> {
         let mut env = BTreeMap::new();
         if let Some(value) = self.get("envFile") {
             let path = self.variables.locate(&self.text(value, "\"envFile\"", &[])?);
-            let file = Source::read(&path).map_err(|error| self.error(value, format!("\"envFile\" {error}")))?;
+            let file = self.variables.surroundings.env_file(&path);
+            let file = file.map_err(|error| self.error(value, format!("\"envFile\" {error}")))?;
             env.extend(env_file::parse(&file)?);
         }
         env.extend(self.pairs("env", |name, _| match name.is_empty() || name.contains(['=', '\0']) {

@@ -43,6 +43,11 @@ impl Source {
         if bytes.len() as u64 > MAX_FILE_BYTES {
             return Err(error(None, format!("is larger than {} MiB", MAX_FILE_BYTES >> 20)));
         }
+        Self::decode(path, bytes)
+    }
+
+    pub(super) fn decode(path: &Path, bytes: Vec<u8>) -> Result<Self, ConfigError> {
+        let error = |line, cause| ConfigError { path: path.to_owned(), line, cause };
         let text = decode(bytes).map_err(|line| error(line, "is not UTF-8 or UTF-16 text: save it as UTF-8".into()))?;
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         Ok(Self { path: path.to_owned(), text })

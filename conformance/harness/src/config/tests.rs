@@ -34,6 +34,7 @@ impl Home {
             variables: pairs(&[("TOKEN", "s3cret"), ("EMPTY", ""), ("NESTED", "${TOKEN}")]).into_iter().collect(),
             folder: self.root.join("work"),
             home: Some(self.root.clone()),
+            env_file: None,
         };
         read_in(&self.write(name, contents), server, &surroundings).map_err(|error| error.to_string())
     }

@@ -5,7 +5,7 @@ use mcpassay_spec::transcript::What;
 use super::intake::{Intake, Overflow};
 
 #[derive(Default)]
-pub(super) struct EventStream {
+pub(crate) struct EventStream {
     line: Vec<u8>,
     begun: bool,
     after_return: bool,
@@ -60,7 +60,9 @@ impl EventStream {
         match (&name[..], &mut self.data) {
             (b"event", _) => self.name = Some(text()),
             (b"id", _) if !value.contains(&0) => self.id = Some(text()),
-            (b"retry", _) => self.retry_ms = text().parse().ok().or(self.retry_ms),
+            (b"retry", _) if value.iter().all(u8::is_ascii_digit) => {
+                self.retry_ms = text().parse().ok().or(self.retry_ms)
+            }
             (b"data", Some(data)) => {
                 data.push(b'\n');
                 data.append(&mut value);

@@ -1,6 +1,6 @@
 //! Transports move bytes and record what they moved. They know nothing of messages.
 
-mod event_stream;
+pub(crate) mod event_stream;
 pub(crate) mod http;
 pub(crate) mod intake;
 pub(crate) mod local;

@@ -17,6 +17,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use mcpassay_attest::Moment;
 
 pub use upstream::Upstream;
+#[doc(hidden)]
+pub use upstream::events::Events;
 
 /// Why a proxy could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]

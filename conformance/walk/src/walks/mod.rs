@@ -129,6 +129,33 @@ pub fn run(case: Case, walks: u32, seed: u64, max_shrink_iters: u32) -> Result<T
     }
 }
 
+/// Every setup of every case, for a fuzzer to steer walks through.
+pub struct Steered(Vec<(Case, Setup)>);
+
+impl Default for Steered {
+    fn default() -> Self {
+        Self(Case::all().into_iter().flat_map(|case| case.setups().into_iter().map(move |it| (case, it))).collect())
+    }
+}
+
+impl Steered {
+    /// Takes the walk that `bytes` spell: one for the setup, then five for each step.
+    pub fn walk(&self, bytes: &[u8]) -> Result<Tally, String> {
+        let mut tally = Tally::new();
+        let Some((&first, rest)) = bytes.split_first() else { return Ok(tally) };
+        let (case, setup) = &self.0[usize::from(first) % self.0.len()];
+        let roll = |&[a, b, c, d, spelling]: &[u8; 5]| Roll {
+            kind: u16::from_le_bytes([a, b]),
+            action: u16::from_le_bytes([c, d]),
+            spelling,
+        };
+        let rolls: Vec<Roll> = rest.as_chunks().0.iter().take(MAX_STEPS).map(roll).collect();
+        walk(setup, case.world, &rolls, &mut tally)
+            .map_err(|story| format!("{case}, with {:?}:\n{story}", setup.variation))?;
+        Ok(tally)
+    }
+}
+
 fn walk(setup: &Setup, world: WorldName, rolls: &[Roll], tally: &mut Tally) -> Result<(), String> {
     let mut model = Walk::new(&setup.design, world);
     let twin: Fallible<Box<dyn Twin>> = match world {

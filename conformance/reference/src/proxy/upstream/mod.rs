@@ -2,7 +2,7 @@
 
 mod child;
 mod dial;
-mod events;
+pub(super) mod events;
 pub(super) mod headers;
 mod http;
 

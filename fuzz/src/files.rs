@@ -1,0 +1,48 @@
+//! Each file that a user hands us is read or refused in words, and what is read can be written and read again.
+
+use std::path::Path;
+
+use mcpassay_harness::replay::Scenario;
+use mcpassay_harness::unplugged;
+use mcpassay_model::Design;
+
+const NAMES_ENV_FILE: &[u8] = br#"{"mcpServers": {"a": {"command": "a", "envFile": ".env"}}}"#;
+/// The name of a file decides which variables are replaced in it.
+const CONFIG_NAMES: [&str; 3] = ["claude_desktop_config.json", ".vscode/mcp.json", ".mcp.json"];
+
+/// Every reader gets every input, since the wrong kind of file is a common mistake.
+pub fn check(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    design(&text) | scenario(&text) | config(bytes)
+}
+
+fn design(text: &str) -> bool {
+    match Design::from_toml("a", text) {
+        Ok(design) => {
+            design.caution();
+            assert_eq!(Design::from_toml("a", &design.to_toml()), Ok(design));
+            true
+        }
+        Err(error) => {
+            assert!((1..=text.split('\n').count()).contains(&error.line) && !error.problem.is_empty(), "{error}");
+            false
+        }
+    }
+}
+
+fn scenario(text: &str) -> bool {
+    let Ok(scenario) = Scenario::from_json(text) else { return false };
+    assert_eq!(Scenario::from_json(&scenario.to_json()).unwrap(), scenario);
+    true
+}
+
+fn config(bytes: &[u8]) -> bool {
+    let name = Path::new(CONFIG_NAMES[bytes.len() % CONFIG_NAMES.len()]);
+    let entries = [unplugged::config(name, bytes, b"A=1"), unplugged::config(name, NAMES_ENV_FILE, bytes)];
+    for entry in entries.iter().flatten() {
+        assert_ne!(entry.command.is_empty(), entry.url.is_none(), "an entry has one way in");
+        let words = entry.command.iter().chain(entry.env.iter().flat_map(|(name, value)| [name, value]));
+        assert!(words.into_iter().all(|word| !word.contains('\0')), "no process can be given a NUL");
+    }
+    entries.iter().any(Result::is_ok)
+}

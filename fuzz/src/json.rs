@@ -1,0 +1,41 @@
+//! AttestMCP's strict JSON and the judge's lenient JSON agree with serde_json, with a second RFC 8785, and with each other.
+
+use mcpassay_attest::json::{canonical, parse};
+use mcpassay_spec::conversation::{Conversation, Unreadable, weight};
+use mcpassay_spec::transcript::{Event, What};
+use mcpassay_spec::{Role, Transport, mirror};
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+pub fn check(bytes: &[u8]) -> bool {
+    let strict = parse(bytes);
+    if let Ok(value) = &strict {
+        let plain: Value = serde_json::from_slice(bytes).expect("what the strict reader takes is JSON");
+        let form = canonical(value);
+        assert_eq!(form, serde_json_canonicalizer::to_vec(&plain).unwrap(), "the canonical forms differ");
+        assert_eq!(parse(&form).as_ref(), Ok(value), "one canonical form has two values");
+    }
+
+    let text = String::from_utf8_lossy(bytes);
+    let mut talk = Conversation::new(Role::Client, Transport::Stdio);
+    talk.push(Event {
+        ms: 0,
+        client: 0,
+        what: What::Line { from: Role::Server, bytes: bytes.to_vec().into(), pieces: 1 },
+    });
+    let frame = &talk.frames[0];
+    let is_malformed = matches!(frame.unreadable, Some(Unreadable::Malformed(_)));
+    assert_eq!(is_malformed, serde_json::from_str::<IgnoredAny>(&text).is_err(), "{:?}", frame.unreadable);
+    match &strict {
+        Ok(_) => assert_eq!((&frame.unreadable, &frame.repeated_key), (&None, &None)),
+        Err(why) if why.to_string().contains("two members have one name") && frame.unreadable.is_none() => {
+            assert!(frame.repeated_key.is_some(), "the judge misses a repeated key");
+        }
+        Err(_) => {}
+    }
+    assert!(weight(bytes) >= 2 * bytes.len());
+
+    assert_eq!(mirror::decode(&mirror::encode(&text)).as_deref(), Some(&*text), "a header value is changed");
+    mirror::decode(&text);
+    strict.is_ok()
+}
