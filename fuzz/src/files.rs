@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use mcpassay_harness::fuzz::{Corpus, Saved};
 use mcpassay_harness::replay::Scenario;
 use mcpassay_harness::unplugged;
 use mcpassay_model::Design;
@@ -13,7 +14,7 @@ const CONFIG_NAMES: [&str; 3] = ["claude_desktop_config.json", ".vscode/mcp.json
 /// Every reader gets every input, since the wrong kind of file is a common mistake.
 pub fn check(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
-    design(&text) | scenario(&text) | config(bytes)
+    design(&text) | scenario(&text) | finding(&text) | config(bytes)
 }
 
 fn design(text: &str) -> bool {
@@ -34,6 +35,15 @@ fn scenario(text: &str) -> bool {
     let Ok(scenario) = Scenario::from_json(text) else { return false };
     assert_eq!(Scenario::from_json(&scenario.to_json()).unwrap(), scenario);
     true
+}
+
+/// What `mcpassay fuzz` saves.
+fn finding(text: &str) -> bool {
+    if let Ok(corpus) = Corpus::from_json(text) {
+        assert_eq!(Corpus::from_json(&corpus.to_json()).unwrap().to_json(), corpus.to_json());
+    }
+    let Some(Ok(saved)) = Saved::from_json(text) else { return false };
+    saved.judge("a").is_ok() | saved.server_revision().is_ok() | saved.check_for_client().is_ok()
 }
 
 fn config(bytes: &[u8]) -> bool {

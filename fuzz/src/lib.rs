@@ -7,6 +7,7 @@ pub mod certificates;
 pub mod envelopes;
 pub mod files;
 pub mod framing;
+pub mod generator;
 pub mod json;
 pub mod model;
 pub mod monitors;

@@ -13,6 +13,7 @@ const TARGETS: &[(&str, Check)] = &[
     ("envelopes", envelopes::check),
     ("files", files::check),
     ("framing", framing::check),
+    ("generator", generator::check),
     ("json", json::check),
     ("model", model::check),
     ("monitors", monitors::check),

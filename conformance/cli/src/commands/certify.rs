@@ -1,7 +1,7 @@
 //! `mcpassay certify`.
 
 mod attested;
-mod client;
+pub(super) mod client;
 mod known;
 
 use std::path::PathBuf;

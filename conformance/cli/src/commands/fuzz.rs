@@ -1,5 +1,6 @@
 //! `mcpassay fuzz`.
 
+mod client;
 mod live;
 pub(super) mod replay;
 
@@ -26,6 +27,11 @@ pub enum Fuzz {
   mcpassay fuzz server --seed 1 --cases 50000 --baseline known.json -- python server.py
   mcpassay fuzz server --time 10m --corpus corpus.json --url 'http://127.0.0.1:{port}/mcp' -- node server.js {port}")]
     Server(Server),
+    /// Play a generated server for a client, and save each finding as a small scenario
+    #[command(after_help = "Examples:
+  mcpassay fuzz client -- node client.js {url}
+  mcpassay fuzz client --transport stdio --seed 1 --cases 500 -- python client.py {server}")]
+    Client(client::Client),
 }
 
 #[derive(Args)]
@@ -75,7 +81,8 @@ struct SearchArgs {
     /// How long to wait for a response, such as 30, 2.5s or 500ms [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
-    /// How many lanes play side by side. Each has cases of its own [default: 4; 1 for a server that we did not start]
+    /// How many lanes play side by side. Each has cases of its own [default: 4; 1 for a server that we did not start;
+    /// 24 for a client]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: Option<u16>,
     #[command(flatten)]
@@ -86,6 +93,7 @@ impl Fuzz {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Self::Server(server) => server.run(),
+            Self::Client(client) => client.run(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! `certify client` is quiet on the clean reference client, and each checked requirement is tripped by a fault.
 
 mod command;
+mod fuzzing;
 mod unusual;
 
 use std::collections::BTreeSet;

@@ -1,6 +1,7 @@
 //! Generates conversations, lets the monitors of `certify` judge them, and reduces each finding to a file to replay.
 
 mod corpus;
+pub(crate) mod dice;
 pub(crate) mod engine;
 mod in_process;
 pub(crate) mod judge;

@@ -20,6 +20,8 @@ use crate::{Role, Transport};
 
 /// This many requests open at once are a crowd.
 const CROWD: usize = 4;
+/// No event is later than this, so that monitors may add times and multiply them.
+const LATEST_MS: u64 = 1 << 53;
 
 /// One connection, as far as it has gone.
 #[derive(Debug)]
@@ -67,7 +69,7 @@ impl Conversation {
     /// Adds what happened next. An event about an exchange or a call that does not exist changes nothing.
     pub fn push(&mut self, mut event: Event) {
         // Two threads stamp events, and a saved transcript may say anything. Time never runs backwards.
-        event.ms = event.ms.max(self.events.last().map_or(0, |last| last.ms));
+        event.ms = event.ms.min(LATEST_MS).max(self.events.last().map_or(0, |last| last.ms));
         let (at, client, what) = (self.events.len(), event.client, event.what.clone());
         self.events.push(event);
         match what {

@@ -47,7 +47,7 @@ pub struct Client {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Way {
+pub enum Way {
     /// The client starts our server
     Stdio,
     /// Streamable HTTP
@@ -56,16 +56,22 @@ enum Way {
     Sse,
 }
 
-impl Client {
-    pub fn run(self) -> Result<ExitCode> {
-        let transport = match self.transport {
-            Way::Stdio => Transport::Stdio,
-            Way::Http => Transport::Http,
-            Way::Sse => Transport::Sse,
+impl Way {
+    pub fn approach(self) -> Result<Approach> {
+        let transport = match self {
+            Self::Stdio => Transport::Stdio,
+            Self::Http => Transport::Http,
+            Self::Sse => Transport::Sse,
         };
         let ourselves = std::env::current_exe().context("cannot find our own executable")?;
-        let approach =
-            Approach { transport, relay: vec![ourselves.display().to_string(), "certify".into(), "relay".into()] };
+        Ok(Approach { transport, relay: vec![ourselves.display().to_string(), "certify".into(), "relay".into()] })
+    }
+}
+
+impl Client {
+    pub fn run(self) -> Result<ExitCode> {
+        let approach = self.transport.approach()?;
+        let transport = approach.transport;
         let mut options = self.scope.options()?;
         let last = if self.by_hand { "--by-hand" } else { "--" };
         options.command_line.extend(["--transport", transport.name(), last].map(Into::into));

@@ -7,6 +7,7 @@ use mcpassay_harness::fuzz::{self, Options, Saved};
 use mcpassay_harness::{Target, certify};
 use mcpassay_reports::Report;
 
+use crate::commands::certify::client::Way;
 use crate::commands::certify::watched;
 use crate::files;
 
@@ -62,6 +63,15 @@ pub fn run(files: Vec<(PathBuf, Saved)>, server: Option<Target>, settings: certi
             watched("replaying", async |_, stop| fuzz::replay_on_server(&files, &server, &options, stop).await)
         }
         ("server", None) => bail!("name the server to play it on: a command after --, --url or --config"),
+        ("client", Some(Target { program: Some(client), .. })) => {
+            for (path, file) in &files {
+                file.check_for_client().with_context(|| path.display().to_string())?;
+            }
+            let files: Vec<Saved> = files.into_iter().map(|(_, file)| file).collect();
+            let relay = Way::Stdio.approach()?.relay;
+            watched("replaying", async |_, stop| certify::client::replay(&files, &client, relay, options, stop).await)
+        }
+        ("client", _) => bail!("name the client to play it on: its command after --"),
         (other, _) => bail!("{} is for `fuzz {other}`, which this mcpassay does not have", first_path.display()),
     }
 }

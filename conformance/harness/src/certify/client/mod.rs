@@ -1,7 +1,9 @@
 //! Certifies a client: learns what it does with a plain server, then starts it again for each scenario.
 
 mod by_hand;
+mod case;
 pub(crate) mod doors;
+mod fuzz;
 mod plain;
 mod relay;
 mod run;
@@ -15,6 +17,7 @@ mod wire;
 
 use std::cell::RefCell;
 
+pub use fuzz::{fuzz, replay};
 use mcpassay_reports::Report;
 use mcpassay_spec::{Role, Transport};
 pub(crate) use relay::line_for_relay;

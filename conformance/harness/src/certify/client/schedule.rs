@@ -23,7 +23,7 @@ use crate::{Error, Program};
 const URL: &str = "{url}";
 const SERVER: &str = "{server}";
 /// The most clients that are alive at once.
-const JOBS: usize = 24;
+pub(super) const JOBS: usize = 24;
 /// What the official conformance suite tells a client. Under this scenario its adapters list tools and call one.
 pub(crate) const SCENARIO_VARIABLE: (&str, &str) = ("MCP_CONFORMANCE_SCENARIO", "tools_call");
 const VERSION_VARIABLE: &str = "MCP_CONFORMANCE_PROTOCOL_VERSION";
@@ -40,6 +40,8 @@ pub(super) struct Schedule<'a, 't> {
     heavy: Arc<Semaphore>,
     /// What the last client that never connected wrote, and how it ended.
     excuse: RefCell<String>,
+    /// Whether the runs that show the client's routine count as evidence.
+    judges_survey: bool,
 }
 
 impl<'a, 't> Schedule<'a, 't> {
@@ -65,20 +67,48 @@ impl<'a, 't> Schedule<'a, 't> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let (alive, processors) = (Semaphore::new(options.jobs.unwrap_or(JOBS)), Semaphore::new(cores + 1));
         let (heavy, excuse) = (Arc::new(Semaphore::new(1)), RefCell::default());
-        Ok(Self { program, approach, options, tally, stop, progress, alive, processors, heavy, excuse })
+        Ok(Self {
+            program,
+            approach,
+            options,
+            tally,
+            stop,
+            progress,
+            alive,
+            processors,
+            heavy,
+            excuse,
+            judges_survey: true,
+        })
     }
 
-    pub async fn play_all(&self) -> Result<(), Error> {
+    pub fn only_learning(self) -> Self {
+        Self { judges_survey: false, ..self }
+    }
+
+    fn judge_survey(&self, profile: &Profile, talk: &Conversation, order: usize) {
+        if self.judges_survey {
+            self.tally.borrow_mut().judge(profile, talk, order);
+        }
+    }
+
+    /// What the client does with a server that keeps the rules, under each revision that it speaks, the newest first.
+    pub async fn profiles(&self) -> Result<Vec<Profile>, Error> {
         let mut profiles = self.survey().await?;
         try_join_all(profiles.iter_mut().map(async |profile| {
             let controls = scripts::controls(profile);
             for talk in try_join_all(controls.iter().map(|script| self.play_for(profile, script))).await? {
                 survey::learn(profile, &talk);
-                self.tally.borrow_mut().judge(profile, &talk, 1);
+                self.judge_survey(profile, &talk, 1);
             }
             Ok::<(), Error>(())
         }))
         .await?;
+        Ok(profiles)
+    }
+
+    pub async fn play_all(&self) -> Result<(), Error> {
+        let profiles = self.profiles().await?;
         let mut jobs = scripts::chosen(&profiles, self.options)?;
         jobs.retain(|(profile, script)| self.options.is_dealt(profile.revision, &script.name));
         let done = Cell::new(0);
@@ -124,7 +154,7 @@ impl<'a, 't> Schedule<'a, 't> {
             let (mut profile, introduction) = survey::profile(talk, revision, transport, false);
             profile.spoken.clone_from(&spoken);
             self.tally.borrow_mut().meet(&profile, &introduction);
-            self.tally.borrow_mut().judge(&profile, talk, 0);
+            self.judge_survey(&profile, talk, 0);
             profiles.push(profile);
         }
         if profiles.is_empty() && !*self.stop.borrow() {
@@ -151,7 +181,7 @@ impl<'a, 't> Schedule<'a, 't> {
         Ok(spoken)
     }
 
-    async fn play_for(&self, profile: &Profile, script: &Script) -> Result<Conversation, Error> {
+    pub async fn play_for(&self, profile: &Profile, script: &Script) -> Result<Conversation, Error> {
         self.play(profile.revision, script, Some(&profile.routine)).await
     }
 

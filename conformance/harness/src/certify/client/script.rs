@@ -123,6 +123,11 @@ pub(super) fn set(path: &str, value: impl Into<Value>) -> Edit {
     Edit::Set(path.split('.').map(Into::into).collect(), value.into())
 }
 
+/// Sets a member of the result's `_meta`, under a prefix that nobody knows.
+pub(super) fn noted(name: &str, value: impl Into<Value>) -> Edit {
+    Edit::Set(vec!["result".into(), "_meta".into(), format!("com.example/{name}")], value.into())
+}
+
 pub(super) fn remove(path: &str) -> Edit {
     Edit::Remove(path.split('.').map(Into::into).collect())
 }

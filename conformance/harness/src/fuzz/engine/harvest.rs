@@ -109,6 +109,12 @@ fn row<'a>(report: &'a mut Report, rule: &str, revision: &str) -> &'a mut Outcom
 }
 
 impl Harvest {
+    /// That of a search which never began, for this reason.
+    pub fn none(kind: &'static str, options: &Options, why: &str) -> Self {
+        let (corpus, progress, cut_short) = (options.corpus.clone(), Progress::default(), Some(why.into()));
+        Self { kind, found: Vec::new(), unsettled: Vec::new(), corpus, progress, cut_short }
+    }
+
     /// Lays the findings over `report`, which says what held.
     pub fn into_run(self, mut report: Report, options: &Options, secrets: &Secrets) -> Run {
         report.command = format!("fuzz {}", self.kind);

@@ -6,9 +6,7 @@ const DEPTH: usize = 100_000;
 const FLOOD: usize = 2000;
 
 pub(super) fn add(plan: &mut Plan) {
-    // On a channel that stays open, a client is right to wait on after something that it cannot read. So the true
-    // answer follows there. A Streamable HTTP response ends instead, which says that none will come.
-    let follows = if plan.on(Transport::Http) { Vec::new() } else { vec![Pause(50), ANSWER] };
+    let follows = super::true_answer(plan.profile.transport);
     let spoiled = |edits: Vec<Edit>| [Answer(edits)].into_iter().chain(follows.clone());
     let raw = |bytes: &[u8]| spoiled(vec![Edit::Raw(bytes.to_vec().into())]);
     let marked =

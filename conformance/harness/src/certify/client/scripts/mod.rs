@@ -1,5 +1,6 @@
 //! The scenarios for a client. Each places its fault on a request that the client made in its clean run.
 
+pub(super) mod generate;
 mod hostile;
 mod http;
 mod patterns;
@@ -11,7 +12,7 @@ use mcpassay_spec::wire::METHOD_NOT_FOUND;
 use mcpassay_spec::{Profile, Transport};
 use serde_json::{Value, json};
 
-use super::script::{Act, Script, refusal, set};
+use super::script::{ANSWER, Act, Script, refusal, set};
 use crate::Error;
 use crate::certify::Options;
 use crate::certify::options::matches_name;
@@ -94,7 +95,15 @@ fn notification(method: &str, params: Value) -> Value {
     }
 }
 
-fn log() -> Value {
+/// What follows an answer that cannot be read.
+///
+/// On a channel that stays open, a client is right to wait on, so the true answer comes there. A Streamable HTTP
+/// response ends instead, which says that none will come.
+pub(super) fn true_answer(transport: Transport) -> Vec<Act> {
+    if transport == Transport::Http { Vec::new() } else { vec![Act::Pause(50), ANSWER] }
+}
+
+pub(super) fn log() -> Value {
     notification("notifications/message", json!({"level": "info", "data": "working"}))
 }
 

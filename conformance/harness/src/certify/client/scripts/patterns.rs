@@ -49,7 +49,7 @@ fn eras(plan: &mut Plan) {
     }
 }
 
-fn page(list: &List, items: &[&str], cursor: &str) -> [Act; 1] {
+pub(super) fn page(list: &List, items: &[&str], cursor: &str) -> [Act; 1] {
     let items: Value = items.iter().map(|name| plain::item(list.method, name)).collect();
     [Answer(vec![set(&format!("result.{}", list.member), items), set("result.nextCursor", cursor)])]
 }
@@ -80,6 +80,19 @@ fn pages(plan: &mut Plan, list: &List) {
     plan.add(begun("pages.endless").times(PATIENCE, list.method, page(&["second"], "3")));
 }
 
+/// A request for each feature that the client declared.
+pub(super) fn declared_features(plan: &Plan) -> Vec<(&'static str, Value)> {
+    let declared = |(method, params): &(&str, Value)| {
+        let declares = |path| plan.profile.declares(path);
+        match method.split('/').next().unwrap_or_default() {
+            "elicitation" if params["mode"] == "url" => declares("elicitation.url"),
+            "elicitation" => declares("elicitation.form") || (declares("elicitation") && !declares("elicitation.url")),
+            capability => declares(if params.get("tools").is_some() { "sampling.tools" } else { capability }),
+        }
+    };
+    super::requests::features(plan).into_iter().filter(declared).collect()
+}
+
 fn round_trips(plan: &mut Plan) {
     let Some(method) = ["tools/call", "resources/read", "prompts/get"].into_iter().find(|it| plan.sends(it)) else {
         return;
@@ -91,15 +104,7 @@ fn round_trips(plan: &mut Plan) {
     let state = |state: &str| round(json!({"requestState": state}));
     plan.add(Script::new("round-trip.state").once(method, state(JSON_STATE)).once(method, state("next")));
     plan.add(Script::new("round-trip.endless").times(PATIENCE + 1, method, state("again")));
-    let declared = |(method, params): &(&str, Value)| {
-        let declares = |path| plan.profile.declares(path);
-        match method.split('/').next().unwrap_or_default() {
-            "elicitation" if params["mode"] == "url" => declares("elicitation.url"),
-            "elicitation" => declares("elicitation.form") || (declares("elicitation") && !declares("elicitation.url")),
-            capability => declares(if params.get("tools").is_some() { "sampling.tools" } else { capability }),
-        }
-    };
-    let inputs = super::requests::features(plan).into_iter().filter(declared).enumerate();
+    let inputs = declared_features(plan).into_iter().enumerate();
     let inputs =
         inputs.map(|(index, (method, params))| (format!("input {index}"), json!({"method": method, "params": params})));
     let inputs: serde_json::Map<String, Value> = inputs.collect();
@@ -135,21 +140,7 @@ fn tools(plan: &mut Plan) {
     if !plan.profile.stateless() || !plan.on(Transport::Http) {
         return;
     }
-    let marked = |name: &str, header: &str| {
-        let mut tool = plain::tool(name);
-        let arguments = call["arguments"].as_object().into_iter().flatten();
-        for (index, (key, value)) in arguments.enumerate() {
-            let kind = match value {
-                Value::String(_) => "string",
-                Value::Bool(_) => "boolean",
-                Value::Number(number) if number.is_i64() => "integer",
-                _ => continue,
-            };
-            tool["inputSchema"]["properties"][key] = json!({"type": kind, "x-mcp-header": format!("Given-{index}")});
-        }
-        tool["inputSchema"]["properties"]["unused"] = json!({"type": "string", "x-mcp-header": header});
-        tool
-    };
+    let marked = |name: &str, header: &str| marked(call, name, header);
     // A call that was sent beside the list, by a client that has seen no marks, arrives during the pause.
     let late = [Pause(500)].into_iter().chain(listing(json!([marked(called, "Unused")])));
     plan.add(Script::new("mirror.parameters").always("tools/list", late));
@@ -159,4 +150,21 @@ fn tools(plan: &mut Plan) {
     for (name, tool) in odd_names {
         plan.add(Script::new(name).always("tools/list", listing(json!([plain::tool(&tool), plain::tool(called)]))));
     }
+}
+
+/// A tool that mirrors each argument of `call`, and an unused one in `header`.
+pub(super) fn marked(call: &Value, name: &str, header: &str) -> Value {
+    let mut tool = plain::tool(name);
+    let arguments = call["arguments"].as_object().into_iter().flatten();
+    for (index, (key, value)) in arguments.enumerate() {
+        let kind = match value {
+            Value::String(_) => "string",
+            Value::Bool(_) => "boolean",
+            Value::Number(number) if number.is_i64() => "integer",
+            _ => continue,
+        };
+        tool["inputSchema"]["properties"][key] = json!({"type": kind, "x-mcp-header": format!("Given-{index}")});
+    }
+    tool["inputSchema"]["properties"]["unused"] = json!({"type": "string", "x-mcp-header": header});
+    tool
 }

@@ -9,7 +9,7 @@ const MUCH_LOGGING: usize = 256 << 10;
 
 pub(super) fn add(plan: &mut Plan) {
     let always = |name: &str, kind, acts: &[Act]| Script::new(name).always(ANY, [&[Note(kind)], acts].concat());
-    let noted = |text: &str| Edit::Set(["result", "_meta", "com.example/note"].map(Into::into).into(), text.into());
+    let noted = |text: &str| noted("note", text);
     let edited = |name: &str, kind, edits: Vec<Edit>| always(name, kind, &[Answer(edits)]);
 
     plan.add(edited("split", Provocation::Split, vec![noted("𝄞 naïve"), Edit::Split]));
