@@ -4,7 +4,9 @@ import json
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +62,9 @@ def _conforms(role: str, profile: str) -> bool:
     return not problems
 
 
-def _is_caught(bug: Bug) -> bool:
+@contextmanager
+def planted(bug: Bug) -> Iterator[Path]:
+    """A copy of the implementation that has `bug`."""
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copytree(SOURCE, Path(folder) / "copy", ignore=shutil.ignore_patterns(".*"))
         module = copy / "attestmcp" / f"{bug.module}.py"
@@ -69,6 +73,11 @@ def _is_caught(bug: Bug) -> bool:
                 f"{module.name} no longer has exactly one {bug.old!r}: update the bug for {bug.requirement}"
             )
         module.write_text(module.read_text().replace(bug.old, bug.new))
+        yield copy
+
+
+def _is_caught(bug: Bug) -> bool:
+    with planted(bug) as copy:
         [row] = _certify(copy, bug.role, bug.profile, "--only", bug.requirement)["results"]
     caught: bool = row["verdict"] == bug.verdict
     print(f"{'caught' if caught else 'MISSED'} {bug.requirement} in the {bug.role}: {row['observed']}", flush=True)

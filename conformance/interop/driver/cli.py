@@ -13,7 +13,9 @@ from .client_bugs import client_bugs
 from .clients import clients
 from .ecosystem import ecosystem
 from .formats import formats
+from .fuzz_attest import fuzz_attest
 from .fuzz_benchmark import fuzz_benchmark
+from .fuzz_client import fuzz_client_bugs, fuzz_client_faults
 from .fuzz_example import fuzz_example
 from .fuzz_faults import fuzz_bugs, fuzz_faults
 from .fuzz_soak import fuzz_soak
@@ -94,6 +96,15 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--cases", type=_positive, default=1_000_000)
     command = commands.add_parser("fuzz-benchmark", parents=[chosen, published], help="compare the fuzzer's speed")
     command.add_argument("--seconds", type=_positive, default=60)
+    command = commands.add_parser("fuzz-client-faults", parents=[published], help="as fuzz-faults, for the client")
+    command.add_argument("names", nargs="*", metavar="FAULT")
+    command.add_argument("--seconds", type=_positive, default=120)
+    command.add_argument("--at-once", type=_positive, default=2)
+    command = commands.add_parser("fuzz-client-bugs", parents=[published], help="as fuzz-bugs, for client SDKs")
+    command.add_argument("names", nargs="*", metavar="BUG")
+    command.add_argument("--seconds", type=_positive, default=300)
+    command.add_argument("--at-once", type=_positive, default=1)
+    commands.add_parser("fuzz-attest", parents=[published], help="fuzz AttestMCP, with and without planted bugs")
     commands.add_parser("fuzz-example", help="test the example that fuzzes a server on rmcp in process")
     command = commands.add_parser("tools", help="screen the labelled corpus and real servers' tools")
     command.add_argument("--publish", action="store_true", help="write reports/published/tools.md")
@@ -151,6 +162,12 @@ def _run(arguments: argparse.Namespace) -> bool:
             return fuzz_soak(arguments.cases, arguments.publish)
         case "fuzz-benchmark":
             return fuzz_benchmark(select(arguments.names or FUZZED), arguments.seconds, arguments.publish)
+        case "fuzz-client-faults":
+            return fuzz_client_faults(arguments.names, arguments.seconds, arguments.at_once, arguments.publish)
+        case "fuzz-client-bugs":
+            return fuzz_client_bugs(arguments.names, arguments.seconds, arguments.at_once, arguments.publish)
+        case "fuzz-attest":
+            return fuzz_attest(arguments.publish)
         case "fuzz-example":
             return fuzz_example()
         case "tools":

@@ -86,4 +86,5 @@ def fuzz(
 
 
 def conditions() -> str:
-    return f"Measured on {markdown.machine()}, with a load average of {os.getloadavg()[1]:.0f}."
+    build = " an unoptimised build and" if Path(mcpassay("release")).parent.name == "debug" else ""
+    return f"Measured on {markdown.machine()}, with{build} a load average of {os.getloadavg()[1]:.0f}."

@@ -13,9 +13,12 @@ use anyhow::{Context, Result, anyhow};
 use clap::{Args, Subcommand};
 use mcpassay_harness::certify;
 use mcpassay_harness::fuzz::{self, Corpus, Options, Progress, Run};
+use mcpassay_harness::replay::Setup;
+use mcpassay_harness::replay::certify::fuzz as attested;
 use mcpassay_spec::Revision;
 
 use super::certify::{ServerTarget, Stop, duration, until_signal};
+use super::replay::no_peers;
 use crate::files;
 use crate::output::{Output, Sharding};
 
@@ -44,6 +47,9 @@ pub struct Server {
     /// Allow a URL that is not loopback. The traffic is hostile: test only what is yours to test
     #[arg(long, help_heading = "Safety")]
     allow_remote: bool,
+    /// Fuzz its AttestMCP instead, as paper or hardened. {credentials} and {key} in CMD stand for test files
+    #[arg(long, value_name = "PROFILE", conflicts_with_all = ["revision", "tools"], help_heading = "Target")]
+    attest: Option<mcpassay_attest::Profile>,
     #[command(flatten)]
     search: SearchArgs,
     #[command(flatten)]
@@ -110,6 +116,11 @@ impl Server {
         shared.command_line.extend(self.allow_remote.then(|| "--allow-remote".into()));
         shared.command_line.extend(self.target.words());
         let target = self.target.resolve()?;
+        if self.attest.is_some() {
+            let mut setup = no_peers(self.attest)?;
+            setup.server = Some(target);
+            return self.search.attack(&setup, &options, &self.output);
+        }
         self.search.run(&self.output, async |progress, stop| fuzz::server(&target, &options, progress, stop).await)
     }
 }
@@ -139,6 +150,10 @@ impl SearchArgs {
             options.corpus = Corpus::from_json(&files::read_text(path)?).with_context(|| path.display().to_string())?;
         }
         Ok(options)
+    }
+
+    fn attack(&self, setup: &Setup, options: &Options, output: &Output) -> Result<ExitCode> {
+        self.run(output, async |progress, stop| attested::search(setup, options, progress, stop).await)
     }
 
     /// Runs `search` under the live line, and stores all that it leaves.

@@ -2,6 +2,7 @@
 
 mod attacks;
 mod attest;
+mod fuzzing;
 mod http;
 
 use std::path::Path;

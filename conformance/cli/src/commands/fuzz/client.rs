@@ -9,13 +9,21 @@ use mcpassay_harness::certify::{self, client};
 
 use super::SearchArgs;
 use crate::commands::certify::client::Way;
+use crate::commands::replay::no_peers;
 use crate::output::Output;
 
 #[derive(Args)]
 pub struct Client {
     /// How the client reaches our server
-    #[arg(long, value_enum, default_value = "http", help_heading = "Target")]
+    #[arg(long, value_enum, default_value = "http", conflicts_with = "attest", help_heading = "Target")]
     transport: Way,
+    /// Fuzz its AttestMCP instead, as paper or hardened. {roots}, {pins} and {mode} in CMD stand for its settings. It is
+    /// on stdio, unless CMD has {url} or {port}
+    #[arg(long, value_name = "PROFILE", conflicts_with = "revision", help_heading = "Target")]
+    attest: Option<mcpassay_attest::Profile>,
+    /// With --attest: it passes on the plain MCP of its own standard streams, so mcpassay can be its application
+    #[arg(long, requires = "attest", help_heading = "Target")]
+    gateway: bool,
     /// The command that starts the client. {url} and {port} stand for our HTTP server, and {server} for our stdio
     /// server; with none of them, the URL or the executable is appended
     #[arg(last = true, value_name = "CMD", required = true, help_heading = "Target")]
@@ -32,6 +40,12 @@ impl Client {
         let mut options = self.search.options(certify::Options::default(), &self.output)?;
         options.certify.command_line.extend(["--".into()].into_iter().chain(self.command.iter().cloned()));
         let program = Program { command: self.command, ..Program::default() };
+        if self.attest.is_some() {
+            let mut setup = no_peers(self.attest)?;
+            setup.set_client(program);
+            setup.gateway = self.gateway;
+            return self.search.attack(&setup, &options, &self.output);
+        }
         self.search
             .run(&self.output, async |progress, stop| client::fuzz(&program, &approach, &options, progress, stop).await)
     }

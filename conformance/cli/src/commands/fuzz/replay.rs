@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use mcpassay_harness::fuzz::{self, Options, Saved};
+use mcpassay_harness::replay::certify::fuzz as attested;
 use mcpassay_harness::{Target, certify};
 use mcpassay_reports::Report;
 
 use crate::commands::certify::client::Way;
 use crate::commands::certify::watched;
+use crate::commands::replay::no_peers;
 use crate::files;
 
 /// The fuzzer's files among `names` and in the folders among them, if there are any.
@@ -72,6 +74,11 @@ pub fn run(files: Vec<(PathBuf, Saved)>, server: Option<Target>, settings: certi
             watched("replaying", async |_, stop| certify::client::replay(&files, &client, relay, options, stop).await)
         }
         ("client", _) => bail!("name the client to play it on: its command after --"),
+        ("attest", Some(target)) => {
+            let (files, setup): (Vec<Saved>, _) = (files.into_iter().map(|(_, file)| file).collect(), no_peers(None)?);
+            watched("replaying", async |_, stop| attested::replay(&files, target, setup, &options, stop).await)
+        }
+        ("attest", None) => bail!("name the program to play it on: its command after --"),
         (other, _) => bail!("{} is for `fuzz {other}`, which this mcpassay does not have", first_path.display()),
     }
 }

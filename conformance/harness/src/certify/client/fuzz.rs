@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Instant;
 
-use mcpassay_reports::Report;
+use mcpassay_reports::{Report, Verdict};
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::provocation::Provocation;
 use mcpassay_spec::transcript::What;
@@ -106,7 +106,11 @@ async fn with_client<Interrupt: Future<Output = ()> + Unpin>(
     };
     let harvest = searched.await.map_err(|error| Error::new(secrets.hide(&error.0)))?;
     drop(schedule);
-    Ok(harvest.into_run(tally.into_inner().report(), options, &secrets))
+    let mut report = tally.into_inner().report();
+    for outcome in report.results.iter_mut().filter(|outcome| outcome.verdict == Verdict::Inconclusive) {
+        outcome.advice += " A longer search may reach them.";
+    }
+    Ok(harvest.into_run(report, options, &secrets))
 }
 
 struct Client<'a, 't> {

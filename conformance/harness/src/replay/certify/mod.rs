@@ -4,6 +4,7 @@
 
 mod client;
 mod envelopes;
+pub mod fuzz;
 mod requirements;
 mod server;
 mod trial;

@@ -1,0 +1,125 @@
+//! Fuzzes an implementation of AttestMCP: it must refuse each changed hello, certificate and envelope that ours does.
+
+mod bout;
+mod case;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use mcpassay_reports::{Report, Verdict};
+use mcpassay_spec::Role;
+
+use self::bout::Attacker;
+use self::case::Case;
+use super::{SPECIFICATION, glob_set, requirements};
+use crate::certify::Tools;
+use crate::fuzz::engine::{Harvest, Search, Subject};
+use crate::fuzz::{Options, Progress, Run, Saved, saved};
+use crate::replay::survey::{self, Survey};
+use crate::replay::{Scribe, Setup};
+use crate::{Error, Target};
+
+type Interrupt<'a> = std::pin::Pin<&'a mut dyn Future<Output = ()>>;
+
+/// Searches for a message that the one program of `setup` should refuse, and does not.
+pub async fn search(
+    setup: &Setup,
+    options: &Options,
+    progress: &dyn Fn(Progress),
+    interrupt: impl Future<Output = ()>,
+) -> Result<Run, Error> {
+    let lanes = options.certify.jobs.filter(|_| setup.jobs() > 1).unwrap_or(setup.jobs());
+    let search = Search { options, lanes, began: Instant::now(), progress };
+    visit(setup, options, interrupt, async |attacker, interrupt| search.run(attacker, interrupt).await).await
+}
+
+/// Plays saved findings on `target`, in the role and under the profile that they name.
+pub async fn replay(
+    files: &[Saved],
+    target: Target,
+    mut setup: Setup,
+    options: &Options,
+    interrupt: impl Future<Output = ()>,
+) -> Result<Report, Error> {
+    let cases = files.iter().map(|saved| Ok((read(saved)?, saved))).collect::<Result<Vec<_>, Error>>()?;
+    let terms = |case: &Case| (case.profile, case.role, case.gateway);
+    let (profile, role, gateway) = match cases.first().map(|(case, _)| terms(case)) {
+        Some(first) if cases.iter().all(|(case, _)| terms(case) == first) => first,
+        _ => return Err(Error::new("replay the findings of one role and profile at a time")),
+    };
+    (setup.profile, setup.gateway) = (Some(profile), gateway);
+    match role {
+        Role::Server => setup.server = Some(target),
+        Role::Client => {
+            setup.set_client(target.program.ok_or_else(|| Error::new("give the client's command after --"))?)
+        }
+    }
+    let run = visit(&setup, options, interrupt, async |attacker, interrupt| {
+        tokio::select! {
+            harvest = saved::replay(attacker, &cases) => harvest,
+            () = interrupt => Ok(Harvest::none(Attacker::KIND, options, "the run was interrupted")),
+        }
+    });
+    Ok(saved::of_replay(run.await?.report, files))
+}
+
+fn read(saved: &Saved) -> Result<Case, Error> {
+    let case: Case = saved.case()?;
+    case.scenario().0.check().map_err(|why| Error::new(format!("the file is damaged: {why}")))?;
+    Ok(case)
+}
+
+/// Makes an honest connection in each era, does `work`, and reports on the requirements that came up.
+async fn visit(
+    setup: &Setup,
+    options: &Options,
+    interrupt: impl Future<Output = ()>,
+    work: impl AsyncFnOnce(&Attacker, Interrupt) -> Result<Harvest, Error>,
+) -> Result<Run, Error> {
+    let (timeout, allow_remote) = (options.certify.timeout, options.certify.allow_remote);
+    let setup = &Setup { tools: Tools::Named(Vec::new()), timeout, allow_remote, ..setup.clone() };
+    let (scribe, only, kept) = (Scribe::new(setup), glob_set(&options.certify.only)?, RefCell::new(BTreeMap::new()));
+    setup.check().map_err(|error| Error::new(scribe.hide(&error.0)))?;
+    let (Some(profile), [secrets]) = (setup.profile, &scribe.secrets[..]) else {
+        return Err(Error::new("name a profile and one program"));
+    };
+    if setup.server_has_own_credentials() {
+        return Err(Error::new("the server's command must take {credentials} and {key}: see docs/certify-attest.md"));
+    }
+    let role = if setup.client.is_some() { Role::Client } else { Role::Server };
+    let surveyed = async {
+        match role {
+            Role::Client => (Survey::default(), survey::of_client(setup).await),
+            Role::Server => Survey::of_server(setup).await,
+        }
+    };
+    let mut interrupt = std::pin::pin!(interrupt);
+    let surveyed = tokio::select! {
+        surveyed = tokio::time::timeout(options.time.unwrap_or(Duration::MAX), surveyed) => {
+            surveyed.map_err(|_| "the time ran out before an honest connection was made")
+        }
+        () = &mut interrupt => Err("the run was interrupted"),
+    };
+    let harvest = match surveyed {
+        Ok((survey, controls)) => {
+            scribe.unreachable(role.name(), setup, &controls)?;
+            let eras = controls.iter().filter(|it| it.played.stop.is_none()).map(|it| it.era).collect();
+            work(&Attacker { setup, survey: &survey, profile, role, eras, only: &only, kept: &kept }, interrupt).await?
+        }
+        Err(why) => Harvest::none(Attacker::KIND, options, why),
+    };
+
+    let (mut report, kept) = (scribe.report("", setup), kept.into_inner());
+    report.filters.extend(options.certify.only.iter().map(|glob| format!("--only {glob}")));
+    for row in requirements::ALL.iter().filter(|row| row.binds(role, profile)) {
+        let id = requirements::id(row.number);
+        let Some(&was_kept) = kept.get(&row.number).filter(|_| only.is_empty() || only.is_match(&id)) else { continue };
+        let mut outcome = scribe.outcome(&id, if was_kept { Verdict::Pass } else { Verdict::Inconclusive }, "", &[]);
+        (outcome.level, outcome.rule, outcome.link) = ("MUST".into(), row.rule.into(), SPECIFICATION.into());
+        report.results.push(outcome);
+    }
+    let mut run = harvest.into_run(report, options, secrets);
+    run.report.command = format!("fuzz {}", role.name());
+    Ok(run)
+}
