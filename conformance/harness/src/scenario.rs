@@ -101,6 +101,8 @@ pub(crate) enum Step {
     InTime(String, u64),
     /// Asks, and ends the scenario unless the answer is quick.
     OnlyIfQuick(Message),
+    /// Sends the requests in turn until the server asks something in return. Ends the scenario if it never does.
+    UntilAsked(Vec<Message>),
     /// Ends the scenario unless the server has asked something of the client during it.
     OnlyIfAsked,
     /// If a resource's update came during the scenario, asks again once no earlier update can still be on its way.

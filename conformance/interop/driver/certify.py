@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 from . import expected, install, markdown
 from .places import CACHE, PUBLISHED
-from .targets import Run, Target, mcpassay
+from .targets import Run, Target, mcpassay, read_results
 
 # Much of a run is spent waiting for answers that rightly never come.
 AT_ONCE = 2
 
 
-def certify(targets: list[Target], quick: bool, publish: bool) -> bool:
+def certify(targets: list[Target], quick: bool, publish: bool, saved: bool = False) -> bool:
     install.everything()
     mcpassay()
     failures = expected.load()
@@ -19,7 +19,8 @@ def certify(targets: list[Target], quick: bool, publish: bool) -> bool:
     def one(target: Target) -> tuple[Run, list[str]]:
         asked = target.revisions[-1:] if quick else target.revisions
         options = [word for revision in asked for word in ("--revision", revision)] if quick else []
-        run = target.certify(options, CACHE / "reports" / f"{target.server}.{target.transport}.json")
+        report = CACHE / "reports" / f"{target.server}.{target.transport}.json"
+        run = Run(read_results(report), 0) if saved else target.certify(options, report)
         problems = expected.differences(target, run, asked, failures)
         if run.revisions() != asked:
             problems.append(f"it was certified in {run.revisions()}, and speaks {asked}")

@@ -67,6 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     extent = command.add_mutually_exclusive_group()
     extent.add_argument("--quick", action="store_true", help="only the newest revisions")
     extent.add_argument("--publish", action="store_true", help="write reports/published/servers.md")
+    command.add_argument("--saved", action="store_true", help="judge the last run's reports against the list again")
 
     command = commands.add_parser("proxies", help="use real servers through attest serve and attest connect")
     command.add_argument("--certify", action="store_true", help="instead, certify them with and without the proxies")
@@ -145,7 +146,7 @@ def _run(arguments: argparse.Namespace) -> bool:
         case "sdk-failures":
             return replays(arguments.publish)
         case "certify":
-            return certify(select(arguments.names), arguments.quick, arguments.publish)
+            return certify(select(arguments.names), arguments.quick, arguments.publish, arguments.saved)
         case "proxies":
             return proxies(arguments.certify, arguments.quick)
         case "known-bugs":

@@ -240,6 +240,9 @@ impl<'a> Schedule<'a, '_> {
             {
                 return Some(job);
             }
+            if job.late_tries > 0 {
+                self.tally.borrow_mut().leave_unfinished(revision, &job.scenario.aims);
+            }
             self.advance();
         }
         None

@@ -9,8 +9,6 @@ const SLOW_MS: u64 = 500;
 const SLOWER_MS: u64 = 2500;
 /// How long a session is kept for what a server does unprompted, soon after the handshake.
 const IDLE_MS: u64 = 600;
-/// How many tools are called at once, in the hope that one asks the client something.
-const ASKERS: usize = 16;
 
 fn send(label: &str, message: &Message) -> Step {
     Send(label.into(), message.clone())
@@ -142,7 +140,8 @@ fn idle_cancellations(plan: &Plan) -> Scenario {
 /// Many quick calls, each cancelled about when its response is being written.
 fn cancellation_race(plan: &Plan) -> Scenario {
     let message = plan.quick_call().unwrap_or(plan.probe());
-    let mut steps = vec![OnlyIfQuick(message.clone())];
+    // A response whose own stream was closed by the cancellation may stray onto the standing one.
+    let mut steps = vec![Listen, OnlyIfQuick(message.clone())];
     for round in 0..if plan.over(Transport::Stdio) { 400 } else { 24 } {
         steps.push(send("raced", &message));
         steps.extend(u64::checked_sub(round % 4, 1).map(Pause));
@@ -189,15 +188,7 @@ fn deletions(plan: &Plan) -> Vec<Scenario> {
     let delete = || Http("DELETE".into(), Vec::new());
     let busy = plan.slow_call(SLOW_MS).map(|(_, slow)| slow).or(plan.quick_call()).unwrap_or(plan.probe());
     let aims = ["http.session.{ended,delete}", "survives.session-end"];
-    let calls = plan.tools.iter().take(ASKERS).map(|tool| send("asking", &call(tool, plan.arguments(tool).least())));
-    let unanswered = [Healthy, Healthy, OnlyIfAsked, delete(), Consent(Answer::Accept), Pause(30), As(1), Open];
     let scenarios = [
-        Scenario::new(
-            "delete-while-asked",
-            &aims[1..],
-            [Listen, Consent(Answer::Withhold)].into_iter().chain(calls).chain(unanswered),
-        )
-        .declaring(all_capabilities(plan.profile.revision)),
         Scenario::new("delete-session", &aims, [delete(), Ask(plan.probe()), delete(), Pause(30), As(1), Open]),
         Scenario::new(
             "delete-in-flight",
@@ -207,7 +198,19 @@ fn deletions(plan: &Plan) -> Vec<Scenario> {
     ];
     let opening = Ask(crate::dialect::initialize(plan.profile.revision.name(), &json!({})));
     let unready = Scenario::new("delete-unready", &aims[1..], [opening, delete(), Pause(30), As(1), Open]);
-    let scenarios =
-        scenarios.map(|scenario| scenario.start(Start::Last)).into_iter().chain([unready.start(Start::Cold)]);
+    let scenarios = scenarios
+        .map(|scenario| scenario.start(Start::Last))
+        .into_iter()
+        .chain([unready.start(Start::Cold), deletion_while_asked(plan)]);
     scenarios.map(|scenario| scenario.phase(Phase::Last)).collect()
+}
+
+/// Calls the tools in turn, and deletes the session as soon as one waits for our answer.
+fn deletion_while_asked(plan: &Plan) -> Scenario {
+    let calls = plan.tools.iter().map(|tool| call(tool, plan.arguments(tool).least())).collect();
+    let ending = [Http("DELETE".into(), Vec::new()), Consent(Answer::Accept), Pause(30), As(1), Open];
+    let steps = [Listen, Consent(Answer::Withhold), UntilAsked(calls)].into_iter().chain(ending);
+    Scenario::new("delete-while-asked", &["survives.session-end"], steps)
+        .declaring(all_capabilities(plan.profile.revision))
+        .start(Start::Last)
 }

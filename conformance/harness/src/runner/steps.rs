@@ -18,6 +18,8 @@ use crate::{corrupt, dialect};
 /// A call that is answered within this may be repeated hundreds of times.
 const QUICK_MS: u64 = 200;
 const QUICK_TRIES: usize = 3;
+/// So many quick calls in a row have to fit in one timeout.
+const QUEUED: u32 = 50;
 /// How long something is waited for that a server may rightly put off, such as the head of an idle stream.
 const SHORT_WAIT: Duration = Duration::from_millis(1200);
 
@@ -176,6 +178,7 @@ impl Connection<'_> {
             }
             Step::InTime(..) => {}
             Step::OnlyIfQuick(message) => self.only_if_quick(message).await?,
+            Step::UntilAsked(messages) => self.until_asked(messages).await?,
             Step::OnlyIfAsked => {
                 let mut since = self.talk.received.iter().skip(began);
                 since
@@ -319,13 +322,33 @@ impl Connection<'_> {
         }
     }
 
+    /// A slow call ends the search, since more would queue behind it.
+    async fn until_asked(&mut self, messages: &[Message]) -> Result<(), Stop> {
+        for message in messages {
+            let (since, transport) = (self.talk.received.len(), self.profile.transport);
+            let call = self.send(message).await?;
+            let asked = |talk: &Conversation| talk.received[since..].iter().any(|message| message.is_request());
+            let over = |talk: &Conversation| Self::is_settled(talk, call, talk.calls[call].exchange, transport);
+            if !self.until(SHORT_WAIT, |talk| asked(talk) || over(talk)).await {
+                self.consent = Consent::Accept;
+                self.settle(call).await?;
+                break;
+            } else if asked(&self.talk) {
+                return Ok(());
+            }
+        }
+        Err(Stop::Needless)
+    }
+
     /// A call is slow only if it takes much longer than a health check, since a busy machine slows both.
     async fn only_if_quick(&mut self, message: &Message) -> Result<(), Stop> {
         for _ in 0..QUICK_TRIES {
             let (call, began) = (self.ask(message).await?, Instant::now());
             let took_ms = self.took_ms(call).ok_or(Stop::Needless)?;
             self.healthy().await?;
-            if u128::from(took_ms) < u128::from(QUICK_MS) + 2 * began.elapsed().as_millis() {
+            let took = Duration::from_millis(took_ms);
+            let quick = Duration::from_millis(QUICK_MS);
+            if took < quick || (took < quick + 2 * began.elapsed() && QUEUED * took < self.host.timeout) {
                 return Ok(());
             } else if took_ms > 10 * QUICK_MS {
                 break;

@@ -46,8 +46,8 @@ rows! {
         .reach(AN_ASKING_TOOL)
         .says("A notice that an elicitation is complete names one that this client was given.")
         .mend("Send the original `elicitationId`, to that client alone.");
-    ELICITATION_ID_UNIQUE = must("elicitation.id.unique", ELICITATION_URL).only_in(V2025_11_25).reach(AN_ASKING_TOOL)
-        .says("No two elicitations of a server have the same `elicitationId`.")
+    ELICITATION_ID_UNIQUE = debatable("elicitation.id.unique", ELICITATION_URL).only_in(V2025_11_25).reach(AN_ASKING_TOOL)
+        .says("No two elicitations of a server have the same `elicitationId`, though one may be offered twice.")
         .mend("Make a random id for each elicitation.");
     REFUSAL_HANDLED = must("elicitation.refusal-handled", ELICITATION_ACTIONS).since(V2025_06_18).reach(AN_ASKING_TOOL)
         .before(V2026_07_28, Debatable)
