@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
-use mcpassay_reports::Verdict::{Fail, Inconclusive, NotApplicable, Pass};
+use mcpassay_reports::Verdict::{self, Fail, Inconclusive, NotApplicable, Pass};
 use serde_json::{Value, json};
 
 use crate::{MCPASSAY, run};
@@ -94,6 +94,36 @@ fn a_step_that_cannot_be_forced_is_no_pass() {
     assert_eq!((stateless.code, stateless.having(Inconclusive).len()), (Some(3), 1));
     run("replay", "mcp/altered -- true").could_not_run("no honest connection");
     run("replay", "mcp/ungranted --client true").could_not_run("no honest connection");
+}
+
+/// The verdict on the frozen attack `name` after `change`, played on `target`.
+fn changed(name: &str, target: &str, change: impl FnOnce(&mut [Value])) -> Verdict {
+    let (file, mut scenario) = (tempfile::NamedTempFile::new().unwrap(), scenarios(Path::new(FROZEN))[name].clone());
+    change(scenario["steps"].as_array_mut().unwrap());
+    std::fs::write(&file, scenario.to_string()).unwrap();
+    run("replay", &format!("{} --timeout 60{target}", file.path().display())).outcome(name).verdict
+}
+
+#[test]
+fn a_server_that_fails_at_a_repeated_call_has_not_refused_it() {
+    let error = |code: i64| json!({"error": {"code": code, "message": "No."}});
+    for (reply, verdict) in [
+        (json!({"result": {"content": [], "isError": true}}), Inconclusive),
+        (error(-32603), Inconclusive),
+        (error(0), Inconclusive),
+        (error(-32600), Pass),
+    ] {
+        let replying = |steps: &mut [Value]| steps.last_mut().unwrap()["reply"] = reply.clone();
+        assert_eq!(changed("mcp/repeated-at-server", " -- {server}", replying), verdict, "{reply}");
+    }
+}
+
+#[test]
+fn an_attack_on_an_end_that_the_harness_plays_has_not_succeeded() {
+    let played = |steps: &mut [Value]| {
+        steps.iter_mut().filter(|step| step["do"] == "listen").for_each(|step| step["honest"] = false.into());
+    };
+    assert_eq!(changed("mcp/altered", "", played), Inconclusive);
 }
 
 #[test]

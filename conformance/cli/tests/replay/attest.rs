@@ -1,3 +1,5 @@
+use std::os::unix::fs::PermissionsExt;
+
 use mcpassay_reports::Verdict::{Fail, Inconclusive, NotApplicable, Pass, Warn};
 
 use crate::{Run, run};
@@ -47,6 +49,30 @@ fn a_requirement_without_a_trial_says_what_it_needs() {
     let bare = run("certify server", &flags);
     assert_eq!((bare.having(Inconclusive), bare.having(NotApplicable)), (vec!["AT-303"], vec!["AT-510"]));
     assert!(bare.outcome("AT-303").advice.contains("{server}"));
+}
+
+#[test]
+fn a_client_that_acts_by_itself_passes_only_what_it_was_tried_on() {
+    // The reference client, whose server is this script again and then the proxy.
+    let script = r#"#!/bin/sh
+[ $# = 0 ] && exec $PROXY
+PROXY="$*" exec mcpassay reference client --timeout 60 "$0"
+"#;
+    let folder = tempfile::tempdir().unwrap();
+    let client = folder.path().join("client");
+    std::fs::write(&client, script).unwrap();
+    std::fs::set_permissions(&client, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let certify = |flags: &str, proxy: &str| {
+        run("certify client", &format!("--attest hardened {flags}--timeout 60 -- {} {proxy}", client.display()))
+    };
+    let alone = certify("", CONNECT);
+    assert_eq!((alone.code, alone.properties()), (Some(0), vec![Inconclusive; 4]), "{}", alone.output);
+    let verdicts = ["AT-104", "AT-705", "AT-506", "AT-701"].map(|id| alone.outcome(id).verdict);
+    assert_eq!(verdicts, [Pass, Pass, Inconclusive, Inconclusive], "{}", alone.output);
+
+    // The last message of this trial goes to the server, and it is the client that must be watched.
+    let forgetful = format!("env P={{pins}} {}", CONNECT.replace("{pins}", "{pins}.other"));
+    assert_eq!(certify("--only AT-705 ", &forgetful).having(Fail), ["AT-705"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The same attacks over HTTP.
 
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 use mcpassay_reports::Verdict::{Fail, Inconclusive, Pass, Warn};
 
@@ -30,6 +31,26 @@ fn a_server_of_a_configuration_file_is_attacked() {
     std::fs::write(&file, serde_json::json!({"mcpServers": {"only": entry}}).to_string()).unwrap();
     let plain = run("replay", &format!("scenarios/mcp/altered.json --timeout 60 --config {}", file.path().display()));
     assert_eq!(plain.having(Fail), ["mcp/altered"], "{}", plain.output);
+}
+
+#[test]
+fn a_running_server_is_attacked_and_its_token_is_not_shown() {
+    let mut server = Command::new(MCPASSAY);
+    server.args(["reference", "server", "--transport", "http", "--port", "0"]);
+    let mut server = server.stderr(Stdio::piped()).spawn().unwrap();
+    let mut said = BufReader::new(server.stderr.take().unwrap()).lines();
+    let url = said.next().unwrap().unwrap().replace("listening on ", "") + "?token=opaque-7-value";
+    let file = tempfile::NamedTempFile::with_suffix(".json").unwrap();
+    let entry = serde_json::json!({"type": "http", "url": url});
+    std::fs::write(&file, serde_json::json!({"mcpServers": {"only": entry}}).to_string()).unwrap();
+    let runs = [format!("--url {url}"), format!("--config {}", file.path().display())]
+        .map(|target| run("replay", &format!("scenarios/mcp/altered.json --timeout 60 {target}")));
+    server.kill().unwrap();
+    server.wait().unwrap();
+    for plain in runs {
+        assert_eq!(plain.having(Fail), ["mcp/altered"], "{}", plain.output);
+        assert!(!(plain.report().to_json() + &plain.output).contains("opaque-7-value"));
+    }
 }
 
 #[test]

@@ -86,6 +86,13 @@ impl<'a> Cast<'a> {
         self.ends.values().any(|end| matches!(end, End::Running(program) if program.kind == Kind::Server))
     }
 
+    /// Whether a program under test is the victim of the last step or, if that is no attack, takes part at all.
+    pub fn tests_a_program(&self) -> bool {
+        let ends_in_attack = self.scenario.steps.last().is_some_and(Step::is_attack);
+        let victim = self.scenario.victim().filter(|_| ends_in_attack);
+        self.ends.iter().any(|(party, end)| matches!(end, End::Running(_)) && victim.is_none_or(|name| name == party))
+    }
+
     /// Stops every program. Gives what each did, and whether a client has left anything where its pins belong.
     pub async fn dismiss(mut self) -> (Vec<Record>, bool) {
         let running = self
@@ -135,8 +142,10 @@ impl<'a> Cast<'a> {
         [self.issuers.roots(), self.setup.roots.clone()].concat()
     }
 
+    /// A client that is given alone is under test even if the last message goes to its server.
     fn attacks_a_client(&self) -> bool {
-        self.setup.client.is_some() && self.scenario.victim().is_some_and(|victim| self.scenario.is_client(victim))
+        let is_victim = self.scenario.victim().is_some_and(|victim| self.scenario.is_client(victim));
+        self.setup.client.is_some() && (is_victim || self.setup.server.is_none())
     }
 
     /// A client that acts by itself cannot be made to help with an attack on a server. Nor can one for which the

@@ -27,6 +27,8 @@ const MAX_UNASKED: usize = 50;
 const FRESH_FOR: Duration = Duration::from_secs(28);
 /// How many times slower the clock runs on a second try.
 const SLOW_PACE: u64 = 4;
+/// The errors that say that a request was not run: an invalid request, method or parameters, and a user's rejection.
+const DECLINING: [i64; 4] = [-32600, -32601, -32602, -1];
 
 /// Why a scenario did not run to its end.
 pub enum Stop {
@@ -53,6 +55,15 @@ impl Refused {
     /// A refusal of which the peer was not told.
     pub fn untold(reason: impl Into<String>, by_program: bool) -> Stop {
         Stop::Refused(Self { reason: reason.into(), by_program, of_request: false, answer: None, status: None })
+    }
+
+    /// Whether a program may have taken the request and failed at it, as a tool does that cannot do its work twice.
+    pub fn may_be_a_failure(&self) -> bool {
+        self.answer.as_ref().is_some_and(|answer| match answer.get("error") {
+            Some(_) if plain::refusal_reason(answer).is_some() => false,
+            Some(_) => !DECLINING.iter().any(|&code| answer["error"]["code"] == code),
+            None => answer["result"]["isError"] == true,
+        })
     }
 }
 
@@ -98,7 +109,10 @@ impl<'a> Stage<'a> {
     }
 
     async fn play(mut self, steps: &[Step]) -> Played {
-        let stop = self.run(steps).await.err();
+        let mut stop = self.run(steps).await.err();
+        if stop.is_none() && !self.cast.tests_a_program() {
+            stop = Some((steps.len() - 1, Stop::stuck("the harness played the end that was to be tested")));
+        }
         self.finish(stop).await
     }
 

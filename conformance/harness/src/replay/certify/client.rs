@@ -149,9 +149,9 @@ pub fn add(trials: &mut Trials, gateway: bool, takes_name: bool) {
             script.deliver(&second, HOST, Attack);
         })
         .under(Hardened);
-    if gateway {
-        add_for_gateway(trials);
-    }
+    // Left to itself, a client of both eras shows only the newer.
+    let falls_back = trials.speaks(Era::Stateless) && (trials.speaks(Era::Handshake) || !gateway);
+    trials.add_needing_gateway(gateway, |trials| add_for_gateway(trials, falls_back));
 }
 
 fn add_credentials(trials: &mut Trials) {
@@ -286,7 +286,7 @@ fn add_pins(trials: &mut Trials) {
 }
 
 /// What takes the client's application to bring about, or to see.
-fn add_for_gateway(trials: &mut Trials) {
+fn add_for_gateway(trials: &mut Trials, falls_back: bool) {
     let (era, profile) = (trials.eras[0], trials.profile);
     trials
         .add(701, "an unsigned server, in prompt mode with nobody to ask", Refusal("consent-required"), shown(None))
@@ -300,6 +300,10 @@ fn add_for_gateway(trials: &mut Trials) {
             Value::Null,
             "envelope removed",
         );
+    });
+    trials.add(303, "a result with a hello", Shown, |script| {
+        admitted(script, Some(valid()), Honest);
+        script.inspect(HOST, &plain::hello_pointer(&json!({"result": {}})), Value::Null, "hello removed");
     });
     trials.add(605, "a declared capability that the certificate lacks", Shown, |script| {
         admitted(script, Some(tools_only()), Honest);
@@ -332,7 +336,7 @@ fn add_for_gateway(trials: &mut Trials) {
         })
         .mode(Mode::Permissive)
         .guards(OriginAuthenticity);
-    if trials.speaks(Era::Handshake) && trials.speaks(Era::Stateless) {
+    if falls_back {
         trials
             .add(
                 409,

@@ -1,6 +1,6 @@
 //! The trials of sections 1, 3 and 5, which are the same at both ends.
 
-use mcpassay_attest::Profile::{Hardened, Paper};
+use mcpassay_attest::Profile::{self, Hardened, Paper};
 use mcpassay_attest::replay::WINDOW;
 use mcpassay_model::Era;
 use mcpassay_model::Property::{OriginAuthenticity, ReplayResistance};
@@ -168,7 +168,6 @@ pub fn add(trials: &mut Trials, towards: Towards) {
 }
 
 fn add_windows(trials: &mut Trials, towards: Towards) {
-    let (window, victim) = (WINDOW.get(), towards.ends().1);
     // In `paper` only a client keeps a window.
     let (number, under) =
         if towards.role == Role::Client && trials.profile == Some(Paper) { (505, Paper) } else { (506, Hardened) };
@@ -192,9 +191,13 @@ fn add_windows(trials: &mut Trials, towards: Towards) {
         .under(under)
         .guards(ReplayResistance)
         .also_plain();
-    if !towards.has_message(trials.eras[0]) {
-        return;
-    }
+    let playable = towards.has_message(trials.eras[0]);
+    trials.add_needing_gateway(playable, |trials| add_edges(trials, towards, number, under));
+}
+
+/// The limits of the window that the requirement `number` demands `under` a profile, and of timestamps.
+fn add_edges(trials: &mut Trials, towards: Towards, number: u16, under: Profile) {
+    let (window, victim) = (WINDOW.get(), towards.ends().1);
     trials
         .add(number, "a message again, after 999 others", Refusal("replayed"), towards.repeated(window - 1))
         .under(under);

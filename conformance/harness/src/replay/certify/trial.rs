@@ -4,7 +4,7 @@ use mcpassay_attest::Profile;
 use mcpassay_model::{Era, Property};
 use mcpassay_reports::Verdict;
 
-use crate::replay::scenario::{Mode, Scenario};
+use crate::replay::scenario::{Mode, Scenario, Step};
 use crate::replay::script::Script;
 use crate::replay::stage::Played;
 
@@ -90,6 +90,16 @@ impl Trials {
         let scenario = Scenario::new(what, Mode::Strict, script.steps);
         self.all.push(Trial { requirement, what, want, scenario, under: None, property: None, plain: false });
         self.all.last_mut().expect("one was just added")
+    }
+
+    /// Adds trials that can be played only if `playable`, and otherwise need a gateway. They are never left out, as
+    /// their requirements and properties would then pass on the easier trials alone.
+    pub fn add_needing_gateway(&mut self, playable: bool, add: impl FnOnce(&mut Self)) {
+        let first = self.all.len();
+        add(self);
+        for trial in self.all[first..].iter_mut().filter(|_| !playable) {
+            trial.scenario.steps = vec![Step::Unforced { why: "that needs --gateway".into() }];
+        }
     }
 
     /// The entry of AT-304 for the profile under test, and that for the other.
