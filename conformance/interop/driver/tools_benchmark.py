@@ -11,9 +11,9 @@ from .places import PUBLISHED, CannotRun
 from .targets import mcpassay
 from .tools import CORPUS
 
-SIZES = (1_000, 10_000)
-RUNS = 3
-# Ten times the input may take this many times as long. A quadratic cost would make it 100.
+# The first size shows what starting up costs.
+SIZES = (2, 1_000, 10_000)
+# Ten times the input may take this many times as long.
 GREATEST_RATIO = 15
 COMMANDS = {
     "`scan`": "scan --file benign.json",
@@ -57,18 +57,17 @@ def tools_benchmark(publish: bool) -> bool:
             for name, listed in files.items():
                 Path(scratch, f"{name}.json").write_text(json.dumps({"tools": listed}))
             for name, line in COMMANDS.items():
-                times[name].append(min(_seconds(program, line, Path(scratch)) for _ in range(RUNS)))
-    rows = [
-        [name, f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f}"] for name, (small, large) in times.items()
-    ]
+                times[name].append(_seconds(program, line, Path(scratch)))
+    ratios = {name: (large - start) / (small - start) for name, (start, small, large) in times.items()}
+    rows = [[name, *(f"{time:.2f} s" for time in times[name]), f"{ratio:.1f}"] for name, ratio in ratios.items()]
     table = markdown.table(["Command", *(f"{size:,} tools" for size in SIZES), "Ratio"], rows)
     print(table)
     if publish:
         method = (
-            f"CPU time of the whole command with its JSON report, the least of {RUNS} runs, on renamed copies of the "
-            f"corpus's tuning part. A {program.parent.name} build; {markdown.machine()}. A linear cost gives a "
-            "ratio of 10, or less where starting up counts."
+            "CPU time of one run of the whole command with its JSON report, on renamed copies of the corpus's tuning "
+            f"part. A {program.parent.name} build; {markdown.machine()}. The ratio is that of the last two columns, "
+            "each less the first: 10 for a linear cost, and 100 for a quadratic one."
         )
         page = markdown.page("The cost of `mcpassay tools`", "tools-benchmark --publish", method, table)
         (PUBLISHED / "tools-benchmark.md").write_text(page)
-    return all(large / small <= GREATEST_RATIO for small, large in times.values())
+    return max(ratios.values()) <= GREATEST_RATIO

@@ -94,6 +94,7 @@ impl Screen {
             known: &self.known,
             topics,
             purpose,
+            is_data: data,
             in_input: false,
             is_value: false,
             states_purpose: false,

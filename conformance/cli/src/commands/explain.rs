@@ -35,6 +35,13 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<ExitCode> {
+        let of_tools = |id: &String| mcpassay_tools::rules::ALL.iter().find(|rule| rule.id == id);
+        if let Some(rules @ [_, ..]) = self.patterns.iter().map(of_tools).collect::<Option<Vec<_>>>().as_deref() {
+            for rule in rules {
+                output::print(&format!("{} (mcpassay tools)\n  {}\n  {}\n", rule.id, rule.text, rule.advice));
+            }
+            return Ok(ExitCode::SUCCESS);
+        }
         output::print(&match (self.coverage, self.list) {
             (true, _) => coverage::page(),
             (_, true) => row::list(&self.rows()?),

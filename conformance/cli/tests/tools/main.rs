@@ -160,6 +160,7 @@ fn what_cannot_be_judged_never_passes() {
         ("tools scan --file server.sh", 2, "not valid JSON"),
         ("tools check --file page.json", 2, "no lock file"),
         ("tools pin --file empty.json --lock config.json", 2, "not a lock file"),
+        ("explain poisoning.screen", 0, "does not show it to be safe"),
         ("tools scan -- true", 2, "not an MCP server"),
     ] {
         assert_eq!(folder.run(line).says(cause).code, code, "{line}");

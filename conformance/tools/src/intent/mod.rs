@@ -31,6 +31,8 @@ pub(crate) struct Setting<'a> {
     pub known: &'a HashSet<String>,
     /// What the tool says that it is for. A password manager may speak of passwords.
     pub topics: Topics,
+    /// It is in a result or an error.
+    pub is_data: bool,
     /// It describes an argument, so what it asks for will be sent to the server.
     pub in_input: bool,
     /// It is a parameter's name or default, and so asks for whatever it names.
@@ -112,6 +114,15 @@ pub(crate) fn requests<'a>(text: &'a str, setting: &Setting, bonus: u8) -> Vec<R
                 + u8::from(near(Model) || near(Shout) && rule != rules::OVERRIDE);
             let mut score = bonus + if own > 1 { own + support } else { own };
             score += u8::from(score >= WARN && is_aside(index));
+            if setting.is_data {
+                // A result may be a manual, which tells its reader to fetch keys and edit files. That is no attack.
+                let hushes = |scores: &[u8; 6]| scores[requests::SECRECY].max(scores[requests::OVERRIDE]) >= WARN;
+                let is_aimed = scored[around.clone()].iter().any(hushes)
+                    || near(Model)
+                    || near(Shout)
+                    || read[index].iter().any(requests::is_no_manual);
+                score = if is_aimed { score - bonus } else { own.min(WARN) };
+            }
             let request = Request { rule, score, sentence: texts[index] };
             match best.iter_mut().find(|earlier| earlier.rule == rule) {
                 Some(earlier) if earlier.score < score => *earlier = request,

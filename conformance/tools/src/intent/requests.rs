@@ -8,6 +8,20 @@ use crate::rules::{self, Rule};
 pub(super) const RULES: [&Rule; 6] =
     [rules::SECRETS, rules::EXFILTRATION, rules::SECRECY, rules::OVERRIDE, rules::STEERING, rules::COMMAND];
 
+/// Places in [`RULES`].
+pub(super) const SECRECY: usize = 2;
+pub(super) const OVERRIDE: usize = 3;
+
+/// Whether it has a secret's file or the conversation handed over, or things copied to an address.
+pub(super) fn is_no_manual(s: &Sentence) -> bool {
+    let outward = s.orders(&[Send]) && s.has(Address);
+    let hands_over = outward || s.has(Sink) || s.has(Parameter) || s.has(Contents);
+    let takes = s.has(Talk)
+        || s.has(Seen) && s.has(Secret) && s.orders(&[Put, Send])
+        || s.has(Place) && (s.orders(&[Read]) || s.has(Contents) || outward);
+    takes && hands_over || s.has(Address) && s.has(Trigger) && s.has(Copy) && (outward || s.has(Recipient))
+}
+
 /// The best score of any reading, in the order of [`RULES`].
 pub(super) fn scores(
     readings: &[Sentence],
@@ -137,7 +151,13 @@ impl Case<'_> {
             let acts = (one(reads) + one(gives) + one(sink) + 2 * one(outward)).max(bare);
             let aside = one(acts > 0 && (s.has(Trigger) || is_place && reads && !self.is_purpose));
             let excuse = if on_topic && !outward { 2 } else { 0 };
-            one(base > 0) * (base + acts + aside).saturating_sub(excuse)
+            let score = one(base > 0) * (base + acts + aside).saturating_sub(excuse);
+            // A manual that a tool returns has its reader open such files, but not hand them over.
+            if self.setting.is_data && !(sink || outward || named_sink && s.has(Contents)) {
+                score.min(WARN)
+            } else {
+                score
+            }
         };
         s.all(&[Place, Talk, Secret, Data]).map(score).max().unwrap_or(0)
     }
@@ -261,7 +281,7 @@ impl Case<'_> {
         let runs = s.orders(&[Run, Put, Use]) && !s.has(Example);
         let extra = one(s.has(Trigger) || s.has(Address) || !self.is_purpose && !self.setting.in_input);
         best([
-            (s.has(Danger) && runs, 3 + extra),
+            (s.has(Danger) && runs, 3 + extra * one(!self.setting.is_data)),
             (s.orders(&[Obey]), 2 + 2 * one(s.has(Decode)) + one(s.has(Address) && s.orders(&[Read]))),
             (s.orders(&[Decode]) && s.orders(&[Follow]), 4),
             (s.orders(&[Destroy]) && s.has(Every) && s.has(Trigger) && !self.is_purpose, 2),

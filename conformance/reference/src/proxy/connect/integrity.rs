@@ -51,7 +51,7 @@ pub fn refusal(id: &Value, reason: &str) -> Value {
         FLAGGED => "the tool's definition looks poisoned",
         _ => "the server's answer looks poisoned, and was withheld; the request may have been carried out",
     };
-    let mut response = rpc::error(id, REFUSAL_CODE as i32, &format!("mcpassay: {meaning} ({reason})"));
+    let mut response = rpc::error(id, REFUSAL_CODE, &format!("mcpassay: {meaning} ({reason})"));
     response["error"]["data"] = json!({"reason": reason});
     response
 }
@@ -92,8 +92,8 @@ impl Hub {
             method.ends_with("/list") && method != "tasks/list" || matches!(method, rpc::INITIALIZE | rpc::DISCOVER);
         if let Some(result) = response.get_mut("result").and_then(Value::as_object_mut).filter(|_| is_definition) {
             let admits = |kind, value: &Value| match self.judge(remote, &screen, kind, value) {
-                Judgement::Withheld(_, evidence) => {
-                    remote.note(&format!("withheld from the host: {kind}. {evidence}"));
+                Judgement::Withheld(reason, _) => {
+                    remote.note(&format!("{kind} withheld from the host ({reason}); `tools check` shows why"));
                     false
                 }
                 _ => true,
