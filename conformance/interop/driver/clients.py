@@ -1,7 +1,6 @@
 """Certifies clients on real SDKs, holds their failures to the confirmed ones, and times the runs."""
 
 import os
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -60,9 +59,8 @@ def replay(target: Target, file: Path, report: Path) -> Run:
     """Plays the saved scenario `file`, which names its own transport and revision."""
     report.parent.mkdir(parents=True, exist_ok=True)
     address = "{server}" if target.transport == "stdio" else "{url}"
-    client = shlex.join([*target.command, target.transport, address])
     began = time.monotonic()
-    command = [mcpassay(), "replay", str(file), "--json", str(report), "--client", client]
+    command = [mcpassay(), "replay", str(file), "--json", str(report), "--", *target.command, target.transport, address]
     done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=False)
     if done.returncode not in (0, 1):
         raise CannotRun(f"mcpassay ended with status {done.returncode} on {target.name}:\n{done.stderr}")

@@ -101,14 +101,15 @@ def replays(publish: bool) -> bool:
         page = markdown.page(
             "Replays of the confirmed failures",
             "sdk-failures --publish",
-            "Each file holds a few messages that show one failure. Each was played on the releases beside it, in the "
+            "Each file holds the few messages that show one failure, shrunk by the fuzzer or written from the check "
+            "that found it. Each was played on the releases beside it, in the "
             "small programs of `conformance/interop`. The judgements are model-labelled.",
             "## Servers",
             "    mcpassay replay FILE -- python server.py\n"
             "    mcpassay replay FILE --url 'http://127.0.0.1:{port}/mcp' -- python server.py {port}",
             tables[0],
             "## Clients",
-            "    mcpassay replay FILE --client 'python client.py {url}'",
+            "    mcpassay replay FILE -- python client.py {url}      # on stdio, {server}",
             tables[1],
         )
         (PUBLISHED / "sdk-failures.md").write_text(page)

@@ -67,7 +67,8 @@ fn step(line: &WireLine) -> TraceStep {
 /// A JSON-RPC message or batch in a few words, if the line holds all of one.
 fn gist(text: &str) -> Option<String> {
     // An HTTP method and its headers, which are in brackets, may come first.
-    let mut starts = text.match_indices(['{', '[']).take(2).map(|(start, _)| start);
+    let tries = if text.starts_with(['{', '[']) { 1 } else { 2 };
+    let mut starts = text.match_indices(['{', '[']).take(tries).map(|(start, _)| start);
     let message: Value = match starts.find_map(|start| serde_json::from_str(&text[start..]).ok()) {
         Some(Value::Array(batch)) => return Some(format!("a batch of {}", batch.len())),
         Some(message) => message,
