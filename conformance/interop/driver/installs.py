@@ -25,7 +25,7 @@ def _packaged(folder: Path, members: list[dict[str, Any]]) -> list[str]:
     """The arguments that install from the .crate files. Each stands in for its entry in the registry."""
     published = [member for member in members if member["publish"] != []]
     chosen = [word for member in published for word in ("--package", member["name"])]
-    call("cargo", "package", "--quiet", "--no-verify", "--allow-dirty", "--target-dir", folder, *chosen, cwd=REPOSITORY)
+    call("cargo", "package", "--quiet", "--no-verify", "--target-dir", folder, *chosen, cwd=REPOSITORY)
     for crate in (folder / "package").glob("*.crate"):
         with tarfile.open(crate) as archive:
             archive.extractall(folder / "crates", filter="data")
@@ -42,6 +42,9 @@ def _packaged(folder: Path, members: list[dict[str, Any]]) -> list[str]:
 def installs() -> bool:
     metadata = ["cargo", "metadata", "--no-deps", "--format-version", "1"]
     workspace = json.loads(subprocess.run(metadata, cwd=REPOSITORY, capture_output=True, check=True).stdout)
+    # From git, cargo reuses our build of the same crates without looking at the sources. So that build is brought up to
+    # date here, and `cargo package` refuses a tree that differs from the commit. The packages are compiled afresh.
+    call("cargo", "build", "--quiet", "--locked", "--package", "mcpassay", cwd=REPOSITORY)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         sources = {
