@@ -15,6 +15,10 @@ use super::engine::{Seen, Sighting, Transcript};
 use crate::certify::options::Filter;
 use crate::certify::tally::Tally;
 
+/// The starts of the rules whose monitors read the clock. Among a million cases, a busy machine will fool them.
+const BY_THE_CLOCK: [&str; 5] =
+    ["cancellation.no-", "http.stream.ends", "logging.level.respected", "progress.stops", "resources.updated."];
+
 #[derive(Clone, Copy)]
 pub(crate) struct Judge<'a, 't> {
     pub tally: &'a RefCell<Tally<'t>>,
@@ -43,6 +47,9 @@ fn sighting(profile: &Profile, talk: &Conversation, evidence: Evidence) -> Sight
     let ours = talk.calls.iter().filter(|call| events.contains(&call.at));
     let at = ours.clone().next_back().map(|call| call.at).or(events.last().copied()).unwrap_or_default();
     let begun = talk.events.iter().take(at + 1).filter(|event| matches!(event.what, What::Begin { .. })).count();
+    // A search does not wait, so a silence may be only its haste.
+    let by_silence = { ours }.any(|call| call.waited_ms.is_some());
+    let by_clock = BY_THE_CLOCK.iter().any(|start| requirement.id.starts_with(start));
     Sighting {
         rule: requirement.id.into(),
         revision: profile.revision.name().into(),
@@ -50,8 +57,7 @@ fn sighting(profile: &Profile, talk: &Conversation, evidence: Evidence) -> Sight
         expected,
         observed,
         case: begun.saturating_sub(1),
-        // A search does not wait, so a silence may be only its haste.
-        unsure: finding == Finding::Doubt || { ours }.any(|call| call.waited_ms.is_some()),
+        unsure: finding == Finding::Doubt || by_silence || by_clock,
         events,
     }
 }

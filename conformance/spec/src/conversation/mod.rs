@@ -283,6 +283,8 @@ impl Conversation {
                 exchange,
                 bytes: bytes.clone(),
                 pieces,
+                method: value["method"].as_str().unwrap_or_default().to_owned(),
+                id: value["id"].clone(),
                 value,
                 form,
                 in_batch,

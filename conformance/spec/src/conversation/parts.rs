@@ -94,6 +94,21 @@ pub struct Call {
     pub cancelled_at: Option<usize>,
     /// Whether it was sent among several others that were still open.
     pub crowded: bool,
+    /// Copies of two members of `value`, which are looked at again for every later message.
+    pub(super) method: String,
+    pub(super) id: Value,
+}
+
+impl Call {
+    /// Its method, or the empty string.
+    pub fn method(&self) -> &str {
+        &self.method
+    }
+
+    /// Its id, or null.
+    pub fn id(&self) -> &Value {
+        &self.id
+    }
 }
 
 /// A message from the peer: any JSON value that came where a message belongs.
@@ -111,16 +126,6 @@ pub struct Received {
 macro_rules! envelope {
     ($type:ty) => {
         impl $type {
-            /// Its method, or the empty string.
-            pub fn method(&self) -> &str {
-                self.value["method"].as_str().unwrap_or_default()
-            }
-
-            /// Its id, or null.
-            pub fn id(&self) -> &Value {
-                &self.value["id"]
-            }
-
             /// Its parameters, or null.
             pub fn params(&self) -> &Value {
                 &self.value["params"]
@@ -138,6 +143,16 @@ envelope!(Call);
 envelope!(Received);
 
 impl Received {
+    /// Its method, or the empty string.
+    pub fn method(&self) -> &str {
+        self.value["method"].as_str().unwrap_or_default()
+    }
+
+    /// Its id, or null.
+    pub fn id(&self) -> &Value {
+        &self.value["id"]
+    }
+
     /// Whether it is meant as a response.
     pub fn is_response(&self) -> bool {
         self.method().is_empty() && (self.value.get("result").is_some() || self.value.get("error").is_some())

@@ -1,6 +1,7 @@
 //! A conversation under judgment, and the words in which monitors record what they find.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
@@ -20,6 +21,8 @@ pub(super) struct Case<'a> {
     /// Whether evidence for a rule keeps its events, as evidence against one does.
     pub shows_held: bool,
     findings: RefCell<Findings>,
+    /// The addresses of the rules that have held. Nearly every note says so again, and ids are slow to compare.
+    have_held: RefCell<BTreeSet<usize>>,
 }
 
 /// `Held` if `ok`, and `Broke` otherwise.
@@ -54,7 +57,7 @@ pub(super) fn brief(value: &Value) -> String {
 
 impl<'a> Case<'a> {
     pub fn new(profile: &'a Profile, talk: &'a Conversation, shapes: &'a Shapes) -> Self {
-        Self { profile, talk, shapes, shows_held: false, findings: RefCell::default() }
+        Self { profile, talk, shapes, shows_held: false, findings: RefCell::default(), have_held: RefCell::default() }
     }
 
     pub fn into_findings(self) -> Findings {
@@ -67,6 +70,9 @@ impl<'a> Case<'a> {
 
     /// Records a finding, unless the rule does not bind here or there is already one as weighty.
     pub fn note(&self, rule: Rule, finding: Finding, expected: &str, shown: impl FnOnce() -> (String, Vec<usize>)) {
+        if finding == Finding::Held && !self.have_held.borrow_mut().insert(std::ptr::from_ref(rule).addr()) {
+            return;
+        }
         let binds = rule.exists_in(self.profile.revision) && rule.transports.contains(&self.profile.transport);
         if !binds || self.findings.borrow().evidence.get(rule.id).is_some_and(|known| known.finding >= finding) {
             return;

@@ -260,9 +260,9 @@ impl<'a> Subject for Server<'a, '_> {
         let near = cases[..=blamed].iter().rev().take(2);
         let races = near.clone().filter(|case| generator::races(case));
         let insistent = races.map(|case| Case { times: case.times * INSISTENCE, ..case.clone() });
-        let near =
-            near.take(if self.is_shared() || cases[blamed.saturating_sub(1)].start == Start::Shared { 2 } else { 1 });
-        near.cloned().chain(insistent).chain(Case::joined(&cases[..=blamed]).filter(|_| blamed > 0)).collect()
+        let so_far = Case::joined(&cases[..=blamed]).filter(|_| blamed > 0);
+        let whole = Case::joined(cases).filter(|_| blamed + 1 < cases.len());
+        near.cloned().chain(insistent).chain(so_far).chain(whole).collect()
     }
 
     async fn recover(&self) -> Result<(), Error> {

@@ -54,8 +54,10 @@ pub(super) fn judge(trial: &Trial) {
         let id = &notice.params()["elicitationId"];
         let in_errors =
             trial.talk.received.iter().flat_map(|message| items(&message.value["error"]["data"]["elicitations"]));
-        let known =
-            asks.iter().map(|ask| &ask.request["params"]).chain(in_errors).any(|params| params["elicitationId"] == *id);
+        // An id was given even where it is unclear which declaration the request came under.
+        let requested = trial.notifications("elicitation/create").map(Received::params);
+        let mut given = asks.iter().map(|ask| &ask.request["params"]).chain(requested).chain(in_errors);
+        let known = given.any(|params| params["elicitationId"] == *id);
         trial.on_value(ELICITATION_COMPLETE, notice, id, known, "the id of an elicitation that this client was given");
     }
     judge_elicitation_ids(trial, &asks);

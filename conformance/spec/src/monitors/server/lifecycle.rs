@@ -45,7 +45,10 @@ fn judge_negotiation(trial: &Trial, call: &Call, reply: Reply) {
 }
 
 fn judge_early_requests(trial: &Trial) {
-    for ready in trial.calls().iter().filter(|call| call.method() == "notifications/initialized") {
+    // A client that says it again has been ready since the first time.
+    let mut ready_clients = std::collections::BTreeSet::new();
+    let said = trial.calls().iter().filter(|call| call.method() == "notifications/initialized");
+    for ready in said.filter(|call| ready_clients.insert(call.client)) {
         let Some(opening) = trial.opening(ready.client, ready.at) else { continue };
         let mut before = trial.talk.received.iter().take_while(|message| message.at < ready.at);
         match before

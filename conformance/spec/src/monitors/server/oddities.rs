@@ -141,11 +141,12 @@ fn of_params(case: &Case, call: &Call) -> [(bool, Rule); 6] {
     let keys =
         |value: &Value| value.as_object().into_iter().flat_map(|object| object.keys().cloned()).collect::<Vec<_>>();
     let foreign = |key: &String| key != "progressToken" && !key.starts_with("io.modelcontextprotocol/");
+    let may_be_wide = !call.bytes.is_ascii() || call.bytes.contains(&b'\\');
     let probes = call.method() == case.profile.probe();
     let unknown_capability = keys(&call.params()["capabilities"]).iter().any(|key| key.contains('/'));
     [
         (keys(call.meta()).iter().any(foreign), input::ACCEPTS_META),
-        (!call.meta().to_string().is_ascii(), input::ACCEPTS_UNICODE),
+        (may_be_wide && !call.meta().to_string().is_ascii(), input::ACCEPTS_UNICODE),
         (call.params().as_object().is_some_and(serde_json::Map::is_empty), input::ACCEPTS_EMPTY_PARAMS),
         (probes && keys(call.params()).iter().any(|key| key != "_meta"), input::ACCEPTS_UNKNOWN_PARAMS),
         (call.method() == "initialize" && unknown_capability, lifecycle::INITIALIZE_OPEN),

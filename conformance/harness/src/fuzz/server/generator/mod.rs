@@ -66,7 +66,7 @@ const QUICK: &[(usize, Move)] = &[
     (6, plain::in_session),
     (1, plain::pages),
     (2, plain::rounds),
-    (6, plain::mistaken),
+    (9, plain::mistaken),
     (14, unusual::request),
     (10, flawed::envelope),
     (8, flawed::bytes),
