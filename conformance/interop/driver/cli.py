@@ -58,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--saved", action="store_true", help="run nothing, and render the reports of the last runs")
     command = commands.add_parser("sdk-failures", help="play the replay file of each confirmed failure")
     command.add_argument("--publish", action="store_true", help="write reports/published/sdk-failures.md")
+    command.add_argument("--find", action="store_true", help="fuzz for the servers' failures that have no file")
     chosen = argparse.ArgumentParser(add_help=False)
     chosen.add_argument("names", nargs="*", metavar="TARGET", help="a server's name, or a glob such as '*/stdio'")
 
@@ -144,7 +145,7 @@ def _run(arguments: argparse.Namespace) -> bool:
         case "ecosystem":
             return ecosystem(arguments.saved)
         case "sdk-failures":
-            return replays(arguments.publish)
+            return replays(arguments.publish, arguments.find)
         case "certify":
             return certify(select(arguments.names), arguments.quick, arguments.publish, arguments.saved)
         case "proxies":

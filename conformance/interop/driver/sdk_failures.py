@@ -80,22 +80,23 @@ def _shown_on(case: Case, on_server: bool) -> list[Target]:
     return [target for target in case.targets if case.file.exists() and shows(target)]
 
 
-def replays(publish: bool) -> bool:
-    """Each file must show its failure on every target that has it, or on one if it is a race."""
+def replays(publish: bool, find: bool = False) -> bool:
+    """Each file must show its failure on every target that has it, or on one if it is a race. A race may lack a file."""
     install.everything()
     clients.prepare(clients.select([]))
     tables, is_right = [], True
     for on_server, cases in ((True, _server_cases()), (False, _client_cases())):
         rows = []
         for case in cases:
-            if on_server and not case.file.exists():
+            if find and on_server and not case.file.exists():
                 _find(case)
             shown = _shown_on(case, on_server)
-            is_right &= bool(shown) and (case.failure.race or shown == case.targets)
+            is_right &= bool(shown) == case.file.exists() if case.failure.race else shown == case.targets
             print(f"{case.file.name}: shown on {len(shown)} of {len(case.targets)} targets", flush=True)
             places = ", ".join(dict.fromkeys(f"`{target.release}` ({target.transport})" for target in shown))
             reason = f"{case.failure.reason} [Specification]({case.failure.link})"
-            rows.append([f"[{case.rule}](replays/{case.file.name})", reason, places])
+            name = f"[{case.rule}](replays/{case.file.name})" if shown else f"None yet for `{case.rule}`, a rare race"
+            rows.append([name, reason, places])
         tables.append(markdown.table(["Replay file", "What happens", "Shown on"], rows))
     if publish and is_right:
         page = markdown.page(
