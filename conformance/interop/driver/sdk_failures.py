@@ -81,7 +81,7 @@ def _shown_on(case: Case, on_server: bool) -> list[Target]:
 
 
 def replays(publish: bool, find: bool = False) -> bool:
-    """Each file must show its failure on every target that has it, or on one if it is a race. A race may lack a file."""
+    """A file must show its failure on every target that has it. For a race one will do, or there may be no file."""
     install.everything()
     clients.prepare(clients.select([]))
     tables, is_right = [], True
