@@ -228,3 +228,16 @@ fn an_untagged_change_is_excused_only_after_a_request_of_the_older_era() {
         assert_eq!(script.finding("subscriptions.tagged"), finding);
     }
 }
+
+#[test]
+fn a_call_that_a_busy_machine_held_up_once_is_not_slow() {
+    let mut script = Script::opened(V2025_11_25, Http);
+    let held_up = script.send(&[], &slow(101));
+    script.ms = 900;
+    script.answer(held_up, 200, &result(101, json!({"content": []})));
+    let raced = script.send(&[], &slow(102));
+    script.ask(&notification("notifications/cancelled", json!({"requestId": 102})), &Value::Null);
+    script.ask(&ping(103), &result(103, json!({})));
+    script.answer(raced, 200, &result(102, json!({"content": []})));
+    assert_eq!(script.finding("cancellation.no-response"), None);
+}
