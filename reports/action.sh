@@ -18,17 +18,30 @@ install)
     echo "$home/bin" >>"$GITHUB_PATH"
     ;;
 run)
-    eval "set -- ${MCPASSAY_RUN//$'\n'/ }"
+    # As an array, the text may have several lines and comments, and cannot go on to a second command.
+    words=()
+    bash -nc "words=($MCPASSAY_RUN"$'\n)' || { echo "exit-code=2" >>"$GITHUB_OUTPUT" && exit 2; }
+    eval "words=($MCPASSAY_RUN"$'\n)'
+    set -- "${words[@]}"
     # Our flags go before the target's command.
     before=()
     while [ $# -gt 0 ] && [ "$1" != -- ]; do
         before+=("$1")
         shift
     done
-    out=$MCPASSAY_OUT code=0
-    rm -f "$out/report.md"
-    "$home/bin/mcpassay" "${before[@]}" --json "$out/report.json" --html "$out/report.html" --markdown "$out/report.md" \
-        --junit "$out/junit.xml" --sarif "$out/report.sarif" --badge "$out/badge.svg" "$@" || code=$?
+    new=$(mktemp -d "$RUNNER_TEMP/report.XXXXXX") out=${MCPASSAY_OUT:-.} code=0
+    # The report quotes the peer, and the runner obeys the commands that it finds in the log.
+    token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+    echo "::stop-commands::$token"
+    "$home/bin/mcpassay" "${before[@]}" --json "$new/report.json" --html "$new/report.html" --markdown "$new/report.md" \
+        --junit "$new/junit.xml" --sarif "$new/report.sarif" --badge "$new/badge.svg" "$@" 2>&1 || code=$?
+    printf '\n::%s::\n' "$token"
+    # If it could not run, an older report must not be uploaded in its place.
+    mkdir -p "$out"
+    for file in report.json report.html report.md junit.xml report.sarif badge.svg; do
+        rm -f "$out/$file"
+        [ ! -f "$new/$file" ] || mv "$new/$file" "$out/$file"
+    done
     [ ! -f "$out/report.md" ] || cat "$out/report.md" >>"$GITHUB_STEP_SUMMARY"
     echo "exit-code=$code" >>"$GITHUB_OUTPUT"
     exit "$code"

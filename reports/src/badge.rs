@@ -20,6 +20,7 @@ pub fn render(report: &Report) -> String {
         (Standing::Failed, rules @ 1..) => (format!("{rules} failed"), "#c62828"),
         (Standing::Failed, _) => ("stale baseline".into(), "#c62828"),
         (Standing::Passed, _) => ("passed".into(), "#1b7f37"),
+        (Standing::Partial, _) if report.cases.is_some() => ("no failure found".into(), "#8a6100"),
         (Standing::Partial, _) => ("partial run".into(), "#8a6100"),
         (standing, _) => (standing.name().into(), "#8a6100"),
     };

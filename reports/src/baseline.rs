@@ -13,7 +13,7 @@ pub(crate) const STALE: &str = "no longer fails: run again with --update-baselin
 /// The commands whose one subject is a program. Its command line differs between machines, so entries leave it out.
 const OF_A_PROGRAM: [&str; 4] = ["certify", "fuzz", "replay", "vectors"];
 /// The options that leave whole rules out, and exercise the others in full.
-const WHOLE_RULES: [&str; 3] = ["--only ", "--revision ", "--property "];
+const WHOLE_RULES: [&str; 5] = ["--only ", "--revision ", "--property ", "--server ", "(only "];
 
 /// The contents of a baseline file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,9 +67,11 @@ fn keys(outcome: &Outcome) -> [Key<'_>; 4] {
 fn gravest(report: &Report) -> HashMap<Key<'_>, Verdict> {
     let mut verdicts = HashMap::new();
     for outcome in &report.results {
+        // Where the scenario never ran in time, the failure may well be there still.
+        let seen = if outcome.withheld { outcome.verdict.min(Verdict::Warn) } else { outcome.verdict };
         for key in keys(outcome) {
-            let verdict = verdicts.entry(key).or_insert(outcome.verdict);
-            *verdict = outcome.verdict.min(*verdict);
+            let verdict = verdicts.entry(key).or_insert(seen);
+            *verdict = seen.min(*verdict);
         }
     }
     verdicts
@@ -131,6 +133,13 @@ impl Baseline {
 
     /// Marks the results of `report` that are accepted, and notes the entries that are stale. No verdict changes.
     pub fn apply(&self, report: &mut Report) {
+        self.mark(report);
+        let gravest = gravest(report);
+        let stale = self.accepted.iter().filter(|entry| entry.is_stale(report, &gravest)).cloned().collect();
+        report.baseline = Some(Applied { accepted: self.accepted.clone(), stale });
+    }
+
+    pub(crate) fn mark(&self, report: &mut Report) {
         let entries: HashSet<_> = self.accepted.iter().map(|entry| (entry.key(), entry.warning)).collect();
         for outcome in &mut report.results {
             let has = |warning| keys(outcome).iter().any(|&key| entries.contains(&(key, warning)));
@@ -140,9 +149,6 @@ impl Baseline {
                 _ => false,
             };
         }
-        let gravest = gravest(report);
-        let stale = self.accepted.iter().filter(|entry| entry.is_stale(report, &gravest)).cloned().collect();
-        report.baseline = Some(Applied { accepted: self.accepted.clone(), stale });
     }
 
     /// Drops the stale entries, and accepts all that fails `report`. Other entries stay, with their reasons.

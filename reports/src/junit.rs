@@ -63,7 +63,7 @@ fn case(report: &Report, outcome: &Outcome) -> Case {
     Case { name, class: outcome.subject.clone(), element, kind: outcome.verdict.name(), message, lines }
 }
 
-/// What fails a run and is no result of it.
+/// What fails a run or makes it less than a full one, and is no result of it.
 fn about_the_run(report: &Report) -> Option<Suite<'static>> {
     let case = |name: String, element, kind, message| Case {
         name,
@@ -78,6 +78,9 @@ fn about_the_run(report: &Report) -> Option<Suite<'static>> {
     if report.cut_short.is_some() || report.standing() == Standing::Incomplete {
         let why = report.cut_short.clone().unwrap_or_else(|| "nothing was exercised".into());
         cases.push(case("the run is complete".into(), "error", "incomplete", why));
+    } else if !report.caveats().is_empty() {
+        // The pages of a CI show cases, and hide a suite's properties.
+        cases.push(case("the run is complete".into(), "skipped", "partial", report.caveats().join(". ")));
     }
     (!cases.is_empty()).then_some(Suite { name: "mcpassay", properties: Vec::new(), cases })
 }

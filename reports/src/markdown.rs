@@ -42,9 +42,8 @@ fn summary(report: &Report, sections: &[Section]) -> Vec<String> {
         _ => "⚠️",
     };
     let counts = Verdict::ALL.map(|verdict| format!("{} {verdict}", report.count(verdict))).join(", ");
-    let cases = report.cases.map(|cases| format!(", in {cases} cases")).unwrap_or_default();
     let command = code(&format!("mcpassay {}", report.command));
-    let mut blocks = vec![format!("\n## {sign} {}\n\n{command}: {counts}{cases}.\n", report.headline())];
+    let mut blocks = vec![format!("\n## {sign} {}\n\n{command}: {counts}.\n", report.headline())];
     for caveat in report.caveats() {
         let (kind, detail) = caveat.split_once(": ").unwrap_or((&caveat, ""));
         blocks.push(format!("\n> **{kind}:** {}\n", code(detail)));

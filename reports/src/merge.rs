@@ -1,7 +1,7 @@
 //! Joins the shards of a run into the report that one job would have written.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::{Outcome, Report, Verdict};
 
@@ -39,6 +39,7 @@ pub fn merge(mut shards: Vec<Report>) -> Result<Report, MergeError> {
     shards.sort_by_key(|report| report.shard.map(crate::Shard::number));
     let mut whole = shards[0].clone();
     whole.shard = None;
+    whole.plan.clear();
     whole.results = weightiest(&shards, |report| &report.results);
     whole.properties = weightiest(&shards, |report| &report.properties);
     whole.cut_short = shards.iter().find_map(|report| report.cut_short.clone());
@@ -80,10 +81,15 @@ fn difference(first: &Report, other: &Report) -> Option<String> {
         (accepted(first) != accepted(other), "the baseline"),
     ];
     respects.into_iter().find_map(|(differs, respect)| differs.then(|| respect.to_owned())).or_else(|| {
-        let (ours, theirs) = first.subjects.iter().zip(&other.subjects).find(|(ours, theirs)| ours != theirs)?;
-        let mut facts = ours.facts.keys().chain(theirs.facts.keys());
-        Some(format!("the target's `{}`", facts.find(|fact| ours.facts.get(*fact) != theirs.facts.get(*fact))?))
+        let mut subjects = first.subjects.iter().zip(&other.subjects);
+        let fact = subjects.find_map(|(ours, theirs)| unequal(&ours.facts, &theirs.facts));
+        let setting = || unequal(&first.plan, &other.plan).map(|setting| format!("`{setting}`"));
+        fact.map(|fact| format!("the target's `{fact}`")).or_else(setting)
     })
+}
+
+fn unequal<'a>(ours: &'a BTreeMap<String, String>, theirs: &'a BTreeMap<String, String>) -> Option<&'a String> {
+    ours.keys().chain(theirs.keys()).find(|key| ours.get(*key) != theirs.get(*key))
 }
 
 /// The order in which one run would have weighed what the shards saw.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::stored::{self, ReadError};
-use crate::{Applied, Outcome, Shard, Verdict};
+use crate::{Applied, Baseline, Outcome, Shard, Verdict};
 
 /// The version of the JSON format that this release writes.
 pub const FORMAT: u32 = 1;
@@ -34,6 +34,9 @@ pub struct Report {
     /// The part of the run that this is, if it is not the whole.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// In a shard, the settings that no other member shows and that every shard must share.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub plan: BTreeMap<String, String>,
     /// How many generated cases were played, in a report of the fuzzer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cases: Option<u64>,
@@ -72,6 +75,7 @@ impl Report {
             filters: Vec::new(),
             cut_short: None,
             shard: None,
+            plan: BTreeMap::new(),
             cases: None,
             fail_on_warn: false,
             baseline: None,
@@ -80,9 +84,12 @@ impl Report {
         }
     }
 
-    /// Opens a stored report.
+    /// Opens a stored report. A result is accepted only if the report's own baseline names it, however it is marked.
     pub fn from_json(text: &str) -> Result<Self, ReadError> {
-        stored::read("report", FORMAT, text)
+        let mut report: Self = stored::read("report", FORMAT, text)?;
+        let accepted = report.baseline.as_ref().map(|applied| applied.accepted.clone());
+        Baseline::of(accepted.unwrap_or_default()).mark(&mut report);
+        Ok(report)
     }
 
     /// The report as it is stored.
@@ -123,6 +130,7 @@ impl Report {
         let caveats = [
             (!self.filters.is_empty()).then(|| format!("Not a full run: {}", self.filters.join(" "))),
             self.shard.map(|shard| format!("Only shard {shard}: mcpassay report merge joins the shards")),
+            self.cases.map(|cases| format!("A sample: the fuzzer played {cases} of its endless cases")),
             self.cut_short.as_ref().map(|reason| format!("Cut short: {reason}")),
             self.baseline.as_ref().map(|_| format!("Baselined: {accepted} of the failures and warnings are accepted")),
         ];

@@ -14,7 +14,7 @@ pub enum Standing {
     Incomplete,
     /// Nothing new failed, but a baseline was in force.
     Baselined,
-    /// Nothing failed, but it was filtered or is one shard.
+    /// Nothing failed, but it was filtered, or is one shard or the fuzzer's sample.
     Partial,
     /// A full run in which nothing failed.
     Passed,
@@ -59,6 +59,7 @@ impl Report {
             (Standing::Incomplete, _) if self.cut_short.is_some() => "Incomplete: the run was cut short".into(),
             (Standing::Incomplete, _) => "Incomplete: nothing was exercised".into(),
             (Standing::Baselined, _) => "No failure beyond the baseline".into(),
+            (Standing::Partial, _) if self.cases.is_some() => "No failure in the cases that were played".into(),
             (Standing::Partial, _) => "No failure in a partial run".into(),
             (Standing::Passed, _) if self.count(Verdict::Warn) > 0 => "Passed, with warnings".into(),
             (Standing::Passed, _) => "Passed".into(),

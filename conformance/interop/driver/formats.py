@@ -79,6 +79,7 @@ def _disagreements(name: str, code: int) -> list[str]:
     results, stale = report["results"], len(report.get("baseline", {}).get("stale", []))
     failures = stale + sum(result["verdict"] == "fail" and not result.get("baselined") for result in results)
     errors = int("cut_short" in report)
+    is_lesser = any(member in report for member in ("cut_short", "filters", "shard", "baseline", "cases"))
     install.call(TOOLS / "junitparser", "merge", OUT / f"{name}.xml", OUT / "recounted")
     counts = ("tests", "failures", "errors", "skipped")
     recounted = {count: int(ElementTree.parse(OUT / "recounted").getroot().attrib[count]) for count in counts}
@@ -89,7 +90,7 @@ def _disagreements(name: str, code: int) -> list[str]:
         "JUnit's own counts are right": recounted
         == {it: sum(int(suite.attrib[it]) for suite in suites) for it in counts},
         "JUnit has every result": [recounted[it] for it in counts[:3]]
-        == [len(results) + stale + errors, failures, errors],
+        == [len(results) + stale + is_lesser, failures, errors],
         "JUnit fails when the run does": (code != 0) == (recounted["failures"] + recounted["errors"] > 0),
         "SARIF has every failure and warning": len(findings) == len(grave) + stale,
         "SARIF fails when the run does": (code == 1)

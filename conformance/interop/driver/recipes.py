@@ -54,17 +54,17 @@ def _runs(folder: Path) -> bool:
     (folder / "mcpassay" / "bin" / "mcpassay").symlink_to(mcpassay())
     runner = {name: str(folder / name) for name in ("GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY")}
     environment = os.environ | runner | {"RUNNER_TEMP": str(folder), "GITHUB_ACTION_PATH": str(REPOSITORY)}
+    log = folder / "log"
 
     def step(name: str, run: str = "", out: str = "") -> int:
         inputs = {"MCPASSAY_RUN": run, "MCPASSAY_OUT": out}
-        done = subprocess.run(
-            [ACTION, name], cwd=folder, env=environment | inputs, stdout=subprocess.DEVNULL, check=False
-        )
+        with log.open("w") as stdout:
+            done = subprocess.run([ACTION, name], cwd=folder, env=environment | inputs, stdout=stdout, check=False)
         return done.returncode
 
     codes = [step("key"), step("install")]
     environment["PATH"] = f"{(folder / 'GITHUB_PATH').read_text().strip()}{os.pathsep}{environment['PATH']}"
-    target = "--only 'survives.bad-*'\n-- mcpassay reference server --fault crashes-on-bad-json"
+    target = "--only 'survives.bad-*' # a comment\n-- \\\n mcpassay reference server --fault crashes-on-bad-json"
     shards = [step("run", f"certify server --shard {k}/2 {target}", f"shard-{k}") for k in (1, 2)]
     codes += [max(shards), step("run", "report merge shard-*/report.json", "the report")]
     is_right = (
@@ -72,6 +72,10 @@ def _runs(folder: Path) -> bool:
         and {path.name for path in (folder / "the report").iterdir()} == FILES
         and re.fullmatch(r"key=\w{40,}\n(exit-code=[01]\n){2}exit-code=1\n", (folder / "GITHUB_OUTPUT").read_text())
         and "FAIL `survives.bad-json`" in (folder / "GITHUB_STEP_SUMMARY").read_text()
+        and re.fullmatch(r"::stop-commands::(\w{32})\n.*FAIL.*\n::\1::\n", log.read_text(), re.DOTALL)
+        and step("run", "report merge shard-1/report.json", "the report") == 2
+        and not any((folder / "the report").iterdir())
+        and step("run", "model check mcp | cat", "the report") == 2
     )
     print(f"The action's steps ended with {codes}: {'as expected' if is_right else 'something is wrong'}.")
     return bool(is_right)

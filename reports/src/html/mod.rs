@@ -76,7 +76,6 @@ fn run(report: &Report, sections: &[Section]) -> Value {
         "command": report.command,
         "version": report.mcpassay,
         "standing": report.standing(),
-        "cases": report.cases,
         "caveats": report.caveats(),
         "stale": report.stale().iter().map(crate::Accepted::name).collect::<Vec<_>>(),
         "subjects": described.map(subject).collect::<Vec<_>>(),

@@ -167,7 +167,13 @@ impl SearchArgs {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let run = runtime.block_on(until_signal(async |stop| search(&|progress| line.show(progress), stop).await));
         line.finish(run.as_ref().ok().map(|run| run.progress));
-        let run = run?;
+        let mut run = run?;
+        if self.sharding.shard.is_some() {
+            // These decide which cases are a shard's.
+            let flags = [("--cases", self.cases), ("--jobs", self.jobs.map(u64::from))];
+            let given = flags.into_iter().filter_map(|(flag, value)| Some((flag.to_owned(), value?.to_string())));
+            run.report.plan.extend(given);
+        }
         // The verdicts are shown even if their files cannot be written.
         let corpus = self.corpus.iter().map(|path| (path.clone(), run.corpus.to_json()));
         let stored =

@@ -77,7 +77,11 @@ impl Replay {
         }
         setup.timeout = self.timeout.unwrap_or(setup.timeout);
         let scenarios = self.scenarios.iter().map(|name| load(name)).collect::<Result<Vec<_>>>()?.concat();
-        let report = play(&scenarios, &setup)?;
+        let mut report = play(&scenarios, &setup)?;
+        if !self.scenarios.iter().any(|name| BUILT_IN.contains(&name.as_str()) && !Path::new(name).exists()) {
+            report.filters.push(format!("(only {})", self.scenarios.join(" ")));
+        }
+        report.filters.extend(self.tools.and_then(|_| setup.tools.filter()));
         let code = self.output.finish(&report)?;
         output::print(&format!("\n{}", table(&report)));
         Ok(code)

@@ -58,3 +58,15 @@ fn a_damaged_baseline_is_an_error_and_is_left_alone() {
         assert_eq!(desk.read("known.json"), text);
     }
 }
+
+#[test]
+fn a_rule_whose_scenario_never_ran_in_time_keeps_its_entry() {
+    let desk = Desk::new();
+    let report = r#"{"format": 1, "results": [{"id": "a", "subject": "s", "verdict": "pass"},
+        {"id": "b", "subject": "s", "verdict": "inconclusive", "withheld": true}]}"#;
+    desk.write("late.json", report);
+    desk.write("gone.json", &report.replace("true", "false"));
+    desk.write("known.json", r#"{"format": 1, "accepted": [{"id": "b"}]}"#);
+    desk.run("report render late.json --baseline known.json --update-baseline", 0);
+    desk.says("report render gone.json --baseline known.json", 1, "STALE b");
+}

@@ -74,18 +74,34 @@ fn no_member_can_be_changed_dropped_or_added() {
 #[test]
 fn a_lesser_run_cannot_pass_for_a_full_one() {
     let desk = Desk::new();
+    desk.write("servers.json", r#"{"mcpServers": {"one": {"command": "mcpassay", "args": ["reference", "server"]}}}"#);
     let lesser = [
         ("model check attestmcp-hardened --property least-privilege", 3, "partial"),
         ("model check attestmcp-hardened --shard 1/8", 3, "partial"),
         ("model check attestmcp-hardened --time 0", 3, "incomplete"),
         ("model check mcp --baseline known.json --update-baseline", 3, "baselined"),
         ("model check mcp", 1, "failed"),
+        ("replay attestmcp/stripped --attest hardened", 3, "partial"),
+        ("tools scan --tools none -- mcpassay reference server", 3, "partial"),
+        ("tools scan --config servers.json --server one", 3, "partial"),
     ];
     for (line, code, standing) in lesser {
-        desk.attempt(&format!("{line} --json report.json"));
+        let (line, target) = line.split_at(line.find(" -- ").unwrap_or(line.len()));
+        desk.attempt(&format!("{line} --json report.json --junit junit.xml{target}"));
+        assert!(standing == "failed" || desk.read("junit.xml").contains("the run is complete"), "{line}");
         let said = desk.run(&signed(&desk, ""), code).to_lowercase();
         assert!(said.contains(&format!("result        {standing}")), "{line}\n{said}");
         let badge = desk.read("badge.svg");
         assert!(badge.contains(standing) && !badge.contains("passed"), "{line}");
     }
+}
+
+#[test]
+fn nor_can_a_sample_or_a_failure_that_is_merely_marked_as_accepted() {
+    let desk = Desk::new();
+    desk.write("report.json", &PASSING.replacen('{', r#"{"cases": 7,"#, 1));
+    desk.says(&signed(&desk, ""), 3, "the fuzzer played 7 ");
+    assert!(!desk.read("badge.svg").contains("passed"));
+    desk.write("report.json", &PASSING.replace(r#""inconclusive""#, r#""fail", "baselined": true"#));
+    desk.says(&signed(&desk, ""), 1, "FAILED");
 }

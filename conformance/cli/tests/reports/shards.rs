@@ -74,3 +74,16 @@ fn only_every_shard_of_one_run_will_do() {
     desk.says("model check --shard 0/3", 2, "from 1/3 to 3/3");
     assert!(!desk.path("merged").exists());
 }
+
+#[test]
+fn shards_must_share_their_design_and_their_cases() {
+    let desk = Desk::new();
+    for (number, mode) in [(1, "strict"), (2, "permissive")] {
+        desk.write("mine.toml", &format!("extends = \"attestmcp\"\nclient.mode = \"{mode}\"\n"));
+        desk.attempt(&format!("model check mine.toml --shard {number}/2 --json model-{number}"));
+        let flags = format!("--seed 1 --cases {} --shard {number}/2 --json fuzz-{number}", 8 * number);
+        desk.attempt(&format!("fuzz server {flags} -- mcpassay reference server"));
+    }
+    desk.says("report merge model-1 model-2", 2, "`client.mode of mine.toml`");
+    desk.says("report merge fuzz-1 fuzz-2", 2, "`--cases`");
+}

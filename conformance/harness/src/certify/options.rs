@@ -82,6 +82,12 @@ impl FromStr for Tools {
 }
 
 impl Tools {
+    /// The entry for a report's `filters`, if this choice may leave out tools that are called by default.
+    pub fn filter(&self) -> Option<String> {
+        let Self::Named(names) = self else { return None };
+        Some(format!("--tools {}", if names.is_empty() { "none".into() } else { names.join(",") }))
+    }
+
     pub(crate) fn allow(&self, tool: &Value) -> bool {
         let Some(name) = tool["name"].as_str() else { return false };
         match self {

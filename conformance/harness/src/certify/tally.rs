@@ -14,7 +14,7 @@ use mcpassay_spec::{Profile, Revision, Role};
 use serde_json::Value;
 
 use super::excerpt::excerpt;
-use super::options::{Filter, Options, Tools, glob_set};
+use super::options::{Filter, Options, glob_set};
 use crate::Target;
 use crate::secrets::Secrets;
 use crate::target::quoted;
@@ -172,9 +172,7 @@ impl<'a> Tally<'a> {
         report.filters.extend(options.revisions.iter().map(|revision| format!("--revision {revision}")));
         report.filters.extend(options.only.iter().map(|glob| format!("--only {glob}")));
         report.filters.extend(options.scenario.iter().map(|name| format!("--scenario {name}")));
-        if let Tools::Named(names) = &options.tools {
-            report.filters.push(format!("--tools {}", if names.is_empty() { "none".into() } else { names.join(",") }));
-        }
+        report.filters.extend(options.tools.filter());
         report.filters.extend(matches!(options.shapes, Shapes::Draft(_)).then(|| "--schema".into()));
         report.shard = options.shard;
         report.cut_short = self.cut_short;

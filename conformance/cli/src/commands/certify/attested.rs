@@ -37,6 +37,7 @@ pub fn report(setup: Setup, options: &Options, flags: &[&str]) -> Result<Report>
     }
     let mut report = watched("attacking", async |_, stop| certify::run(&setup, &options.only, stop).await)?;
     report.filters.extend(options.only.iter().map(|glob| format!("--only {glob}")));
+    report.filters.extend(options.tools.filter());
     certify::note_commands(
         &mut report,
         &setup,

@@ -95,8 +95,13 @@ impl Outputs {
         ours.map(|(_, property)| property).collect()
     }
 
-    fn noted(&self, mut report: Report) -> Report {
+    /// A design's name does not show whether two shards read the same file, so a shard has its settings.
+    fn noted<'a>(&self, mut report: Report, designs: impl IntoIterator<Item = &'a Design>) -> Report {
         report.shard = self.sharding.shard;
+        for design in designs.into_iter().filter(|_| self.sharding.shard.is_some()) {
+            let settings = design.values().into_iter();
+            report.plan.extend(settings.map(|(key, value)| (format!("{key} of {}", design.name), value)));
+        }
         report
     }
 
@@ -119,7 +124,7 @@ impl Model {
                         .map(|(at, design)| check(design, outputs.dealt(properties, at), budget))
                         .collect()
                 });
-                let report = outputs.noted(search.noted(report(&checks)));
+                let report = outputs.noted(search.noted(report(&checks)), &designs);
                 let code = outputs.output.finish(&report)?;
                 if checks.len() > 1 && report.shard.is_none() {
                     output::print(&format!("\n{}", tables::matrix(&checks)));
@@ -140,7 +145,7 @@ impl Model {
             Self::Diff { old, new, search, outputs } => {
                 let (old, new) = (search.design(&old)?, search.design(&new)?);
                 let diff = search.run(|properties, budget| diff(&old, &new, outputs.dealt(properties, 0), budget));
-                let report = outputs.noted(search.noted(diff.report()));
+                let report = outputs.noted(search.noted(diff.report()), [&old, &new]);
                 output::print(&tables::diff(&diff, &report));
                 outputs.draw(&report)?;
                 outputs.output.store(&report)
@@ -149,7 +154,7 @@ impl Model {
                 let design = search.design(&design)?;
                 let ablated =
                     search.run(|properties, budget| ablate_shard(&design, properties, outputs.sharding.shard, budget));
-                let report = outputs.noted(search.noted(ablated.report()));
+                let report = outputs.noted(search.noted(ablated.report()), [&design]);
                 output::print(&tables::ablation(&ablated, &report, outputs.output.verbose));
                 outputs.draw(&report)?;
                 outputs.output.store(&report)

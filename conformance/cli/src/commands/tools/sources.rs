@@ -84,6 +84,8 @@ impl Sources {
             }
         };
         report.filters.extend(self.revision.iter().map(|revision| format!("--revision {revision}")));
+        report.filters.extend(self.target.server.iter().map(|name| format!("--server {name}")));
+        report.filters.extend(options.tools.filter());
         Ok(report)
     }
 
