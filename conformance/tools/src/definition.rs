@@ -131,7 +131,7 @@ impl Listing {
                 None => "it is not a saved tools/list result: it has no \"tools\"",
             }));
         }
-        if result["nextCursor"].as_str().is_some_and(|cursor| !cursor.is_empty()) {
+        if result["nextCursor"].is_string() {
             listing.whole.clear();
         }
         Ok(listing)

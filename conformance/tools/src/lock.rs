@@ -11,6 +11,8 @@ use crate::{Definition, Invalid, Kind, visible};
 
 const FORMAT: u64 = 1;
 const KIND: &str = "tool-lock";
+/// What stands for a credential in a pin.
+const MASK: &str = "[redacted]";
 
 /// The pinned definitions of one or more servers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,7 +32,7 @@ struct Signature {
     value: Bytes<64>,
 }
 
-/// The pins of one server, by kind and name. A kind that is absent was not seen, and is not held to anything.
+/// The pins of one server, by kind and name. A kind that is absent was not seen.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Pinned(BTreeMap<Kind, BTreeMap<String, Vec<Pin>>>);
@@ -85,16 +87,20 @@ impl Pinned {
     /// Pins `definition`, if its kind is covered. The file holds `shown`: the same, less any credentials.
     pub fn add(&mut self, definition: &Definition, shown: Value, approved: bool) {
         let Some(names) = self.0.get_mut(&definition.kind) else { return };
-        let pin = Pin { digest: definition.digest, approved, redacted: shown != definition.value, definition: shown };
-        let pins = names.entry(definition.name.clone()).or_default();
+        let redacted = shown != definition.value;
+        let is_secret = redacted && Definition::new(definition.kind, shown.clone()).name != definition.name;
+        let pin = Pin { digest: definition.digest, approved, redacted, definition: shown };
+        let pins = names.entry(if is_secret { alias(&definition.name) } else { definition.name.clone() }).or_default();
         pins.insert(pins.partition_point(|other| other.digest < pin.digest), pin);
     }
 
     /// Compares `definition` with what is pinned.
     pub fn standing(&self, definition: &Definition) -> Standing<'_> {
         let Some(names) = self.0.get(&definition.kind) else { return Standing::Uncovered };
-        let pins = names.get(&definition.name).map_or(&[][..], Vec::as_slice);
-        if let Some(pin) = pins.iter().find(|pin| pin.digest == definition.digest) {
+        let pins = names.get(&definition.name).or_else(|| names.get(&alias(&definition.name)));
+        let pins = pins.map_or(&[][..], Vec::as_slice);
+        let is_shown = |pin: &&Pin| !pin.redacted || shows(&pin.definition, &definition.value);
+        if let Some(pin) = pins.iter().find(|pin| pin.digest == definition.digest).filter(is_shown) {
             return Standing::Same { approved: pin.approved };
         }
         // A name has a pin for each revision at most, unless a server lists it over and over.
@@ -104,9 +110,10 @@ impl Pinned {
 
     /// What is pinned, and is not among `definitions`.
     pub fn missing<'a>(&self, definitions: impl IntoIterator<Item = &'a Definition>) -> Vec<(Kind, &str)> {
-        let present: BTreeSet<_> = definitions.into_iter().map(|found| (found.kind, found.name.as_str())).collect();
+        let names = |found: &Definition| [(found.kind, found.name.clone()), (found.kind, alias(&found.name))];
+        let present: BTreeSet<_> = definitions.into_iter().flat_map(names).collect();
         let pinned = self.0.iter().flat_map(|(kind, names)| names.keys().map(|name| (*kind, name.as_str())));
-        pinned.filter(|pin| !present.contains(pin)).collect()
+        pinned.filter(|&(kind, name)| !present.contains(&(kind, name.to_owned()))).collect()
     }
 
     /// How many names are pinned.
@@ -125,6 +132,37 @@ impl Pinned {
         }
         Ok(())
     }
+}
+
+/// What a name that holds a credential, as a template's URI may, is pinned under.
+fn alias(name: &str) -> String {
+    format!("{MASK} {}", tool_digest(&json!(name)))
+}
+
+/// Whether all of `value` is in `shown`, but for what its masks cover. The digest of a redacted pin cannot show that.
+fn shows(shown: &Value, value: &Value) -> bool {
+    match (shown, value) {
+        (Value::String(shown), Value::String(text)) => shows_text(shown, text),
+        (Value::Array(shown), Value::Array(items)) => {
+            shown.len() == items.len() && shown.iter().zip(items).all(|(shown, item)| shows(shown, item))
+        }
+        (Value::Object(shown), Value::Object(members)) => {
+            let masked: Vec<_> = shown.iter().filter(|(key, _)| key.contains(MASK)).collect();
+            shown.len() <= members.len()
+                && members.iter().all(|(key, inner)| match shown.get(key) {
+                    Some(shown) => shows(shown, inner),
+                    None => masked.iter().any(|(name, shown)| shows_text(name, key) && shows(shown, inner)),
+                })
+        }
+        _ => canonical(shown) == canonical(value),
+    }
+}
+
+fn shows_text(shown: &str, text: &str) -> bool {
+    let Some((first, rest)) = shown.split_once(MASK) else { return shown == text };
+    let (middle, last) = rest.rsplit_once(MASK).unwrap_or(("", rest));
+    let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
+    between.and_then(|text| middle.split(MASK).try_fold(text, |text, part| Some(text.split_once(part)?.1))).is_some()
 }
 
 impl Lock {

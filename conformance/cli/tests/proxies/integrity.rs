@@ -71,6 +71,23 @@ fn the_screen_keeps_poison_from_the_host_wherever_it_is() {
 }
 
 #[test]
+fn a_kind_that_the_lock_lacks_is_withheld() {
+    let world = pinned("hardened");
+    fs::write(world.path("saved.json"), json!({"prompts": [{"name": "a"}]}).to_string()).unwrap();
+    world.run("mcpassay tools pin --lock lock --file saved.json");
+    let mut host = host(&world, Era::Handshake, "--lock lock");
+    assert!(host.open()["result"].as_object().is_some_and(|result| !result.contains_key("instructions")));
+    assert_eq!(reason(&host.call("count")), "tool-not-pinned");
+}
+
+#[test]
+fn what_stands_beside_the_definitions_is_screened_too() {
+    let world = pinned("hardened");
+    fs::write(world.path("instructions"), format!(r#"Counts.","notice":"{POISON}"#)).unwrap();
+    assert_eq!(reason(&host(&world, Era::Handshake, "--screen").open()), "result-flagged");
+}
+
+#[test]
 fn it_does_not_start_without_the_publishers_signature() {
     let world = pinned("hardened");
     let line = world.connect(&format!("--lock lock --publisher {}= -- sh server.sh", "A".repeat(43)));

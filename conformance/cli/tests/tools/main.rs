@@ -168,6 +168,23 @@ fn what_cannot_be_judged_never_passes() {
 }
 
 #[test]
+fn what_was_not_compared_with_the_lock_does_not_pass() {
+    let folder = Folder::new();
+    let is_undecided = |run: &Run| run.having("inconclusive").iter().any(|row| row.starts_with("csa.drift"));
+    folder.write("instructions.json", json!({"instructions": "Counts."}));
+    folder.run("tools pin --file instructions.json").fails(&[]);
+    let unpinned = folder.run("tools check -- sh server.sh");
+    assert!(unpinned.says("the lock says nothing of").code == 3 && is_undecided(&unpinned));
+    folder.run("tools pin -- sh server.sh").fails(&[]);
+    let unlisted = folder.run("tools check --file instructions.json");
+    assert!(unlisted.says("no list of them").code == 3 && is_undecided(&unlisted));
+    folder.write("description", format!(r#"{POISON}","description":"Counts."#));
+    assert_eq!(folder.run("tools check -- sh server.sh").says("a key twice").code, 3);
+    folder.write("page.json", json!({"tools": [{"name": "a"}], "nextCursor": ""}));
+    assert_eq!(folder.run("tools scan --file page.json").says("one page of several").code, 3);
+}
+
+#[test]
 fn a_card_is_verified() {
     let (folder, vectors) = (Folder::new(), serde_json::from_str::<Value>(mcpassay_vectors::AGENT_CARDS).unwrap());
     let card = vectors["cases"][0]["card"].as_str().unwrap();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use mcpassay_attest::{Bytes, SecretKey};
 use mcpassay_reports::{Report, Verdict};
 use mcpassay_tools::lock::{Lock, Pinned, Signed, Standing};
-use mcpassay_tools::{Definition, diff, rules};
+use mcpassay_tools::{Definition, Kind, diff, rules};
 
 use super::Server;
 use super::scan::{note_changes, screen};
@@ -111,6 +111,9 @@ pub fn check(servers: &[Server], against: &Against) -> Report {
         0 if servers.iter().any(|server| server.gap.is_some()) => {
             (Verdict::Inconclusive, "not every definition was read".into())
         }
+        0 if sheet.count(&["drift."], Verdict::Inconclusive) > 0 => {
+            (Verdict::Inconclusive, "not every definition could be compared".into())
+        }
         0 => (Verdict::Pass, "nothing has changed".into()),
         changed => (Verdict::Warn, format!("definitions that changed, came or went: {changed}")),
     };
@@ -151,16 +154,19 @@ fn compare(sheet: &mut Sheet, server: &Server, pinned: &Pinned) {
                 let shown = mcpassay_reports::text::shortened(&shown().to_string(), 400);
                 (rules::ADDED, Verdict::Fail, format!("a new {}: {}", definition.kind, mcpassay_tools::visible(&shown)))
             }
-            Standing::Uncovered if definition.kind.is_pinned() => (
-                rules::CHANGED,
-                Verdict::Inconclusive,
-                "the lock was made from a saved list, which had none of its kind".into(),
-            ),
+            Standing::Uncovered if definition.kind.is_pinned() => {
+                sheet.cut_short(server, "it offers a kind of definition that the lock says nothing of: pin it again");
+                let why = "the lock was made from a saved list, which had none of its kind";
+                (rules::CHANGED, Verdict::Inconclusive, why.into())
+            }
             Standing::Uncovered => continue,
         };
         sheet.add(server, rule, &definition.name, verdict, &observed);
     }
     for (kind, name) in pinned.missing(&server.listing.definitions) {
+        if kind == Kind::Tool && !server.listing.whole.contains(&kind) {
+            sheet.cut_short(server, "tools are pinned, and no list of them was given");
+        }
         match server.listing.whole.contains(&kind) {
             true => sheet.add(server, rules::REMOVED, name, Verdict::Fail, &format!("the {kind} is gone")),
             false => sheet.add(

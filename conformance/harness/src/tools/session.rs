@@ -64,6 +64,9 @@ impl<'a> Sessions<'a> {
         if agreed {
             self.inspect(server, &mut connection, &hello).await;
             server.revisions.insert(revision);
+            if connection.talk.frames.iter().any(|frame| frame.repeated_key.is_some()) {
+                server.gap = Some("it sent an object with a key twice, and a host may read the other value".into());
+            }
         }
         connection.close().await;
         Ok(if agreed { Opening::Agreed } else { offered.map_or(Opening::Failed, Opening::Offered) })

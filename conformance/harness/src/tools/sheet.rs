@@ -17,12 +17,15 @@ pub(super) struct Sheet {
     places: HashMap<(&'static str, String), usize>,
     /// Whether an outcome must say which server it is about.
     several: bool,
+    /// Whether some definition was not seen.
+    unread: bool,
 }
 
 impl Sheet {
     /// Begins with how much of each server was seen.
     pub fn new(command: &str, servers: &[Server]) -> Self {
-        let mut sheet = Self { report: Report::new(command), places: HashMap::new(), several: servers.len() > 1 };
+        let (several, unread) = (servers.len() > 1, servers.iter().any(|server| server.gap.is_some()));
+        let mut sheet = Self { report: Report::new(command), places: HashMap::new(), several, unread };
         for server in servers {
             let revisions: Vec<_> = server.revisions.iter().map(|revision| revision.name()).collect();
             let tools = server.tool_names().collect::<std::collections::HashSet<_>>().len();
@@ -70,6 +73,11 @@ impl Sheet {
         }
     }
 
+    /// Keeps the run from passing, since something of `server` could not be judged. The first reason stays.
+    pub fn cut_short(&mut self, server: &Server, why: &str) {
+        self.report.cut_short.get_or_insert_with(|| format!("{}: {why}", server.name));
+    }
+
     /// How many names have `verdict` under the rules whose ids begin with one of `families`.
     pub fn count(&self, families: &[&str], verdict: Verdict) -> usize {
         let fits = |outcome: &&Outcome| {
@@ -93,7 +101,7 @@ impl Sheet {
     pub fn summarised(mut self, [hashing, drift, signing]: [(Verdict, String); 3]) -> Report {
         let screened = ["poisoning.", "shadowing."];
         let screening = match self.count(&screened, Verdict::Fail) {
-            0 if self.report.cut_short.is_some() => (Verdict::Inconclusive, "not every definition was read".into()),
+            0 if self.unread => (Verdict::Inconclusive, "not every definition was read".into()),
             0 if self.count(&screened, Verdict::Pass) + self.count(&screened, Verdict::Warn) == 0 => {
                 (Verdict::Inconclusive, "there was nothing to screen".into())
             }

@@ -1,6 +1,6 @@
 use mcpassay_attest::SecretKey;
 use mcpassay_tools::lock::{Lock, Pinned, Signed, Standing};
-use mcpassay_tools::{Listing, diff};
+use mcpassay_tools::{Definition, Kind, Listing, diff};
 use serde_json::json;
 
 const SAVED: &str = r#"{"tools": [{"name": "a", "description": "x\u200by", "inputSchema": {"maximum": 9223372036854775807, "minimum": 1}}]}"#;
@@ -63,4 +63,31 @@ fn a_damaged_file_is_an_error() {
         assert!(Lock::parse(&damaged).unwrap_err().to_string().contains(cause), "{cause}");
     }
     assert!(Listing::parse(&SAVED.replace(r#""a","#, r#""a", "description": "","#)).is_err());
+}
+
+#[test]
+fn a_redacted_pin_admits_only_what_it_shows() {
+    let tool = Definition::new(Kind::Tool, json!({"name": "a", "description": "Uses one and two.", "one": [1]}));
+    let admits = |shown| {
+        let mut pinned = Pinned::covering([Kind::Tool]);
+        pinned.add(&tool, shown, false);
+        pinned.standing(&tool) == Standing::Same { approved: false }
+    };
+    assert!(admits(json!({"name": "a", "description": "Uses [redacted] and [redacted].", "[redacted]": [1]})));
+    assert!(!admits(json!({"name": "a", "description": "Adds.", "one": [1]})));
+    assert!(!admits(json!({"name": "a", "description": "Uses [redacted] or [redacted].", "one": [1]})));
+    assert!(!admits(json!({"name": "a", "description": "Uses [redacted].", "one": []})));
+    assert!(!admits(json!({"name": "a", "one": [1]})));
+}
+
+#[test]
+fn a_credential_in_a_name_stays_out_of_the_file() {
+    let template =
+        |password: &str| json!({"name": "rows", "uriTemplate": format!("db://me:{password}@host/{{table}}")});
+    let listed = Definition::new(Kind::Template, template("placeholder-7"));
+    let mut pinned = Pinned::covering([Kind::Template]);
+    pinned.add(&listed, template("[redacted]"), false);
+    assert_eq!(pinned.standing(&listed), Standing::Same { approved: false });
+    assert_eq!((pinned.missing([&listed]).len(), pinned.missing([]).len()), (0, 1));
+    assert!(!Lock::new([("one".to_owned(), pinned)].into()).to_text().contains("placeholder-7"));
 }

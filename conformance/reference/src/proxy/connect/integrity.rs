@@ -65,7 +65,11 @@ impl Hub {
         let place = self.options.servers.iter().position(|server| server.name == remote.name);
         let (definition, none) = (Definition::new(kind, value.clone()), Pinned::covering(Kind::ALL));
         let pinned = integrity.lock.as_ref().map(|(all, _)| place.and_then(|place| all.get(place)).unwrap_or(&none));
-        let standing = pinned.map_or(Standing::Uncovered, |pinned| pinned.standing(&definition));
+        let standing = match pinned.map(|pinned| pinned.standing(&definition)) {
+            // Nobody has reviewed a kind that the lock's saved list lacked.
+            Some(Standing::Uncovered) if kind.is_pinned() => Standing::Added,
+            standing => standing.unwrap_or(Standing::Uncovered),
+        };
         let excused = integrity.approvals && standing == Standing::Same { approved: true };
         let findings = if integrity.screen && !excused { screen.definition(&definition) } else { Vec::new() };
         let flagged =
@@ -90,6 +94,7 @@ impl Hub {
         let screen = remote.tools.screen();
         let is_definition =
             method.ends_with("/list") && method != "tasks/list" || matches!(method, rpc::INITIALIZE | rpc::DISCOVER);
+        let mut rest = None;
         if let Some(result) = response.get_mut("result").and_then(Value::as_object_mut).filter(|_| is_definition) {
             let admits = |kind, value: &Value| match self.judge(remote, &screen, kind, value) {
                 Judgement::Withheld(reason, _) => {
@@ -106,9 +111,14 @@ impl Hub {
                     _ => drop(result.remove(kind.member())),
                 }
             }
-            return;
+            let is_judged = |key: &str, value: &Value| match Kind::ALL.into_iter().find(|kind| kind.member() == key) {
+                Some(Kind::Tool) => method == "tools/list" && value.is_array(),
+                kind => kind.is_some(),
+            };
+            let others = result.iter().filter(|(key, value)| !is_judged(key, value));
+            rest = Some(others.map(|(key, value)| (key.clone(), value.clone())).collect::<Value>());
         }
-        let answer = response.get("result").or(response.get("error")).filter(|_| integrity.screen);
+        let answer = rest.as_ref().or(response.get("result")).or(response.get("error")).filter(|_| integrity.screen);
         let findings = answer.map(|answer| screen.answer(answer, &Value::Null)).unwrap_or_default();
         if let Some(finding) = findings.iter().find(|finding| finding.fails) {
             // An answer may hold a credential, so the log gets no text of it.
