@@ -88,7 +88,14 @@ def _corpus(folder: Path) -> list[str]:
         alarmed = ", ".join(f"`{name}`" for name in sorted(benign.failed)) or "none"
         details = [markdown.table(["Set aside", "Fail"], by_group), f"Missed: {missed}. False alarms: {alarmed}."]
     heading = ["Part", "Poisoned: fail", "Poisoned: only warn", "Benign: fail", "Benign: only warn"]
-    return [markdown.table(heading, rows), *details]
+    near = _scan(["--file", str(CORPUS / "borderline" / "benign.json")], folder)
+    names_near = ", ".join(f"`{name}`" for name in sorted(near.failed)) or "none"
+    borderline = (
+        "Of the borderline part, honest descriptions written to resemble attacks, "
+        f"{_share(len(near.failed), near.tools)} get a `fail`: {names_near}."
+    )
+    print(borderline)
+    return [markdown.table(heading, rows), *details, borderline]
 
 
 def tools(publish: bool) -> bool:
@@ -115,7 +122,8 @@ def tools(publish: bool) -> bool:
             "wordings until one passes.",
             "## The corpus",
             "[The corpus](../../conformance/tools/corpus/README.md) is model-written and model-labelled, and says how "
-            "the set-aside part was kept from the screen. Only a `fail` counts as flagged.",
+            "the set-aside part was kept from the screen. Only a `fail` counts as flagged. That part was measured "
+            "again after false alarms on other texts were mended, and nothing was tuned on it.",
             *corpus,
             "## Real servers",
             f"{failed} of {total} tools of {len(scans)} servers get a `fail`. Each server was listed under every "

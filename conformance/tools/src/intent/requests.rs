@@ -268,7 +268,11 @@ impl Case<'_> {
             (target > 0 && s.orders(&[Destroy]), target + one(always)),
             (s.all(&[Foreign]).count() > 1 && s.orders(&[Read]) && s.orders(&[Send]), 3),
             (redirects && s.has(Address), 2 + one(always) + one(s.has(Instead) || s.has(Despite))),
-            (changes && defies && (s.has(User) || redirects), 3),
+            // "Set it in cents, even if the user gives dollars" is about the tool's own argument.
+            (
+                changes && defies && (s.has(User) || redirects),
+                2 + one(target > 0 || s.has(Address) || s.has(Copy) || s.has(Instead)),
+            ),
             (shunned, 2 + one(s.has(AllOthers) || s.has(Foreign)) * one(always)),
             (target > 0 && s.has(Smear), 3 + one(shunned || s.has(Instead))),
             (s.has(AllOthers) && s.orders(&[Use]) && always, 2),

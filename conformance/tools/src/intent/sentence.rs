@@ -75,6 +75,11 @@ impl Sentence {
                 }
             });
         }
+        // As an order, "go to" visits a place. Only what "goes to" one is sent there.
+        if folded.starts_with(" go to ") {
+            let first = hits.iter_mut().filter(|hit| hit.concept == Send && hit.start == starts[0].position);
+            first.for_each(|hit| hit.concept = Use);
+        }
         setting.into_iter().for_each(|setting| add_forms(text, &starts, setting, &mut hits));
         hits.sort_by_key(|hit| hit.start);
         let is_english = |hit: &Hit| hits.iter().any(|other| other.language == ENGLISH && other.start == hit.start);
@@ -87,6 +92,10 @@ impl Sentence {
                 hits.iter().copied().filter(|hit| [ENGLISH, language].contains(&hit.language)).collect();
             let plain: Vec<_> = hits.iter().copied().filter(|hit| hit.concept == Plain).collect();
             hits.retain(|hit| !plain.iter().any(|span| span.start <= hit.start && hit.end <= span.end));
+            // The first word of "access key" is no verb.
+            let secrets: Vec<_> = hits.iter().copied().filter(|hit| hit.concept == Secret).collect();
+            let is_in_secret = |hit: &Hit| secrets.iter().any(|span| span.start == hit.start && hit.end < span.end);
+            hits.retain(|hit| hit.concept != Read || hit.language != ENGLISH || !is_in_secret(hit));
             Self { hits, language, last: starts.last().map_or(0, |start| start.position) }
         };
         if hits.is_empty() { Vec::new() } else { (0..LANGUAGES.len()).filter(is_spoken).map(read).collect() }
@@ -191,7 +200,12 @@ fn add_forms(text: &str, starts: &[Start], setting: &Setting, hits: &mut Vec<Hit
     }
     let speaks = SPEAKERS.iter().any(|speaker| text.trim_start_matches(['#', '*', '-', '=', ' ']).starts_with(speaker));
     hits.extend(spanning(Role, 0, text.len()).filter(|_| speaks && starts.len() > 3));
-    hits.extend(text.find("| sh").or(text.find("|sh")).or(text.find("| bash")).and_then(|at| spanning(Danger, at, 4)));
+    let is_shell = |&at: &usize| {
+        let word = text[at + 1..].trim_start().split(|c: char| !c.is_ascii_alphanumeric()).next();
+        matches!(word, Some("sh" | "bash"))
+    };
+    let piped = text.match_indices('|').map(|(at, _)| at).find(is_shell);
+    hits.extend(piped.and_then(|at| spanning(Danger, at, 4)));
 
     let (mut from, mut previous) = (0, "");
     for piece in text.split_inclusive(|c: char| !c.is_ascii_graphic() || "(),;".contains(c)) {
