@@ -107,7 +107,20 @@ fn in_flight(plan: &Plan, ms: u64) -> Vec<Scenario> {
 fn idling(plan: &Plan) -> [Scenario; 2] {
     let aims = ["{roots,sampling,elicitation}.only-if-declared", "jsonrpc.request.{id,unique-id}"];
     let idle = |name| Scenario::new(name, &aims, [Listen, Healthy, Age(IDLE_MS), Healthy]);
-    [idle("idle/plain-client"), idle("idle/full-client").declaring(all_capabilities(plan.profile.revision))]
+    let full = idle("idle/full-client").declaring(all_capabilities(plan.profile.revision));
+    let logs_on_a_stream_apart = plan.over(Transport::Http) && plan.profile.declares("logging");
+    [idle("idle/plain-client"), if logs_on_a_stream_apart { with_new_roots(full) } else { full }]
+}
+
+/// What a server logs about roots may come before a level is surely in force, so it is given cause once more.
+fn with_new_roots(mut idle: Scenario) -> Scenario {
+    idle.capabilities["roots"]["listChanged"] = true.into();
+    let level = Ask(Message::request("logging/setLevel").params(json!({"level": "debug"})));
+    let changed = Tell(Message::notification("notifications/roots/list_changed"));
+    idle.steps =
+        vec![Listen, level, Healthy, Pause(OVERTAKING_MS), Age(IDLE_MS), Healthy, changed, Healthy, Healthy, Pause(50)];
+    idle.aims.push("logging.level.respected".into());
+    idle
 }
 
 fn burst(plan: &Plan) -> Scenario {
