@@ -241,3 +241,52 @@ fn a_call_that_a_busy_machine_held_up_once_is_not_slow() {
     script.answer(raced, 200, &result(102, json!({"content": []})));
     assert_eq!(script.finding("cancellation.no-response"), None);
 }
+
+#[test]
+fn a_malformed_optional_member_may_be_ignored() {
+    let ignorable = [json!({"cursor": null}), json!({"_meta": {"progressToken": []}})];
+    for (params, finding) in ignorable.map(|it| (it, None)).into_iter().chain([(json!({"cursor": 7}), Some(Broke))]) {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.ask(&request(101, "tools/list", params), &result(101, json!({"tools": []})));
+        assert_eq!(script.finding("jsonrpc.params.refused"), finding);
+    }
+}
+
+#[test]
+fn silence_on_malformed_metadata_has_another_reading() {
+    for (params, finding) in [(json!({"_meta": {"progressToken": []}}), Doubt), (json!({"cursor": 7}), Broke)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.ask(&request(101, "tools/list", params), &Value::Null);
+        script.ask(&ping(102), &result(102, json!({})));
+        script.push(What::GaveUp { call: Some(2), waited_ms: 100 });
+        assert_eq!(script.finding("jsonrpc.params.answered"), Some(finding));
+    }
+}
+
+#[test]
+fn an_unusual_request_is_blamed_only_where_its_usual_form_is_served() {
+    for (method, finding) in [("tasks/list", None), ("tools/list", Some(Broke))] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.ask(&request(101, method, json!({})), &error(101, -32601));
+        assert_eq!(script.finding("accepts.empty-params"), finding);
+    }
+}
+
+#[test]
+fn a_client_is_ready_from_the_first_time_that_it_says_so() {
+    let mut script = Script::opened(V2025_11_25, Stdio);
+    script.line(Server, &request("asked", "roots/list", Value::Null));
+    script.line(Client, &notification("notifications/initialized", Value::Null));
+    assert_eq!(script.finding("lifecycle.initialized.no-early-request"), None);
+}
+
+#[test]
+fn an_elicitation_stays_known_after_a_second_handshake() {
+    for (completed, finding) in [("given", Held), ("other", Broke)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.line(Server, &request("asked", "elicitation/create", json!({"elicitationId": "given"})));
+        script.line(Server, &notification("notifications/elicitation/complete", json!({"elicitationId": completed})));
+        script.ask(&request(101, "initialize", json!({})), &error(101, -32600));
+        assert_eq!(script.finding("elicitation.complete.known-id"), Some(finding));
+    }
+}

@@ -26,6 +26,11 @@ pub(crate) enum Standing {
 }
 
 impl Standing {
+    /// Whether no replay showed it.
+    pub(super) fn is_missed(self) -> bool {
+        matches!(self, Self::Replayed { shown: 0, .. })
+    }
+
     pub(super) fn is_confirmed(self) -> bool {
         matches!(self, Self::Replayed { shown, runs } if shown == runs)
     }

@@ -29,7 +29,7 @@ pub(super) struct Inquiry<'a, S: Subject> {
 type Shown<S> = (<S as Subject>::Case, Found);
 
 impl<S: Subject> Inquiry<'_, S> {
-    pub async fn conclude(mut self, mut first: Found, suspects: Vec<S::Case>) -> Result<Option<Found>, Error> {
+    pub async fn conclude(mut self, first: Found, suspects: Vec<S::Case>) -> Result<Option<Found>, Error> {
         let mut runs = 0;
         for suspect in suspects {
             for attempt in 0..TRIES {
@@ -39,19 +39,16 @@ impl<S: Subject> Inquiry<'_, S> {
                 let large = (suspect, found);
                 let small = self.shrink(large.clone(), attempt + 1).await?;
                 let shrunk = small.1.case != large.1.case;
-                let confirmed = self.confirm(small).await?;
+                let mut confirmed = self.confirm(small).await?;
                 // Shrinking plays on a program that has a past, which may have done the work of the steps that went.
-                return match confirmed.standing {
-                    Standing::Replayed { shown: 0, .. } if shrunk => self.confirm(large).await.map(Some),
-                    _ => Ok(Some(confirmed)),
-                };
+                if shrunk && confirmed.standing.is_missed() {
+                    confirmed = self.confirm(large).await?;
+                }
+                confirmed.sighting.unsure = first.sighting.unsure;
+                return Ok(weighed(confirmed));
             }
         }
-        first.standing = Standing::Replayed { shown: 0, runs };
-        if !first.sighting.is_fatal() {
-            first.sighting.verdict = Verdict::Warn;
-        }
-        Ok((!first.sighting.unsure).then_some(first))
+        Ok(weighed(Found { standing: Standing::Replayed { shown: 0, runs }, ..first }))
     }
 
     async fn shows(&mut self, case: &S::Case, like: &Sighting, fresh: bool) -> Result<Option<Found>, Error> {
@@ -87,12 +84,20 @@ impl<S: Subject> Inquiry<'_, S> {
 
     async fn confirm(&mut self, (case, mut found): Shown<S>) -> Result<Found, Error> {
         let (began, mut shown, mut runs) = (Instant::now(), 0, 0);
+        let mut reuses = true;
         while runs < if shown == runs { CONFIRMING_RUNS } else { RATE_RUNS } {
-            // Until a new program has shown it, a used one proves little.
-            let fresh = shown == 0 && (runs > 0 || !self.has_sibling);
-            if let Some(again) = self.shows(&case, &found.sighting, fresh).await? {
-                found = if shown == 0 { again } else { found };
-                shown += 1;
+            let fresh = !reuses || (runs == 0 && !self.has_sibling);
+            let again = self.shows(&case, &found.sighting, fresh).await?;
+            reuses &= again.is_some();
+            match again {
+                Some(again) if shown == 0 => (found, shown) = (again, 1),
+                Some(_) => shown += 1,
+                // Some things happen once in a session, so a miss on a used program says nothing of the rate.
+                None if !fresh => {
+                    (shown, runs) = (0, 0);
+                    continue;
+                }
+                None => {}
             }
             runs += 1;
             if began.elapsed() > PHASE_TIME {
@@ -101,4 +106,12 @@ impl<S: Subject> Inquiry<'_, S> {
         }
         Ok(Found { standing: Standing::Replayed { shown, runs }, ..found })
     }
+}
+
+/// What is left of `found`, given how its replays went.
+fn weighed(mut found: Found) -> Option<Found> {
+    if found.standing.is_missed() && !found.sighting.is_fatal() {
+        found.sighting.verdict = Verdict::Warn;
+    }
+    (!(found.standing.is_missed() && found.sighting.unsure)).then_some(found)
 }

@@ -198,10 +198,7 @@ impl<S: Subject> Shared<'_, S> {
 
     fn is_news(&self, sighting: &Sighting) -> bool {
         let key = sighting.key();
-        let is_settled = |known: &Found| {
-            let missed = matches!(known.standing, Standing::Replayed { shown: 0, .. });
-            known.sighting.verdict <= sighting.verdict && !missed
-        };
+        let is_settled = |known: &Found| known.sighting.verdict <= sighting.verdict && !known.standing.is_missed();
         if self.found.borrow().get(&key).is_some_and(is_settled) || self.pending.borrow().contains(&key) {
             return false;
         }

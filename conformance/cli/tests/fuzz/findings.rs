@@ -1,0 +1,80 @@
+//! What becomes of a finding: it is confirmed, shrunk, saved and replayed, or else known.
+
+use mcpassay_reports::Verdict;
+use serde_json::{Value, json};
+
+use crate::support::Running;
+use crate::{Folder, HTTP, LEGACY, STDIO, alarms};
+
+const CRASH: &str = "mcpassay-findings/survives.bad-json.2025-11-25.json";
+
+#[test]
+fn a_crash_becomes_one_step_that_replays_and_the_search_goes_on() {
+    for server in [STDIO, HTTP] {
+        let (folder, faulty) = (Folder::new(), format!("{server} --fault crashes-on-bad-json"));
+        let run = folder.run(&format!("{LEGACY} --cases 80 {faulty}"));
+        assert_eq!((run.code, run.report().cases), (Some(1), Some(80)), "{}{}", run.stdout, run.stderr);
+        assert_eq!(alarms(&run), ["survives.bad-json"], "{}", run.stdout);
+        assert!(run.stdout.contains("[1 step; confirmed: 3 of 3 replays]"), "{}", run.stdout);
+
+        let again = run.report().results.into_iter().find(|outcome| outcome.verdict == Verdict::Fail).unwrap();
+        let replayed = folder.run(again.reproduce.strip_prefix("mcpassay ").unwrap());
+        assert_eq!((replayed.code, alarms(&replayed)), (Some(1), alarms(&run)), "{}", replayed.stderr);
+        let mended = folder.run(&format!("replay mcpassay-findings {server}"));
+        assert_eq!((mended.code, mended.verdict("survives.bad-json")), (Some(0), Verdict::Pass));
+        let offline = folder.run(&format!("replay {}", CRASH.replace('/', "/transcripts/")));
+        assert_eq!((offline.code, alarms(&offline)), (Some(1), alarms(&run)), "{}", offline.stderr);
+        folder.0.assert_nothing_is_left();
+    }
+}
+
+#[test]
+fn a_server_that_we_did_not_start_is_lost_with_its_finding_kept() {
+    let (folder, server) = (Folder::new(), Running::start(&["--fault", "crashes-on-bad-json"]));
+    let run = folder.run(&format!("{LEGACY} --cases 2000 --url {}", server.url));
+    assert_eq!((run.code, alarms(&run)), (Some(1), vec!["survives.bad-json".into()]), "{}", run.stdout);
+    assert!(run.report().cut_short.unwrap().contains("restarted") && folder.path(CRASH).exists());
+}
+
+#[test]
+fn a_known_finding_neither_fails_nor_ends_the_search() {
+    let folder = Folder::new();
+    let known = json!({"format": 1, "accepted": [{"id": "survives.bad-json"}]});
+    std::fs::write(folder.path("known.json"), known.to_string()).unwrap();
+    let flags = "--cases 80 --max-findings 1 --baseline known.json";
+    let run = folder.run(&format!("{LEGACY} {flags} {STDIO} --fault crashes-on-bad-json"));
+    assert_eq!((run.code, run.report().cases), (Some(0), Some(80)), "{}", run.stdout);
+    assert_eq!(run.verdict("survives.bad-json"), Verdict::Fail);
+    assert!(!folder.path("mcpassay-findings").exists());
+}
+
+#[test]
+fn a_saved_transcript_holds_no_secret() {
+    let folder = Folder::new();
+    // The result that holds the environment is sent twice, so it is the evidence.
+    let twice = "mcpassay reference server | while IFS= read -r it; do printf \"%s\\n\" \"$it\"; case $it in *SERVICE_TOKEN*) printf \"%s\\n\" \"$it\";; esac; done";
+    let flags = "--cases 200 --jobs 1 --max-findings 1 --only jsonrpc.response.once --tools show_environment";
+    let run = folder.run(&format!("{LEGACY} {flags} -- sh -c '{twice}'"));
+    let transcript = folder.read("mcpassay-findings/transcripts/jsonrpc.response.once.2025-11-25.json");
+    assert!(transcript.contains("SERVICE_TOKEN=[redacted]"));
+    assert!(![transcript, run.stdout, run.json].concat().contains("hunter2"));
+}
+
+#[test]
+fn a_file_is_refused_with_its_cause() {
+    let folder = Folder::new();
+    let call = json!({"method": "tools/call", "id": "fresh", "params": {"name": "write_mark"}, "edits": []});
+    let case = |steps: Value| json!({"revision": "2025-11-25", "start": "shared", "capabilities": {}, "times": 1, "steps": steps});
+    let file = |case: Value| json!({"format": 1, "fuzz": "server", "case": case});
+    for (file, server, cause) in [
+        (file(case(json!([{"ask": call}]))), STDIO, "--tools"),
+        (file(case(json!([{"pause": 86_400_000}]))), STDIO, "a minute"),
+        (file(case(json!(["dance"]))), STDIO, "dance"),
+        (file(case(json!([]))), "", "name the server"),
+        (json!({"format": 2, "fuzz": "server"}), STDIO, "format 2"),
+        (json!({"format": 1, "fuzz": "transcript", "case": {}}), "", "damaged"),
+    ] {
+        std::fs::write(folder.path("file.json"), file.to_string()).unwrap();
+        folder.run(&format!("replay file.json {server}")).could_not_run(&[cause]);
+    }
+}
