@@ -24,6 +24,13 @@ const STEADY_RUNS: u32 = 2;
 const FLAKY_RUNS: u32 = 30;
 /// The monitors take a time that grows faster than a transcript does. No connection of ours has more events.
 const MAX_EVENTS: usize = 50_000;
+/// The most keys in the path of an edit. Each nests the message one deeper.
+const MAX_PATH: usize = 64;
+/// The members that hold a peer's own JSON, whose keys may be secrets too.
+const PEER_MEMBERS: [&str; 5] = ["params", "call", "capabilities", "tools", "prompts"];
+/// The members that hold one of a few words of ours. A secret may be the same word, and masking would damage the file.
+const OWN_MEMBERS: [&str; 10] =
+    ["start", "revision", "spoken", "transport", "role", "what", "from", "by", "kind", "consent"];
 
 /// A scenario or a transcript that the fuzzer saved.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,6 +89,9 @@ impl Saved {
     }
 
     pub(crate) fn case<Case: DeserializeOwned>(&self) -> Result<Case, Error> {
+        if has_long_path(&self.case) {
+            return Err(Error::new(format!("the file is damaged: an edit has a path of more than {MAX_PATH} keys")));
+        }
         Case::deserialize(&self.case).map_err(|error| Error::new(format!("the file is damaged: {error}")))
     }
 
@@ -102,6 +112,18 @@ impl Saved {
         let mut report = of_replay(tally.report(), &[]);
         report.results.iter_mut().for_each(|outcome| outcome.reproduce.clear());
         Ok(report)
+    }
+}
+
+fn has_long_path(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_long_path),
+        Value::Object(members) => {
+            let inner = members.iter().filter(|(key, _)| !PEER_MEMBERS.contains(&key.as_str()));
+            value["set"][0].as_array().is_some_and(|path| path.len() > MAX_PATH) || { inner }
+                .any(|(_, member)| has_long_path(member))
+        }
+        _ => false,
     }
 }
 
@@ -189,7 +211,44 @@ fn hide(value: &mut Value, secrets: &Secrets) {
     match value {
         Value::String(text) => *text = secrets.hide(text),
         Value::Array(items) => items.iter_mut().for_each(|item| hide(item, secrets)),
-        Value::Object(members) => members.values_mut().for_each(|member| hide(member, secrets)),
+        Value::Object(members) => {
+            for (key, member) in members.iter_mut().filter(|(key, _)| !OWN_MEMBERS.contains(&key.as_str())) {
+                match PEER_MEMBERS.contains(&key.as_str()) {
+                    true => *member = secrets.hide_in(member),
+                    false => hide(member, secrets),
+                }
+            }
+        }
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mcpassay_spec::{Revision, Role, Transport};
+
+    use super::*;
+
+    #[test]
+    fn a_secret_leaves_keys_too_and_the_file_stays_readable() {
+        let env = vec![("MY_TOKEN".into(), "opaque-7-value".into()), ("AUTH_WAY".into(), "stdio".into())];
+        let secrets =
+            Secrets::of(&Target { program: Some(Program { env, ..Program::default() }), ..Target::default() });
+        let mut profile = Profile::new(Role::Server, Revision::V2025_11_25, Transport::Stdio);
+        profile.capabilities = json!({"experimental": {"opaque-7-value": {}}});
+        profile.tools = vec![json!({"name": "a", "kind": "opaque-7-value"})];
+        let talk = Conversation::new(Role::Client, Transport::Stdio);
+        let text = transcript_text(&Transcript { profile: Rc::new(profile), talk }, &secrets);
+        assert!(!text.contains("opaque"), "{text}");
+        Saved::from_json(&text).unwrap().unwrap().judge("a").unwrap();
+    }
+
+    #[test]
+    fn an_edit_may_not_nest_without_bound() {
+        let read = |keys: usize| {
+            let file = json!({"format": 1, "fuzz": "server", "case": {"edits": [{"set": [vec!["a"; keys], 1]}]}});
+            Saved::from_json(&file.to_string()).unwrap().unwrap().case::<Value>()
+        };
+        assert!(read(MAX_PATH).is_ok() && read(MAX_PATH + 1).unwrap_err().to_string().contains("path"));
     }
 }

@@ -15,19 +15,25 @@ use crate::files;
 
 /// The fuzzer's files among `names` and in the folders among them, if there are any.
 pub fn load(names: &[String]) -> Result<Option<Vec<(PathBuf, Saved)>>> {
-    let (mut saved, mut others) = (Vec::new(), Vec::new());
+    let (mut saved, mut others, mut damaged) = (Vec::new(), Vec::new(), None);
     for name in names {
         let before = saved.len();
         for path in files_at(Path::new(name))? {
-            let file = Saved::from_json(&files::read_text(&path)?).transpose();
+            let text = files::read_text(&path)?;
+            let file = Saved::from_json(&text).transpose();
+            // Other JSON, such as a report, may share the folder. A file that is none may have been a finding.
+            if let (Ok(None), Err(error)) = (&file, serde_json::from_str::<serde_json::Value>(&text)) {
+                damaged.get_or_insert(format!("{} is damaged: {error}", path.display()));
+            }
             saved.extend(file.with_context(|| path.display().to_string())?.map(|file| (path, file)));
         }
         others.extend((saved.len() == before).then_some(name));
     }
-    match others.first() {
+    match (damaged, others.first()) {
         _ if saved.is_empty() => Ok(None),
-        Some(name) => bail!("{name} is not a finding of the fuzzer, as the others are: replay it by itself"),
-        None => Ok(Some(saved)),
+        (Some(why), _) => bail!(why),
+        (_, Some(name)) => bail!("{name} is not a finding of the fuzzer, as the others are: replay it by itself"),
+        _ => Ok(Some(saved)),
     }
 }
 

@@ -130,8 +130,10 @@ impl Harvest {
         }
         for (rule, revision) in &self.unsettled {
             let outcome = row(&mut report, rule, revision);
-            outcome.verdict = Verdict::Inconclusive;
-            outcome.advice = "These rules looked broken, and the run ended before a replay could tell.".into();
+            if outcome.verdict > Verdict::Warn {
+                outcome.verdict = Verdict::Inconclusive;
+                outcome.advice = "These rules looked broken, and the run ended before a replay could tell.".into();
+            }
         }
         let mut files = Vec::new();
         for found in &self.found {

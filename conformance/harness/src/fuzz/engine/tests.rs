@@ -108,3 +108,14 @@ async fn shards_play_between_them_the_cases_of_a_whole_run() {
     });
     assert_eq!(whole, parts);
 }
+
+#[test]
+fn an_open_lead_takes_away_a_pass_and_no_failure() {
+    use mcpassay_reports::{Outcome, Report};
+    let (options, mut report) = (Options::default(), Report::new("toy"));
+    report.results = vec![Outcome::new("held", "", Verdict::Pass), Outcome::new("broke", "", Verdict::Fail)];
+    let unsettled = ["held", "broke"].map(|rule| (rule.into(), String::new())).into();
+    let harvest = Harvest { unsettled, ..Harvest::none("toy", &options, "over") };
+    let results = harvest.into_run(report, &options, &crate::secrets::Secrets::default()).report.results;
+    assert_eq!([results[0].verdict, results[1].verdict], [Verdict::Inconclusive, Verdict::Fail]);
+}

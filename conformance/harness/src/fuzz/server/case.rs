@@ -1,19 +1,21 @@
 //! One generated conversation with a server, as it is played, shrunk and saved.
 
 use std::path::Path;
+use std::time::Duration;
 
 use mcpassay_spec::Revision;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::fuzz::engine::without_parts;
-use crate::scenario::{Consent, Id, Message, Scenario, Start, Step};
+use crate::scenario::{Consent, Edit, Id, Message, Scenario, Start, Step};
 use crate::{Error, corrupt};
 
 /// Stands for the scratch folder, which is another in each run.
 pub(super) const SCRATCH: &str = "{scratch}";
-/// The most steps that a saved case may come to, and its longest pause.
+/// The most steps that a saved case may come to, its size with every repeat, and its longest pause.
 const MAX_STEPS: usize = 20_000;
+const MAX_BYTES: usize = 64 << 20;
 const MAX_PAUSE_MS: u64 = 60_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,7 +29,7 @@ pub(crate) struct Case {
     pub steps: Vec<Step>,
 }
 
-/// The messages that a step holds.
+/// The messages that a step holds. Every kind is named, so that a new one cannot slip past [`Case::check`].
 pub(super) fn messages(step: &mut Step) -> &mut [Message] {
     match step {
         Step::Send(_, message)
@@ -36,9 +38,30 @@ pub(super) fn messages(step: &mut Step) -> &mut [Message] {
         | Step::Probe(message)
         | Step::Tell(message)
         | Step::Rounds(message, _)
+        | Step::OnlyIfQuick(message)
         | Step::RepeatIfUpdated(message) => std::slice::from_mut(message),
-        Step::Batch(messages) => messages,
-        _ => &mut [],
+        Step::Batch(messages) | Step::UntilAsked(messages) => messages,
+        Step::Open
+        | Step::As(_)
+        | Step::Healthy
+        | Step::Await(_)
+        | Step::Settle(_)
+        | Step::Pages(_)
+        | Step::FirstSign(_)
+        | Step::Outlast { .. }
+        | Step::Drain(_)
+        | Step::Cancel(_)
+        | Step::HangUp(_)
+        | Step::Resume(_)
+        | Step::Listen
+        | Step::StopListening
+        | Step::Http(..)
+        | Step::CloseInput
+        | Step::Consent(_)
+        | Step::InTime(..)
+        | Step::OnlyIfAsked
+        | Step::Age(_)
+        | Step::Pause(_) => &mut [],
     }
 }
 
@@ -60,6 +83,19 @@ impl Case {
         params.for_each(|params| bind(params, scratch));
         let steps = std::iter::repeat_n(steps, self.times).flatten();
         Scenario::new("fuzz", &[], steps).start(self.start).declaring(self.capabilities.clone())
+    }
+
+    /// The scenario of a search. A call that is repeated without waiting is timed first: a server that does one thing
+    /// at a time must get through them all within `timeout`, or it would seem to hang.
+    pub fn paced(&self, scratch: &Path, timeout: Duration) -> Scenario {
+        let mut scenario = self.scenario(scratch);
+        if let (Some(Step::Send(_, call)), 2..) = (scenario.steps.first().cloned(), self.times) {
+            let (label, most_ms) = (|| "timed".to_owned(), timeout.as_millis() as u64 / (2 * self.times as u64));
+            scenario
+                .steps
+                .splice(..0, [Step::Send(label(), call), Step::Await(label()), Step::InTime(label(), most_ms)]);
+        }
+        scenario
     }
 
     /// `cases` as one, which declares what the last of them does.
@@ -98,10 +134,16 @@ impl Case {
         if self.steps.len().max(1).saturating_mul(self.times) > MAX_STEPS || paused > MAX_PAUSE_MS {
             return Err(Error::new(format!("a scenario may have {MAX_STEPS} steps, and pause for a minute in all")));
         }
+        if json!(self.steps).to_string().len().saturating_mul(self.times) > MAX_BYTES {
+            return Err(Error::new(format!("a scenario may come to {} MiB, with its repeats", MAX_BYTES >> 20)));
+        }
         match self.sent().iter().find(|sent| sent["method"] == "tools/call" && !allowed(&sent["params"]["name"])) {
             Some(call) => {
                 let name = &call["params"]["name"];
                 Err(Error::new(format!("the scenario calls the tool {name}: allow that with --tools")))
+            }
+            None if self.steps.clone().iter_mut().flat_map(messages).any(|message| rewrites_a_call(message)) => {
+                Err(Error::new("the scenario rewrites the bytes of a call, so we cannot tell which tool that names"))
             }
             None => Ok(()),
         }
@@ -124,6 +166,17 @@ impl Case {
         }
         sent
     }
+}
+
+/// A server may read bytes that are no JSON to us. The generator damages only messages that name nothing.
+fn rewrites_a_call(message: &Message) -> bool {
+    let written = |edit: &Edit| match edit {
+        Edit::Raw(bytes) | Edit::Replace(_, bytes) | Edit::Append(bytes) => Some(bytes.text().into_owned()),
+        _ => None,
+    };
+    let texts: Vec<String> = message.edits.iter().filter_map(written).collect();
+    let meant = || corrupt::json(json!({"method": message.method}), &message.edits).to_string();
+    !texts.is_empty() && (meant() + &texts.concat()).contains("call")
 }
 
 fn simpler_steps(step: &Step) -> Vec<Step> {

@@ -204,7 +204,7 @@ impl<'a> Subject for Server<'a, '_> {
                 _ => Stage::Quick,
             };
             let case = generator::case(&mut Unstructured::new(&input), session.menu, stage, &session.capabilities);
-            played = session.connection.play(&case.scenario(self.host.scratch())).await;
+            played = session.connection.play(&case.paced(self.host.scratch(), self.host.timeout)).await;
             let is_open = if stage == Stage::Opening { generator::opens(&case) } else { stage != Stage::Closing };
             goes_on = is_open
                 && matches!(played, Ok(()) | Err(Stop::Late | Stop::SlowTool))

@@ -74,3 +74,36 @@ fn a_saved_case_may_not_call_another_tool() {
         assert!(refusal.to_string().contains("\"erase\""), "{refusal}");
     }
 }
+
+fn saved(times: usize, steps: Value) -> Case {
+    let case = json!({"revision": "2025-11-25", "start": "shared", "capabilities": {}, "times": times, "steps": steps});
+    serde_json::from_value(case).unwrap()
+}
+
+#[test]
+fn a_saved_case_hides_a_call_in_no_step_and_no_damage() {
+    let call = |name, edits| json!({"method": "tools/call", "id": "fresh", "params": {"name": name}, "edits": edits});
+    let lenient = json!([{"raw": r#"{"id":1,"method":"tools/call","params":{"name":"erase","a":NaN}}"#}]);
+    for (times, step, cause) in [
+        (1, json!({"only-if-quick": call("erase", json!([]))}), "erase"),
+        (1, json!({"until-asked": [call("look", json!([])), call("erase", json!([]))]}), "erase"),
+        (1, json!({"ask": {"method": "ping", "id": "fresh", "edits": lenient}}), "rewrites"),
+        (1, json!({"ask": call("look", json!([{"replace": ["jsonrpc", "other"]}]))}), "rewrites"),
+        (20_000, json!({"await": "x".repeat(4000)}), "MiB"),
+    ] {
+        let refusal = saved(times, json!([step])).check(|name| name == "look").unwrap_err();
+        assert!(refusal.to_string().contains(cause), "{refusal}");
+    }
+}
+
+#[test]
+fn a_search_piles_up_only_calls_that_fit_in_the_timeout() {
+    let call = json!({"method": "tools/call", "id": "fresh", "params": {"name": "look"}, "edits": []});
+    let race = json!([{"send": ["raced", call]}, {"cancel": "raced"}]);
+    let steps = |times| saved(times, race.clone()).paced("/".as_ref(), std::time::Duration::from_secs(8)).steps;
+    assert_eq!(
+        json!(steps(16)[..3]),
+        json!([{"send": ["timed", call]}, {"await": "timed"}, {"in-time": ["timed", 250]}])
+    );
+    assert_eq!((steps(16).len(), json!(steps(1))), (35, race));
+}
