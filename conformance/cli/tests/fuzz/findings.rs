@@ -78,3 +78,14 @@ fn a_file_is_refused_with_its_cause() {
         folder.run(&format!("replay file.json {server}")).could_not_run(&[cause]);
     }
 }
+
+#[test]
+fn a_folder_with_a_damaged_file_does_not_pass() {
+    let folder = Folder::new();
+    let case = json!({"revision": "2025-11-25", "start": "shared", "capabilities": {}, "times": 1, "steps": []});
+    let text = json!({"format": 1, "fuzz": "server", "case": case}).to_string();
+    std::fs::create_dir(folder.path("saved")).unwrap();
+    std::fs::write(folder.path("saved/whole.json"), &text).unwrap();
+    std::fs::write(folder.path("saved/cut.json"), &text[..40]).unwrap();
+    folder.run(&format!("replay saved {STDIO}")).could_not_run(&["cut.json", "damaged"]);
+}

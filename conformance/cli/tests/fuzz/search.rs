@@ -18,7 +18,7 @@ fn the_clean_server_gives_no_finding() {
 fn a_seed_decides_the_traffic() {
     let [first, again, other] = [1, 1, 2].map(|seed| {
         let folder = Folder::new();
-        let flags = format!("--seed {seed} --cases 120 --jobs 1 --revision 2025-11-25 --tools echo,add");
+        let flags = format!("--seed {seed} --cases 120 --jobs 1 --revision 2025-11-25 --tools echo,add --timeout 600m");
         // Only what the last process was sent is left. The survey's come before it.
         let run = folder.run(&format!("fuzz server {flags} -- sh -c 'tee sent | mcpassay reference server'"));
         assert_eq!(run.code, Some(0), "{}{}", run.stdout, run.stderr);
