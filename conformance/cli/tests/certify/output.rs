@@ -21,7 +21,10 @@ fn a_failure_and_the_command_that_repeats_it() {
     );
     let run = certify.run();
     assert_eq!(run.code, Some(1));
-    insta::assert_snapshot!(run.stdout);
+    // The crash may be seen before the next ping is sent, or after.
+    let ended = "    ← (the process ended: exit status: 2)\n";
+    let ping = "    → {\"id\":103,\"jsonrpc\":\"2.0\",\"method\":\"ping\"}\n";
+    insta::assert_snapshot!(run.stdout.replace(&[ended, ping].concat(), &[ping, ended].concat()));
 
     let mut again = Command::new("sh");
     again

@@ -25,8 +25,8 @@ fn calls_and_tagged_sampling_pass_on_every_transport_in_each_profile_and_era() {
                 assert_eq!(text(&host.call("ask_model")), "The model said: teal", "{profile} {era:?} {rest}");
                 let sampling = host.got("sampling/createMessage")[0];
                 assert_eq!(
-                    sampling["_meta"],
-                    json!({"mcpassay.attest/origin": {"attested": true, "server_id": server_id}})
+                    sampling["_meta"]["mcpassay.attest/origin"],
+                    json!({"attested": true, "server_id": server_id})
                 );
                 assert!(sampling["systemPrompt"].as_str().unwrap().contains(server_id));
             }

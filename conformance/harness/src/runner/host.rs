@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
+use std::net::{TcpListener, UdpSocket};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -141,8 +142,7 @@ impl Host {
     pub async fn restart(&self) -> Result<(), Error> {
         let (Some(program), Some(_)) = (&self.target.program, &self.target.url) else { return Ok(()) };
         self.stop_process().await;
-        let free = std::net::TcpListener::bind(("127.0.0.1", 0)).and_then(|listener| listener.local_addr());
-        let port = free.map_err(|error| Error::new(format!("cannot find a free port: {error}")))?.port();
+        let (port, _claim) = free_port().map_err(|error| Error::new(format!("cannot find a free port: {error}")))?;
         let Some(url) = self.target.address(port)? else { return Ok(()) };
         let place = url[url::Position::BeforeHost..url::Position::AfterPort].to_owned();
         if matches!(timeout(self.timeout, http::connect_tcp(&url)).await, Ok(Ok(_))) {
@@ -181,6 +181,16 @@ impl Host {
     pub async fn stop(&self) {
         if self.can_restart() { self.stop_process().await } else { self.end_sessions().await }
     }
+}
+
+/// A port stays free while a server starts, so another run of ours could give it out too, and we would then judge that
+/// run's server. The UDP port of the same number is held as a claim, which does not hinder the server.
+fn free_port() -> std::io::Result<(u16, UdpSocket)> {
+    let claim = || {
+        let address = TcpListener::bind(("127.0.0.1", 0))?.local_addr()?;
+        Ok((address.port(), UdpSocket::bind(address)?))
+    };
+    (0..20).find_map(|_| claim().ok()).map_or_else(claim, Ok)
 }
 
 /// A cause, and the end of what the program wrote.
