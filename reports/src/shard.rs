@@ -35,7 +35,8 @@ impl Shard {
     pub fn takes_name(self, name: &str) -> bool {
         // FNV-1a, since the standard hasher may differ between the builds that run the shards.
         let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-        self.takes(name.bytes().fold(0xcbf2_9ce4_8422_2325, step) >> 16)
+        // Its last bytes reach few of its bits, so those are spread.
+        self.takes(name.bytes().fold(0xcbf2_9ce4_8422_2325, step).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32)
     }
 }
 

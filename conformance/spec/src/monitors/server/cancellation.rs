@@ -45,16 +45,7 @@ fn judge_cancelled(trial: &Trial, call: &Call, cancelled_at: usize) {
     let Some(usual_ms) = twins().filter(|other| trial.succeeded(trial.reply(other))).filter_map(took).min() else {
         return;
     };
-    // On a busy machine any call can take long. One that is slow by design is overtaken by a later request.
-    let overtaken = |twin: &Call| {
-        let Some(own) = trial.talk.response(twin) else { return false };
-        let meanwhile = trial.calls()[twin.index + 1..].iter().take_while(|later| later.at < own.at);
-        meanwhile.filter_map(|later| trial.talk.response(later)).any(|response| response.at < own.at)
-    };
-    if usual_ms < SLOW_MS
-        || !twins().any(overtaken)
-        || trial.talk.response(call).is_some_and(|response| response.at < cancelled_at)
-    {
+    if usual_ms < SLOW_MS || trial.talk.response(call).is_some_and(|response| response.at < cancelled_at) {
         return;
     }
     let open_then = |other: &&Call| {
@@ -70,6 +61,15 @@ fn judge_cancelled(trial: &Trial, call: &Call, cancelled_at: usize) {
             "the result that it gets alone",
             || (trial.describe(sibling), [trial.events_of(sibling), vec![call.at, cancelled_at]].concat()),
         );
+    }
+    // On a busy machine any call can take long. One that is slow by design is overtaken by a later request.
+    let overtaken = |twin: &Call| {
+        let Some(own) = trial.talk.response(twin) else { return false };
+        let meanwhile = trial.calls()[twin.index + 1..].iter().take_while(|later| later.at < own.at);
+        meanwhile.filter_map(|later| trial.talk.response(later)).any(|response| response.at < own.at)
+    };
+    if !twins().any(overtaken) {
+        return;
     }
     let hung_up =
         trial.exchange(call).and_then(|exchange| exchange.end.as_ref()).is_some_and(|end| end.at == cancelled_at);
