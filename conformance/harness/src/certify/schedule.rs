@@ -358,7 +358,8 @@ impl<'a> Schedule<'a, '_> {
         } else {
             self.advance()
         }
-        if matches!(played, Ok(()) | Err(Stop::Late))
+        // A late scenario leaves calls in flight, and the next would be mixed up with what comes of them.
+        if played.is_ok()
             && job.scenario.start == Start::Shared
             && connection.suits(connection.profile(), &job.scenario.capabilities)
         {

@@ -419,7 +419,8 @@ impl Connection<'_> {
         pipe.close_input();
         self.absorb();
         self.note(What::Closed { by: Role::Client });
-        let limit = self.host.timeout.min(Duration::from_secs(5));
+        // A program that is slow to start, as on a busy machine, is slow to end.
+        let limit = self.host.timeout.min(Duration::from_secs(5).max(3 * self.host.start_time.get()));
         let exited =
             |talk: &Conversation| talk.events.last().is_some_and(|event| matches!(event.what, What::Exit { .. }));
         let (deadline, was_up) = (Instant::now() + limit, self.talk.down_at.is_none());
