@@ -262,7 +262,7 @@ impl<'a> Cast<'a> {
 
 fn with_free_port(target: &Target) -> std::io::Result<Target> {
     let Some(url) = &target.url else { return Ok(target.clone()) };
-    let port = std::net::TcpListener::bind(("127.0.0.1", 0))?.local_addr()?.port().to_string();
+    let port = crate::runner::free_port()?.0.to_string();
     let program = target.program.as_ref().map(|program| program.filled(PORT, &port));
     Ok(Target { program, url: Some(url.replace(PORT, &port)), headers: target.headers.clone() })
 }

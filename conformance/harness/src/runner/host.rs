@@ -185,7 +185,7 @@ impl Host {
 
 /// A port stays free while a server starts, so another run of ours could give it out too, and we would then judge that
 /// run's server. The UDP port of the same number is held as a claim, which does not hinder the server.
-fn free_port() -> std::io::Result<(u16, UdpSocket)> {
+pub(crate) fn free_port() -> std::io::Result<(u16, UdpSocket)> {
     let claim = || {
         let address = TcpListener::bind(("127.0.0.1", 0))?.local_addr()?;
         Ok((address.port(), UdpSocket::bind(address)?))

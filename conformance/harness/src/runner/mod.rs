@@ -9,5 +9,5 @@ mod steps;
 mod waiting;
 
 pub(crate) use connection::{Connection, Ending};
-pub(crate) use host::{Host, with_tail};
+pub(crate) use host::{Host, free_port, with_tail};
 pub(crate) use steps::Stop;
