@@ -1,5 +1,6 @@
 //! Reference MCP peers with named faults, and the AttestMCP proxies.
 
+pub mod chat;
 pub mod client;
 pub mod proxy;
 pub mod revision;

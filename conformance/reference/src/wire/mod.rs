@@ -1,5 +1,6 @@
 //! Framing and HTTP plumbing that the reference peers and the proxies share. Nothing here reads a message.
 
+pub(crate) mod dial;
 pub mod http;
 pub mod lines;
 pub mod sse;

@@ -17,12 +17,12 @@ use tokio::task::{AbortHandle, JoinSet, spawn_local};
 use tokio::time::{sleep, timeout};
 use url::{Position, Url};
 
-use super::dial::{Connection, Dialer};
 use super::events::Events;
 use super::headers::{self, Mirrors};
 use super::{Ends, Event, Loss, Outgoing};
 use crate::proxy::flow::{Budget, Text};
 use crate::proxy::{Error, note, rpc};
+use crate::wire::dial::{Connection, Dialer};
 use crate::wire::http::{self as wire, JSON, header};
 use crate::wire::{MAX_MESSAGE, sse};
 
@@ -53,7 +53,7 @@ pub fn start(url: &Url, headers: &HeaderMap, ends: Ends) -> Result<(), Error> {
     let Ends { mut queue, dropped, patience, report } = ends;
     let peer = Rc::new(Peer {
         url: url.clone(),
-        dialer: Dialer::new(url)?,
+        dialer: Dialer::new(url).map_err(Error)?,
         headers: RefCell::new(headers.clone()),
         mirrors: RefCell::default(),
         budget: Budget::new(),

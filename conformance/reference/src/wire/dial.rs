@@ -18,8 +18,6 @@ use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use url::Url;
 
-use crate::proxy::Error;
-
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_IDLE: usize = 8;
 /// Below the idle limit of common servers: a request that meets a closing connection cannot safely be sent again.
@@ -35,7 +33,7 @@ pub struct Dialer {
 }
 
 impl Dialer {
-    pub fn new(url: &Url) -> Result<Self, Error> {
+    pub fn new(url: &Url) -> Result<Self, String> {
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
         let tls = (url.scheme() == "https").then(tls).transpose()?;
         Ok(Self { host, port: url.port_or_known_default().unwrap_or_default(), tls, idle: RefCell::default() })
@@ -79,11 +77,11 @@ async fn handshake(socket: impl AsyncRead + AsyncWrite + Unpin + 'static) -> hyp
     Ok(sender)
 }
 
-fn tls() -> Result<TlsConnector, Error> {
+fn tls() -> Result<TlsConnector, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
     let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let builder = builder.with_safe_default_protocol_versions().map_err(Error::new)?;
+    let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
     Ok(TlsConnector::from(Arc::new(builder.with_root_certificates(roots).with_no_client_auth())))
 }
