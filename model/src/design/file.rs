@@ -9,6 +9,11 @@ use toml::de::{DeString, DeTable, DeValue};
 use super::value::{Section, unknown};
 use super::{BUILT_IN, Design, Settings};
 
+/// A file without a `format` has this one.
+const FORMAT: &str = "1";
+/// The keys that stand above the first table.
+const HEAD: [&str; 2] = ["format", "extends"];
+
 /// Why a design could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {problem}")]
@@ -27,10 +32,16 @@ pub(super) struct File<'a> {
 
 impl<'a> File<'a> {
     pub fn parse(text: &'a str) -> Result<Self, DesignError> {
-        match DeTable::parse(text) {
-            Ok(table) => Ok(Self { text, table: table.into_inner() }),
-            Err(error) => Err(at(text, error.span().unwrap_or(0..0), format!("not TOML: {}", error.message()))),
-        }
+        let unparsed =
+            |error: toml::de::Error| at(text, error.span().unwrap_or(0..0), format!("not TOML: {}", error.message()));
+        let table = DeTable::parse(text).map_err(unparsed)?.into_inner();
+        let Some(format) = table.get("format") else { return Ok(Self { text, table }) };
+        let problem = match format.get_ref().as_integer().map(|number| number.as_str()) {
+            Some(FORMAT) => return Ok(Self { text, table }),
+            Some(other) => format!("the design has format {other}, and this mcpassay reads format {FORMAT}"),
+            None => format!("`format` must be the number {FORMAT}"),
+        };
+        Err(at(text, format.span(), problem))
     }
 
     /// The built-in design that the file extends, if it names one.
@@ -47,7 +58,7 @@ impl<'a> File<'a> {
     pub fn apply(&self, settings: &mut Settings) -> Result<(), DesignError> {
         let mut sections = settings.sections();
         for (key, value) in in_order(&self.table) {
-            if key.get_ref() == "extends" {
+            if HEAD.contains(&key.get_ref().as_ref()) {
                 continue;
             }
             let Some(section) = sections.iter().position(|section| section.key == *key.get_ref()) else {
@@ -71,8 +82,8 @@ fn set(sections: &mut [Section], index: usize, key: &str, value: &DeValue) -> Re
     if let Some(entry) = section.entries.iter_mut().find(|entry| entry.key == key) {
         return entry.value.read(value).map_err(|problem| format!("`{}.{key}` {problem}", section.key));
     }
-    if key == "extends" {
-        return Err("`extends` belongs above the first table".into());
+    if HEAD.contains(&key) {
+        return Err(format!("`{key}` belongs above the first table"));
     }
     let known = section.entries.iter().map(|entry| entry.key.as_str());
     let problem = format!("[{}] has no key {}", section.key, unknown(key, known));
@@ -100,6 +111,7 @@ fn at(text: &str, span: Range<usize>, problem: String) -> DesignError {
 pub(super) fn commented(design: &Design) -> String {
     let mut text = format!(
         "# A design for `mcpassay model check FILE`. A setting that is left out keeps the value of the design extended.\n\
+         format = {FORMAT}\n\
          extends = {:?}\n",
         design.extends
     );

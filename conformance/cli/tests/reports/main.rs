@@ -4,4 +4,5 @@ mod baselines;
 mod certificates;
 mod formats;
 mod shards;
+mod stored;
 mod support;
