@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use futures_util::FutureExt;
 use mcpassay_harness::unplugged;
-use mcpassay_reference::proxy::Events;
+use mcpassay_reference::wire::events::Events;
 use mcpassay_reference::wire::lines::{Line, Lines};
 use mcpassay_reference::wire::sse;
 use mcpassay_spec::Role;
@@ -23,7 +23,7 @@ pub fn check(bytes: &[u8]) -> bool {
     for size in [1, 2 + bytes.len() % 7, MAX_INPUT] {
         check_lines(bytes, size);
         assert_eq!(at_once(unplugged::events(bytes.chunks(size))), expected, "in chunks of {size}");
-        check_proxy(bytes, size, &expected);
+        check_reference(bytes, size, &expected);
     }
     if !bytes.contains(&b'\r') {
         let written = What::Sse { exchange: 0, name: None, id: None, retry_ms: None, bytes: bytes.to_vec().into() };
@@ -47,17 +47,18 @@ fn check_lines(bytes: &[u8], size: usize) {
     assert_eq!(at_once(reader.next()).unwrap(), None);
 }
 
-/// The proxy wants only messages, and what it needs to resume a stream.
-fn check_proxy(bytes: &[u8], size: usize, expected: &[What]) {
+/// The reference client and the proxies want only events with data, and what they need to resume a stream.
+fn check_reference(bytes: &[u8], size: usize, expected: &[What]) {
     // The last event is ended, since a `retry` counts at once and the plain reading holds it back until then.
     let whole = [bytes, b"\n\n\n"].concat();
     let mut reader = Events::default();
     let read: Vec<_> = bytes.chunks(size).flat_map(|chunk| reader.feed(chunk).unwrap()).collect();
     let data = expected.iter().filter_map(|event| match event {
-        What::Sse { bytes, .. } => Some(bytes.trim_ascii()).filter(|data| !data.is_empty()),
+        What::Sse { name, bytes, .. } if !bytes.is_empty() => Some((name.as_deref().unwrap_or_default(), &bytes[..])),
         _ => None,
     });
-    assert_eq!(read.iter().map(|data| data.trim_ascii()).collect::<Vec<_>>(), data.collect::<Vec<_>>());
+    let read = read.iter().filter(|event| !event.data.is_empty()).map(|event| (&event.name[..], &event.data[..]));
+    assert_eq!(read.collect::<Vec<_>>(), data.collect::<Vec<_>>());
     reader.feed(&whole[bytes.len()..]);
     let last = plain_events(&whole).into_iter().fold((None, None), |last, event| match event {
         What::Sse { id, retry_ms, .. } => (id.or(last.0), retry_ms.or(last.1)),

@@ -167,9 +167,9 @@ impl Endpoint {
             });
             let read = read.await;
             let gives_up = finished || self.client.has(Fault::NeverResumes) || matches!(read, Err(Failure::Fatal(_)));
-            let Some(id) = events.last_id.filter(|_| !gives_up) else { return read };
+            let Some(id) = events.reader.last_id.filter(|_| !gives_up) else { return read };
             if !self.client.has(Fault::IgnoresRetry) {
-                tokio::time::sleep(events.retry.unwrap_or(RECONNECT)).await;
+                tokio::time::sleep(events.reader.retry.unwrap_or(RECONNECT)).await;
             }
             let resumed = self.call(Method::GET, vec![("last-event-id".into(), id)], Vec::new()).await;
             body = resumed.map_err(|_| Failure::NotResumed)?.into_body();
@@ -180,7 +180,7 @@ impl Endpoint {
         while let Some(event) = events.next().await? {
             if event.data.is_empty() {
                 self.client.quit_if(Fault::ParsesEmptyEvents)?;
-            } else if ["", "message"].contains(&event.name.as_str()) {
+            } else if event.is_message() {
                 inspect(&event.data);
                 let _ = self.inputs.send(Input::Frame(event.data));
             }
@@ -195,7 +195,7 @@ impl Endpoint {
             self.client.hang_if(Fault::IgnoresGetStream).await;
             let _ = self.pass_on(&mut events, |_| {}).await;
             if !self.client.has(Fault::ReconnectsAtOnce) {
-                tokio::time::sleep(events.retry.unwrap_or(RECONNECT)).await;
+                tokio::time::sleep(events.reader.retry.unwrap_or(RECONNECT)).await;
             }
         }
     }

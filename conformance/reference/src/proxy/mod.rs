@@ -18,7 +18,6 @@ use mcpassay_attest::Moment;
 
 pub use upstream::Upstream;
 #[doc(hidden)]
-pub use upstream::events::Events;
 
 /// Why a proxy could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]

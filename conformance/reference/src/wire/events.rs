@@ -2,24 +2,43 @@
 
 use std::time::Duration;
 
-use crate::wire::MAX_MESSAGE;
+use super::MAX_MESSAGE;
+
+/// An event that has a `data` field, if only an empty one.
+#[derive(Debug, PartialEq)]
+pub struct Event {
+    /// Empty if it has none.
+    pub name: String,
+    /// The lines of its data, joined.
+    pub data: Vec<u8>,
+}
+
+impl Event {
+    /// Whether it is of the kind that carries MCP's messages.
+    pub fn is_message(&self) -> bool {
+        ["", "message"].contains(&self.name.as_str())
+    }
+}
 
 /// An event stream, which may be continued on another connection.
 #[derive(Default)]
 pub struct Events {
     line: Vec<u8>,
+    name: String,
+    /// Each line so far, with a line feed after it.
     data: Vec<u8>,
     id: Option<String>,
     after_return: bool,
     begun: bool,
     /// The id of the last whole event.
     pub last_id: Option<String>,
+    /// How long the server wants us to wait before we reconnect.
     pub retry: Option<Duration>,
 }
 
 impl Events {
-    /// The data of each event that `chunk` completes, or `None` if one is too long.
-    pub fn feed(&mut self, chunk: &[u8]) -> Option<Vec<Vec<u8>>> {
+    /// Each event that `chunk` completes, or `None` if one is too long.
+    pub fn feed(&mut self, chunk: &[u8]) -> Option<Vec<Event>> {
         let mut complete = Vec::new();
         for piece in chunk.split_inclusive(|byte| matches!(byte, b'\r' | b'\n')) {
             if std::mem::replace(&mut self.after_return, piece.ends_with(b"\r")) && piece == b"\n" {
@@ -41,7 +60,7 @@ impl Events {
         *self = Self { last_id: self.last_id.take(), retry: self.retry, ..Self::default() };
     }
 
-    fn end_line(&mut self) -> Option<Vec<u8>> {
+    fn end_line(&mut self) -> Option<Event> {
         let (line, is_first) = (std::mem::take(&mut self.line), !std::mem::replace(&mut self.begun, true));
         let line = line.strip_prefix("\u{feff}".as_bytes()).filter(|_| is_first).unwrap_or(&line);
         let mut parts = line.splitn(2, |byte| *byte == b':');
@@ -50,12 +69,11 @@ impl Events {
         match field {
             _ if line.is_empty() => {
                 self.last_id = self.id.take().or(self.last_id.take()).filter(|id| !id.is_empty());
-                return Some(std::mem::take(&mut self.data)).filter(|data| !data.trim_ascii().is_empty());
+                let (name, mut data) = (std::mem::take(&mut self.name), std::mem::take(&mut self.data));
+                return data.pop().map(|_| Event { name, data });
             }
-            b"data" => {
-                self.data.extend((!self.data.is_empty()).then_some(b'\n'));
-                self.data.extend(value);
-            }
+            b"data" => self.data.extend(value.iter().chain(b"\n")),
+            b"event" => self.name = String::from_utf8_lossy(value).into(),
             b"id" if !value.contains(&0) => self.id = Some(String::from_utf8_lossy(value).into()),
             b"retry" if value.iter().all(u8::is_ascii_digit) => {
                 self.retry = String::from_utf8_lossy(value).parse().ok().map(Duration::from_millis).or(self.retry);
@@ -72,11 +90,13 @@ mod tests {
 
     #[test]
     fn events_are_the_same_wherever_the_stream_is_cut() {
-        let stream = b": hi\r\nid: 1\r\ndata:\r\n\r\ndata: a\r\ndata:b\r\rretry: 5\nid: 2\ndata: c\n\nid: 3\ndata: d";
+        let stream =
+            b": hi\r\nid: 1\r\ndata:\r\n\r\ndata: a\r\ndata:b\r\rretry: 5\nid: 2\nevent: e\ndata: c\n\nid: 3\ndata: d";
         for size in 1..stream.len() {
             let mut events = Events::default();
-            let data: Vec<_> = stream.chunks(size).flat_map(|chunk| events.feed(chunk).unwrap()).collect();
-            assert_eq!(data, [&b"a\nb"[..], b"c"]);
+            let read: Vec<_> = stream.chunks(size).flat_map(|chunk| events.feed(chunk).unwrap()).collect();
+            let expected = [("", ""), ("", "a\nb"), ("e", "c")];
+            assert_eq!(read, expected.map(|(name, data)| Event { name: name.into(), data: data.into() }));
             assert_eq!((events.last_id.as_deref(), events.retry), (Some("2"), Some(Duration::from_millis(5))));
         }
     }

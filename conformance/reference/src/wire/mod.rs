@@ -1,6 +1,7 @@
 //! Framing and HTTP plumbing that the reference peers and the proxies share. Nothing here reads a message.
 
 pub(crate) mod dial;
+pub mod events;
 pub mod http;
 pub mod lines;
 pub mod sse;

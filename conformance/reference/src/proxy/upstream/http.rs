@@ -17,12 +17,12 @@ use tokio::task::{AbortHandle, JoinSet, spawn_local};
 use tokio::time::{sleep, timeout};
 use url::{Position, Url};
 
-use super::events::Events;
 use super::headers::{self, Mirrors};
 use super::{Ends, Event, Loss, Outgoing};
 use crate::proxy::flow::{Budget, Text};
 use crate::proxy::{Error, note, rpc};
 use crate::wire::dial::{Connection, Dialer};
+use crate::wire::events::Events;
 use crate::wire::http::{self as wire, JSON, header};
 use crate::wire::{MAX_MESSAGE, sse};
 
@@ -220,7 +220,9 @@ impl Peer {
                 events.last_id = None;
                 break;
             };
-            for bytes in complete {
+            let messages =
+                complete.into_iter().filter(|event| event.is_message() && !event.data.trim_ascii().is_empty());
+            for bytes in messages.map(|event| event.data) {
                 let credit = self.budget.take(bytes.len()).await;
                 answered |= self.observe(&bytes, awaited);
                 (self.report)(Event::Text(Text { bytes, credit }));

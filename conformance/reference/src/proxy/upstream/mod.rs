@@ -1,7 +1,6 @@
 //! The way to a server: a child's standard streams, or Streamable HTTP.
 
 mod child;
-pub(super) mod events;
 pub(super) mod headers;
 mod http;
 
