@@ -36,6 +36,7 @@ def lint() -> bool:
         [str(CACHE / "node" / "node_modules" / ".bin" / "oxlint"), "--deny-warnings", *_tracked("*.js", "*.mjs")],
         ["cargo", "fmt", "--check", "--manifest-path", str(SERVERS / "rmcp" / "Cargo.toml")],
         ["cargo", "fmt", "--check", "--manifest-path", str(INTEROP / "clients" / "rmcp" / "Cargo.toml")],
+        ["rustfmt", "--check", "--edition", "2024", *_tracked("conformance/interop/examples/*.rs")],
         ["cargo", "clippy", "--quiet", *install.RMCP, "--", "-D", "warnings"],
     ]
     statuses = [subprocess.run(command, cwd=REPOSITORY, check=False).returncode for command in commands]
