@@ -1,6 +1,7 @@
 //! Who plays each party of a scenario, and how a program is handed its test roots and credentials.
 
 use std::collections::BTreeMap;
+use std::net::UdpSocket;
 use std::path::PathBuf;
 
 use mcpassay_attest::files::{self, Document};
@@ -38,6 +39,8 @@ pub struct Cast<'a> {
     pub clock: Clock,
     /// The server under test, with its port chosen.
     server: Option<Target>,
+    /// Keeps that port from other runs.
+    claim: Option<UdpSocket>,
     /// What a client that the harness plays means to reach.
     endpoint: String,
     /// The files and the entrance of each party, which outlast its restarts.
@@ -50,9 +53,23 @@ pub struct Cast<'a> {
 
 impl<'a> Cast<'a> {
     pub fn new(scenario: &'a Scenario, setup: &'a Setup, known: &'a Known, pace: u64) -> Self {
-        let (ends, issuers, server, endpoint, folders, entrances, pins, records) = Default::default();
+        let (ends, issuers, server, claim, endpoint, folders, entrances, pins, records) = Default::default();
         let clock = Clock::new(pace);
-        Self { scenario, setup, known, ends, issuers, clock, server, endpoint, folders, entrances, pins, records }
+        Self {
+            scenario,
+            setup,
+            known,
+            ends,
+            issuers,
+            clock,
+            server,
+            claim,
+            endpoint,
+            folders,
+            entrances,
+            pins,
+            records,
+        }
     }
 
     /// Chooses every address before the first certificate is signed, as that must list them.
@@ -60,7 +77,11 @@ impl<'a> Cast<'a> {
         if !self.endpoint.is_empty() {
             return Ok(());
         }
-        self.server = self.setup.server.as_ref().map(with_free_port).transpose().map_err(Stop::stuck)?;
+        self.server = self.setup.server.clone();
+        if let Some(server) = self.server.as_mut().filter(|server| server.url.is_some()) {
+            let (port, claim) = crate::runner::free_port().map_err(Stop::stuck)?;
+            (*server, self.claim) = (on_port(server, &port.to_string()), Some(claim));
+        }
         let url = self.server.as_ref().and_then(|server| server.address(0).ok().flatten());
         self.endpoint = url.map_or(STDIO.into(), |url| url.origin().ascii_serialization() + url.path());
         self.issuers.endpoints.extend([STDIO.into(), self.endpoint.clone()]);
@@ -260,11 +281,9 @@ impl<'a> Cast<'a> {
     }
 }
 
-fn with_free_port(target: &Target) -> std::io::Result<Target> {
-    let Some(url) = &target.url else { return Ok(target.clone()) };
-    let port = crate::runner::free_port()?.0.to_string();
-    let program = target.program.as_ref().map(|program| program.filled(PORT, &port));
-    Ok(Target { program, url: Some(url.replace(PORT, &port)), headers: target.headers.clone() })
+fn on_port(target: &Target, port: &str) -> Target {
+    let program = target.program.as_ref().map(|program| program.filled(PORT, port));
+    Target { program, url: target.url.as_ref().map(|url| url.replace(PORT, port)), headers: target.headers.clone() }
 }
 
 /// The client that is told to expect `server_id`, or the one without the words that would tell it so.

@@ -105,7 +105,7 @@ pub(crate) struct Sighting {
 impl Sighting {
     /// Whether the peer crashed or hung. The rule then names only what came just before.
     pub fn is_fatal(&self) -> bool {
-        self.rule.starts_with("survives.") && self.verdict == Verdict::Fail
+        self.rule.trim_start_matches("client.").starts_with("survives.") && self.verdict == Verdict::Fail
     }
 
     fn key(&self) -> (String, String) {

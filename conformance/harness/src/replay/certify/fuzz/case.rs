@@ -144,36 +144,39 @@ impl Case {
     }
 }
 
-/// Sound credentials as often as not, and else any mixture of flaws.
+fn sound(issuer: Issuer) -> Identity {
+    match issuer {
+        Issuer::Partner => Identity { issuer, ..unlimited("partner.example/a") },
+        Issuer::Root | Issuer::Rogue => unlimited(NAME),
+    }
+}
+
+/// Most have one flaw, since a second can hide it.
 fn credentials(dice: &mut Dice) -> Identity {
-    let issuer = dice.pick(&[Issuer::Root, Issuer::Partner]);
-    let sound = Identity { issuer, ..unlimited(if issuer == Issuer::Root { NAME } else { "partner.example/a" }) };
-    dice.several(0..=1, |dice| dice.several(1..=2, |dice| dice.within(0..=8))).concat().into_iter().fold(
-        sound,
-        |it, flaw| {
-            let stapled = |expires, revokes| Some(Staple { expires, revokes });
-            match flaw {
-                0 => Identity { forged: true, ..it },
-                1 => Identity { borrowed: true, ..it },
-                2 => Identity { expires: Some(-1), ..it },
-                3 => Identity { not_yet_valid: true, ..it },
-                4 => Identity { issuer: Issuer::Rogue, ..it },
-                5 => {
-                    Identity { server_id: dice.pick(&[NAME, "partner.example.invalid", "partner.exampl"]).into(), ..it }
-                }
-                6 => Identity { staple: dice.pick(&[None, stapled(Some(-1), None)]), ..it },
-                7 => Identity { staple: stapled(None, Some(Revoked::Certificate)), ..it },
-                _ => Identity { staple: stapled(None, Some(Revoked::CrossCertificate)), ..it },
-            }
-        },
-    )
+    let (issuer, flaws) = (dice.pick(&[Issuer::Root, Issuer::Partner]), dice.pick(&[0, 0, 1, 1, 1, 1, 2]));
+    dice.several(flaws..=flaws, |dice| dice.within(0..=8)).into_iter().fold(sound(issuer), |it, flaw| {
+        let stapled = |expires, revokes| Some(Staple { expires, revokes });
+        match flaw {
+            0 => Identity { forged: true, ..it },
+            1 => Identity { borrowed: true, ..it },
+            2 => Identity { expires: Some(-1), ..it },
+            3 => Identity { not_yet_valid: true, ..it },
+            4 => Identity { issuer: Issuer::Rogue, ..it },
+            5 => Identity { server_id: dice.pick(&[NAME, "partner.example.invalid", "partner.exampl"]).into(), ..it },
+            6 => Identity { staple: dice.pick(&[None, stapled(Some(-1), None)]), ..it },
+            7 => Identity { staple: stapled(None, Some(Revoked::Certificate)), ..it },
+            _ => Identity { staple: stapled(None, Some(Revoked::CrossCertificate)), ..it },
+        }
+    })
 }
 
 impl Blow {
     /// Chooses changes to `original`, most of them inside its hello or its envelope.
     pub fn aim(&mut self, dice: &mut Dice, original: &Value, profile: Profile) {
         let is_flawed_as_it_is = match &self.message {
-            Message::AnswerToHello(_) | Message::RepeatedRequest => dice.one_in(2),
+            // A change would be refused by itself, and so hide a missing check of the credentials.
+            Message::AnswerToHello(credentials) => **credentials != sound(credentials.issuer),
+            Message::RepeatedRequest => dice.one_in(2),
             _ => false,
         };
         let places = [plain::hello_pointer(original), plain::envelope_pointer(original, Some(profile))];
