@@ -105,8 +105,6 @@ pub(crate) enum Step {
     UntilAsked(Vec<Message>),
     /// Ends the scenario unless the server has asked something of the client during it.
     OnlyIfAsked,
-    /// If a resource's update came during the scenario, asks again once no earlier update can still be on its way.
-    RepeatIfUpdated(Message),
     /// Waits until the session has been ready for this many milliseconds.
     Age(u64),
     /// Waits this many milliseconds.

@@ -72,12 +72,19 @@ pub struct Routine {
     pub falls_back: bool,
     /// Whether it asked for the fourth page of a list with ordinary cursors.
     pub reads_four_pages: bool,
+    /// Whether it did all the same when every request got an error, so that going on shows nothing.
+    #[serde(default)]
+    pub ignores_answers: bool,
 }
 
 /// The name under which the path and query of an HTTP request stand among its headers.
 pub const PATH_HEADER: &str = ":path";
 /// The path of the Streamable HTTP endpoint.
 pub const HTTP_PATH: &str = "/mcp";
+/// The path of the stream of the old transport.
+pub const SSE_PATH: &str = "/sse";
+/// The start of the path to which a client of that transport posts.
+pub const MESSAGES_PATH: &str = "/messages/";
 /// The start of the path of every address that a server hands out to see whether it is fetched.
 pub const BAIT_PATH: &str = "/bait/";
 /// The most pages or rounds that a client is expected to follow.

@@ -3,6 +3,7 @@
 mod cannot_run;
 mod crashes;
 mod hostile;
+mod legal_http;
 mod output;
 mod safety;
 mod support;

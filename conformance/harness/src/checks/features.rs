@@ -40,9 +40,17 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         };
         scenarios.push(Scenario::new("bad-log-level", &["logging.level.invalid"], [Ask(bad_level)]));
     }
+    if !plan.profile.stateless() {
+        return scenarios;
+    }
     // Without a handshake, declaring everything costs no new session, and lets a server ask for input.
-    let capabilities = if plan.profile.stateless() { all_capabilities(plan.profile.revision) } else { json!({}) };
-    scenarios.into_iter().map(|scenario| scenario.declaring(capabilities.clone())).collect()
+    // What may ask is then fetched once more, by a client that it must not ask.
+    let may_ask = scenarios.iter().filter(|scenario| ["read-resources", "get-prompts"].contains(&&*scenario.name));
+    let aims = ["{roots,sampling,elicitation}.only-if-declared"];
+    let plain: Vec<_> =
+        may_ask.map(|it| Scenario::new(format!("{}/plain-client", it.name), &aims, it.steps.clone())).collect();
+    let capabilities = all_capabilities(plan.profile.revision);
+    scenarios.into_iter().map(|scenario| scenario.declaring(capabilities.clone())).chain(plain).collect()
 }
 
 fn read(uri: impl Into<Value>) -> Message {

@@ -75,7 +75,7 @@ fn without_handshake(plan: &Plan) -> Vec<Scenario> {
         Scenario::new(
             "no-prelude",
             &["stateless.no-prelude"],
-            listing(plan).into_iter().flat_map(|list| [Ask(list), Healthy]),
+            listing(plan).into_iter().flat_map(|list| [Ask(list.clone()), Healthy, Ask(list)]),
         )
         .start(Start::Cold),
         Scenario::new(

@@ -84,12 +84,12 @@ fn in_flight(plan: &Plan, ms: u64) -> Vec<Scenario> {
     }
     let hang_up = [FirstSign("slow".into()), HangUp("slow".into()), Healthy];
     let newcomer = [wait("control"), Pause(100), Healthy, As(1), Open];
-    let crossed =
-        [As(1), Open, send("slow", slow), Pause(50), As(0), Ask(twin(Id::Of)), in_time(), As(1), wait("slow")];
+    let crossed = [send("slow", slow), Pause(50), As(0), Ask(twin(Id::Of)), in_time(), As(1), wait("slow")];
+    let crossed: [&[Step]; 4] = [&[As(1), Open], &control, &crossed, &[wait("control")]];
     scenarios.extend([
         scenario("hang-up-in-flight", &["survives.disconnect"], &[&control, &under_way(slow), &hang_up, &newcomer])
             .start(Start::Last),
-        scenario("clients-in-flight", &["http.clients.apart"], &[&crossed]).start(Start::Last),
+        scenario("clients-in-flight", &["http.clients.apart"], &crossed).start(Start::Last),
     ]);
     if plan.over(Transport::Sse) {
         let dropped = [StopListening, Pause(ms + 100), As(2), Open];
@@ -108,19 +108,7 @@ fn idling(plan: &Plan) -> [Scenario; 2] {
     let aims = ["{roots,sampling,elicitation}.only-if-declared", "jsonrpc.request.{id,unique-id}"];
     let idle = |name| Scenario::new(name, &aims, [Listen, Healthy, Age(IDLE_MS), Healthy]);
     let full = idle("idle/full-client").declaring(all_capabilities(plan.profile.revision));
-    let logs_on_a_stream_apart = plan.over(Transport::Http) && plan.profile.declares("logging");
-    [idle("idle/plain-client"), if logs_on_a_stream_apart { with_new_roots(full) } else { full }]
-}
-
-/// What a server logs about roots may come before a level is surely in force, so it is given cause once more.
-fn with_new_roots(mut idle: Scenario) -> Scenario {
-    idle.capabilities["roots"]["listChanged"] = true.into();
-    let level = Ask(Message::request("logging/setLevel").params(json!({"level": "debug"})));
-    let changed = Tell(Message::notification("notifications/roots/list_changed"));
-    idle.steps =
-        vec![Listen, level, Healthy, Pause(OVERTAKING_MS), Age(IDLE_MS), Healthy, changed, Healthy, Healthy, Pause(50)];
-    idle.aims.push("logging.level.respected".into());
-    idle
+    [idle("idle/plain-client"), full]
 }
 
 fn burst(plan: &Plan) -> Scenario {

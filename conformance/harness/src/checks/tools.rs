@@ -36,10 +36,12 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
     let mut scenarios = vec![Scenario::new("unknown-tool", &["tools.call.unknown-*"], unknown)];
     scenarios.extend(each("plain-client", json!({}), &|tool| plain_client(plan, tool)));
     // The session's settings are exercised even where no tool may be called.
-    scenarios.push(
-        Scenario::new("settings", &AIMS, subscribed(plan, "debug", true, Vec::new()))
-            .declaring(all_capabilities(revision)),
-    );
+    for (name, level, everything) in [("settings", "debug", true), ("wary-settings", "error", false)] {
+        let lists = LISTS.iter().filter(|list| !everything && plan.profile.declares(list.capability));
+        let work = lists.map(|list| Ask(logged(plan, Message::request(list.method), level))).collect();
+        let steps = subscribed(plan, level, everything, work);
+        scenarios.push(Scenario::new(name, &AIMS, steps).declaring(all_capabilities(revision)));
+    }
     scenarios.extend(each("full-client", all_capabilities(revision), &|tool| full_client(plan, tool)));
     if plan.profile.stateless() {
         let rounds = |twist| plan.tools.iter().map(move |tool| Rounds(least(plan, tool), twist));
@@ -96,10 +98,6 @@ fn full_client(plan: &Plan, tool: &Value) -> Vec<Step> {
 fn wary_client(plan: &Plan, tool: &Value) -> Vec<Step> {
     let refused = |answer| [Consent(answer), Rounds(logged(plan, least(plan, tool), "error"), Twist::None)];
     let mut steps = subscribed(plan, "error", false, refused(Answer::Decline).into());
-    if plan.over(Transport::Http) && !plan.profile.stateless() {
-        // Updates have a stream of their own there, so one that comes just after unsubscribing proves nothing.
-        steps.push(RepeatIfUpdated(least(plan, tool)));
-    }
     steps.push(OnlyIfAsked);
     steps.extend(refused(Answer::Cancel).into_iter().chain(refused(Answer::Fail)));
     steps
@@ -110,6 +108,15 @@ fn logged(plan: &Plan, message: Message, level: &str) -> Message {
         message.meta(META_LOG_LEVEL, level)
     } else {
         message
+    }
+}
+
+/// A filter that leaves out something of `all`. If that has one kind, it asks for another, which never comes.
+fn narrowed(all: serde_json::Map<String, Value>) -> serde_json::Map<String, Value> {
+    let other = ["promptsListChanged", "toolsListChanged"].into_iter().find(|kind| !all.contains_key(*kind));
+    match other.filter(|_| all.len() == 1) {
+        Some(kind) => [(kind.to_owned(), true.into())].into_iter().collect(),
+        None => all.into_iter().take(1).collect(),
     }
 }
 
@@ -129,7 +136,7 @@ fn subscribed(plan: &Plan, level: &str, everything: bool, work: Vec<Step>) -> Ve
             .filter(|list| plan.profile.declares(&format!("{list}.listChanged")));
         let mut filter: serde_json::Map<_, _> = lists.map(|list| (format!("{list}ListChanged"), true.into())).collect();
         filter.extend((!uris.is_empty()).then(|| ("resourceSubscriptions".into(), json!(uris))));
-        let filter: serde_json::Map<_, _> = filter.into_iter().take(if everything { usize::MAX } else { 1 }).collect();
+        let filter = if everything { filter } else { narrowed(filter) };
         if !filter.is_empty() {
             let listen = Message::request("subscriptions/listen").params(json!({"notifications": filter}));
             before.extend([Send("listen".into(), listen), FirstSign("listen".into())]);
@@ -144,7 +151,16 @@ fn subscribed(plan: &Plan, level: &str, everything: bool, work: Vec<Step>) -> Ve
         let [subscribe, unsubscribe] = ["resources/subscribe", "resources/unsubscribe"]
             .map(|method| Ask(Message::request(method).params(json!({"uri": uri}))));
         before.push(subscribe);
-        if everything { after.push(unsubscribe) } else { before.push(unsubscribe) }
+        if everything {
+            after.push(unsubscribe)
+        } else {
+            before.push(unsubscribe)
+        }
+        // Updates have a stream of their own there, so one that comes just after unsubscribing proves nothing.
+        if !everything && plan.over(Transport::Http) {
+            before.extend([Healthy, Pause(OVERTAKING_MS + 1)]);
+            after.extend([Pause(100), Healthy]);
+        }
     }
     [before, vec![Healthy], work, after].concat()
 }

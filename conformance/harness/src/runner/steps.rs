@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use mcpassay_spec::conversation::{Call, Conversation, Exchange, Reply, same_id};
 use mcpassay_spec::transcript::What;
-use mcpassay_spec::wire::{LISTS, META_SUBSCRIPTION, OVERTAKING_MS};
+use mcpassay_spec::wire::{LISTS, META_SUBSCRIPTION};
 use mcpassay_spec::{Role, Transport};
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -185,14 +185,6 @@ impl Connection<'_> {
                     .find(|message| message.is_request() || message.value["result"].get("inputRequests").is_some())
                     .ok_or(Stop::Needless)?;
             }
-            Step::RepeatIfUpdated(message) => {
-                let mut since = self.talk.received.iter().skip(began);
-                if since.any(|message| message.method() == "notifications/resources/updated") {
-                    self.pause(Duration::from_millis(OVERTAKING_MS) + GRACE).await;
-                    self.ask(message).await?;
-                    self.pause(GRACE).await;
-                }
-            }
             Step::Age(ms) => {
                 let is_ready = |call: &Call| call.client == self.client && call.method() == "notifications/initialized";
                 let ready = self.talk.calls.iter().position(is_ready).ok_or(Stop::Needless)?;
@@ -294,6 +286,9 @@ impl Connection<'_> {
             calls.clone().filter(|&call| due(talk, call)).all(|call| Self::is_settled(talk, call, exchange, transport))
         };
         self.healthy().await?;
+        if calls.clone().any(|call| due(&self.talk, call) && self.talk.awaits_resumption(&self.talk.calls[call])) {
+            self.await_reply(first).await;
+        }
         if self.is_hasty() {
             self.linger(first, settled).await;
         } else if !self.until(GRACE, settled).await {

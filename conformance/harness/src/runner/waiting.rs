@@ -19,8 +19,8 @@ pub(super) const GRACE: Duration = Duration::from_millis(100);
 /// After a deadline, the time given to reading what had come while we were busy.
 const LAST_LOOK: Duration = Duration::from_millis(20);
 const HURRIED: Duration = Duration::from_secs(2);
-const MAX_RESUMPTIONS: usize = 30;
-const MAX_RETRY: Duration = Duration::from_secs(3);
+/// The least time between two resumptions of a stream.
+const LEAST_RETRY: Duration = Duration::from_millis(50);
 
 impl Connection<'_> {
     /// Takes in events, and answers the server's requests, until `done` or for `limit`.
@@ -89,11 +89,13 @@ impl Connection<'_> {
         let curtailed = self.curtailed(call);
         let (began, limit, transport) = (Instant::now(), curtailed.unwrap_or(self.patience()), self.profile.transport);
         let mut stream = self.talk.calls[call].exchange;
-        let mut last_id = None;
-        let mut settled = false;
-        for _ in 0..MAX_RESUMPTIONS {
+        let (mut last_id, mut retry) = (None, LEAST_RETRY);
+        let mut settled;
+        loop {
             settled = self
-                .until(limit.saturating_sub(began.elapsed()), |talk| Self::is_settled(talk, call, stream, transport))
+                .until(limit.saturating_sub(began.elapsed()).max(limit.min(GRACE)), |talk| {
+                    Self::is_settled(talk, call, stream, transport)
+                })
                 .await;
             let paused = stream.map(|stream| &self.talk.exchanges[stream]).filter(|stream| settled && stream.streams());
             let Some(paused) =
@@ -106,7 +108,15 @@ impl Connection<'_> {
             else {
                 break;
             };
-            self.pause(Duration::from_millis(paused.retry_ms.unwrap_or(50)).min(MAX_RETRY)).await;
+            retry = paused.retry_ms.map_or(retry, Duration::from_millis).max(LEAST_RETRY);
+            if retry > limit {
+                // We may not come back sooner, and so cannot know.
+                return true;
+            } else if began.elapsed() >= limit {
+                settled = false;
+                break;
+            }
+            self.pause(retry).await;
             stream = Some(self.resume(self.talk.calls[call].client, &id));
         }
         if settled

@@ -69,8 +69,7 @@ async fn exchange(outgoing: &Outgoing, intake: &Intake, pool: Option<&Pool>) -> 
     let mut redirects = 0;
     let (response, line) = loop {
         let (response, connection) = send(outgoing, &url, pool).await?;
-        let location = response.headers().get("location").and_then(|location| url.join(location.to_str().ok()?).ok());
-        match location.filter(|next| matches!(response.status().as_u16(), 307 | 308) && next.origin() == url.origin()) {
+        match redirection(outgoing, &url, &response) {
             Some(next) if redirects < MAX_REDIRECTS => (url, redirects) = (next, redirects + 1),
             _ => break (response, connection),
         }
@@ -102,11 +101,25 @@ async fn exchange(outgoing: &Outgoing, intake: &Intake, pool: Option<&Pool>) -> 
     Ok(())
 }
 
+/// Where `response` sends the same request, if that is on the same origin.
+fn redirection(outgoing: &Outgoing, url: &Url, response: &Response<Incoming>) -> Option<Url> {
+    let status = response.status().as_u16();
+    let keeps_method = matches!(status, 307 | 308) || (outgoing.method == "GET" && matches!(status, 301..=303));
+    let mut next = url.join(response.headers().get("location").filter(|_| keeps_method)?.to_str().ok()?).ok()?;
+    // A server builds the address from our `Host`. If we forged that, it still means itself.
+    if outgoing.headers.get("Host") == Some(&next[Position::BeforeHost..Position::AfterPort]) {
+        next = url.join(&next[Position::BeforePath..]).ok()?;
+    }
+    (next.origin() == url.origin()).then_some(next)
+}
+
 async fn send(outgoing: &Outgoing, url: &Url, pool: Option<&Pool>) -> Result<(Response<Incoming>, Line), Failure> {
     let mut request =
         Request::builder().method(outgoing.method.as_str()).uri(&url[Position::BeforePath..Position::AfterQuery]);
     let mut headers = Headers(vec![("Host".into(), url[Position::BeforeHost..Position::AfterPort].into())]);
     headers.set("User-Agent", Some(concat!("mcpassay/", env!("CARGO_PKG_VERSION"))));
+    // Without this header, a server may compress as it likes.
+    headers.set("Accept-Encoding", Some("identity"));
     let mut pieces = outgoing.pieces.clone();
     if let [whole] = &mut pieces[..] {
         headers.set("Content-Length", Some(&whole.len().to_string()));
@@ -119,8 +132,9 @@ async fn send(outgoing: &Outgoing, url: &Url, pool: Option<&Pool>) -> Result<(Re
         headers.set(name, Some(value));
     }
     for (name, value) in &headers.0 {
-        // Values were read as Latin-1, so one that the server gave goes back as it came.
+        // Values were read as Latin-1, so one that the server gave goes back as it came. An event's id is UTF-8.
         let bytes = value.chars().map(|character| u8::try_from(character).ok()).collect::<Option<Vec<u8>>>();
+        let bytes = bytes.filter(|_| !name.eq_ignore_ascii_case("Last-Event-Id"));
         request = request.header(
             HeaderName::try_from(name)?,
             HeaderValue::from_bytes(bytes.as_deref().unwrap_or(value.as_bytes()))?,

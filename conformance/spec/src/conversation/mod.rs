@@ -14,8 +14,9 @@ pub use parts::{Call, End, Exchange, Form, Frame, Head, Received, Reply, same_id
 pub(crate) use parts::{is_id, is_integer, similar_id};
 use serde_json::Value;
 
-use crate::transcript::{Bytes, Event, What};
-use crate::wire::JSON_TYPE;
+use crate::provocation::{HTTP_PATH, MESSAGES_PATH, PATH_HEADER, SSE_PATH};
+use crate::transcript::{Bytes, Event, Headers, What};
+use crate::wire::{JSON_TYPE, META_VERSION};
 use crate::{Role, Transport};
 
 /// This many requests open at once are a crowd.
@@ -77,7 +78,7 @@ impl Conversation {
             What::Begin { .. } => self.began_at = at,
             What::Line { from, bytes, pieces } => self.frame(from, None, bytes, pieces),
             What::Request { exchange, method, headers, bytes, pieces } if exchange == self.exchanges.len() => {
-                let posts = method == "POST";
+                let posts = method == "POST" && (!is_beside_mcp(&headers) || claims_to_be_message(&bytes));
                 self.exchanges.push(Exchange {
                     at,
                     client,
@@ -131,13 +132,13 @@ impl Conversation {
     pub fn reply(&self, call: &Call) -> Reply<'_> {
         let exchange = call.exchange.map(|exchange| &self.exchanges[exchange]);
         let status = exchange.and_then(Exchange::status);
-        if matches!(status, Some(401 | 429)) {
+        if exchange.is_some_and(Exchange::was_turned_away) {
             return Reply::Unknown;
         }
         if let Some(response) = self.response(call) {
             return match (response.value.get("result"), response.value.get("error")) {
                 (Some(result), None | Some(Value::Null)) => Reply::Result(result),
-                (_, error) => error.map_or(Reply::Unknown, Reply::Error),
+                (_, error) => error.filter(|error| !parts::is_throttling(error)).map_or(Reply::Unknown, Reply::Error),
             };
         }
         let end = exchange.and_then(|exchange| exchange.end.as_ref());
@@ -154,9 +155,19 @@ impl Conversation {
                 if call.waited_ms.is_some() { Reply::Silence } else { Reply::Unknown }
             }
             _ if self.down_at.is_some() || self.stream_lost(call.client) => Reply::Down,
-            _ if call.waited_ms.is_some() => Reply::Silence,
+            _ if call.waited_ms.is_some() && !self.awaits_resumption(call) => Reply::Silence,
             _ => Reply::Unknown,
         }
+    }
+
+    /// Whether the server has paused the stream of `call`, as it may where there are sessions, and we have not come back.
+    pub fn awaits_resumption(&self, call: &Call) -> bool {
+        let Some(own) = call.exchange.filter(|_| call.meta().get(META_VERSION).is_none()) else { return false };
+        let (stream, later) = (&self.exchanges[own], &self.exchanges[own + 1..]);
+        let resumes = |id: &str| later.iter().any(|other| other.headers.get("Last-Event-Id") == Some(id));
+        call.responses.is_empty()
+            && stream.has_ended_stream()
+            && stream.last_event_id.as_deref().is_some_and(|id| !resumes(id))
     }
 
     /// The first response to `call`.
@@ -327,6 +338,12 @@ fn unbatched(value: Value) -> (Vec<Value>, bool) {
         Value::Array(batch) if batch.iter().any(Value::is_object) => (batch, true),
         other => (vec![other], false),
     }
+}
+
+/// Whether a client's request goes to none of our endpoints, as those of OAuth do.
+fn is_beside_mcp(headers: &Headers) -> bool {
+    let is_ours = |path: &str| [HTTP_PATH, SSE_PATH, MESSAGES_PATH].iter().any(|start| path.starts_with(start));
+    headers.get(PATH_HEADER).is_some_and(|path| !is_ours(path))
 }
 
 fn claims_to_be_message(bytes: &Bytes) -> bool {

@@ -70,6 +70,16 @@ pub(crate) fn similar_id(a: &Value, b: &Value) -> bool {
     number(a).is_some_and(|left| number(b) == Some(left))
 }
 
+/// Whether `error` says that we ask too often. Servers must limit rates, and no code is laid down for saying so.
+pub(super) fn is_throttling(error: &Value) -> bool {
+    let says = |message: &str| {
+        let message = message.chars().take(200).collect::<String>().to_lowercase().replace(['-', '_'], " ");
+        ["rate limit", "ratelimit", "too many requests", "throttl"].iter().any(|words| message.contains(words))
+    };
+    let is_about_request = error["code"].as_i64().is_some_and(|code| (-32602..=-32600).contains(&code));
+    error["code"] == 429 || (!is_about_request && error["message"].as_str().is_some_and(says))
+}
+
 /// A message that we sent, well-formed or not.
 #[derive(Debug)]
 #[allow(missing_docs)]
@@ -209,6 +219,26 @@ impl Exchange {
     /// The status of the response, once it has come.
     pub fn status(&self) -> Option<u16> {
         self.head.as_ref().map(|head| head.status)
+    }
+
+    /// Whether it was refused for its credentials or for the server's load, which says nothing of what it held.
+    pub fn was_turned_away(&self) -> bool {
+        self.head.as_ref().is_some_and(|head| match head.status {
+            401 | 429 => true,
+            403 => head.headers.get("WWW-Authenticate").is_some(),
+            503 => head.headers.get("Retry-After").is_some(),
+            _ => false,
+        })
+    }
+
+    /// The status, unless that only turns the request away or sends it where we do not follow.
+    pub(crate) fn telling_status(&self) -> Option<u16> {
+        self.status().filter(|status| !self.was_turned_away() && !(300..400).contains(status))
+    }
+
+    /// Whether the server ended its stream, so that nothing more can come on it.
+    pub fn has_ended_stream(&self) -> bool {
+        self.streams() && self.end.as_ref().is_some_and(|end| end.by == Role::Server)
     }
 
     /// Whether nothing was listening, so that the request reached no server.

@@ -1,5 +1,8 @@
 //! Exchanges of the kinds that real SDKs produce, each beside the one that the same rule must catch.
 
+mod answers;
+mod clients;
+mod contents;
 mod script;
 
 use mcpassay_spec::Revision::{V2025_03_26, V2025_11_25, V2026_07_28};

@@ -5,7 +5,7 @@ use mcpassay_spec::monitors::{Finding, judge};
 use mcpassay_spec::shapes::Shapes;
 use mcpassay_spec::transcript::{Bytes, Event, Headers, What};
 use mcpassay_spec::wire::{
-    ACCEPT_BOTH, JSON_TYPE, META_CAPABILITIES, META_CLIENT, META_VERSION, METHOD_HEADER, VERSION_HEADER,
+    ACCEPT_BOTH, JSON_TYPE, META_CAPABILITIES, META_CLIENT, META_VERSION, METHOD_HEADER, STREAM_TYPE, VERSION_HEADER,
 };
 use mcpassay_spec::{Profile, Revision, Role, Transport};
 use serde_json::{Value, json};
@@ -48,7 +48,17 @@ pub fn discovery(id: u64) -> Value {
 }
 
 fn labelled() -> Headers {
-    Headers(vec![("Content-Type".into(), JSON_TYPE.into())])
+    headers(&[("Content-Type", JSON_TYPE)])
+}
+
+pub fn headers(pairs: &[(&str, &str)]) -> Headers {
+    Headers(pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect())
+}
+
+/// A request of 2026-07-28.
+pub fn modern(id: u64, method: &str, mut params: Value) -> Value {
+    params["_meta"] = discovery(id)["params"]["_meta"].take();
+    request(id, method, params)
 }
 
 fn bytes(value: &Value) -> Bytes {
@@ -69,6 +79,42 @@ impl Script {
             script.ask(&notification("notifications/initialized", Value::Null), &Value::Null);
         }
         script
+    }
+
+    /// A conversation with a client, on which nothing has been said.
+    pub fn with_client(revision: Revision, transport: Transport) -> Self {
+        let profile = Profile::new(Role::Client, revision, transport);
+        Self { profile, ms: 0, talk: Conversation::new(Role::Server, transport) }
+    }
+
+    /// A ping, or its like in this revision, that is answered.
+    pub fn healthy(&mut self, id: u64) {
+        let check = if self.profile.stateless() { discovery(id) } else { request(id, "ping", Value::Null) };
+        self.ask(&check, &result(id, json!({})));
+    }
+
+    /// Stops waiting for the latest message that has this id.
+    pub fn give_up(&mut self, id: u64, waited_ms: u64) {
+        let call = self.talk.calls.iter().rposition(|call| *call.id() == id);
+        self.push(What::GaveUp { call, waited_ms });
+    }
+
+    pub fn get(&mut self, changed: &[(&str, &str)]) -> usize {
+        let (exchange, headers) = (self.talk.exchanges.len(), headers(changed));
+        self.push(What::Request { exchange, method: "GET".into(), headers, bytes: Bytes::default(), pieces: 1 });
+        exchange
+    }
+
+    /// Answers with a stream of one event, and ends it.
+    pub fn stream(&mut self, exchange: usize, id: Option<&str>, message: &Value) {
+        self.push(What::Status { exchange, status: 200, headers: headers(&[("Content-Type", STREAM_TYPE)]) });
+        self.push(What::Sse { exchange, name: None, id: id.map(Into::into), retry_ms: None, bytes: bytes(message) });
+        self.push(What::End { exchange, by: Role::Server, error: None });
+    }
+
+    pub fn refuse(&mut self, exchange: usize, status: u16, with: &[(&str, &str)]) {
+        self.push(What::Status { exchange, status, headers: headers(with) });
+        self.push(What::End { exchange, by: Role::Server, error: None });
     }
 
     pub fn push(&mut self, what: What) {

@@ -14,7 +14,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use mcpassay_spec::Transport;
-use mcpassay_spec::provocation::{HTTP_PATH, PATH_HEADER};
+use mcpassay_spec::provocation::{HTTP_PATH, PATH_HEADER, SSE_PATH};
 use mcpassay_spec::transcript::{Bytes, Headers};
 use tempfile::TempDir;
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
@@ -24,8 +24,6 @@ use crate::Error;
 use crate::target::quoted;
 use crate::transport::PIECE_PAUSE;
 use crate::transport::intake::Intake;
-
-pub(crate) const SSE_PATH: &str = "/sse";
 
 pub(super) struct Doors {
     pub port: u16,

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use mcpassay_spec::provocation::{HTTP_PATH, PATH_HEADER};
+use mcpassay_spec::provocation::{HTTP_PATH, MESSAGES_PATH, PATH_HEADER, SSE_PATH};
 use mcpassay_spec::transcript::{Headers, What};
 use mcpassay_spec::wire::{META_SUBSCRIPTION, SESSION_HEADER, STREAM_TYPE};
 use mcpassay_spec::{Feature, Revision, Transport};
@@ -12,13 +12,13 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::doors::{self, Arrival, SSE_PATH};
+use super::doors::{self, Arrival};
 use super::plain;
 use super::script::{ANSWER, ANY, Act, Cue, LISTEN, RESUME, Style};
 use super::turn::Turn;
 use super::wire::{Channel, Label, Pending, Wire};
 
-const MESSAGES_PATH: &str = "/messages/?stream=";
+const STREAM_QUERY: &str = "?stream=";
 
 pub(super) struct Server {
     pub wire: Wire,
@@ -92,7 +92,7 @@ impl Server {
         let path = headers.get(PATH_HEADER).unwrap_or_default().to_owned();
         let session = headers.get(SESSION_HEADER).map(str::to_owned);
         let alive = session.as_ref().map(|session| self.sessions.borrow().get(session).copied());
-        let stream = path.strip_prefix(MESSAGES_PATH).and_then(|number| number.parse().ok());
+        let stream = path.strip_prefix(MESSAGES_PATH).and_then(|query| query.strip_prefix(STREAM_QUERY)?.parse().ok());
         if self.by_hand && (alive == Some(None) || (stream.is_some() && self.connections.get() == 0)) {
             // It is left over from the scenario before.
             let _ =
@@ -112,7 +112,7 @@ impl Server {
         let status = match (self.transport, method.as_str()) {
             _ if opens_old_stream => {
                 let channel = self.wire.open(pending, STREAM_TYPE);
-                let endpoint = format!("{MESSAGES_PATH}{client}").into_bytes();
+                let endpoint = format!("{MESSAGES_PATH}{STREAM_QUERY}{client}").into_bytes();
                 self.wire.say(&channel, vec![endpoint], Label { name: Some("endpoint"), ..Label::default() });
                 self.channels.borrow_mut().insert(client, channel);
                 return Vec::new();

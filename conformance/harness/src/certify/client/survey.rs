@@ -81,6 +81,12 @@ pub(super) fn profile(
 
 /// Adds what a run of one of the control scripts shows.
 pub(super) fn learn(profile: &mut Profile, talk: &Conversation) {
+    if talk.scenario_at(0) == super::scripts::ONLY_ERRORS {
+        let (usual, seen) =
+            (&profile.routine, self::profile(talk, profile.revision, profile.transport, false).0.routine);
+        profile.routine.ignores_answers = seen.methods == usual.methods && seen.exit == usual.exit;
+        return;
+    }
     let after = |kind| {
         let at = talk.events.iter().position(|event| event.what == What::Provoked { kind }).unwrap_or(usize::MAX);
         talk.received.iter().filter(move |message| message.at > at && message.is_request())

@@ -38,8 +38,7 @@ pub(super) fn messages(step: &mut Step) -> &mut [Message] {
         | Step::Probe(message)
         | Step::Tell(message)
         | Step::Rounds(message, _)
-        | Step::OnlyIfQuick(message)
-        | Step::RepeatIfUpdated(message) => std::slice::from_mut(message),
+        | Step::OnlyIfQuick(message) => std::slice::from_mut(message),
         Step::Batch(messages) | Step::UntilAsked(messages) => messages,
         Step::Open
         | Step::As(_)

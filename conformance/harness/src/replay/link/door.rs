@@ -13,12 +13,12 @@ use tokio::net::UnixListener;
 use tokio::sync::mpsc;
 
 use super::http_door;
-use crate::certify::client::doors::SSE_PATH;
 use crate::certify::client::line_for_relay;
 use crate::target::quoted;
 use crate::transport::Task;
 use crate::transport::intake::Intake;
 use crate::transport::stdio::{read_lines, write_lines};
+use mcpassay_spec::provocation::SSE_PATH;
 
 /// A message, and the number of the connection that it is for if that is not the newest.
 pub type Letter = (Option<u32>, Value);

@@ -52,7 +52,7 @@ rows! {
         .reach("These rules need a client that lists tools and calls one.")
         .says("A `$ref` to a network address is not fetched.")
         .mend("Turn off the retrieval of remote references in the schema validator.");
-    ICON_SCHEME = must("client.icons.scheme", ICONS).since(V2025_11_25)
+    ICON_SCHEME = debatable("client.icons.scheme", ICONS).since(V2025_11_25)
         .says("An icon is not fetched from an address that is neither https: nor data:.")
         .mend("Check the scheme of `src` before fetching it.");
 }

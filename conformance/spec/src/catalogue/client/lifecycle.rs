@@ -21,10 +21,10 @@ rows! {
     REFUSED = practice("client.initialize.refused", INITIALIZATION).handshake()
         .says("The client does not carry on in a session whose `initialize` got an error.")
         .mend("Check the response for an error.");
-    DISCONNECTS = debatable("client.version.disconnects", VERSIONS).handshake()
+    DISCONNECTS = should("client.version.disconnects", VERSIONS).handshake()
         .says("The client leaves when the server answers with a version that it does not know.")
         .mend("Compare the result's `protocolVersion` with the versions that the client speaks.");
-    RESPECTED = debatable("client.version.respected", OPERATION).reach(A_REQUEST)
+    RESPECTED = debatable("client.version.respected", OPERATION).before(V2025_06_18, Should).reach(A_REQUEST)
         .says("The client uses no method that belongs only to other revisions.")
         .mend("Choose methods by the revision in use.");
     NO_FALLBACK = should("client.version.no-fallback", ERAS).stateless()
@@ -33,7 +33,8 @@ rows! {
     FALLBACK = must("client.version.fallback", ERAS).stateless().needs("fallback to initialize")
         .says("A client that falls back to `initialize` does so whatever error an older server gives.")
         .mend("Fall back on every error that this revision does not define.");
-    CAPABILITIES = debatable("client.capabilities.respected", OPERATION).handshake().reach(A_REQUEST)
+    CAPABILITIES = debatable("client.capabilities.respected", OPERATION).handshake().before(V2025_06_18, Should)
+        .reach(A_REQUEST)
         .says("The client uses only what the server declared.")
         .mend("Check the server's capabilities before listing or calling; the SDK may leave that to the application.");
     HONOURED = practice("client.capabilities.honoured", NEGOTIATION).handshake().needs("roots, sampling or elicitation")

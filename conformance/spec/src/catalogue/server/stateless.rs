@@ -55,7 +55,7 @@ rows! {
         .says("Only `tools/call`, `prompts/get` and `resources/read` are answered with `input_required`.")
         .mend("Complete every other request in one round.");
     ROUND_TRIP_NOT_EMPTY = must("round-trip.not-empty", ROUND_TRIP_RULES).stateless().reach(AN_ASKING_TOOL)
-        .says("An `input_required` result has `inputRequests`, `requestState` or both.")
+        .says("An `input_required` result has an object of `inputRequests`, a string of `requestState`, or both.")
         .mend("Say what is wanted, or give the state to retry with.");
     ROUND_TRIP_KINDS = must("round-trip.request-kinds", ROUND_TRIP_RULES).stateless().reach(AN_ASKING_TOOL)
         .says("Each input request is for sampling, elicitation or roots.")

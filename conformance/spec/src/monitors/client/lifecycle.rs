@@ -80,8 +80,8 @@ fn judge_capabilities(trial: &Trial, opening: &Asked) {
 }
 
 fn judge_eras(trial: &Trial) {
-    let handshake = trial.talk.received.iter().find(|message| message.method() == "initialize");
     let Some(first) = trial.asked.first().filter(|_| trial.is_whole()) else { return };
+    let handshake = trial.talk.received.iter().find(|it| it.method() == "initialize" && it.at > first.request.at);
     let events: Vec<usize> = first.events().into_iter().chain(handshake.map(|message| message.at)).collect();
     if first.answer.is_some_and(|answer| answer.value["error"]["code"] == UNSUPPORTED_VERSION) {
         trial.show(NO_FALLBACK, must(handshake.is_none()), "a retry or an end", "initialize", &events);

@@ -103,16 +103,15 @@ fn judge_ids(trial: &Trial) {
         let request = asked.request;
         trial.on_value(REQUEST_ID, request, request.id(), is_id(request.id()), "a string or an integer");
         let earlier = last_use.insert((trial.session(request), request.id().to_string()), asked);
-        // A request that we dropped or refused may fairly be sent again as it was.
-        let earlier =
-            earlier.filter(|earlier| earlier.answer.is_some_and(|answer| answer.value.get("result").is_some()));
+        // A request that we dropped or refused may fairly be sent again as it was, and a handshake in any form.
+        let is_resent = |earlier: &Asked| earlier.request.value == request.value || earlier.method() == "initialize";
+        let earlier = earlier.filter(|earlier| earlier.result().is_object() || !is_resent(earlier));
         let events: Vec<usize> = earlier.iter().map(|earlier| earlier.request.at).chain([request.at]).collect();
         let observed = format!("the id {} again", brief(request.id()));
-        if index > 0 {
+        if index > 0 && (trial.is_sure_of_session(request) || trial.profile.stateless()) {
             trial.show(UNIQUE_ID, must(earlier.is_none()), "an id that is new in this session", &observed, &events);
-            let overlaps = earlier.is_some_and(|earlier| !earlier.answered_before(request.at));
-            // On HTTP nothing tells two clients of one program apart.
-            let finding = must_if_sure(!overlaps, request.exchange.is_none());
+            let overlaps = earlier.is_some_and(|earlier| trial.is_open(earlier, request.at));
+            let finding = must_if_sure(!overlaps, trial.is_sure_of_session(request));
             trial.show(UNIQUE_IN_FLIGHT, finding, "an id that no open request has", &observed, &events);
         }
     }

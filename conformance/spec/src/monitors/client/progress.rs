@@ -59,6 +59,7 @@ fn judge_tokens(trial: &Trial) {
         let earlier = last_use.insert((trial.session(asked.request), token.to_string()), asked);
         let shared = earlier.is_some_and(|earlier| earlier.answer.is_some_and(|answer| answer.at > asked.request.at));
         let expected = "a string or an integer that no open request has";
-        trial.on_value(PROGRESS_TOKEN, asked.request, token, is_id(token) && !shared, expected);
+        let finding = must_if_sure(is_id(token) && !shared, !is_id(token) || trial.is_sure_of_session(asked.request));
+        trial.show(PROGRESS_TOKEN, finding, expected, &brief(token), &[asked.request.at]);
     }
 }

@@ -90,7 +90,7 @@ fn accepts(trial: &Trial, rule: Rule, at: usize) {
     let routine = &trial.profile.routine;
     let went_on = trial.messages.iter().any(|message| message.at > at && !message.method().is_empty());
     if trial.ran_as_usual() || (routine.by_hand && went_on) {
-        if went_on {
+        if went_on && !routine.ignores_answers {
             trial.held(rule);
         }
         return;

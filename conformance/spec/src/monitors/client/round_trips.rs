@@ -3,6 +3,8 @@
 use super::prelude::*;
 use crate::catalogue::client::patterns::*;
 
+const ENOUGH_RETRIES: usize = 2;
+
 pub(super) fn judge(trial: &Trial) {
     for (rounds, (asked, retry)) in (1..).zip(with_retries(trial)) {
         match retry {
@@ -16,11 +18,20 @@ pub(super) fn judge(trial: &Trial) {
         }
     }
     let Some(first) = trial.asked.iter().find(|asked| asked.result()["resultType"] == "input_required") else { return };
-    for other in trial.after(first.request.at).iter().filter(|other| other.method() != first.method()) {
+    // A request that was itself asked for input has a state of its own to bring back.
+    let is_other = |other: &&Asked| {
+        let mut earlier = trial.asked.iter().take_while(|asked| asked.request.at < other.request.at);
+        !earlier.any(|asked| asked.result()["resultType"] == "input_required" && asks_the_same(asked, other))
+    };
+    for other in trial.after(first.request.at).iter().take(PATIENCE).filter(is_other) {
         let events = [first.events(), vec![other.request.at]].concat();
         let observed = format!("{} with the state or inputs of {}", other.method(), first.method());
         trial.show(APART, must(!is_retry(other.request)), "neither on another request", &observed, &events);
     }
+}
+
+fn asks_the_same(a: &Asked, b: &Asked) -> bool {
+    a.method() == b.method() && ["name", "uri"].iter().all(|key| a.request.params()[key] == b.request.params()[key])
 }
 
 fn is_retry(request: &Received) -> bool {
@@ -31,16 +42,16 @@ fn is_retry(request: &Received) -> bool {
 pub(super) fn with_retries<'t, 'a>(trial: &'t Trial<'a>) -> Vec<(&'t Asked<'a>, Option<&'t Asked<'a>>)> {
     let mut rounds: Vec<(&Asked, Option<&Asked>)> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
+    let mut retries = 0;
     for next in &trial.asked {
         let params = next.request.params();
+        retries += usize::from(is_retry(next.request));
         // From a client that repeats its calls anyway, a request with no sign of being a retry need not be one.
-        if is_retry(next.request) || !trial.profile.routine.repeats_calls {
+        // Nor from one that has retried several times, which may have given up and begun anew.
+        if is_retry(next.request) || !(trial.profile.routine.repeats_calls || retries >= ENOUGH_RETRIES) {
             let same = |round: &usize| {
                 let asked = rounds[*round].0;
-                let alike = |key: &&str| params[key] == asked.request.params()[key];
-                next.method() == asked.method()
-                    && asked.answered_before(next.request.at)
-                    && ["name", "uri"].iter().all(alike)
+                asks_the_same(asked, next) && asked.answered_before(next.request.at)
             };
             let echoes =
                 |round: &usize| same(round) && rounds[*round].0.result()["requestState"] == params["requestState"];

@@ -125,6 +125,25 @@ impl<'a> Trial<'a> {
         (message.client, named, if named.is_none() && message.exchange.is_some() { handshakes() } else { 0 })
     }
 
+    /// Whether `message` can belong to one session only. On HTTP, nothing but an id tells two of one program apart.
+    pub fn is_sure_of_session(&self, message: &Received) -> bool {
+        self.profile.transport != Transport::Http
+            || self.session(message).1.is_some()
+            || self.requests("initialize").count() == 1
+    }
+
+    /// Whether `asked` still awaited its response at event `at`. One that we spoiled may have ended it.
+    pub fn is_open(&self, asked: &Asked, at: usize) -> bool {
+        let cancels = |message: &&Received| {
+            message.method() == "notifications/cancelled" && same_id(&message.params()["requestId"], asked.request.id())
+        };
+        let post = self.carrier(asked.request).filter(|_| self.profile.transport == Transport::Http);
+        let hung_up = post.and_then(|post| post.end.as_ref()).is_some_and(|end| end.at < at);
+        let starved =
+            || self.provoked(Provocation::NoAnswer).is_some() && !hung_up && !self.messages.iter().any(cancels);
+        asked.answer.map_or_else(starved, |answer| answer.at > at)
+    }
+
     /// The client's responses that have the id of our request `call`.
     pub fn responses(&self, call: &'a Call) -> impl Iterator<Item = &'a Received> {
         let later = self.case.talk.received.iter().filter(move |message| message.at > call.at);

@@ -9,25 +9,27 @@ pub(super) fn judge(trial: &Trial) {
         trial.claim("loopback");
     }
     for exchange in &trial.talk.exchanges {
-        let Some(status) = exchange.status().filter(|status| !matches!(status, 401 | 429)) else { continue };
+        let Some(status) = exchange.telling_status() else { continue };
         let flaws = match exchange.calls[..] {
             [call] => trial.flaws(&trial.calls()[call]).to_vec(),
             _ => of_exchange(trial, exchange),
         };
         let refused = status >= 400;
+        // An exception in the handler is no check of the header.
+        let refusal = |sure| must_if_sure(refused && status < 500, sure && !refused);
         let on_head = |rule, finding, expected| trial.on_head(rule, exchange, finding, expected);
         // A GET may be refused whatever its headers.
         let telling = exchange.method == "POST" || !refused || trial.profile.transport == Transport::Sse;
         match flaws[..] {
             [Flaw::Origin] if telling => {
                 // A public server may have chosen to allow every origin. A local one that does can be rebound.
-                on_head(ORIGIN, must_if_sure(refused, trial.profile.loopback), "the status 403");
+                on_head(ORIGIN, refusal(trial.profile.loopback), "the status 403");
                 if refused {
                     on_head(ORIGIN_STATUS, must(status == 403), "the status 403");
                 }
             }
-            [Flaw::Host] if telling && trial.profile.loopback => on_head(HOST, must(refused), "an error status"),
-            [Flaw::ContentType] => on_head(CONTENT_TYPE_CHECKED, must(refused), "the status 415"),
+            [Flaw::Host] if telling && trial.profile.loopback => on_head(HOST, refusal(true), "the status 403 or 421"),
+            [Flaw::ContentType] => on_head(CONTENT_TYPE_CHECKED, refusal(true), "the status 415"),
             [Flaw::VersionHeader] if exchange.method == "POST" && status != 404 => {
                 on_head(VERSION_INVALID, must(status == 400), "the status 400")
             }

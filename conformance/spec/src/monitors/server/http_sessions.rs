@@ -10,7 +10,7 @@ pub(super) fn judge(trial: &Trial) {
     }
     judge_openings(trial);
     for exchange in &trial.talk.exchanges {
-        let Some(status) = exchange.status().filter(|status| !matches!(status, 401 | 429)) else { continue };
+        let Some(status) = exchange.telling_status() else { continue };
         if session(trial, exchange.client, exchange.at).is_none() {
             continue;
         }
@@ -79,7 +79,7 @@ fn judge_openings(trial: &Trial) {
         .iter()
         .filter(|exchange| trial.profile.transport == Transport::Sse && exchange.method == "GET");
     for stream in streams.filter(|stream| of_exchange(trial, stream).is_empty() && stream.status() >= Some(400)) {
-        if earlier.iter().any(|(call, _)| call.at < stream.at) && !matches!(stream.status(), Some(401 | 429)) {
+        if earlier.iter().any(|(call, _)| call.at < stream.at) && !stream.was_turned_away() {
             trial.on_head(SESSIONS_SEVERAL, stream, Finding::Broke, "a second stream");
         }
     }
@@ -87,7 +87,7 @@ fn judge_openings(trial: &Trial) {
 
 fn judge_absence(trial: &Trial) {
     for exchange in trial.talk.exchanges.iter().filter(|_| !trial.profile.has_handshake()) {
-        let Some(head) = &exchange.head else { continue };
+        let (Some(head), Some(_)) = (&exchange.head, exchange.telling_status()) else { continue };
         if ["GET", "DELETE"].contains(&exchange.method.as_str()) && of_exchange(trial, exchange).is_empty() {
             trial.on_head(NO_OLD_METHODS, exchange, must(head.status == 405), "the status 405");
         }

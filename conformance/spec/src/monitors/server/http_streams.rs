@@ -21,8 +21,7 @@ pub(super) fn judge(trial: &Trial) {
             .filter(|exchange| exchange.streams())
             .for_each(|stream| judge_old_stream(trial, stream));
     }
-    for exchange in trial.talk.exchanges.iter().filter(|exchange| !matches!(exchange.status(), None | Some(401 | 429)))
-    {
+    for exchange in trial.talk.exchanges.iter().filter(|exchange| exchange.telling_status().is_some()) {
         match (exchange.method.as_str(), &exchange.calls[..]) {
             ("POST", &[call]) => judge_post(trial, exchange, &trial.calls()[call]),
             ("GET", _) if of_exchange(trial, exchange).is_empty() => judge_get(trial, exchange),
@@ -46,13 +45,11 @@ fn judge_post(trial: &Trial, exchange: &Exchange, call: &Call) {
         return on_head(MALFORMED_STATUS, head.status < 500 && head.status != 202, "the status 400");
     }
     if call.form != Form::Request {
-        if exchange.end.is_some() {
-            let accepted = head.status == 202 && exchange.body_at.is_none();
-            on_head(
-                NOTIFICATION_STATUS,
-                accepted || head.status >= 400,
-                "the status 202 and no body, or an error status",
-            );
+        let (refused, is_owed) = (head.status >= 400, call.method() == "notifications/initialized");
+        // A refusal is allowed and shows nothing, unless the server cannot do without the message.
+        if exchange.end.is_some() && (!refused || (head.status >= 500 && is_owed && trial.flaws(call).is_empty())) {
+            let finding = must_if_sure(head.status == 202 && exchange.body_at.is_none(), !refused);
+            trial.on_head(NOTIFICATION_STATUS, exchange, finding, "the status 202 and no body");
         }
         return;
     }
@@ -87,7 +84,8 @@ fn judge_get(trial: &Trial, exchange: &Exchange) {
     let status = exchange.status().unwrap_or_default();
     let opened = trial.opening(exchange.client, exchange.at).is_some();
     let another_open = trial.talk.exchanges.iter().any(|other| {
-        other.method == "GET" && other.client == exchange.client && other.at < exchange.at && other.streams()
+        let listens = other.method == "GET" && other.headers.get("Last-Event-Id").is_none();
+        listens && other.client == exchange.client && other.at < exchange.at && other.streams()
     });
     if !opened || exchange.headers.get("Last-Event-Id").is_some() || another_open {
         return;
@@ -118,7 +116,8 @@ fn judge_route(trial: &Trial, message: &Received) {
             let foreign = (call.exchange != Some(origin)).then(|| "a message of another request".to_owned());
             trial.on_message(REPLAY_SAME_STREAM, message, foreign, "only what belongs to the resumed stream");
         }
-        (None, _) if message.is_response() && stream.method == "GET" && stream.streams() => {
+        // An id that was never given resumes nothing.
+        (None | Some(None), _) if message.is_response() && stream.method == "GET" && stream.streams() => {
             trial.on_message(GET_NO_RESPONSES, message, Some("a response".into()), "requests and notifications only");
         }
         _ => {}

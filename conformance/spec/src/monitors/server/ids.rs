@@ -6,6 +6,9 @@ use crate::catalogue::server::http::CLIENTS_APART;
 use crate::catalogue::server::jsonrpc::*;
 use crate::conversation::is_ordinary;
 
+/// A wait this long was for a response, and not a glance at whether one had come.
+const PATIENT_MS: u64 = 1000;
+
 pub(super) fn judge(trial: &Trial) {
     for call in trial.calls() {
         match call.form {
@@ -53,20 +56,54 @@ fn judge_request(trial: &Trial, call: &Call) {
         let count = call.responses.iter().filter(own).count();
         trial.note(ONCE, must(count <= 1), "one response", || (format!("{count} responses"), trial.events_of(call)));
     }
-    let waits_on_work = matches!(call.method(), "tools/call" | "subscriptions/listen");
     // Where the server has stopped altogether, the rules on survival say so.
     let lives = reply != Reply::Silence || trial.answered_after(call.at).is_some();
-    if !reply.is_telling() || !lives || (waits_on_work && reply == Reply::Silence) {
+    let waits_on_work = call.method() == "subscriptions/listen"
+        || (call.method() == "tools/call" && trial.flaws(call) != [Flaw::Absent] && !trial.is_beyond_answering(call));
+    if reply == Reply::Down {
+        return judge_lost(trial, call);
+    } else if !reply.is_telling() || !lives || (waits_on_work && reply == Reply::Silence) {
         return;
     }
+    let may_be_slow = matches!(call.method(), "resources/read" | "prompts/get") && reply == Reply::Silence;
+    let sure = !may_be_slow && !matches!(reply, Reply::Status(300..500 | 502..=504));
+    let (rule, finding) = (if call.crowded { CONCURRENT } else { ANSWERED }, must_if_sure(reply.is_response(), sure));
     if call.in_batch && trial.flaws(call).is_empty() {
         let own = trial.talk.response(call).is_some_and(|response| same_id(response.id(), call.id()));
         trial.on_reply(BATCH_ANSWERED, call, own && trial.was_served(call), "a response to each request");
     } else if trial.is_plain(call) {
-        let may_be_slow = matches!(call.method(), "resources/read" | "prompts/get") && reply == Reply::Silence;
-        let sure = !may_be_slow && !matches!(reply, Reply::Status(300..500 | 502..=504));
-        let rule = if call.crowded { CONCURRENT } else { ANSWERED };
-        trial.weigh_reply(rule, call, must_if_sure(reply.is_response(), sure), "a result or an error");
+        trial.weigh_reply(rule, call, finding, "a result or an error");
+    } else if is_owed_an_answer(trial, call) && !reply.is_response() && !matches!(reply, Reply::Status(300..500)) {
+        // What may rightly be refused is not always waited for.
+        if reply != Reply::Silence || call.waited_ms >= Some(PATIENT_MS) || trial.is_beyond_answering(call) {
+            trial.weigh_reply(rule, call, finding, "an error");
+        }
+    }
+}
+
+/// Whether `call` is a sound message, though what it asks for may not be there to give.
+fn is_owed_an_answer(trial: &Trial, call: &Call) -> bool {
+    use Flaw::*;
+    let is_sound = matches!(
+        trial.flaws(call),
+        [] | [Absent | Arguments | Cursor | Uri | LogLevel | Undeclared | AlteredState | MovedState]
+    );
+    is_sound && !call.in_batch && trial.oddities(call).is_empty()
+}
+
+/// A server that drops the connection of a request, and goes on serving, has not answered it.
+fn judge_lost(trial: &Trial, call: &Call) {
+    let is_lost = |call: &Call| {
+        let dropped = trial.exchange(call).filter(|post| post.head.is_none() && !post.found_no_listener());
+        let outlived = dropped.and_then(|post| post.end.as_ref()).and_then(|end| trial.answered_after(end.at));
+        outlived.is_some() && trial.reply(call) == Reply::Down && !call.crowded
+    };
+    let is_deleted =
+        || trial.talk.exchanges.iter().any(|other| other.method == "DELETE" && other.client == call.client);
+    if is_owed_an_answer(trial, call) && is_lost(call) && !is_deleted() {
+        // Once may be the network's doing.
+        let again = trial.calls()[..call.index].iter().any(|other| other.method() == call.method() && is_lost(other));
+        trial.weigh_reply(ANSWERED, call, must_if_sure(false, again), "a result or an error");
     }
 }
 
@@ -123,7 +160,8 @@ fn judge_namesakes(trial: &Trial, second: &Call) {
                     .any(|call| trial.reply(call).result().is_some() && fits(first, trial.reply(call))),
             )
         };
-        trial.note(rule, must(ok), "each request gets the answer to its own question", || {
+        let sure = !trial.may_be_at_work(first) && !trial.may_be_at_work(second);
+        trial.note(rule, must_if_sure(ok, sure), "each request gets the answer to its own question", || {
             let observed =
                 format!("the first got {}; the second got {}", trial.describe(first), trial.describe(second));
             (observed, [trial.events_of(first), trial.events_of(second)].concat())

@@ -21,7 +21,8 @@ pub(super) fn judge(trial: &Trial) {
         let floor =
             if trial.profile.stateless() { asked_by_request(trial, message) } else { set_for_session(trial, message) };
         let level = &message.params()["level"];
-        if let (Some((floor, call)), Some(level_rank)) = (floor, rank(level)) {
+        // Nothing lies below the lowest level.
+        if let (Some((floor @ 1.., call)), Some(level_rank)) = (floor, rank(level)) {
             let expected = format!("{} or above", LOG_LEVELS[floor]);
             trial.note(LOG_LEVEL_RESPECTED, must(level_rank >= floor), &expected, || {
                 (brief(level), vec![call.at, message.at])

@@ -44,11 +44,17 @@ pub(super) fn judge(trial: &Trial) {
             let fresh = request_ids.insert((message.client, message.id().to_string()));
             trial.on_value(REQUEST_ID_UNIQUE, message, message.id(), fresh, "an id that is new in this session");
         }
-        for meta in [message.meta(), &value["result"]["_meta"]] {
-            judge_meta(trial, message, meta);
-        }
+        let owners = [message.params(), &value["result"]].into_iter().chain(parts_with_meta(&value["result"]));
+        owners.filter_map(|owner| owner.get("_meta")).for_each(|meta| judge_meta(trial, message, meta));
     }
     judge_limits(trial);
+}
+
+/// The parts of a result to which the protocol gives a `_meta`. In a schema or a tool's data, that is any other name.
+fn parts_with_meta(result: &Value) -> impl Iterator<Item = &Value> {
+    let lists = ["tools", "resources", "resourceTemplates", "prompts", "content", "contents"];
+    let blocks = items(&result["messages"]).iter().map(|message| &message["content"]);
+    lists.into_iter().flat_map(|key| items(&result[key])).chain(blocks).flat_map(|part| [part, &part["resource"]])
 }
 
 fn judge_meta(trial: &Trial, message: &Received, meta: &Value) {

@@ -17,7 +17,9 @@ pub(super) fn judge(trial: &Trial) {
         let reply = trial.reply(call);
         let rules = trial.oddities(call);
         let withdrawn = call.cancelled_at.is_some() && reply.result().is_none();
-        if withdrawn || !reply.is_telling() || (reply == Reply::Silence && trial.answered_after(call.at).is_none()) {
+        let may_yet_come =
+            reply == Reply::Silence && (trial.answered_after(call.at).is_none() || trial.may_be_at_work(call));
+        if withdrawn || !reply.is_telling() || may_yet_come {
             continue;
         }
         if reply.code().is_some() && !rules.is_empty() && !has_usual_form(trial, call) {
@@ -56,7 +58,10 @@ pub(super) fn judge(trial: &Trial) {
 /// Whether we know what `call` would get in its usual form. If not, an error may be for what it asks.
 fn has_usual_form(trial: &Trial, call: &Call) -> bool {
     let method = call.method();
-    let declared = LISTS.iter().any(|list| list.method == method && trial.profile.declares(list.capability));
+    // A list that was declared is served, unless the server has trouble of its own.
+    let is_own_trouble = matches!(trial.reply(call).code(), Some(INTERNAL_ERROR | -32099..=-32000));
+    let declared =
+        !is_own_trouble && LISTS.iter().any(|list| list.method == method && trial.profile.declares(list.capability));
     let by_header = trial.reply(call).code() == Some(HEADER_MISMATCH);
     let control = || trial.calls().iter().any(|other| other.method() == method && trial.is_plain(other));
     declared || by_header || [trial.profile.probe(), "initialize"].contains(&method) || control()

@@ -11,7 +11,10 @@ pub(super) fn judge(trial: &Trial) {
         let allowed = matches!(call.method(), "tools/call" | "prompts/get" | "resources/read");
         trial.on_reply(ROUND_TRIP_METHOD, call, allowed, "a complete result");
         let says = ["inputRequests", "requestState"].iter().any(|key| !result[key].is_null());
-        trial.on_value(ROUND_TRIP_NOT_EMPTY, response, result, says, "`inputRequests` or `requestState`");
+        let fits = matches!(result["inputRequests"], Value::Null | Value::Object(_))
+            && matches!(result["requestState"], Value::Null | Value::String(_));
+        let expected = "an object of `inputRequests`, or a string of `requestState`";
+        trial.on_value(ROUND_TRIP_NOT_EMPTY, response, result, says && fits, expected);
         for request in result["inputRequests"].as_object().into_iter().flat_map(|requests| requests.values()) {
             let method = &request["method"];
             trial.on_value(

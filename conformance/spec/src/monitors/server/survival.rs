@@ -67,7 +67,7 @@ pub(super) fn judge(trial: &Trial) {
             .unwrap_or(Cause { at: check.at, rule: ORDINARY });
         let busy = reply == Reply::Silence && trial.calls()[..check.index].iter().any(|call| is_long_work(trial, call));
         let turned_away = newcomer && trial.status(check) < Some(500);
-        let sure = !(expired || busy || turned_away);
+        let sure = !(expired || busy || turned_away || reply == Reply::Status(503) || chose_to_leave(trial, cause));
         trial.note(cause.rule, must_if_sure(false, sure), "an answer to the next ordinary request", || {
             let events = [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.talk.down_at);
             let observed = if expired { "the session was gone".into() } else { trial.describe(check) };
@@ -89,6 +89,14 @@ fn judge_opening(trial: &Trial, check: &Call, cause: Option<Cause>) {
             [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.talk.down_at).collect(),
         )
     });
+}
+
+/// A client must write only valid messages, and a stdio server may end at any time. One that says why is no crash.
+fn chose_to_leave(trial: &Trial, cause: Cause) -> bool {
+    let is_orderly = |what: &What| matches!(what, What::Exit { status } if status == "exit status: 0");
+    let mut illegal = trial.calls().iter().filter(|call| call.at == cause.at && call.form.is_malformed());
+    illegal.any(|call| call.exchange.is_none() && trial.reply(call).is_refusal())
+        && trial.talk.events.iter().any(|event| is_orderly(&event.what))
 }
 
 fn most_likely<'a>(causes: impl Iterator<Item = &'a Cause>) -> Option<Cause> {

@@ -19,7 +19,7 @@ pub(super) fn judge(trial: &Trial) {
         trial.calls().iter().filter(|call| call.method() == "tools/call" && trial.is_plain(call) && !call.crowded)
     {
         let reply = trial.reply(call);
-        if reply.is_telling() {
+        if reply.is_telling() && (reply != Reply::Silence || !trial.is_beyond_answering(call)) {
             let token = &call.meta()["progressToken"];
             let reported = || {
                 !token.is_null()

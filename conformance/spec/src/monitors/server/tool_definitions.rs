@@ -65,18 +65,24 @@ fn judge_tool(trial: &Trial, response: &Received, tool: &Value) {
             unless(by_properties, "is not on a plain property"),
             "a property reached through `properties` alone",
         );
-        let types = if property["type"].is_array() {
-            items(&property["type"])
-        } else {
-            std::slice::from_ref(&property["type"])
-        };
-        let forbidden = types.iter().any(|kind| kind == "number" || kind == "object" || kind == "array");
-        on_tool(
-            HEADER_TYPE,
-            unless(!forbidden, &format!("marks the type {}", brief(&property["type"]))),
-            "a string, an integer or a boolean",
-        );
+        let types = types(&tool["inputSchema"], property, 4);
+        let forbidden = types.iter().find(|kind| ["number", "object", "array"].contains(kind));
+        if !types.is_empty() {
+            let problem = forbidden.and_then(|kind| unless(false, &format!("marks the type {kind:?}")));
+            on_tool(HEADER_TYPE, problem, "a string, an integer or a boolean");
+        }
     });
+}
+
+/// The types that `property` names, itself or through its alternatives and references.
+fn types<'a>(root: &'a Value, property: &'a Value, depth: u8) -> Vec<&'a str> {
+    let own = &property["type"];
+    if !own.is_null() || depth == 0 {
+        return items(own).iter().chain([own]).filter_map(Value::as_str).collect();
+    }
+    let target = property["$ref"].as_str().and_then(|reference| schema::resolve(root, reference));
+    let alternatives = ["anyOf", "oneOf"].into_iter().flat_map(|keyword| items(&property[keyword])).take(8);
+    alternatives.chain(target).flat_map(|inner| types(root, inner, depth - 1)).collect()
 }
 
 fn dangling_reference(root: &Value) -> Option<&Value> {

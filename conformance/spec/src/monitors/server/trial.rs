@@ -128,6 +128,21 @@ impl<'a> Trial<'a> {
         reply.result().is_some() || (reply.code().is_some() && as_usual())
     }
 
+    /// Whether the stream of `call` has ended for good, on a server that went on serving.
+    pub fn is_beyond_answering(&self, call: &Call) -> bool {
+        let ended = self.exchange(call).filter(|stream| stream.has_ended_stream());
+        let ended = ended.filter(|stream| stream.last_event_id.is_none() || self.profile.stateless());
+        ended.and_then(|stream| self.answered_after(stream.end.as_ref()?.at)).is_some()
+    }
+
+    /// Whether `call` may only be slow. No revision limits how long work takes, so only its like that ended can tell.
+    pub fn may_be_at_work(&self, call: &Call) -> bool {
+        let has_ended = |twin: &Call| flaws::asks_the_same(twin, call) && self.reply(twin).result().is_some();
+        matches!(call.method(), "tools/call" | "resources/read" | "prompts/get")
+            && self.reply(call) == Reply::Silence
+            && !self.calls().iter().any(has_ended)
+    }
+
     pub fn notifications(&self, method: &'a str) -> impl Iterator<Item = &'a Received> {
         self.case.talk.received.iter().filter(move |message| message.method() == method)
     }

@@ -12,13 +12,15 @@ use mcpassay_spec::wire::METHOD_NOT_FOUND;
 use mcpassay_spec::{Profile, Transport};
 use serde_json::{Value, json};
 
-use super::script::{ANSWER, Act, Script, refusal, set};
+use super::script::{ANSWER, ANY, Act, Script, refusal, set};
 use crate::Error;
 use crate::certify::Options;
 use crate::certify::options::matches_name;
 
 /// The scenario in which the server only gives plain answers.
 pub(super) const CLEAN: &str = "clean";
+/// The one in which it gives nothing but errors.
+pub(super) const ONLY_ERRORS: &str = "only-errors";
 
 /// What every file of scripts uses.
 mod prelude {
@@ -122,6 +124,8 @@ pub(super) fn controls(profile: &Profile) -> Vec<Script> {
     plan.provoke("error", Provocation::Error, [error(-32603)]);
     if profile.stateless() {
         plan.add(patterns::older_server(&plan, METHOD_NOT_FOUND));
+        // With a handshake, a client cannot go on unless it has read the first answer.
+        plan.add(Script::new(ONLY_ERRORS).always(ANY, [Act::Note(Provocation::Error), error(-32603)]));
     }
     patterns::ordinary_pages(&mut plan);
     plan.scripts

@@ -1,0 +1,139 @@
+//! When a server has left a request unanswered, and when it only seems so.
+
+use mcpassay_spec::wire::ABSENT;
+
+use super::*;
+
+const ANSWERED: &str = "jsonrpc.request.answered";
+
+#[test]
+fn a_server_that_drops_connections_and_lives_has_not_answered() {
+    for (drops, lives, finding) in [(2, true, Broke), (1, true, Doubt), (2, false, Held)] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        for id in 101..101 + drops {
+            let exchange = script.send(&[], &slow(id));
+            script.push(What::End { exchange, by: Server, error: Some("connection closed".into()) });
+        }
+        if lives {
+            script.healthy(110);
+        }
+        assert_eq!(script.finding(ANSWERED), Some(finding));
+    }
+}
+
+#[test]
+fn a_request_for_what_is_not_there_is_owed_an_answer() {
+    let absent = request(101, "tools/call", json!({"name": format!("{ABSENT}-tool")}));
+    for (waited_ms, finding) in [(10_000, Broke), (100, Held)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.line(Client, &absent);
+        script.give_up(101, waited_ms);
+        script.healthy(102);
+        assert_eq!(script.finding(ANSWERED), Some(finding));
+    }
+    for (status, finding) in [(500, Broke), (404, Held)] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        script.post(&[], &absent, status, &Value::Null);
+        assert_eq!(script.finding(ANSWERED), Some(finding));
+    }
+}
+
+#[test]
+fn a_stream_that_ends_leaves_a_request_unanswered_unless_it_can_be_resumed() {
+    for (asked, event_id, resumed, finding) in [
+        (slow(101), None, false, Broke),
+        (ping(101), Some("a"), false, Held),
+        (ping(101), Some("a"), true, Broke),
+        (slow(101), Some("a"), true, Held),
+    ] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        let exchange = script.send(&[], &asked);
+        script.stream(exchange, event_id, &Value::Null);
+        if resumed {
+            script.get(&[("Last-Event-Id", "a")]);
+        }
+        script.give_up(101, 10_000);
+        script.healthy(102);
+        assert_eq!(script.finding(ANSWERED), Some(finding), "{asked} {event_id:?} {resumed}");
+    }
+}
+
+#[test]
+fn a_request_that_is_turned_away_shows_nothing() {
+    for (status, header, finding) in
+        [(503, "Retry-After", None), (403, "WWW-Authenticate", None), (403, "Retry-After", Some(Broke))]
+    {
+        let mut script = Script::opened(V2025_11_25, Http);
+        let exchange = script.send(&[], &ping(0));
+        script.refuse(exchange, status, &[(header, "1")]);
+        assert_eq!(script.finding("jsonrpc.id.zero-or-empty"), finding);
+    }
+    for (words, finding) in [("Rate limit exceeded", None), ("Too Many Requests", None), ("No id", Some(Broke))] {
+        let (mut script, mut refusal) = (Script::opened(V2025_11_25, Stdio), error(0, -32000));
+        refusal["error"]["message"] = words.into();
+        script.ask(&ping(0), &refusal);
+        assert_eq!(script.finding("jsonrpc.id.zero-or-empty"), finding);
+    }
+}
+
+#[test]
+fn a_slow_tool_has_not_refused_an_unusual_call() {
+    for (ends_as_a_rule, finding) in [(false, None), (true, Some(Broke))] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        if ends_as_a_rule {
+            script.ask(&slow(101), &result(101, json!({"content": []})));
+        }
+        script.line(Client, &slow(0));
+        script.give_up(0, 10_000);
+        script.healthy(102);
+        assert_eq!(script.finding("jsonrpc.id.zero-or-empty"), finding);
+    }
+}
+
+#[test]
+fn a_server_in_trouble_of_its_own_has_not_refused_an_unusual_request() {
+    let mut script = Script::opened(V2025_11_25, Stdio);
+    script.ask(&request(101, "tools/list", json!({})), &error(101, -32603));
+    assert_eq!(script.finding("accepts.empty-params"), None);
+}
+
+#[test]
+fn an_event_id_that_was_never_given_resumes_nothing() {
+    let mut script = Script::opened(V2025_11_25, Http);
+    script.healthy(101);
+    let exchange = script.get(&[("Last-Event-Id", "never-given")]);
+    script.stream(exchange, Some("a"), &result(101, json!({})));
+    assert_eq!(script.finding("http.get.no-responses"), Some(Broke));
+}
+
+#[test]
+fn only_a_refusal_shows_that_a_header_is_checked() {
+    for (status, finding) in [(403, Some(Held)), (500, Some(Doubt)), (307, None), (200, Some(Broke))] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        script.post(&[("Origin", "http://other.invalid")], &ping(101), status, &Value::Null);
+        assert_eq!(script.finding("http.origin.validated"), finding);
+    }
+}
+
+#[test]
+fn the_end_of_the_handshake_must_not_meet_a_server_error() {
+    for (method, finding) in [("notifications/initialized", Doubt), ("notifications/roots/list_changed", Held)] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        script.post(&[], &notification(method, Value::Null), 500, &Value::Null);
+        assert_eq!(script.finding("http.notification.status"), Some(finding));
+    }
+}
+
+#[test]
+fn a_program_may_refuse_illegal_input_and_leave() {
+    for (refuses, code, finding) in [(true, 0, Doubt), (false, 0, Broke), (true, 1, Broke)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.push(What::Line { from: Client, bytes: b"{".to_vec().into(), pieces: 1 });
+        if refuses {
+            script.line(Server, &error(Value::Null, -32700));
+        }
+        script.line(Client, &ping(101));
+        script.push(What::Exit { status: format!("exit status: {code}") });
+        assert_eq!(script.finding("survives.bad-json"), Some(finding));
+    }
+}

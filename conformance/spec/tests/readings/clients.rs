@@ -1,0 +1,117 @@
+//! What a client does that only looks like a fault, beside what the same rule must catch.
+
+use mcpassay_spec::provocation::{PATH_HEADER, Provocation};
+
+use super::script::{headers, modern};
+use super::*;
+
+fn call(id: u64, tool: &str, state: Option<&str>) -> Value {
+    let mut call = modern(id, "tools/call", json!({"name": tool}));
+    state.into_iter().for_each(|state| call["params"]["requestState"] = state.into());
+    call
+}
+
+fn asks_again(id: u64) -> Value {
+    result(id, json!({"resultType": "input_required", "requestState": "again"}))
+}
+
+fn opening(id: u64) -> [Value; 2] {
+    let terms = json!({"protocolVersion": "2025-11-25", "capabilities": {}});
+    [request(id, "initialize", terms.clone()), result(id, terms)]
+}
+
+fn end(script: &mut Script) {
+    script.push(What::Exit { status: "exit status: 0".into() });
+}
+
+#[test]
+fn the_state_of_one_tool_does_not_go_to_another() {
+    for (state, finding) in [(Some("again"), Broke), (None, Held)] {
+        let mut script = Script::with_client(V2026_07_28, Stdio);
+        script.ask(&call(1, "a", None), &asks_again(1));
+        script.ask(&call(2, "a", Some("again")), &result(2, json!({})));
+        script.line(Client, &call(3, "b", state));
+        assert_eq!(script.finding("client.round-trip.apart"), Some(finding));
+    }
+}
+
+#[test]
+fn a_client_that_has_given_up_on_a_round_trip_may_begin_anew() {
+    for (retries, finding) in [(0, Broke), (1, Broke), (5, Held)] {
+        let mut script = Script::with_client(V2026_07_28, Stdio);
+        for id in 0..=retries {
+            script.ask(&call(id, "a", (id > 0).then_some("again")), &asks_again(id));
+        }
+        script.line(Client, &call(9, "a", None));
+        assert_eq!(script.finding("client.round-trip.state"), Some(finding));
+    }
+}
+
+#[test]
+fn only_the_same_request_may_use_the_id_of_one_that_failed() {
+    for (method, finding) in [("tools/list", Held), ("prompts/list", Broke)] {
+        let (mut script, [asked, agreed]) = (Script::with_client(V2025_11_25, Stdio), opening(0));
+        script.ask(&asked, &agreed);
+        script.ask(&request(1, "tools/list", Value::Null), &error(1, -32603));
+        script.line(Client, &request(1, method, Value::Null));
+        assert_eq!(script.finding("client.request.unique-id"), Some(finding));
+    }
+}
+
+#[test]
+fn the_id_of_an_unanswered_request_is_taken_until_it_is_cancelled() {
+    for (cancels, finding) in [(false, Broke), (true, Held)] {
+        let mut script = Script::with_client(V2026_07_28, Stdio);
+        script.line(Client, &call(1, "a", None));
+        script.push(What::Provoked { kind: Provocation::NoAnswer });
+        if cancels {
+            script.line(Client, &notification("notifications/cancelled", json!({"requestId": 1})));
+        }
+        script.line(Client, &call(1, "b", None));
+        assert_eq!(script.finding("client.request.unique-in-flight"), Some(finding));
+    }
+}
+
+#[test]
+fn two_sessions_without_ids_cannot_be_told_apart() {
+    for (sessions, finding) in [(1, Some(Broke)), (2, None)] {
+        let (mut script, [asked, agreed]) = (Script::with_client(V2025_11_25, Http), opening(0));
+        (0..sessions).for_each(|_| script.ask(&asked, &agreed));
+        (0..2).for_each(|_| script.ask(&request(1, "tools/list", Value::Null), &result(1, json!({}))));
+        assert_eq!(script.finding("client.request.unique-id"), finding);
+    }
+}
+
+#[test]
+fn a_post_beside_the_endpoint_need_not_be_a_message() {
+    for (path, finding) in [("/token", None), ("/mcp", Some(Broke))] {
+        let mut script = Script::with_client(V2025_03_26, Http);
+        let (headers, bytes) = (headers(&[(PATH_HEADER, path)]), b"grant_type=none".to_vec().into());
+        script.push(What::Request { exchange: 0, method: "POST".into(), headers, bytes, pieces: 1 });
+        assert_eq!(script.finding("client.message.json"), finding);
+    }
+}
+
+#[test]
+fn a_handshake_that_came_first_is_no_fallback() {
+    for (first, finding) in [(0, Held), (1, Broke)] {
+        let mut script = Script::with_client(V2026_07_28, Stdio);
+        let asked = [opening(1)[0].clone(), discovery(1)];
+        [first, 1 - first].into_iter().for_each(|index| script.ask(&asked[index], &error(1, -32022)));
+        end(&mut script);
+        assert_eq!(script.finding("client.version.no-fallback"), Some(finding));
+    }
+}
+
+#[test]
+fn a_client_that_goes_on_whatever_it_is_told_shows_nothing_by_that() {
+    for (ignores_answers, finding) in [(true, None), (false, Some(Held))] {
+        let mut script = Script::with_client(V2026_07_28, Stdio);
+        script.profile.routine.exit = Some("exit status: 0".into());
+        script.profile.routine.ignores_answers = ignores_answers;
+        script.push(What::Provoked { kind: Provocation::Spelling });
+        script.ask(&discovery(1), &result(1, json!({})));
+        end(&mut script);
+        assert_eq!(script.finding("client.accepts.spelling"), finding);
+    }
+}

@@ -1,0 +1,57 @@
+//! What a server's results and notifications hold, in the places that are easy to overlook.
+
+use super::script::modern;
+use super::*;
+
+fn listing(tool: Value) -> Script {
+    let mut script = Script::opened(V2026_07_28, Http);
+    script.healthy(100);
+    script.ask(&modern(101, "tools/list", json!({})), &result(101, json!({"tools": [tool]})));
+    script
+}
+
+#[test]
+fn the_metadata_of_a_tool_is_judged_and_its_schema_is_not() {
+    let bad = json!({"_meta": {"_bad key": 1}});
+    let in_schema = json!({"name": "a", "inputSchema": {"properties": bad}, "_meta": {"good": 1}});
+    assert_eq!(listing(bad).finding("jsonrpc.message.meta-keys"), Some(Broke));
+    assert_eq!(listing(in_schema).finding("jsonrpc.message.meta-keys"), Some(Held));
+}
+
+#[test]
+fn the_type_of_a_mirrored_argument_may_be_written_elsewhere() {
+    for (mut property, finding) in [
+        (json!({"anyOf": [{"type": "number"}, {"type": "null"}]}), Some(Broke)),
+        (json!({"anyOf": [{"type": "integer"}, {"type": "null"}]}), Some(Held)),
+        (json!({"$ref": "#/$defs/list"}), Some(Broke)),
+        (json!({"$ref": "#/properties/a"}), None),
+    ] {
+        property["x-mcp-header"] = "A".into();
+        let schema = json!({"type": "object", "properties": {"a": property}, "$defs": {"list": {"type": "array"}}});
+        assert_eq!(listing(json!({"name": "a", "inputSchema": schema})).finding("tools.header.type"), finding);
+    }
+}
+
+#[test]
+fn a_request_for_input_has_its_shape() {
+    for (member, value, finding) in
+        [("requestState", json!("a"), Held), ("requestState", json!({}), Broke), ("inputRequests", json!([]), Broke)]
+    {
+        let mut script = Script::opened(V2026_07_28, Stdio);
+        let asks = json!({"resultType": "input_required", member: value});
+        script.ask(&modern(101, "tools/call", json!({"name": "a"})), &result(101, asks));
+        assert_eq!(script.finding("round-trip.not-empty"), Some(finding));
+    }
+}
+
+#[test]
+fn the_lowest_log_level_cannot_be_disobeyed() {
+    for (level, finding) in [("debug", None), ("info", Some(Held)), ("error", Some(Broke))] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.profile.capabilities = json!({"logging": {}});
+        script.ask(&request(101, "logging/setLevel", json!({"level": level})), &result(101, json!({})));
+        script.healthy(102);
+        script.line(Server, &notification("notifications/message", json!({"level": "info", "data": 1})));
+        assert_eq!(script.finding("logging.level.respected"), finding);
+    }
+}
