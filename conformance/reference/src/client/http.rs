@@ -115,6 +115,7 @@ impl Endpoint {
         let version = version.map(|version| if has(Fault::FixedVersionHeader) { "2025-03-26" } else { version });
         let standard = [
             ("accept", Some(accept)),
+            ("accept-encoding", Some("identity")),
             ("content-type", (posts && !has(Fault::Unlabelled)).then_some(JSON)),
             ("mcp-protocol-version", version.filter(|_| !has(Fault::OmitsVersionHeader))),
             (SESSION, session.as_deref().filter(|_| method != Method::DELETE || !has(Fault::ForgetsSession))),

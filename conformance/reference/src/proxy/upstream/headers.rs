@@ -31,7 +31,7 @@ impl Mirrors {
         }
     }
 
-    /// The headers that `request` needs, before [`encode`].
+    /// The headers that `request` needs.
     pub fn of(&self, request: &Value) -> Vec<(String, String)> {
         let Some(version) = rpc::version(request) else { return Vec::new() };
         let (method, params) = (rpc::method(request), &request["params"]);
@@ -50,7 +50,7 @@ impl Mirrors {
                 _ => {}
             }
         }
-        headers
+        headers.into_iter().map(|(name, value)| (name, encode(&value))).collect()
     }
 }
 
@@ -68,7 +68,7 @@ fn collect(schema: &Value, pointer: &str, mirrored: &mut Vec<(String, String)>) 
 }
 
 /// A value as a header can carry it.
-pub fn encode(value: &str) -> String {
+fn encode(value: &str) -> String {
     let plain = value.bytes().all(|byte| matches!(byte, b' '..=b'~')) && value.trim() == value;
     if plain && !value.starts_with("=?base64?") {
         value.to_owned()

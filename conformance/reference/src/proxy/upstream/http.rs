@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Incoming};
-use hyper::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderName, HeaderValue};
+use hyper::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HOST, HeaderName, HeaderValue};
 use hyper::{HeaderMap, Method, Request, Response, StatusCode};
 use serde::Deserialize;
 use serde_json::Value;
@@ -26,6 +26,7 @@ use crate::wire::events::Events;
 use crate::wire::http::{self as wire, JSON, header};
 use crate::wire::{MAX_MESSAGE, sse};
 
+const SMALL_BODY: usize = 8 << 10;
 /// How long a message without an answer may hold up those behind it.
 const ACCEPT_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(1);
@@ -138,15 +139,15 @@ impl Peer {
         let mut request = Request::builder()
             .uri(&self.url[Position::BeforePath..Position::AfterQuery])
             .header(HOST, &self.url[Position::BeforeHost..Position::AfterPort])
-            .header(ACCEPT, "application/json, text/event-stream");
+            .header(ACCEPT, "application/json, text/event-stream")
+            .header(ACCEPT_ENCODING, "identity");
         if verb == Method::POST {
             request = request.header(CONTENT_TYPE, JSON);
         }
         let mut request = request.method(verb).body(Full::new(body)).map_err(|error| error.to_string())?;
         request.headers_mut().extend(self.headers.borrow().clone());
         for (name, value) in extra {
-            if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(headers::encode(&value)))
-            {
+            if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::from_bytes(value.as_bytes())) {
                 request.headers_mut().insert(name, value);
             }
         }
@@ -203,9 +204,7 @@ impl Peer {
     async fn read(&self, response: Response<Incoming>, events: &mut Events, awaited: Option<&Awaited>) -> bool {
         if !is_event_stream(&response) {
             let succeeded = response.status().is_success();
-            let length = response.body().size_hint().exact().and_then(|length| usize::try_from(length).ok());
-            let credit = self.budget.take(length.unwrap_or(MAX_MESSAGE)).await;
-            let bytes = Vec::from(wire::read_body(response.into_body()).await.unwrap_or_default());
+            let Text { bytes, credit } = self.read_whole(response.into_body()).await;
             let answers = self.observe(&bytes, awaited);
             if answers || (succeeded && !bytes.is_empty()) {
                 (self.report)(Event::Text(Text { bytes, credit }));
@@ -229,6 +228,21 @@ impl Peer {
             }
         }
         answered
+    }
+
+    /// Room is reserved only once a body proves large, since others would wait while a slow one held it.
+    async fn read_whole(&self, mut body: Incoming) -> Text {
+        let length = body.size_hint().exact().and_then(|length| usize::try_from(length).ok());
+        let mut bytes = Vec::new();
+        while bytes.len() <= SMALL_BODY {
+            let Some(Ok(frame)) = body.frame().await else {
+                return Text { credit: self.budget.take(bytes.len()).await, bytes };
+            };
+            bytes.extend(frame.data_ref().map_or(&[][..], |data| data));
+        }
+        let credit = self.budget.take(length.unwrap_or(MAX_MESSAGE)).await;
+        let rest = wire::read_body(body).await.filter(|rest| bytes.len() + rest.len() <= MAX_MESSAGE);
+        Text { bytes: rest.map(|rest| [&bytes[..], &rest].concat()).unwrap_or_default(), credit }
     }
 
     /// Whether `text` answers the request. Notes what later headers need from it.
