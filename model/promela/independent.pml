@@ -1,5 +1,5 @@
 /* The replay world, as docs/model.md describes it under "The replay world, exactly".
- * docs/performance/model.md says how it was written, and examples/spin supplies the parameters.
+ * docs/performance.md says how it was written, and examples/spin supplies the parameters.
  * Stream 2*l runs to the server of link l, and stream 2*l+1 to the host. Messages count from 0. */
 
 #define NONE 0

@@ -1,5 +1,5 @@
 //! The rows of the paper's Table IX, and the cost of a warm message beside the least that any verifier must do.
-//! `docs/performance/attest.md` explains each figure. It exits with 1 if a ratio misses its target.
+//! `docs/performance.md` explains each figure. It exits with 1 if a ratio misses its target.
 
 #[allow(dead_code, reason = "it is shared with the tests")]
 #[path = "../tests/attest/pair.rs"]

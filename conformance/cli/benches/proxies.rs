@@ -1,4 +1,4 @@
-//! The round trip of a 1 KiB tool call, with and without both proxies. `docs/performance/attest.md` explains it.
+//! The round trip of a 1 KiB tool call, with and without both proxies. `docs/performance.md` explains it.
 
 #[allow(dead_code, reason = "it is shared with the tests")]
 #[path = "../tests/proxies/support.rs"]
