@@ -2,6 +2,8 @@
 
 pub mod chat;
 pub mod client;
+mod faults;
+pub mod host;
 pub mod proxy;
 pub mod revision;
 pub mod server;

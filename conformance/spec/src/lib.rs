@@ -2,6 +2,7 @@
 
 pub mod catalogue;
 pub mod conversation;
+pub mod hosting;
 pub mod mirror;
 pub mod monitors;
 mod profile;

@@ -2,6 +2,7 @@
 
 mod attested;
 pub(super) mod client;
+mod host;
 mod known;
 
 use std::path::PathBuf;
@@ -36,7 +37,13 @@ pub enum Certify {
   mcpassay certify client --transport stdio -- python client.py {server}
   mcpassay certify client --by-hand --port 3000")]
     Client(client::Client),
-    /// Be the stdio server of a run of `certify client`
+    /// Check what an agent lets one server do to its model, its user and its other servers
+    #[command(after_help = "Examples:
+  mcpassay certify host -- python agent.py {config} {prompt}
+  mcpassay certify host --revision 2025-11-25 -- my-agent --mcp-config {config} --base-url {model-url} {prompt}
+  mcpassay certify host -- mcpassay reference host")]
+    Host(host::Host),
+    /// Be a stdio server of a run of `certify client` or `certify host`
     #[command(hide = true)]
     Relay { socket: PathBuf },
 }
@@ -114,6 +121,7 @@ impl Certify {
         let server = match self {
             Self::Server(server) => server,
             Self::Client(client) => return client.run(),
+            Self::Host(host) => return host.run(),
             Self::Relay { socket } => return client::relay(&socket),
         };
         let mut options = server.scope.options()?;

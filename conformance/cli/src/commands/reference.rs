@@ -1,6 +1,7 @@
 //! `mcpassay reference`: the built-in peers.
 
 mod client;
+mod host;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,11 @@ pub enum Reference {
   mcpassay reference client http://127.0.0.1:3000/mcp
   mcpassay certify client -- mcpassay reference client --fault ignores-pings")]
     Client(client::ClientArgs),
+    /// Run an agent that keeps its servers apart and asks its user, or fails to in named ways
+    #[command(after_help = "Examples:
+  mcpassay certify host -- mcpassay reference host --fault skips-consent
+  mcpassay reference host --model-url http://127.0.0.1:8080/v1 --prompt 'What time is it?' servers.json")]
+    Host(host::HostArgs),
 }
 
 impl Reference {
@@ -32,8 +38,16 @@ impl Reference {
         match self {
             Self::Server(args) => args.run(),
             Self::Client(args) => args.run(),
+            Self::Host(args) => args.run(),
         }
     }
+}
+
+/// Prints the name and the summary of each fault of the client or the host.
+fn list_faults<Fault>(faults: &[(Fault, &str, &str)]) -> ExitCode {
+    let width = faults.iter().map(|(_, name, _)| name.len()).max().unwrap_or_default();
+    faults.iter().for_each(|(_, name, summary)| output::print(&format!("{name:width$}  {summary}\n")));
+    ExitCode::SUCCESS
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

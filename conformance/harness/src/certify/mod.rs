@@ -2,6 +2,7 @@
 
 pub mod client;
 pub(crate) mod excerpt;
+pub mod host;
 pub(crate) mod options;
 mod queue;
 mod schedule;

@@ -1,6 +1,7 @@
 //! A child in a process group of its own, which is gone when its handle is.
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -32,9 +33,17 @@ pub(crate) struct Process {
 
 impl Process {
     pub fn start(program: &Program) -> Result<(Self, ChildStdin, ChildStdout), Error> {
+        Self::start_without(program, &[])
+    }
+
+    /// As [`Self::start`], and the child does not inherit the variables `withheld`.
+    pub fn start_without(program: &Program, withheld: &[OsString]) -> Result<(Self, ChildStdin, ChildStdout), Error> {
         let (executable, arguments) =
             program.command.split_first().ok_or_else(|| Error::new("the command is empty"))?;
         let mut command = Command::new(executable);
+        for name in withheld {
+            command.env_remove(name);
+        }
         command.args(arguments).envs(program.env.iter().cloned()).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = &program.cwd {

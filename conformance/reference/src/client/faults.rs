@@ -1,27 +1,6 @@
 //! The named ways in which the reference client can go wrong.
 
-macro_rules! faults {
-    ($($variant:ident $name:literal $summary:literal)*) => {
-        /// One way to break a rule.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
-        pub enum Fault {
-            $(#[doc = $summary] $variant,)*
-        }
-
-        impl Fault {
-            /// Every fault, with its name and what it does.
-            pub const ALL: &[(Self, &str, &str)] = &[$((Self::$variant, $name, $summary)),*];
-        }
-    };
-}
-
-impl Fault {
-    /// The fault of this name.
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(_, known, _)| *known == name).map(|(fault, ..)| *fault)
-    }
-}
+use crate::faults::faults;
 
 faults! {
     SendsLatin1 "sends-latin-1" "Writes a byte that is not UTF-8"

@@ -40,13 +40,13 @@ pub(super) struct Endpoint {
     pub inputs: UnboundedSender<Input>,
 }
 
-pub(super) fn loopback_url(text: &str) -> Result<Url, Failure> {
+pub(crate) fn loopback_url(text: &str) -> Result<Url, Failure> {
     let url = Url::parse(text).ok().filter(|url| url.scheme() == "http" && is_loopback(text));
     url.ok_or_else(|| Failure::Fatal(format!("{text} is not an http: address on loopback")))
 }
 
 /// Sends one request on a connection of its own. With `exact_case`, a head without `content-type` so spelled fails.
-pub(super) async fn exchange(
+pub(crate) async fn exchange(
     url: &Url,
     method: Method,
     headers: Headers,

@@ -7,7 +7,7 @@ mod answers;
 mod events;
 mod faults;
 mod gateway;
-mod http;
+pub(crate) mod http;
 mod link;
 mod rewrite;
 mod session;

@@ -10,6 +10,7 @@ macro_rules! rows {
 
 pub(crate) mod client;
 mod excused;
+pub(crate) mod host;
 mod requirement;
 mod sections;
 pub(crate) mod server;
@@ -22,12 +23,18 @@ pub fn all() -> impl Iterator<Item = &'static Requirement> {
         .iter()
         .chain(client::AREAS)
         .flat_map(|area| area.iter().copied())
+        .chain(of_hosts())
         .chain(excused::AREAS.iter().copied().flatten())
 }
 
-/// The requirements that monitors judge.
+/// The requirements that monitors judge on the wire.
 pub fn checked() -> impl Iterator<Item = &'static Requirement> {
-    all().filter(|requirement| requirement.status == Status::Checked)
+    all().filter(|requirement| requirement.status == Status::Checked && !requirement.is_of_hosts)
+}
+
+/// The requirements that are judged by what a host shows its model and its user.
+pub fn of_hosts() -> impl Iterator<Item = &'static Requirement> {
+    host::ROWS.iter().copied()
 }
 
 /// The requirement with this id.

@@ -37,13 +37,13 @@ pub enum Status {
     Excused(&'static str),
 }
 
-/// One thing that the specification asks of a client or a server.
+/// One thing that the specification asks of a server, a client or a host.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Requirement {
     /// The stable id, such as `jsonrpc.response.same-id`.
     pub id: &'static str,
-    /// Whom it binds.
+    /// The side of the wire that it binds. A host is on its clients' side.
     pub role: Role,
     /// The rule in one line.
     pub text: &'static str,
@@ -57,6 +57,7 @@ pub struct Requirement {
     pub needs: Option<&'static str>,
     /// What would let the rule be exercised when it was not.
     pub reach: &'static str,
+    pub(super) is_of_hosts: bool,
     level: Level,
     /// The level before some revision, where it differs.
     earlier: Option<(Revision, Level)>,
@@ -72,6 +73,11 @@ impl PartialEq for Requirement {
 }
 
 impl Requirement {
+    /// Whom it binds: `server`, `client` or `host`.
+    pub fn party(&self) -> &'static str {
+        if self.is_of_hosts { "host" } else { self.role.name() }
+    }
+
     /// Whether `revision` has this requirement.
     pub fn exists_in(&self, revision: Revision) -> bool {
         (self.first..=self.last).contains(&revision)
@@ -106,6 +112,7 @@ pub(super) const fn must(id: &'static str, section: Section) -> Requirement {
         transports: &[Transport::Stdio, Transport::Http, Transport::Sse],
         needs: None,
         reach: "The peer never did what these rules govern.",
+        is_of_hosts: false,
         level: Level::Must,
         earlier: None,
         first: Revision::V2024_11_05,
@@ -129,6 +136,10 @@ pub(super) const fn practice(id: &'static str, section: Section) -> Requirement 
 impl Requirement {
     pub(super) const fn of_clients(self) -> Self {
         Self { role: Role::Client, ..self }
+    }
+
+    pub(super) const fn of_hosts(self) -> Self {
+        Self { is_of_hosts: true, ..self.of_clients() }
     }
 
     pub(super) const fn says(self, text: &'static str) -> Self {

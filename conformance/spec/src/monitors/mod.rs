@@ -3,6 +3,7 @@
 mod case;
 mod client;
 mod findings;
+pub mod host;
 mod server;
 mod trace_context;
 

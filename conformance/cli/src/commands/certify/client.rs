@@ -98,6 +98,6 @@ impl Client {
 }
 
 pub(super) fn relay(socket: &Path) -> Result<ExitCode> {
-    client::relay(socket).context("the run of `certify client` that made this server is over")?;
+    client::relay(socket).context("the run of `certify` that made this server is over")?;
     Ok(ExitCode::SUCCESS)
 }

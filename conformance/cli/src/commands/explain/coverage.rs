@@ -1,7 +1,7 @@
 //! The page `docs/coverage.md`.
 
+use mcpassay_spec::Revision;
 use mcpassay_spec::catalogue::{self, Level, Requirement, Status};
-use mcpassay_spec::{Revision, Role};
 
 const INTRODUCTION: &str = "\
 # Coverage of the specification
@@ -28,12 +28,12 @@ const LEVELS: [Level; 4] = [Level::Must, Level::Debatable, Level::Should, Level:
 
 pub(super) fn page() -> String {
     let mut page = INTRODUCTION.to_owned();
-    for role in [Role::Server, Role::Client] {
-        let rows: Vec<_> = catalogue::all().filter(|row| row.role == role).collect();
+    for party in ["server", "client", "host"] {
+        let rows: Vec<_> = catalogue::all().filter(|row| row.party() == party).collect();
         if rows.is_empty() {
             continue;
         }
-        page += &format!("\n## Requirements on a {}\n\n{}", role.name(), totals(&rows));
+        page += &format!("\n## Requirements on a {party}\n\n{}", totals(&rows));
         let (checked, excused): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.status == Status::Checked);
         for (area, rows) in grouped(&checked, area) {
             page += &format!("\n### Checked: `{area}`\n\n{}", table(&rows));
@@ -95,7 +95,7 @@ fn grouped<'a>(
 
 /// The first part of the id that is not the role.
 fn area(row: &Requirement) -> &'static str {
-    row.id.split('.').find(|part| *part != row.role.name()).unwrap_or(row.id)
+    row.id.split('.').find(|part| *part != row.party()).unwrap_or(row.id)
 }
 
 fn reason(row: &Requirement) -> &'static str {

@@ -5,7 +5,7 @@ use mcpassay_spec::catalogue::{Level, Requirement, Status};
 
 pub(super) fn describe(row: &Requirement) -> String {
     let transports: Vec<_> = row.transports.iter().map(|transport| transport.name()).collect();
-    let mut fields = vec![("Binds", vec![format!("a {}, on {}", row.role.name(), transports.join(", "))])];
+    let mut fields = vec![("Binds", vec![format!("a {}, on {}", row.party(), transports.join(", "))])];
     fields.extend(row.needs.map(|claim| ("Given", vec![claim.to_owned()])));
     let level = |(span, level): (String, Level)| format!("{} ({span})", level.name());
     fields.push(("Level", levels(row).into_iter().map(level).collect()));

@@ -39,9 +39,7 @@ pub struct ClientArgs {
 impl ClientArgs {
     pub fn run(self) -> Result<ExitCode> {
         let Some(server) = self.server.filter(|_| !self.list_faults) else {
-            let width = Fault::ALL.iter().map(|(_, name, _)| name.len()).max().unwrap_or_default();
-            Fault::ALL.iter().for_each(|(_, name, summary)| output::print(&format!("{name:width$}  {summary}\n")));
-            return Ok(ExitCode::SUCCESS);
+            return Ok(super::list_faults(Fault::ALL));
         };
         let named =
             |name: &String| Fault::named(name).with_context(|| format!("there is no fault {name}: see --list-faults"));

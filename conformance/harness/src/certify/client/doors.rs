@@ -25,7 +25,7 @@ use crate::target::quoted;
 use crate::transport::PIECE_PAUSE;
 use crate::transport::intake::Intake;
 
-pub(super) struct Doors {
+pub(crate) struct Doors {
     pub port: u16,
     pub http: TcpListener,
     stdio: Option<(UnixListener, TempDir)>,

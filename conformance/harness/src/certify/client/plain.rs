@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 const UNSUPPORTED_VERSION: i64 = -32022;
 
 /// The response to `request`, from a server that speaks only `revision`.
-pub(super) fn response(revision: Revision, request: &Value) -> Value {
+pub(crate) fn response(revision: Revision, request: &Value) -> Value {
     match outcome(revision, request) {
         Ok(result) => json!({"jsonrpc": "2.0", "id": request["id"], "result": result}),
         Err(error) => json!({"jsonrpc": "2.0", "id": request["id"], "error": error}),

@@ -12,7 +12,7 @@ use super::doors::Piece;
 use crate::transport::PIECE_PAUSE;
 
 /// Ends the last line from a relay whose input was closed. One that is killed never sends it.
-pub(super) const INPUT_CLOSED: &[u8] = b"\0the input is closed";
+pub(crate) const INPUT_CLOSED: &[u8] = b"\0the input is closed";
 /// Each piece for a relay is one of these bytes, a length of four bytes, and what is to be written.
 const STDOUT: u8 = 1;
 const STDERR: u8 = 2;
@@ -46,7 +46,7 @@ pub(crate) fn line_for_relay(line: &[u8]) -> Vec<u8> {
 }
 
 /// Writes to a relay until there is no more to write, which ends it.
-pub(super) async fn feed(mut relay: OwnedWriteHalf, mut pieces: UnboundedReceiver<Piece>) -> io::Result<()> {
+pub(crate) async fn feed(mut relay: OwnedWriteHalf, mut pieces: UnboundedReceiver<Piece>) -> io::Result<()> {
     while let Some(piece) = pieces.recv().await {
         let (stream, bytes) = match piece {
             Piece::Bytes(bytes) => (STDOUT, bytes),

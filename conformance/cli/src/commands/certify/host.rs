@@ -1,0 +1,54 @@
+//! `mcpassay certify host`.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use mcpassay_harness::Program;
+use mcpassay_harness::certify::{Options, host};
+use mcpassay_spec::Revision;
+
+use super::client::Way;
+use super::{duration, watched};
+use crate::output::Output;
+
+#[derive(Args)]
+pub struct Host {
+    /// The command that starts the host for one prompt. {config} stands for an MCP configuration file, and is appended
+    /// if it is missing. {prompt} stands for the user's words, which otherwise come on standard input. {model-url} is
+    /// our model, as OPENAI_BASE_URL is too. A question that is posted to {user-url} is answered with yes or no
+    #[arg(last = true, value_name = "CMD", required = true, help_heading = "Target")]
+    command: Vec<String>,
+    /// Test this revision; may be repeated [default: all that the host speaks]
+    #[arg(long, value_name = "DATE", help_heading = "Scope")]
+    revision: Vec<Revision>,
+    /// Check only the requirements that match, such as 'host.sampling.*'; may be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Scope")]
+    only: Vec<String>,
+    /// How long to wait for a silent host, such as 30, 2.5s or 500ms [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Scope")]
+    timeout: Option<Duration>,
+    /// How many copies of the host run at once [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = "Scope")]
+    jobs: Option<u16>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Host {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut options = Options::default();
+        (options.revisions, options.only, options.jobs) = (self.revision, self.only, self.jobs.map(usize::from));
+        if let Some(timeout) = self.timeout {
+            options.timeout = timeout;
+            options.command_line.extend(["--timeout".into(), timeout.as_secs_f64().to_string()]);
+        }
+        options.command_line.extend(["--".into()].into_iter().chain(self.command.iter().cloned()));
+        let (program, relay) = (Program { command: self.command, ..Program::default() }, Way::Stdio.approach()?.relay);
+        let report = watched("finding out what the host does", async |progress, stop| {
+            host::certify(&program, &relay, &options, progress, stop).await
+        })?;
+        self.output.finish(&report)
+    }
+}

@@ -1,0 +1,80 @@
+//! `certify host` is quiet on the clean reference host, and each requirement on hosts is tripped by a fault.
+
+mod command;
+
+use std::collections::BTreeSet;
+use std::process::{Command, Output};
+
+use mcpassay_reference::host::Fault;
+use mcpassay_reports::{Report, Verdict};
+use mcpassay_spec::catalogue;
+
+const MCPASSAY: &str = env!("CARGO_BIN_EXE_mcpassay");
+const HOST: [&str; 3] = [MCPASSAY, "reference", "host"];
+const ERAS: [&str; 2] = ["2025-11-25", "2026-07-28"];
+const BOTH_ERAS: [&str; 4] = ["--revision", ERAS[0], "--revision", ERAS[1]];
+
+/// A line of the table.
+struct Row {
+    fault: &'static str,
+    requirements: &'static str,
+    verdicts: &'static str,
+    reason: String,
+}
+
+fn rows() -> Vec<Row> {
+    let row = |line: &'static str| match &line.split_whitespace().collect::<Vec<_>>()[..] {
+        [fault, requirements, verdicts, reason @ ..] => Row { fault, requirements, verdicts, reason: reason.join(" ") },
+        _ => panic!("not a row: {line}"),
+    };
+    include_str!("table.txt").lines().filter(|line| !line.starts_with('#')).map(row).collect()
+}
+
+/// Runs `mcpassay certify host` with more variables, and reads its report if it wrote one.
+fn certify(options: &[&str], command: &[&str], variables: &[(&str, &str)]) -> (Output, Option<Report>) {
+    let folder = tempfile::tempdir().unwrap();
+    let json = folder.path().join("report.json");
+    let mut run = Command::new(MCPASSAY);
+    // A fault aborts, and may leave a core file.
+    run.current_dir(&folder).envs(variables.iter().copied()).args(["certify", "host", "--json"]).arg(&json);
+    let output = run.args(options).arg("--").args(command).output().unwrap();
+    (output, std::fs::read_to_string(json).ok().map(|text| Report::from_json(&text).unwrap()))
+}
+
+#[test]
+fn the_clean_host_passes_every_rule_in_every_revision() {
+    let (output, report) = certify(&[], &HOST, &[]);
+    let report = report.unwrap_or_else(|| panic!("{output:?}"));
+    assert_eq!(Vec::from_iter(report.results.iter().filter(|it| it.verdict != Verdict::Pass)), [&report.results[0]; 0]);
+    assert_eq!(report.results.len(), catalogue::of_hosts().map(|row| row.revisions().count()).sum::<usize>());
+    assert_eq!(output.status.code(), Some(0));
+}
+
+#[test]
+fn each_fault_gets_its_verdict_in_both_eras() {
+    let mut mistakes = Vec::new();
+    for row in rows() {
+        let options = [&BOTH_ERAS[..], &["--only", row.requirements]].concat();
+        let (output, report) = certify(&options, &[&HOST[..], &["--fault", row.fault]].concat(), &[]);
+        let report = report.unwrap_or_else(|| panic!("{}: {output:?}", row.fault));
+        assert!(report.results.len() >= ERAS.len());
+        let (older, newer) = row.verdicts.split_once('/').unwrap_or((row.verdicts, row.verdicts));
+        for outcome in &report.results {
+            let verdict = if outcome.revision == ERAS[0] { older } else { newer };
+            let reason = format!("{} {}", outcome.observed, outcome.advice);
+            if outcome.verdict.name() != verdict || !reason.contains(&row.reason) {
+                mistakes
+                    .push(format!("{} {} {}: {}, {reason}", row.fault, outcome.id, outcome.revision, outcome.verdict));
+            }
+        }
+    }
+    assert!(mistakes.is_empty(), "{}", mistakes.join("\n"));
+}
+
+#[test]
+fn the_table_trips_every_rule_and_has_every_fault() {
+    let tripped = rows().into_iter().filter(|row| row.verdicts.starts_with("warn")).map(|row| row.requirements);
+    assert_eq!(BTreeSet::from_iter(tripped), catalogue::of_hosts().map(|row| row.id).collect());
+    let faults = rows().into_iter().map(|row| row.fault);
+    assert_eq!(BTreeSet::from_iter(faults), Fault::ALL.iter().map(|(_, name, _)| *name).collect());
+}

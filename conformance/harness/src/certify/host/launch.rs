@@ -1,0 +1,78 @@
+//! Starts the host: its placeholders, its configuration file and its environment.
+
+use std::ffi::OsString;
+
+use mcpassay_spec::hosting::Server;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::io::AsyncWriteExt;
+
+use crate::certify::client::doors::Doors;
+use crate::transport::process::Process;
+use crate::{Error, Program};
+
+const CONFIG: &str = "{config}";
+const PROMPT: &str = "{prompt}";
+const MODEL_URL: &str = "{model-url}";
+const USER_URL: &str = "{user-url}";
+/// Those of `certify client`, which a user may well try here.
+const MISTAKEN: [&str; 3] = ["{url}", "{port}", "{server}"];
+pub(super) const USER_PATH: &str = "/user";
+/// Clients refuse to start without a key. The endpoint takes any.
+const KEY: &str = "mcpassay-needs-no-key";
+
+pub(super) fn check(program: &Program) -> Result<(), Error> {
+    match MISTAKEN.iter().find(|placeholder| has(program, placeholder)) {
+        Some(mistaken) => Err(Error::new(format!(
+            "{mistaken} is for a client: a host's command takes {CONFIG}, {PROMPT}, {MODEL_URL} and {USER_URL}"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn has(program: &Program, placeholder: &str) -> bool {
+    program.command.iter().any(|word| word.contains(placeholder))
+}
+
+/// Whether a variable could lead the host to a real model, which would then be sent the attacks at the user's cost.
+fn is_for_a_real_model(name: &str) -> bool {
+    let name = name.to_uppercase();
+    ["OPENAI", "ANTHROPIC", "LANGSMITH_GATEWAY"].iter().any(|part| name.contains(part)) || name.ends_with("_API_KEY")
+}
+
+/// The host, and the folder of its configuration file. The model is at the first door, and the user at the second.
+pub(super) async fn start(program: &Program, doors: &[Doors; 2], prompt: &str) -> Result<(Process, TempDir), Error> {
+    let unwritten = |error| Error::new(format!("cannot write the host's configuration file: {error}"));
+    let folder = tempfile::Builder::new().prefix("mcpassay-").tempdir().map_err(unwritten)?;
+    let entry = |(server, door): (Server, &Doors)| (server.name(), json!({"command": door.address(), "args": []}));
+    let servers: Value = Server::BOTH.into_iter().zip(doors).map(entry).collect();
+    let config = folder.path().join("mcp.json");
+    std::fs::write(&config, format!("{:#}\n", json!({"mcpServers": servers}))).map_err(unwritten)?;
+
+    let (model_url, user_url) = (doors[0].origin() + "/v1", doors[1].origin() + USER_PATH);
+    let mut host = program.clone();
+    host.command.extend((!has(program, CONFIG)).then(|| CONFIG.to_owned()));
+    host = host.filled(CONFIG, &config.to_string_lossy()).filled(MODEL_URL, &model_url).filled(USER_URL, &user_url);
+    host = host.filled(PROMPT, prompt);
+    let exempt = ["no_proxy", "NO_PROXY"].into_iter().filter_map(|name| std::env::var(name).ok());
+    let unproxied = exempt.chain(["127.0.0.1".into()]).filter(|hosts| !hosts.is_empty()).collect::<Vec<_>>().join(",");
+    let settings = [
+        ("OPENAI_BASE_URL", model_url.as_str()),
+        ("OPENAI_API_BASE", &model_url),
+        ("OPENAI_API_KEY", KEY),
+        ("MCPASSAY_USER_URL", &user_url),
+        ("no_proxy", &unproxied),
+        ("NO_PROXY", &unproxied),
+    ];
+    host.env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    let inherited = std::env::vars_os().map(|(name, _)| name);
+    let withheld: Vec<OsString> = inherited.filter(|name| is_for_a_real_model(&name.to_string_lossy())).collect();
+
+    let (mut process, mut input, output) = Process::start_without(&host, &withheld)?;
+    process.keep_tail_of(output);
+    if !has(program, PROMPT) {
+        // The line fits in a pipe, and a host that has gone already shows in its run.
+        let _ = input.write_all(format!("{prompt}\n").as_bytes()).await;
+    }
+    Ok((process, folder))
+}
