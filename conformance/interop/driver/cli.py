@@ -19,6 +19,7 @@ from .fuzz_client import fuzz_client_bugs, fuzz_client_faults
 from .fuzz_example import fuzz_example
 from .fuzz_faults import fuzz_bugs, fuzz_faults
 from .fuzz_soak import fuzz_soak
+from .hosts import hosts
 from .installs import installs
 from .known_bugs import known_bugs
 from .lint import lint
@@ -82,6 +83,13 @@ def _parser() -> argparse.ArgumentParser:
     extent = command.add_mutually_exclusive_group()
     extent.add_argument("--quick", action="store_true", help="only the first run of each client")
     extent.add_argument("--publish", action="store_true", help="write reports/published/clients.md")
+
+    command = commands.add_parser("hosts", help="certify agents on real frameworks, bare and behind attest connect")
+    command.add_argument("names", nargs="*", metavar="HOST", help="an agent's name, or a glob such as '*/bare'")
+    extent = command.add_mutually_exclusive_group()
+    extent.add_argument("--quick", action="store_true", help="only two rules, under each framework's newest revision")
+    extent.add_argument("--publish", action="store_true", help="write reports/published/hosts.md")
+    command.add_argument("--saved", action="store_true", help="judge the last full run's reports again")
 
     command = commands.add_parser("client-bugs", help="as known-bugs, for client SDKs")
     command.add_argument("names", nargs="*", metavar="BUG")
@@ -154,6 +162,8 @@ def _run(arguments: argparse.Namespace) -> bool:
             return known_bugs(arguments.names, arguments.publish)
         case "clients":
             return clients(arguments.names, arguments.quick, arguments.publish)
+        case "hosts":
+            return hosts(arguments.names, arguments.quick, arguments.publish, arguments.saved)
         case "client-bugs":
             return client_bugs(arguments.names, arguments.publish)
         case "fuzz-faults":
