@@ -325,7 +325,7 @@ impl Conversation {
                 message.answers = self.answered_by(&message.value, client, exchange);
             }
             if let Some(call) = message.answers {
-                self.calls[call].responses.push(self.received.len());
+                self.settle(call, &message.value);
             }
             self.received.push(message);
         }

@@ -293,3 +293,40 @@ fn an_elicitation_stays_known_after_a_second_handshake() {
         assert_eq!(script.finding("elicitation.complete.known-id"), Some(finding));
     }
 }
+
+#[test]
+fn an_error_without_an_id_goes_to_the_request_that_could_not_be_read() {
+    let garbage = || What::Line { from: Client, bytes: b"{".to_vec().into(), pieces: 1 };
+    for (method, params) in [("ping", json!({"_meta": []})), ("tools/call", json!({"name": 7}))] {
+        for late in [false, true] {
+            let mut script = Script::opened(V2025_11_25, Stdio);
+            script.push(garbage());
+            script.ask(&ping(101), &result(101, json!({})));
+            script.line(Client, &request(102, "tools/list", Value::Null));
+            script.line(Client, &request(103, method, params.clone()));
+            if late {
+                script.ask(&ping(104), &result(104, json!({})));
+                script.line(Client, &ping(105));
+            }
+            script.line(Server, &error(Value::Null, -32600));
+            script.line(Server, &result(102, json!({"tools": []})));
+            for rule in ["jsonrpc.response.same-id", "jsonrpc.params.answered", "capabilities.tools.served"] {
+                assert_eq!(script.finding(rule), Some(Held), "{rule}");
+            }
+            assert_eq!(script.finding("jsonrpc.parse-error.code"), None);
+        }
+    }
+}
+
+#[test]
+fn an_error_without_an_id_is_a_plain_requests_only_if_that_gets_no_other() {
+    for (answered, finding) in [(true, Doubt), (false, Broke)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.ask(&ping(101), &result(101, json!({})));
+        script.ask(&ping(102), &error(Value::Null, -32600));
+        if answered {
+            script.line(Server, &result(102, json!({})));
+        }
+        assert_eq!(script.finding("jsonrpc.response.same-id"), Some(finding));
+    }
+}
