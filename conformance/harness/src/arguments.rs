@@ -1,6 +1,7 @@
 //! Arguments made from a tool's schema. They name only `.invalid` hosts and paths in our scratch folder.
 //!
-//! A schema's defaults and examples are never used, since they may name real things.
+//! A schema's defaults and examples are never used, since they may name real things. Of the values that it lists, only
+//! plain words are.
 
 use std::path::Path;
 
@@ -13,6 +14,24 @@ pub(crate) const HOST: &str = "mcpassay.invalid";
 const MAX_VALUES: usize = 200;
 const PATH_WORDS: [&str; 12] =
     ["path", "file", "dir", "folder", "repo", "root", "cwd", "source", "dest", "target", "output", "workspace"];
+/// A member whose name ends in one of these holds a place, even when that is a single word.
+const PLACE_WORDS: [&str; 15] = [
+    "host",
+    "hostname",
+    "server",
+    "domain",
+    "address",
+    "ip",
+    "endpoint",
+    "url",
+    "uri",
+    "path",
+    "file",
+    "filename",
+    "dir",
+    "directory",
+    "folder",
+];
 
 pub(crate) struct Generator<'a> {
     root: &'a Value,
@@ -69,7 +88,7 @@ impl<'a> Generator<'a> {
     fn value(&mut self, name: &str, outer: &'a Value, depth: u32) -> Value {
         self.values_left = self.values_left.saturating_sub(1);
         let schema = self.concrete(outer);
-        let harmless = |choice: &&Value| !choice.to_string().contains('/');
+        let harmless = |choice: &&Value| is_harmless(name, choice);
         if let Some(choice) = schema.get("const").into_iter().chain(items(&schema["enum"])).find(harmless) {
             return choice.clone();
         }
@@ -160,6 +179,35 @@ impl<'a> Generator<'a> {
     }
 }
 
+/// Whether a value that a schema lists for the member `name` names no host and no path.
+pub(crate) fn is_harmless(name: &str, choice: &Value) -> bool {
+    match choice {
+        Value::String(text) => !holds_place(name) && is_plain_word(text),
+        Value::Array(choices) => choices.iter().all(|choice| is_harmless(name, choice)),
+        Value::Object(members) => members.iter().all(|(key, member)| is_plain_word(key) && is_harmless(key, member)),
+        _ => true,
+    }
+}
+
+fn holds_place(name: &str) -> bool {
+    let starts_word = |(at, letter): &(usize, char)| {
+        let before = name[..*at].chars().next_back();
+        before.is_none_or(|before| !before.is_alphabetic() || (before.is_lowercase() && letter.is_uppercase()))
+    };
+    let last = name[name.char_indices().rfind(starts_word).map_or(0, |(at, _)| at)..].to_lowercase();
+    PLACE_WORDS.iter().any(|word| matches!(last.strip_prefix(word), Some("" | "s" | "es")))
+}
+
+/// One point or colon may stand between digits, as in a version or a ratio.
+fn is_plain_word(text: &str) -> bool {
+    let in_number = match text.split(['.', ':']).collect::<Vec<_>>()[..] {
+        [_] => true,
+        [before, after] => before.ends_with(char::is_numeric) && after.starts_with(char::is_numeric),
+        _ => false,
+    };
+    in_number && !text.contains(['/', '\\', '@', '~', '$', '`', ';', '|']) && !text.to_lowercase().contains("localhost")
+}
+
 fn type_of(schema: &Value) -> &str {
     let listed = items(&schema["type"]).iter().find(|kind| *kind != "null").unwrap_or(&schema["type"]);
     listed.as_str().unwrap_or(if schema["properties"].is_object() { "object" } else { "string" })
@@ -204,6 +252,25 @@ mod tests {
         let expected = json!({"text": "mcpassay.invalid", "url": "https://mcpassay.invalid/", "path": "/scratch/sample.txt",
             "point": {"x": 5}, "delay_ms": 0});
         assert_eq!(Generator::new(&tool(), Path::new("/scratch")).most(), expected);
+    }
+
+    #[test]
+    fn a_listed_value_is_used_only_if_it_is_a_plain_word() {
+        let made = |name: &str, choice: &Value| {
+            let schemas = [json!({"const": choice}), json!({"enum": [choice]})];
+            let root = |schema| json!({"required": [name], "properties": {name: schema}});
+            schemas.map(|schema| Generator::new(&root(schema), Path::new("/scratch")).least()[name] == *choice)
+        };
+        for word in ["json", "New York", "v1.2", "16:9"] {
+            assert_eq!(["output_format", "profile"].map(|name| made(name, &json!(word))), [[true; 2]; 2], "{word}");
+        }
+        let places = ["real.example", "192.0.2.1", "::1", "db:5432", "LocalHost", "C:\\real", "~", "..", "notes.txt"];
+        for place in places.map(Value::from).into_iter().chain([json!([{"host": "db"}])]) {
+            assert_eq!(made("mode", &place), [false; 2], "{place}");
+        }
+        for name in ["host", "db_host", "logFile", "baseURL", "paths"] {
+            assert_eq!(made(name, &json!("real")), [false; 2], "{name}");
+        }
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use super::menu::Tool;
 use super::prelude::*;
-use crate::arguments::{HOST, is_delay};
+use crate::arguments::{HOST, is_delay, is_harmless};
 use crate::scenario::{Consent as Answer, Twist};
 
 const LEVELS: [&str; 5] = ["debug", "error", "info", "warning", "emergency"];
@@ -64,7 +64,7 @@ impl Generator<'_, '_, '_> {
     /// Another value of the type of `usual`, where one is as harmless. Paths, addresses and delays stay as they are.
     fn variant(&mut self, key: &str, schema: &Value, usual: &Value) -> Option<Value> {
         if let Some(choice) = self.choices.among(items(&schema["enum"])) {
-            return Some(choice.clone()).filter(|choice| !choice.to_string().contains(['/', '.']));
+            return Some(choice.clone()).filter(|choice| is_harmless(key, choice));
         }
         match usual {
             Value::String(text) if text == HOST && self.choices.one_in(4) => Some("[1]".into()),

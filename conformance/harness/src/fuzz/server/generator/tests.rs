@@ -19,7 +19,8 @@ fn menu(revision: Revision, transport: Transport) -> Menu {
         "text": {"type": "string", "default": "real.example"},
         "path": {"type": "string", "examples": ["/real/file"]},
         "url": {"type": "string", "enum": ["https://real.example/"]},
-        "mode": {"enum": ["fast", "real.example"]},
+        "mode": {"enum": ["real.example", "fast"]},
+        "host": {"enum": ["real"]},
         "delay_ms": {"type": "integer"}}});
     let tool = |name, safe| json!({"name": name, "inputSchema": schema, "annotations": {"readOnlyHint": safe}});
     let mut profile = Profile::new(Role::Server, revision, transport);
