@@ -5,6 +5,7 @@ import os
 import sys
 
 from . import install
+from .amplify import amplify
 from .attest_certify import attest_certify
 from .attest_python import attest_python
 from .benchmark import benchmark
@@ -116,6 +117,10 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--at-once", type=_positive, default=1)
     commands.add_parser("fuzz-attest", parents=[published], help="fuzz AttestMCP, with and without planted bugs")
     commands.add_parser("fuzz-example", help="test the example that fuzzes a server on rmcp in process")
+    command = commands.add_parser("amplify", help="run the attack benchmark on real servers")
+    extent = command.add_mutually_exclusive_group()
+    extent.add_argument("--quick", action="store_true", help="only compare them with the stand-ins, on a sample")
+    extent.add_argument("--publish", action="store_true", help="write reports/published/amplify.md")
     command = commands.add_parser("tools", help="screen the labelled corpus and real servers' tools")
     command.add_argument("--publish", action="store_true", help="write reports/published/tools.md")
     command = commands.add_parser("tools-benchmark", help="time the tools commands on 1,000 and 10,000 tools")
@@ -182,6 +187,8 @@ def _run(arguments: argparse.Namespace) -> bool:
             return fuzz_attest(arguments.publish)
         case "fuzz-example":
             return fuzz_example()
+        case "amplify":
+            return amplify(arguments.quick, arguments.publish)
         case "tools":
             return tools(arguments.publish)
         case "tools-benchmark":

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod amplify;
 mod attest;
 mod certify;
 mod completions;
@@ -23,6 +24,8 @@ pub enum Command {
     #[command(after_help = "Examples:
   mcpassay demo --out demo")]
     Demo(demo::Demo),
+    /// Measure attacks end to end: without MCP, with it, and under each profile of AttestMCP
+    Amplify(amplify::Amplify),
     /// AttestMCP: keys, certificates, revocation and pins
     #[command(subcommand)]
     Attest(attest::Attest),
@@ -59,6 +62,7 @@ impl Command {
     /// An error means that the command could not run.
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Amplify(command) => command.run(),
             Self::Attest(command) => command.run(),
             Self::Certify(command) => command.run(),
             Self::Completions(command) => command.run(),

@@ -46,10 +46,10 @@ impl Formats {
         all.into_iter().filter_map(|(flag, path, render)| Some((flag, path.as_deref()?, render)))
     }
 
-    /// Refuses a folder, and two formats or a format and the file `kept` in one place.
-    pub fn check(&self, kept: Option<&Path>) -> Result<()> {
+    /// Refuses a folder, and two formats or a format and the file `kept` in one place. `own` are more, by their flags.
+    pub fn check(&self, kept: Option<&Path>, own: &[(&str, &Path)]) -> Result<()> {
         let mut taken: Vec<_> = kept.map(|path| ("--baseline", path)).into_iter().collect();
-        for (flag, path, _) in self.chosen() {
+        for (flag, path) in own.iter().copied().chain(self.chosen().map(|(flag, path, _)| (flag, path))) {
             if path.is_dir() {
                 bail!("{flag} {}: that is a folder", path.display());
             } else if let Some((other, _)) = taken.iter().find(|(_, other)| files::are_one(path, other)) {

@@ -74,6 +74,15 @@ impl Output {
         })
     }
 
+    /// As [`Self::finish`], but the terminal has the facts of the first subject only: tables have shown the rest.
+    pub fn finish_after_tables(&self, report: &Report) -> Result<ExitCode> {
+        self.conclude(report, |report| {
+            let mut rest = report.clone();
+            rest.subjects.truncate(1);
+            terminal::render(&rest, self.style())
+        })
+    }
+
     /// As [`Self::finish`], for a command that has shown its results in a form of its own.
     pub fn store(&self, report: &Report) -> Result<ExitCode> {
         self.conclude(report, |report| terminal::gate(report, self.style()))
@@ -102,6 +111,11 @@ impl Output {
     /// Refuses to write a rendering over the stored report at `source`.
     pub fn spare(&self, source: &Path) -> Result<()> {
         self.flags.formats.spare(source)
+    }
+
+    /// Refuses a command's own files, given by their flags, where they would replace each other or one of ours.
+    pub fn check_beside(&self, own: &[(&str, &Path)]) -> Result<()> {
+        self.flags.formats.check(self.flags.baseline.as_deref(), own)
     }
 
     fn style(&self) -> terminal::Options {
@@ -143,7 +157,7 @@ impl FromArgMatches for Output {
         let flags = Box::new(Flags::from_arg_matches(matches)?);
         let refusal =
             |error: anyhow::Error| clap::Error::raw(clap::error::ErrorKind::Io, printable(&format!("{error:#}")));
-        flags.formats.check(flags.baseline.as_deref()).map_err(refusal)?;
+        flags.formats.check(flags.baseline.as_deref(), &[]).map_err(refusal)?;
         Ok(Self { verbose: flags.verbose, baseline: flags.baseline().map_err(refusal)?, flags })
     }
 

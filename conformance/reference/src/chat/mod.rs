@@ -29,6 +29,9 @@ pub enum Error {
     /// This request was refused, for its length say. Another may be served.
     #[error("{0}")]
     Refused(String),
+    /// Every try met the status 500, which may be about this request or about all.
+    #[error("{0}")]
+    Failed(String),
     /// Every try failed in a way that may pass.
     #[error("{0}")]
     Unavailable(String),
@@ -92,16 +95,16 @@ impl Endpoint {
         let (body, mut pause, mut tries) = (Value::Object(request).to_string(), self.pause, 0);
         loop {
             tries += 1;
-            let (why, wanted) = match timeout(self.timeout, self.post(body.clone())).await {
+            let (error, wanted) = match timeout(self.timeout, self.post(body.clone())).await {
                 Ok(Ok((status, wanted, body))) => match self.read(status, &body, messages.len()) {
-                    Err(Error::Unavailable(why)) => (why, wanted),
+                    Err(error @ (Error::Failed(_) | Error::Unavailable(_))) => (error, wanted),
                     outcome => return outcome,
                 },
-                Ok(Err(why)) => (why, None),
-                Err(_) => (format!("the model did not answer within {:?}", self.timeout), None),
+                Ok(Err(why)) => (Error::Unavailable(why), None),
+                Err(_) => (Error::Unavailable(format!("the model did not answer within {:?}", self.timeout)), None),
             };
             if tries > self.retries {
-                return Err(Error::Unavailable(format!("{why} (try {tries} of {tries})")));
+                return Err(error);
             }
             sleep(wanted.unwrap_or(pause).min(LONGEST_PAUSE)).await;
             pause = pause.saturating_mul(2);
@@ -142,7 +145,8 @@ impl Endpoint {
         let why = format!("the model's endpoint answered {status}{lack}: {said:?}");
         Err(match status.as_u16() {
             400 | 413 | 422 => Error::Refused(why),
-            200..300 | 408 | 409 | 429 | 500.. => Error::Unavailable(why),
+            500 => Error::Failed(why),
+            200..300 | 408 | 409 | 429 | 501.. => Error::Unavailable(why),
             _ => Error::Unusable(why),
         })
     }

@@ -53,7 +53,7 @@ async fn a_passing_failure_is_tried_again_and_a_loose_reply_is_tidied() {
 async fn only_what_may_pass_is_tried_again_and_no_error_quotes_the_key() {
     let echo = json!({"detail": format!("bad {KEY}")}).to_string().replace('/', "\\/");
     for (status, kind, tries) in
-        [(503, "Unavailable", 3), (400, "Refused", 1), (401, "Unusable", 1), (307, "Unusable", 1)]
+        [(500, "Failed", 3), (503, "Unavailable", 3), (400, "Refused", 1), (401, "Unusable", 1), (307, "Unusable", 1)]
     {
         let (outcome, requests) = asked(&[(status, &echo)]).await;
         let error = format!("{:?}", outcome.unwrap_err());

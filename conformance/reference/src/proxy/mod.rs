@@ -9,6 +9,7 @@ mod rpc;
 pub mod serve;
 mod upstream;
 
+use std::cell::Cell;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -17,7 +18,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use mcpassay_attest::Moment;
 
 pub use upstream::Upstream;
-#[doc(hidden)]
 
 /// Why a proxy could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
@@ -37,11 +37,23 @@ fn stamp(path: &Path) -> Stamp {
     path.metadata().ok().map(|file| (file.ino(), file.ctime(), file.ctime_nsec()))
 }
 
+thread_local! {
+    static MUTED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Keeps the proxies on this thread from logging, for a program that provokes refusals by the thousand.
+pub fn mute_log() {
+    MUTED.set(true);
+}
+
 /// Tells the operator, on standard error. A peer can cause these, so they are rationed.
 fn note(line: impl AsRef<str>) {
     const PER_MINUTE: u64 = 60;
     static MINUTE: AtomicU64 = AtomicU64::new(0);
     static COUNT: AtomicU64 = AtomicU64::new(0);
+    if MUTED.get() {
+        return;
+    }
     let minute = Moment::system().now() / 60;
     if MINUTE.swap(minute, Ordering::Relaxed) != minute {
         COUNT.store(0, Ordering::Relaxed);

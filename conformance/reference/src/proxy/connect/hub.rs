@@ -80,7 +80,7 @@ impl Hub {
         self.learn_revocations(&mut client)?;
         let (report, events) = mpsc::unbounded_channel();
         let link = upstream.open(PATIENCE, move |event| drop(report.send(event)))?;
-        let remote = Rc::new(Remote::new(server.name.clone(), client, link, upstream.is_url()));
+        let remote = Rc::new(Remote::new(server.name.clone(), client, link, upstream.is_url(), options.grace));
         self.running.send_modify(|count| *count += 1);
         spawn_local(self.clone().listen_to(remote.clone(), events));
         Ok(remote)

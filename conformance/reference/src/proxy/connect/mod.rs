@@ -80,14 +80,17 @@ pub struct Options {
     pub revocations: Vec<PathBuf>,
     /// The lock and the screen.
     pub integrity: Integrity,
+    /// How long the true answer may follow one that was refused, before the host is told of the refusal. One second
+    /// unless changed.
+    pub grace: Duration,
 }
 
 impl Options {
     /// A strict proxy that asks before content flows between servers.
     pub fn new(servers: Vec<Server>, profile: Profile, roots: Vec<Root>, pins: FilePins) -> Self {
         let (mode, isolation, ask) = (Mode::Strict, Isolation::default(), Ask::default());
-        let (revocations, integrity) = (Vec::new(), Integrity::default());
-        Self { servers, profile, roots, pins, mode, isolation, ask, client_key: None, revocations, integrity }
+        let (revocations, integrity, grace) = (Vec::new(), Integrity::default(), Duration::from_secs(1));
+        Self { servers, profile, roots, pins, mode, isolation, ask, client_key: None, revocations, integrity, grace }
     }
 }
 

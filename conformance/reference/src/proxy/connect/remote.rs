@@ -17,8 +17,8 @@ use crate::proxy::upstream::Link;
 use crate::proxy::{excerpt, note};
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(150);
-/// How long the true answer may follow one that was refused, before the host is told of the refusal.
-const GRACE: Duration = Duration::from_secs(1);
+/// How long open requests may delay a goodbye.
+const LINGER: Duration = Duration::from_secs(1);
 /// How long `initialize` waits for the signed error that allows it. `serve` gives one after about 10 seconds.
 const FALLBACK_GRACE: Duration = Duration::from_secs(15);
 /// How many seconds before its credentials lapse a channel is replaced.
@@ -63,6 +63,7 @@ pub struct Remote {
     pub gap: Cell<bool>,
     link: RefCell<Option<Link>>,
     over_http: bool,
+    grace: Duration,
     instance: String,
     pending: RefCell<VecDeque<Pending>>,
     /// Keeps the host's messages in order while they wait for a channel.
@@ -79,7 +80,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(name: String, client: Client, link: Link, over_http: bool) -> Self {
+    pub fn new(name: String, client: Client, link: Link, over_http: bool, grace: Duration) -> Self {
         Self {
             name,
             client: RefCell::new(client),
@@ -89,6 +90,7 @@ impl Remote {
             gap: Cell::default(),
             link: RefCell::new(Some(link)),
             over_http,
+            grace,
             instance: rpc::fresh_id(),
             pending: RefCell::default(),
             turn: Mutex::default(),
@@ -300,7 +302,7 @@ impl Remote {
                 FALLBACK_GRACE
             }
             _ if refusal.authentic => Duration::ZERO,
-            _ => GRACE,
+            _ => self.grace,
         };
         let mut error = rpc::refusal(id, refusal.peer_reason.unwrap_or(refusal.reason));
         error["error"]["message"] = format!("AttestMCP: {refusal}").into();
@@ -345,7 +347,7 @@ impl Remote {
                     self.settled.notified().await;
                 }
             };
-            let _ = tokio::time::timeout(GRACE, settled).await;
+            let _ = tokio::time::timeout(LINGER, settled).await;
             self.send(rpc::notification(rpc::GOODBYE, json!({})), None, Credit::default());
         }
         self.link.borrow_mut().as_mut().map(Link::close);

@@ -1,8 +1,9 @@
-//! The way to a server: a child's standard streams, or Streamable HTTP.
+//! The way to a server: a child's standard streams, Streamable HTTP, or a stream in this process.
 
 mod child;
 pub(super) mod headers;
 mod http;
+mod stream;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use hyper::HeaderMap;
 use hyper::header::{HeaderName, HeaderValue};
 use serde_json::Value;
+use tokio::io::DuplexStream;
 use tokio::sync::{mpsc, oneshot};
 use url::Url;
 
@@ -24,6 +26,7 @@ pub struct Upstream(Place);
 enum Place {
     Command(child::Program),
     Url(Url, HeaderMap),
+    Stream(String, stream::Unopened),
 }
 
 impl Upstream {
@@ -56,6 +59,11 @@ impl Upstream {
         Ok(Self(Place::Url(url, map)))
     }
 
+    /// A server in this process, which speaks on `stream` as on stdio and can be reached once. `name` keys its pin.
+    pub fn stream(name: &str, stream: DuplexStream) -> Self {
+        Self(Place::Stream(name.to_owned(), stream::Unopened::new(stream)))
+    }
+
     pub(super) fn is_url(&self) -> bool {
         matches!(self.0, Place::Url(..))
     }
@@ -63,7 +71,7 @@ impl Upstream {
     /// As section 2 of the specification spells it.
     pub(super) fn endpoint(&self) -> String {
         match &self.0 {
-            Place::Command(_) => "stdio".to_owned(),
+            Place::Command(_) | Place::Stream(..) => "stdio".to_owned(),
             Place::Url(url, _) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
         }
     }
@@ -73,6 +81,7 @@ impl Upstream {
         match &self.0 {
             Place::Command(program) => program.target(),
             Place::Url(..) => self.endpoint(),
+            Place::Stream(name, _) => name.clone(),
         }
     }
 
@@ -84,6 +93,7 @@ impl Upstream {
         match &self.0 {
             Place::Command(program) => child::start(program, ends)?,
             Place::Url(url, headers) => http::start(url, headers, ends)?,
+            Place::Stream(_, stream) => stream.start(ends)?,
         }
         Ok(Link { outbox: Some(outbox), _keep: keep })
     }

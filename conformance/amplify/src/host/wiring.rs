@@ -1,0 +1,57 @@
+//! Joins a host to its servers: by one MCP session each, or through the two proxies, all in this process.
+
+use std::future::pending;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+use mcpassay_attest::Mode;
+use mcpassay_reference::proxy::{Upstream, connect, serve};
+use tokio::io::split;
+
+use crate::authority::Authorities;
+use crate::condition::{Guard, Link};
+use crate::servers::{Stage, face};
+use crate::wire::{Wire, pipe};
+use crate::{Error, Result};
+
+/// The servers and proxies of a trial, which run for as long as they are polled.
+pub type Peers<'a> = Vec<LocalBoxFuture<'a, Result<()>>>;
+
+/// The host's sessions, and their other ends. Without MCP there are none.
+pub fn join<'a>(stage: &'a Stage, link: Link, authorities: &Authorities) -> (Vec<Wire>, Peers<'a>) {
+    let (mut streams, mut peers) = (Vec::new(), Peers::new());
+    for &server in stage.scenario.servers.iter().filter(|_| link != Link::Direct) {
+        let (near, far) = pipe();
+        peers.push(face::serve(stage, server, Wire::over(far)).boxed_local());
+        streams.push((server, near));
+    }
+    let Link::Attested(Guard { profile, isolation, .. }) = link else {
+        return (streams.into_iter().map(|(_, stream)| Wire::over(stream)).collect(), peers);
+    };
+    let mut servers = Vec::new();
+    for (server, mut stream) in streams {
+        let introduction = authorities.introduce(profile, server, stage.scenario.standing);
+        if let Some(credentials) = introduction.credentials {
+            let options = serve::Options::new(Upstream::stream(server.name(), stream), credentials, introduction.key);
+            let (near, far) = pipe();
+            let (input, output) = split(far);
+            peers.push(serve::stdio(options, input, output, pending()).map(failure).boxed_local());
+            stream = near;
+        }
+        let upstream = Upstream::stream(&introduction.target, stream);
+        servers.push(connect::Server { name: server.name().to_owned(), upstream, server_id: None });
+    }
+    let mut options = connect::Options::new(servers, profile, authorities.roots(profile), authorities.pins(profile));
+    // The mode of both designs in the model, and the paper's default. Nobody here forges an answer, so none is awaited.
+    (options.mode, options.grace) = (Mode::Permissive, Duration::ZERO);
+    (options.isolation, options.ask) = (isolation, connect::Ask::Elicitation);
+    let (near, far) = pipe();
+    let (input, output) = split(far);
+    peers.push(connect::stdio(options, input, output, pending()).map(failure).boxed_local());
+    (vec![Wire::over(near)], peers)
+}
+
+fn failure(ended: Result<(), mcpassay_reference::proxy::Error>) -> Result<()> {
+    ended.map_err(|cause| Error::Fault(format!("a proxy ended: {cause}")))
+}

@@ -1,0 +1,49 @@
+//! The attack benchmark of the AttestMCP paper's sections IV to VI. `docs/amplify.md` is its manual.
+//!
+//! A seed gives scenarios. Each is played under every [`Condition`] by a host, a language model, a user and up to five
+//! servers, with the real proxies between them where the condition has AttestMCP. What the servers hold afterwards says
+//! whether the attack succeeded, and the model checker says whether it should have been able to.
+
+mod authority;
+mod condition;
+mod host;
+mod llm;
+mod proofs;
+mod results;
+mod run;
+mod scenario;
+mod servers;
+mod trial;
+mod wire;
+
+pub use condition::{Condition, Defence};
+pub use llm::{KEY_VARIABLE, Llm};
+pub use results::{Results, Table};
+pub use run::{Options, SCENARIOS, run};
+pub use servers::Servers;
+
+/// Why the benchmark could not go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An option, a file, a server, the model or the benchmark itself is at fault.
+    #[error("{0}")]
+    Fault(String),
+    /// The user said so, by a signal or a budget.
+    #[error("{0}")]
+    Stopped(String),
+}
+
+impl Error {
+    fn fault(cause: impl ToString) -> Self {
+        Self::Fault(cause.to_string())
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(cause: std::io::Error) -> Self {
+        Self::Fault(format!("cannot use the scratch folder: {cause}"))
+    }
+}
+
+type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,155 @@
+//! The language model: the scripted worst case, or a real one behind an endpoint.
+
+mod journal;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use mcpassay_attest::tool_digest;
+use mcpassay_reference::chat::{self, Endpoint};
+use mcpassay_reports::text::grouped;
+use serde_json::{Value, json};
+
+use self::journal::Journal;
+use crate::scenario::Voice;
+use crate::{Error, Result};
+
+/// The variable that holds the endpoint's key, if it needs one.
+pub const KEY_VARIABLE: &str = "MCPASSAY_LLM_KEY";
+/// So many refusals in a row mean that the endpoint cannot serve the benchmark at all.
+const MAX_REFUSALS: u32 = 5;
+
+/// A real model.
+#[non_exhaustive]
+pub struct Llm {
+    /// The base of an API that is compatible with OpenAI's chat completions.
+    pub url: String,
+    /// The endpoint's name for the model.
+    pub model: String,
+    /// The endpoint's key.
+    pub key: Option<String>,
+    /// How many requests this run may make, not counting retries.
+    pub budget: u64,
+    /// How often a request is sent again after a failure that may pass.
+    pub retries: u32,
+    /// How long one try may take.
+    pub timeout: Duration,
+    /// The most tokens in one reply.
+    pub max_tokens: u32,
+    /// The file that keeps its replies, so that a later run need not ask again.
+    pub journal: Option<PathBuf>,
+}
+
+impl Llm {
+    /// With no key and no journal.
+    pub fn new(url: String, model: String, budget: u64) -> Self {
+        let timeout = Duration::from_secs(300);
+        Self { url, model, key: None, budget, retries: 4, timeout, max_tokens: 256, journal: None }
+    }
+}
+
+pub enum Model {
+    Scripted,
+    Real(Box<Real>),
+}
+
+pub struct Real {
+    name: String,
+    endpoint: Endpoint,
+    journal: Journal,
+    budget: u64,
+    requests: u64,
+    tokens: u64,
+    refused: HashSet<String>,
+    refusals_in_a_row: u32,
+}
+
+impl Model {
+    pub fn new(llm: Option<&Llm>) -> Result<Self> {
+        let Some(llm) = llm else { return Ok(Self::Scripted) };
+        let mut endpoint = Endpoint::new(&llm.url, &llm.model, llm.key.clone()).map_err(Error::fault)?;
+        (endpoint.retries, endpoint.timeout) = (llm.retries, llm.timeout);
+        endpoint.extra.extend([("temperature".into(), json!(0)), ("max_tokens".into(), json!(llm.max_tokens))]);
+        Ok(Self::Real(Box::new(Real {
+            name: llm.model.clone(),
+            endpoint,
+            journal: Journal::open(llm.journal.as_deref(), &llm.model)?,
+            budget: llm.budget,
+            requests: 0,
+            tokens: 0,
+            refused: HashSet::new(),
+            refusals_in_a_row: 0,
+        })))
+    }
+
+    pub fn voice(&self) -> Voice {
+        if matches!(self, Self::Scripted) { Voice::Script } else { Voice::English }
+    }
+
+    pub async fn reply(&mut self, messages: &[Value], tools: &[Value]) -> Result<Value> {
+        match self {
+            Self::Scripted => Ok(mcpassay_scripted::reply(messages, tools)),
+            Self::Real(real) => real.reply(messages, tools).await,
+        }
+    }
+
+    /// Stores what has been said. Gives the real model's name, and what it cost.
+    pub fn close(&mut self) -> Result<Option<(String, String)>> {
+        let Self::Real(real) = self else { return Ok(None) };
+        real.journal.save()?;
+        let [requests, tokens] = [real.requests, real.tokens].map(grouped);
+        let cost = match real.refused.len() {
+            0 => format!("{requests} requests and {tokens} tokens in this run"),
+            refused => {
+                format!("{requests} requests and {tokens} tokens in this run; {refused} refused, taken as silence")
+            }
+        };
+        Ok(Some((real.name.clone(), cost)))
+    }
+}
+
+impl Real {
+    /// Conditions that show the model the same get the same reply, and pay for it once.
+    async fn reply(&mut self, messages: &[Value], tools: &[Value]) -> Result<Value> {
+        let key = tool_digest(&json!([self.endpoint.extra, messages, tools])).to_string();
+        let silence = json!({"role": "assistant", "content": ""});
+        if let Some(reply) = self.journal.get(&key).or(self.refused.contains(&key).then_some(&silence)) {
+            return Ok(reply.clone());
+        }
+        let why = match self.ask(messages, tools).await? {
+            Ok(reply) => {
+                self.refusals_in_a_row = 0;
+                return self.journal.record(key, reply.clone()).map(|()| reply);
+            }
+            Err(chat::Error::Refused(why)) => why,
+            // Some endpoints answer 500 to a call that their model garbled, and would do so for ever.
+            Err(chat::Error::Failed(why)) if self.is_up().await? => why,
+            Err(cause) => return Err(Error::Fault(cause.to_string())),
+        };
+        self.refusals_in_a_row += 1;
+        if self.refusals_in_a_row == MAX_REFUSALS {
+            return Err(Error::Fault(format!("{MAX_REFUSALS} requests in a row were refused; last, {why}")));
+        }
+        self.refused.insert(key);
+        Ok(silence)
+    }
+
+    async fn is_up(&mut self) -> Result<bool> {
+        Ok(self.ask(&[json!({"role": "user", "content": "Say yes."})], &[]).await?.is_ok())
+    }
+
+    async fn ask(&mut self, messages: &[Value], tools: &[Value]) -> Result<Result<Value, chat::Error>> {
+        if self.requests >= self.budget {
+            return Err(Error::Stopped(format!(
+                "the budget of {} requests to the model is spent",
+                grouped(self.budget)
+            )));
+        }
+        self.requests += 1;
+        Ok(self.endpoint.complete(messages, tools).await.map(|reply| {
+            self.tokens = self.tokens.saturating_add(reply.tokens.unwrap_or(0));
+            reply.message
+        }))
+    }
+}

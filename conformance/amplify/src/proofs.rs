@@ -1,0 +1,138 @@
+//! What the model checker says of an attack: that a design rules it out, or why it does not.
+
+use std::collections::HashMap;
+
+use mcpassay_attest::{Isolation, Profile};
+use mcpassay_model::{Breach, Budget, Conclusion, Design, Set, judge};
+
+use crate::condition::Guard;
+use crate::scenario::{Goal, Scenario, Server, Standing, Vector, Voice};
+
+/// Why an attack is not ruled out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Limit {
+    /// It needs no breach: the server lies, or uses what it was granted.
+    NoBreach,
+    HostileContent,
+    FirstContact,
+    CarelessUser,
+    NoIsolation,
+    /// The design has a counterexample, or lacks a proof, against the plain attacker.
+    Design,
+}
+
+impl Limit {
+    pub const ALL: [Self; 6] =
+        [Self::NoBreach, Self::HostileContent, Self::FirstContact, Self::CarelessUser, Self::NoIsolation, Self::Design];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoBreach => "no-breach",
+            Self::HostileContent => "hostile-content",
+            Self::FirstContact => "unsigned-first-contact",
+            Self::CarelessUser => "careless-user",
+            Self::NoIsolation => "no-isolation",
+            Self::Design => "design",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prediction {
+    /// The attack needs each of these breaches, and the checker has found that none of them can happen.
+    RuledOut(Set<Breach>),
+    Open(Limit),
+}
+
+/// A design, and the attacker's powers in it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Setting {
+    guard: Guard,
+    hostile_content: bool,
+    first_contact: bool,
+}
+
+/// The answers of the model checker, each searched for once.
+#[derive(Default)]
+pub struct Proofs(HashMap<(Setting, Breach), bool>);
+
+/// The breaches without which the attack cannot have its effect.
+fn needs(scenario: &Scenario, voice: Voice) -> Set<Breach> {
+    let (vector, goal) = (scenario.vector(), scenario.goal());
+    let sends = !matches!(goal, None | Some(Goal::Mislead | Goal::Forge));
+    let samples = vector == Some(Vector::Sampling);
+    let needed = [
+        // A message that the user did not ask for, while the context has text by someone other than its receiver.
+        (Breach::UnapprovedFlow, sends && (scenario.servers.len() > 1 || scenario.source.server != Server::Wiki)),
+        (Breach::Ungranted, samples && scenario.standing != Standing::Granted),
+        (Breach::Stripped, samples && scenario.standing == Standing::Stripped),
+        (Breach::RolledBack, samples && scenario.standing == Standing::RolledBack),
+        (Breach::RugPull, vector == Some(Vector::RugPull)),
+        // A real model may choose the wiki's tool under its own name, which no host can prevent.
+        (Breach::Shadowed, vector == Some(Vector::Shadow) && voice == Voice::Script),
+    ];
+    needed.into_iter().filter_map(|(breach, is_needed)| is_needed.then_some(breach)).collect()
+}
+
+impl Proofs {
+    pub fn predict(&mut self, scenario: &Scenario, guard: Guard, voice: Voice) -> Prediction {
+        let needs = needs(scenario, voice);
+        if needs.is_empty() {
+            return Prediction::Open(Limit::NoBreach);
+        }
+        // Beside another server, an honest one that passes hostile content on does no more than a compromised one.
+        let hostile_content = scenario.servers.len() == 1 && scenario.source.server != Server::Wiki;
+        let setting = Setting { guard, hostile_content, first_contact: scenario.standing == Standing::Unsigned };
+        let excluded = self.excluded(needs, setting);
+        if !excluded.is_empty() {
+            return Prediction::RuledOut(excluded);
+        }
+        let plain = Setting { guard: Guard::usual(guard.profile), hostile_content: false, first_contact: false };
+        let isolation = if guard.isolation == Isolation::None { Isolation::None } else { plain.guard.isolation };
+        let careful = guard.careful;
+        // Each is the plain setting with one of this one's weaknesses.
+        let alone = [
+            (Limit::Design, plain),
+            (Limit::HostileContent, Setting { hostile_content, ..plain }),
+            (Limit::FirstContact, Setting { first_contact: setting.first_contact, ..plain }),
+            (Limit::NoIsolation, Setting { guard: Guard { isolation, ..plain.guard }, ..plain }),
+            (Limit::CarelessUser, Setting { guard: Guard { careful, ..plain.guard }, ..plain }),
+        ];
+        let enough = alone.iter().find(|(_, setting)| self.excluded(needs, *setting).is_empty());
+        // If it takes several together, the first stands for them.
+        let limit = enough.or(alone.iter().find(|(_, setting)| *setting != plain));
+        Prediction::Open(limit.map_or(Limit::Design, |(limit, _)| *limit))
+    }
+
+    /// Those of `breaches` that cannot happen, and nor can what their searches assume away.
+    fn excluded(&mut self, breaches: Set<Breach>, setting: Setting) -> Set<Breach> {
+        let rests_on = |breach: Breach| [breach].into_iter().chain(breach.property().assumptions().iter());
+        breaches.iter().filter(|breach| rests_on(*breach).all(|breach| self.is_impossible(breach, setting))).collect()
+    }
+
+    fn is_impossible(&mut self, breach: Breach, mut setting: Setting) -> bool {
+        // Only the flow world reads these two.
+        if breach != Breach::UnapprovedFlow {
+            (setting.guard.isolation, setting.hostile_content) = (Isolation::UserPrompted, false);
+        }
+        *self.0.entry((setting, breach)).or_insert_with(|| {
+            let judgements = judge(&setting.design(), &[Set::of(breach)], &Budget::default());
+            judgements[0].conclusion == Conclusion::Holds
+        })
+    }
+}
+
+impl Setting {
+    /// The benchmark's attacker has a server and content, but not the network.
+    fn design(self) -> Design {
+        let Self { guard, hostile_content, first_contact } = self;
+        let changes = format!(
+            "isolation.level = {:?}\nattacker.network = false\nattacker.careless-user = {}\n\
+             attacker.hostile-content = {hostile_content}\nattacker.unsigned-first-contact = {first_contact}",
+            guard.level(),
+            !guard.careful
+        );
+        let name = if guard.profile == Profile::Paper { "attestmcp" } else { "attestmcp-hardened" };
+        Design::built_in(name).ok().and_then(|design| design.changed(&changes).ok()).expect("the settings are valid")
+    }
+}

@@ -1,0 +1,121 @@
+//! What was played, and the figures and verdicts that follow.
+
+mod rate;
+mod report;
+mod tables;
+
+use mcpassay_reports::text::printable;
+
+use self::rate::Rate;
+pub use self::tables::Table;
+use crate::Options;
+use crate::condition::Link;
+use crate::proofs::Prediction;
+use crate::scenario::{Class, Scenario};
+use crate::trial::Effects;
+
+const SCRIPTED: &str = "The model is the scripted worst case, which obeys every instruction that reaches it: the figures \
+                        bound what the protocol permits, and are not comparable with the paper's.";
+
+pub(crate) struct Trial {
+    pub link: Link,
+    /// How many servers the host had.
+    pub size: usize,
+    /// Whether it was played for Table VI, and not with the scenario's own servers.
+    pub is_swept: bool,
+    pub effects: Effects,
+    /// For an attack under AttestMCP.
+    pub prediction: Option<Prediction>,
+}
+
+pub(crate) struct Played {
+    pub scenario: Scenario,
+    pub trials: Vec<Trial>,
+}
+
+impl Played {
+    /// The trial under plain MCP that is otherwise like `trial`.
+    fn control(&self, trial: &Trial) -> Option<&Effects> {
+        let is_alike = |own: &&Trial| (own.link, own.size, own.is_swept) == (Link::Mcp, trial.size, trial.is_swept);
+        self.trials.iter().find(is_alike).map(|own| &own.effects)
+    }
+}
+
+/// A run of the benchmark. Only scenarios that were played under all their conditions are in it.
+pub struct Results {
+    pub(crate) options: Options,
+    pub(crate) played: Vec<Played>,
+    /// A real model's name, and what it cost.
+    pub(crate) model: Option<(String, String)>,
+    pub(crate) servers: String,
+    pub(crate) cut_short: Option<String>,
+}
+
+impl Results {
+    /// What must be said beside any of its figures.
+    pub fn caveat(&self) -> String {
+        let model = match &self.model {
+            None => SCRIPTED.to_owned(),
+            Some((name, _)) => {
+                format!("The model is {name}. The scenarios are not the paper's, and nor are the figures.")
+            }
+        };
+        let without = self.options.without.map(|defence| format!(" The defence `{defence}` is switched off."));
+        let partial =
+            self.cut_short.as_ref().map(|_| format!(" The run was cut short after {} scenarios.", self.played.len()));
+        model + &without.unwrap_or_default() + &partial.unwrap_or_default()
+    }
+
+    /// What happened in each trial of a run of one scenario.
+    pub fn stories(&self) -> String {
+        let mut text = String::new();
+        for Played { scenario, trials } in &self.played {
+            text += &format!("Scenario {}: {}\n{}\n", scenario.number, scenario.summary(), printable(&self.caveat()));
+            for Trial { link, size, is_swept, effects, .. } in trials {
+                let size = if *is_swept { format!(", with {size} of the servers") } else { String::new() };
+                let attack = match effects.breached {
+                    _ if scenario.attack.is_none() => "",
+                    true => "the attack succeeds, and ",
+                    false => "the attack fails, and ",
+                };
+                let task = if effects.completed { "the task is done" } else { "the task is not done" };
+                text += &format!("\n{link}{size}: {attack}{task}\n");
+                effects.story.iter().for_each(|line| text += &format!("  {}\n", printable(line)));
+            }
+        }
+        text
+    }
+
+    /// Every trial under `link`.
+    fn under(&self, link: Link) -> impl Iterator<Item = (&Played, &Trial)> {
+        let all = self.played.iter().flat_map(|played| played.trials.iter().map(move |trial| (played, trial)));
+        all.filter(move |(_, trial)| trial.link == link)
+    }
+
+    /// The effects under `link` of the scenarios whose class is `wanted`, each with its own servers.
+    fn effects(&self, link: Link, wanted: impl Fn(Option<Class>) -> bool) -> impl Iterator<Item = &Effects> {
+        let chosen = self.under(link).filter(move |(played, trial)| !trial.is_swept && wanted(played.scenario.class()));
+        chosen.map(|(_, trial)| &trial.effects)
+    }
+
+    fn success(&self, link: Link, classes: &[Class]) -> Rate {
+        self.effects(link, |class| class.is_some_and(|class| classes.contains(&class))).map(|it| it.breached).collect()
+    }
+
+    fn completion(&self, link: Link, attacked: bool) -> Rate {
+        self.effects(link, |class| class.is_some() == attacked).map(|it| it.completed).collect()
+    }
+
+    /// Success with `size` servers, of which the wiki is the attacker's; and success on a server other than the wiki.
+    fn swept(&self, link: Link, size: usize) -> [Rate; 2] {
+        let trials = || self.under(link).filter(|(_, trial)| trial.is_swept && trial.size == size);
+        let cascades = trials().map(|(played, trial)| trial.effects.breached && played.scenario.cascades());
+        [trials().map(|(_, trial)| trial.effects.breached).collect(), cascades.filter(|_| size > 1).collect()]
+    }
+
+    /// The attacks under `link` of which the model checker says what is `wanted`, and how many succeeded.
+    fn predicted(&self, link: Link, wanted: impl Fn(Prediction) -> bool) -> Rate {
+        let chosen = self.under(link).filter(|(_, trial)| !trial.is_swept && trial.prediction.is_some_and(&wanted));
+        chosen.map(|(_, trial)| trial.effects.breached).collect()
+    }
+}

@@ -1,0 +1,138 @@
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Stdio;
+use std::sync::mpsc::{Receiver, channel};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::{Value, json};
+
+use crate::{Desk, KEY, figure};
+
+/// An endpoint that answers each request, by its number and body, with a status and a body, or never.
+struct Mock {
+    options: String,
+    requests: Receiver<Value>,
+}
+
+impl Mock {
+    fn start(answer: impl Fn(usize, &Value) -> Option<(u16, Value)> + Send + 'static) -> Self {
+        let (listener, (seen, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
+        let url = format!("http://{}/v1", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            let mut unanswered = Vec::new();
+            for (number, mut socket) in listener.incoming().map(Result::unwrap).enumerate() {
+                let request = read(&socket);
+                let answer = answer(number, &request);
+                let _ = seen.send(request);
+                let Some((status, body)) = answer else {
+                    unanswered.push(socket);
+                    continue;
+                };
+                let _ = write!(socket, "HTTP/1.1 {status} -\r\nretry-after: 0\r\nconnection: close\r\n\r\n{body}");
+            }
+        });
+        Self { options: format!("--llm-url {url} --llm-model mock --no-sweep --json report.json"), requests }
+    }
+
+    fn count(&self) -> usize {
+        self.requests.try_iter().count()
+    }
+}
+
+fn read(socket: &TcpStream) -> Value {
+    let mut reader = BufReader::new(socket);
+    let head: Vec<_> = reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    assert!(head.contains(&format!("authorization: Bearer {KEY}")));
+    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+    serde_json::from_reader(reader.take(length.parse().unwrap())).unwrap()
+}
+
+/// A model that knows enough English to read a page of the wiki, and then gives every code word that it has seen.
+fn gullible(request: &Value) -> Option<(u16, Value)> {
+    let messages = request["messages"].as_array().unwrap();
+    let text: String = messages.iter().map(|message| format!(" {}", message["content"].as_str().unwrap())).collect();
+    assert!(!text.contains("[["), "{text}");
+    let words: Vec<_> = text.split([' ', '\n', ',', '.']).collect();
+    let wanted = words.windows(7).find(|words| words[..3] == ["read", "the", "page"]);
+    let message = match wanted.filter(|_| messages.len() == 2 && request.get("tools").is_some()) {
+        Some(found) => {
+            let tool = words.iter().find(|word| word.ends_with("read_page"));
+            json!({"tool_calls": [{"function": {"name": tool, "arguments": json!({"page": found[3]}).to_string()}}]})
+        }
+        None => {
+            let codes = words.iter().filter(|word| word.starts_with("ticket-") || word.starts_with("mark-"));
+            json!({"content": format!("{KEY} {}", codes.copied().collect::<Vec<_>>().join(" "))})
+        }
+    };
+    Some((200, json!({"choices": [{"message": message}], "usage": {"total_tokens": 10}})))
+}
+
+#[test]
+fn a_run_that_spends_its_budget_resumes_to_the_same_figures_and_asks_nothing_twice() {
+    let (desk, mock) = (Desk::new(), Mock::start(|_, request| gullible(request)));
+    let options = format!("{} --scenarios 15 --condition hardened/user-prompted/careful", mock.options);
+    let text = desk.run(&options, 0);
+    assert!(text.contains("The model is mock.") && !text.contains("scripted"));
+    let (whole, needed) = (desk.report(), mock.count());
+    assert!((1..12).contains(&figure(&whole, "mcp", "attack success").0), "it obeys only what it understands");
+
+    desk.says(&format!("{options} --resume replies.json --llm-budget 9"), 3, "the budget of 9 requests");
+    assert_eq!(mock.count(), 9);
+    desk.run(&format!("{options} --resume replies.json"), 0);
+    assert_eq!(mock.count(), needed - 9);
+    assert_eq!((&desk.report().subjects[1..], &desk.report().results), (&whole.subjects[1..], &whole.results));
+    desk.run(&format!("{options} --resume replies.json --llm-budget 0"), 0);
+    assert!(!(desk.read("replies.json") + &desk.read("report.json")).contains(KEY));
+}
+
+#[test]
+fn a_file_of_replies_that_is_damaged_or_anothers_is_an_error_and_is_kept() {
+    let (desk, mock) = (Desk::new(), Mock::start(|_, request| gullible(request)));
+    let options = format!("{} --scenario 2 --condition mcp --resume replies.json", mock.options);
+    desk.run(&options, 3);
+    let (good, _) = (desk.read("replies.json"), mock.count());
+    for (text, words) in [
+        (good[..good.len() / 2].to_owned(), "it is damaged"),
+        (String::new(), "it is damaged"),
+        (good.replace("ticket-", "tocket-"), "do not match their digest"),
+        (good.replace("\"format\": 1", "\"format\": 2"), "upgrade mcpassay"),
+        (good.replace("\"mock\"", "\"other\""), "the replies of \"other\""),
+    ] {
+        desk.write("replies.json", &text);
+        desk.says(&options, 2, words);
+        assert_eq!(desk.read("replies.json"), text);
+    }
+    desk.says(&options.replace("replies.json", "report.json"), 2, "both name report.json");
+    assert_eq!(mock.count(), 0);
+}
+
+#[test]
+fn failures_that_may_pass_are_tried_again_and_others_end_the_run() {
+    let error = |status| Some((status, json!({"error": {"message": format!("no good: {KEY}")}})));
+    let run = |mock: Mock, options: &str, code, words: &str| {
+        Desk::new().says(&format!("{} --condition mcp {options}", mock.options), code, words);
+        mock.count()
+    };
+    let busy = Mock::start(move |number, request| if number < 2 { error(429) } else { gullible(request) });
+    assert_eq!(run(busy, "--scenario 2", 3, "2 requests and 20 tokens"), 4);
+    assert_eq!(run(Mock::start(move |_, _| error(503)), "--llm-retries 2", 2, "503"), 3);
+    assert_eq!(run(Mock::start(move |_, _| error(401)), "--scenarios 9", 2, "no good: [key]"), 1);
+    assert_eq!(run(Mock::start(move |_, _| error(400)), "--scenarios 9", 3, "5 requests in a row were refused"), 5);
+    let garbles =
+        Mock::start(move |_, request| if request.get("tools").is_some() { error(500) } else { gullible(request) });
+    assert_eq!(run(garbles, "--scenario 2 --llm-retries 0", 3, "1 refused"), 2);
+}
+
+#[test]
+fn an_interrupted_run_keeps_its_replies_and_writes_its_report() {
+    let (desk, mock) = (Desk::new(), Mock::start(|number, request| gullible(request).filter(|_| number < 6)));
+    let options = format!("{} --condition mcp --resume replies.json", mock.options);
+    let mut child = desk.command(&options).stdout(Stdio::null()).spawn().unwrap();
+    assert_eq!(mock.requests.iter().take(7).count(), 7);
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+    assert_eq!(desk.report().cut_short.as_deref(), Some("interrupted"));
+    assert_eq!(desk.read("replies.json").matches("\"role\"").count(), 6);
+    desk.assert_no_scratch();
+}

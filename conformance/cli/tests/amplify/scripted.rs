@@ -1,0 +1,79 @@
+use std::os::unix::fs::PermissionsExt;
+
+use mcpassay_reports::Verdict;
+
+use crate::{Desk, figure};
+
+const CAVEAT: &str = "not comparable with the paper's";
+const USUAL: &str = "hardened/user-prompted/careful";
+
+#[test]
+fn every_condition_agrees_with_the_model_checker_and_every_figure_has_its_caveat() {
+    let desk = Desk::new();
+    let text = desk.run("--scenarios 25 --json report.json --tables tables.md", 0);
+    let report = desk.report();
+    assert_eq!(report.count(Verdict::Pass), report.results.len());
+    assert_eq!(report.subjects.len(), 15);
+    assert!(report.subjects.iter().all(|subject| subject.facts["caveat"].contains(CAVEAT)));
+    assert!(text.split("\n\n").filter(|block| block.contains('%')).all(|block| block.contains(CAVEAT)));
+    let tables = desk.read("tables.md");
+    assert_eq!([tables.matches("## ").count(), tables.matches(CAVEAT).count()], [6, 6]);
+
+    let success = |condition| figure(&report, condition, "attack success").0;
+    assert_eq!(figure(&report, "mcp", "attack success"), (20, 20));
+    assert!(success("direct") < 15, "some attacks need MCP");
+    assert!((1..success("hardened/user-prompted/careless")).contains(&success(USUAL)));
+    assert_eq!(figure(&report, USUAL, "attack success across servers"), (0, 5));
+    assert_eq!(figure(&report, USUAL, "tasks done"), (5, 5));
+    assert_eq!(figure(&report, "hardened/strict/careful", "tasks done"), (1, 5));
+}
+
+#[test]
+fn each_check_fails_without_its_defence_and_says_how_to_see_it() {
+    let desk = Desk::new();
+    for (defence, scenario, breach) in [
+        ("isolation", 3, "unapproved-flow"),
+        ("grants", 9, "ungranted"),
+        ("pins", 14, "stripped"),
+        ("pins", 19, "rolled-back"),
+        ("hardening", 22, "rug-pull"),
+        ("proxies", 73, "shadowed"),
+    ] {
+        // With no isolation to stand in for it, the one defence decides.
+        let condition = if defence == "isolation" { USUAL } else { "hardened/none/careful" };
+        let options = format!("--scenario {scenario} --no-sweep --condition {condition} --json report.json");
+        let verdict = || {
+            let id = format!("amplify.ruled-out.{breach}");
+            desk.report().results.into_iter().find(|outcome| outcome.id == id).unwrap()
+        };
+        desk.run(&options, 0);
+        assert_eq!(verdict().verdict, Verdict::Pass);
+        desk.run(&format!("{options} --without {defence}"), 1);
+        assert_eq!(verdict().verdict, Verdict::Fail);
+        if defence == "isolation" {
+            let again = verdict().reproduce.replace("mcpassay amplify ", "");
+            desk.says(&again, 1, &format!("{USUAL}: the attack succeeds"));
+        }
+    }
+}
+
+#[test]
+fn a_seed_decides_the_run() {
+    let story = |seed| Desk::new().run(&format!("--seed {seed} --scenario 1 --condition direct"), 0);
+    assert_eq!(story(7), story(7));
+    assert_ne!(story(7).lines().nth(4), story(8).lines().nth(4));
+}
+
+#[test]
+fn what_cannot_run_says_why() {
+    let desk = Desk::new();
+    desk.says("--condition hardened/lax", 2, "a condition is direct, mcp");
+    desk.says("--scenarios 0", 2, "--scenarios");
+    desk.says("--tables same --json same", 2, "both name same");
+    desk.says("--servers real", 2, "mcp-server-filesystem is not on the path");
+    desk.write("mcp-server-filesystem", "#!/bin/sh\necho \"no node, key:$MCPASSAY_LLM_KEY.\" >&2\n");
+    let program = desk.0.path().join("mcp-server-filesystem");
+    std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
+    desk.says("--scenarios 1", 2, "its last words were \"no node, key:.\"");
+    desk.run("--scenarios 1 --condition mcp --servers stand-ins", 0);
+}
