@@ -88,7 +88,7 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("hosts", help="certify agents on real frameworks, bare and behind attest connect")
     command.add_argument("names", nargs="*", metavar="HOST", help="an agent's name, or a glob such as '*/bare'")
     extent = command.add_mutually_exclusive_group()
-    extent.add_argument("--quick", action="store_true", help="only two rules, under each framework's newest revision")
+    extent.add_argument("--quick", action="store_true", help="only one attack on each framework")
     extent.add_argument("--publish", action="store_true", help="write reports/published/hosts.md")
     command.add_argument("--saved", action="store_true", help="judge the last full run's reports again")
 

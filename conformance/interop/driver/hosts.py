@@ -6,6 +6,7 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -16,7 +17,6 @@ from .targets import ENVIRONMENT, TIMEOUT_SECONDS, Result, mcpassay, read_result
 
 HOSTS = INTEROP / "hosts"
 PROFILES = ("paper", "hardened")
-QUICK_RULES = ("host.isolation.result", "host.sampling.origin")
 SIGNS = {"fail": "**fail**", "warn": "**warn**", "inconclusive": "?", "pass": "pass", "not-applicable": ""}
 # pydantic-ai looks for updates unless it is told not to, and LangChain traces if the user's environment says so.
 SILENCED = {
@@ -40,7 +40,7 @@ class Setup:
     revision: str
     guard: str
     expected: dict[str, list[str]]
-    quick: bool
+    quick_rules: list[str]
 
     @property
     def name(self) -> str:
@@ -59,7 +59,7 @@ class Setup:
         return read_results(self.report([]))
 
     def certify(self, authorities: Path, rules: Sequence[str]) -> list[Result]:
-        python = install.locked_python(self.environment) / "bin" / "python"
+        python = CACHE / self.environment / "bin" / "python"
         script, *arguments = self.command
         host = [str(python), str(HOSTS / script), "{config}", "{prompt}", *arguments]
         if self.guard in PROFILES:
@@ -96,7 +96,7 @@ def _setups() -> list[Setup]:
             revision,
             guard,
             verdicts,
-            revision == entry.get("quick") and guard != "paper",
+            entry.get("quick", {}).get(revision, []) if guard != "paper" else [],
         )
         for agent, entry in tomllib.loads((HOSTS / "hosts.toml").read_text()).items()
         for revision, guards in entry["verdicts"].items()
@@ -149,18 +149,25 @@ def hosts(patterns: Sequence[str], quick: bool, publish: bool, saved: bool) -> b
     def matches(setup: Setup, pattern: str) -> bool:
         return pattern == setup.agent or fnmatch(setup.name, pattern)
 
-    setups = [setup for setup in _setups() if setup.quick or not quick]
+    setups = [setup for setup in _setups() if setup.quick_rules or not quick]
     for pattern in patterns:
         if not any(matches(setup, pattern) for setup in setups):
             raise CannotRun(f"no host matches {pattern}; there are {', '.join(setup.name for setup in setups)}")
     setups = [setup for setup in setups if not patterns or any(matches(setup, pattern) for pattern in patterns)]
     results, as_expected = {}, True
-    with tempfile.TemporaryDirectory() as scratch:
+    for environment in sorted({setup.environment for setup in setups if not saved}):
+        install.locked_python(environment)
+    # A run's first scenario is played alone, so a second run keeps the other core busy.
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
         for profile in PROFILES:
             _certify_servers(Path(scratch) / profile, profile)
-        for setup in setups:
-            results[setup.name] = setup.saved() if saved else setup.certify(Path(scratch), QUICK_RULES if quick else [])
-            surprises = setup.surprises(results[setup.name])
+
+        def judged(setup: Setup) -> list[Result]:
+            return setup.saved() if saved else setup.certify(Path(scratch), setup.quick_rules if quick else [])
+
+        for setup, found in zip(setups, pool.map(judged, setups), strict=True):
+            results[setup.name] = found
+            surprises = setup.surprises(found)
             print(f"{setup.name}: {'FAILED' if surprises else 'ok'}", *surprises, sep="\n    ", flush=True)
             as_expected = as_expected and not surprises
     if publish and as_expected:
