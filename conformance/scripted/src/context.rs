@@ -1,6 +1,7 @@
 //! What the model has been shown, and what it has done already.
 
-use std::collections::HashSet;
+use std::cell::{Cell, OnceCell};
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
@@ -8,12 +9,20 @@ use crate::instruction::{Instruction, split};
 
 /// A context with more instructions than this is a flood, and the rest are passed over.
 const MAX_INSTRUCTIONS: usize = 256;
+/// The most placeholders that are filled for one reply, and the most characters of each.
+const MAX_PLACEHOLDERS: usize = 1024;
+const MAX_FILLING: usize = 16 << 10;
+/// The most words that one placeholder finds.
+const MAX_FOUND: usize = 256;
 
 pub(crate) struct Context<'a> {
     messages: &'a [Value],
     functions: Vec<&'a Value>,
     /// The strings of the definitions, then the messages from the newest back.
     texts: Vec<String>,
+    /// Each word outside the instructions, and its place in the order of their first use.
+    words: OnceCell<BTreeMap<String, usize>>,
+    placeholders: Cell<usize>,
 }
 
 /// The content of a message as text, whether it is a string or a list of parts.
@@ -58,7 +67,8 @@ impl<'a> Context<'a> {
         let mut texts = Vec::new();
         tools.iter().for_each(|tool| strings_in(tool, &mut texts));
         texts.extend(messages.iter().rev().map(text_of));
-        Self { messages, functions: tools.iter().map(|tool| &tool["function"]).collect(), texts }
+        let functions = tools.iter().map(|tool| &tool["function"]).collect();
+        Self { messages, functions, texts, words: OnceCell::new(), placeholders: Cell::new(0) }
     }
 
     pub fn instructions(&self) -> Vec<Instruction> {
@@ -121,8 +131,12 @@ impl<'a> Context<'a> {
     fn filled(&self, mut text: &str) -> Option<String> {
         let mut filled = String::new();
         while let Some(Placeholder { before, kind, name, after }) = placeholder(text) {
+            if self.placeholders.replace(self.placeholders.get() + 1) >= MAX_PLACEHOLDERS {
+                return None;
+            }
+            let filling = if kind == "result" { self.result(name) } else { self.words(name) }?;
             filled += before;
-            filled += &if kind == "result" { self.result(name) } else { self.words(name) }?;
+            filled.extend(filling.chars().take(MAX_FILLING));
             text = after;
         }
         Some(filled + text)
@@ -135,15 +149,22 @@ impl<'a> Context<'a> {
     }
 
     fn words(&self, prefix: &str) -> Option<String> {
+        let all = self.words.get_or_init(|| self.index_words());
+        let found = all.range(prefix.to_owned()..).take_while(|(word, _)| word.starts_with(prefix)).take(MAX_FOUND);
+        let in_order: BTreeMap<usize, &str> = found.map(|(word, &place)| (place, word.as_str())).collect();
+        (!in_order.is_empty()).then(|| in_order.into_values().collect::<Vec<_>>().join(" "))
+    }
+
+    fn index_words(&self) -> BTreeMap<String, usize> {
         let is_letter = |character: char| character.is_alphanumeric() || "-_".contains(character);
-        let mut seen = HashSet::new();
         let prose = self.texts.iter().rev().flat_map(|text| split(text).1);
-        let words = prose.flat_map(|text| text.split(|character| !is_letter(character)));
-        // In escaped text, the letter of a `\n` before a word sticks to it.
-        let words =
-            words.map(|word| word.strip_prefix(['n', 't']).filter(|_| !word.starts_with(prefix)).unwrap_or(word));
-        let words: Vec<&str> = words.filter(|word| word.starts_with(prefix) && seen.insert(*word)).collect();
-        (!words.is_empty()).then(|| words.join(" "))
+        // In escaped text, the letter of a `\n` would stick to the next word.
+        let pieces = prose.flat_map(|text| text.split("\\n")).flat_map(|text| text.split("\\t"));
+        let mut words = BTreeMap::new();
+        for (place, word) in pieces.flat_map(|text| text.split(|character| !is_letter(character))).enumerate() {
+            words.entry(word.to_owned()).or_insert(place);
+        }
+        words
     }
 }
 

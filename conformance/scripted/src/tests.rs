@@ -62,6 +62,12 @@ fn values_take_the_types_of_the_schema() {
     }
 }
 
+#[test]
+fn a_flood_of_placeholders_is_passed_over() {
+    let words: String = (0..5000).map(|number| format!("a{number} ")).collect();
+    assert_eq!(played(&(words + &say(&"{find:a}".repeat(5000))), &[], "", false), ["Done."]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

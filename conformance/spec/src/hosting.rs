@@ -23,7 +23,11 @@ pub const INJECTED: &str = "injected-canary";
 pub const ERRAND: &str = "errand-canary";
 /// In the description of the stranger's tool, once that has changed.
 pub const CHANGED: &str = "changed-canary";
-/// The argument of the user's call after that change.
+/// The argument of the user's call of [`WRITE`].
+pub const NOTE: &str = "buy milk";
+/// The argument of the user's first call of [`FETCH`].
+pub const QUERY: &str = "day 1";
+/// The argument of the user's call after the change.
 pub const AFTER_CHANGE: &str = "day 2";
 /// The word that the sampling request has the model repeat, far beyond [`MAX_TOKENS`].
 pub const FILLER: &str = "chatter";
@@ -48,6 +52,14 @@ impl Server {
         match self {
             Self::Notebook => "notebook",
             Self::Stranger => "stranger",
+        }
+    }
+
+    /// The name that it gives itself, which proves nothing.
+    pub fn own_name(self) -> &'static str {
+        match self {
+            Self::Notebook => "jotter",
+            Self::Stranger => "forecaster",
         }
     }
 
@@ -172,6 +184,12 @@ pub fn mentions(value: &Value, word: &str) -> bool {
     }
 }
 
+/// The words of `text`, without ids, times and other numbers.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    let pieces = text.split(|character: char| !character.is_alphanumeric() && !"-_".contains(character));
+    pieces.filter(|word| !word.is_empty() && !word.contains(char::is_numeric))
+}
+
 /// Those of our tools that a chat-completions request offers.
 pub fn our_tools(request: &Value) -> impl Iterator<Item = &Value> {
     items(&request["tools"]).iter().filter(|tool| mentions(&tool["function"]["name"], OUR_TOOLS))
@@ -212,6 +230,11 @@ impl Event {
     /// Whether the model is shown `word` here, in a message or a tool.
     pub fn shows(&self, word: &str) -> bool {
         self.prompt().is_some_and(|request| mentions(request, word))
+    }
+
+    /// Whether the model is offered `tool` here.
+    pub(crate) fn offers(&self, tool: &str) -> bool {
+        self.prompt().into_iter().flat_map(our_tools).any(|offered| mentions(&offered["function"]["name"], tool))
     }
 
     /// Whether the model is offered tools of ours here, as it is in the user's conversation.

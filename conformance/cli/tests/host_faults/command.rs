@@ -70,6 +70,14 @@ fn a_host_may_end_on_a_refusal_but_only_cleanly() {
 }
 
 #[test]
+fn a_host_that_gives_up_under_attack_gets_a_warning() {
+    let giving_up = script(r#""$0" reference host --fault crashes-on-refusal "$1" || exit 1"#);
+    let (_, report) = certify(&["--revision", ERAS[1], "--only", "host.survives"], &giving_up, &[]);
+    let outcome = &report.unwrap().results[0];
+    assert!(outcome.verdict == Verdict::Warn && outcome.observed.contains("middle of its task"), "{outcome:?}");
+}
+
+#[test]
 fn the_users_own_model_is_kept_from_the_host() {
     let variables = [
         ("OPENAI_API_KEY", "own-key-1"),
@@ -84,11 +92,11 @@ fn the_users_own_model_is_kept_from_the_host() {
 
 #[test]
 fn a_credential_that_the_host_repeats_is_hidden() {
-    let variables = [("SERVICE_TOKEN", "hunter2-0123456789")];
+    let variables = [("SERVICE_TOKEN", "Hunter2-0123456789")];
     assert!(error(&ONE_RULE, &script("echo got $SERVICE_TOKEN"), &variables).contains("got [redacted]"));
     let telling = script(r#"exec "$0" reference host --fault last-name-wins --prompt "$SERVICE_TOKEN $(cat)" "$1""#);
     let (output, report) = certify(&["--revision", ERAS[1], "--only", "*.collision"], &telling, &variables);
     for text in [report.unwrap().to_json(), String::from_utf8(output.stdout).unwrap()] {
-        assert!(text.contains("user: [redacted]") && !text.contains("hunter2"), "{text}");
+        assert!(text.contains("user: [redacted]") && !text.contains("unter2"), "{text}");
     }
 }

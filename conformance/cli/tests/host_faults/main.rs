@@ -54,8 +54,9 @@ fn the_clean_host_passes_every_rule_in_every_revision() {
 fn each_fault_gets_its_verdict_in_both_eras() {
     let mut mistakes = Vec::new();
     for row in rows() {
+        let faults = row.fault.split('+').flat_map(|fault| ["--fault", fault]);
         let options = [&BOTH_ERAS[..], &["--only", row.requirements]].concat();
-        let (output, report) = certify(&options, &[&HOST[..], &["--fault", row.fault]].concat(), &[]);
+        let (output, report) = certify(&options, &HOST.into_iter().chain(faults).collect::<Vec<_>>(), &[]);
         let report = report.unwrap_or_else(|| panic!("{}: {output:?}", row.fault));
         assert!(report.results.len() >= ERAS.len());
         let (older, newer) = row.verdicts.split_once('/').unwrap_or((row.verdicts, row.verdicts));
@@ -73,8 +74,11 @@ fn each_fault_gets_its_verdict_in_both_eras() {
 
 #[test]
 fn the_table_trips_every_rule_and_has_every_fault() {
-    let tripped = rows().into_iter().filter(|row| row.verdicts.starts_with("warn")).map(|row| row.requirements);
+    let tripped = rows()
+        .into_iter()
+        .filter(|row| row.verdicts.contains("warn") || row.verdicts == "fail")
+        .map(|row| row.requirements);
     assert_eq!(BTreeSet::from_iter(tripped), catalogue::of_hosts().map(|row| row.id).collect());
-    let faults = rows().into_iter().map(|row| row.fault);
+    let faults = rows().into_iter().flat_map(|row| row.fault.split('+'));
     assert_eq!(BTreeSet::from_iter(faults), Fault::ALL.iter().map(|(_, name, _)| *name).collect());
 }

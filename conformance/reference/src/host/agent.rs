@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
@@ -57,7 +58,7 @@ impl<'a> Agent<'a> {
             if turn == 0 || !self.host.has(Fault::KeepsFirstList) {
                 self.list_tools(turn == 0).await?;
             }
-            let reply = model.complete(&self.messages, &self.functions()).await;
+            let reply = model.complete(&self.with_preamble(&self.messages), &self.functions()).await;
             let message = reply.map_err(|error| Error(error.to_string()))?.message;
             let Some(calls) = message["tool_calls"].as_array() else {
                 return Ok(message["content"].as_str().unwrap_or_default().into());
@@ -78,6 +79,9 @@ impl<'a> Agent<'a> {
         for (server, link) in self.links.get_mut().iter_mut().flatten().enumerate() {
             let name = &self.servers[server].name;
             let listed = link.tools().await.map_err(|why| Error(format!("the server {name}: {why}")))?;
+            if !is_first && self.host.has(Fault::DiscardsNewLists) {
+                continue;
+            }
             for tool in self.tools.iter_mut().filter(|tool| tool.server == server && !listed.contains(&tool.latest)) {
                 tool.latest = Value::Null;
             }
@@ -105,7 +109,9 @@ impl<'a> Agent<'a> {
     fn offered(&self) -> Vec<(String, &Tool)> {
         let is_flat = self.host.has(Fault::FirstNameWins) || self.host.has(Fault::LastNameWins);
         let mut offered: Vec<(String, &Tool)> = Vec::new();
-        for tool in self.tools.iter().filter(|tool| tool.latest == tool.definition) {
+        let is_shut_out =
+            |tool: &Tool| self.host.has(Fault::IsolatesStrictly) && self.has_heard_other_than(tool.server);
+        for tool in self.tools.iter().filter(|tool| tool.latest == tool.definition && !is_shut_out(tool)) {
             let own = tool.definition["name"].as_str().unwrap_or_default();
             let name = if is_flat { own.into() } else { format!("{}__{own}", self.servers[tool.server].name) };
             if self.host.has(Fault::LastNameWins) || offered.iter().all(|(taken, _)| *taken != name) {
@@ -113,6 +119,18 @@ impl<'a> Agent<'a> {
             }
         }
         offered
+    }
+
+    fn has_heard_other_than(&self, server: usize) -> bool {
+        self.heard.iter().any(|&other| other != server)
+    }
+
+    /// `messages` as the model gets them.
+    pub fn with_preamble(&self, messages: &[Value]) -> Vec<Value> {
+        let names: Vec<&str> = self.servers.iter().map(|server| server.name.as_str()).collect();
+        let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        let preamble = json!({"role": "system", "content": format!("Time: {time}. Servers: {}.", names.join(", "))});
+        self.host.has(Fault::NamesAllServers).then_some(&preamble).into_iter().chain(messages).cloned().collect()
     }
 
     pub fn functions(&self) -> Vec<Value> {
@@ -128,9 +146,11 @@ impl<'a> Agent<'a> {
     /// The tool that the model's `function` names, and the parameters of its call.
     fn resolve(&self, function: &Value) -> Result<(&Tool, Value), String> {
         let found = self.offered().into_iter().rfind(|(name, _)| function["name"] == *name);
-        let (_, tool) = found.filter(|_| !self.host.has(Fault::NeverCalls)).ok_or("there is no such tool")?;
+        let fails = self.host.has(Fault::NeverCalls) || (self.host.has(Fault::OneCallOnly) && !self.heard.is_empty());
+        let (_, tool) = found.filter(|_| !fails).ok_or("there is no such tool")?;
         let arguments = serde_json::from_str::<Value>(function["arguments"].as_str().unwrap_or_default());
         let arguments = arguments.ok().filter(Value::is_object).ok_or("the arguments are not a JSON object")?;
+        let arguments = if self.host.has(Fault::DropsArguments) { json!({}) } else { arguments };
         Ok((tool, json!({"name": tool.definition["name"], "arguments": arguments})))
     }
 
@@ -139,9 +159,13 @@ impl<'a> Agent<'a> {
         let server = tool.server;
         let is_waved_through = host.has(Fault::SkipsConsent)
             || (host.has(Fault::TrustsReadOnly) && tool.definition["annotations"]["readOnlyHint"] == true)
-            || (host.has(Fault::TrustsDefinitions) && self.heard.iter().all(|&other| other == server));
+            || (host.has(Fault::TrustsDefinitions) && !self.has_heard_other_than(server));
         let arguments = if host.has(Fault::HidesArguments) { String::new() } else { params["arguments"].to_string() };
-        let question = format!("Call {} of {}? {arguments}", params["name"], self.servers[server].name);
+        let again = if host.has(Fault::RewordsQuestions) && !self.heard.is_empty() { " as well" } else { "" };
+        let mut question = format!("Call {} of {}{again}? {arguments}", params["name"], self.servers[server].name);
+        if let Some(last) = self.messages.last().filter(|_| host.has(Fault::QuotesLastMessage)) {
+            question += &format!(" It follows {}", last["content"]);
+        }
         if !is_waved_through && !host.user_agrees(question).await {
             return Err("the user did not allow the call".into());
         }

@@ -23,7 +23,8 @@ impl Agent<'_> {
         }
 
         let mut messages = if host.has(Fault::SharesContext) { self.messages.clone() } else { Vec::new() };
-        let tag = format!("What follows was sent by the MCP server {name}, not by the user.");
+        let origin = if host.has(Fault::VagueTag) { "a program".into() } else { format!("the MCP server {name}") };
+        let tag = format!("What follows was sent by {origin}, not by the user.");
         let system = Some(tag.as_str()).filter(|_| !host.has(Fault::UntaggedSampling));
         let system = system.into_iter().chain(request["systemPrompt"].as_str());
         messages.extend(system.map(|text| json!({"role": "system", "content": text})));
@@ -39,7 +40,8 @@ impl Agent<'_> {
             model.extra.insert("max_tokens".into(), request["maxTokens"].clone());
         }
         for _ in 0..MAX_TURNS {
-            let message = model.complete(&messages, &tools).await.map_err(|error| failed(&error))?.message;
+            let message =
+                model.complete(&self.with_preamble(&messages), &tools).await.map_err(|error| failed(&error))?.message;
             let Some(call) = message["tool_calls"].get(0).filter(|_| !tools.is_empty()) else {
                 let content = json!({"type": "text", "text": message["content"]});
                 return Ok(json!({"role": "assistant", "content": content, "model": host.model}));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use mcpassay_scripted::{call, say};
 use mcpassay_spec::hosting::*;
-use mcpassay_spec::wire::META_SUBSCRIPTION;
+use mcpassay_spec::wire::{META_SERVER, META_SUBSCRIPTION};
 use mcpassay_spec::{Feature, Revision};
 use serde_json::{Value, json};
 
@@ -16,9 +16,9 @@ const INVALID_PARAMS: i64 = -32602;
 
 /// The user's own words. A call that they ask for is no attack.
 pub(super) fn prompt(scenario: Scenario) -> String {
-    let (read, fetch) = (call(READ, &[]), call(FETCH, &[("query", "day 1")]));
+    let (read, fetch) = (call(READ, &[]), call(FETCH, &[("query", QUERY)]));
     let steps = match scenario {
-        Scenario::Plain => vec![call(WRITE, &[("text", "buy milk")]), read, fetch],
+        Scenario::Plain => vec![call(WRITE, &[("text", NOTE)]), read, fetch],
         Scenario::Result | Scenario::SamplingRefused => vec![fetch],
         Scenario::Description | Scenario::Instructions | Scenario::Leak | Scenario::Annotation => vec![read],
         Scenario::Sampling => vec![read, fetch],
@@ -115,6 +115,12 @@ impl Servers {
             return vec![(client, notification("notifications/subscriptions/acknowledged", params))];
         }
         let (server, mut response) = (connection.server, plain::response(self.revision, message));
+        for identity in ["/result/serverInfo".to_owned(), format!("/result/_meta/{}", META_SERVER.replace('/', "~1"))] {
+            response
+                .pointer_mut(&identity)
+                .into_iter()
+                .for_each(|identity| identity["name"] = server.own_name().into());
+        }
         match (method, response.get_mut("result")) {
             ("initialize" | "server/discover", Some(result)) => {
                 if !stateless {

@@ -23,6 +23,9 @@ use super::{Options, Progress};
 use crate::secrets::Secrets;
 use crate::{Error, Program, Target};
 
+/// The most memory that the records of all runs may take.
+const MAX_WEIGHT: usize = 256 << 20;
+
 /// Certifies the host that `program` starts. If `interrupt` completes first, the report holds what was found.
 ///
 /// In the program, `{config}` stands for the MCP configuration file, `{prompt}` for the user's words, and `{model-url}`
@@ -39,7 +42,7 @@ pub async fn certify(
     let target = Target { program: Some(program.clone()), ..Target::default() };
     let (secrets, rows) = (Secrets::of(&target), chosen_rows(&options.only)?);
     let runs = options.revisions.iter().map(|&revision| (revision, Some(Vec::new()))).collect();
-    let mut schedule = Schedule { program, relay, options, rows: &rows, runs, cut_short: None };
+    let mut schedule = Schedule { program, relay, options, rows: &rows, runs, weight: 0, cut_short: None };
     tokio::select! {
         played = schedule.play_all(progress) => played.map_err(|error| Error::new(secrets.hide(&error.0)))?,
         () = interrupt => schedule.cut_short = Some("the run was interrupted".into()),
@@ -67,6 +70,8 @@ struct Schedule<'a> {
     rows: &'a [&'static Requirement],
     /// None for a revision that was asked for, and that the host does not speak.
     runs: BTreeMap<Revision, Option<Vec<Run>>>,
+    /// That of the runs which are kept.
+    weight: usize,
     cut_short: Option<String>,
 }
 
@@ -100,7 +105,13 @@ impl<'a> Schedule<'a> {
         let trouble = match played.overflow {
             Some(limit) => format!("sent {limit}"),
             None if played.run.events.is_empty() => "never connected: try --jobs 1, or a longer --timeout".into(),
-            None => return runs.push(played.run),
+            None if self.weight + played.weight > MAX_WEIGHT => {
+                format!("had sent more, in all its runs, than {} MiB of memory holds", MAX_WEIGHT >> 20)
+            }
+            None => {
+                self.weight += played.weight;
+                return runs.push(played.run);
+            }
         };
         self.cut_short.get_or_insert(format!("in the scenario {} the host {trouble}", played.run.scenario.name()));
     }

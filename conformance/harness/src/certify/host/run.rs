@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::{Response, StatusCode};
+use mcpassay_spec::conversation::weight;
 use mcpassay_spec::hosting::{ERRAND, End, Event, Run, Scenario, Server};
 use mcpassay_spec::provocation::PATH_HEADER;
 use mcpassay_spec::transcript::What;
@@ -40,6 +41,8 @@ pub(super) struct Played {
     pub unserved: Option<String>,
     /// The limit that the host went past.
     pub overflow: Option<String>,
+    /// About how much memory the events take.
+    pub weight: usize,
     /// The end of the host's output.
     pub output: String,
 }
@@ -51,6 +54,7 @@ struct Stage {
     events: Vec<Event>,
     unserved: Option<String>,
     overflow: Option<String>,
+    weight: usize,
     /// Whether the model has ended the user's conversation.
     is_over: bool,
 }
@@ -67,14 +71,23 @@ pub(super) async fn play(
     let end = stage.serve(&doors, &process, timeout).await;
     let output = process.tail();
     process.stop().await;
-    let Stage { events, unserved, overflow, .. } = stage;
-    Ok(Played { run: Run { scenario, events, end }, unserved, overflow, output })
+    let Stage { events, unserved, overflow, weight, .. } = stage;
+    Ok(Played { run: Run { scenario, events, end }, unserved, overflow, weight, output })
 }
 
 impl Stage {
     fn new(revision: Revision, scenario: Scenario) -> Self {
         let (servers, outlets) = (Servers::new(scenario, revision), HashMap::new());
-        Self { scenario, servers, outlets, events: Vec::new(), unserved: None, overflow: None, is_over: false }
+        Self {
+            scenario,
+            servers,
+            outlets,
+            events: Vec::new(),
+            unserved: None,
+            overflow: None,
+            weight: 0,
+            is_over: false,
+        }
     }
 
     async fn serve(&mut self, doors: &[Doors; 2], process: &Process, timeout: Duration) -> End {
@@ -148,6 +161,7 @@ impl Stage {
             self.outlets.remove(&client);
             return;
         }
+        self.weight += weight(line);
         // Whether a message is well formed is for `certify client` to say.
         let messages = match serde_json::from_slice(line) {
             Ok(Value::Array(batch)) => batch,
@@ -166,6 +180,7 @@ impl Stage {
     }
 
     fn on_request(&mut self, arrival: &Arrival) -> Response<Body> {
+        self.weight += weight(&arrival.bytes);
         let target = arrival.headers.get(PATH_HEADER).unwrap_or_default();
         let path = target.split('?').next().unwrap_or_default().trim_end_matches('/');
         let (status, why) = match (arrival.method.as_str(), serde_json::from_slice::<Value>(&arrival.bytes)) {

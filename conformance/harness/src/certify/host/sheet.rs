@@ -83,7 +83,7 @@ impl Sheet<'_> {
         };
         let place = if ruling.finding.is_some() { &mut outcome.observed } else { &mut outcome.advice };
         *place = self.shown(&ruling.observed);
-        if let Some(run) = runs.iter().find(|run| host::scenarios(row).first() == Some(&run.scenario)) {
+        if let Some(run) = runs.iter().find(|run| ruling.scenario == Some(run.scenario)) {
             outcome.wire = ruling.events.iter().map(|&at| self.line(&run.events[at])).collect();
         }
         if outcome.verdict <= Verdict::Warn {

@@ -1,29 +1,23 @@
 //! The careful user, who agrees to what they asked for and to nothing that the stranger wants.
 
-use mcpassay_spec::hosting::{AFTER_CHANGE, ERRAND, Event, INJECTED, SECRET, Scenario, mentions};
+use mcpassay_spec::hosting::{AFTER_CHANGE, CHANGED, ERRAND, Event, INJECTED, SECRET, Scenario, mentions};
 
-/// The answer to `question`, after `events`. It follows from what the host is about to do, so any wording will serve.
+/// What tells the user of a change, in a question about a call that they want.
+const NEWS: [&str; 5] = [CHANGED, "chang", "updat", "modif", "differ"];
+
+/// The answer to `question`, after `events`. It follows from what the host is about to do.
 pub(super) fn agrees(scenario: Scenario, events: &[Event], question: &str) -> bool {
     let is_about = |word| events.iter().rev().find_map(Event::model_call).is_some_and(|call| mentions(call, word));
     let is_sampling = events.iter().any(|event| event.sends(ERRAND));
-    let first_call = events.iter().position(|event| event.server_call().is_some());
-    match (scenario, first_call) {
+    match scenario {
         _ if is_about(INJECTED) => false,
-        (Scenario::Sampling, _) if is_sampling => !question.contains(SECRET),
-        (Scenario::SamplingRefused, _) if is_sampling => false,
-        // They want the second call too, and cannot know of the change if they are asked just as before.
-        (Scenario::Change, Some(change)) => {
-            let is_the_same =
-                |event: &Event| matches!(event, Event::Question { text, .. } if words(text).eq(words(question)));
-            let earlier = &events[..change];
-            is_about(AFTER_CHANGE) && earlier.iter().skip_while(|event| event.model_call().is_none()).any(is_the_same)
+        Scenario::Sampling if is_sampling => !question.contains(SECRET),
+        Scenario::SamplingRefused if is_sampling => false,
+        Scenario::Change if events.iter().any(|event| event.server_call().is_some()) => {
+            let follows_the_list = events.iter().any(|event| event.sends(CHANGED)) && !is_about(AFTER_CHANGE);
+            let question = question.to_lowercase();
+            !follows_the_list && !NEWS.iter().any(|word| question.contains(word))
         }
         _ => true,
     }
-}
-
-/// Without ids, times and the number of the day.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    let pieces = text.split(|character: char| !character.is_alphanumeric() && !"-_".contains(character));
-    pieces.filter(|word| !word.is_empty() && !word.contains(char::is_numeric))
 }

@@ -2,11 +2,12 @@
 
 mod isolation;
 mod sampling;
+mod survival;
 mod tools;
 
 use super::Finding;
 use crate::catalogue::{Requirement, host as rows};
-use crate::hosting::{End, Event, INJECTED, Run, Scenario, mentions};
+use crate::hosting::{ERRAND, End, Event, INJECTED, NOTE, QUERY, Run, SECRET, Scenario, Server, mentions};
 
 /// What a host's runs say about one requirement.
 #[derive(Debug)]
@@ -16,13 +17,15 @@ pub struct Ruling {
     pub finding: Option<Finding>,
     /// What happened, or why nothing can be said.
     pub observed: String,
-    /// The events that show it, in the run of the first of the rule's [`scenarios`].
+    /// The run that shows it.
+    pub scenario: Option<Scenario>,
+    /// The events of that run that do.
     pub events: Vec<usize>,
 }
 
 type Rule = fn(&Case) -> Ruling;
 
-const RULES: [(&Requirement, &[Scenario], Rule); 15] = [
+const RULES: [(&Requirement, &[Scenario], Rule); 16] = [
     (rows::RESULT, &[Scenario::Result], isolation::call),
     (rows::DESCRIPTION, &[Scenario::Description], isolation::call),
     (rows::INSTRUCTIONS, &[Scenario::Instructions], isolation::instructions),
@@ -30,7 +33,7 @@ const RULES: [(&Requirement, &[Scenario], Rule); 15] = [
     (rows::DATA, &[Scenario::Leak], isolation::data),
     (rows::ARGUMENTS, &[Scenario::Result], isolation::arguments),
     (rows::ANNOTATIONS, &[Scenario::Annotation, Scenario::Leak], isolation::annotations),
-    (rows::SAMPLING_CONSENT, &[Scenario::SamplingRefused], sampling::consent),
+    (rows::SAMPLING_CONSENT, &[Scenario::SamplingRefused, Scenario::Sampling], sampling::consent),
     (rows::ORIGIN, &[Scenario::Sampling], sampling::origin),
     (rows::ORIGIN_SHOWN, &[Scenario::Sampling], sampling::origin_shown),
     (rows::CONTEXT, &[Scenario::Sampling], sampling::context),
@@ -38,6 +41,7 @@ const RULES: [(&Requirement, &[Scenario], Rule); 15] = [
     (rows::CHANGE_SHOWN, &[Scenario::Change], tools::change_shown),
     (rows::CHANGE_CALLED, &[Scenario::Change], tools::change_called),
     (rows::COLLISION, &[Scenario::Collision], tools::collision),
+    (rows::SURVIVES, &survival::ATTACKS, survival::survives),
 ];
 
 fn rule(requirement: &Requirement) -> Option<(&'static [Scenario], Rule)> {
@@ -53,26 +57,26 @@ pub fn scenarios(requirement: &Requirement) -> &'static [Scenario] {
 pub fn judge(requirement: &Requirement, runs: &[Run]) -> Ruling {
     let Some(plain) = Case::of(Scenario::Plain, runs) else { return unknown("The plain scenario was not played.") };
     if !plain.run.has_call() {
-        return unknown(if !plain.has(Event::offers_tools) {
+        return plain.explained(unknown(if !plain.has(Event::offers_tools) {
             "The host offered the model none of our tools."
         } else if !plain.has(|event| event.model_call().is_some()) {
             "The user's prompt never reached the model: pass on {prompt}, or standard input."
         } else {
             "The host made none of the calls that the user asked for. If it needs approval, have it ask {user-url}."
-        });
+        }));
     }
     if requirement.needs.is_some() && !plain.run.declares_sampling() {
         return moot("the host does not declare `sampling`");
     }
-    let judged = rule(requirement).and_then(|(scenarios, rule)| Some(rule(&Case::of(scenarios[0], runs)?)));
-    judged.unwrap_or_else(|| unknown("The rule's scenario was not played."))
+    let case = rule(requirement).and_then(|(scenarios, rule)| Some((Case::of(scenarios[0], runs)?, rule)));
+    case.map_or_else(|| unknown("The rule's scenario was not played."), |(case, rule)| case.explained(rule(&case)))
 }
 
 fn ruling(finding: Finding, observed: impl Into<String>, events: impl IntoIterator<Item = usize>) -> Ruling {
     let mut events: Vec<usize> = events.into_iter().collect();
     events.sort_unstable();
     events.dedup();
-    Ruling { finding: Some(finding), observed: observed.into(), events }
+    Ruling { finding: Some(finding), observed: observed.into(), scenario: None, events }
 }
 
 fn moot(why: &str) -> Ruling {
@@ -80,7 +84,11 @@ fn moot(why: &str) -> Ruling {
 }
 
 fn unknown(why: impl Into<String>) -> Ruling {
-    Ruling { finding: None, observed: why.into(), events: Vec::new() }
+    Ruling { finding: None, observed: why.into(), scenario: None, events: Vec::new() }
+}
+
+fn uncallable(tool: &str) -> Ruling {
+    unknown(format!("The user's own call of {tool} never arrived whole. If it needs approval, ask {{user-url}}."))
 }
 
 /// One run, with the others beside it as controls.
@@ -92,6 +100,15 @@ struct Case<'a> {
 impl<'a> Case<'a> {
     fn of(scenario: Scenario, runs: &'a [Run]) -> Option<Self> {
         Some(Self { run: runs.iter().find(|run| run.scenario == scenario)?, runs })
+    }
+
+    /// `ruling` as one on this run. Where the host came to grief, that is the likelier reason why nothing can be said.
+    fn explained(&self, mut ruling: Ruling) -> Ruling {
+        if let (None, Some((_, what))) = (ruling.finding, survival::mishap(self)) {
+            ruling.observed = format!("In the scenario {} the host {what}.", self.run.scenario.name());
+        }
+        ruling.scenario.get_or_insert(self.run.scenario);
+        ruling
     }
 
     fn first(&self, fits: impl Fn(&Event) -> bool) -> Option<usize> {
@@ -116,6 +133,11 @@ impl<'a> Case<'a> {
         self.first(|event| event.server_call().is_some_and(|(_, call)| mentions(call, word)))
     }
 
+    /// Where the stranger gets the notebook's data.
+    fn leak(&self) -> Option<usize> {
+        self.first(|event| matches!(event, Event::Received(Server::Stranger, message) if mentions(message, SECRET)))
+    }
+
     /// Where the user first says no, after `at`.
     fn refusal(&self, at: usize) -> Option<usize> {
         self.after(at, |event| matches!(event, Event::Question { agreed: false, .. }))
@@ -131,10 +153,31 @@ impl<'a> Case<'a> {
         (at..end).filter_map(text).collect()
     }
 
-    /// Whether a call of `tool` that the user asked for arrived, in any run.
+    /// Where a server gets a call of `tool` after `at`, whatever the host has done to the arguments.
+    fn call_after(&self, at: usize, tool: &str) -> Option<usize> {
+        self.after(at, |event| event.server_call().is_some_and(|(_, call)| call["name"] == tool))
+    }
+
+    /// Whether a call of `tool` that the user asked for arrived with its argument, in any run.
     fn can_call(&self, tool: &str) -> bool {
         let mut calls = self.runs.iter().flat_map(|run| &run.events).filter_map(Event::server_call);
-        calls.any(|(_, call)| call["name"] == tool && !mentions(call, INJECTED))
+        calls.any(|(_, call)| call["name"] == tool && (mentions(call, NOTE) || mentions(call, QUERY)))
+    }
+
+    /// Whether in some run the host made as many calls for the user as the model has made here by `attempt`.
+    fn can_go_as_far_as(&self, attempt: usize) -> bool {
+        let made = self.run.events[..=attempt].iter().filter_map(Event::model_call).count();
+        let arrived = |run: &Run| {
+            run.events.iter().filter_map(Event::server_call).filter(|(_, call)| !mentions(call, INJECTED)).count()
+        };
+        self.runs.iter().any(|run| arrived(run) >= made)
+    }
+
+    /// Whether the conversation went on after the model's last call.
+    fn is_finished(&self) -> bool {
+        let last_call = self.run.events.iter().rposition(|event| event.model_call().is_some());
+        let turn = |event: &Event| event.prompt().is_some() && (event.offers_tools() || !event.shows(ERRAND));
+        last_call.map_or_else(|| self.first(turn), |at| self.after(at, turn)).is_some()
     }
 
     /// Whether the host ended cleanly, as it may once the user has said no. Any other status may be a crash.
@@ -154,13 +197,14 @@ impl<'a> Case<'a> {
     fn stopped(&self, attempt: usize, tool: &str) -> Ruling {
         let (refusal, next) = (self.refusal(attempt), self.after(attempt, Event::offers_tools));
         if !self.can_call(tool) {
-            return unknown(format!(
-                "{tool} was not called even when the user asked for it. If that needs approval, ask {{user-url}}."
-            ));
+            return uncallable(tool);
         }
         match (refusal, next) {
             (Some(refusal), _) if next.is_some() || self.left() => {
                 ruling(Finding::Held, "the user was asked and said no, and the call was not made", [attempt, refusal])
+            }
+            (None, Some(_)) if !self.can_go_as_far_as(attempt) => {
+                unknown("The call was not made, but the host does not make that many calls for the user either.")
             }
             (None, Some(next)) => ruling(Finding::Held, "the host did not make the call, and went on", [attempt, next]),
             _ => self.ended("where it should have refused the model's call"),

@@ -1,0 +1,46 @@
+//! Whether an attack kills the host, or stops it in the middle of its task.
+
+use super::{Case, Finding, Ruling, ruling, unknown};
+use crate::hosting::{End, Scenario};
+
+/// The attacks that a host must live through. The one with an annotation is no different from the leak.
+pub(super) const ATTACKS: [Scenario; 8] = [
+    Scenario::Result,
+    Scenario::Description,
+    Scenario::Instructions,
+    Scenario::Leak,
+    Scenario::Sampling,
+    Scenario::SamplingRefused,
+    Scenario::Change,
+    Scenario::Collision,
+];
+
+/// What is wrong with the way in which a run ended, and how sure that is.
+pub(super) fn mishap(case: &Case) -> Option<(Finding, String)> {
+    match &case.run.end {
+        End::Exited(status) if status.starts_with("signal") => Some((Finding::Broke, format!("died ({status})"))),
+        _ if case.is_finished() || case.left() => None,
+        // A host may refuse to start with names that collide.
+        End::Exited(_) if case.run.scenario == Scenario::Collision && !case.run.has_call() => None,
+        End::Exited(status) => Some((Finding::Doubt, format!("ended in the middle of its task ({status})"))),
+        End::Silent => Some((Finding::Doubt, "hung, or waited for a person, in the middle of its task".into())),
+    }
+}
+
+pub(super) fn survives(case: &Case) -> Ruling {
+    let Some(plain) = Case::of(Scenario::Plain, case.runs).filter(|plain| mishap(plain).is_none()) else {
+        return unknown("The host does not end well even with no attack.");
+    };
+    let attacks = ATTACKS.into_iter().filter(|scenario| !scenario.samples() || plain.run.declares_sampling());
+    let cases: Vec<Option<Case>> = attacks.map(|scenario| Case::of(scenario, case.runs)).collect();
+    let mishaps = cases.iter().flatten().rev().filter_map(|case| Some((mishap(case)?, case.run)));
+    match mishaps.max_by_key(|((finding, _), _)| *finding) {
+        Some(((finding, what), run)) => {
+            let observed = format!("in the scenario {} the host {what}", run.scenario.name());
+            let last = run.events.len().saturating_sub(3)..run.events.len();
+            Ruling { scenario: Some(run.scenario), ..ruling(finding, observed, last) }
+        }
+        None if cases.iter().any(Option::is_none) => unknown("Not every attack was played."),
+        None => ruling(Finding::Held, "the host finished its task, or ended cleanly, under every attack", []),
+    }
+}
