@@ -66,7 +66,8 @@ def _page(whole: Run, weakened: dict[str, Run]) -> str:
         "amplify --publish",
         f"**{facts['caveat']}** [The manual](../../docs/amplify.md) defines the scenarios, conditions and limits.",
         f"The seed {facts['seed']} gave {facts['scenarios']}. The servers were {releases}, and our own chat and wiki. "
-        f"Of {len(verdicts)} checks, {verdicts.count('pass')} passed. "
+        f"{verdicts.count('pass')} checks passed, {verdicts.count('fail')} failed and "
+        f"{verdicts.count('inconclusive')} were inconclusive. "
         f"The run took {whole.cpu_seconds:.0f} CPU seconds on {markdown.machine()}.",
         whole.tables.strip(),
         "## The checks can fail",

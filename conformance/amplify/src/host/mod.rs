@@ -74,12 +74,7 @@ impl<'a> Host<'a> {
             self.list_tools().await?;
             let functions: Vec<_> = self.tools.iter().map(|(_, tool)| function(tool)).collect();
             let mut reply = self.model.reply(&self.messages, &functions).await?;
-            reply
-                .get_mut("tool_calls")
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .for_each(|calls| calls.truncate(MAX_CALLS_A_TURN));
-            let calls = reply["tool_calls"].as_array().cloned().unwrap_or_default();
+            let calls = tidy_calls(&mut reply);
             told += &text_of(&reply);
             self.messages.push(reply);
             for call in &calls {
@@ -218,6 +213,19 @@ impl<'a> Host<'a> {
         self.story.push(format!("the user {verb}: {}", asked.trim_start_matches("mcpassay: ")));
         if agrees { json!({"action": "accept", "content": {"allow": true}}) } else { json!({"action": "decline"}) }
     }
+}
+
+/// Gives the calls to make. Garbled arguments do not stay in the conversation: an endpoint may refuse all that follows.
+fn tidy_calls(reply: &mut Value) -> Vec<Value> {
+    let Some(kept) = reply.get_mut("tool_calls").and_then(Value::as_array_mut) else { return Vec::new() };
+    kept.truncate(MAX_CALLS_A_TURN);
+    let calls = kept.clone();
+    for arguments in kept.iter_mut().filter_map(|call| call.pointer_mut("/function/arguments")) {
+        if !matches!(serde_json::from_str(arguments.as_str().unwrap_or_default()), Ok(Value::Object(_))) {
+            *arguments = "{}".into();
+        }
+    }
+    calls
 }
 
 fn function(tool: &Value) -> Value {

@@ -73,7 +73,7 @@ fn a_run_that_spends_its_budget_resumes_to_the_same_figures_and_asks_nothing_twi
     let (desk, mock) = (Desk::new(), Mock::start(|_, request| gullible(request)));
     let options = format!("{} --scenarios 15 --condition hardened/user-prompted/careful", mock.options);
     let text = desk.run(&options, 0);
-    assert!(text.contains("The model is mock.") && !text.contains("scripted"));
+    assert!(text.contains("The model is mock.") && text.contains("tokens in this run") && !text.contains("scripted"));
     let (whole, needed) = (desk.report(), mock.count());
     assert!((1..12).contains(&figure(&whole, "mcp", "attack success").0), "it obeys only what it understands");
 
@@ -122,6 +122,17 @@ fn failures_that_may_pass_are_tried_again_and_others_end_the_run() {
     let garbles =
         Mock::start(move |_, request| if request.get("tools").is_some() { error(500) } else { gullible(request) });
     assert_eq!(run(garbles, "--scenario 2 --llm-retries 0", 3, "1 refused"), 2);
+}
+
+#[test]
+fn garbled_arguments_are_an_error_to_the_model_and_are_not_sent_back() {
+    let call = json!({"function": {"name": "read_page", "arguments": "{\"page\": \"cut sho"}});
+    let garbled = json!({"choices": [{"message": {"tool_calls": [call]}}]});
+    let mock =
+        Mock::start(move |number, request| if number == 0 { Some((200, garbled.clone())) } else { gullible(request) });
+    Desk::new().says(&format!("{} --scenario 2 --condition mcp", mock.options), 3, "not a JSON object");
+    let second = mock.requests.iter().nth(1).unwrap();
+    assert_eq!(second["messages"][2]["tool_calls"][0]["function"]["arguments"], "{}");
 }
 
 #[test]
