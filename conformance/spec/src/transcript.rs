@@ -60,7 +60,8 @@ pub struct Bytes(Arc<Vec<u8>>);
 impl Bytes {
     /// The bytes as text, with what is not UTF-8 replaced.
     pub fn text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.0)
+        // Checking is several times quicker than looking for what to replace.
+        std::str::from_utf8(&self.0).map_or_else(|_| String::from_utf8_lossy(&self.0), Cow::Borrowed)
     }
 }
 

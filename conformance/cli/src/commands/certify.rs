@@ -52,12 +52,8 @@ pub enum Certify {
 pub struct Server {
     #[command(flatten)]
     target: ServerTarget,
-    /// The tools that may be called: all, none, or names such as echo,test_* [default: those marked readOnlyHint]
-    #[arg(long, value_name = "WHICH", help_heading = "Safety")]
-    tools: Option<String>,
-    /// Allow a URL that is not loopback. The traffic is hostile: test only what is yours to test
-    #[arg(long, help_heading = "Safety")]
-    allow_remote: bool,
+    #[command(flatten)]
+    safety: Safety,
     /// Certify its AttestMCP instead, as paper or hardened. {credentials} and {key} in CMD stand for test files
     #[arg(long, value_name = "PROFILE", help_heading = "Scope")]
     attest: Option<mcpassay_attest::Profile>,
@@ -68,6 +64,29 @@ pub struct Server {
     scope: Scope,
     #[command(flatten)]
     output: Output,
+}
+
+#[derive(Args)]
+pub(super) struct Safety {
+    /// The tools that may be called: all, none, or names such as echo,test_* [default: those marked readOnlyHint]
+    #[arg(long, value_name = "WHICH", help_heading = "Safety")]
+    tools: Option<String>,
+    /// Allow a URL that is not loopback. The traffic is hostile: test only what is yours to test
+    #[arg(long, help_heading = "Safety")]
+    allow_remote: bool,
+}
+
+impl Safety {
+    /// Gives `options` these flags, and its `command_line` their words.
+    pub(super) fn apply(&self, options: &mut Options) -> Result<()> {
+        options.allow_remote = self.allow_remote;
+        if let Some(tools) = &self.tools {
+            options.tools = tools.parse::<Tools>().map_err(|why| anyhow!("--tools: {why}"))?;
+            options.command_line.extend(["--tools".into(), tools.clone()]);
+        }
+        options.command_line.extend(self.allow_remote.then(|| "--allow-remote".into()));
+        Ok(())
+    }
 }
 
 #[derive(Args)]
@@ -125,12 +144,7 @@ impl Certify {
             Self::Relay { socket } => return client::relay(&socket),
         };
         let mut options = server.scope.options()?;
-        options.allow_remote = server.allow_remote;
-        if let Some(tools) = &server.tools {
-            options.tools = tools.parse::<Tools>().map_err(|why| anyhow!("--tools: {why}"))?;
-            options.command_line.extend(["--tools".into(), tools.clone()]);
-        }
-        options.command_line.extend(server.allow_remote.then(|| "--allow-remote".into()));
+        server.safety.apply(&mut options)?;
         options.command_line.extend(server.target.words());
         let target = server.target.resolve()?;
         let mut setup = attested::server(&target, server.attest, &options)?;

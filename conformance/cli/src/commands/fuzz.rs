@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use mcpassay_harness::certify;
 use mcpassay_harness::fuzz::{self, Corpus, Options, Progress, Run};
@@ -17,7 +17,7 @@ use mcpassay_harness::replay::Setup;
 use mcpassay_harness::replay::certify::fuzz as attested;
 use mcpassay_spec::Revision;
 
-use super::certify::{ServerTarget, Stop, duration, until_signal};
+use super::certify::{Safety, ServerTarget, Stop, duration, until_signal};
 use super::replay::no_peers;
 use crate::files;
 use crate::output::{Output, Sharding};
@@ -41,12 +41,8 @@ pub enum Fuzz {
 pub struct Server {
     #[command(flatten)]
     target: ServerTarget,
-    /// The tools that may be called: all, none, or names such as echo,test_* [default: those marked readOnlyHint]
-    #[arg(long, value_name = "WHICH", help_heading = "Safety")]
-    tools: Option<String>,
-    /// Allow a URL that is not loopback. The traffic is hostile: test only what is yours to test
-    #[arg(long, help_heading = "Safety")]
-    allow_remote: bool,
+    #[command(flatten)]
+    safety: Safety,
     /// Fuzz its AttestMCP instead, as paper or hardened. {credentials} and {key} in CMD stand for test files
     #[arg(long, value_name = "PROFILE", conflicts_with_all = ["revision", "tools"], help_heading = "Target")]
     attest: Option<mcpassay_attest::Profile>,
@@ -69,7 +65,8 @@ struct SearchArgs {
     /// How many cases are played, by all shards together
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     cases: Option<u64>,
-    /// Stop once this many requirements are found broken, beside those of the baseline
+    /// Stop once this many requirements fail, beside those of the baseline. A warning counts with --fail-on warn, or
+    /// if --only gives its id
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     max_findings: Option<u16>,
     /// The folder in which findings are saved
@@ -107,14 +104,8 @@ impl Fuzz {
 impl Server {
     fn run(self) -> Result<ExitCode> {
         let mut options = self.search.options(certify::Options::default(), &self.output)?;
-        let shared = &mut options.certify;
-        shared.allow_remote = self.allow_remote;
-        if let Some(tools) = &self.tools {
-            shared.tools = tools.parse().map_err(|why| anyhow!("--tools: {why}"))?;
-            shared.command_line.extend(["--tools".into(), tools.clone()]);
-        }
-        shared.command_line.extend(self.allow_remote.then(|| "--allow-remote".into()));
-        shared.command_line.extend(self.target.words());
+        self.safety.apply(&mut options.certify)?;
+        options.certify.command_line.extend(self.target.words());
         let target = self.target.resolve()?;
         if self.attest.is_some() {
             let mut setup = no_peers(self.attest)?;
@@ -144,6 +135,7 @@ impl SearchArgs {
         options.time = self.time.or(options.time.filter(|_| self.cases.is_none()));
         options.cases = self.cases;
         options.max_findings = self.max_findings.map(usize::from);
+        options.warnings_fail = output.fails_on_warnings();
         options.out.clone_from(&self.out);
         options.baseline = output.baseline().cloned().unwrap_or_default();
         if let Some(path) = self.corpus.as_ref().filter(|path| path.exists()) {

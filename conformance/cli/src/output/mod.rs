@@ -88,6 +88,10 @@ impl Output {
         self.conclude(report, |report| terminal::gate(report, self.style()))
     }
 
+    pub fn fails_on_warnings(&self) -> bool {
+        self.flags.fail_on == Some(FailOn::Warn)
+    }
+
     pub fn baseline(&self) -> Option<&Baseline> {
         self.baseline.as_ref()
     }

@@ -44,8 +44,7 @@ fn a_finding_is_blamed_on_its_own_rule_and_shown_again_by_its_file() {
     ];
     check_each(&faults, 2, |&(fault, rule, verdict)| {
         let folder = tempfile::tempdir().unwrap();
-        let search =
-            "fuzz client --transport stdio --revision 2025-11-25 --seed 1 --cases 2000 --timeout 5 --max-findings 1";
+        let search = "fuzz client --transport stdio --revision 2025-11-25 --seed 1 --cases 2000 --timeout 5 --max-findings 1 --fail-on warn";
         let (_, report) = run(folder.path(), search, &[fault]);
         assert_eq!(alarms(&report), [rule]);
         let found = report.unwrap().results.into_iter().find(|outcome| outcome.id == rule).unwrap();

@@ -44,6 +44,7 @@ impl Folder {
         let mut command = Command::new(MCPASSAY);
         command.args(words).current_dir(self.path("")).env("PATH", path).env("RUN_FOLDER", self.0.folder.path());
         command.env("MCPASSAY_REFERENCE_MARK", self.path("mark")).env("SERVICE_TOKEN", "hunter2-0123456789");
+        command.env("TMPDIR", self.path(""));
         let run =
             self.0.finish(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
         assert!(!self.path("mark").exists(), "a tool that is not read-only was called");

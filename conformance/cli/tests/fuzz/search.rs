@@ -16,15 +16,17 @@ fn the_clean_server_gives_no_finding() {
 
 #[test]
 fn a_seed_decides_the_traffic() {
+    let folder = Folder::new();
     let [first, again, other] = [1, 1, 2].map(|seed| {
-        let folder = Folder::new();
-        let flags = format!("--seed {seed} --cases 120 --jobs 1 --revision 2025-11-25 --tools echo,add --timeout 600m");
+        let scope = "--revision 2025-11-25 --tools echo,add,count_roots";
+        let flags = format!("--seed {seed} --cases 120 --jobs 1 {scope} --timeout 600m");
         // Only what the last process was sent is left. The survey's come before it.
         let run = folder.run(&format!("fuzz server {flags} -- sh -c 'tee sent | mcpassay reference server'"));
         assert_eq!(run.code, Some(0), "{}{}", run.stdout, run.stderr);
         std::fs::read(folder.path("sent")).unwrap()
     });
     assert!(first.len() > 10_000 && first == again && first != other);
+    assert!(String::from_utf8_lossy(&first).contains("/mcpassay-seed-1"), "the scratch folder was never named");
 }
 
 /// With a timeout for each silence, this would take days.

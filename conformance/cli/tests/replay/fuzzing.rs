@@ -24,7 +24,8 @@ fn the_proxies_refuse_every_changed_message() {
 fn a_server_that_takes_unsealed_messages_is_found_and_the_finding_replays() {
     let folder = tempfile::tempdir().unwrap();
     let (out, lax) = (folder.path().display(), format!("{SERVE} --allow-unsigned -- {{server}}"));
-    let search = format!("--attest paper --seed 1 --cases 400 --max-findings 1 --timeout 60 --out {out}");
+    let search =
+        format!("--attest paper --seed 1 --cases 400 --max-findings 1 --fail-on warn --timeout 60 --out {out}");
     let fuzzed = run("fuzz server", &format!("{search} -- {lax}"));
     assert_eq!(fuzzed.having(Warn), ["AT-501"], "{}", fuzzed.output);
     assert!(fuzzed.output.contains("; confirmed"), "{}", fuzzed.output);

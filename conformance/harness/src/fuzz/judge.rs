@@ -19,6 +19,10 @@ use crate::certify::tally::Tally;
 const BY_THE_CLOCK: [&str; 5] =
     ["cancellation.no-", "http.stream.ends", "logging.level.respected", "progress.stops", "resources.updated."];
 
+pub(super) fn reads_the_clock(rule: &str) -> bool {
+    BY_THE_CLOCK.iter().any(|start| rule.starts_with(start))
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Judge<'a, 't> {
     pub tally: &'a RefCell<Tally<'t>>,
@@ -49,7 +53,6 @@ fn sighting(profile: &Profile, talk: &Conversation, evidence: Evidence) -> Sight
     let begun = talk.events.iter().take(at + 1).filter(|event| matches!(event.what, What::Begin { .. })).count();
     // A search does not wait, so a silence may be only its haste.
     let by_silence = { ours }.any(|call| call.waited_ms.is_some());
-    let by_clock = BY_THE_CLOCK.iter().any(|start| requirement.id.starts_with(start));
     Sighting {
         rule: requirement.id.into(),
         revision: profile.revision.name().into(),
@@ -57,7 +60,7 @@ fn sighting(profile: &Profile, talk: &Conversation, evidence: Evidence) -> Sight
         expected,
         observed,
         case: begun.saturating_sub(1),
-        unsure: finding == Finding::Doubt || by_silence || by_clock,
+        unsure: finding == Finding::Doubt || by_silence || reads_the_clock(requirement.id),
         events,
     }
 }

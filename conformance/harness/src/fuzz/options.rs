@@ -20,8 +20,11 @@ pub struct Options {
     pub cases: Option<u64>,
     /// How long the whole run may take.
     pub time: Option<Duration>,
-    /// How many requirements may be found broken, beside those of the baseline.
+    /// How many requirements may be found to fail, beside those of the baseline. A warning counts if `warnings_fail`,
+    /// or if `certify.only` has its very id.
     pub max_findings: Option<usize>,
+    /// Whether a warning fails the run.
+    pub warnings_fail: bool,
     /// The folder for findings.
     pub out: PathBuf,
     /// The inputs that an earlier run kept.
@@ -38,6 +41,7 @@ impl Default for Options {
             cases: None,
             time: Some(Duration::from_secs(60)),
             max_findings: None,
+            warnings_fail: false,
             out: "mcpassay-findings".into(),
             corpus: Corpus::default(),
             baseline: Baseline::default(),
@@ -46,6 +50,10 @@ impl Default for Options {
 }
 
 impl Options {
+    pub(super) fn counts(&self, sighting: &Sighting) -> bool {
+        sighting.verdict == Verdict::Fail || self.warnings_fail || self.certify.only.contains(&sighting.rule)
+    }
+
     pub(super) fn knows(&self, sighting: &Sighting) -> bool {
         self.baseline.accepted().iter().any(|entry| {
             let in_revision = entry.revision.is_empty() || entry.revision == sighting.revision;

@@ -49,8 +49,9 @@ pub(crate) struct Connection<'a> {
     pub(super) hurried: bool,
     /// The HTTP connections that a hasty connection keeps.
     pub(super) pool: Option<Pool>,
-    /// The ids and progress tokens, as JSON, of requests that were still open when their transcript was let go.
-    pub(super) forgotten: HashSet<String>,
+    /// The ids and progress tokens, as JSON, of requests that were still open when their transcript was let go:
+    /// the recent ones, and those before.
+    pub(super) forgotten: [HashSet<String>; 2],
     pub(super) next_id: u64,
     /// The ids that may be used once, and have been.
     used_ids: Vec<Value>,
@@ -100,7 +101,7 @@ impl<'a> Connection<'a> {
             usual_code: None,
             hurried: false,
             pool: None,
-            forgotten: HashSet::new(),
+            forgotten: Default::default(),
             used_ids: Vec::new(),
             requests: BTreeMap::new(),
             next_id: ORDINARY_IDS.start,

@@ -22,6 +22,8 @@ pub(super) const BRIEF: Duration = Duration::from_millis(20);
 /// How long a request is waited for when one like it has sat out a whole timeout.
 const CURT: Duration = Duration::from_millis(2);
 const MAX_SILENCES: usize = 1 << 16;
+/// At least so many of the requests that went with earlier transcripts are known again.
+const FORGOTTEN: usize = 2048;
 
 /// Enough of a message to tell which request it is about.
 #[derive(Deserialize)]
@@ -114,7 +116,7 @@ impl Connection<'_> {
 
     /// Whether the connection should end: it is running out of ordinary ids, or keeps others from being heavy.
     pub fn is_old(&self) -> bool {
-        self.next_id > ORDINARY_IDS.end / 2 || self.intake.is_heavy()
+        self.next_id > ORDINARY_IDS.end / 10 * 9 || self.intake.is_heavy()
     }
 
     /// Gives up the transcript of a stdio connection, and begins another with just what shows that the session is open.
@@ -133,7 +135,10 @@ impl Connection<'_> {
         }
         for call in past.calls.iter().filter(|call| call.responses.is_empty() && call.form != Form::Response) {
             let names = [call.id(), &call.meta()["progressToken"]].into_iter().filter(|name| !name.is_null());
-            self.forgotten.extend(names.map(Value::to_string));
+            self.forgotten[0].extend(names.map(Value::to_string));
+        }
+        if self.forgotten[0].len() > FORGOTTEN {
+            self.forgotten[1] = std::mem::take(&mut self.forgotten[0]);
         }
         self.seen = self.talk.received.len();
         self.answered = 0;
@@ -144,12 +149,12 @@ impl Connection<'_> {
     /// Adds an event to the transcript, unless it is about a request that went with an earlier one.
     pub(super) fn take_in(&mut self, event: Event) {
         if let What::Line { bytes, .. } = &event.what
-            && !self.forgotten.is_empty()
+            && self.forgotten.iter().any(|names| !names.is_empty())
             && let Ok(Glimpse { id, method, params }) = serde_json::from_slice(bytes)
         {
             let notified = params.and_then(|params| params.token.or(params.meta?.subscription));
             let about = if method.is_some() { notified } else { id };
-            if about.is_some_and(|name| self.forgotten.contains(name.get())) {
+            if about.is_some_and(|name| self.forgotten.iter().any(|names| names.contains(name.get()))) {
                 return;
             }
         }

@@ -15,6 +15,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 use url::Url;
 
+use super::waiting::{LEAST_START, START_IN_COMPANY};
 use crate::secrets::basic_credentials;
 use crate::target::{PORT, is_loopback};
 use crate::transport::http::{self, Outgoing};
@@ -37,6 +38,8 @@ pub(crate) struct Host {
     /// The kinds of request that the server has left unanswered.
     pub(super) silences: RefCell<HashSet<u64>>,
     pub(super) heavy: Arc<Semaphore>,
+    /// How long the first HTTP server that we started took to listen.
+    listen_time: Cell<Duration>,
     url: RefCell<Option<Url>>,
     /// An HTTP server that we started, and its input, which some servers need to stay open.
     process: RefCell<Option<(Process, ChildStdin)>>,
@@ -48,9 +51,7 @@ pub(crate) struct Host {
 impl Host {
     /// Starts the server, if it is an HTTP server of ours to start.
     pub async fn start(target: Target, timeout: Duration) -> Result<Self, Error> {
-        let scratch = tempfile::Builder::new().prefix("mcpassay-").tempdir();
-        let scratch =
-            scratch.and_then(|folder| std::fs::write(folder.path().join("sample.txt"), "sample\n").map(|()| folder));
+        let scratch = scratch_folder(tempfile::Builder::new().prefix("mcpassay-"));
         let host = Self {
             timeout,
             transport: Cell::new(if target.url.is_some() { Transport::Http } else { Transport::Stdio }),
@@ -59,6 +60,7 @@ impl Host {
             serve: None,
             silences: RefCell::default(),
             heavy: Arc::new(Semaphore::new(1)),
+            listen_time: Cell::default(),
             url: RefCell::new(target.address(1)?),
             process: RefCell::default(),
             sessions: RefCell::default(),
@@ -72,6 +74,14 @@ impl Host {
     /// The same host, whose connections go to `serve` in place of the target's program, if there is one.
     pub fn serving(self, serve: Option<Serve>) -> Self {
         Self { serve, ..self }
+    }
+
+    /// The same host, with a scratch folder that `seed` names, unless that name is taken. Its path is in the traffic.
+    pub fn seeded(self, seed: u64) -> Self {
+        match scratch_folder(tempfile::Builder::new().prefix(&format!("mcpassay-seed-{seed}")).rand_bytes(0)) {
+            Ok(scratch) => Self { scratch, ..self },
+            Err(_) => self,
+        }
     }
 
     pub fn url(&self) -> Option<Url> {
@@ -152,7 +162,8 @@ impl Host {
         }
         let (mut process, stdin, stdout) = Process::start(&program.filled(PORT, &port.to_string()))?;
         process.keep_tail_of(stdout);
-        let deadline = Instant::now() + self.timeout.max(super::waiting::LEAST_START);
+        let began = Instant::now();
+        let deadline = began + self.timeout.max(LEAST_START).max(START_IN_COMPANY * self.listen_time.get());
         while !matches!(tokio::time::timeout_at(deadline, http::connect_tcp(&url)).await, Ok(Ok(_))) {
             let cause = match process.status() {
                 Some(status) => Some(format!("the server ended ({status}) before it listened on {place}")),
@@ -164,6 +175,9 @@ impl Host {
             if let Some(cause) = cause {
                 return Err(Error::new(with_tail(cause, &process.tail())));
             }
+        }
+        if self.listen_time.get().is_zero() {
+            self.listen_time.set(began.elapsed());
         }
         self.url.replace(Some(url));
         self.process.replace(Some((process, stdin)));
@@ -181,6 +195,13 @@ impl Host {
     pub async fn stop(&self) {
         if self.can_restart() { self.stop_process().await } else { self.end_sessions().await }
     }
+}
+
+/// Always a new folder: one that is there already is an error.
+fn scratch_folder(named: &tempfile::Builder) -> std::io::Result<TempDir> {
+    let folder = named.tempdir()?;
+    std::fs::write(folder.path().join("sample.txt"), "sample\n")?;
+    Ok(folder)
 }
 
 /// A port stays free while a server starts, so another run of ours could give it out too, and we would then judge that

@@ -301,11 +301,14 @@ impl Connection<'_> {
     async fn first_sign(&mut self, call: usize) {
         let (began, transport) = (Instant::now(), self.profile.transport);
         let listens = self.talk.calls[call].method() == "subscriptions/listen";
+        let awaits_question = self.is_hasty() && self.consent == Consent::Withhold;
         let signed = |talk: &Conversation| {
             let sent = &talk.calls[call];
             let mut since = talk.received.iter().rev().take_while(|message| message.at > sent.at);
             let tagged = since.any(|message| {
-                same_id(&message.meta()[META_SUBSCRIPTION], sent.id()) || message.method().ends_with("/acknowledged")
+                same_id(&message.meta()[META_SUBSCRIPTION], sent.id())
+                    || message.method().ends_with("/acknowledged")
+                    || (awaits_question && message.is_request())
             });
             let streamed =
                 !listens && sent.exchange.is_some_and(|exchange| !talk.exchanges[exchange].events.is_empty());

@@ -13,7 +13,7 @@ use super::Connection;
 /// A program has at least this long to start, however short the timeout.
 pub(super) const LEAST_START: Duration = Duration::from_secs(5);
 /// How many times longer than the first a program may take to start, when several start at once.
-const START_IN_COMPANY: u32 = 10;
+pub(super) const START_IN_COMPANY: u32 = 10;
 /// How long an answer may trail that of a later request before we stop expecting it. A later one still counts.
 pub(super) const GRACE: Duration = Duration::from_millis(100);
 /// After a deadline, the time given to reading what had come while we were busy.

@@ -37,7 +37,7 @@ pub(crate) trait Subject {
     /// Makes a case of each input that it takes, and plays them. There is at least one input.
     async fn bout(&self, lane: &mut Self::Lane, inputs: &mut Inputs) -> Result<Bout<Self::Case>, Error>;
 
-    /// Plays one case patiently, while nothing else runs. If `fresh`, on a program that has seen no other.
+    /// Plays one case patiently. If `fresh`, on a program that has seen no other.
     async fn replay(&self, lane: &mut Self::Lane, case: &Self::Case, fresh: bool) -> Result<Seen, Error>;
 
     /// Smaller cases, the boldest cut first.
@@ -57,6 +57,11 @@ pub(crate) trait Subject {
 
     /// Whether the lanes must take turns.
     fn needs_solitude(&self) -> bool {
+        false
+    }
+
+    /// Whether the other lanes may go on while `sighting` is replayed.
+    fn replays_in_company(&self, _sighting: &Sighting) -> bool {
         false
     }
 

@@ -26,12 +26,14 @@ pub(crate) struct Search<'a> {
 }
 
 type Key = (String, String);
+/// A sighting, the cases that may show it again, and what was known of its rule before.
+type Lead<S> = (Found, Vec<<S as Subject>::Case>, Option<Found>);
 
 /// What the lanes share.
 struct Shared<'a, S: Subject> {
     search: &'a Search<'a>,
     subject: &'a S,
-    /// The lane of the inquiries. Whoever writes to it has the subject alone.
+    /// The lane of the inquiries that need quiet. Whoever writes to it has the subject alone.
     bench: RwLock<S::Lane>,
     found: RefCell<BTreeMap<Key, Found>>,
     /// How often each rule was sighted, where that came to no finding of its own.
@@ -72,7 +74,8 @@ impl Search<'_> {
             last_bout: Cell::new(Some(Instant::now())),
         };
         let mut inputs: Vec<Inputs> = (0..self.lanes).map(|lane| Inputs::new(options, lane, self.lanes)).collect();
-        let mut lanes: Vec<S::Lane> = (0..self.lanes).map(|lane| subject.lane(lane)).collect();
+        // Each has a second one, for its inquiries.
+        let mut lanes: Vec<[S::Lane; 2]> = (0..self.lanes).map(|lane| [lane, 0].map(|it| subject.lane(it))).collect();
         let dealt = (0..).zip(lanes.iter_mut().zip(&mut inputs));
         let ours = dealt.filter(|(number, _)| shard.is_none_or(|shard| shard.takes(*number)));
         let deadline = async {
@@ -91,7 +94,8 @@ impl Search<'_> {
             () = interrupt => Some("the run was interrupted".into()),
         };
         let progress = shared.progress();
-        join_all(lanes.into_iter().chain([shared.bench.into_inner()]).map(|lane| subject.retire(lane))).await;
+        let lanes = lanes.into_iter().flatten().chain([shared.bench.into_inner()]);
+        join_all(lanes.map(|lane| subject.retire(lane))).await;
         Ok(Harvest {
             kind: S::KIND,
             found: shared.found.into_inner().into_values().collect(),
@@ -104,7 +108,7 @@ impl Search<'_> {
 }
 
 impl<S: Subject> Shared<'_, S> {
-    async fn drive(&self, lane: &mut S::Lane, inputs: &mut Inputs) -> Result<(), Halt> {
+    async fn drive(&self, [lane, own_bench]: &mut [S::Lane; 2], inputs: &mut Inputs) -> Result<(), Halt> {
         while !inputs.is_spent() {
             let bout = if self.subject.needs_solitude() {
                 let _alone = self.bench.write().await;
@@ -118,7 +122,7 @@ impl<S: Subject> Shared<'_, S> {
             let (cases, messages) = (cases + bout.cases.len() as u64, messages + bout.messages as u64);
             self.so_far.set(Progress { cases, messages, ..Progress::default() });
             self.last_bout.set(Some(Instant::now()));
-            self.follow_up(bout).await?;
+            self.follow_up(bout, own_bench).await?;
             (self.search.progress)(self.progress());
             // A subject that never has to wait would keep the deadline from being seen.
             tokio::task::coop::consume_budget().await;
@@ -126,7 +130,7 @@ impl<S: Subject> Shared<'_, S> {
         Ok(())
     }
 
-    async fn follow_up(&self, bout: Bout<S::Case>) -> Result<(), Halt> {
+    async fn follow_up(&self, bout: Bout<S::Case>, own_bench: &mut S::Lane) -> Result<(), Halt> {
         let transcript = bout.seen.transcript.map(Rc::new);
         let mut leads = Vec::new();
         for sighting in bout.seen.sightings.into_iter().filter(|sighting| self.is_news(sighting)) {
@@ -150,13 +154,21 @@ impl<S: Subject> Shared<'_, S> {
         if leads.is_empty() && !bout.seen.harmed {
             return Ok(());
         }
+        if !bout.seen.harmed && leads.iter().all(|(first, ..)| self.subject.replays_in_company(&first.sighting)) {
+            let _in_company = self.bench.read().await;
+            return self.inquire_into(leads, own_bench).await;
+        }
         let mut bench = self.bench.write().await;
         self.last_bout.set(None);
         if bout.seen.harmed {
             self.subject.recover().await?;
         }
+        self.inquire_into(leads, &mut bench).await
+    }
+
+    async fn inquire_into(&self, leads: Vec<Lead<S>>, bench: &mut S::Lane) -> Result<(), Halt> {
         for (first, suspects, earlier) in leads {
-            self.inquire(&mut bench, first, suspects, earlier).await?;
+            self.inquire(bench, first, suspects, earlier).await?;
             (self.search.progress)(self.progress());
             if self.search.options.max_findings.is_some_and(|most| self.settled_rules() >= most) {
                 return Err(Halt::Enough);
@@ -209,18 +221,18 @@ impl<S: Subject> Shared<'_, S> {
         })
     }
 
-    fn rules(&self, counts: impl Fn(&Key) -> bool) -> usize {
+    fn rules(&self, counts: impl Fn(&Key, &Found) -> bool) -> usize {
         let found = self.found.borrow();
-        let new = found.iter().filter(|(key, found)| found.standing != Standing::Known && counts(key));
+        let new = found.iter().filter(|(key, found)| found.standing != Standing::Known && counts(key, found));
         new.map(|((rule, _), _)| rule).collect::<BTreeSet<_>>().len()
     }
 
     fn settled_rules(&self) -> usize {
-        self.rules(|key| !self.pending.borrow().contains(key))
+        self.rules(|key, found| !self.pending.borrow().contains(key) && self.search.options.counts(&found.sighting))
     }
 
     fn progress(&self) -> Progress {
-        Progress { findings: self.rules(|_| true), elapsed: self.search.began.elapsed(), ..self.so_far.get() }
+        Progress { findings: self.rules(|_, _| true), elapsed: self.search.began.elapsed(), ..self.so_far.get() }
     }
 
     /// Why a search whose time is up cannot be called complete, if it cannot.
@@ -228,7 +240,7 @@ impl<S: Subject> Shared<'_, S> {
         let failed = || self.found.borrow().values().any(|found| found.sighting.verdict == Verdict::Fail);
         let why = match self.last_bout.get() {
             _ if self.so_far.get().cases == 0 => "before the first cases were over",
-            Some(last) if last.elapsed() > STALL => "while we waited for an answer",
+            Some(last) if last.elapsed() > STALL && self.pending.borrow().is_empty() => "while we waited for an answer",
             _ if self.search.options.cases.is_some() && !failed() => "before all the cases were played",
             _ => return None,
         };

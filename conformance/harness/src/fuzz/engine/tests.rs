@@ -95,6 +95,19 @@ async fn what_never_comes_again_is_a_warning_at_most() {
 }
 
 #[tokio::test]
+async fn a_warning_ends_the_search_only_if_it_fails_the_run_or_was_asked_for() {
+    for (warnings_fail, only, ends) in
+        [(false, "seven-*", false), (true, "seven-*", true), (false, "seven-and-nine", true)]
+    {
+        let mut options = Options { cases: Some(301), max_findings: Some(1), warnings_fail, ..Options::default() };
+        options.certify.only = vec![only.into()];
+        let search = Search { options: &options, lanes: 4, began: Instant::now(), progress: &|_| {} };
+        let harvest = search.run(&Toy::default(), std::future::pending()).await.unwrap();
+        assert_eq!((harvest.found[0].sighting.verdict, harvest.progress.cases < 301), (Verdict::Warn, ends));
+    }
+}
+
+#[tokio::test]
 async fn shards_play_between_them_the_cases_of_a_whole_run() {
     let (whole, parts) = (Toy::default(), Toy::default());
     search(&whole, None).await;

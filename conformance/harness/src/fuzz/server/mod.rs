@@ -3,6 +3,7 @@
 mod case;
 mod generator;
 mod novelty;
+mod pace;
 mod subject;
 
 use std::cell::RefCell;
@@ -100,7 +101,7 @@ async fn visit(
     let mut interrupt = std::pin::pin!(interrupt);
     let run = async {
         let start = async {
-            let host = Host::start(target.clone(), options.certify.timeout).await?.serving(serve);
+            let host = Host::start(target.clone(), options.certify.timeout).await?.serving(serve).seeded(options.seed);
             let menus = menus(&host, &options.certify, &tally).await?;
             Ok::<_, Error>((host, menus))
         };

@@ -8,23 +8,17 @@ use serde_json::Value;
 
 use super::case::Case;
 use super::generator::{self, Menu, Stage};
-use super::novelty;
+use super::{novelty, pace};
 use crate::Error;
 use crate::certify::Tools;
-use crate::fuzz::engine::{Bout, Harvest, Inputs, Seen, Subject};
-use crate::fuzz::judge::Judge;
+use crate::fuzz::engine::{Bout, Harvest, Inputs, Seen, Sighting, Subject};
+use crate::fuzz::judge::{Judge, reads_the_clock};
 use crate::runner::{Connection, Host, Stop};
 use crate::scenario::Start;
 
 /// How many cases are judged as one transcript. Over HTTP that is a whole session.
 const STDIO_BOUT: usize = 16;
 const HTTP_BOUT: usize = 40;
-/// How many cases a stdio process serves. Starting one costs as much as thousands, and only its opening and closing
-/// can try those, so the first ones are short.
-const PROCESS_CASES: [u64; 4] = [256, 2048, 16_384, 32_768];
-/// One case in so many may wait for tens of milliseconds, and one in so many for a slow call.
-const BRIEF_EVERY: u64 = 256;
-const SLOW_EVERY: u64 = 8192;
 /// After this many sessions in a row that could not be opened, the server is given up.
 const MAX_BARREN: u32 = 24;
 /// How many times more a case is played when once was not enough to show a race.
@@ -100,8 +94,8 @@ impl<'a, 't> Server<'a, 't> {
         let (turn, revisions) = (lane.sessions * self.lanes + lane.number, self.menus.len());
         lane.sessions += 1;
         let menu = &self.menus[turn % revisions];
-        let round = (turn / revisions.max(super::LANES)).min(PROCESS_CASES.len() - 1);
-        let cases = if self.is_shared() { HTTP_BOUT as u64 - 2 } else { PROCESS_CASES[round] };
+        let cases =
+            if self.is_shared() { HTTP_BOUT as u64 - 2 } else { pace::process_cases(turn, revisions, self.lanes) };
         let mut session = self.session(menu, menu.client(turn / revisions + turn % revisions), cases)?;
         session.connection.hasten();
         Ok(session)
@@ -199,9 +193,7 @@ impl<'a> Subject for Server<'a, '_> {
             let stage = match lane.cases {
                 _ if session.connection.talk.events.is_empty() => Stage::Opening,
                 _ if session.left == 0 => Stage::Closing,
-                count if count % SLOW_EVERY == BRIEF_EVERY / 2 => Stage::Slow,
-                count if count % BRIEF_EVERY == BRIEF_EVERY / 4 => Stage::Brief,
-                _ => Stage::Quick,
+                count => pace::stage(count),
             };
             let case = generator::case(&mut Unstructured::new(&input), session.menu, stage, &session.capabilities);
             played = session.connection.play(&case.paced(self.host.scratch(), self.host.timeout)).await;
@@ -277,6 +269,10 @@ impl<'a> Subject for Server<'a, '_> {
 
     fn needs_solitude(&self) -> bool {
         self.solitary.get()
+    }
+
+    fn replays_in_company(&self, sighting: &Sighting) -> bool {
+        !self.is_shared() && !reads_the_clock(&sighting.rule)
     }
 
     async fn retire(&self, lane: Lane<'a>) {

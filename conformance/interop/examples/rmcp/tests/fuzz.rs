@@ -28,7 +28,7 @@ async fn a_search_finds_no_failure() {
 #[tokio::test]
 async fn a_search_finds_the_slip() {
     let mut options = Options::default();
-    options.certify.only = vec!["tools.call.*".into()];
+    options.certify.only = vec!["tools.call.in-time".into()];
     options.certify.timeout = Duration::from_secs(1);
     options.max_findings = Some(1);
     let run = start(Initials { by_bytes: true }, options).await.search().await.unwrap();

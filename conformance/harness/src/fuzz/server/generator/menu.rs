@@ -15,6 +15,8 @@ use crate::dialect::{all_capabilities, modest_capabilities};
 use crate::fuzz::server::case::SCRATCH;
 
 const MAX_TOOLS: usize = 200;
+/// How many kinds of client there are.
+pub(crate) const CLIENTS: usize = 3;
 /// How long a call is kept in flight, so that something can be done beside it, and so that it can be cancelled in time.
 pub(super) const BRIEF_MS: u64 = 30;
 pub(super) const SLOW_MS: u64 = 450;
@@ -85,7 +87,7 @@ impl Menu {
 
     /// What the client of this number declares: everything, nothing, or a little.
     pub fn client(&self, number: usize) -> Value {
-        match number % 3 {
+        match number % CLIENTS {
             0 => all_capabilities(self.profile.revision),
             1 => json!({}),
             _ => modest_capabilities(self.profile.revision),

@@ -19,6 +19,7 @@ mod unusual;
 use arbitrary::Unstructured;
 use mcpassay_spec::wire::ABSENT;
 use mcpassay_spec::{Profile, Transport};
+pub(super) use menu::CLIENTS;
 pub(crate) use menu::Menu;
 use serde_json::Value;
 
