@@ -3,12 +3,14 @@
 import http.client
 import itertools
 import json
+import re
 import shlex
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -19,9 +21,9 @@ from .places import PUBLISHED, CannotRun
 from .targets import ENVIRONMENT, Target, mcpassay
 
 REVISION = "2025-11-25"
-PING_SECONDS = 10
-WARM_UP_PINGS = 2000
-BASELINE_CASES = 4000
+WARM_UP_SECONDS = 3
+LOOP_SECONDS = 5
+BASELINE_CASES = {"stdio": 6000, "http": 2000}
 # mcp-fuzzer is timed on two numbers of cases, so that its start-up drops out.
 PEER_CASES = {"stdio": (20, 2020), "http": (20, 320)}
 LEAST_OF_PINGS = 0.7
@@ -30,41 +32,85 @@ LEAST_OF_PEER = 10
 OPENING = {"protocolVersion": REVISION, "capabilities": {}, "clientInfo": {"name": "ping-loop", "version": "1"}}
 INITIALIZE = json.dumps({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": OPENING}).encode()
 INITIALIZED = b'{"jsonrpc":"2.0","method":"notifications/initialized"}'
+PLAIN_PING = re.compile(rb'\{"id":(\d{3,6}),"jsonrpc":"2.0","method":"ping"\}')
+
+
+def _rate(step: Callable[[], int]) -> float:
+    """Messages a second, once the server is warm. Each `step` waits for its answer, and says how many it sent."""
+
+    def during(seconds: int) -> float:
+        started, count = time.monotonic(), 0
+        while (spent := time.monotonic() - started) < seconds:
+            count += step()
+        return count / spent
+
+    during(WARM_UP_SECONDS)
+    return during(LOOP_SECONDS)
 
 
 def _loop(exchange: Callable[[bytes], bytes]) -> float:
-    """Pings a second, each sent when the last is answered, once the server is warm."""
     ids = itertools.count(1)
 
-    def ping() -> None:
+    def ping() -> int:
         if b'"result"' not in (answer := exchange(b'{"jsonrpc":"2.0","id":%d,"method":"ping"}' % next(ids))):
             raise CannotRun(f"a ping got {answer!r}")
+        return 1
 
-    for _ in range(WARM_UP_PINGS):
-        ping()
-    started, count = time.monotonic(), 0
-    while (seconds := time.monotonic() - started) < PING_SECONDS:
-        ping()
-        count += 1
-    return count / seconds
+    return _rate(ping)
 
 
-def _pings_on_stdio(target: Target, scratch: Path) -> float:
-    pipe = subprocess.PIPE
-    with subprocess.Popen(target.start_command(scratch), env=ENVIRONMENT, stdin=pipe, stdout=pipe) as server:
+@contextmanager
+def _opened(target: Target, scratch: Path) -> Iterator[tuple[Callable[[bytes], bytes], Callable[[], bytes]]]:
+    """A session on stdio: a function that writes lines and reads one, and a function that reads another."""
+    command, pipe = target.start_command(scratch), subprocess.PIPE
+    with subprocess.Popen(command, env=ENVIRONMENT, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as server:
+        assert server.stdin and server.stdout
+        write, flush, read = server.stdin.write, server.stdin.flush, server.stdout.readline
 
-        def exchange(line: bytes) -> bytes:
-            assert server.stdin and server.stdout
-            server.stdin.write(line + b"\n")
-            server.stdin.flush()
-            return server.stdout.readline()
+        def exchange(lines: bytes) -> bytes:
+            write(lines + b"\n")
+            flush()
+            return read()
 
         try:
             exchange(INITIALIZE)
             exchange(INITIALIZED + b'\n{"jsonrpc":"2.0","id":"ready","method":"ping"}')
-            return _loop(exchange)
+            yield exchange, read
         finally:
             server.kill()
+
+
+def _pings_on_stdio(target: Target, scratch: Path) -> float:
+    with _opened(target, scratch) as (exchange, _):
+        return _loop(exchange)
+
+
+def _runs(recording: bytes) -> Iterator[tuple[bytes, int, re.Pattern[bytes]]]:
+    """What was sent after the handshake, cut after each plain ping: the lines, their number, and that ping's answer."""
+    lines: list[bytes] = []
+    for line in recording.split(b'"notifications/initialized"}\n', 1)[1].split(b"\n"):
+        # A bare loop cannot answer the question that this tool asks.
+        if b'"greet"' not in line and b'"action"' not in line:
+            lines.append(line)
+        if ping := PLAIN_PING.fullmatch(line):
+            yield b"\n".join(lines), len(lines), re.compile(b'"id":%s[,}]' % ping[1])
+            lines = []
+
+
+def _replayed(target: Target, scratch: Path) -> float:
+    """The rate at which one process takes the fuzzer's own messages, when nothing makes or judges them."""
+    runs = itertools.cycle(_runs(max((path.read_bytes() for path in scratch.glob("sent.*")), key=len)))
+    with _opened(target, scratch) as (exchange, read):
+
+        def step() -> int:
+            lines, count, awaited = next(runs)
+            answer = exchange(lines)
+            while not awaited.search(answer):
+                if not (answer := read()):
+                    raise CannotRun(f"{target.name} stopped on the fuzzer's messages")
+            return count
+
+        return _rate(step)
 
 
 def _pings_on_http(target: Target, scratch: Path) -> float:
@@ -87,9 +133,11 @@ def _pings_on_http(target: Target, scratch: Path) -> float:
 
 def _ours(target: Target, seconds: int, scratch: Path) -> Fuzzed:
     flags = ["--revision", REVISION, "--fail-on", "warn", "--baseline", str(scratch / "baseline.json")]
-    server = target_words(target.transport, target.start_command(scratch))
-    fuzz([*flags, "--update-baseline", "--cases", str(BASELINE_CASES), *server], scratch / "first")
-    return fuzz([*flags, "--time", str(seconds), *server], scratch / "timed")
+    command = target.start_command(scratch)
+    recorded = ["sh", "-c", f"tee {shlex.quote(str(scratch))}/sent.$$ | {shlex.join(command)}"]
+    first = target_words(target.transport, recorded if target.transport == "stdio" else command)
+    fuzz([*flags, "--update-baseline", "--cases", str(BASELINE_CASES[target.transport]), *first], scratch / "first")
+    return fuzz([*flags, "--time", str(seconds), *target_words(target.transport, command)], scratch / "timed")
 
 
 def _peer_seconds(program: Path, target: Target, cases: int, scratch: Path) -> float:
@@ -108,33 +156,95 @@ def _peer_seconds(program: Path, target: Target, cases: int, scratch: Path) -> f
     return seconds
 
 
-def _row(target: Target, peer: Path, seconds: int) -> tuple[list[str], bool]:
+@dataclass(frozen=True)
+class Speeds:
+    """What one server took in a second, from each sender."""
+
+    name: str
+    pings: float
+    replayed: float | None
+    peer_cases: float
+    run: Fuzzed
+
+    @property
+    def share(self) -> float:
+        return self.run.messages / self.run.seconds / self.pings
+
+    @property
+    def ratio(self) -> float:
+        return self.run.cases / self.run.seconds / self.peer_cases
+
+    def is_ahead(self) -> bool:
+        return self.ratio >= LEAST_OF_PEER or self.ratio / self.share < LEAST_OF_PEER
+
+    def on_messages(self) -> list[str]:
+        run, share = self.run, f"{self.share:.0%}"
+        ours = run.messages / run.seconds
+        return [
+            self.name,
+            f"{self.pings:,.0f}",
+            f"{ours:,.0f}",
+            share if self.share >= LEAST_OF_PINGS else f"**{share}**",
+            f"{run.later_rate() / self.pings:.0%}",
+            *([f"{self.replayed:,.0f}", f"{ours / self.replayed:.0%}"] if self.replayed else ["", ""]),
+            f"{run.cpu_seconds / run.seconds:.1f}",
+        ]
+
+    def on_cases(self) -> list[str]:
+        run, ratio = self.run, f"{self.ratio:.1f}"
+        return [
+            self.name,
+            f"{self.peer_cases:,.0f}",
+            f"{run.cases / run.seconds:,.0f}",
+            ratio if self.is_ahead() else f"**{ratio}**",
+            f"{self.ratio / self.share:.1f}",
+            f"{run.messages / run.cases:.1f}",
+        ]
+
+
+def _measure(target: Target, peer: Path, seconds: int) -> Speeds:
+    on_stdio = target.transport == "stdio"
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        pings = (_pings_on_stdio if target.transport == "stdio" else _pings_on_http)(target, scratch)
+        pings = (_pings_on_stdio if on_stdio else _pings_on_http)(target, scratch)
         run = _ours(target, seconds, scratch)
+        if not run.cases:
+            raise CannotRun(f"no case was played on {target.name} in {seconds} s")
+        replayed = _replayed(target, scratch) if on_stdio else None
         few, many = PEER_CASES[target.transport]
         spent = [_peer_seconds(peer, target, cases, scratch) for cases in (few, many)]
     theirs = (many - few) / (spent[1] - spent[0] if spent[1] > spent[0] else spent[1])
-    messages, cases = run.messages / run.seconds, run.cases / run.seconds
-    ceiling = pings * run.cases / max(run.messages, 1)
-    fast, ahead = (
-        messages >= LEAST_OF_PINGS * pings,
-        cases >= LEAST_OF_PEER * theirs or ceiling < LEAST_OF_PEER * theirs,
+    speeds = Speeds(f"`{target.release}`, {target.transport}", pings, replayed, theirs, run)
+    print(*speeds.on_messages(), *speeds.on_cases()[1:], sep="\t", flush=True)
+    return speeds
+
+
+def _page(rows: list[Speeds], seconds: int) -> str:
+    messages = ["Server", "Ping loop", "Ours", "Share", "In the second half", "Bare replay", "Share of that", "Cores"]
+    cases = ["Server", "mcp-fuzzer", "Ours", "Ratio", "Ceiling", "Our messages a case"]
+    return markdown.page(
+        "The speed of the fuzzer",
+        "fuzz-benchmark --publish",
+        f"The aims are {LEAST_OF_PINGS:.0%} of a ping loop's messages, and {LEAST_OF_PEER} times mcp-fuzzer's cases "
+        "where the ceiling allows. A miss is in bold.",
+        conditions(),
+        "## Messages a second",
+        markdown.table(messages, (row.on_messages() for row in rows)),
+        "- The ping loop, in Python, has one connection and sends each ping when the last is answered. It is timed for "
+        f"{LOOP_SECONDS} s, after {WARM_UP_SECONDS} s of warming up.\n"
+        f"- Ours is `mcpassay fuzz server --revision {REVISION} --time {seconds}`. It has four lanes, and so four "
+        "processes on stdio and four sessions on HTTP. A first run gives it a baseline, so known findings are not shrunk "
+        "again. The rate is of the whole command, with the survey and every start and warm-up of the server. It counts "
+        "every message sent, the ping that ends a case too.\n"
+        "- The bare replay is timed as the ping loop is. It sends one process what the first run had sent, up to a "
+        "ping at a time, and judges nothing. It leaves out the one tool that asks a question.\n"
+        "- *Cores* is the CPU time of fuzzer and server, over the time of the command.",
+        "## Cases a second",
+        markdown.table(cases, (row.on_cases() for row in rows)),
+        "- mcp-fuzzer 0.7.0 calls the quickest tool with its `realistic` values, and its start-up is left out. "
+        "A case of its own is one message; one of ours is a conversation.\n"
+        "- *Ceiling* is the ratio that we would reach at the ping loop's rate of messages.",
     )
-    cells = [
-        f"`{target.release}`, {target.transport}",
-        f"{pings:,.0f}",
-        f"{messages:,.0f}",
-        f"{messages / pings:.0%}" if fast else f"**{messages / pings:.0%}**",
-        f"{theirs:,.0f}",
-        f"{cases:,.0f}",
-        f"{cases / theirs:.1f}" if ahead else f"**{cases / theirs:.1f}**",
-        f"{ceiling / theirs:.1f}",
-        f"{run.cpu_seconds / run.seconds:.1f}",
-    ]
-    print(*cells, sep="\t", flush=True)
-    return cells, fast and ahead
 
 
 def fuzz_benchmark(targets: list[Target], seconds: int, publish: bool) -> bool:
@@ -145,35 +255,7 @@ def fuzz_benchmark(targets: list[Target], seconds: int, publish: bool) -> bool:
     install.packages()
     peer = install.locked_python("mcp-fuzzer") / "bin" / "mcp-fuzzer"
     mcpassay("release")
-    rows = [_row(target, peer, seconds) for target in targets]
+    rows = [_measure(target, peer, seconds) for target in targets]
     if publish:
-        heading = [
-            "Server",
-            "Pings/s",
-            "Our messages/s",
-            "Share",
-            "mcp-fuzzer's cases/s",
-            "Our cases/s",
-            "Ratio",
-            "Ceiling",
-            "Cores",
-        ]
-        method = (
-            "- The ping loop has one warm connection, and sends each ping when the last is answered, for "
-            f"{PING_SECONDS} s.\n"
-            f"- `mcpassay fuzz server --revision {REVISION} --time {seconds}` has its four lanes, and so four "
-            f"processes on stdio. Its baseline comes from a first run of {BASELINE_CASES:,} cases. The rates are of "
-            "the whole command, with the survey and every start of the server. *Cores* is the CPU time of fuzzer and "
-            "server over that time.\n"
-            "- mcp-fuzzer 0.7.0 calls the quickest tool with its `realistic` values, and its start-up is left out. "
-            "A case of its own is one message; one of ours is a conversation.\n"
-            "- *Ceiling* is the ratio that we would reach at the ping loop's rate of messages."
-        )
-        aims = (
-            f"The aims are a share of {LEAST_OF_PINGS:.0%}, and a ratio of {LEAST_OF_PEER} where the ceiling allows. "
-            "A miss is in bold."
-        )
-        table = markdown.table(heading, (cells for cells, _ in rows))
-        page = markdown.page("The speed of the fuzzer", "fuzz-benchmark --publish", aims, table, method, conditions())
-        (PUBLISHED / "fuzz-benchmark.md").write_text(page)
-    return all(met for _, met in rows)
+        (PUBLISHED / "fuzz-benchmark.md").write_text(_page(rows, seconds))
+    return all(row.share >= LEAST_OF_PINGS and row.is_ahead() for row in rows)

@@ -13,7 +13,7 @@ from . import markdown
 from .places import CannotRun
 from .targets import ENDPOINTS, ENVIRONMENT, Result, mcpassay, read_results
 
-PROGRESS = re.compile(r"[\d.]+ s: ([\d,]+) cases .*, ([\d,]+) messages")
+PROGRESS = re.compile(r"([\d.]+) s: ([\d,]+) cases .*, ([\d,]+) messages")
 SEED = "1"
 
 
@@ -38,6 +38,13 @@ class Fuzzed:
     status: int
     alarms: list[Result]
     findings: list[Finding]
+    # The seconds and the messages at each line of progress.
+    marks: list[tuple[float, int]]
+
+    def later_rate(self) -> float:
+        """Messages a second in the second half of the run."""
+        (half, so_far), (end, in_all) = min(self.marks, key=lambda mark: abs(mark[0] - self.seconds / 2)), self.marks[-1]
+        return (in_all - so_far) / (end - half) if end > half else self.messages / self.seconds
 
 
 def target_words(transport: str, command: Sequence[str]) -> list[str]:
@@ -66,11 +73,13 @@ def fuzz(
     report, out = folder / "report.json", folder / "findings"
     command = [mcpassay("release"), "fuzz", role, "--seed", SEED, "--json", str(report), "--out", str(out)]
     started, cases, messages, said = time.monotonic(), 0, 0, ""
+    marks: list[tuple[float, int]] = []
     pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
     with subprocess.Popen([*command, *arguments], env=ENVIRONMENT, stdout=quiet, stderr=pipe, text=True) as fuzzer:
         for line in fuzzer.stderr or []:
             if counts := PROGRESS.match(line):
-                cases, messages = (int(count.replace(",", "")) for count in counts.groups())
+                cases, messages = (int(count.replace(",", "")) for count in counts.groups()[1:])
+                marks.append((float(counts[1]), messages))
                 if watch:
                     watch(fuzzer.pid, cases)
             else:
@@ -82,7 +91,7 @@ def fuzz(
     alarms = [result for result in read_results(report) if result.verdict in ("fail", "warn")]
     findings = [_finding(path) for path in sorted(out.glob("*.json"))]
     seconds, cpu_seconds = time.monotonic() - started, usage.ru_utime + usage.ru_stime
-    return Fuzzed(cases, messages, seconds, cpu_seconds, fuzzer.returncode, alarms, findings)
+    return Fuzzed(cases, messages, seconds, cpu_seconds, fuzzer.returncode, alarms, findings, marks)
 
 
 def conditions() -> str:
