@@ -330,3 +330,17 @@ fn an_error_without_an_id_is_a_plain_requests_only_if_that_gets_no_other() {
         assert_eq!(script.finding("jsonrpc.response.same-id"), Some(finding));
     }
 }
+
+#[test]
+fn progress_under_a_token_that_is_used_again_is_no_broadcast() {
+    let step = notification("notifications/progress", json!({"progressToken": 0, "progress": 1}));
+    for (asked_again, finding) in [(true, None), (false, Some(Broke))] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        let call = |id: u64| request(id, "tools/call", json!({"name": "a", "_meta": {"progressToken": 0}}));
+        let first = script.send(&[], &call(101));
+        script.stream(first, None, &step);
+        let second = if asked_again { script.send(&[], &call(102)) } else { script.get(&[]) };
+        script.stream(second, None, &step);
+        assert_eq!(script.finding("http.stream.no-broadcast"), finding);
+    }
+}

@@ -190,7 +190,8 @@ fn judge_broadcast(trial: &Trial) {
     let mut seen: BTreeMap<(u32, String), &Received> = BTreeMap::new();
     for message in trial.talk.received.iter().filter(fresh).filter(once) {
         let name = if message.id().is_null() {
-            message.params().to_string()
+            // A token may be used again once its request is over, and then the same steps are reported anew.
+            format!("{:?}{}", super::progress::reported_call(trial, message).map(|call| call.index), message.params())
         } else {
             format!("{}{}", message.method(), message.id())
         };
