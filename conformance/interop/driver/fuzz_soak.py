@@ -15,6 +15,8 @@ from .targets import mcpassay
 SHARES = {"stdio": 1.0, "http": 0.1, "sse": 0.02}
 MARKS = (0.1, 0.25, 0.5, 0.75, 1.0)
 MOST_GROWTH = 1.2
+# Many lanes make for more races, and keep the fuzzer busy.
+JOBS = "12"
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def _soak(transport: str, cases: int) -> Soak:
             peaks[so_far] = int(peak[1]) * 1024 / 1e6
 
     with tempfile.TemporaryDirectory() as folder:
-        run = fuzz(["--cases", str(cases), *reference(transport)], Path(folder), watch)
+        run = fuzz(["--cases", str(cases), "--jobs", JOBS, *reference(transport)], Path(folder), watch)
     for alarm in run.alarms:
         print(f"{transport}: {alarm}")
     return Soak(transport, run, peaks or {0: 0.0})
@@ -60,9 +62,9 @@ def fuzz_soak(cases: int, publish: bool) -> bool:
     print(table)
     if publish:
         method = (
-            f"`mcpassay fuzz server --seed {SEED} --cases N` on the reference server with no fault, in every revision. "
-            "Warnings count as findings. The CPU time includes the server's. The memory is the fuzzer's peak resident "
-            "size so far, read from `/proc` at the line of progress nearest to each mark."
+            f"`mcpassay fuzz server --seed {SEED} --cases N --jobs {JOBS}` on the reference server with no fault, in "
+            "every revision. Warnings count as findings. The CPU time includes the server's. The memory is the "
+            "fuzzer's peak resident size so far, read from `/proc` at the line of progress nearest to each mark."
         )
         page = markdown.page("The fuzzer on a clean server", "fuzz-soak --publish", method, conditions(), table)
         (PUBLISHED / "fuzz-soak.md").write_text(page)

@@ -53,6 +53,8 @@ fn sighting(profile: &Profile, talk: &Conversation, evidence: Evidence) -> Sight
     let begun = talk.events.iter().take(at + 1).filter(|event| matches!(event.what, What::Begin { .. })).count();
     // A search does not wait, so a silence may be only its haste.
     let by_silence = { ours }.any(|call| call.waited_ms.is_some());
+    // An error with no id is matched by its place, and a late one lands among the messages of the next case.
+    let by_place = talk.received.iter().any(|it| events.contains(&it.at) && it.is_response() && it.id().is_null());
     Sighting {
         rule: requirement.id.into(),
         revision: profile.revision.name().into(),
@@ -60,7 +62,7 @@ fn sighting(profile: &Profile, talk: &Conversation, evidence: Evidence) -> Sight
         expected,
         observed,
         case: begun.saturating_sub(1),
-        unsure: finding == Finding::Doubt || by_silence || reads_the_clock(requirement.id),
+        unsure: finding == Finding::Doubt || by_silence || by_place || reads_the_clock(requirement.id),
         events,
     }
 }

@@ -91,6 +91,11 @@ impl Connection<'_> {
         }
     }
 
+    /// Gives requests like `call` the whole timeout again, where the point is how long they take.
+    pub(super) fn unlearn_silence(&self, call: usize) {
+        self.host.silences.borrow_mut().remove(&kind(&self.talk.calls[call], false));
+    }
+
     /// A shorter wait than the timeout, if `call` is not worth that.
     pub(super) fn curtailed(&self, call: usize) -> Option<Duration> {
         self.expects_silence(call, false).then_some(CURT)

@@ -103,8 +103,10 @@ impl Connection<'_> {
             }
             Step::AwaitOrRepeat(label, message) => {
                 let call = labelled(label)?;
+                self.unlearn_silence(call);
                 self.await_reply(call).await;
                 if self.reply(call).result().is_none_or(|result| result["isError"] == true) {
+                    self.unlearn_silence(call);
                     self.healthy().await?;
                     self.ask(message).await?;
                 }
