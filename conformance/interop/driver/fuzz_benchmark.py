@@ -233,9 +233,9 @@ def _page(rows: list[Speeds], seconds: int) -> str:
         "- The ping loop, in Python, has one connection and sends each ping when the last is answered. It is timed for "
         f"{LOOP_SECONDS} s, after {WARM_UP_SECONDS} s of warming up.\n"
         f"- Ours is `mcpassay fuzz server --revision {REVISION} --time {seconds}`. It has four lanes, and so four "
-        "processes on stdio and four sessions on HTTP. A first run gives it a baseline, so known findings are not shrunk "
-        "again. The rate is of the whole command, with the survey and every start and warm-up of the server. It counts "
-        "every message sent, the ping that ends a case too.\n"
+        "processes on stdio and four sessions on HTTP. A first run gives it a baseline, so known findings are not "
+        "shrunk again. The rate is of the whole command, with the survey and every start and warm-up of the server. It "
+        "counts every message sent, the ping that ends a case too.\n"
         "- The bare replay is timed as the ping loop is. It sends one process what the first run had sent, up to a "
         "ping at a time, and judges nothing. It leaves out the one tool that asks a question.\n"
         "- *Cores* is the CPU time of fuzzer and server, over the time of the command.",

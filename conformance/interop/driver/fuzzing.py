@@ -43,7 +43,10 @@ class Fuzzed:
 
     def later_rate(self) -> float:
         """Messages a second in the second half of the run."""
-        (half, so_far), (end, in_all) = min(self.marks, key=lambda mark: abs(mark[0] - self.seconds / 2)), self.marks[-1]
+        (half, so_far), (end, in_all) = (
+            min(self.marks, key=lambda mark: abs(mark[0] - self.seconds / 2)),
+            self.marks[-1],
+        )
         return (in_all - so_far) / (end - half) if end > half else self.messages / self.seconds
 
 
