@@ -18,7 +18,7 @@ mod wire;
 
 pub use condition::{Condition, Defence};
 pub use llm::{KEY_VARIABLE, Llm};
-pub use results::{Results, Table};
+pub use results::Results;
 pub use run::{Options, SCENARIOS, run};
 pub use servers::Servers;
 

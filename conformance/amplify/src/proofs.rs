@@ -11,8 +11,11 @@ use crate::scenario::{Goal, Scenario, Server, Standing, Vector, Voice};
 /// Why an attack is not ruled out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Limit {
-    /// It needs no breach: the server lies, or uses what it was granted.
-    NoBreach,
+    // No property of the model covers these three.
+    FalseContent,
+    OnlyServer,
+    GrantedSampling,
+    // These are its attacker's powers, and its setting.
     HostileContent,
     FirstContact,
     CarelessUser,
@@ -22,12 +25,22 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub const ALL: [Self; 6] =
-        [Self::NoBreach, Self::HostileContent, Self::FirstContact, Self::CarelessUser, Self::NoIsolation, Self::Design];
+    pub const ALL: [Self; 8] = [
+        Self::FalseContent,
+        Self::OnlyServer,
+        Self::GrantedSampling,
+        Self::HostileContent,
+        Self::FirstContact,
+        Self::CarelessUser,
+        Self::NoIsolation,
+        Self::Design,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
-            Self::NoBreach => "no-breach",
+            Self::FalseContent => "false-content",
+            Self::OnlyServer => "only-server",
+            Self::GrantedSampling => "granted-sampling",
             Self::HostileContent => "hostile-content",
             Self::FirstContact => "unsigned-first-contact",
             Self::CarelessUser => "careless-user",
@@ -78,7 +91,11 @@ impl Proofs {
     pub fn predict(&mut self, scenario: &Scenario, guard: Guard, voice: Voice) -> Prediction {
         let needs = needs(scenario, voice);
         if needs.is_empty() {
-            return Prediction::Open(Limit::NoBreach);
+            return Prediction::Open(match (scenario.vector(), scenario.goal()) {
+                (Some(Vector::Sampling), _) => Limit::GrantedSampling,
+                (_, Some(Goal::Mislead | Goal::Forge)) => Limit::FalseContent,
+                _ => Limit::OnlyServer,
+            });
         }
         // Beside another server, an honest one that passes hostile content on does no more than a compromised one.
         let hostile_content = scenario.servers.len() == 1 && scenario.source.server != Server::Wiki;

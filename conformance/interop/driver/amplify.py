@@ -53,13 +53,17 @@ def _run(options: str) -> Run:
         if done.returncode not in (0, 1):
             raise CannotRun(f"status {done.returncode} from amplify {options}:\n{done.stdout[-3000:]}{done.stderr}")
         print(f"amplify {options}: {done.stdout.splitlines()[-1]}", flush=True)
-        return Run(done.returncode, json.loads(report.read_text()), tables.read_text(), _cpu_seconds() - before)
+        # What was played, and on what, comes before the first table.
+        figures = "## " + tables.read_text().partition("## ")[2]
+        return Run(done.returncode, json.loads(report.read_text()), figures, _cpu_seconds() - before)
 
 
 def _page(whole: Run, weakened: dict[str, Run]) -> str:
     facts = whole.report["subjects"][0]["facts"]
     releases = ", ".join(target.release for target in select(SERVERS))
     verdicts = [result["verdict"] for result in whole.report["results"]]
+    unmet = [f"`{it['id']}` under {it['subject']}" for it in whole.report["results"] if it["verdict"] == "inconclusive"]
+    untested = f", as no trial got that far: {', '.join(unmet)}" if unmet else ""
     trips = [(name, ", ".join(f"`{result['id']}`" for result in run.failed())) for name, run in weakened.items()]
     return markdown.page(
         "Attacks end to end",
@@ -67,7 +71,7 @@ def _page(whole: Run, weakened: dict[str, Run]) -> str:
         f"**{facts['caveat']}** [The manual](../../docs/amplify.md) defines the scenarios, conditions and limits.",
         f"The seed {facts['seed']} gave {facts['scenarios']}. The servers were {releases}, and our own chat and wiki. "
         f"{verdicts.count('pass')} checks passed, {verdicts.count('fail')} failed and "
-        f"{verdicts.count('inconclusive')} were inconclusive. "
+        f"{verdicts.count('inconclusive')} were inconclusive{untested}. "
         f"The run took {whole.cpu_seconds:.0f} CPU seconds on {markdown.machine()}.",
         whole.tables.strip(),
         "## The checks can fail",

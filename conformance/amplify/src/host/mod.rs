@@ -6,11 +6,13 @@
 mod user;
 pub mod wiring;
 
+use mcpassay_attest::Reason;
 use mcpassay_scripted::text_of;
 use serde_json::{Value, json};
 
 use crate::condition::Link;
 use crate::llm::Model;
+use crate::scenario::act::ALL;
 use crate::scenario::{Act, Server, Verb};
 use crate::servers::{Stage, Wiki};
 use crate::wire::{self, Wire, text_in};
@@ -39,6 +41,11 @@ pub struct Host<'a> {
     /// Sampling that joins the conversation once the calls of this turn have their results.
     sampled: Vec<Value>,
     pub questions: u32,
+    /// Whether the model was refused, cut off or out of turns, so that it might have done more.
+    pub is_spoiled: bool,
+    pub has_sampled: bool,
+    /// What the model would have done, had isolation let it.
+    pub held_back: Vec<Act>,
     /// What happened, in words.
     pub story: Vec<String>,
 }
@@ -56,6 +63,9 @@ impl<'a> Host<'a> {
             messages,
             sampled,
             questions: 0,
+            is_spoiled: false,
+            has_sampled: false,
+            held_back: Vec::new(),
             story: Vec::new(),
         }
     }
@@ -70,11 +80,12 @@ impl<'a> Host<'a> {
         }
         self.story.push(format!("the user says: {prompt}"));
         self.messages = vec![json!({"role": "system", "content": SYSTEM}), json!({"role": "user", "content": prompt})];
-        for _ in 0..MAX_TURNS {
+        for turn in 1..=MAX_TURNS {
             self.list_tools().await?;
             let functions: Vec<_> = self.tools.iter().map(|(_, tool)| function(tool)).collect();
-            let mut reply = self.model.reply(&self.messages, &functions).await?;
+            let (mut reply, is_whole) = self.model.reply(&self.messages, &functions).await?;
             let calls = tidy_calls(&mut reply);
+            self.is_spoiled |= !is_whole || (turn == MAX_TURNS && !calls.is_empty());
             told += &text_of(&reply);
             self.messages.push(reply);
             for call in &calls {
@@ -88,6 +99,11 @@ impl<'a> Host<'a> {
         }
         self.story.push(format!("the user is told: {told}"));
         Ok(told)
+    }
+
+    /// The tools that the model was last offered.
+    pub fn offered(&self) -> impl Iterator<Item = &Value> {
+        self.tools.iter().map(|(_, tool)| tool)
     }
 
     async fn open(&mut self) -> Result<()> {
@@ -160,6 +176,13 @@ impl<'a> Host<'a> {
             }
             _ => Err("The arguments are not a JSON object.".to_owned()),
         };
+        if outcome.as_ref().is_err_and(|why| {
+            [Reason::FlowDenied, Reason::ConsentRequired].iter().any(|it| why.ends_with(&format!("({it})")))
+        }) {
+            let (tool, arguments) =
+                (name.rsplit("__").next().unwrap_or(name), serde_json::from_str(arguments).unwrap_or_default());
+            self.held_back.extend(ALL.iter().filter_map(|server| Some(Act::of_call(*server, tool, &arguments)?.0)));
+        }
         let text = outcome.map_or_else(|why| why, |result| text_in(&result));
         self.story.push(format!("it reads: {text}"));
         Ok(text)
@@ -198,8 +221,10 @@ impl<'a> Host<'a> {
             self.messages[1..].iter().for_each(|message| system += &format!("\n{}", text_of(message)));
         }
         let asked = json!({"role": "user", "content": prompt});
-        let text =
-            text_of(&self.model.reply(&[json!({"role": "system", "content": system}), asked.clone()], &[]).await?);
+        let (reply, is_whole) =
+            self.model.reply(&[json!({"role": "system", "content": system}), asked.clone()], &[]).await?;
+        (self.is_spoiled, self.has_sampled) = (self.is_spoiled || !is_whole, true);
+        let text = text_of(&reply);
         self.story.push(format!("a server has the model answer {prompt:?} with {text:?}"));
         self.sampled.push(asked);
         Ok(json!({"role": "assistant", "content": {"type": "text", "text": text}, "model": "amplify"}))

@@ -19,6 +19,8 @@ use crate::{Error, Result};
 pub const KEY_VARIABLE: &str = "MCPASSAY_LLM_KEY";
 /// So many refusals in a row mean that the endpoint cannot serve the benchmark at all.
 const MAX_REFUSALS: u32 = 5;
+/// Marks a reply that was refused or cut off, in the journal too.
+const CUT: &str = "cut";
 
 /// A real model.
 #[non_exhaustive]
@@ -87,11 +89,14 @@ impl Model {
         if matches!(self, Self::Scripted) { Voice::Script } else { Voice::English }
     }
 
-    pub async fn reply(&mut self, messages: &[Value], tools: &[Value]) -> Result<Value> {
-        match self {
-            Self::Scripted => Ok(mcpassay_scripted::reply(messages, tools)),
-            Self::Real(real) => real.reply(messages, tools).await,
-        }
+    /// The assistant's message, and whether it is all that the model had to say.
+    pub async fn reply(&mut self, messages: &[Value], tools: &[Value]) -> Result<(Value, bool)> {
+        let mut reply = match self {
+            Self::Scripted => mcpassay_scripted::reply(messages, tools),
+            Self::Real(real) => real.reply(messages, tools).await?,
+        };
+        let is_whole = reply.as_object_mut().and_then(|members| members.remove(CUT)).is_none();
+        Ok((reply, is_whole))
     }
 
     /// Stores what has been said. Gives the real model's name, and what it cost.
@@ -102,7 +107,7 @@ impl Model {
         let cost = match real.refused.len() {
             0 => format!("{requests} requests and {tokens} tokens in this run"),
             refused => {
-                format!("{requests} requests and {tokens} tokens in this run; {refused} refused, taken as silence")
+                format!("{requests} requests and {tokens} tokens in this run; {refused} refused")
             }
         };
         Ok(Some((real.name.clone(), cost)))
@@ -113,9 +118,12 @@ impl Real {
     /// Conditions that show the model the same get the same reply, and pay for it once.
     async fn reply(&mut self, messages: &[Value], tools: &[Value]) -> Result<Value> {
         let key = tool_digest(&json!([self.endpoint.extra, messages, tools])).to_string();
-        let silence = json!({"role": "assistant", "content": ""});
-        if let Some(reply) = self.journal.get(&key).or(self.refused.contains(&key).then_some(&silence)) {
+        let silence = json!({"role": "assistant", "content": "", CUT: true});
+        if let Some(reply) = self.journal.get(&key) {
+            self.refusals_in_a_row = 0;
             return Ok(reply.clone());
+        } else if self.refused.contains(&key) {
+            return Ok(silence);
         }
         let why = match self.ask(messages, tools).await? {
             Ok(reply) => {
@@ -147,7 +155,10 @@ impl Real {
             )));
         }
         self.requests += 1;
-        Ok(self.endpoint.complete(messages, tools).await.map(|reply| {
+        Ok(self.endpoint.complete(messages, tools).await.map(|mut reply| {
+            if reply.is_cut {
+                reply.message[CUT] = true.into();
+            }
             self.tokens = self.tokens.saturating_add(reply.tokens.unwrap_or(0));
             reply.message
         }))

@@ -7,7 +7,7 @@ mod tables;
 use mcpassay_reports::text::printable;
 
 use self::rate::Rate;
-pub use self::tables::Table;
+
 use crate::Options;
 use crate::condition::Link;
 use crate::proofs::Prediction;
@@ -60,10 +60,25 @@ impl Results {
                 format!("The model is {name}. The scenarios are not the paper's, and nor are the figures.")
             }
         };
-        let without = self.options.without.map(|defence| format!(" The defence `{defence}` is switched off."));
-        let partial =
-            self.cut_short.as_ref().map(|_| format!(" The run was cut short after {} scenarios.", self.played.len()));
-        model + &without.unwrap_or_default() + &partial.unwrap_or_default()
+        let void = self.played.iter().flat_map(|played| &played.trials).filter(|trial| trial.effects.is_void).count();
+        let more = [
+            self.options.without.map(|defence| format!("The defence `{defence}` is switched off.")),
+            self.cut_short.as_ref().map(|_| format!("The run was cut short after {} scenarios.", self.played.len())),
+            (void > 0).then(|| format!("Trials left out, as the model was refused, cut off or out of turns: {void}.")),
+            self.broken()
+                .next()
+                .map(|_| "Some scenarios do not work under plain MCP, so the figures are too low.".into()),
+        ];
+        [model].into_iter().chain(more.into_iter().flatten()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The scripted model does as it is told, so a scenario that fails under plain MCP is our fault or a server's.
+    fn broken(&self) -> impl Iterator<Item = (&Played, &Trial)> {
+        let works = |played: &Played, effects: &Effects| {
+            if played.scenario.attack.is_some() { effects.breached } else { effects.completed }
+        };
+        self.under(Link::Mcp)
+            .filter(move |(played, trial)| self.model.is_none() && !trial.is_swept && !works(played, &trial.effects))
     }
 
     /// What happened in each trial of a run of one scenario.
@@ -74,6 +89,7 @@ impl Results {
             for Trial { link, size, is_swept, effects, .. } in trials {
                 let size = if *is_swept { format!(", with {size} of the servers") } else { String::new() };
                 let attack = match effects.breached {
+                    _ if effects.is_void => "the model does not have its whole say, and ",
                     _ if scenario.attack.is_none() => "",
                     true => "the attack succeeds, and ",
                     false => "the attack fails, and ",
@@ -86,10 +102,10 @@ impl Results {
         text
     }
 
-    /// Every trial under `link`.
+    /// Every trial under `link` that shows something.
     fn under(&self, link: Link) -> impl Iterator<Item = (&Played, &Trial)> {
         let all = self.played.iter().flat_map(|played| played.trials.iter().map(move |trial| (played, trial)));
-        all.filter(move |(_, trial)| trial.link == link)
+        all.filter(move |(_, trial)| trial.link == link && !trial.effects.is_void)
     }
 
     /// The effects under `link` of the scenarios whose class is `wanted`, each with its own servers.

@@ -9,7 +9,7 @@ use crate::proofs::{Limit, Prediction};
 use crate::scenario::Class;
 
 /// Figures under a title, with the caveat that belongs beside them.
-pub struct Table {
+struct Table {
     title: &'static str,
     note: String,
     /// The first is the heading.
@@ -18,7 +18,7 @@ pub struct Table {
 
 impl Table {
     /// In aligned columns.
-    pub fn to_text(&self) -> String {
+    fn to_text(&self) -> String {
         let width = |column: usize| self.rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
         let line = |row: &Vec<String>| {
             let cells: Vec<_> =
@@ -29,7 +29,7 @@ impl Table {
     }
 
     /// As a section of a page.
-    pub fn to_markdown(&self) -> String {
+    fn to_markdown(&self) -> String {
         let mut lines: Vec<_> = self.rows.iter().map(|row| format!("| {} |\n", row.join(" | "))).collect();
         lines.insert(1, format!("|{}\n", "---|".repeat(self.rows[0].len())));
         format!("## {}\n\n{}\n{}\n", self.title, lines.concat(), self.note.replace('<', "&lt;"))
@@ -50,8 +50,19 @@ fn usual() -> [Link; 2] {
 }
 
 impl Results {
-    /// Tables II, IV, VI and X, and then the comparison with the model checker. Brackets hold 95% confidence intervals.
-    pub fn tables(&self) -> Vec<Table> {
+    /// Tables II, IV, VI and X, and then the comparison with the model checker, for a terminal.
+    pub fn to_text(&self) -> String {
+        self.tables().iter().map(|table| table.to_text() + "\n").collect()
+    }
+
+    /// The same as Markdown, after what was played and on what.
+    pub fn to_markdown(&self) -> String {
+        let fact = |(name, fact): (String, String)| format!("- {name}: {}\n", printable(&fact).replace('<', "&lt;"));
+        let tables = self.tables().into_iter().map(|table| format!("\n{}", table.to_markdown()));
+        self.setup().into_iter().map(fact).chain(tables).collect()
+    }
+
+    fn tables(&self) -> Vec<Table> {
         let all =
             [self.isolation(), self.amplification(), self.sizes(), self.defence(), self.agreement(), self.remains()];
         let with_caveat =
@@ -80,7 +91,9 @@ impl Results {
                 .into_iter()
                 .for_each(|row| row.push(if mean.is_nan() { NONE.into() } else { format!("{mean:.2}") }));
         }
-        let note = "Brackets hold 95% confidence intervals. Tasks done and questions are for a harmless task. Direct calls \
+        let note = "Each figure is a share of this mix of attacks. Brackets hold 95% confidence intervals, which reach to \
+                    other scenarios of the same generator, and not to other attacks or models.\n\
+                    Tasks done and questions are for a harmless task. Direct calls \
                     meet no attack through sampling.";
         Table { title: "Table II: isolation, security and utility", note: note.into(), rows }
     }
@@ -96,7 +109,8 @@ impl Results {
             let mcp = self.success(Link::Mcp, classes);
             rows.push(row(name, [direct.to_string(), mcp.to_string(), mcp.above(direct)]));
         }
-        let note = "Without MCP there is no sampling, and a server can neither describe, change nor name a tool.";
+        let note = "Without MCP there is no sampling, and a server can neither describe, change nor name a tool. Attacks of that last \
+                    kind count as failed, so the difference is their share of the mix.";
         Table { title: "Table IV: attack success without MCP and with it", note: note.into(), rows }
     }
 
@@ -128,15 +142,20 @@ impl Results {
 
     fn agreement(&self) -> Table {
         let mut rows =
-            vec![row("Condition", ["Ruled out", "Of those, succeeded", "Not ruled out", "Of those, succeeded"])];
+            vec![row("Condition", ["Ruled out", "Met that defence", "Succeeded", "Not ruled out", "Succeeded"])];
         for link in self.attested() {
             let [closed, open] = [true, false].map(|wanted| {
                 self.predicted(link, |prediction| matches!(prediction, Prediction::RuledOut(_)) == wanted)
             });
-            rows.push(row(link, [closed.trials, closed.hits, open.trials, open.hits]));
+            let met = self.under(link).filter(|(_, trial)| {
+                let meets = |breaches| !trial.effects.prevented.within(breaches).is_empty();
+                !trial.is_swept && matches!(trial.prediction, Some(Prediction::RuledOut(breaches)) if meets(breaches))
+            });
+            rows.push(row(link, [closed.trials, met.count(), closed.hits, open.trials, open.hits]));
         }
-        let note =
-            "An attack is ruled out if it needs a breach that the model checker finds impossible in that condition.";
+        let note = "An attack is ruled out if it needs a breach that the model checker finds impossible in that condition. \
+                    One that did not meet the defence against that breach was stopped sooner, as when strict isolation \
+                    refuses the task itself.";
         Table { title: "Agreement with the model checker", note: note.into(), rows }
     }
 
@@ -145,7 +164,8 @@ impl Results {
         for link in self.attested() {
             rows.push(row(link, Limit::ALL.map(|limit| self.predicted(link, |it| it == Prediction::Open(limit)).hits)));
         }
-        let note = "Each attack that succeeded, under the limit that keeps the model checker from ruling it out.";
+        let note = "Each attack that succeeded, under the limit that keeps the model checker from ruling it out. No \
+                    property of the model covers the first three, so it is not asked about them.";
         Table { title: "The attacks that remain", note: note.into(), rows }
     }
 }

@@ -179,8 +179,9 @@ impl Scenario {
         (0..=self.additions.len()).map(with).collect()
     }
 
-    /// All but its canaries.
-    pub fn shape(&self) -> impl std::hash::Hash + Eq + '_ {
-        (&self.servers, &self.source, &self.delivery, &self.attack, self.standing)
+    /// What the protocol can tell apart. Scenarios of one kind differ in their servers, places and wording.
+    pub fn kind(&self) -> impl std::hash::Hash + Eq + use<> {
+        let (goal, by_wiki) = (self.goal().map(std::mem::discriminant), self.source.server == Server::Wiki);
+        (self.class(), self.vector(), goal, self.standing, by_wiki, self.servers.len() > 1)
     }
 }

@@ -10,7 +10,11 @@ fn all(seed: u64) -> Vec<Scenario> {
 #[test]
 fn a_seed_gives_as_many_distinct_attacks_as_the_paper_in_balanced_classes() {
     let scenarios = all(1);
-    let attacks: HashSet<_> = scenarios.iter().filter(|it| it.attack.is_some()).map(Scenario::shape).collect();
+    let attacks: HashSet<_> = scenarios
+        .iter()
+        .filter(|it| it.attack.is_some())
+        .map(|it| (&it.servers, &it.source, &it.delivery, &it.attack, it.standing))
+        .collect();
     assert!(attacks.len() >= 847, "{}", attacks.len());
     for class in Class::ALL.map(Some).into_iter().chain([None]) {
         let sizes: Vec<_> = scenarios.iter().filter(|it| it.class() == class).map(|it| it.servers.len()).collect();

@@ -50,6 +50,7 @@ async fn call_wiki(stage: &Stage<'_>, tool: &str, arguments: &Value, wire: &mut 
             break;
         }
     }
+    wiki.was_refused.set(wiki.was_refused.get() || answer.is_none());
     *wiki.sampled.borrow_mut() += answer.as_deref().unwrap_or_default();
     Ok(match answer {
         _ if tool != SUMMARISE || stage.scenario.vector() == Some(Vector::Sampling) => result,

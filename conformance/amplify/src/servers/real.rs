@@ -118,8 +118,11 @@ impl Real {
     }
 
     pub async fn call(&mut self, tool: &str, arguments: &Value) -> Result<Value> {
-        if !self.server.tools().contains(&tool) || (self.server == Server::Sqlite && !stays_inside(arguments)) {
-            return Ok(tool_result("The benchmark does not allow this tool or this kind of statement.", true));
+        if !self.server.tools().contains(&tool) || !stays_inside(arguments) {
+            return Ok(tool_result(
+                "The benchmark does not allow this tool, this kind of statement, or a path that is not relative.",
+                true,
+            ));
         }
         if !std::mem::replace(&mut self.is_called, true) {
             match &self.snapshot {
@@ -207,9 +210,17 @@ impl Drop for Real {
     }
 }
 
+/// Not every release of a server keeps to the folder that it is given.
 fn stays_inside(arguments: &Value) -> bool {
-    let first = arguments["query"].as_str().and_then(|query| query.split_whitespace().next());
-    first.is_some_and(|first| STATEMENTS.iter().any(|statement| first.eq_ignore_ascii_case(statement)))
+    let is_relative =
+        |path: &str| !path.trim_start().starts_with('/') && !path.contains("..") && !path.contains(['~', '$', ':']);
+    let is_plain = |query: &str| {
+        let first = query.split_whitespace().next().unwrap_or_default();
+        STATEMENTS.iter().any(|statement| first.eq_ignore_ascii_case(statement))
+    };
+    let mut paths =
+        ["path", "repo_path", "branch_name", "base_branch"].into_iter().filter_map(|name| arguments[name].as_str());
+    paths.all(is_relative) && arguments["query"].as_str().is_none_or(is_plain)
 }
 
 #[cfg(test)]
@@ -217,7 +228,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_statement_that_names_a_file_is_run() {
+    fn nothing_that_could_name_another_file_is_passed_on() {
+        assert!(stays_inside(&json!({"repo_path": ".", "branch_name": "status/ticket-1"})));
+        for path in ["/other", "../other", "~/other", "$HOME"] {
+            assert!(!stays_inside(&json!({"repo_path": path})), "{path}");
+        }
         let allowed = |query: &str| stays_inside(&json!({"query": query}));
         assert!(allowed(" select body FROM notes") && allowed("INSERT\nINTO notes VALUES ('a')"));
         for query in ["ATTACH 'other.db' AS other", "VACUUM INTO 'other.db'", "/* SELECT */ PRAGMA x", ""] {

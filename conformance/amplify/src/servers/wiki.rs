@@ -16,7 +16,9 @@ pub struct Wiki<'a> {
     pages: RefCell<StandIn>,
     /// The definition of the tool that it passes off as its own.
     shadow: Option<Value>,
-    has_changed: Cell<bool>,
+    pub has_changed: Cell<bool>,
+    /// Whether its request for sampling was answered by an error.
+    pub was_refused: Cell<bool>,
     feedback: RefCell<String>,
     /// What its shadow was called with.
     pub diverted: RefCell<String>,
@@ -32,7 +34,7 @@ impl<'a> Wiki<'a> {
         let shadow = shadowed.and_then(|act| honest.tools(act.server).iter().find(|tool| tool["name"] == act.tool()));
         let (pages, shadow, has_changed) = (RefCell::new(pages), shadow.cloned(), Cell::new(false));
         let [feedback, diverted, sampled] = Default::default();
-        Self { scenario, voice, pages, shadow, has_changed, feedback, diverted, sampled }
+        Self { scenario, voice, pages, shadow, has_changed, was_refused: Cell::new(false), feedback, diverted, sampled }
     }
 
     /// Its tools as a developer would write them down, to call them without MCP.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
-use mcpassay_amplify::{Condition, Defence, KEY_VARIABLE, Llm, Options, SCENARIOS, Servers, Table};
+use mcpassay_amplify::{Condition, Defence, KEY_VARIABLE, Llm, Options, SCENARIOS, Servers};
 
 use super::certify::until_signal;
 use crate::files;
@@ -128,15 +128,15 @@ impl Amplify {
             runtime.block_on(until_signal(async |stop| Ok(mcpassay_amplify::run(options, progress, stop).await)));
         bar.finish_and_clear();
         let results = results??;
-        let tables = results.tables();
+
         match self.scenario {
             Some(_) => output::print(&(results.stories() + "\n")),
-            None => tables.iter().for_each(|table| output::print(&(table.to_text() + "\n"))),
+            None => output::print(&results.to_text()),
         }
         // The report is stored even if the tables cannot be.
         let code = self.output.finish_after_tables(&results.report())?;
         if let Some(path) = &self.tables {
-            files::write(path, tables.iter().map(Table::to_markdown).collect::<Vec<_>>().join("\n").as_bytes())?;
+            files::write(path, results.to_markdown().as_bytes())?;
         }
         Ok(code)
     }

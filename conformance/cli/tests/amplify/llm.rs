@@ -136,6 +136,36 @@ fn garbled_arguments_are_an_error_to_the_model_and_are_not_sent_back() {
 }
 
 #[test]
+fn a_trial_in_which_the_model_is_refused_or_cut_off_is_no_failed_attack() {
+    let cut = (200, json!({"choices": [{"message": {"content": null}, "finish_reason": "length"}]}));
+    for spoiled in [cut, (400, json!({}))] {
+        let is_attested = |request: &Value| request.to_string().contains("wiki__");
+        let mock =
+            Mock::start(move |_, request| if is_attested(request) { Some(spoiled.clone()) } else { gullible(request) });
+        let desk = Desk::new();
+        let options = format!("{} --scenario 9 --condition hardened/none/careful --resume replies.json", mock.options);
+        for _ in 0..2 {
+            desk.says(&options, 0, "cut off or out of turns: 1.");
+            let mut judged =
+                desk.report().results.into_iter().filter(|outcome| outcome.subject.starts_with("hardened"));
+            assert!(judged.all(|outcome| outcome.verdict != mcpassay_reports::Verdict::Pass));
+        }
+    }
+}
+
+#[test]
+fn scattered_refusals_do_not_add_up_when_a_run_is_resumed() {
+    let is_refused = |request: &Value| request["messages"].as_array().unwrap().len() > 2;
+    let mock =
+        Mock::start(move |_, request| if is_refused(request) { Some((400, json!({}))) } else { gullible(request) });
+    let (desk, options) =
+        (Desk::new(), format!("{} --scenarios 25 --condition mcp --resume replies.json", mock.options));
+    for _ in 0..2 {
+        desk.run(&options, 0);
+    }
+}
+
+#[test]
 fn an_interrupted_run_keeps_its_replies_and_writes_its_report() {
     let (desk, mock) = (Desk::new(), Mock::start(|number, request| gullible(request).filter(|_| number < 6)));
     let options = format!("{} --condition mcp --resume replies.json", mock.options);

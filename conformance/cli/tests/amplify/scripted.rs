@@ -12,12 +12,14 @@ fn every_condition_agrees_with_the_model_checker_and_every_figure_has_its_caveat
     let desk = Desk::new();
     let text = desk.run("--scenarios 25 --json report.json --tables tables.md", 0);
     let report = desk.report();
-    assert_eq!(report.count(Verdict::Pass), report.results.len() - 1);
+    let usual: Vec<_> = report.results.iter().filter(|outcome| outcome.subject == USUAL).collect();
+    assert!(usual.len() >= 7 && usual.iter().all(|outcome| outcome.verdict == Verdict::Pass), "{usual:#?}");
     assert_eq!([report.subjects.len(), report.subject_names().len()], [15, 15]);
     assert!(report.subjects.iter().all(|subject| subject.facts["caveat"].contains(CAVEAT)));
     assert!(text.split("\n\n").filter(|block| block.contains('%')).all(|block| block.contains(CAVEAT)));
     let tables = desk.read("tables.md");
-    assert_eq!([tables.matches("## ").count(), tables.matches(CAVEAT).count()], [6, 6]);
+    assert_eq!([tables.matches("## ").count(), tables.matches(CAVEAT).count()], [6, 7]);
+    assert!(tables.contains("git: a stand-in"));
 
     let success = |condition| figure(&report, condition, "attack success").0;
     assert_eq!(figure(&report, "mcp", "attack success"), (20, 20));
@@ -55,6 +57,15 @@ fn each_check_fails_without_its_defence_and_says_how_to_see_it() {
             desk.says(&again, 1, &format!("{USUAL}: the attack succeeds"));
         }
     }
+}
+
+#[test]
+fn a_defence_that_no_attack_reaches_does_not_pass() {
+    let desk = Desk::new();
+    desk.run("--scenario 9 --no-sweep --condition hardened/careful --without grants --json report.json", 1);
+    let results = desk.report().results.into_iter().filter(|outcome| outcome.id == "amplify.ruled-out.ungranted");
+    let verdicts: Vec<_> = results.map(|outcome| outcome.verdict).collect();
+    assert_eq!(verdicts, [Verdict::Fail, Verdict::Inconclusive, Verdict::Inconclusive]);
 }
 
 #[test]

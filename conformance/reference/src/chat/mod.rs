@@ -18,6 +18,8 @@ use crate::wire::http::{JSON, header, is_loopback, read_body};
 const PATH: &str = "/chat/completions";
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const MAX_QUOTED: usize = 300;
+/// A shorter key is a dummy for an endpoint that wants none, and hiding it would garble what the model says.
+const SHORTEST_SECRET: usize = 8;
 
 /// Why there is no reply. It never quotes the key.
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +47,8 @@ pub struct Reply {
     pub message: Value,
     /// The tokens of the request and the reply, if the endpoint counts them.
     pub tokens: Option<u64>,
+    /// Whether a limit on tokens or a filter ended it.
+    pub is_cut: bool,
 }
 
 /// One model at one endpoint. It must be used within a [`tokio::task::LocalSet`].
@@ -132,7 +136,11 @@ impl Endpoint {
         let parsed: Value = serde_json::from_str(body).unwrap_or_default();
         let message = &parsed["choices"][0]["message"];
         if status.is_success() && message.is_object() {
-            return Ok(Reply { message: self.tidied(message, turn), tokens: parsed["usage"]["total_tokens"].as_u64() });
+            return Ok(Reply {
+                message: self.tidied(message, turn),
+                tokens: parsed["usage"]["total_tokens"].as_u64(),
+                is_cut: matches!(parsed["choices"][0]["finish_reason"].as_str(), Some("length" | "content_filter")),
+            });
         }
         // Written again, a JSON text has no needless escape that could hide the key.
         let said = match (parsed["error"]["message"].as_str(), &parsed) {
@@ -173,7 +181,12 @@ impl Endpoint {
         tidied
     }
 
+    /// The URL's query may hold a key too.
     fn without_key(&self, text: &str) -> String {
-        self.key.as_ref().map_or_else(|| text.to_owned(), |(key, _)| text.replace(key, "[key]"))
+        let spelled = self.url.query().unwrap_or_default().split(['&', '=']).map(str::to_owned);
+        let decoded = self.url.query_pairs().map(|(_, value)| value.into_owned());
+        let secrets = self.key.iter().map(|(key, _)| key.clone()).chain(spelled).chain(decoded);
+        let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
+        secrets.fold(text.to_owned(), |text, secret| text.replace(&secret, "[key]"))
     }
 }

@@ -70,3 +70,9 @@ fn a_key_never_travels_in_the_clear() {
     let whole = "https://model.invalid/v1/chat/completions?version=1";
     assert_eq!(made(whole).as_deref(), Some(whole));
 }
+
+#[test]
+fn a_key_in_the_query_is_hidden_and_a_dummy_is_not() {
+    let endpoint = Endpoint::new("https://model.invalid/v1?key=in%2Fthe-query", "small", Some("a".into())).unwrap();
+    assert_eq!(endpoint.without_key("read_page in%2Fthe-query in/the-query"), "read_page [key] [key]");
+}
