@@ -29,7 +29,7 @@ def _flags(seconds: int, requirement: str, transport: str, revision: str) -> lis
 def _hunt_fault(row: list[str], seconds: int) -> Hunt:
     fault, requirement, transport, revision, scenario = row
     # The client gives up before we do only where that is what is tested.
-    patience = "1.5" if scenario.startswith("no-answer") else "60"
+    patience = "1" if scenario.startswith("no-answer") else "60"
     client = [mcpassay("release"), "reference", "client", "--timeout", patience, "--fault", fault]
     with tempfile.TemporaryDirectory() as folder:
         run = fuzz([*_flags(seconds, requirement, transport, revision), "--", *client], Path(folder), role="client")

@@ -55,3 +55,15 @@ fn the_lowest_log_level_cannot_be_disobeyed() {
         assert_eq!(script.finding("logging.level.respected"), finding);
     }
 }
+
+#[test]
+fn a_batch_that_was_ignored_does_not_hide_later_log_messages() {
+    for (earlier, finding) in [(json!([discovery(101)]), Some(Broke)), (request(101, "tools/list", json!({})), None)] {
+        let mut script = Script::opened(V2026_07_28, Stdio);
+        script.line(Client, &earlier);
+        script.healthy(102);
+        script.line(Client, &modern(103, "tools/call", json!({"name": "a"})));
+        script.line(Server, &notification("notifications/message", json!({"level": "info", "data": 1})));
+        assert_eq!(script.finding("logging.only-when-asked"), finding);
+    }
+}

@@ -62,6 +62,11 @@ impl Flaw {
         mirrored || self.is_about_session() || matches!(self, Origin | Host | ContentType | Accept | VersionHeader)
     }
 
+    /// Whether a server with both eras may take the message as a choice of the other, and keep to that afterwards.
+    pub fn may_change_the_era(self) -> bool {
+        self.changes_the_terms() && self != Self::Batch
+    }
+
     /// Whether a server that serves the message may fairly do so under another revision.
     pub fn changes_the_terms(self) -> bool {
         use Flaw::*;

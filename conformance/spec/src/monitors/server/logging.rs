@@ -59,7 +59,7 @@ fn asked_by_request<'a>(trial: &Trial<'a>, message: &Received) -> Option<(usize,
         trial.calls().iter().rev().skip_while(|call| call.at > message.at).take(64).filter(may_cause).collect();
     if causes
         .iter()
-        .any(|call| trial.flaws(call).iter().any(|flaw| flaw.changes_the_terms() || *flaw == Flaw::LogLevel))
+        .any(|call| trial.flaws(call).iter().any(|flaw| flaw.may_change_the_era() || *flaw == Flaw::LogLevel))
     {
         return None;
     }

@@ -24,7 +24,7 @@ pub(super) fn judge(trial: &Trial) {
     };
     // A server with both eras that has not been told which one this is may announce changes in the old way.
     let may_change_era = |call: &&Call| {
-        trial.flaws(call).iter().any(|flaw| flaw.changes_the_terms() && *flaw != Flaw::Batch)
+        trial.flaws(call).iter().any(|flaw| flaw.may_change_the_era())
             && call.meta()[META_VERSION].as_str().is_none_or(|version| version.parse::<Revision>().is_ok())
     };
     let unsettled_at = trial.calls().iter().find(may_change_era).filter(|_| trial.profile.has_handshake());
