@@ -187,7 +187,6 @@ class Speeds:
             share if self.share >= LEAST_OF_PINGS else f"**{share}**",
             f"{run.later_rate() / self.pings:.0%}",
             *([f"{self.replayed:,.0f}", f"{ours / self.replayed:.0%}"] if self.replayed else ["", ""]),
-            f"{run.cpu_seconds / run.seconds:.1f}",
         ]
 
     def on_cases(self) -> list[str]:
@@ -220,7 +219,7 @@ def _measure(target: Target, peer: Path, seconds: int) -> Speeds:
 
 
 def _page(rows: list[Speeds], seconds: int) -> str:
-    messages = ["Server", "Ping loop", "Ours", "Share", "In the second half", "Bare replay", "Share of that", "Cores"]
+    messages = ["Server", "Ping loop", "Ours", "Share", "In the second half", "Bare replay", "Share of that"]
     cases = ["Server", "mcp-fuzzer", "Ours", "Ratio", "Ceiling", "Our messages a case"]
     return markdown.page(
         "The speed of the fuzzer",
@@ -237,8 +236,7 @@ def _page(rows: list[Speeds], seconds: int) -> str:
         "shrunk again. The rate is of the whole command, with the survey and every start and warm-up of the server. It "
         "counts every message sent, the ping that ends a case too.\n"
         "- The bare replay is timed as the ping loop is. It sends one process what the first run had sent, up to a "
-        "ping at a time, and judges nothing. It leaves out the one tool that asks a question.\n"
-        "- *Cores* is the CPU time of fuzzer and server, over the time of the command.",
+        "ping at a time, and judges nothing. It leaves out the one tool that asks a question.",
         "## Cases a second",
         markdown.table(cases, (row.on_cases() for row in rows)),
         "- mcp-fuzzer 0.7.0 calls the quickest tool with its `realistic` values, and its start-up is left out. "
