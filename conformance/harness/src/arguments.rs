@@ -202,6 +202,7 @@ fn holds_place(name: &str) -> bool {
 fn is_plain_word(text: &str) -> bool {
     let in_number = match text.split(['.', ':']).collect::<Vec<_>>()[..] {
         [_] => true,
+        [before, after] if text.contains(':') => before.chars().chain(after.chars()).all(char::is_numeric),
         [before, after] => before.ends_with(char::is_numeric) && after.starts_with(char::is_numeric),
         _ => false,
     };
@@ -264,7 +265,7 @@ mod tests {
         for word in ["json", "New York", "v1.2", "16:9"] {
             assert_eq!(["output_format", "profile"].map(|name| made(name, &json!(word))), [[true; 2]; 2], "{word}");
         }
-        let places = ["real.example", "192.0.2.1", "::1", "db:5432", "LocalHost", "C:\\real", "~", "..", "notes.txt"];
+        let places = ["real.example", "192.0.2.1", "::1", "db1:5432", "LocalHost", "C:\\real", "~", "..", "notes.txt"];
         for place in places.map(Value::from).into_iter().chain([json!([{"host": "db"}])]) {
             assert_eq!(made("mode", &place), [false; 2], "{place}");
         }

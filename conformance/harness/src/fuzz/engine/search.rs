@@ -238,8 +238,10 @@ impl<S: Subject> Shared<'_, S> {
     /// Why a search whose time is up cannot be called complete, if it cannot.
     fn at_deadline(&self) -> Option<String> {
         let failed = || self.found.borrow().values().any(|found| found.sighting.verdict == Verdict::Fail);
+        let is_open = |key: &Key| key.0.contains("survives.") && !self.found.borrow().contains_key(key);
         let why = match self.last_bout.get() {
             _ if self.so_far.get().cases == 0 => "before the first cases were over",
+            _ if self.pending.borrow().iter().any(is_open) => "before a replay could tell whether the program had hung",
             Some(last) if last.elapsed() > STALL && self.pending.borrow().is_empty() => "while we waited for an answer",
             _ if self.search.options.cases.is_some() && !failed() => "before all the cases were played",
             _ => return None,

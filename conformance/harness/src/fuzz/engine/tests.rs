@@ -16,12 +16,14 @@ struct Toy {
     /// One in so many replays shows the fault. With 0, none does.
     shows_every: u32,
     unsure: bool,
+    rule: Option<&'static str>,
+    replay_never_ends: bool,
 }
 
 impl Toy {
     fn seen(&self, case: &[u8]) -> Seen {
         let sighting = Sighting {
-            rule: "seven-and-nine".into(),
+            rule: self.rule.unwrap_or("seven-and-nine").into(),
             revision: String::new(),
             verdict: Verdict::Fail,
             expected: String::new(),
@@ -49,6 +51,9 @@ impl Subject for Toy {
     }
 
     async fn replay(&self, _: &mut (), case: &Vec<u8>, _: bool) -> Result<Seen, Error> {
+        if self.replay_never_ends {
+            std::future::pending::<()>().await;
+        }
         self.replays.set(self.replays.get() + 1);
         let shows = self.shows_every > 0 && self.replays.get().is_multiple_of(self.shows_every);
         Ok(if shows { self.seen(case) } else { Seen::default() })
@@ -104,6 +109,17 @@ async fn a_warning_ends_the_search_only_if_it_fails_the_run_or_was_asked_for() {
         let search = Search { options: &options, lanes: 4, began: Instant::now(), progress: &|_| {} };
         let harvest = search.run(&Toy::default(), std::future::pending()).await.unwrap();
         assert_eq!((harvest.found[0].sighting.verdict, harvest.progress.cases < 301), (Verdict::Warn, ends));
+    }
+}
+
+#[tokio::test]
+async fn a_search_that_ends_on_what_may_be_a_hang_is_cut_short() {
+    for (rule, is_cut_short) in [("survives.digits", true), ("seven-and-nine", false)] {
+        let toy = Toy { unsure: true, rule: Some(rule), replay_never_ends: true, ..Toy::default() };
+        let options = Options { time: Some(std::time::Duration::from_secs(1)), ..Options::default() };
+        let search = Search { options: &options, lanes: 1, began: Instant::now(), progress: &|_| {} };
+        let harvest = search.run(&toy, std::future::pending()).await.unwrap();
+        assert_eq!((harvest.unsettled.len(), harvest.cut_short.is_some()), (1, is_cut_short));
     }
 }
 
