@@ -221,6 +221,11 @@ fn of_meaning(case: &Case, call: &Call) -> Option<Flaw> {
     }
 }
 
+/// Whether `call` runs the server's own code, which may take any time.
+pub(super) fn asks_for_work(call: &Call) -> bool {
+    matches!(call.method(), "tools/call" | "resources/read" | "prompts/get")
+}
+
 /// Whether two requests differ only in their metadata and in what they carry over from an earlier round.
 pub(super) fn asks_the_same(a: &Call, b: &Call) -> bool {
     let has_no_arguments = |call: &Call| call.params()["arguments"].as_object().is_none_or(serde_json::Map::is_empty);

@@ -73,7 +73,7 @@ fn judge_post(trial: &Trial, exchange: &Exchange, call: &Call) {
     let Some(response) = trial.talk.response(call).filter(|response| response.exchange == call.exchange) else {
         return;
     };
-    let ended = exchange.end.as_ref().is_some_and(|end| end.by == Role::Server);
+    let ended = exchange.has_ended_stream();
     let watched_until = exchange.end.as_ref().map_or(trial.talk.events.len() - 1, |end| end.at);
     if ended || trial.ms(watched_until) >= trial.ms(response.at) + LINGER_MS {
         trial.note(STREAM_ENDS, must(ended), "the stream ends", || ("it stayed open".into(), trial.events_of(call)));

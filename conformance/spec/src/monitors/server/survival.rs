@@ -106,7 +106,7 @@ fn most_likely<'a>(causes: impl Iterator<Item = &'a Cause>) -> Option<Cause> {
 
 /// A server that works on one thing at a time may still be busy with this, and not hung.
 fn is_long_work(trial: &Trial, call: &Call) -> bool {
-    let works = matches!(call.method(), "tools/call" | "resources/read" | "prompts/get");
+    let works = super::flaws::asks_for_work(call);
     let known_to_end = || {
         let twins = trial.calls()[..call.index].iter().filter(|other| super::flaws::asks_the_same(other, call));
         twins.filter_map(|twin| trial.talk.response(twin)).any(|response| response.at < call.at)

@@ -138,9 +138,7 @@ impl<'a> Trial<'a> {
     /// Whether `call` may only be slow. No revision limits how long work takes, so only its like that ended can tell.
     pub fn may_be_at_work(&self, call: &Call) -> bool {
         let has_ended = |twin: &Call| flaws::asks_the_same(twin, call) && self.reply(twin).result().is_some();
-        matches!(call.method(), "tools/call" | "resources/read" | "prompts/get")
-            && self.reply(call) == Reply::Silence
-            && !self.calls().iter().any(has_ended)
+        flaws::asks_for_work(call) && self.reply(call) == Reply::Silence && !self.calls().iter().any(has_ended)
     }
 
     pub fn notifications(&self, method: &'a str) -> impl Iterator<Item = &'a Received> {
