@@ -174,8 +174,12 @@ class Speeds:
     def ratio(self) -> float:
         return self.run.cases / self.run.seconds / self.peer_cases
 
+    @property
+    def ceiling(self) -> float:
+        return self.pings / self.peer_cases
+
     def is_ahead(self) -> bool:
-        return self.ratio >= LEAST_OF_PEER or self.ratio / self.share < LEAST_OF_PEER
+        return self.ratio >= LEAST_OF_PEER or self.ceiling < LEAST_OF_PEER
 
     def on_messages(self) -> list[str]:
         run, share = self.run, f"{self.share:.0%}"
@@ -196,7 +200,7 @@ class Speeds:
             f"{self.peer_cases:,.0f}",
             f"{run.cases / run.seconds:,.0f}",
             ratio if self.is_ahead() else f"**{ratio}**",
-            f"{self.ratio / self.share:.1f}",
+            f"{self.ceiling:.1f}",
             f"{run.messages / run.cases:.1f}",
         ]
 
@@ -234,14 +238,14 @@ def _page(rows: list[Speeds], seconds: int) -> str:
         f"- Ours is `mcpassay fuzz server --revision {REVISION} --time {seconds}`. It has four lanes, and so four "
         "processes on stdio and four sessions on HTTP. A first run gives it a baseline, so known findings are not "
         "shrunk again. The rate is of the whole command, with the survey and every start and warm-up of the server. It "
-        "counts every message sent, the ping that ends a case too.\n"
+        "counts every message sent, the pings that check the server's health too.\n"
         "- The bare replay is timed as the ping loop is. It sends one process what the first run had sent, up to a "
         "ping at a time, and judges nothing. It leaves out the one tool that asks a question.",
         "## Cases a second",
         markdown.table(cases, (row.on_cases() for row in rows)),
         "- mcp-fuzzer 0.7.0 calls the quickest tool with its `realistic` values, and its start-up is left out. "
         "A case of its own is one message; one of ours is a conversation.\n"
-        "- *Ceiling* is the ratio that we would reach at the ping loop's rate of messages.",
+        "- *Ceiling* is the ratio of the ping loop itself: that of a fuzzer whose every case is a single ping.",
     )
 
 

@@ -47,6 +47,8 @@ pub(crate) struct Connection<'a> {
     /// The error, if any, with which the server answered its first health check.
     pub(super) usual_code: Option<Option<i64>>,
     pub(super) hurried: bool,
+    /// Whether the server has left the stream of a probe open and empty, so that none is waited on again.
+    pub(super) has_idled: bool,
     /// The HTTP connections that a hasty connection keeps.
     pub(super) pool: Option<Pool>,
     /// The ids and progress tokens, as JSON, of requests that were still open when their transcript was let go:
@@ -100,6 +102,7 @@ impl<'a> Connection<'a> {
             answered: 0,
             usual_code: None,
             hurried: false,
+            has_idled: false,
             pool: None,
             forgotten: Default::default(),
             used_ids: Vec::new(),

@@ -1,26 +1,29 @@
 //! How a connection plays many scenarios quickly: it waits for no silence twice, and lets its transcript go.
 //!
-//! Haste changes how long we wait and never what we send. What it shows is played again without it.
+//! It also takes a result for proof of health, and saves the check. What haste shows is played again without it.
 
 use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use mcpassay_spec::Role;
 use mcpassay_spec::conversation::{Call, Conversation, Form};
 use mcpassay_spec::transcript::{Event, What};
 use mcpassay_spec::wire::ORDINARY_IDS;
+use mcpassay_spec::{Role, Transport};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Connection, Stop};
+use crate::scenario::Step;
 use crate::transport::pool::Pool;
 
 /// How long an answer may trail that of a later request.
 pub(super) const BRIEF: Duration = Duration::from_millis(20);
 /// How long a request is waited for when one like it has sat out a whole timeout.
 const CURT: Duration = Duration::from_millis(2);
+/// The stream of a probe is waited on for this share of the timeout, before a health check is sent after all.
+const STREAM_SHARE: u32 = 8;
 const MAX_SILENCES: usize = 1 << 16;
 /// At least so many of the requests that went with earlier transcripts are known again.
 const FORGOTTEN: usize = 2048;
@@ -107,6 +110,31 @@ impl Connection<'_> {
         if is_due && !self.until(BRIEF, settled).await {
             self.learn_silence(first, true);
         }
+    }
+
+    /// Whether `steps`, just played in haste, ended in a health check or in a result that is as good as one.
+    pub(super) fn has_shown_health(&self, steps: &[Step]) -> bool {
+        let last_call = self.talk.calls.iter().rfind(|call| call.form != Form::Response);
+        let is_served = || last_call.is_some_and(|call| self.talk.reply(call).result().is_some());
+        self.is_hasty()
+            && match steps.iter().rfind(|step| !matches!(step, Step::Consent(_))) {
+                Some(Step::Healthy | Step::Probe(_) | Step::Batch(_)) => true,
+                Some(Step::Ask(_) | Step::Rounds(..) | Step::Pages(_)) => is_served(),
+                _ => false,
+            }
+    }
+
+    /// Whether the probe `call` gets a result in the response to its own POST, whose head has come.
+    ///
+    /// On a shared stream only a later answer shows that none is coming, so the health check goes with the probe.
+    pub(super) async fn is_served_in_haste(&mut self, call: usize) -> bool {
+        let Call { exchange, form, .. } = self.talk.calls[call];
+        if !self.is_hasty() || self.profile.transport != Transport::Http || form != Form::Request || self.has_idled {
+            return false;
+        }
+        let is_settled = |talk: &Conversation| Self::is_settled(talk, call, exchange, Transport::Http);
+        self.has_idled = !self.until(self.host.timeout / STREAM_SHARE, is_settled).await;
+        self.reply(call).result().is_some()
     }
 
     /// Gives the answers that are on their way the time to come.

@@ -60,8 +60,7 @@ impl Connection<'_> {
             return opened;
         }
         played?;
-        let just_checked = matches!(scenario.steps.last(), Some(Step::Healthy | Step::Probe(_) | Step::Batch(_)));
-        if scenario.start == Start::Shared && !(self.is_hasty() && just_checked) {
+        if scenario.start == Start::Shared && !self.has_shown_health(&scenario.steps) {
             self.healthy().await
         } else {
             Ok(())
@@ -287,6 +286,9 @@ impl Connection<'_> {
         let settled = |talk: &Conversation| {
             calls.clone().filter(|&call| due(talk, call)).all(|call| Self::is_settled(talk, call, exchange, transport))
         };
+        if calls.len() == 1 && self.is_served_in_haste(first).await {
+            return Ok(());
+        }
         self.healthy().await?;
         if calls.clone().any(|call| due(&self.talk, call) && self.talk.awaits_resumption(&self.talk.calls[call])) {
             self.await_reply(first).await;

@@ -19,6 +19,10 @@ impl Generator<'_, '_, '_> {
 
 /// Requests that are sent without waiting, with cancellations and stray messages among them.
 pub(super) fn crowd(generator: &mut Generator) -> Vec<Step> {
+    // Over HTTP each of them needs a connection of its own, and a crowd costs as much as a dozen other cases.
+    if !generator.over(Transport::Stdio) && !generator.choices.one_in(4) {
+        return Vec::new();
+    }
     let (mut steps, mut open) = (Vec::new(), Vec::new());
     let (count, variety) = generator.choices.pick([(3, 2), (6, 3), (12, 8), (24, 24)]);
     for index in 0..count {
