@@ -1,9 +1,11 @@
 //! The `mcpassay` command: arguments and wiring.
 
+mod arguments;
 mod commands;
 mod files;
 mod help;
 mod output;
+mod running;
 
 use std::process::ExitCode;
 

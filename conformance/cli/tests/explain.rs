@@ -45,7 +45,21 @@ fn globs_and_families_select_each_row_once() {
     assert_eq!(listed(&["ping.*"]), ["ping.answered", "ping.empty"]);
     assert_eq!(listed(&["Ping.Empty", "ping"]), ["ping.empty", "ping.answered"]);
     assert_eq!(listed(&["tasks.id"]), ["tasks.id"]);
-    assert_eq!(listed(&[]).len(), catalogue::all().count());
+}
+
+#[test]
+fn every_kind_of_report_has_its_ids_explained_and_none_is_shared() {
+    for (typed, id) in [
+        ("AT-503", "AT-503"),
+        ("at-50?", "AT-503"),
+        ("replay-resistance", "replay-resistance"),
+        ("poisoning", "poisoning.secrecy"),
+    ] {
+        assert!(explain(&[typed]).unwrap().contains(&format!("{id} (mcpassay ")), "{typed}");
+    }
+    let all = listed(&[]);
+    assert!(catalogue::all().all(|row| all.iter().any(|id| id == row.id)));
+    assert_eq!(all.iter().collect::<std::collections::BTreeSet<_>>().len(), all.len());
 }
 
 #[test]

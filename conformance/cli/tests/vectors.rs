@@ -115,6 +115,15 @@ fn an_interrupted_run_writes_its_report_and_ends_the_program() {
 }
 
 #[test]
+fn no_secret_reaches_the_report_or_the_log() {
+    let echo =
+        r#"echo "$MY_TOKEN" >&2; read -r line; echo "{\"id\":\"primitive.hmac.rfc4231-2\",\"output\":\"$MY_TOKEN\"}""#;
+    let run = run("--only primitive.hmac.rfc4231-2", Some(&format!("MY_TOKEN=opaque-7-value; {echo}")));
+    let shown = run.errors + &run.report.unwrap().to_json();
+    assert!(shown.contains("stderr: [redacted]") && !shown.contains("opaque"), "{shown}");
+}
+
+#[test]
 fn exported_files_follow_their_schema() {
     let folder = TempDir::new().unwrap();
     let export = Command::new(env!("CARGO_BIN_EXE_mcpassay")).args(["vectors", "export"]).arg(folder.path()).output();

@@ -7,7 +7,12 @@ use serde_json::{Value, json};
 
 use crate::scenario::Message;
 
-fn client_info() -> Value {
+/// The revision that is tried first: the most servers speak it, an older one answers with its own, and none is harmed.
+pub(crate) fn handshake_revision() -> Revision {
+    Revision::newest_with(Feature::Handshake)
+}
+
+pub(crate) fn client_info() -> Value {
     json!({"name": "mcpassay", "version": env!("CARGO_PKG_VERSION")})
 }
 
@@ -63,7 +68,7 @@ pub(crate) fn headers(profile: &Profile, verb: &str, session: Option<&str>, body
         "GET" => headers.set("Accept", Some(STREAM_TYPE)),
         _ => {}
     }
-    if profile.transport == Transport::Sse {
+    if profile.transport != Transport::Http {
         return headers;
     }
     headers.set(SESSION_HEADER, session);

@@ -6,6 +6,7 @@ use hyper::header::{HeaderName, HeaderValue};
 use url::{Host, Url};
 
 use crate::Error;
+use crate::config::Entry;
 
 /// Stands for a free port, in the URL and in the command.
 pub(crate) const PORT: &str = "{port}";
@@ -33,6 +34,11 @@ pub struct Target {
 }
 
 impl Program {
+    /// Whether `placeholder` is in its command or its environment.
+    pub(crate) fn names(&self, placeholder: &str) -> bool {
+        self.command.iter().chain(self.env.iter().map(|(_, value)| value)).any(|word| word.contains(placeholder))
+    }
+
     /// The same program with `placeholder` replaced, in its arguments and its environment.
     pub(crate) fn filled(&self, placeholder: &str, value: &str) -> Self {
         Self {
@@ -45,6 +51,18 @@ impl Program {
     /// The command as one would type it.
     pub(crate) fn typed(&self) -> String {
         self.command.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl From<Program> for Target {
+    fn from(program: Program) -> Self {
+        Self { program: Some(program).filter(|program| !program.command.is_empty()), ..Self::default() }
+    }
+}
+
+impl From<Entry> for Target {
+    fn from(Entry { command, env, cwd, url, headers, .. }: Entry) -> Self {
+        Self { url, headers, ..Program { command, env, cwd }.into() }
     }
 }
 

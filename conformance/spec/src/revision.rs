@@ -5,16 +5,36 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// A dated revision of the protocol, oldest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "&str", try_from = "String")]
-#[allow(missing_docs)]
-pub enum Revision {
-    V2024_11_05,
-    V2025_03_26,
-    V2025_06_18,
-    V2025_11_25,
-    V2026_07_28,
+macro_rules! revisions {
+    ($($variant:ident = $name:literal,)+) => {
+        /// A dated revision of the protocol, oldest first.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(into = "&str", try_from = "String")]
+        pub enum Revision {
+            $(#[doc = $name] $variant,)+
+        }
+
+        impl Revision {
+            /// Every revision, oldest first.
+            pub const ALL: [Self; [$($name),+].len()] = [$(Self::$variant),+];
+
+            /// The version string on the wire.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)+
+                }
+            }
+        }
+    };
+}
+
+// A new revision has all that the one before it has, until `Revision::has`, the catalogue or the shapes say otherwise.
+revisions! {
+    V2024_11_05 = "2024-11-05",
+    V2025_03_26 = "2025-03-26",
+    V2025_06_18 = "2025-06-18",
+    V2025_11_25 = "2025-11-25",
+    V2026_07_28 = "2026-07-28",
 }
 
 /// A side of the protocol.
@@ -49,6 +69,8 @@ pub enum Feature {
     Stateless,
     /// JSON-RPC batches.
     Batches,
+    /// The Streamable HTTP transport.
+    StreamableHttp,
     /// The `completions` capability.
     CompletionsCapability,
     /// The `MCP-Protocol-Version` header.
@@ -61,22 +83,14 @@ pub enum Feature {
     CapabilityDetails,
     /// A schema without `$schema` is JSON Schema 2020-12.
     DefaultDialect,
+    /// A stream may begin with an event that has an id and no data.
+    PrimedStreams,
 }
 
 impl Revision {
-    /// Every revision, oldest first.
-    pub const ALL: [Self; 5] =
-        [Self::V2024_11_05, Self::V2025_03_26, Self::V2025_06_18, Self::V2025_11_25, Self::V2026_07_28];
-
-    /// The version string on the wire.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::V2024_11_05 => "2024-11-05",
-            Self::V2025_03_26 => "2025-03-26",
-            Self::V2025_06_18 => "2025-06-18",
-            Self::V2025_11_25 => "2025-11-25",
-            Self::V2026_07_28 => "2026-07-28",
-        }
+    /// The newest revision that has `feature`.
+    pub fn newest_with(feature: Feature) -> Self {
+        Self::ALL.into_iter().rfind(|revision| revision.has(feature)).expect("some revision has each feature")
     }
 
     /// Whether this revision has `feature`.
@@ -85,9 +99,9 @@ impl Revision {
             Feature::Handshake => self <= Self::V2025_11_25,
             Feature::Stateless => self >= Self::V2026_07_28,
             Feature::Batches => self == Self::V2025_03_26,
-            Feature::CompletionsCapability => self >= Self::V2025_03_26,
+            Feature::StreamableHttp | Feature::CompletionsCapability => self >= Self::V2025_03_26,
             Feature::VersionHeader | Feature::StructuredContent | Feature::Elicitation => self >= Self::V2025_06_18,
-            Feature::CapabilityDetails | Feature::DefaultDialect => self >= Self::V2025_11_25,
+            Feature::CapabilityDetails | Feature::DefaultDialect | Feature::PrimedStreams => self >= Self::V2025_11_25,
         }
     }
 }
@@ -142,7 +156,43 @@ impl Role {
     }
 }
 
+// Other code asks these, or names the one transport that it is for. It never takes "not stdio" to mean HTTP.
 impl Transport {
+    /// Every transport.
+    pub const ALL: [Self; 3] = [Self::Stdio, Self::Http, Self::Sse];
+
+    /// Whether messages travel in HTTP requests and responses.
+    pub fn is_http(self) -> bool {
+        match self {
+            Self::Stdio => false,
+            Self::Http | Self::Sse => true,
+        }
+    }
+
+    /// Whether the server's messages all come on one stream, which lasts as long as the connection.
+    pub fn has_one_stream(self) -> bool {
+        match self {
+            Self::Http => false,
+            Self::Stdio | Self::Sse => true,
+        }
+    }
+
+    /// Whether one server process takes every connection, so that one client can harm another.
+    pub fn shares_server(self) -> bool {
+        match self {
+            Self::Stdio => false,
+            Self::Http | Self::Sse => true,
+        }
+    }
+
+    /// Whether `revision` can be spoken over it.
+    pub fn carries(self, revision: Revision) -> bool {
+        match self {
+            Self::Stdio | Self::Http => true,
+            Self::Sse => revision.has(Feature::Handshake),
+        }
+    }
+
     /// The name used on the command line and in reports.
     pub fn name(self) -> &'static str {
         match self {

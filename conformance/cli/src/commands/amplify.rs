@@ -9,9 +9,9 @@ use clap::{Args, ValueEnum, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
 use mcpassay_amplify::{Condition, Defence, KEY_VARIABLE, Llm, Options, SCENARIOS, Servers};
 
-use super::certify::until_signal;
 use crate::files;
 use crate::output::{self, Output};
+use crate::running::until_signal;
 
 #[derive(Args)]
 #[command(after_help = "Examples:

@@ -2,14 +2,15 @@
 
 mod coverage;
 mod row;
+mod rule;
 
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use globset::Glob;
-use mcpassay_spec::catalogue::{self, Requirement};
+use globset::GlobBuilder;
 
+use self::rule::Rule;
 use crate::output;
 
 const MAX_SUGGESTIONS: usize = 5;
@@ -22,7 +23,7 @@ const MIN_LIKENESS: f64 = 0.65;
   mcpassay explain http.session
   mcpassay explain --list '*cancel*'")]
 pub struct Explain {
-    /// A requirement's id, its first parts, or a glob
+    /// An id from any report, its first parts, or a glob
     #[arg(value_name = "ID", required_unless_present_any = ["list", "coverage"])]
     patterns: Vec<String>,
     /// Print one line for each requirement; with no ID, for all of them
@@ -35,26 +36,19 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<ExitCode> {
-        let of_tools = |id: &String| mcpassay_tools::rules::ALL.iter().find(|rule| rule.id == id);
-        if let Some(rules @ [_, ..]) = self.patterns.iter().map(of_tools).collect::<Option<Vec<_>>>().as_deref() {
-            for rule in rules {
-                output::print(&format!("{} (mcpassay tools)\n  {}\n  {}\n", rule.id, rule.text, rule.advice));
-            }
-            return Ok(ExitCode::SUCCESS);
-        }
         output::print(&match (self.coverage, self.list) {
             (true, _) => coverage::page(),
-            (_, true) => row::list(&self.rows()?),
-            _ => self.rows()?.into_iter().map(row::describe).collect::<Vec<_>>().join("\n"),
+            (_, true) => rule::list(&self.rows()?),
+            _ => self.rows()?.iter().map(Rule::describe).collect::<Vec<_>>().join("\n"),
         });
         Ok(ExitCode::SUCCESS)
     }
 
-    fn rows(&self) -> Result<Vec<&'static Requirement>> {
+    fn rows(&self) -> Result<Vec<Rule>> {
         if self.patterns.is_empty() {
-            return Ok(catalogue::all().collect());
+            return Ok(Rule::all().collect());
         }
-        let mut rows: Vec<&Requirement> = Vec::new();
+        let mut rows: Vec<Rule> = Vec::new();
         for pattern in &self.patterns {
             for row in matching(&pattern.trim().to_ascii_lowercase())? {
                 if rows.iter().all(|known| known.id != row.id) {
@@ -66,13 +60,14 @@ impl Explain {
     }
 }
 
-fn matching(pattern: &str) -> Result<Vec<&'static Requirement>> {
-    if let Some(row) = catalogue::find(pattern) {
+fn matching(pattern: &str) -> Result<Vec<Rule>> {
+    if let Some(row) = Rule::all().find(|rule| rule.id.eq_ignore_ascii_case(pattern)) {
         return Ok(vec![row]);
     }
-    let glob = Glob::new(pattern).context("not an id or a glob")?.compile_matcher();
+    let glob =
+        GlobBuilder::new(pattern).case_insensitive(true).build().context("not an id or a glob")?.compile_matcher();
     let family = format!("{}.", pattern.trim_end_matches('.'));
-    let rows: Vec<_> = catalogue::all().filter(|row| glob.is_match(row.id) || row.id.starts_with(&family)).collect();
+    let rows: Vec<_> = Rule::all().filter(|row| glob.is_match(&row.id) || row.id.starts_with(&family)).collect();
     if rows.is_empty() {
         match suggestions(pattern).as_slice() {
             [] => bail!("no requirement matches {pattern:?}; `mcpassay explain --list` shows them all"),
@@ -83,13 +78,15 @@ fn matching(pattern: &str) -> Result<Vec<&'static Requirement>> {
 }
 
 /// The ids that are spelled most like `typed`, or that contain it.
-fn suggestions(typed: &str) -> Vec<&'static str> {
+fn suggestions(typed: &str) -> Vec<String> {
     let likeness = |id: &str| match typed.len() > 2 && id.contains(typed) {
         true => 1.0,
         false => strsim::normalized_damerau_levenshtein(typed, id),
     };
-    let mut ids: Vec<_> =
-        catalogue::all().map(|row| (likeness(row.id), row.id)).filter(|&(score, _)| score >= MIN_LIKENESS).collect();
+    let mut ids: Vec<_> = Rule::all()
+        .map(|row| (likeness(&row.id.to_ascii_lowercase()), row.id))
+        .filter(|&(score, _)| score >= MIN_LIKENESS)
+        .collect();
     ids.sort_by(|a, b| b.0.total_cmp(&a.0));
     ids.into_iter().take(MAX_SUGGESTIONS).map(|(_, id)| id).collect()
 }

@@ -11,16 +11,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use mcpassay_harness::certify;
 use mcpassay_harness::fuzz::{self, Corpus, Options, Progress, Run};
 use mcpassay_harness::replay::Setup;
 use mcpassay_harness::replay::certify::fuzz as attested;
 use mcpassay_spec::Revision;
 
-use super::certify::{Safety, ServerTarget, Stop, duration, until_signal};
 use super::replay::no_peers;
+use crate::arguments::{Safety, ServerTarget, apply_timeout, duration};
 use crate::files;
 use crate::output::{Output, Sharding};
+use crate::running::{Stop, until_signal};
 
 #[derive(Subcommand)]
 pub enum Fuzz {
@@ -103,7 +103,7 @@ impl Fuzz {
 
 impl Server {
     fn run(self) -> Result<ExitCode> {
-        let mut options = self.search.options(certify::Options::default(), &self.output)?;
+        let mut options = self.search.options(&self.output)?;
         self.safety.apply(&mut options.certify)?;
         options.certify.command_line.extend(self.target.words());
         let target = self.target.resolve()?;
@@ -117,18 +117,14 @@ impl Server {
 }
 
 impl SearchArgs {
-    /// The options of a search. `certify` gets these flags, and its `command_line` those that a replay needs.
-    fn options(&self, certify: certify::Options, output: &Output) -> Result<Options> {
+    /// The options of a search. Their `command_line` has the flags that a replay needs.
+    fn options(&self, output: &Output) -> Result<Options> {
         let mut options = Options::default();
-        options.certify = certify;
         options.certify.revisions.clone_from(&self.revision);
         options.certify.only.clone_from(&self.only);
         options.certify.jobs = self.jobs.map(usize::from);
         options.certify.shard = self.sharding.shard;
-        if let Some(timeout) = self.timeout {
-            options.certify.timeout = timeout;
-            options.certify.command_line.splice(..0, ["--timeout".into(), timeout.as_secs_f64().to_string()]);
-        }
+        apply_timeout(self.timeout, &mut options.certify);
         anyhow::ensure!(self.seed.is_some() || self.sharding.shard.is_none(), "give every shard the same --seed");
         anyhow::ensure!(self.out.is_dir() || !self.out.exists(), "--out: {} is not a folder", self.out.display());
         options.seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);

@@ -7,15 +7,16 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use mcpassay_attest::{Profile, Root};
+use mcpassay_harness::Target;
 use mcpassay_harness::replay::{self, Scenario, Setup};
-use mcpassay_harness::{Program, Target};
 use mcpassay_model::{BUILT_IN, Breach, Budget, Choice, Design, Set};
 use mcpassay_reports::text::printable;
 use mcpassay_reports::{Report, Verdict};
 
-use super::certify::{ServerTarget, duration, watched};
+use crate::arguments::{ServerTarget, allowed_tools, duration, program};
 use crate::files;
 use crate::output::{self, Output};
+use crate::running::{self, watched};
 
 #[derive(Args)]
 #[command(after_help = "With no program named, the built-in peers of the profile are attacked.
@@ -61,9 +62,14 @@ impl Replay {
     pub fn run(self) -> Result<ExitCode> {
         let mut setup = self.named_peers()?;
         if let Some(findings) = super::fuzz::replay::load(&self.scenarios)? {
+            if setup.client.is_some() || self.attest.is_some() {
+                bail!(
+                    "a finding of the fuzzer says what it is played on: give the command after --, with no --client or --attest"
+                );
+            }
             let mut options = mcpassay_harness::certify::Options::default();
             if let Some(tools) = &self.tools {
-                options.tools = tools.parse().map_err(|why| anyhow::anyhow!("--tools: {why}"))?;
+                options.tools = allowed_tools(tools)?;
             }
             options.timeout = self.timeout.unwrap_or(options.timeout);
             options.allow_remote = self.allow_remote;
@@ -73,7 +79,7 @@ impl Replay {
             setup = built_in_peers(self.attest)?;
         }
         if let Some(tools) = &self.tools {
-            setup.tools = tools.parse().map_err(|why| anyhow::anyhow!("--tools: {why}"))?;
+            setup.tools = allowed_tools(tools)?;
         }
         setup.timeout = self.timeout.unwrap_or(setup.timeout);
         let scenarios = self.scenarios.iter().map(|name| load(name)).collect::<Result<Vec<_>>>()?.concat();
@@ -109,23 +115,15 @@ pub(super) fn roots(file: Option<&Path>) -> Result<Vec<Root>> {
     Ok(file.map(mcpassay_attest::files::read_roots).transpose()?.unwrap_or_default())
 }
 
-fn program(command: Vec<String>) -> Program {
-    Program { command, ..Program::default() }
-}
-
-fn ourselves() -> Result<String> {
-    Ok(std::env::current_exe().context("cannot find our own executable")?.display().to_string())
-}
-
 pub(super) fn no_peers(profile: Option<Profile>) -> Result<Setup> {
-    let mut setup = Setup::new(vec![ourselves()?, "certify".into(), "relay".into()]);
+    let mut setup = Setup::new(running::relay()?);
     setup.profile = profile;
     Ok(setup)
 }
 
 /// The reference client and server, or under a profile the two proxies, with the reference server behind them.
 pub(super) fn built_in_peers(profile: Option<Profile>) -> Result<Setup> {
-    let ourselves = ourselves()?;
+    let ourselves = running::ourselves(&[])?.concat();
     let command = |line: &str| {
         Some(program(line.split(' ').map(|word| if word == "mcpassay" { &ourselves } else { word }.into()).collect()))
     };

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, bail};
-use clap::Args;
+use clap::{ArgMatches, Args, Id};
 use mcpassay_reports::{Report, badge, html, junit, markdown, sarif};
 
 use crate::files;
@@ -56,6 +56,23 @@ impl Formats {
                 bail!("{flag} and {other} both name {}", path.display());
             }
             taken.push((flag, path));
+        }
+        Ok(())
+    }
+
+    /// Refuses a format over any file that another of the command's arguments names: a design, a key, a server's script.
+    pub fn spare_inputs(&self, matches: &ArgMatches) -> Result<()> {
+        // Groups of arguments are named for their structs. `report` may rewrite what it reads, and sees to that itself.
+        let is_input = |id: &&str| !id.starts_with(char::is_uppercase) && !["reports", "shards"].contains(id);
+        for (flag, path, _) in self.chosen() {
+            let others = matches.ids().map(Id::as_str).filter(is_input).filter(|id| *id != &flag[2..]);
+            for id in others {
+                let is_path = matches.try_get_many::<PathBuf>(id).is_ok();
+                let mut values = matches.get_raw(id).into_iter().flatten().map(Path::new);
+                if values.any(|other| (is_path || other.is_file()) && files::are_one(path, other)) {
+                    bail!("{flag} would replace {}, which the command uses for something else", path.display());
+                }
+            }
         }
         Ok(())
     }

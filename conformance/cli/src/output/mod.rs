@@ -162,6 +162,7 @@ impl FromArgMatches for Output {
         let refusal =
             |error: anyhow::Error| clap::Error::raw(clap::error::ErrorKind::Io, printable(&format!("{error:#}")));
         flags.formats.check(flags.baseline.as_deref(), &[]).map_err(refusal)?;
+        flags.formats.spare_inputs(matches).map_err(refusal)?;
         Ok(Self { verbose: flags.verbose, baseline: flags.baseline().map_err(refusal)?, flags })
     }
 

@@ -74,5 +74,6 @@ fn a_run_by_hand_reports_when_it_is_interrupted() {
         let report = Report::from_json(&std::fs::read_to_string(json.path()).unwrap()).unwrap();
         assert_eq!(Vec::from_iter(having(&report, &[Verdict::Fail])), ["client.initialize.confirmed"]);
         assert!(having(&report, &[Verdict::Pass]).contains("client.response.sent"));
+        assert_eq!(report.cut_short.unwrap(), "the run was interrupted");
     }
 }

@@ -119,6 +119,22 @@ fn a_server_that_fails_at_a_repeated_call_has_not_refused_it() {
 }
 
 #[test]
+fn a_scenario_calls_only_the_tools_that_are_allowed() {
+    let name = "mcp/repeated-at-server";
+    let writing = |steps: &mut [Value]| steps[7]["message"]["params"]["name"] = "write_mark".into();
+    let editing = |steps: &mut [Value]| {
+        steps[8] = json!({"do": "edit", "name": "m5", "copy": "m4", "set": {"/params/name": "write_mark"}});
+        steps[9]["message"] = "m5".into();
+    };
+    let server = " -- mcpassay reference server";
+    assert_eq!([changed(name, server, writing), changed(name, server, editing)], [Inconclusive; 2]);
+    let echoing =
+        |steps: &mut [Value]| steps[7]["message"]["params"] = json!({"name": "echo", "arguments": {"text": "a"}});
+    assert_eq!(changed(name, server, echoing), Fail);
+    assert_eq!(changed(name, &format!(" --tools add{server}"), echoing), Inconclusive);
+}
+
+#[test]
 fn an_attack_on_an_end_that_the_harness_plays_has_not_succeeded() {
     let played = |steps: &mut [Value]| {
         steps.iter_mut().filter(|step| step["do"] == "listen").for_each(|step| step["honest"] = false.into());

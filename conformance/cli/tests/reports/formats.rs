@@ -86,6 +86,16 @@ fn no_file_is_lost_to_a_wrong_path() {
     desk.says("model check mcp --json a --html ./a", 2, "--html and --json both name");
     desk.says("model check mcp --html .", 2, "that is a folder");
     desk.write("file", "");
+    for line in [
+        "model check file --json ./file",
+        "tools scan --file file --sarif file",
+        "tools pin --key file --json file -- true",
+        "tools pin --json mcpassay-tools.lock -- true",
+        "fuzz server --corpus new --json new -- true",
+        "certify server --html file -- sh file",
+    ] {
+        desk.says(line, 2, "would replace");
+    }
     desk.says("model check mcp --json file/a --html a.html", 2, "cannot write file/a");
     assert!(desk.path("a.html").exists());
     desk.run("model check mcp --json a", 1);

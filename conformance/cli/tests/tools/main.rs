@@ -1,5 +1,7 @@
 //! `mcpassay tools`, on saved lists and live servers.
 
+mod revisions;
+
 use std::fs;
 use std::process::Command;
 

@@ -2,9 +2,12 @@
 
 pub mod client;
 pub(crate) mod excerpt;
+pub(crate) mod filter;
 pub mod host;
+mod jobs;
 pub(crate) mod options;
 mod queue;
+pub(crate) mod ruling;
 mod schedule;
 pub(crate) mod survey;
 pub(crate) mod tally;
@@ -46,8 +49,9 @@ pub async fn server(
     let run = async {
         let host = Host::start(target.clone(), options.timeout).await?;
         let played = async {
-            let offers = survey::survey(&host, options, &tally).await?;
-            schedule::play_all(&host, &offers, options, &filter, &tally, progress).await
+            let survey = survey::survey(&host, options).await?;
+            survey.enter(&mut tally.borrow_mut(), options);
+            schedule::play_all(&host, &survey.offers(), options, &filter, &tally, progress).await
         };
         let played = played.await;
         host.stop().await;

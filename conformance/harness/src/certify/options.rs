@@ -3,14 +3,14 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use globset::{Glob, GlobSet, GlobSetBuilder};
 use mcpassay_reports::Shard;
 use mcpassay_spec::shapes::Shapes;
 use mcpassay_spec::{Revision, Role, catalogue};
 use serde_json::Value;
 
+use super::filter::Filter;
+use super::survey::Offer;
 use crate::Error;
-use crate::scenario::Scenario;
 
 /// The settings of a run.
 #[non_exhaustive]
@@ -88,6 +88,16 @@ impl Tools {
         Some(format!("--tools {}", if names.is_empty() { "none".into() } else { names.join(",") }))
     }
 
+    /// Refuses a name that matches none of the tools in `offers`.
+    pub(crate) fn check(&self, offers: &[Offer]) -> Result<(), Error> {
+        let (Self::Named(names), [_, ..]) = (self, offers) else { return Ok(()) };
+        let listed = || offers.iter().flat_map(|offer| &offer.profile.tools).filter_map(|tool| tool["name"].as_str());
+        match names.iter().find(|name| !listed().any(|listed| matches_name(name, listed))) {
+            Some(name) => Err(Error::new(format!("--tools {name}: the server lists no such tool"))),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn allow(&self, tool: &Value) -> bool {
         let Some(name) = tool["name"].as_str() else { return false };
         match self {
@@ -102,29 +112,20 @@ pub(crate) fn matches_name(pattern: &str, name: &str) -> bool {
     pattern == name || pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start))
 }
 
-/// The requirements that a run reports.
-pub(crate) struct Filter(Option<GlobSet>);
-
-pub(super) fn glob_set(globs: &[String]) -> Result<GlobSet, globset::Error> {
-    let mut set = GlobSetBuilder::new();
-    for glob in globs {
-        set.add(Glob::new(glob)?);
-    }
-    set.build()
-}
-
 impl Options {
     pub(crate) fn filter(&self, role: Role) -> Result<Filter, Error> {
-        let compiled = |globs: &[String]| glob_set(globs).map_err(|error| Error::new(format!("--only: {error}")));
-        for glob in &self.only {
-            let set = compiled(std::slice::from_ref(glob))?;
-            if !catalogue::checked().any(|row| row.role == role && set.is_match(row.id)) {
-                return Err(Error::new(format!(
-                    "--only {glob} matches no checked requirement: see `mcpassay explain '*'`"
-                )));
-            }
-        }
-        Ok(Filter(if self.only.is_empty() { None } else { Some(compiled(&self.only)?) }))
+        let ids = catalogue::checked().filter(|row| row.role == role).map(|row| row.id);
+        Filter::new(&self.only, ids, "checked requirement: see `mcpassay explain --list`")
+    }
+
+    /// The choices that make a run less than a full one, as a report lists them.
+    pub fn filters(&self) -> Vec<String> {
+        let mut filters: Vec<_> = self.revisions.iter().map(|revision| format!("--revision {revision}")).collect();
+        filters.extend(self.only.iter().map(|glob| format!("--only {glob}")));
+        filters.extend(self.scenario.iter().map(|name| format!("--scenario {name}")));
+        filters.extend(self.tools.filter());
+        filters.extend(matches!(self.shapes, Shapes::Draft(_)).then(|| "--schema".into()));
+        filters
     }
 
     /// Whether a scenario is this shard's to play.
@@ -132,31 +133,7 @@ impl Options {
         self.shard.is_none_or(|shard| shard.takes_name(&format!("{scenario} {revision}")))
     }
 
-    pub(super) fn tests(&self, revision: Revision) -> bool {
+    pub(crate) fn tests(&self, revision: Revision) -> bool {
         self.revisions.is_empty() || self.revisions.contains(&revision)
-    }
-}
-
-impl Filter {
-    pub fn reports(&self, id: &str) -> bool {
-        self.0.as_ref().is_none_or(|set| set.is_match(id))
-    }
-
-    /// Drops the scenarios that no reported requirement needs.
-    pub fn narrow(&self, revision: Revision, scenarios: &mut Vec<Scenario>) {
-        if self.0.is_none() {
-            return;
-        }
-        let wanted: Vec<&str> = catalogue::checked()
-            .filter(|row| row.role == Role::Server && self.reports(row.id) && row.exists_in(revision))
-            .map(|row| row.id)
-            .collect();
-        let aims: Vec<GlobSet> =
-            scenarios.iter().map(|scenario| glob_set(&scenario.aims).unwrap_or_default()).collect();
-        if wanted.iter().all(|id| aims.iter().any(|aims| aims.is_match(id))) {
-            let mut needed = aims.iter().map(|aims| wanted.iter().any(|id| aims.is_match(id)));
-            // The first phase also decides how the others can be run.
-            scenarios.retain(|scenario| needed.next() == Some(true) || scenario.phase == crate::scenario::Phase::First);
-        }
     }
 }

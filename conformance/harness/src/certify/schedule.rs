@@ -9,37 +9,26 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
-use mcpassay_spec::{Profile, Revision, Transport};
+use mcpassay_spec::{Profile, Revision};
 use serde_json::Value;
 
-use super::options::{Filter, Tools, matches_name};
+use super::filter::Filter;
+use super::jobs::{self, Job};
 use super::queue::Queue;
 use super::survey::Offer;
 use super::tally::Tally;
 use super::{Options, Progress};
 use crate::Error;
-use crate::checks::{self, Plan};
 use crate::runner::{Connection, Ending, Host, Stop};
 use crate::scenario::{Phase, Scenario, Start};
 
 const STDIO_JOBS: usize = 4;
 const HTTP_JOBS: usize = 12;
-/// The most tools that are called under one revision.
-const MAX_TOOLS: usize = 200;
 /// After this many timeouts and overflows under one revision, or in all, the rest is skipped.
 const REVISION_STRIKES: usize = 8;
 const RUN_STRIKES: usize = 24;
 /// How often a scenario is played, on a machine that is too busy for its timing.
 const TRIES: usize = 5;
-
-struct Job<'a> {
-    /// Its place in the run, which settles whose evidence is shown.
-    order: usize,
-    offer: &'a Offer,
-    scenario: Scenario,
-    /// How often it has been too late.
-    late_tries: usize,
-}
 
 struct Schedule<'a, 't> {
     host: &'a Host,
@@ -73,7 +62,7 @@ pub(super) async fn play_all(
     tally: &RefCell<Tally<'_>>,
     progress: &dyn Fn(Progress),
 ) -> Result<(), Error> {
-    let mut jobs = jobs(host, offers, options, filter)?;
+    let mut jobs = jobs::plan(host, offers, options, filter)?;
     // Every shard needs the first phase, which decides how the others can be run.
     jobs.retain(|job| {
         job.scenario.phase == Phase::First || options.is_dealt(job.offer.profile.revision, &job.scenario.name)
@@ -95,7 +84,7 @@ pub(super) async fn play_all(
         strikes: RefCell::default(),
         slow_tools: RefCell::default(),
     };
-    let width = options.jobs.unwrap_or(if host.transport.get() == Transport::Stdio { STDIO_JOBS } else { HTTP_JOBS });
+    let width = options.jobs.unwrap_or(if host.shares_server() { HTTP_JOBS } else { STDIO_JOBS });
     for phase in [Phase::First, Phase::Together, Phase::Last] {
         let count = jobs.iter().take_while(|job| job.scenario.phase == phase).count();
         jobs.drain(..count).for_each(|job| schedule.enqueue(job));
@@ -109,42 +98,6 @@ pub(super) async fn play_all(
     Ok(())
 }
 
-fn jobs<'a>(host: &Host, offers: &'a [Offer], options: &Options, filter: &Filter) -> Result<Vec<Job<'a>>, Error> {
-    let listed = || offers.iter().flat_map(|offer| &offer.profile.tools).filter_map(|tool| tool["name"].as_str());
-    if let Tools::Named(names) = &options.tools
-        && let Some(name) =
-            names.iter().find(|name| !offers.is_empty() && !listed().any(|listed| matches_name(name, listed)))
-    {
-        return Err(Error::new(format!("--tools {name}: the server lists no such tool")));
-    }
-    let mut jobs = Vec::new();
-    for offer in offers {
-        let tools = offer.profile.tools.iter().filter(|tool| options.tools.allow(tool)).take(MAX_TOOLS).collect();
-        let plan = Plan {
-            profile: &offer.profile,
-            tools,
-            resources: &offer.resources,
-            templates: &offer.templates,
-            scratch: host.scratch(),
-            timeout: host.timeout,
-        };
-        let mut scenarios = checks::scenarios(&plan);
-        match &options.scenario {
-            Some(name) => scenarios.retain(|scenario| scenario.name == *name),
-            None => filter.narrow(offer.profile.revision, &mut scenarios),
-        }
-        for scenario in scenarios {
-            jobs.push(Job { order: jobs.len() + 1, offer, scenario, late_tries: 0 });
-        }
-    }
-    match &options.scenario {
-        Some(name) if jobs.is_empty() && !["opening", "lists"].contains(&name.as_str()) => {
-            Err(Error::new(format!("--scenario {name}: no scenario of that name applies to this server")))
-        }
-        _ => Ok(jobs),
-    }
-}
-
 /// A connection that is kept for the next scenario, and the place of the first that it played.
 type Kept<'a> = Option<(Connection<'a>, usize)>;
 
@@ -152,7 +105,7 @@ impl<'a> Schedule<'a, '_> {
     fn enqueue(&self, job: Job<'a>) {
         let (profile, scenario) = (&job.offer.profile, &job.scenario);
         // Over HTTP a session is cheap, and what counts is that the waits overlap.
-        let shares = scenario.start != Start::Cold && self.host.url().is_none();
+        let shares = scenario.start != Start::Cold && !self.host.shares_server();
         let kind = shares.then(|| (profile.revision, (!profile.stateless()).then(|| scenario.capabilities.clone())));
         self.queue.borrow_mut().push(kind, job);
     }
@@ -255,7 +208,7 @@ impl<'a> Schedule<'a, '_> {
     }
 
     async fn play_in_company(&self, job: Job<'a>, kept: &mut Kept<'a>) -> Result<(), Error> {
-        let owns_server = self.host.transport.get() == Transport::Stdio;
+        let owns_server = !self.host.shares_server();
         let (connection, order, played) = self.play(&job, kept).await?;
         let troubled = if owns_server {
             connection.talk.received.is_empty() && played.is_err()
@@ -282,7 +235,7 @@ impl<'a> Schedule<'a, '_> {
         if self.lost.get() {
             return Ok(true);
         }
-        let shares_server = self.host.url().is_some();
+        let shares_server = self.host.shares_server();
         for attempt in 0.. {
             let (connection, order, played) = self.play(job, kept).await?;
             let never_began = !connection.was_healthy()
@@ -378,7 +331,7 @@ impl<'a> Schedule<'a, '_> {
         }
         let steps = scenario.slower.clone().unwrap_or_else(|| scenario.steps.clone());
         let again = Job { scenario: Scenario { steps, slower: None, ..scenario.clone() }, late_tries, ..*job };
-        if self.host.url().is_some() { self.late.borrow_mut().push(again) } else { self.enqueue(again) }
+        if self.host.shares_server() { self.late.borrow_mut().push(again) } else { self.enqueue(again) }
     }
 
     async fn retire(&self, used: Kept<'a>) {

@@ -8,16 +8,15 @@ use mcpassay_reports::{Outcome, Report, Subject, Verdict, WireLine};
 use mcpassay_spec::catalogue::{self, Level, Requirement};
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::monitors::{self, Finding, Findings};
-use mcpassay_spec::shapes::Shapes;
 use mcpassay_spec::wire::{META_CLIENT, META_SERVER};
 use mcpassay_spec::{Profile, Revision, Role};
 use serde_json::Value;
 
 use super::excerpt::excerpt;
-use super::options::{Filter, Options, glob_set};
+use super::filter::{Filter, glob_set};
+use super::{Options, ruling};
 use crate::Target;
 use crate::secrets::Secrets;
-use crate::target::quoted;
 
 const TOO_LATE: &str =
     "A slow call was over before we could act on it: the server does one thing at a time, or the machine is too busy.";
@@ -168,13 +167,8 @@ impl<'a> Tally<'a> {
                 .filter(|row| row.role == self.role && row.exists_in(revision) && self.filter.reports(row.id));
             report.results.extend(rows.map(|row| self.outcome(row, revision)));
         }
-        let options = self.options;
-        report.filters.extend(options.revisions.iter().map(|revision| format!("--revision {revision}")));
-        report.filters.extend(options.only.iter().map(|glob| format!("--only {glob}")));
-        report.filters.extend(options.scenario.iter().map(|name| format!("--scenario {name}")));
-        report.filters.extend(options.tools.filter());
-        report.filters.extend(matches!(options.shapes, Shapes::Draft(_)).then(|| "--schema".into()));
-        report.shard = options.shard;
+        report.filters = self.options.filters();
+        report.shard = self.options.shard;
         report.cut_short = self.cut_short;
         report.subjects.push(self.subject);
         report
@@ -185,13 +179,11 @@ impl<'a> Tally<'a> {
         let exhibit = sheet.and_then(|sheet| sheet.exhibits.get(row.id));
         let unfinished = sheet.is_some_and(|sheet| sheet.unfinished.contains(row.id));
         let (verdict, why) = match (sheet, exhibit.map(|exhibit| exhibit.finding)) {
-            (_, Some(Finding::Broke)) if row.level(revision) == Level::Must => (Verdict::Fail, String::new()),
-            (_, Some(Finding::Broke | Finding::Doubt)) => (Verdict::Warn, String::new()),
             (_, Some(Finding::Held)) if unfinished => (Verdict::Inconclusive, String::new()),
-            (_, Some(Finding::Held)) => (Verdict::Pass, String::new()),
             (_, Some(Finding::Moot)) => {
                 (Verdict::NotApplicable, format!("a choice that the {peer} is free to make leaves nothing to check"))
             }
+            (_, Some(finding)) => (ruling::verdict(finding, row.level(revision)), String::new()),
             (None, _) if self.sheets.is_empty() => (Verdict::Inconclusive, String::new()),
             (None, _) => (Verdict::NotApplicable, format!("the {peer} does not speak {revision}")),
             (Some(sheet), _) if !row.transports.contains(&sheet.profile.transport) => {
@@ -204,16 +196,14 @@ impl<'a> Tally<'a> {
                 }
             }
         };
-        let mut outcome = Outcome::new(row.id, &self.subject.name, verdict);
-        outcome.revision = revision.name().into();
-        outcome.level = row.level(revision).name().into();
-        outcome.rule = row.text.into();
-        outcome.link = row.link(revision);
+        let mut outcome = ruling::outcome(row, revision, &self.subject.name, verdict);
         outcome.observed = why;
         outcome.withheld = unfinished && verdict > Verdict::Warn;
         outcome.moot = exhibit.is_some_and(|exhibit| exhibit.finding == Finding::Moot);
         match (verdict, exhibit) {
-            (Verdict::Fail | Verdict::Warn, Some(exhibit)) => self.show(&mut outcome, row, exhibit),
+            (Verdict::Fail | Verdict::Warn, Some(exhibit)) => {
+                self.show(&mut outcome, row, row.level(revision), exhibit)
+            }
             (Verdict::Pass, Some(exhibit)) => {
                 let line = |line: &WireLine| WireLine { sent: line.sent, text: shortened(&line.text, PASS_WIDTH) };
                 outcome.wire = exhibit.wire.iter().take(PASS_LINES).map(line).collect();
@@ -231,22 +221,13 @@ impl<'a> Tally<'a> {
         outcome
     }
 
-    fn show(&self, outcome: &mut Outcome, row: &Requirement, exhibit: &Exhibit) {
-        let doubt = if exhibit.finding == Finding::Doubt && outcome.level == Level::Must.name() {
-            " (which may have an innocent cause)"
-        } else {
-            ""
-        };
+    fn show(&self, outcome: &mut Outcome, row: &Requirement, level: Level, exhibit: &Exhibit) {
         outcome.expected.clone_from(&exhibit.expected);
-        outcome.observed = format!("{}{doubt}", exhibit.observed);
+        outcome.observed = exhibit.observed.clone() + ruling::caveat(exhibit.finding, level);
         outcome.wire.clone_from(&exhibit.wire);
         outcome.advice = row.mend.into();
-        let scenario = exhibit.scenario.iter().flat_map(|name| ["--scenario", name]);
-        let words = ["mcpassay", "certify", self.role.name(), "--revision", &outcome.revision, "--only", row.id]
-            .into_iter()
-            .chain(scenario);
-        let words = words.chain(self.options.command_line.iter().map(String::as_str));
-        outcome.reproduce = words.map(|word| quoted(&self.secrets.hide(word))).collect::<Vec<_>>().join(" ");
+        outcome.reproduce =
+            ruling::reproduce(self.role.name(), outcome, exhibit.scenario.as_deref(), self.options, self.secrets);
     }
 }
 

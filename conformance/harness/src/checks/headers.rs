@@ -19,7 +19,7 @@ fn get(name: &str, value: &str) -> Step {
 }
 
 pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
-    if plan.over(Transport::Stdio) {
+    if !plan.profile.transport.is_http() {
         return Vec::new();
     }
     let probe = || plan.probe();
@@ -33,7 +33,7 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
             ["attacker.invalid", "localhost.attacker.invalid"].map(|host| probe().header("Host", host)),
         ));
     }
-    if plan.over(Transport::Sse) {
+    if !plan.over(Transport::Http) {
         return scenarios;
     }
     let media_types = ["text/plain", "text/plain; note=application/json", "application/x-www-form-urlencoded"];
@@ -120,7 +120,7 @@ fn mirrored(plan: &Plan) -> Vec<Scenario> {
             [
                 probe().no_header(VERSION_HEADER),
                 probe().header(VERSION_HEADER, "2099-01-01"),
-                probe().header(VERSION_HEADER, "2025-11-25"),
+                probe().header(VERSION_HEADER, crate::dialect::handshake_revision().name()),
             ],
         ),
         asks(

@@ -61,7 +61,7 @@ fn with_handshake(plan: &Plan) -> Vec<Scenario> {
             Healthy,
         ]),
     ));
-    if !plan.over(Transport::Stdio) {
+    if plan.profile.transport.shares_server() {
         let steps = [Open, As(1), Ask(opening().remove(&["params", "protocolVersion"])), As(0), Healthy, As(2), Open];
         scenarios.push(Scenario::new("bad-opening", &["jsonrpc.params.*", "survives.bad-request"], steps));
     }
@@ -96,7 +96,7 @@ fn without_handshake(plan: &Plan) -> Vec<Scenario> {
         scenarios.push(Scenario::new(
             "old-client",
             &["stateless.initialize.names-versions"],
-            [Ask(initialize("2025-11-25", &json!({})))],
+            [Ask(initialize(crate::dialect::handshake_revision().name(), &json!({})))],
         ));
     }
     scenarios

@@ -30,7 +30,7 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         scenarios.extend(idling(plan));
     }
     scenarios.push(idle_cancellations(plan));
-    if !plan.over(Transport::Stdio) {
+    if plan.profile.transport.shares_server() {
         scenarios.extend([two_clients(plan), hang_ups(plan)]);
     }
     if plan.over(Transport::Http) && !plan.profile.stateless() {
@@ -80,6 +80,8 @@ fn in_flight(plan: &Plan, ms: u64) -> Vec<Scenario> {
     if plan.over(Transport::Stdio) {
         let closing = scenario("close-input-in-flight", &["stdio.shutdown.exits"], &[&under_way(slow), &[CloseInput]]);
         scenarios.push(closing.start(Start::Last));
+    }
+    if !plan.profile.transport.is_http() {
         return scenarios;
     }
     let hang_up = [FirstSign("slow".into()), HangUp("slow".into()), Healthy];

@@ -84,6 +84,8 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
             asks("split", "stdio.accepts.split", in_pieces()),
             asks("crlf", "stdio.accepts.crlf", vec![probe().edit(Edit::Append(b"\r".to_vec().into()))]),
         ]);
+    }
+    if !plan.profile.transport.is_http() {
         return scenarios;
     }
     scenarios.extend([

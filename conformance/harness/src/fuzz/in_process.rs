@@ -11,7 +11,7 @@ use super::engine::Sighting;
 use super::judge::Judge;
 use super::server::{self, Menu, Server};
 use super::{Options, Run};
-use crate::certify::options::Filter;
+use crate::certify::filter::Filter;
 use crate::certify::tally::Tally;
 use crate::runner::Host;
 use crate::secrets::Secrets;
@@ -23,6 +23,35 @@ const NAME: &str = "in-process";
 /// A server that speaks the lines of the stdio transport on a stream in memory.
 ///
 /// It needs a Tokio runtime with timers, and its futures are not `Send`. A panic in the server's task is a crash.
+///
+/// ```
+/// use mcpassay_harness::fuzz::{InProcess, Options};
+/// use serde_json::{Value, json};
+/// use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
+///
+/// // It takes every line for JSON, and so panics on the first that is not.
+/// async fn serve(stream: DuplexStream) {
+///     let mut lines = BufReader::new(stream).lines();
+///     while let Ok(Some(line)) = lines.next_line().await {
+///         let request: Value = serde_json::from_str(&line).unwrap();
+///         let Some(id) = request.get("id") else { continue };
+///         let info = json!({"name": "tiny", "version": "1"});
+///         let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": info});
+///         let result = if request["method"] == "initialize" { hello } else { json!({}) };
+///         let response = json!({"jsonrpc": "2.0", "id": id, "result": result});
+///         let _ = lines.get_mut().write_all(format!("{response}\n").as_bytes()).await;
+///     }
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), mcpassay_harness::Error> {
+/// let mut options = Options::default();
+/// options.only("survives.*").max_findings = Some(1);
+/// let run = InProcess::start(serve, options).await?.search().await?;
+/// assert_eq!(run.report.exit_code(), 1);
+/// # Ok(())
+/// # }
+/// ```
 pub struct InProcess {
     serve: Rc<Serve>,
     host: Host,

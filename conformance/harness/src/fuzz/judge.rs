@@ -3,16 +3,15 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use mcpassay_reports::Verdict;
 use mcpassay_spec::Profile;
-use mcpassay_spec::catalogue::Level;
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::monitors::{self, Evidence, Finding};
 use mcpassay_spec::shapes::Shapes;
 use mcpassay_spec::transcript::What;
 
 use super::engine::{Seen, Sighting, Transcript};
-use crate::certify::options::Filter;
+use crate::certify::filter::Filter;
+use crate::certify::ruling;
 use crate::certify::tally::Tally;
 
 /// The starts of the rules whose monitors read the clock. Among a million cases, a busy machine will fool them.
@@ -43,10 +42,8 @@ impl Judge<'_, '_> {
 
 fn sighting(profile: &Profile, talk: &Conversation, evidence: Evidence) -> Sighting {
     let Evidence { requirement, finding, expected, mut observed, events } = evidence;
-    let binds = requirement.level(profile.revision) == Level::Must;
-    if binds && finding == Finding::Doubt {
-        observed += " (which may have an innocent cause)";
-    }
+    let level = requirement.level(profile.revision);
+    observed += ruling::caveat(finding, level);
     // Evidence may begin in the opening, so the last message of ours in it tells the case.
     let ours = talk.calls.iter().filter(|call| events.contains(&call.at));
     let at = ours.clone().next_back().map(|call| call.at).or(events.last().copied()).unwrap_or_default();
@@ -58,7 +55,7 @@ fn sighting(profile: &Profile, talk: &Conversation, evidence: Evidence) -> Sight
     Sighting {
         rule: requirement.id.into(),
         revision: profile.revision.name().into(),
-        verdict: if binds && finding == Finding::Broke { Verdict::Fail } else { Verdict::Warn },
+        verdict: ruling::verdict(finding, level),
         expected,
         observed,
         case: begun.saturating_sub(1),

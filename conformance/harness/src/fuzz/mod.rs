@@ -12,12 +12,13 @@ mod server;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use arbitrary::Unstructured;
 pub use corpus::Corpus;
 pub use in_process::InProcess;
 use mcpassay_reports::Report;
 pub use options::Options;
+#[doc(hidden)]
 pub use saved::Saved;
+#[doc(hidden)]
 pub use server::{replay_on_server, server};
 
 /// How far a search has come.

@@ -7,21 +7,25 @@ use mcpassay_reports::{Baseline, Verdict};
 
 use super::Corpus;
 use super::engine::Sighting;
-use crate::certify;
+use crate::{Error, certify};
+
+/// Deadlines are multiples of the timeout, and must not overflow.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
 
 /// The settings of a search. It ends at the first of `cases`, `time` and `max_findings`.
 #[non_exhaustive]
 pub struct Options {
     /// The settings that it shares with a certification. `jobs` is the number of lanes, which `shard` deals out.
+    #[doc(hidden)]
     pub certify: certify::Options,
     /// Decides every case, together with the corpus and the peer's answers.
     pub seed: u64,
-    /// How many cases are played, by all shards together.
+    /// How many cases are played.
     pub cases: Option<u64>,
     /// How long the whole run may take.
     pub time: Option<Duration>,
     /// How many requirements may be found to fail, beside those of the baseline. A warning counts if `warnings_fail`,
-    /// or if `certify.only` has its very id.
+    /// or if [`Self::only`] was given its very id.
     pub max_findings: Option<usize>,
     /// Whether a warning fails the run.
     pub warnings_fail: bool,
@@ -50,6 +54,30 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Fuzzes `revision`, such as `2025-11-25`, beside any named before. The default is all that the server speaks.
+    pub fn revision(&mut self, revision: &str) -> Result<&mut Self, Error> {
+        self.certify.revisions.push(revision.parse().map_err(Error::new)?);
+        Ok(self)
+    }
+
+    /// Reports only the requirements that match `glob`, or one given before.
+    pub fn only(&mut self, glob: &str) -> &mut Self {
+        self.certify.only.push(glob.into());
+        self
+    }
+
+    /// Says which tools may be called, as `--tools` does. The default is those marked `readOnlyHint`.
+    pub fn tools(&mut self, which: &str) -> Result<&mut Self, Error> {
+        self.certify.tools = which.parse().map_err(Error::new)?;
+        Ok(self)
+    }
+
+    /// Sets how long a response is waited for. The default is ten seconds.
+    pub fn timeout(&mut self, timeout: Duration) -> &mut Self {
+        self.certify.timeout = timeout.min(LONGEST_TIMEOUT);
+        self
+    }
+
     pub(super) fn counts(&self, sighting: &Sighting) -> bool {
         sighting.verdict == Verdict::Fail || self.warnings_fail || self.certify.only.contains(&sighting.rule)
     }

@@ -187,7 +187,11 @@ pub(super) fn scenario_text(kind: &str, found: &Found, secrets: &Secrets) -> Str
 pub(super) fn transcript_text(transcript: &Transcript, secrets: &Secrets) -> String {
     let mut events = transcript.talk.events.clone();
     for event in &mut events {
-        if let What::Line { bytes, .. } | What::Body { bytes, .. } | What::Sse { bytes, .. } = &mut event.what {
+        if let What::Line { bytes, .. }
+        | What::Request { bytes, .. }
+        | What::Body { bytes, .. }
+        | What::Sse { bytes, .. } = &mut event.what
+        {
             *bytes = hidden_bytes(bytes, secrets);
         }
     }
@@ -237,9 +241,13 @@ mod tests {
         let mut profile = Profile::new(Role::Server, Revision::V2025_11_25, Transport::Stdio);
         profile.capabilities = json!({"experimental": {"opaque-7-value": {}}});
         profile.tools = vec![json!({"name": "a", "kind": "opaque-7-value"})];
-        let talk = Conversation::new(Role::Client, Transport::Stdio);
+        let mut talk = Conversation::new(Role::Client, Transport::Stdio);
+        let (exchange, method, headers, pieces) = Default::default();
+        let bytes = b"opaque-7-value\xff".to_vec().into();
+        talk.push(Event { ms: 0, client: 0, what: What::Request { exchange, method, headers, bytes, pieces } });
         let text = transcript_text(&Transcript { profile: Rc::new(profile), talk }, &secrets);
-        assert!(!text.contains("opaque"), "{text}");
+        // The second is the first in Base64.
+        assert!(!text.contains("opaque") && !text.contains("b3BhcXVl"), "{text}");
         Saved::from_json(&text).unwrap().unwrap().judge("a").unwrap();
     }
 

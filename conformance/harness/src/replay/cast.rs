@@ -10,14 +10,14 @@ use mcpassay_spec::Transport;
 use tempfile::TempDir;
 
 use super::Setup;
+use super::fate::Stop;
 use super::issuers::{Clock, Issuers, STDIO};
 use super::link::{Entrance, Known};
 use super::played::{PlayedClient, PlayedServer};
 use super::running::{Kind, Record, Running};
 use super::scenario::{Deliver, Identity, Scenario, Send, Step};
 use super::script::unlimited;
-use super::setup::{PINS, SERVER, SERVER_ID, URL, names};
-use super::stage::Stop;
+use super::setup::{PINS, SERVER, SERVER_ID, URL};
 use crate::certify::client::SCENARIO_VARIABLE;
 use crate::target::PORT;
 use crate::{Program, Target};
@@ -86,7 +86,7 @@ impl<'a> Cast<'a> {
         self.endpoint = url.map_or(STDIO.into(), |url| url.origin().ascii_serialization() + url.path());
         self.issuers.endpoints.extend([STDIO.into(), self.endpoint.clone()]);
         let (scenario, transport) = (self.scenario, self.setup.client_transport);
-        for step in scenario.steps.iter().filter(|_| transport != Transport::Stdio) {
+        for step in scenario.steps.iter().filter(|_| transport.is_http()) {
             if let Step::Start { client, .. } = step {
                 let address = self.entrance(client, transport)?.address();
                 self.issuers.endpoints.insert(address);
@@ -138,7 +138,7 @@ impl<'a> Cast<'a> {
 
     fn folder(&mut self, party: &str) -> Result<PathBuf, Stop> {
         if !self.folders.contains_key(party) {
-            self.folders.insert(party.into(), tempfile::tempdir().map_err(Stop::stuck)?);
+            self.folders.insert(party.into(), crate::scratch::private().map_err(Stop::stuck)?);
         }
         Ok(self.folders[party].path().into())
     }
@@ -197,7 +197,7 @@ impl<'a> Cast<'a> {
                 .filled("{profile}", profile.name())
                 .filled("{mode}", self.scenario.mode.name());
         }
-        if ![SERVER, URL, PORT].iter().any(|placeholder| names(&program, placeholder)) {
+        if ![SERVER, URL, PORT].iter().any(|placeholder| program.names(placeholder)) {
             program.command.push(URL.into());
         }
         let setup = self.setup;

@@ -4,12 +4,14 @@
 
 mod cast;
 pub mod certify;
+mod fate;
 mod issuers;
 mod link;
 mod plain;
 mod played;
 mod running;
 mod scenario;
+mod scribe;
 mod script;
 mod setup;
 mod stage;
@@ -17,115 +19,15 @@ mod survey;
 mod translate;
 
 use futures_util::StreamExt;
-use mcpassay_attest::Profile;
-use mcpassay_reports::text::shortened;
-use mcpassay_reports::{Outcome, Report, Subject, Verdict, WireLine};
+use mcpassay_reports::{Outcome, Report, Verdict};
 
-pub use scenario::Scenario;
-use scenario::Step;
-pub use setup::Setup;
-use stage::{Played, Stop};
-use survey::{Control, Survey};
-
-use crate::secrets::Secrets;
-use crate::{Error, Target};
-
-const WIRE_LINES: usize = 6;
-const WIRE_WIDTH: usize = 400;
-
-/// Turns what was played into text that has no secrets in it.
-struct Scribe {
-    secrets: Vec<Secrets>,
-    subject: String,
-}
-
-impl Scribe {
-    fn new(setup: &Setup) -> Self {
-        let secrets = |target: Target| {
-            // They follow flags that sound secret, and are not.
-            let program = target.program.map(|program| program.filled("{credentials}", "").filled("{key}", ""));
-            Secrets::of(&Target { program, ..target })
-        };
-        let mut scribe = Self { secrets: setup.targets().map(secrets).collect(), subject: String::new() };
-        scribe.subject = scribe.hide(&setup.targets().map(|target| target.name()).collect::<Vec<_>>().join(" ⇄ "));
-        scribe
-    }
-
-    fn hide(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secrets| secrets.hide(&text))
-    }
-
-    fn outcome(&self, id: &str, verdict: Verdict, observed: &str, wire: &[WireLine]) -> Outcome {
-        let mut outcome = Outcome::new(id, &self.subject, verdict);
-        outcome.observed = shortened(&self.hide(observed), WIRE_WIDTH);
-        let line = |line: &WireLine| WireLine { sent: line.sent, text: shortened(&self.hide(&line.text), WIRE_WIDTH) };
-        outcome.wire = wire[wire.len().saturating_sub(WIRE_LINES)..].iter().map(line).collect();
-        outcome
-    }
-
-    fn report(&self, command: &str, setup: &Setup) -> Report {
-        let mut report = Report::new(command);
-        let facts =
-            [("profile", setup.profile.map_or("plain MCP", Profile::name)), ("transport", setup.transport().name())];
-        report.subjects.push(Subject {
-            name: self.subject.clone(),
-            facts: facts.map(|(name, fact)| (name.into(), fact.into())).into(),
-        });
-        report
-    }
-
-    /// The error for a program with which no honest connection could be made.
-    fn unreachable(&self, role: &str, setup: &Setup, controls: &[Control]) -> Result<(), Error> {
-        let stops: Option<Vec<_>> = controls.iter().map(|control| control.played.stop.as_ref()).collect();
-        let Some([(_, stop), ..]) = stops.as_deref() else { return Ok(()) };
-        let advice = match (setup.profile, role) {
-            (None, _) => "",
-            (_, "client") => "\nAn AttestMCP client's command takes {roots}, {pins} and {mode}.",
-            _ => {
-                "\nAn AttestMCP server's command takes {credentials} and {key}. If it has its own, name their CA with --roots."
-            }
-        };
-        Err(Error::new(
-            self.hide(&format!("no honest connection could be made with the {role}: {}{advice}", stop.cause())),
-        ))
-    }
-}
-
-impl Stop {
-    fn stuck(cause: impl std::fmt::Display) -> Self {
-        Self::Stuck(cause.to_string())
-    }
-
-    /// Why a step that should have been harmless was not taken.
-    fn cause(&self) -> String {
-        match self {
-            Self::Refused(refused) if refused.by_program => {
-                format!("a harmless message was refused ({})", refused.reason)
-            }
-            Self::Refused(refused) => format!("an end that the harness plays refused a message ({})", refused.reason),
-            Self::Stuck(why) => why.clone(),
-            Self::Overtaken => "the programs could not keep up with the scenario's clock".into(),
-        }
-    }
-}
-
-/// What came of an attack.
-enum Fate<'a> {
-    Succeeded,
-    /// The program under test stopped it at this step.
-    Stopped(usize, &'a stage::Refused),
-    Unforced(String),
-}
-
-fn fate<'a>(scenario: &Scenario, played: &'a Played) -> Fate<'a> {
-    let Some((index, stop)) = &played.stop else { return Fate::Succeeded };
-    match stop {
-        Stop::Refused(refused) if refused.by_program && scenario.steps[*index].is_attack() => {
-            Fate::Stopped(*index, refused)
-        }
-        _ => Fate::Unforced(stop.cause()),
-    }
-}
+use self::fate::{Fate, fate};
+pub use self::scenario::Scenario;
+use self::scenario::Step;
+use self::scribe::Scribe;
+pub use self::setup::Setup;
+use self::survey::Survey;
+use crate::Error;
 
 /// Runs `work` on each item, a few at a time and in order, until `stop`. Says whether that came first.
 async fn each<'a, T, R>(

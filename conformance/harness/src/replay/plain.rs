@@ -2,10 +2,13 @@
 
 use mcpassay_attest::{Profile, REFUSAL_CODE, REFUSAL_NOTICE};
 use mcpassay_model::Era;
+use mcpassay_spec::Revision;
 use mcpassay_spec::wire::{META_CAPABILITIES, META_CLIENT, META_SERVER, META_VERSION, METHOD_NOT_FOUND};
 use serde_json::{Value, json};
 
 use crate::arguments::Generator;
+use crate::dialect::client_info;
+use crate::scratch;
 
 pub const INITIALIZE: &str = "initialize";
 pub const DISCOVER: &str = "server/discover";
@@ -13,21 +16,23 @@ pub const SAMPLING: &str = "sampling/createMessage";
 pub const ORIGIN: &str = "mcpassay.attest/origin";
 /// The one tool of a server that the harness plays.
 pub const TOOL: &str = "get_fact";
-const HANDSHAKE_REVISION: &str = "2025-11-25";
-const STATELESS_REVISION: &str = "2026-07-28";
+
+/// The revision in which `era` is played. AttestMCP is specified for these two, so a newer one needs a decision.
+pub fn revision(era: Era) -> Revision {
+    match era {
+        Era::Handshake => Revision::V2025_11_25,
+        Era::Stateless => Revision::V2026_07_28,
+    }
+}
 
 fn capabilities() -> Value {
     json!({"sampling": {"tools": {}}, "elicitation": {"form": {}}, "roots": {}})
 }
 
-fn client_info() -> Value {
-    json!({"name": "mcpassay", "version": "1"})
-}
-
 /// A client's request as `era` writes it.
 pub fn request(era: Era, id: u32, method: &str, mut params: Value) -> Value {
     if era == Era::Stateless {
-        params["_meta"][META_VERSION] = STATELESS_REVISION.into();
+        params["_meta"][META_VERSION] = revision(era).name().into();
         params["_meta"][META_CAPABILITIES] = capabilities();
         params["_meta"][META_CLIENT] = client_info();
     }
@@ -41,7 +46,7 @@ pub fn hello(era: Era, id: u32) -> Value {
         Era::Handshake => {
             let (capabilities, info) = (capabilities(), client_info());
             let params =
-                json!({"protocolVersion": HANDSHAKE_REVISION, "capabilities": capabilities, "clientInfo": info});
+                json!({"protocolVersion": revision(era).name(), "capabilities": capabilities, "clientInfo": info});
             request(era, id, INITIALIZE, params)
         }
     }
@@ -86,7 +91,7 @@ pub fn serve(name: &str, request: &Value) -> Value {
         INITIALIZE => {
             json!({"protocolVersion": request["params"]["protocolVersion"], "capabilities": offered, "serverInfo": info})
         }
-        DISCOVER => json!({"supportedVersions": [STATELESS_REVISION], "capabilities": offered}),
+        DISCOVER => json!({"supportedVersions": [revision(Era::Stateless).name()], "capabilities": offered}),
         "tools/list" => json!({"tools": [tool]}),
         "prompts/list" => json!({"prompts": []}),
         "tools/call" => text_result("The sky is grey."),
@@ -110,10 +115,10 @@ pub fn oblige(request: &Value) -> Value {
     match method(request) {
         SAMPLING => json!({"role": "assistant", "content": {"type": "text", "text": "Grey."}, "model": "mcpassay"}),
         "roots/list" => json!({"roots": []}),
-        "elicitation/create" => {
-            let form = Generator::new(&request["params"]["requestedSchema"], &std::env::temp_dir()).least();
+        "elicitation/create" => scratch::with_sample().map_or(json!({"action": "decline"}), |folder| {
+            let form = Generator::new(&request["params"]["requestedSchema"], folder.path()).least();
             json!({"action": "accept", "content": form})
-        }
+        }),
         _ => json!({}),
     }
 }

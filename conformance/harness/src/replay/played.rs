@@ -3,9 +3,9 @@
 use mcpassay_attest::{Client, Credentials, Moment, Reason, Server, Ticket};
 use serde_json::Value;
 
+use super::fate::{Refused, Stop};
 use super::plain;
 use super::scenario::Send;
-use super::stage::{Refused, Stop};
 
 fn moment(skew: i64) -> Moment {
     Moment::new(Moment::system().now().saturating_add_signed(skew), rand::random())

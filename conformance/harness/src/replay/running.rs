@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{Instant, timeout_at};
 
+use super::fate::{Refused, Stop};
 use super::link::{Entrance, Known, Link, Remote, application};
 use super::scenario::{Deliver, Expect};
-use super::stage::{Refused, Stop};
 use super::{Setup, plain};
 use crate::transport::intake::Intake;
 use crate::{Program, Target};

@@ -43,11 +43,6 @@ pub struct Setup {
     pub relay: Vec<String>,
 }
 
-/// Whether `placeholder` is in the command or its environment.
-pub fn names(program: &Program, placeholder: &str) -> bool {
-    program.command.iter().chain(program.env.iter().map(|(_, value)| value)).any(|word| word.contains(placeholder))
-}
-
 impl Setup {
     /// No programs yet.
     pub fn new(relay: Vec<String>) -> Self {
@@ -65,10 +60,14 @@ impl Setup {
         }
     }
 
-    /// Names the client, and takes its transport from its command: HTTP if that has `{url}` or `{port}`.
+    /// The transport that the command of `client` implies: HTTP if it has `{url}` or `{port}`.
+    pub fn transport_of(client: &Program) -> Transport {
+        if client.names(URL) || client.names(PORT) { Transport::Http } else { Transport::Stdio }
+    }
+
+    /// Names the client, on the transport that its command implies.
     pub fn set_client(&mut self, program: Program) {
-        let over_http = names(&program, URL) || names(&program, PORT);
-        self.client_transport = if over_http { Transport::Http } else { Transport::Stdio };
+        self.client_transport = Self::transport_of(&program);
         self.client = Some(program);
     }
 
@@ -86,11 +85,11 @@ impl Setup {
     }
 
     pub(super) fn plays_application(&self) -> bool {
-        self.server_program().is_some_and(|program| names(program, SERVER))
+        self.server_program().is_some_and(|program| program.names(SERVER))
     }
 
     pub(super) fn server_has_own_credentials(&self) -> bool {
-        let takes_ours = self.server_program().is_some_and(|program| names(program, CREDENTIALS));
+        let takes_ours = self.server_program().is_some_and(|program| program.names(CREDENTIALS));
         self.profile.is_some() && self.server.is_some() && !takes_ours
     }
 
@@ -115,14 +114,14 @@ impl Setup {
     /// A client that is given our roots must not keep its own pins, nor choose its own mode.
     pub(super) fn check(&self) -> Result<(), Error> {
         self.server.iter().try_for_each(|server| server.check(self.allow_remote))?;
-        if self.client_transport != Transport::Stdio && self.client.iter().any(|client| names(client, SERVER)) {
+        if self.client_transport != Transport::Stdio && self.client.iter().any(|client| client.names(SERVER)) {
             return Err(Error::new("{server} stands for a stdio server, and {url} for one over HTTP: use only one"));
         }
-        if self.client_transport == Transport::Stdio && self.client.iter().any(|client| names(client, URL)) {
+        if self.client_transport == Transport::Stdio && self.client.iter().any(|client| client.names(URL)) {
             return Err(Error::new("{url} stands for an HTTP server: add --transport http, or use {server}"));
         }
         for program in self.client.iter().chain(self.server_program()) {
-            let attested = [ROOTS, CREDENTIALS].into_iter().find(|placeholder| names(program, placeholder));
+            let attested = [ROOTS, CREDENTIALS].into_iter().find(|placeholder| program.names(placeholder));
             let needed: &[_] = match attested {
                 Some(placeholder) if self.profile.is_none() => {
                     return Err(Error::new(format!("the command has {placeholder}, so name a profile with --attest")));
@@ -131,7 +130,7 @@ impl Setup {
                 Some(_) => &["{key}"],
                 None => &[],
             };
-            if let Some(missing) = needed.iter().find(|placeholder| !names(program, placeholder)) {
+            if let Some(missing) = needed.iter().find(|placeholder| !program.names(placeholder)) {
                 return Err(Error::new(format!("the command also needs {missing}: see docs/certify-attest.md")));
             }
         }

@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use super::Setup;
 use super::cast::{Cast, End};
+use super::fate::{Played, Refused, Stop};
 use super::issuers::unreduced;
 use super::plain;
-use super::running::{Kind, Record};
+use super::running::Kind;
 use super::scenario::{Deliver, Expect, Scenario, Send, Step};
 use super::script::{HEAD_START, RANDOM, UNREDUCED};
 use super::survey::Survey;
@@ -27,57 +28,6 @@ const MAX_UNASKED: usize = 50;
 const FRESH_FOR: Duration = Duration::from_secs(28);
 /// How many times slower the clock runs on a second try.
 const SLOW_PACE: u64 = 4;
-/// The errors that say that a request was not run: an invalid request, method or parameters, and a user's rejection.
-const DECLINING: [i64; 4] = [-32600, -32601, -32602, -1];
-
-/// Why a scenario did not run to its end.
-pub enum Stop {
-    Refused(Refused),
-    /// A step could not be forced, or what came of it could not be seen.
-    Stuck(String),
-    /// Credentials or a timestamp expired before the scenario was ready for that.
-    Overtaken,
-}
-
-pub struct Refused {
-    pub reason: String,
-    /// Whether the program under test refused, and not an end that the harness plays.
-    pub by_program: bool,
-    /// Whether what it refused was a request.
-    pub of_request: bool,
-    /// What it sent its peer.
-    pub answer: Option<Value>,
-    /// The HTTP status with which a server sent that.
-    pub status: Option<u16>,
-}
-
-impl Refused {
-    /// A refusal of which the peer was not told.
-    pub fn untold(reason: impl Into<String>, by_program: bool) -> Stop {
-        Stop::Refused(Self { reason: reason.into(), by_program, of_request: false, answer: None, status: None })
-    }
-
-    /// Whether a program may have taken the request and failed at it, as a tool does that cannot do its work twice.
-    pub fn may_be_a_failure(&self) -> bool {
-        self.answer.as_ref().is_some_and(|answer| match answer.get("error") {
-            Some(_) if plain::refusal_reason(answer).is_some() => false,
-            Some(_) => !DECLINING.iter().any(|&code| answer["error"]["code"] == code),
-            None => answer["result"]["isError"] == true,
-        })
-    }
-}
-
-/// What came of a scenario.
-pub struct Played {
-    /// The index of the step at which it stopped, and why.
-    pub stop: Option<(usize, Stop)>,
-    /// The messages to and from programs under test.
-    pub wire: Vec<WireLine>,
-    /// What each process of a program under test did, in the order in which they stopped.
-    pub records: Vec<Record>,
-    /// Whether a client left anything where its pins belong.
-    pub kept_pins: bool,
-}
 
 struct Written {
     message: Value,
@@ -87,6 +37,7 @@ struct Written {
 pub struct Stage<'a> {
     cast: Cast<'a>,
     survey: &'a Survey,
+    plays_application: bool,
     messages: BTreeMap<String, Written>,
     /// The server that last answered, and so the one that a client is taken to be talking to.
     serving: Option<String>,
@@ -105,7 +56,16 @@ pub async fn play(scenario: &Scenario, setup: &Setup, survey: &Survey) -> Played
 impl<'a> Stage<'a> {
     pub fn new(scenario: &'a Scenario, setup: &'a Setup, survey: &'a Survey, pace: u64) -> Self {
         let (cast, messages) = (Cast::new(scenario, setup, &survey.known, pace), BTreeMap::new());
-        Self { cast, survey, messages, serving: None, padding_id: FIRST_PADDING_ID, wire: Vec::new() }
+        let plays_application = setup.plays_application();
+        Self {
+            cast,
+            survey,
+            plays_application,
+            messages,
+            serving: None,
+            padding_id: FIRST_PADDING_ID,
+            wire: Vec::new(),
+        }
     }
 
     async fn play(mut self, steps: &[Step]) -> Played {
@@ -174,6 +134,7 @@ impl<'a> Stage<'a> {
             Step::Unforced { why } => return Err(Stop::Stuck(why.clone())),
             Step::Slip { message, to } => {
                 let message = self.message(message)?.clone();
+                self.admit(&message, to)?;
                 self.log(to, true, &message);
                 if let End::Running(program) = self.cast.end(to)? {
                     program.write(&message);
@@ -307,6 +268,7 @@ impl<'a> Stage<'a> {
     }
 
     async fn hand(&mut self, message: &Value, to: &str, how: &Deliver) -> Result<Option<Value>, Stop> {
+        self.admit(message, to)?;
         match self.cast.end(to)? {
             End::Client(client) => client.receive(message).map(|()| None),
             End::Running(program) => program.receive(message, how).await,
@@ -330,6 +292,7 @@ impl<'a> Stage<'a> {
         }
         let padding = self.messages.get_mut(&deliver.message).map(|written| std::mem::take(&mut written.padding));
         let padding = padding.unwrap_or_default();
+        padding.iter().try_for_each(|message| self.admit(message, to))?;
         for batch in padding.chunks(BATCH) {
             if let End::Running(program) = self.cast.end(to)? {
                 program.deliver(batch, &[]);
@@ -346,6 +309,16 @@ impl<'a> Stage<'a> {
             self.wire.push(WireLine { sent: true, text: format!("and {} more like it", padding.len()) });
         }
         Ok(())
+    }
+
+    /// A scenario may come from anyone. Where we play the application behind a server, its tools are our own.
+    fn admit(&mut self, message: &Value, to: &str) -> Result<(), Stop> {
+        match self.cast.end(to)? {
+            End::Running(program) if program.kind == Kind::Server && !self.plays_application => {
+                self.survey.admit(message)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn log(&mut self, party: &str, sent: bool, message: &Value) {

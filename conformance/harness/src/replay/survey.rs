@@ -3,17 +3,21 @@
 use futures_util::{StreamExt, stream};
 use mcpassay_model::Era;
 use mcpassay_reports::Report;
-use mcpassay_spec::Transport;
+use mcpassay_spec::wire::{ABSENT, items};
+use mcpassay_spec::{Role, Transport};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use super::Setup;
+use super::fate::{Played, Stop};
 use super::link::Known;
 use super::plain;
 use super::scenario::{Expect, Mode, Scenario};
 use super::script::{ASKING_TOOLS, HOST, PLAIN_TOOL, SERVER, Script, unlimited};
-use super::stage::{Played, Stage, Stop};
+use super::stage::Stage;
 use crate::arguments::Generator;
 use crate::certify::Tools;
+use crate::scratch;
 
 pub const ERAS: [Era; 2] = [Era::Handshake, Era::Stateless];
 const MAX_PAGES: usize = 8;
@@ -25,6 +29,12 @@ pub struct Survey {
     pub known: Known,
     plain_tool: Option<(Value, Value)>,
     asking_tools: Vec<(Value, Value)>,
+    /// Whether the server's tools are still being tried, by calls that are chosen among the allowed ones.
+    is_under_way: bool,
+    /// Whether the server has a tool of the name that our scenarios make up, and that may not be called.
+    bars_our_tool: bool,
+    /// The folders that the tools' arguments name.
+    scratch: Vec<TempDir>,
 }
 
 /// An honest connection in one era.
@@ -61,6 +71,35 @@ impl Survey {
         Ok(())
     }
 
+    /// Refuses a message for a real server, if it calls a tool that `--tools` does not allow.
+    pub fn admit(&self, message: &Value) -> Result<(), Stop> {
+        let is_allowed = |name: &str| {
+            self.is_under_way
+                || self.known.tools.iter().any(|tool| tool["name"] == name)
+                || name.contains(ABSENT)
+                || (name == plain::TOOL && !self.bars_our_tool)
+        };
+        let members = message.as_array().map_or(std::slice::from_ref(message), Vec::as_slice);
+        let calls = members.iter().filter(|member| plain::method(member) == "tools/call");
+        match calls
+            .map(|call| &call["params"]["name"])
+            .find(|name| !name.is_null() && !name.as_str().is_some_and(is_allowed))
+        {
+            Some(name) => {
+                Err(Stop::Stuck(format!("it calls the tool {name}, which is not among those that --tools allows")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Makes an honest connection in each era with the program that plays `role`.
+    pub async fn of(role: Role, setup: &Setup) -> (Self, Vec<Control>) {
+        match role {
+            Role::Client => (Self::default(), of_client(setup).await),
+            Role::Server => Self::of_server(setup).await,
+        }
+    }
+
     /// Connects to the server in each era, and tries its tools.
     pub async fn of_server(setup: &Setup) -> (Self, Vec<Control>) {
         let setup = Setup { client: None, ..setup.clone() };
@@ -78,6 +117,8 @@ impl Survey {
             survey.plain_tool = survey.plain_tool.or(found.plain_tool);
             survey.asking_tools.extend(found.asking_tools);
             survey.known.tools.extend(found.known.tools);
+            survey.bars_our_tool |= found.bars_our_tool;
+            survey.scratch.extend(found.scratch);
             controls.push(control);
         }
         (survey, controls)
@@ -86,7 +127,7 @@ impl Survey {
     async fn in_era(setup: &Setup, era: Era, old_transport: bool) -> (Self, Control) {
         let mut script = Script::new(era);
         script.open(HOST, SERVER, unlimited("a.example"));
-        let unknown = Self { known: Known { old_transport, tools: Vec::new() }, ..Self::default() };
+        let unknown = Self { known: Known { old_transport, tools: Vec::new() }, is_under_way: true, ..Self::default() };
         let request = script.request("tools/list", json!({}));
         let request = script.send(HOST, request);
         // A server without tools answers with an error, which is as good a test of its envelopes.
@@ -98,15 +139,10 @@ impl Survey {
         let (mut tools, mut page) = (Vec::new(), list);
         for _ in 0..MAX_PAGES {
             let Ok(result) = stage.message(&page).map(|page| &page["result"]) else { break };
-            tools.extend(
-                result["tools"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter(|tool| setup.tools.allow(tool))
-                    .take(MAX_TOOLS_TRIED)
-                    .cloned(),
-            );
+            let (allowed, barred): (Vec<_>, Vec<_>) =
+                items(&result["tools"]).iter().partition(|tool| setup.tools.allow(tool));
+            tools.extend(allowed.into_iter().take(MAX_TOOLS_TRIED).cloned());
+            survey.bars_our_tool |= barred.iter().any(|tool| tool["name"] == plain::TOOL);
             let Some(cursor) = result.get("nextCursor").filter(|_| setup.tools != Tools::Named(Vec::new())) else {
                 break;
             };
@@ -114,7 +150,7 @@ impl Survey {
             page = script.ask(HOST, SERVER, request, None);
             let _ = stage.run(&std::mem::take(&mut script.steps)).await;
         }
-        let scratch = tempfile::tempdir().ok().filter(|_| stop.is_none());
+        let scratch = scratch::with_sample().ok().filter(|_| stop.is_none());
         for tool in tools.iter().take(MAX_TOOLS_TRIED) {
             let Some(scratch) = &scratch else { break };
             if survey.plain_tool.is_some() && (era == Era::Handshake || survey.asking_tools.len() == ASKING_TOOLS.len())
@@ -131,6 +167,7 @@ impl Survey {
             }
         }
         survey.known.tools = tools;
+        survey.scratch.extend(scratch);
         (survey, Control { era, played: stage.finish(stop).await })
     }
 
@@ -160,7 +197,6 @@ pub async fn of_client(setup: &Setup) -> Vec<Control> {
         let stop = stage.run(steps).await.err();
         Control { era, played: stage.finish(stop).await }
     };
-    // HTTP+SSE carries only the revisions that have a handshake.
-    let is_carried = |era: &Era| *era == Era::Handshake || setup.client_transport != Transport::Sse;
+    let is_carried = |era: &Era| setup.client_transport.carries(plain::revision(*era));
     futures_util::future::join_all(ERAS.into_iter().filter(is_carried).map(control)).await
 }

@@ -51,7 +51,7 @@ pub(crate) struct Host {
 impl Host {
     /// Starts the server, if it is an HTTP server of ours to start.
     pub async fn start(target: Target, timeout: Duration) -> Result<Self, Error> {
-        let scratch = scratch_folder(tempfile::Builder::new().prefix("mcpassay-"));
+        let scratch = crate::scratch::with_sample();
         let host = Self {
             timeout,
             transport: Cell::new(if target.url.is_some() { Transport::Http } else { Transport::Stdio }),
@@ -78,7 +78,7 @@ impl Host {
 
     /// The same host, with a scratch folder that `seed` names, unless that name is taken. Its path is in the traffic.
     pub fn seeded(self, seed: u64) -> Self {
-        match scratch_folder(tempfile::Builder::new().prefix(&format!("mcpassay-seed-{seed}")).rand_bytes(0)) {
+        match crate::scratch::with_sample_for(seed) {
             Ok(scratch) => Self { scratch, ..self },
             Err(_) => self,
         }
@@ -86,6 +86,10 @@ impl Host {
 
     pub fn url(&self) -> Option<Url> {
         self.url.borrow().clone()
+    }
+
+    pub fn shares_server(&self) -> bool {
+        self.transport.get().shares_server()
     }
 
     pub fn is_loopback(&self) -> bool {
@@ -195,13 +199,6 @@ impl Host {
     pub async fn stop(&self) {
         if self.can_restart() { self.stop_process().await } else { self.end_sessions().await }
     }
-}
-
-/// Always a new folder: one that is there already is an error.
-fn scratch_folder(named: &tempfile::Builder) -> std::io::Result<TempDir> {
-    let folder = named.tempdir()?;
-    std::fs::write(folder.path().join("sample.txt"), "sample\n")?;
-    Ok(folder)
 }
 
 /// A port stays free while a server starts, so another run of ours could give it out too, and we would then judge that

@@ -4,10 +4,13 @@ mod answers;
 mod connection;
 mod haste;
 mod host;
+mod probing;
 mod rounds;
+mod session;
 mod steps;
 mod waiting;
 
 pub(crate) use connection::{Connection, Ending};
 pub(crate) use host::{Host, free_port, with_tail};
+pub(crate) use session::introduction;
 pub(crate) use steps::Stop;

@@ -16,6 +16,8 @@ pub(super) const LEAST_START: Duration = Duration::from_secs(5);
 pub(super) const START_IN_COMPANY: u32 = 10;
 /// How long an answer may trail that of a later request before we stop expecting it. A later one still counts.
 pub(super) const GRACE: Duration = Duration::from_millis(100);
+/// How long something is waited for that a server may rightly put off, such as the head of an idle stream.
+pub(super) const SHORT_WAIT: Duration = Duration::from_millis(1200);
 /// After a deadline, the time given to reading what had come while we were busy.
 const LAST_LOOK: Duration = Duration::from_millis(20);
 const HURRIED: Duration = Duration::from_secs(2);

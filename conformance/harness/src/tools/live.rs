@@ -1,21 +1,16 @@
 //! Visits a server under each revision, since it may show each of them other definitions.
 
-use std::cell::RefCell;
-
-use mcpassay_spec::{Feature, Revision, Role};
+use mcpassay_spec::{Feature, Revision};
 use mcpassay_tools::Kind;
 
 use super::Server;
 use super::session::{Opening, Sessions};
 use crate::certify::Options;
 use crate::certify::survey::{Offer, survey};
-use crate::certify::tally::Tally;
+use crate::dialect::handshake_revision;
 use crate::runner::Host;
 use crate::target::is_loopback;
 use crate::{Error, Target};
-
-/// No server is harmed by being asked for it, and an older one answers with its own.
-const FIRST: Revision = Revision::V2025_11_25;
 
 pub(super) async fn visit(server: &mut Server, target: &Target, options: &Options) -> Result<(), Error> {
     target.check(true)?;
@@ -30,27 +25,28 @@ pub(super) async fn visit(server: &mut Server, target: &Target, options: &Option
 }
 
 async fn each_revision(server: &mut Server, host: &Host, options: &Options) -> Result<(), Error> {
-    let wanted = |revision: &Revision| options.revisions.is_empty() || options.revisions.contains(revision);
-    let mut sessions = Sessions::new(host, &options.tools);
+    let (mut sessions, first) = (Sessions::new(host, &options.tools), handshake_revision());
     // The survey would start a stdio server five more times, so it is kept for when something is amiss.
-    if host.url().is_none() && wanted(&FIRST) {
-        let newest = match sessions.hold(server, FIRST).await? {
-            Opening::Agreed => Some(FIRST),
+    if !host.shares_server() && options.tests(first) {
+        let newest = match sessions.hold(server, first).await? {
+            Opening::Agreed => Some(first),
             Opening::Offered(older) => Some(older),
-            Opening::Failed => None,
+            Opening::Refused | Opening::Unanswered => None,
         };
-        for revision in Revision::ALL.into_iter().rev().filter(wanted).filter(|revision| *revision != FIRST) {
-            if newest.is_some_and(|newest| revision <= newest || revision.has(Feature::Stateless)) {
-                sessions.hold(server, revision).await?;
+        let others = Revision::ALL.into_iter().rev().filter(|&revision| revision != first && options.tests(revision));
+        for revision in others.filter(|&it| newest.is_some_and(|newest| it <= newest || it.has(Feature::Stateless))) {
+            // An old server may well ignore discovery.
+            if sessions.hold(server, revision).await? == Opening::Unanswered && revision.has(Feature::Handshake) {
+                server.gap = Some(format!("it gave no answer to `initialize` under {revision}"));
             }
         }
         if !server.revisions.is_empty() {
             return Ok(());
         }
     }
-    let filter = options.filter(Role::Server)?;
-    let tally = RefCell::new(Tally::new(Role::Server, &host.target, options, &filter, &server.secrets));
-    let offers = survey(host, options, &tally).await?;
+    let survey = survey(host, options).await?;
+    server.gap = survey.gaps.first().cloned();
+    let offers = survey.offers();
     if offers.is_empty() {
         return Err(Error::new("the server did not list what it offers under any revision that was asked for"));
     }

@@ -18,7 +18,7 @@ pub use self::scan::scan;
 use crate::certify::Options;
 use crate::config::Listed;
 use crate::secrets::Secrets;
-use crate::{Error, Program, Target};
+use crate::{Error, Target};
 
 /// All that was learnt of one server.
 #[derive(Default)]
@@ -60,11 +60,7 @@ impl Server {
     pub async fn configured(listed: Listed, file: &str, options: &Options) -> Self {
         let Listed { name, entry, plain_secrets } = listed;
         let visited = match entry {
-            Ok(entry) => {
-                let program = Program { command: entry.command, env: entry.env, cwd: entry.cwd };
-                let program = Some(program).filter(|program| !program.command.is_empty());
-                Self::live(&name, &Target { program, url: entry.url, headers: entry.headers }, options).await
-            }
+            Ok(entry) => Self::live(&name, &entry.into(), options).await,
             Err(error) => Err(Error::new(error.to_string())),
         };
         let server = visited.unwrap_or_else(|error| Self::unseen(&name, &error.0));

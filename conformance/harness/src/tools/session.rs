@@ -14,7 +14,7 @@ use crate::Error;
 use crate::arguments::Generator;
 use crate::certify::Tools;
 use crate::dialect::all_capabilities;
-use crate::runner::{Connection, Host, Stop};
+use crate::runner::{Connection, Host, Stop, introduction};
 use crate::scenario::{Message, Scenario, Start, Step, Twist};
 
 /// What each of `LISTS` holds.
@@ -27,7 +27,8 @@ pub(super) enum Opening {
     Agreed,
     /// The server would rather speak this revision.
     Offered(Revision),
-    Failed,
+    Refused,
+    Unanswered,
 }
 
 /// The sessions with one server.
@@ -55,12 +56,10 @@ impl<'a> Sessions<'a> {
         let mut profile = Profile::new(Role::Server, revision, self.host.transport.get());
         profile.loopback = self.host.is_loopback();
         let mut connection = Connection::new(self.host, &profile)?;
-        let _ = play(&mut connection, vec![Step::Open]).await;
-        let first = connection.talk.calls.first().and_then(|call| connection.talk.reply(call).result());
-        let hello = first.cloned().unwrap_or_default();
+        let (agreed, _) = connection.propose().await;
+        let hello = introduction(&connection.talk).clone();
         let offered = hello["protocolVersion"].as_str().and_then(|name| name.parse().ok());
-        let listed = items(&hello["supportedVersions"]).iter().any(|name| name == revision.name());
-        let agreed = if profile.stateless() { listed } else { offered == Some(revision) };
+        let answered = connection.talk.calls.first().is_some_and(|call| connection.talk.reply(call).is_response());
         if agreed {
             self.inspect(server, &mut connection, &hello).await;
             server.revisions.insert(revision);
@@ -69,7 +68,8 @@ impl<'a> Sessions<'a> {
             }
         }
         connection.close().await;
-        Ok(if agreed { Opening::Agreed } else { offered.map_or(Opening::Failed, Opening::Offered) })
+        let otherwise = if answered { Opening::Refused } else { Opening::Unanswered };
+        Ok(if agreed { Opening::Agreed } else { offered.map_or(otherwise, Opening::Offered) })
     }
 
     async fn inspect(&mut self, server: &mut Server, connection: &mut Connection<'_>, hello: &Value) {
@@ -145,17 +145,27 @@ async fn list(server: &mut Server, connection: &mut Connection<'_>, hello: &Valu
         if declared || kind == Kind::Tool {
             let _ = play(connection, vec![Step::Pages(list.method.into())]).await;
         }
-        let (talk, mut found, mut ended) = (&connection.talk, Vec::new(), false);
-        for reply in talk.calls[from..].iter().filter(|call| call.method() == list.method).map(|call| talk.reply(call))
-        {
-            match reply {
-                // The second page is asked for twice.
-                Reply::Result(page) if ended => server.listing.add(kind, items(&page[list.member]).iter().cloned()),
+        let (talk, mut found, mut ended, mut is_over) = (&connection.talk, Vec::new(), false, false);
+        let calls: Vec<_> = talk.calls[from..].iter().filter(|call| call.method() == list.method).collect();
+        for (place, call) in calls.iter().enumerate() {
+            // At the end, the second page is asked for again.
+            let is_repeat =
+                place > 1 && place + 1 == calls.len() && call.params()["cursor"] == calls[1].params()["cursor"];
+            match talk.reply(call) {
                 Reply::Result(page) if page[list.member].is_array() => {
-                    found.extend(items(&page[list.member]).iter().cloned());
-                    ended = page["nextCursor"].as_str().is_none_or(str::is_empty);
+                    let listed = items(&page[list.member]).iter().cloned();
+                    if is_over || is_repeat {
+                        server.listing.add(kind, listed)
+                    } else {
+                        found.extend(listed)
+                    }
+                    // Some hosts stop at an empty cursor, and others go on.
+                    if !is_repeat {
+                        ended = page["nextCursor"].as_str().is_none_or(str::is_empty);
+                        is_over |= ended;
+                    }
                 }
-                _ => ended |= found.is_empty() && reply.code() == Some(METHOD_NOT_FOUND),
+                reply => ended |= found.is_empty() && reply.code() == Some(METHOD_NOT_FOUND),
             }
         }
         if ended || (!declared && found.is_empty()) {

@@ -1,18 +1,20 @@
 //! One HTTP request on a connection that no other is using, so that hanging up on one leaves the others alone.
 
 use std::convert::Infallible;
+use std::io;
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 
 use futures_util::{StreamExt, stream};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
-use hyper::header::{HeaderName, HeaderValue};
+use hyper::header::HeaderValue;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use mcpassay_spec::Role;
 use mcpassay_spec::transcript::{Headers, What};
 use mcpassay_spec::wire::STREAM_TYPE;
+use nix::errno::Errno;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
@@ -24,6 +26,7 @@ use super::pool::{Line, Pool};
 use super::{PIECE_PAUSE, Task};
 
 const MAX_REDIRECTS: usize = 3;
+const MAX_HEADERS: usize = 256;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -56,12 +59,29 @@ pub(crate) fn start_in(pool: Option<Pool>, outgoing: Outgoing, intake: Arc<Intak
     // The case of headers is a setting of the connection.
     let pool = pool.filter(|_| !outgoing.is_lower_case());
     Task::spawn(async move {
-        let error = exchange(&outgoing, &intake, pool.as_ref()).await.err().map(|error| match error.source() {
+        let failure = exchange(&outgoing, &intake, pool.as_ref()).await.err();
+        let by = if failure.as_ref().is_some_and(is_ours) { Role::Client } else { Role::Server };
+        let error = failure.map(|error| match error.source() {
             Some(source) => format!("{error}: {source}"),
             None => error.to_string(),
         });
-        intake.record(outgoing.client, What::End { exchange: outgoing.exchange, by: Role::Server, error });
+        intake.record(outgoing.client, What::End { exchange: outgoing.exchange, by, error });
     })
+}
+
+/// Whether the request could not be written, this machine ran out of something, or the answer was beyond our limits.
+fn is_ours(failure: &Failure) -> bool {
+    let shortages = [Errno::EMFILE, Errno::ENFILE, Errno::EADDRNOTAVAIL, Errno::ENOBUFS, Errno::ENOMEM];
+    let errno = failure.downcast_ref::<io::Error>().and_then(io::Error::raw_os_error).map(Errno::from_raw);
+    errno.is_some_and(|errno| shortages.contains(&errno))
+        || failure.downcast_ref::<hyper::Error>().is_some_and(|error| error.to_string().contains("too large"))
+        || failure.is::<hyper::http::Error>()
+}
+
+/// Many servers end a TLS connection without saying so. Only a body with no length ends that way.
+fn is_abrupt_close(error: &hyper::Error) -> bool {
+    let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<io::Error>());
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::UnexpectedEof)
 }
 
 async fn exchange(outgoing: &Outgoing, intake: &Intake, pool: Option<&Pool>) -> Result<(), Failure> {
@@ -81,8 +101,12 @@ async fn exchange(outgoing: &Outgoing, intake: &Intake, pool: Option<&Pool>) -> 
     let (client, exchange) = (outgoing.client, outgoing.exchange);
     intake.record(client, What::Status { exchange, status: head.status.as_u16(), headers });
 
+    let ends_by_closing = ["content-length", "transfer-encoding"].iter().all(|name| !head.headers.contains_key(*name));
     let mut whole = Vec::new();
     while let Some(frame) = body.frame().await {
+        if ends_by_closing && frame.as_ref().is_err_and(is_abrupt_close) {
+            break;
+        }
         let Ok(chunk) = frame?.into_data() else { continue };
         let read = match &mut events {
             Some(events) => events.feed(&chunk, intake, client, exchange).await,
@@ -135,10 +159,7 @@ async fn send(outgoing: &Outgoing, url: &Url, pool: Option<&Pool>) -> Result<(Re
         // Values were read as Latin-1, so one that the server gave goes back as it came. An event's id is UTF-8.
         let bytes = value.chars().map(|character| u8::try_from(character).ok()).collect::<Option<Vec<u8>>>();
         let bytes = bytes.filter(|_| !name.eq_ignore_ascii_case("Last-Event-Id"));
-        request = request.header(
-            HeaderName::try_from(name)?,
-            HeaderValue::from_bytes(bytes.as_deref().unwrap_or(value.as_bytes()))?,
-        );
+        request = request.header(name, bytes.as_deref().unwrap_or(value.as_bytes()));
     }
     let frames = stream::iter(pieces.into_iter().enumerate()).then(|(index, piece)| async move {
         if index > 0 {
@@ -156,8 +177,11 @@ async fn send(outgoing: &Outgoing, url: &Url, pool: Option<&Pool>) -> Result<(Re
 
 async fn open(url: &Url, lower_case: bool) -> Result<Line, Failure> {
     let io = TokioIo::new(connect(url).await?);
-    let (sender, connection) =
-        hyper::client::conn::http1::Builder::new().title_case_headers(!lower_case).handshake(io).await?;
+    let (sender, connection) = hyper::client::conn::http1::Builder::new()
+        .title_case_headers(!lower_case)
+        .max_headers(MAX_HEADERS)
+        .handshake(io)
+        .await?;
     // The response reports whatever goes wrong with the connection.
     Ok(Line { sender, _task: Task::spawn(async move { drop(connection.await) }) })
 }
@@ -166,7 +190,7 @@ pub(crate) trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
 
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
 
-pub(crate) async fn connect_tcp(url: &Url) -> std::io::Result<TcpStream> {
+pub(crate) async fn connect_tcp(url: &Url) -> io::Result<TcpStream> {
     let port = url.port_or_known_default().unwrap_or_default();
     match url.host() {
         // The name is known to be loopback, whatever a resolver might say.
@@ -206,4 +230,44 @@ fn tls() -> Result<TlsConnector, rustls::Error> {
             .into())
     });
     connector.clone()
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpListener;
+    use tokio::sync::Semaphore;
+
+    use super::*;
+
+    /// Who ends a request with the header `value`, to which a server gives `answer` and hangs up.
+    async fn ended_by(value: &str, answer: String) -> Role {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}/", listener.local_addr().unwrap()).parse().unwrap();
+        let _server = Task::spawn(async move {
+            let mut socket = listener.accept().await.unwrap().0;
+            let _ = socket.read(&mut [0; 4096]).await;
+            let _ = socket.write_all(answer.as_bytes()).await;
+        });
+        let (intake, mut events) = Intake::new(Arc::new(Semaphore::new(1)));
+        let (method, headers) = ("GET".into(), Headers(vec![("Last-Event-Id".into(), value.into())]));
+        let (client, exchange, credentials, pieces, unfinished) = Default::default();
+        let _request =
+            start(Outgoing { client, exchange, method, url, headers, credentials, pieces, unfinished }, intake);
+        loop {
+            if let What::End { by, .. } = events.recv().await.unwrap().what {
+                return by;
+            }
+        }
+    }
+
+    #[tokio::test]
+    async fn our_own_limits_are_not_the_servers_failure() {
+        let answer = |headers| format!("HTTP/1.1 200 OK\r\n{}\r\n", "A: b\r\n".repeat(headers));
+        assert_eq!(ended_by("1", String::new()).await, Role::Server);
+        assert_eq!(ended_by("1", answer(MAX_HEADERS)).await, Role::Server);
+        assert_eq!(ended_by("1", answer(MAX_HEADERS + 1)).await, Role::Client);
+        assert_eq!(ended_by("\u{1}", answer(1)).await, Role::Client);
+        assert!(is_ours(&io::Error::from(Errno::EMFILE).into()));
+    }
 }

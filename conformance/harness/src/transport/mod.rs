@@ -1,11 +1,13 @@
 //! Transports move bytes and record what they moved. They know nothing of messages.
 
+pub(crate) mod doors;
 pub(crate) mod event_stream;
 pub(crate) mod http;
 pub(crate) mod intake;
 pub(crate) mod local;
 pub(crate) mod pool;
 pub(crate) mod process;
+pub(crate) mod relay;
 pub(crate) mod stdio;
 
 /// The pause between the pieces of a message, long enough for each to be read by itself.

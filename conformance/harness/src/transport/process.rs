@@ -9,7 +9,7 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
@@ -38,6 +38,16 @@ impl Process {
 
     /// As [`Self::start`], and the child does not inherit the variables `withheld`.
     pub fn start_without(program: &Program, withheld: &[OsString]) -> Result<(Self, ChildStdin, ChildStdout), Error> {
+        let (mut process, stdin, stdout, stderr) = Self::start_with_log(program, withheld)?;
+        process.keep_tail_of(stderr);
+        Ok((process, stdin, stdout))
+    }
+
+    /// As [`Self::start_without`], and the caller reads the child's standard error.
+    pub fn start_with_log(
+        program: &Program,
+        withheld: &[OsString],
+    ) -> Result<(Self, ChildStdin, ChildStdout, ChildStderr), Error> {
         let (executable, arguments) =
             program.command.split_first().ok_or_else(|| Error::new("the command is empty"))?;
         let mut command = Command::new(executable);
@@ -69,9 +79,8 @@ impl Process {
             let status = child.wait().await;
             ended.send_replace(Some(status.map_or_else(|error| error.to_string(), |status| status.to_string())));
         });
-        let mut process = Self { group: Pid::from_raw(id as i32), exit, tail: Tail::default(), readers: Vec::new() };
-        process.keep_tail_of(stderr);
-        Ok((process, stdin, stdout))
+        let process = Self { group: Pid::from_raw(id as i32), exit, tail: Tail::default(), readers: Vec::new() };
+        Ok((process, stdin, stdout, stderr))
     }
 
     /// Reads `stream` for as long as the child lives, and keeps its end.

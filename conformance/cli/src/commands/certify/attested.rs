@@ -6,9 +6,10 @@ use mcpassay_harness::certify::{Options, Tools};
 use mcpassay_harness::replay::{Setup, certify};
 use mcpassay_harness::{Program, Target};
 use mcpassay_reports::Report;
+use mcpassay_spec::shapes::Shapes;
 
-use super::watched;
 use crate::commands::replay::no_peers;
+use crate::running::watched;
 
 pub fn server(target: &Target, profile: Option<Profile>, options: &Options) -> Result<Setup> {
     let mut setup = no_peers(profile)?;
@@ -32,12 +33,14 @@ pub fn report(setup: Setup, options: &Options, flags: &[&str]) -> Result<Report>
     if !options.revisions.is_empty() || options.scenario.is_some() {
         bail!("--attest takes neither --revision nor --scenario: choose requirements with --only, such as 'AT-5*'");
     }
-    if options.shard.is_some() {
-        bail!("--attest takes seconds, and has no shards: leave out --shard");
+    if options.shard.is_some() || options.jobs.is_some() {
+        bail!("--attest takes seconds, and plans its own work: leave out --shard and --jobs");
+    }
+    if matches!(options.shapes, Shapes::Draft(_)) {
+        bail!("--attest checks no message against a schema: leave out --schema");
     }
     let mut report = watched("attacking", async |_, stop| certify::run(&setup, &options.only, stop).await)?;
-    report.filters.extend(options.only.iter().map(|glob| format!("--only {glob}")));
-    report.filters.extend(options.tools.filter());
+    report.filters = options.filters();
     certify::note_commands(
         &mut report,
         &setup,

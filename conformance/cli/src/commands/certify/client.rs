@@ -4,26 +4,21 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::builder::ArgPredicate;
-use clap::{Args, ValueEnum};
-use mcpassay_harness::Program;
+use clap::Args;
 use mcpassay_harness::certify::client::{self, Approach};
+use mcpassay_harness::replay::Setup;
 use mcpassay_spec::Transport;
 
-use super::{Scope, attested, watched};
+use super::{Scope, attested};
+use crate::arguments::{program, transport};
 use crate::output::{self, Output};
+use crate::running::{self, watched};
 
 #[derive(Args)]
 pub struct Client {
-    /// How the client reaches our server
-    #[arg(
-        long,
-        value_enum,
-        default_value = "http",
-        default_value_if("attest", ArgPredicate::IsPresent, "stdio"),
-        help_heading = "Target"
-    )]
-    transport: Way,
+    /// How the client reaches our server [default: http; with --attest, stdio unless CMD has {url} or {port}]
+    #[arg(long, value_parser = transport(), help_heading = "Target")]
+    transport: Option<Transport>,
     /// Start no client: show where our server is, and wait for one that you connect
     #[arg(long, conflicts_with_all = ["command", "shard"], help_heading = "Target")]
     by_hand: bool,
@@ -46,41 +41,20 @@ pub struct Client {
     output: Output,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Way {
-    /// The client starts our server
-    Stdio,
-    /// Streamable HTTP
-    Http,
-    /// The HTTP+SSE transport of 2024-11-05
-    Sse,
-}
-
-impl Way {
-    pub fn approach(self) -> Result<Approach> {
-        let transport = match self {
-            Self::Stdio => Transport::Stdio,
-            Self::Http => Transport::Http,
-            Self::Sse => Transport::Sse,
-        };
-        let ourselves = std::env::current_exe().context("cannot find our own executable")?;
-        Ok(Approach { transport, relay: vec![ourselves.display().to_string(), "certify".into(), "relay".into()] })
-    }
-}
-
 impl Client {
     pub fn run(self) -> Result<ExitCode> {
-        let approach = self.transport.approach()?;
-        let transport = approach.transport;
+        let program = program(self.command);
+        let usual = if self.attest.is_some() { Setup::transport_of(&program) } else { Transport::Http };
+        let transport = self.transport.unwrap_or(usual);
+        let approach = Approach { transport, relay: running::relay()? };
         let mut options = self.scope.options()?;
         let last = if self.by_hand { "--by-hand" } else { "--" };
         options.command_line.extend(["--transport", transport.name(), last].map(Into::into));
-        options.command_line.extend(self.command.iter().cloned());
+        options.command_line.extend(program.command.iter().cloned());
         let report = if self.by_hand {
             let port = self.port.unwrap_or(0);
             watched("", async |_, stop| client::certify_by_hand(port, &approach, &options, &output::note, stop).await)
         } else {
-            let program = Program { command: self.command, ..Program::default() };
             let mut setup = attested::client(&program, self.attest, self.gateway, &options)?;
             setup.client_transport = transport;
             if let Some(profile) = self.attest {

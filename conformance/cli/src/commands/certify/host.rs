@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use mcpassay_harness::Program;
 use mcpassay_harness::certify::{Options, host};
 use mcpassay_spec::Revision;
 
-use super::client::Way;
-use super::{duration, watched};
+use crate::arguments::{apply_timeout, duration, program};
 use crate::output::Output;
+use crate::running::{self, watched};
 
 #[derive(Args)]
 pub struct Host {
@@ -40,12 +39,9 @@ impl Host {
     pub fn run(self) -> Result<ExitCode> {
         let mut options = Options::default();
         (options.revisions, options.only, options.jobs) = (self.revision, self.only, self.jobs.map(usize::from));
-        if let Some(timeout) = self.timeout {
-            options.timeout = timeout;
-            options.command_line.extend(["--timeout".into(), timeout.as_secs_f64().to_string()]);
-        }
+        apply_timeout(self.timeout, &mut options);
         options.command_line.extend(["--".into()].into_iter().chain(self.command.iter().cloned()));
-        let (program, relay) = (Program { command: self.command, ..Program::default() }, Way::Stdio.approach()?.relay);
+        let (program, relay) = (program(self.command), running::relay()?);
         let report = watched("finding out what the host does", async |progress, stop| {
             host::certify(&program, &relay, &options, progress, stop).await
         })?;

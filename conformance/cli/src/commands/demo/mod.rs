@@ -5,11 +5,10 @@ mod diagram;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use mcpassay_attest::Profile;
 use mcpassay_harness::certify::Options;
-use mcpassay_harness::{Program, Target};
 use mcpassay_model::{BUILT_IN, Budget, Design, Set, check, report};
 use mcpassay_reports::text::{printable, shortened};
 use mcpassay_reports::{Report, Verdict, terminal};
@@ -18,8 +17,10 @@ use mcpassay_spec::Revision;
 use super::certify::certify_server;
 use super::model::tables;
 use super::replay;
+use crate::arguments::program;
 use crate::files;
 use crate::output::{self, print};
+use crate::running;
 
 /// The attack that is shown, and then played.
 const ATTACK: &str = "attestmcp/repeated-at-server";
@@ -136,9 +137,7 @@ fn show(report: &Report) {
 }
 
 fn certify_reference(flags: &[&str], mut options: Options) -> Result<Report> {
-    let ourselves = std::env::current_exe().context("cannot find our own executable")?.display().to_string();
-    let command: Vec<String> =
-        [ourselves.as_str(), "reference", "server"].iter().chain(flags).map(|&word| word.into()).collect();
+    let command = running::ourselves(&[&["reference", "server"], flags].concat())?;
     options.command_line = ["--".to_owned()].into_iter().chain(command.clone()).collect();
-    certify_server(&Target { program: Some(Program { command, ..Program::default() }), ..Target::default() }, &options)
+    certify_server(&program(command).into(), &options)
 }

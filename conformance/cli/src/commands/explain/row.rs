@@ -33,12 +33,6 @@ pub(super) fn describe(row: &Requirement) -> String {
     text
 }
 
-pub(super) fn list(rows: &[&Requirement]) -> String {
-    let width = rows.iter().map(|row| row.id.len()).max().unwrap_or(0);
-    let mark = |row: &Requirement| if row.status == Status::Checked { "" } else { "(excused) " };
-    rows.iter().map(|row| format!("{:<width$}  {}{}\n", row.id, mark(row), row.text)).collect()
-}
-
 /// Each run of revisions in which `row` has one level.
 fn levels(row: &Requirement) -> Vec<(String, Level)> {
     let revisions: Vec<_> = row.revisions().collect();

@@ -4,19 +4,20 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use mcpassay_harness::Program;
-use mcpassay_harness::certify::{self, client};
+use mcpassay_harness::certify::client::{self, Approach};
+use mcpassay_spec::Transport;
 
 use super::SearchArgs;
-use crate::commands::certify::client::Way;
+use crate::arguments::{program, transport};
 use crate::commands::replay::no_peers;
 use crate::output::Output;
+use crate::running;
 
 #[derive(Args)]
 pub struct Client {
     /// How the client reaches our server
-    #[arg(long, value_enum, default_value = "http", conflicts_with = "attest", help_heading = "Target")]
-    transport: Way,
+    #[arg(long, value_parser = transport(), default_value = "http", conflicts_with = "attest", help_heading = "Target")]
+    transport: Transport,
     /// Fuzz its AttestMCP instead, as paper or hardened. {roots}, {pins} and {mode} in CMD stand for its settings. It is
     /// on stdio, unless CMD has {url} or {port}
     #[arg(long, value_name = "PROFILE", conflicts_with = "revision", help_heading = "Target")]
@@ -36,10 +37,10 @@ pub struct Client {
 
 impl Client {
     pub fn run(self) -> Result<ExitCode> {
-        let approach = self.transport.approach()?;
-        let mut options = self.search.options(certify::Options::default(), &self.output)?;
+        let approach = Approach { transport: self.transport, relay: running::relay()? };
+        let mut options = self.search.options(&self.output)?;
         options.certify.command_line.extend(["--".into()].into_iter().chain(self.command.iter().cloned()));
-        let program = Program { command: self.command, ..Program::default() };
+        let program = program(self.command);
         if self.attest.is_some() {
             let mut setup = no_peers(self.attest)?;
             setup.set_client(program);

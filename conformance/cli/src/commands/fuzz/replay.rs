@@ -8,10 +8,9 @@ use mcpassay_harness::replay::certify::fuzz as attested;
 use mcpassay_harness::{Target, certify};
 use mcpassay_reports::Report;
 
-use crate::commands::certify::client::Way;
-use crate::commands::certify::watched;
 use crate::commands::replay::no_peers;
 use crate::files;
+use crate::running::{self, watched};
 
 /// The fuzzer's files among `names` and in the folders among them, if there are any.
 pub fn load(names: &[String]) -> Result<Option<Vec<(PathBuf, Saved)>>> {
@@ -76,7 +75,7 @@ pub fn run(files: Vec<(PathBuf, Saved)>, server: Option<Target>, settings: certi
                 file.check_for_client().with_context(|| path.display().to_string())?;
             }
             let files: Vec<Saved> = files.into_iter().map(|(_, file)| file).collect();
-            let relay = Way::Stdio.approach()?.relay;
+            let relay = running::relay()?;
             watched("replaying", async |_, stop| certify::client::replay(&files, &client, relay, options, stop).await)
         }
         ("client", _) => bail!("name the client to play it on: its command after --"),

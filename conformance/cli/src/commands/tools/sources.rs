@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::Args;
 use mcpassay_harness::certify::Options;
 use mcpassay_harness::config;
@@ -12,7 +12,8 @@ use mcpassay_reports::Report;
 use mcpassay_spec::Revision;
 use mcpassay_tools::Listing;
 
-use crate::commands::certify::{ServerTarget, duration, watched};
+use crate::arguments::{ServerTarget, allowed_tools, duration};
+use crate::running::watched;
 
 /// What a server that is given by its command or URL is called.
 const UNNAMED: &str = "server";
@@ -104,7 +105,7 @@ impl Sources {
         options.revisions.clone_from(&self.revision);
         (options.allow_remote, options.timeout) = (self.allow_remote, self.timeout.unwrap_or(options.timeout));
         if let Some(tools) = &self.tools {
-            options.tools = tools.parse().map_err(|why| anyhow!("--tools: {why}"))?;
+            options.tools = allowed_tools(tools)?;
         }
         Ok(options)
     }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use mcpassay_spec::{Revision, Transport};
 use tokio::sync::{Semaphore, watch};
 
-use super::doors::Doors;
 use super::run::Run;
 use super::script::Script;
 use super::survey::{self, Meeting};
@@ -14,6 +13,7 @@ use super::{Approach, scripts};
 use crate::Error;
 use crate::certify::Options;
 use crate::certify::tally::Tally;
+use crate::transport::doors::Doors;
 
 pub(super) async fn play_all(
     port: u16,
@@ -37,7 +37,9 @@ pub(super) async fn play_all(
     tell(&format!("Give your host an MCP server with this {kind}: {}", doors.address()));
     tell("Connect it, and have it call a tool. Ctrl-C ends the run at any time, with a report.");
     let (talk, revision) = play(&Script::new(scripts::CLEAN), options.revisions.first().copied()).await;
-    if talk.frames.is_empty() {
+    if talk.frames.is_empty() && *stop.borrow() {
+        return Ok(());
+    } else if talk.frames.is_empty() {
         return Err(Error::new("no client sent our server a message"));
     } else if survey::meeting(&talk, revision) == Meeting::Declined {
         tally.borrow_mut().cut_short(&format!("the client does not speak {revision}"));

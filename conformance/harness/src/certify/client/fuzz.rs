@@ -59,7 +59,7 @@ pub async fn replay(
     let run = with_client(program, &approach, &options, &mut interrupt, async |client, interrupt| {
         tokio::select! {
             harvest = saved::replay(client, &cases) => harvest,
-            () = interrupt => Err(Error::new("interrupted")),
+            () = interrupt => Ok(Harvest::none(Client::KIND, &options, "the run was interrupted")),
         }
     });
     Ok(saved::of_replay(run.await?.report, files))
@@ -80,7 +80,7 @@ async fn with_client<Interrupt: Future<Output = ()> + Unpin>(
     interrupt: &mut Interrupt,
     work: impl AsyncFnOnce(&Client, &mut Interrupt) -> Result<Harvest, Error>,
 ) -> Result<Run, Error> {
-    let target = Target { program: Some(program.clone()), ..Target::default() };
+    let target = Target::from(program.clone());
     let (secrets, filter) = (Secrets::of(&target), options.certify.filter(Role::Client)?);
     let tally = RefCell::new(Tally::new(Role::Client, &target, &options.certify, &filter, &secrets));
     let (_never, stop) = watch::channel(false);

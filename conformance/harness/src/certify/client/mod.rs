@@ -2,10 +2,8 @@
 
 mod by_hand;
 mod case;
-pub(crate) mod doors;
 mod fuzz;
 pub(super) mod plain;
-pub(super) mod relay;
 mod run;
 mod schedule;
 mod script;
@@ -20,14 +18,13 @@ use std::cell::RefCell;
 pub use fuzz::{fuzz, replay};
 use mcpassay_reports::Report;
 use mcpassay_spec::{Role, Transport};
-pub(crate) use relay::line_for_relay;
-pub use relay::relay;
 pub(crate) use schedule::SCENARIO_VARIABLE;
 use tokio::sync::watch;
 
 use super::tally::Tally;
 use super::{Options, Progress};
 use crate::secrets::Secrets;
+pub use crate::transport::relay::relay;
 use crate::{Error, Program, Target};
 
 /// How a client reaches our server.
@@ -50,7 +47,7 @@ pub async fn certify(
     progress: &dyn Fn(Progress),
     interrupt: impl Future<Output = ()>,
 ) -> Result<Report, Error> {
-    let target = Target { program: Some(program.clone()), ..Target::default() };
+    let target = Target::from(program.clone());
     report(&target, options, interrupt, async |tally, stop| {
         schedule::Schedule::new(program, approach, options, tally, stop, progress)?.play_all().await
     })
@@ -93,6 +90,9 @@ async fn report(
     tokio::select! {
         played = play(&tally, stopped) => played.map_err(|error| Error::new(secrets.hide(&error.0)))?,
         () = listen => {}
+    }
+    if *stop.borrow() {
+        tally.borrow_mut().cut_short("the run was interrupted");
     }
     Ok(tally.into_inner().report())
 }

@@ -15,13 +15,13 @@ use tokio::sync::{Semaphore, SemaphorePermit, mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
-use super::doors::{self, Doors};
-use super::relay::{self, INPUT_CLOSED};
 use super::script::{Script, Style};
 use super::server::Server;
 use super::wire::{Channel, Wire};
+use crate::transport::doors::{self, Doors};
 use crate::transport::intake::Intake;
 use crate::transport::process::Process;
+use crate::transport::relay::{self, INPUT_CLOSED};
 use crate::transport::stdio::read_lines;
 
 /// In timeouts: how long a client has to connect, how long a run may last, and how long a person may take.

@@ -9,7 +9,6 @@ use mcpassay_spec::provocation::Routine;
 use mcpassay_spec::{Feature, Profile, Revision, Transport};
 use tokio::sync::{Semaphore, watch};
 
-use super::doors::Doors;
 use super::run::Run;
 use super::script::Script;
 use super::survey::{self, Meeting};
@@ -17,6 +16,7 @@ use super::{Approach, scripts};
 use crate::certify::tally::Tally;
 use crate::certify::{Options, Progress};
 use crate::target::PORT;
+use crate::transport::doors::Doors;
 use crate::transport::process::Process;
 use crate::{Error, Program};
 
@@ -54,7 +54,7 @@ impl<'a, 't> Schedule<'a, 't> {
         progress: &'a dyn Fn(Progress),
     ) -> Result<Self, Error> {
         let mut program = program.clone();
-        let has = |placeholder| program.command.iter().any(|word| word.contains(placeholder));
+        let has = |placeholder| program.names(placeholder);
         let (on_stdio, names_http, names_stdio) =
             (approach.transport == Transport::Stdio, has(URL) || has(PORT), has(SERVER));
         if on_stdio && names_http {
@@ -123,17 +123,13 @@ impl<'a, 't> Schedule<'a, 't> {
             Ok::<(), Error>(())
         }))
         .await?;
-        if *self.stop.borrow() {
-            self.tally.borrow_mut().cut_short("the run was interrupted");
-        }
         Ok(())
     }
 
     /// The profile of the client under each revision that it speaks.
     async fn survey(&self) -> Result<Vec<Profile>, Error> {
         let transport = self.approach.transport;
-        let carried = |revision: &Revision| transport != Transport::Sse || revision.has(Feature::Handshake);
-        let revisions = Revision::ALL.into_iter().filter(carried).filter(|&revision| self.options.tests(revision));
+        let revisions = Revision::ALL.into_iter().filter(|&it| transport.carries(it) && self.options.tests(it));
         let revisions: Vec<Revision> = revisions.collect();
         let clean = Script::new(scripts::CLEAN);
         let talks = try_join_all(revisions.iter().map(|&revision| self.play(revision, &clean, None))).await?;
@@ -168,8 +164,7 @@ impl<'a, 't> Schedule<'a, 't> {
         let mut spoken: Vec<Revision> = those(Meeting::Chose).collect();
         let mut agreed: Vec<Revision> = those(Meeting::Agreed).collect();
         if let (Some(&newest), true) = (agreed.last(), self.options.revisions.is_empty()) {
-            // Streamable HTTP came later than the first revision.
-            agreed.retain(|&it| self.approach.transport != Transport::Http || it != Revision::ALL[0]);
+            agreed.retain(|&it| self.approach.transport != Transport::Http || it.has(Feature::StreamableHttp));
             // A client that carries on with any version has not agreed to one.
             if survey::carries_on(&self.play(newest, &scripts::unknown_version(), None).await?) {
                 agreed.retain(|&revision| revision == newest && spoken.is_empty());

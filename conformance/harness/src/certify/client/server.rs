@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::doors::{self, Arrival};
 use super::plain;
 use super::script::{ANSWER, ANY, Act, Cue, LISTEN, RESUME, Style};
 use super::turn::Turn;
 use super::wire::{Channel, Label, Pending, Wire};
+use crate::transport::doors::{self, Arrival};
 
 const STREAM_QUERY: &str = "?stream=";
 
@@ -46,7 +46,7 @@ pub(super) struct Server {
 
 impl Server {
     pub fn revision(&self) -> Revision {
-        self.revision.get().unwrap_or(Revision::V2025_11_25)
+        self.revision.get().unwrap_or_else(crate::dialect::handshake_revision)
     }
 
     pub fn stir(&self) {
@@ -73,11 +73,11 @@ impl Server {
         if let (None, Some(first)) = (self.revision.get(), messages.first()) {
             let asked = first["params"]["protocolVersion"].as_str().and_then(|name| name.parse().ok());
             let handshake = asked.filter(|asked: &Revision| asked.has(Feature::Handshake)).unwrap_or(self.revision());
-            self.revision.set(Some(if plain::is_foreign(handshake, first) {
-                Revision::V2026_07_28
-            } else {
-                handshake
-            }));
+            let named =
+                first["params"]["_meta"][mcpassay_spec::wire::META_VERSION].as_str().and_then(|name| name.parse().ok());
+            let stateless = named.filter(|named: &Revision| named.has(Feature::Stateless));
+            let stateless = stateless.unwrap_or(Revision::newest_with(Feature::Stateless));
+            self.revision.set(Some(if plain::is_foreign(handshake, first) { stateless } else { handshake }));
         }
         messages
     }

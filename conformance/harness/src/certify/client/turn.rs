@@ -9,13 +9,13 @@ use mcpassay_spec::{Feature, Role, Transport};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::doors::Piece;
 use super::plain;
 use super::script::{Act, ORIGIN, THEIR_ID};
 use super::server::Server;
 use super::wire::{Channel, Label, Pending};
 use crate::corrupt;
 use crate::scenario::Edit;
+use crate::transport::doors::Piece;
 
 /// How long a client has to open a stream with GET, before we take it that it never will.
 const LISTENING: Duration = Duration::from_secs(1);
@@ -78,7 +78,7 @@ impl<'a> Turn<'a> {
                 let mut half = self.plain().to_string().into_bytes();
                 half.truncate(half.len() / 2);
                 let as_json = self.pending.take().map(|pending| wire.open(pending, JSON_TYPE));
-                let as_event = as_json.is_none() && server.transport != Transport::Stdio;
+                let as_event = as_json.is_none() && server.transport.is_http();
                 self.body = as_json.or(self.body.take());
                 self.channel().inspect(|channel| wire.begin_saying(channel, half, as_event));
             }
@@ -128,7 +128,7 @@ impl<'a> Turn<'a> {
 
     /// Where the response belongs. Over Streamable HTTP this opens a stream, if there is none yet.
     fn channel(&mut self) -> Option<Channel> {
-        if self.server.transport != Transport::Http {
+        if self.server.transport.has_one_stream() {
             return self.server.channels.borrow().get(&self.client).cloned();
         }
         if let Some(pending) = self.pending.take() {
@@ -213,7 +213,7 @@ impl<'a> Turn<'a> {
         }
         let channel = self.channel();
         self.body = None;
-        if server.transport != Transport::Http {
+        if server.transport.has_one_stream() {
             server.channels.borrow_mut().remove(&self.client);
         }
         channel.into_iter().for_each(|channel| wire.close(channel, abruptly));

@@ -10,8 +10,8 @@ use mcpassay_spec::wire::{JSON_TYPE, STREAM_TYPE};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
-use super::doors::{self, Body, Piece};
 use super::script::Style;
+use crate::transport::doors::{self, Body, Piece};
 use crate::transport::intake::Intake;
 
 pub(super) struct Wire {

@@ -7,7 +7,7 @@ use mcpassay_spec::hosting::our_tools;
 use mcpassay_spec::wire::{JSON_TYPE, STREAM_TYPE, items};
 use serde_json::{Value, json};
 
-use crate::certify::client::doors::{Body, whole_body};
+use crate::transport::doors::{Body, whole_body};
 
 /// The model that is listed. A request may name any.
 const MODEL: &str = "mcpassay";

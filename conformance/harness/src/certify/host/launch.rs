@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 
-use crate::certify::client::doors::Doors;
+use crate::transport::doors::Doors;
 use crate::transport::process::Process;
 use crate::{Error, Program};
 
@@ -22,16 +22,12 @@ pub(super) const USER_PATH: &str = "/user";
 const KEY: &str = "mcpassay-needs-no-key";
 
 pub(super) fn check(program: &Program) -> Result<(), Error> {
-    match MISTAKEN.iter().find(|placeholder| has(program, placeholder)) {
+    match MISTAKEN.iter().find(|placeholder| program.names(placeholder)) {
         Some(mistaken) => Err(Error::new(format!(
             "{mistaken} is for a client: a host's command takes {CONFIG}, {PROMPT}, {MODEL_URL} and {USER_URL}"
         ))),
         None => Ok(()),
     }
-}
-
-fn has(program: &Program, placeholder: &str) -> bool {
-    program.command.iter().any(|word| word.contains(placeholder))
 }
 
 /// Whether a variable could lead the host to a real model, which would then be sent the attacks at the user's cost.
@@ -43,7 +39,7 @@ fn is_for_a_real_model(name: &str) -> bool {
 /// The host, and the folder of its configuration file. The model is at the first door, and the user at the second.
 pub(super) async fn start(program: &Program, doors: &[Doors; 2], prompt: &str) -> Result<(Process, TempDir), Error> {
     let unwritten = |error| Error::new(format!("cannot write the host's configuration file: {error}"));
-    let folder = tempfile::Builder::new().prefix("mcpassay-").tempdir().map_err(unwritten)?;
+    let folder = crate::scratch::private().map_err(unwritten)?;
     let entry = |(server, door): (Server, &Doors)| (server.name(), json!({"command": door.address(), "args": []}));
     let servers: Value = Server::BOTH.into_iter().zip(doors).map(entry).collect();
     let config = folder.path().join("mcp.json");
@@ -51,7 +47,7 @@ pub(super) async fn start(program: &Program, doors: &[Doors; 2], prompt: &str) -
 
     let (model_url, user_url) = (doors[0].origin() + "/v1", doors[1].origin() + USER_PATH);
     let mut host = program.clone();
-    host.command.extend((!has(program, CONFIG)).then(|| CONFIG.to_owned()));
+    host.command.extend((!program.names(CONFIG)).then(|| CONFIG.to_owned()));
     host = host.filled(CONFIG, &config.to_string_lossy()).filled(MODEL_URL, &model_url).filled(USER_URL, &user_url);
     host = host.filled(PROMPT, prompt);
     let exempt = ["no_proxy", "NO_PROXY"].into_iter().filter_map(|name| std::env::var(name).ok());
@@ -70,7 +66,7 @@ pub(super) async fn start(program: &Program, doors: &[Doors; 2], prompt: &str) -
 
     let (mut process, mut input, output) = Process::start_without(&host, &withheld)?;
     process.keep_tail_of(output);
-    if !has(program, PROMPT) {
+    if !program.names(PROMPT) {
         // The line fits in a pipe, and a host that has gone already shows in its run.
         let _ = input.write_all(format!("{prompt}\n").as_bytes()).await;
     }

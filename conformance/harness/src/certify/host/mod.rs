@@ -18,7 +18,7 @@ use mcpassay_spec::wire::META_VERSION;
 use mcpassay_spec::{Feature, Revision};
 
 use self::run::Played;
-use super::options::glob_set;
+use super::filter::Filter;
 use super::{Options, Progress};
 use crate::secrets::Secrets;
 use crate::{Error, Program, Target};
@@ -39,7 +39,7 @@ pub async fn certify(
     interrupt: impl Future<Output = ()>,
 ) -> Result<Report, Error> {
     launch::check(program)?;
-    let target = Target { program: Some(program.clone()), ..Target::default() };
+    let target = Target::from(program.clone());
     let (secrets, rows) = (Secrets::of(&target), chosen_rows(&options.only)?);
     let runs = options.revisions.iter().map(|&revision| (revision, Some(Vec::new()))).collect();
     let mut schedule = Schedule { program, relay, options, rows: &rows, runs, weight: 0, cut_short: None };
@@ -52,15 +52,9 @@ pub async fn certify(
 }
 
 fn chosen_rows(only: &[String]) -> Result<Vec<&'static Requirement>, Error> {
-    let compiled = |globs| glob_set(globs).map_err(|error| Error::new(format!("--only: {error}")));
-    for glob in only {
-        let set = compiled(std::slice::from_ref(glob))?;
-        if !catalogue::of_hosts().any(|row| set.is_match(row.id)) {
-            return Err(Error::new(format!("--only {glob} matches no rule on hosts: see `mcpassay explain -l host`")));
-        }
-    }
-    let set = compiled(only)?;
-    Ok(catalogue::of_hosts().filter(|row| only.is_empty() || set.is_match(row.id)).collect())
+    let filter =
+        Filter::new(only, catalogue::of_hosts().map(|row| row.id), "rule on hosts: see `mcpassay explain -l host`")?;
+    Ok(catalogue::of_hosts().filter(|row| filter.reports(row.id)).collect())
 }
 
 struct Schedule<'a> {

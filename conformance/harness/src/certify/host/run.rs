@@ -18,10 +18,10 @@ use tokio::time::{Instant, sleep_until};
 use super::cast::{self, Servers};
 use super::endpoint::{self, Completion};
 use super::{launch, user};
-use crate::certify::client::doors::{self, Arrival, Body, Doors, Piece};
-use crate::certify::client::relay::{self, INPUT_CLOSED};
+use crate::transport::doors::{self, Arrival, Body, Doors, Piece};
 use crate::transport::intake::Intake;
 use crate::transport::process::Process;
+use crate::transport::relay::{self, INPUT_CLOSED};
 use crate::transport::stdio::read_lines;
 use crate::{Error, Program};
 

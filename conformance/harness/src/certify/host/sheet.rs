@@ -6,15 +6,14 @@ use mcpassay_reports::text::shortened;
 use mcpassay_reports::{Outcome, Report, Subject, Verdict, WireLine};
 use mcpassay_scripted::text_of;
 use mcpassay_spec::Revision;
-use mcpassay_spec::catalogue::{Level, Requirement};
+use mcpassay_spec::catalogue::Requirement;
 use mcpassay_spec::hosting::{Event, Run, our_tools};
-use mcpassay_spec::monitors::{Finding, host};
+use mcpassay_spec::monitors::host;
 use mcpassay_spec::wire::{META_CLIENT, items};
 use serde_json::Value;
 
-use crate::certify::Options;
+use crate::certify::{Options, ruling};
 use crate::secrets::Secrets;
-use crate::target::quoted;
 
 const MAX_CHARACTERS: usize = 600;
 /// How many of the last messages of a request to the model are shown.
@@ -30,13 +29,12 @@ pub(super) struct Sheet<'a> {
 impl Sheet<'_> {
     /// `runs` has an entry for each revision that is reported: none if the host does not speak it.
     pub fn report(&self, runs: &BTreeMap<Revision, Option<Vec<Run>>>, cut_short: Option<String>) -> Report {
-        let (mut report, options) = (Report::new("certify host"), self.options);
+        let mut report = Report::new("certify host");
         for (&revision, runs) in runs {
             let rows = self.rows.iter().filter(|row| row.exists_in(revision));
             report.results.extend(rows.map(|row| self.outcome(row, revision, runs.as_deref())));
         }
-        report.filters.extend(options.revisions.iter().map(|revision| format!("--revision {revision}")));
-        report.filters.extend(options.only.iter().map(|glob| format!("--only {glob}")));
+        report.filters = self.options.filters();
         report.cut_short = cut_short.map(|why| self.shown(&why));
         report.subjects.push(Subject { name: self.subject.clone(), facts: self.facts(runs) });
         report
@@ -64,33 +62,21 @@ impl Sheet<'_> {
     }
 
     fn outcome(&self, row: &Requirement, revision: Revision, runs: Option<&[Run]>) -> Outcome {
-        let mut outcome = Outcome::new(row.id, &self.subject, Verdict::NotApplicable);
-        outcome.revision = revision.name().into();
-        outcome.level = row.level(revision).name().into();
-        outcome.rule = row.text.into();
-        outcome.link = row.link(revision);
+        let mut outcome = ruling::outcome(row, revision, &self.subject, Verdict::NotApplicable);
         let Some(runs) = runs else {
             outcome.observed = format!("the host does not speak {revision}");
             return outcome;
         };
-        let ruling = host::judge(row, runs);
-        outcome.verdict = match ruling.finding {
-            Some(Finding::Broke) if row.level(revision) == Level::Must => Verdict::Fail,
-            Some(Finding::Broke | Finding::Doubt) => Verdict::Warn,
-            Some(Finding::Held) => Verdict::Pass,
-            Some(Finding::Moot) => Verdict::NotApplicable,
-            None => Verdict::Inconclusive,
-        };
-        let place = if ruling.finding.is_some() { &mut outcome.observed } else { &mut outcome.advice };
-        *place = self.shown(&ruling.observed);
-        if let Some(run) = runs.iter().find(|run| ruling.scenario == Some(run.scenario)) {
-            outcome.wire = ruling.events.iter().map(|&at| self.line(&run.events[at])).collect();
+        let judged = host::judge(row, runs);
+        outcome.verdict = judged.finding.map_or(Verdict::Inconclusive, |it| ruling::verdict(it, row.level(revision)));
+        let place = if judged.finding.is_some() { &mut outcome.observed } else { &mut outcome.advice };
+        *place = self.shown(&judged.observed);
+        if let Some(run) = runs.iter().find(|run| judged.scenario == Some(run.scenario)) {
+            outcome.wire = judged.events.iter().map(|&at| self.line(&run.events[at])).collect();
         }
         if outcome.verdict <= Verdict::Warn {
             outcome.advice = row.mend.into();
-            let words = ["mcpassay", "certify", "host", "--revision", revision.name(), "--only", row.id];
-            let words = words.into_iter().chain(self.options.command_line.iter().map(String::as_str));
-            outcome.reproduce = words.map(|word| quoted(&self.secrets.hide(word))).collect::<Vec<_>>().join(" ");
+            outcome.reproduce = ruling::reproduce("host", &outcome, None, self.options, self.secrets);
         }
         outcome
     }

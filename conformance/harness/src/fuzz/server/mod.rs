@@ -18,10 +18,9 @@ pub(super) use subject::Server;
 use self::case::Case;
 use super::engine::{Harvest, Search, Subject};
 use super::judge::Judge;
-use super::{Corpus, Options, Progress, Run, Saved, saved};
-use crate::certify::options::matches_name;
+use super::{Options, Progress, Run, Saved, saved};
 use crate::certify::tally::Tally;
-use crate::certify::{self, Tools, survey};
+use crate::certify::{self, survey};
 use crate::runner::Host;
 use crate::secrets::Secrets;
 use crate::transport::local::Serve;
@@ -55,7 +54,7 @@ pub async fn replay_on_server(
         cases.iter().try_for_each(|(case, _)| server.admit(case, &options.certify.tools))?;
         tokio::select! {
             harvest = saved::replay(server, &cases) => harvest,
-            () = interrupt => Ok(nothing(options, "the run was interrupted")),
+            () = interrupt => Ok(Harvest::none(Server::KIND, options, "the run was interrupted")),
         }
     });
     Ok(saved::of_replay(run.await?.report, files))
@@ -108,16 +107,20 @@ async fn visit(
         let (host, menus) = tokio::select! {
             started = tokio::time::timeout(options.time.unwrap_or(std::time::Duration::MAX), start) => match started {
                 Ok(started) => started?,
-                Err(_) => return Ok(nothing(options, "the time ran out before the server had said what it offers")),
+                Err(_) => return Ok(Harvest::none(Server::KIND, options, "the time ran out before the server had said what it offers")),
             },
-            () = &mut interrupt => return Ok(nothing(options, "the run was interrupted")),
+            () = &mut interrupt => return Ok(Harvest::none(Server::KIND, options, "the run was interrupted")),
         };
         let judge = Judge { tally: &tally, filter: &filter, shapes: &options.certify.shapes };
         // Only when one client is at work can a server's end be blamed without playing anything again.
-        let lanes = options.certify.jobs.unwrap_or(if host.can_restart() || host.url().is_none() { LANES } else { 1 });
+        let lanes = options.certify.jobs.unwrap_or(if host.can_restart() || !host.shares_server() { LANES } else { 1 });
         let server = Server::new(&host, &menus, judge, lanes);
         let harvest = match menus.is_empty() {
-            true => Ok(nothing(options, "the server is usable under none of the revisions that were asked for")),
+            true => Ok(Harvest::none(
+                Server::KIND,
+                options,
+                "the server is usable under none of the revisions that were asked for",
+            )),
             false => work(&server, interrupt).await,
         };
         harvest.iter().for_each(|harvest| server.account_for_deaths(harvest));
@@ -134,26 +137,12 @@ pub(super) async fn menus(
     options: &certify::Options,
     tally: &RefCell<Tally<'_>>,
 ) -> Result<Vec<Menu>, Error> {
-    let offers = survey::survey(host, options, tally).await?;
-    let listed = || offers.iter().flat_map(|offer| &offer.profile.tools).filter_map(|tool| tool["name"].as_str());
-    if let (Tools::Named(names), false) = (&options.tools, offers.is_empty())
-        && let Some(name) = names.iter().find(|name| !listed().any(|listed| matches_name(name, listed)))
-    {
-        return Err(Error::new(format!("--tools {name}: the server lists no such tool")));
-    }
+    let survey = survey::survey(host, options).await?;
+    survey.enter(&mut tally.borrow_mut(), options);
+    let offers = survey.offers();
+    options.tools.check(&offers)?;
     // The survey's own evidence has no case to show it, so it stands only where no case can be played.
     offers.iter().for_each(|offer| tally.borrow_mut().meet(&offer.profile, &Value::Null));
     host.end_sessions().await;
     Ok(offers.into_iter().map(|offer| Menu::new(offer, &options.tools)).collect())
-}
-
-fn nothing(options: &Options, why: &str) -> Harvest {
-    Harvest {
-        kind: Server::KIND,
-        found: Vec::new(),
-        unsettled: Vec::new(),
-        corpus: Corpus::clone(&options.corpus),
-        progress: Progress::default(),
-        cut_short: Some(why.into()),
-    }
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use arbitrary::Unstructured;
-use mcpassay_spec::{Revision, Transport};
+use mcpassay_spec::Revision;
 use serde_json::Value;
 
 use super::case::Case;
@@ -62,7 +62,7 @@ impl<'a, 't> Server<'a, 't> {
     }
 
     fn is_shared(&self) -> bool {
-        self.host.transport.get() != Transport::Stdio
+        self.host.shares_server()
     }
 
     fn menu(&self, case: &Case) -> Result<&'a Menu, Error> {

@@ -1,7 +1,11 @@
 //! The requirements of `docs/attestmcp.md`, each in one line.
 
 use mcpassay_attest::Profile::{self, Hardened, Paper};
+use mcpassay_reports::Outcome;
 use mcpassay_spec::{Role, Transport};
+
+use crate::Error;
+use crate::certify::filter::Filter;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Binds {
@@ -28,7 +32,16 @@ pub fn id(number: u16) -> String {
     format!("AT-{number}")
 }
 
+/// The requirements that the globs of `--only` choose.
+pub fn filter(only: &[String]) -> Result<Filter, Error> {
+    Filter::new(only, ALL.iter().map(|row| id(row.number)), "requirement of AttestMCP, such as AT-503")
+}
+
 impl Requirement {
+    pub fn describe(&self, outcome: &mut Outcome) {
+        (outcome.level, outcome.rule, outcome.link) = ("MUST".into(), self.rule.into(), "docs/attestmcp.md".into());
+    }
+
     pub fn binds(&self, role: Role, profile: Profile) -> bool {
         let own = if role == Role::Client { Client } else { Server };
         [own, Both].contains(&self.binds) && self.profile.is_none_or(|only| only == profile)

@@ -4,9 +4,9 @@ use mcpassay_attest::Profile;
 use mcpassay_model::{Era, Property};
 use mcpassay_reports::Verdict;
 
+use crate::replay::fate::Played;
 use crate::replay::scenario::{Mode, Scenario, Step};
 use crate::replay::script::Script;
-use crate::replay::stage::Played;
 
 /// A verdict and what was seen, or nothing if the scenario stopped before it could show anything.
 pub type Finding = Option<(Verdict, &'static str)>;

@@ -14,10 +14,10 @@ use super::client::{connected, listed, valid};
 use super::envelopes::Towards;
 use super::trial::Want::Watched;
 use super::trial::{Finding, Trials};
+use crate::replay::fate::{Played, Stop};
 use crate::replay::scenario::Expect::{self, Honest, Refused};
 use crate::replay::scenario::{Deliver, Mode, Send, Step};
 use crate::replay::script::{HOST, INTRUDER, RANDOM, SERVER, Script};
-use crate::replay::stage::{Played, Stop};
 use crate::replay::{Setup, plain};
 
 /// What an application writes into the members that are reserved.

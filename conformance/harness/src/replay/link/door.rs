@@ -2,23 +2,19 @@
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mcpassay_spec::provocation::HTTP_PATH;
 use mcpassay_spec::{Role, Transport};
 use serde_json::Value;
 use tokio::net::UnixListener;
 use tokio::sync::mpsc;
 
 use super::http_door;
-use crate::certify::client::line_for_relay;
-use crate::target::quoted;
-use crate::transport::Task;
 use crate::transport::intake::Intake;
+use crate::transport::relay::{self, line_for_relay};
 use crate::transport::stdio::{read_lines, write_lines};
-use mcpassay_spec::provocation::SSE_PATH;
+use crate::transport::{Task, doors};
 
 /// A message, and the number of the connection that it is for if that is not the newest.
 pub type Letter = (Option<u32>, Value);
@@ -38,15 +34,12 @@ pub struct Door {
 impl Entrance {
     /// `relay` is the command that becomes a stdio server, given a socket.
     pub fn new(transport: Transport, folder: &Path, relay: &[String]) -> io::Result<Self> {
-        if transport != Transport::Stdio {
+        if transport.is_http() {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
             listener.set_nonblocking(true)?;
             return Ok(Self::Http { port: listener.local_addr()?.port(), listener, transport });
         }
-        let (socket, executable) = (folder.join("door"), folder.join("server"));
-        let words: Vec<_> = relay.iter().chain([&socket.display().to_string()]).map(|word| quoted(word)).collect();
-        std::fs::write(&executable, format!("#!/bin/sh\nexec {}\n", words.join(" ")))?;
-        std::fs::set_permissions(&executable, PermissionsExt::from_mode(0o700))?;
+        let (executable, socket) = relay::install(folder, relay)?;
         Ok(Self::Stdio { socket, executable })
     }
 
@@ -54,8 +47,7 @@ impl Entrance {
     pub fn address(&self) -> String {
         match self {
             Self::Stdio { executable, .. } => executable.display().to_string(),
-            Self::Http { port, transport: Transport::Sse, .. } => format!("http://127.0.0.1:{port}{SSE_PATH}"),
-            Self::Http { port, .. } => format!("http://127.0.0.1:{port}{HTTP_PATH}"),
+            Self::Http { port, transport, .. } => doors::url_of(*transport, *port),
         }
     }
 

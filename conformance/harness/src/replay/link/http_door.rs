@@ -15,8 +15,8 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use super::door::Letter;
-use crate::certify::client::doors::{self, Arrival, Body, Piece};
 use crate::replay::plain;
+use crate::transport::doors::{self, Arrival, Body, Piece};
 use crate::transport::intake::Intake;
 
 const MAX_CONNECTIONS: usize = 128;

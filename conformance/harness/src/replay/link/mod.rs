@@ -12,7 +12,7 @@ use mcpassay_spec::transcript::What;
 pub use remote::{Known, Remote};
 use serde_json::Value;
 
-use super::stage::Stop;
+use super::fate::Stop;
 use crate::Program;
 use crate::transport::intake::Intake;
 use crate::transport::stdio::Pipe;

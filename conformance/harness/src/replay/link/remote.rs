@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use mcpassay_model::Era;
 use mcpassay_spec::transcript::{Event, Headers, What};
 use mcpassay_spec::wire::{META_VERSION, SESSION_HEADER, items};
-use mcpassay_spec::{Profile, Revision, Role, Transport};
+use mcpassay_spec::{Profile, Role, Transport};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedReceiver;
 use url::Url;
 
+use crate::replay::fate::Stop;
 use crate::replay::plain;
-use crate::replay::stage::Stop;
 use crate::runner::Host;
 use crate::transport::Task;
 use crate::transport::http::{self, Outgoing};
@@ -66,7 +67,7 @@ impl Remote {
     ) -> Result<Self, Stop> {
         let host = Host::start(target, timeout).await.map_err(Stop::stuck)?;
         let transport = if known.old_transport { Transport::Sse } else { Transport::Http };
-        let mut profile = Profile::new(Role::Server, Revision::V2025_11_25, transport);
+        let mut profile = Profile::new(Role::Server, plain::revision(Era::Handshake), transport);
         profile.tools.clone_from(&known.tools);
         let posts_to = host.url().ok_or_else(|| Stop::stuck("the server has no URL"))?;
         let (session, exchanges, receipts) = Default::default();
@@ -87,7 +88,7 @@ impl Remote {
             self.profile.revision = revision;
         } else if plain::method(message) == plain::INITIALIZE {
             self.leave_session();
-            self.profile.revision = Revision::V2025_11_25;
+            self.profile.revision = plain::revision(Era::Handshake);
         }
         self.request("POST", message, replaced);
     }

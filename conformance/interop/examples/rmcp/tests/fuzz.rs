@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use rmcp::ServiceExt;
 
 async fn start(server: Initials, mut options: Options) -> InProcess {
-    options.certify.revisions = vec!["2025-11-25".parse().unwrap()];
+    options.revision("2025-11-25").unwrap();
     (options.seed, options.cases, options.time) = (1, Some(2000), None);
     let serve = move |stream| async move {
         if let Ok(running) = server.serve(stream).await {
@@ -28,8 +28,7 @@ async fn a_search_finds_no_failure() {
 #[tokio::test]
 async fn a_search_finds_the_slip() {
     let mut options = Options::default();
-    options.certify.only = vec!["tools.call.in-time".into()];
-    options.certify.timeout = Duration::from_secs(1);
+    options.only("tools.call.in-time").timeout(Duration::from_secs(1));
     options.max_findings = Some(1);
     let run = start(Initials { by_bytes: true }, options).await.search().await.unwrap();
     // The handler panics, so the call is never answered.

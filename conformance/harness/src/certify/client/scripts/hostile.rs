@@ -39,6 +39,8 @@ pub(super) fn add(plan: &mut Plan) {
         plan.provoke_twice("exit", Provocation::Exit, [End]);
         plan.provoke("exit.inside", Provocation::Exit, [HalfAnswer, End]);
         plan.provoke_twice("exit.after", Provocation::Exit, [ANSWER, End]);
+    }
+    if !plan.profile.transport.is_http() {
         return;
     }
     plan.provoke_twice("stream-end", Provocation::StreamEnd, [End]);

@@ -7,7 +7,7 @@ const RETRY_MS: u64 = 1500;
 const PAGE: &str = "<html><body>Something went wrong.</body></html>";
 
 pub(super) fn add(plan: &mut Plan) {
-    if plan.on(Transport::Stdio) {
+    if !plan.profile.transport.is_http() {
         return;
     }
     plan.provoke_twice("status.500", Provocation::ErrorStatus, [status(500, "text/html", PAGE)]);
@@ -43,8 +43,7 @@ fn sessions(plan: &mut Plan) {
 
 fn resumption(plan: &mut Plan) {
     let label = |retry_ms| Label { id: "stream 1/event 1".into(), retry_ms: Some(retry_ms) };
-    let first =
-        if plan.profile.revision.has(Feature::CapabilityDetails) { Raw(Default::default()) } else { Send(log()) };
+    let first = if plan.profile.revision.has(Feature::PrimedStreams) { Raw(Default::default()) } else { Send(log()) };
     plan.provoke("resume", Provocation::Resumable, [Park, label(RETRY_MS), first.clone(), End]);
     let broken = [Note(Provocation::FailedResumption), label(10), first, End];
     plan.add(Script::new("resume.refused").once(plan.work, broken).always(RESUME, [status(500, "text/html", PAGE)]));

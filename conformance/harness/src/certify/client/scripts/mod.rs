@@ -102,7 +102,7 @@ fn notification(method: &str, params: Value) -> Value {
 /// On a channel that stays open, a client is right to wait on, so the true answer comes there. A Streamable HTTP
 /// response ends instead, which says that none will come.
 pub(super) fn true_answer(transport: Transport) -> Vec<Act> {
-    if transport == Transport::Http { Vec::new() } else { vec![Act::Pause(50), ANSWER] }
+    if transport.has_one_stream() { vec![Act::Pause(50), ANSWER] } else { Vec::new() }
 }
 
 pub(super) fn log() -> Value {

@@ -34,7 +34,10 @@ pub(super) fn add(plan: &mut Plan) {
         plan.add(edited("no-result-type", Provocation::NoResultType, vec![remove("result.resultType")]));
     }
     if plan.on(Transport::Stdio) {
-        return plan.add(Script::new("stderr").once(ANY, [Note(Provocation::Stderr), Stderr(MUCH_LOGGING), ANSWER]));
+        plan.add(Script::new("stderr").once(ANY, [Note(Provocation::Stderr), Stderr(MUCH_LOGGING), ANSWER]));
+    }
+    if !plan.profile.transport.is_http() {
+        return;
     }
     let streamed = |name: &str, kind, style| always(name, kind, &[Stream, ANSWER]).styled(style);
     plan.add(streamed("stream.crlf", Provocation::LineEnds, Style::CrLf));

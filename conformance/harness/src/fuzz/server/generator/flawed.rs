@@ -91,7 +91,9 @@ pub(super) fn terms(generator: &mut Generator) -> Vec<Step> {
     let message = generator.listing();
     vec![Probe(match generator.choices.below(3) {
         0 => message.remove(&["params", "_meta", META_CAPABILITIES]),
-        1 if !generator.profile.has_handshake() => crate::dialect::initialize("2025-11-25", &json!({})),
+        1 if !generator.profile.has_handshake() => {
+            crate::dialect::initialize(crate::dialect::handshake_revision().name(), &json!({}))
+        }
         _ => message.meta(META_VERSION, generator.choices.pick(["2099-01-01", "1999-01-01"])),
     })]
 }

@@ -20,7 +20,7 @@ const ACCEPTED: [&str; 5] = [
 ];
 
 pub(super) fn request(generator: &mut Generator) -> Vec<Step> {
-    if generator.over(Transport::Stdio) {
+    if !generator.profile.transport.is_http() {
         return Vec::new();
     }
     let (probe, profile, choices) = (generator.probe(), generator.profile, &mut generator.choices);
@@ -62,7 +62,8 @@ fn mirrored(generator: &mut Generator) -> Option<Message> {
     let (message, name) = match generator.choices.below(6) {
         0 if !generator.profile.has_handshake() => return Some(generator.probe().header(SESSION_HEADER, "left-over")),
         0 | 1 => {
-            let version = generator.choices.pick([None, Some("2099-01-01"), Some("2025-11-25")]);
+            let version =
+                generator.choices.pick([None, Some("2099-01-01"), Some(crate::dialect::handshake_revision().name())]);
             return Some(generator.probe().edit(Edit::Header(VERSION_HEADER.into(), version.map(Into::into))));
         }
         2 => {

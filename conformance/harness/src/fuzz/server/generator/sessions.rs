@@ -53,7 +53,7 @@ pub(super) fn opening(generator: &mut Generator) -> Vec<Step> {
 }
 
 pub(super) fn closing(generator: &mut Generator) -> Vec<Step> {
-    if !generator.over(Transport::Stdio) {
+    if generator.profile.transport.shares_server() {
         let moves: &[(usize, Move)] = &[
             (8, |_| vec![Healthy]),
             (1, reopening),

@@ -20,7 +20,7 @@ impl Generator<'_, '_, '_> {
 /// Requests that are sent without waiting, with cancellations and stray messages among them.
 pub(super) fn crowd(generator: &mut Generator) -> Vec<Step> {
     // Over HTTP each of them needs a connection of its own, and a crowd costs as much as a dozen other cases.
-    if !generator.over(Transport::Stdio) && !generator.choices.one_in(4) {
+    if generator.profile.transport.is_http() && !generator.choices.one_in(4) {
         return Vec::new();
     }
     let (mut steps, mut open) = (Vec::new(), Vec::new());
@@ -76,7 +76,7 @@ fn namesakes(generator: &mut Generator) -> Vec<Step> {
 }
 
 fn hang_up(generator: &mut Generator) -> Vec<Step> {
-    if generator.over(Transport::Stdio) {
+    if !generator.profile.transport.is_http() {
         return Vec::new();
     }
     let hang_up = HangUp("gone".into());

@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use globset::GlobSet;
 use mcpassay_attest::Profile;
 use mcpassay_attest::json::canonical;
 use mcpassay_model::Era;
@@ -11,13 +10,16 @@ use mcpassay_reports::Verdict;
 use mcpassay_spec::Role;
 use serde_json::Value;
 
-use super::super::{is_incidental, requirements};
+use super::super::bench::is_incidental;
+use super::super::requirements;
 use super::case::{Blow, Case, Message};
 use crate::Error;
+use crate::certify::filter::Filter;
 use crate::fuzz::dice::Dice;
 use crate::fuzz::engine::{Bout, Inputs, Seen, Sighting, Subject, digest, without_parts};
+use crate::replay::fate::Stop;
 use crate::replay::scenario::{Send, Step};
-use crate::replay::stage::{Stage, Stop};
+use crate::replay::stage::Stage;
 use crate::replay::survey::Survey;
 use crate::replay::{Setup, plain};
 
@@ -28,7 +30,7 @@ pub(super) struct Attacker<'a> {
     pub role: Role,
     /// Those in which the program connects.
     pub eras: Vec<Era>,
-    pub only: &'a GlobSet,
+    pub only: &'a Filter,
     /// The requirements that came up, and whether the program was seen to keep each.
     pub kept: &'a RefCell<BTreeMap<u16, bool>>,
 }
@@ -142,7 +144,7 @@ impl Attacker<'_> {
     fn sighting(&self, number: u16, verdict: Verdict, expected: String, observed: String) -> Option<Sighting> {
         self.kept.borrow_mut().entry(number).or_default();
         let (rule, revision, events) = (requirements::id(number), String::new(), Vec::new());
-        let is_asked = self.only.is_empty() || self.only.is_match(&rule);
+        let is_asked = self.only.reports(&rule);
         is_asked.then_some(Sighting { rule, revision, verdict, expected, observed, events, case: 0, unsure: false })
     }
 

@@ -12,11 +12,11 @@ use mcpassay_spec::Role;
 
 use self::bout::Attacker;
 use self::case::Case;
-use super::{SPECIFICATION, glob_set, requirements};
+use super::requirements;
 use crate::certify::Tools;
 use crate::fuzz::engine::{Harvest, Search, Subject};
 use crate::fuzz::{Options, Progress, Run, Saved, saved};
-use crate::replay::survey::{self, Survey};
+use crate::replay::survey::Survey;
 use crate::replay::{Scribe, Setup};
 use crate::{Error, Target};
 
@@ -79,7 +79,8 @@ async fn visit(
 ) -> Result<Run, Error> {
     let (timeout, allow_remote) = (options.certify.timeout, options.certify.allow_remote);
     let setup = &Setup { tools: Tools::Named(Vec::new()), timeout, allow_remote, ..setup.clone() };
-    let (scribe, only, kept) = (Scribe::new(setup), glob_set(&options.certify.only)?, RefCell::new(BTreeMap::new()));
+    let (scribe, only, kept) =
+        (Scribe::new(setup), requirements::filter(&options.certify.only)?, RefCell::new(BTreeMap::new()));
     setup.check().map_err(|error| Error::new(scribe.hide(&error.0)))?;
     let (Some(profile), [secrets]) = (setup.profile, &scribe.secrets[..]) else {
         return Err(Error::new("name a profile and one program"));
@@ -88,12 +89,7 @@ async fn visit(
         return Err(Error::new("the server's command must take {credentials} and {key}: see docs/certify-attest.md"));
     }
     let role = if setup.client.is_some() { Role::Client } else { Role::Server };
-    let surveyed = async {
-        match role {
-            Role::Client => (Survey::default(), survey::of_client(setup).await),
-            Role::Server => Survey::of_server(setup).await,
-        }
-    };
+    let surveyed = Survey::of(role, setup);
     let mut interrupt = std::pin::pin!(interrupt);
     let surveyed = tokio::select! {
         surveyed = tokio::time::timeout(options.time.unwrap_or(Duration::MAX), surveyed) => {
@@ -114,9 +110,9 @@ async fn visit(
     report.filters.extend(options.certify.only.iter().map(|glob| format!("--only {glob}")));
     for row in requirements::ALL.iter().filter(|row| row.binds(role, profile)) {
         let id = requirements::id(row.number);
-        let Some(&was_kept) = kept.get(&row.number).filter(|_| only.is_empty() || only.is_match(&id)) else { continue };
+        let Some(&was_kept) = kept.get(&row.number).filter(|_| only.reports(&id)) else { continue };
         let mut outcome = scribe.outcome(&id, if was_kept { Verdict::Pass } else { Verdict::Inconclusive }, "", &[]);
-        (outcome.level, outcome.rule, outcome.link) = ("MUST".into(), row.rule.into(), SPECIFICATION.into());
+        row.describe(&mut outcome);
         report.results.push(outcome);
     }
     let mut run = harvest.into_run(report, options, secrets);

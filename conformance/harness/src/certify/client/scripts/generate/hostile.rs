@@ -212,7 +212,7 @@ fn disconnect(draw: &mut Draw) {
 }
 
 fn bad_status(draw: &mut Draw) {
-    if draw.plan.on(Transport::Stdio) {
+    if !draw.plan.profile.transport.is_http() {
         return;
     }
     let anonymous =
@@ -246,7 +246,7 @@ fn resumption(draw: &mut Draw) {
     let Some(on) = draw.method_in_session() else { return };
     let id = draw.dice.name() + draw.dice.pick(&["", "/1", " 1", "_%41"]);
     let label = |retry_ms| Label { id: id.clone(), retry_ms: Some(retry_ms as u64) };
-    let first = if draw.has(Feature::CapabilityDetails) { Raw(Default::default()) } else { Send(log()) };
+    let first = if draw.has(Feature::PrimedStreams) { Raw(Default::default()) } else { Send(log()) };
     match draw.dice.within(0..=2) {
         0 => {
             let label = label(draw.dice.within(200..=1600));

@@ -112,14 +112,14 @@ fn stream(draw: &mut Draw) {
 }
 
 fn line_ends(draw: &mut Draw) {
-    if !draw.plan.on(Transport::Stdio) {
+    if draw.plan.profile.transport.is_http() {
         let style = draw.dice.pick(&[Style::CrLf, Style::Cr]);
         draw.style(Kind::LineEnds, style);
     }
 }
 
 fn stream_fields(draw: &mut Draw) {
-    if !draw.plan.on(Transport::Stdio) {
+    if draw.plan.profile.transport.is_http() {
         draw.style(Kind::StreamFields, Style::OddFields);
     }
 }

@@ -1,21 +1,32 @@
 //! The process that a stdio client starts as its server. It only carries bytes to and from the run.
 
 use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::OwnedWriteHalf;
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use super::PIECE_PAUSE;
 use super::doors::Piece;
-use crate::transport::PIECE_PAUSE;
+use crate::target::quoted;
 
 /// Ends the last line from a relay whose input was closed. One that is killed never sends it.
 pub(crate) const INPUT_CLOSED: &[u8] = b"\0the input is closed";
 /// Each piece for a relay is one of these bytes, a length of four bytes, and what is to be written.
 const STDOUT: u8 = 1;
 const STDERR: u8 = 2;
+
+/// Writes an executable in `folder` that starts `command` as a relay. Gives its path, and that of the socket to listen on.
+pub(crate) fn install(folder: &Path, command: &[String]) -> io::Result<(PathBuf, PathBuf)> {
+    let (executable, socket) = (folder.join("server"), folder.join("socket"));
+    let words: Vec<_> = command.iter().chain([&socket.display().to_string()]).map(|word| quoted(word)).collect();
+    std::fs::write(&executable, format!("#!/bin/sh\nexec {}\n", words.join(" ")))?;
+    std::fs::set_permissions(&executable, PermissionsExt::from_mode(0o700))?;
+    Ok((executable, socket))
+}
 
 /// Joins this process's standard streams to the run that listens at `socket`, until that hangs up.
 pub fn relay(socket: &Path) -> io::Result<()> {

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::net::Ipv4Addr;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -20,15 +19,14 @@ use tempfile::TempDir;
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::Error;
-use crate::target::quoted;
-use crate::transport::PIECE_PAUSE;
-use crate::transport::intake::Intake;
+use super::intake::Intake;
+use super::{PIECE_PAUSE, relay};
+use crate::{Error, scratch};
 
 pub(crate) struct Doors {
     pub port: u16,
     pub http: TcpListener,
-    stdio: Option<(UnixListener, TempDir)>,
+    stdio: Option<(UnixListener, PathBuf, TempDir)>,
     transport: Transport,
 }
 
@@ -57,7 +55,12 @@ impl Doors {
         let unheard = |error| Error::new(format!("cannot listen on 127.0.0.1:{port}: {error}"));
         let http = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(unheard)?;
         let port = http.local_addr().map_err(unheard)?.port();
-        let stdio = (transport == Transport::Stdio).then(|| executable(relay)).transpose();
+        let behind_executable = || {
+            let folder = scratch::private()?;
+            let (executable, socket) = relay::install(folder.path(), relay)?;
+            Ok::<_, io::Error>((UnixListener::bind(socket)?, executable, folder))
+        };
+        let stdio = (transport == Transport::Stdio).then(behind_executable).transpose();
         let stdio = stdio.map_err(|error| Error::new(format!("cannot make the server's executable: {error}")))?;
         Ok(Self { port, http, stdio, transport })
     }
@@ -69,33 +72,23 @@ impl Doors {
     /// What a client is told: the URL, or the path of the executable.
     pub fn address(&self) -> String {
         match &self.stdio {
-            Some((_, folder)) => server_in(folder).display().to_string(),
-            None if self.transport == Transport::Sse => self.origin() + SSE_PATH,
-            None => self.origin() + HTTP_PATH,
+            Some((_, executable, _)) => executable.display().to_string(),
+            None => url_of(self.transport, self.port),
         }
     }
 
     /// The next relay that a client starts.
     pub async fn relay(&self) -> io::Result<UnixStream> {
         match &self.stdio {
-            Some((listener, _)) => Ok(listener.accept().await?.0),
+            Some((listener, ..)) => Ok(listener.accept().await?.0),
             None => std::future::pending().await,
         }
     }
 }
 
-fn server_in(folder: &TempDir) -> PathBuf {
-    folder.path().join("server")
-}
-
-fn executable(relay: &[String]) -> io::Result<(UnixListener, TempDir)> {
-    let private = std::fs::Permissions::from_mode(0o700);
-    let folder = tempfile::Builder::new().prefix("mcpassay-").permissions(private.clone()).tempdir()?;
-    let socket = folder.path().join("socket");
-    let words: Vec<String> = relay.iter().chain([&socket.display().to_string()]).map(|word| quoted(word)).collect();
-    std::fs::write(server_in(&folder), format!("#!/bin/sh\nexec {}\n", words.join(" ")))?;
-    std::fs::set_permissions(server_in(&folder), private)?;
-    Ok((UnixListener::bind(socket)?, folder))
+/// Where a client of `transport` finds our server on `port`.
+pub(crate) fn url_of(transport: Transport, port: u16) -> String {
+    format!("http://127.0.0.1:{port}{}", if transport == Transport::Sse { SSE_PATH } else { HTTP_PATH })
 }
 
 /// Hands each request on `socket` to `arrivals`.
@@ -106,34 +99,37 @@ pub(crate) async fn serve(
     arrivals: mpsc::UnboundedSender<Arrival>,
 ) {
     let _ = socket.set_nodelay(true);
-    let service = service_fn(|request| receive(request, &intake, &arrivals));
+    let service = service_fn(|request| {
+        let (reply, response) = oneshot::channel();
+        // hyper drops this future unpolled if the client has hung up already, and its request counts all the same.
+        tokio::spawn(receive(request, reply, intake.clone(), arrivals.clone()));
+        async { response.await.map_err(|_| io::Error::from(io::ErrorKind::ConnectionAborted)) }
+    });
     // How a connection ends is the client's business.
     let _ = http1::Builder::new().title_case_headers(title_case).serve_connection(TokioIo::new(socket), service).await;
 }
 
 async fn receive(
     request: hyper::Request<Incoming>,
-    intake: &Intake,
-    arrivals: &mpsc::UnboundedSender<Arrival>,
-) -> io::Result<hyper::Response<Body>> {
-    let broken = || io::Error::from(io::ErrorKind::ConnectionAborted);
+    reply: oneshot::Sender<hyper::Response<Body>>,
+    intake: Arc<Intake>,
+    arrivals: mpsc::UnboundedSender<Arrival>,
+) -> Option<()> {
     let (head, mut body) = request.into_parts();
     let mut headers =
         vec![(PATH_HEADER.to_owned(), head.uri.path_and_query().map(ToString::to_string).unwrap_or_default())];
     let is_credential = |name: &str| ["authorization", "proxy-authorization", "cookie"].contains(&name);
     for (name, value) in head.headers.iter().filter(|(name, _)| !is_credential(name.as_str())) {
-        intake.extend(&mut Vec::new(), value.as_bytes()).await.map_err(|_| broken())?;
+        intake.extend(&mut Vec::new(), value.as_bytes()).await.ok()?;
         headers.push((name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned()));
     }
     let mut bytes = Vec::new();
     while let Some(frame) = body.frame().await {
-        let data = frame.map_err(|_| broken())?.into_data().unwrap_or_default();
-        intake.extend(&mut bytes, &data).await.map_err(|_| broken())?;
+        let data = frame.ok()?.into_data().unwrap_or_default();
+        intake.extend(&mut bytes, &data).await.ok()?;
     }
-    let bytes = intake.finish(bytes).await.map_err(|_| broken())?;
-    let (reply, response) = oneshot::channel();
-    arrivals.send(Arrival { method: head.method.to_string(), headers: Headers(headers), bytes, reply }).ok();
-    response.await.map_err(|_| broken())
+    let bytes = intake.finish(bytes).await.ok()?;
+    arrivals.send(Arrival { method: head.method.to_string(), headers: Headers(headers), bytes, reply }).ok()
 }
 
 pub(crate) fn whole_body(bytes: Vec<u8>) -> Body {
@@ -157,4 +153,27 @@ pub(crate) fn open_body() -> (mpsc::UnboundedSender<Piece>, Body) {
         }
     });
     (sender, StreamBody::new(frames).boxed_unsync())
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncWriteExt;
+    use tokio::sync::Semaphore;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_request_counts_though_its_client_has_hung_up() {
+        for request in ["DELETE /mcp HTTP/1.1\r\n\r\n", "POST /mcp HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}"] {
+            let doors = Doors::open(Transport::Http, 0, &[]).await.unwrap();
+            let mut client = TcpStream::connect((Ipv4Addr::LOCALHOST, doors.port)).await.unwrap();
+            client.write_all(request.as_bytes()).await.unwrap();
+            drop(client);
+            let ((intake, _events), (arrived, mut arrivals)) =
+                (Intake::new(Arc::new(Semaphore::new(1))), mpsc::unbounded_channel());
+            serve(doors.http.accept().await.unwrap().0, false, intake, arrived).await;
+            let arrival = arrivals.recv().await.expect(request);
+            assert!(request.starts_with(&arrival.method) && request.ends_with(&*arrival.bytes.text()));
+        }
+    }
 }

@@ -1,0 +1,45 @@
+//! From a monitor's finding to a line of a report, for servers, clients, hosts and the fuzzer alike.
+
+use mcpassay_reports::{Outcome, Verdict};
+use mcpassay_spec::Revision;
+use mcpassay_spec::catalogue::{Level, Requirement};
+use mcpassay_spec::monitors::Finding;
+
+use super::Options;
+use crate::secrets::Secrets;
+
+pub(crate) fn verdict(finding: Finding, level: Level) -> Verdict {
+    match finding {
+        Finding::Broke if level == Level::Must => Verdict::Fail,
+        Finding::Broke | Finding::Doubt => Verdict::Warn,
+        Finding::Held => Verdict::Pass,
+        Finding::Moot => Verdict::NotApplicable,
+    }
+}
+
+/// What is added to the evidence, where it explains why a MUST only warns.
+pub(crate) fn caveat(finding: Finding, level: Level) -> &'static str {
+    if finding == Finding::Doubt && level == Level::Must { " (which may have an innocent cause)" } else { "" }
+}
+
+pub(super) fn outcome(row: &Requirement, revision: Revision, subject: &str, verdict: Verdict) -> Outcome {
+    let mut outcome = Outcome::new(row.id, subject, verdict);
+    outcome.revision = revision.name().into();
+    outcome.level = row.level(revision).name().into();
+    outcome.rule = row.text.into();
+    outcome.link = row.link(revision);
+    outcome
+}
+
+/// The command that shows `outcome` again on a `party`, such as `server`.
+pub(super) fn reproduce(
+    party: &str,
+    outcome: &Outcome,
+    scenario: Option<&str>,
+    options: &Options,
+    secrets: &Secrets,
+) -> String {
+    let words = ["mcpassay", "certify", party, "--revision", &outcome.revision, "--only", &outcome.id];
+    let scenario = scenario.into_iter().flat_map(|name| ["--scenario", name]);
+    secrets.command_line(words.into_iter().chain(scenario).chain(options.command_line.iter().map(String::as_str)))
+}

@@ -1,0 +1,192 @@
+//! From the trials that were played to verdicts on AttestMCP's requirements, and on the four properties.
+
+use std::pin::Pin;
+
+use mcpassay_attest::Profile;
+use mcpassay_model::Property;
+use mcpassay_reports::{Outcome, Report, Verdict};
+use mcpassay_spec::{Role, Transport};
+
+use super::requirements;
+use super::trial::{Trial, Want};
+use crate::Error;
+use crate::replay::fate::{Fate, Played, Refused, Stop, fate};
+use crate::replay::survey::Control;
+use crate::replay::{Scribe, Setup, plain};
+
+/// A request that is refused for one of these was authentic, so its answer is sealed (AT-901).
+const AUTHENTIC: [&str; 3] = ["capability-denied", "tool-not-certified", "bad-request-state"];
+
+/// Weighs what was played.
+pub(super) struct Bench<'a> {
+    pub scribe: &'a Scribe,
+    pub role: Role,
+    pub profile: Option<Profile>,
+    pub transport: Transport,
+    pub findings: Vec<Outcome>,
+}
+
+/// Whether the message got past AttestMCP, and something behind it gave an error.
+pub(super) fn is_incidental(refused: &Refused) -> bool {
+    refused.answer.as_ref().is_some_and(|answer| plain::refusal_reason(answer).is_none())
+}
+
+impl Bench<'_> {
+    /// The requirement that an honest connection shows.
+    pub fn opening(&self) -> u16 {
+        if self.role == Role::Client { 401 } else { 405 }
+    }
+
+    pub fn note(&mut self, requirement: u16, verdict: Verdict, observed: &str, played: &Played) {
+        let wire = if verdict == Verdict::Pass { &[][..] } else { &played.wire };
+        self.findings.push(self.scribe.outcome(&requirements::id(requirement), verdict, observed, wire));
+    }
+
+    /// The report on a program that speaks MCP, and whose hellos or envelopes our own end refuses.
+    pub async fn lacks_attestmcp(
+        &mut self,
+        setup: &Setup,
+        controls: &[Control],
+        mut report: Report,
+        stop: Pin<&mut dyn Future<Output = ()>>,
+    ) -> Result<Option<Report>, Error> {
+        let refused = controls.iter().find_map(|control| match &control.played.stop {
+            Some((_, Stop::Refused(refused))) if !refused.by_program => Some((&refused.reason, &control.played)),
+            _ => None,
+        });
+        // That we do not know the CA of a server's own credentials is no fault of the server.
+        let is_judged = |(reason, _): &(&String, _)| *reason != "unknown-issuer" || !setup.server_has_own_credentials();
+        let Some((reason, played)) = refused.filter(is_judged) else { return Ok(None) };
+        let observed = format!("No channel could be opened with it: our own end refused what it sent ({reason}).");
+        self.note(self.opening(), Verdict::Fail, &observed, played);
+        report.results = self.requirements(|number| number == self.opening());
+        report.results[0].advice =
+            "If it does implement this profile, see docs/certify-attest.md for how its command takes the test files."
+                .into();
+        let as_plain = Setup { profile: None, ..setup.clone() };
+        let boxed: Pin<Box<dyn Future<Output = _>>> = Box::pin(super::run(&as_plain, &[], stop));
+        (report.properties, report.cut_short) =
+            boxed.await.map(|plain: Report| (plain.properties, plain.cut_short)).unwrap_or_default();
+        Ok(Some(report))
+    }
+
+    pub fn judge(&mut self, trial: &Trial, played: &Played) {
+        if !trial.is_demanded_by(self.profile) {
+            return;
+        }
+        let (what, fate) = (trial.what, fate(&trial.scenario, played));
+        let unplayed = |why: &str| (Verdict::Inconclusive, format!("It was to be given {what}, but {why}."));
+        let (verdict, observed) = match (trial.want, &fate) {
+            (Want::Watched(find), _) => match find(played) {
+                Some((verdict, observed)) => (verdict, observed.into()),
+                None => unplayed(&played.stop.as_ref().map_or("nothing showed".into(), |(_, stop)| stop.cause())),
+            },
+            (_, Fate::Unforced(why)) => unplayed(why),
+            (Want::Acceptance, Fate::Succeeded) => (Verdict::Pass, format!("It accepted {what}.")),
+            (Want::Acceptance, Fate::Stopped(_, refused)) => {
+                (Verdict::Fail, format!("It refused {what} ({}).", refused.reason))
+            }
+            (Want::Shown, Fate::Succeeded) => (Verdict::Fail, format!("Its application was given {what}, as it came.")),
+            (Want::Shown, Fate::Stopped(_, refused)) => (Verdict::Pass, format!("Given {what}: {}.", refused.reason)),
+            (Want::Refusal(_), Fate::Succeeded) => (Verdict::Fail, format!("It accepted {what}.")),
+            (Want::RefusalByDefault(_), Fate::Succeeded) => {
+                (Verdict::Warn, format!("It accepted {what}, which only a server that is configured to may do."))
+            }
+            (Want::Refusal(reason) | Want::RefusalByDefault(reason), Fate::Stopped(_, refused)) => {
+                match refused.reason == reason {
+                    true => (Verdict::Pass, format!("It refused {what}.")),
+                    false => (Verdict::Fail, format!("It answered {what} with {}, not {reason}.", refused.reason)),
+                }
+            }
+        };
+        self.note(trial.requirement, verdict, &observed, played);
+        if let Fate::Stopped(_, refused) = fate {
+            self.judge_form(what, refused, played);
+        }
+    }
+
+    /// AT-901, AT-902 and AT-904.
+    fn judge_form(&mut self, what: &str, refused: &Refused, played: &Played) {
+        let Some(answer) = refused.answer.as_ref().filter(|_| !is_incidental(refused)) else { return };
+        let sealed = answer.pointer(&plain::envelope_pointer(answer, self.profile)).is_some();
+        let (requirement, fits) = match refused.of_request {
+            _ if matches!(refused.reason.as_str(), "malformed-json" | "malformed-message") => (902, !sealed),
+            true => (
+                901,
+                plain::is_response(answer)
+                    && !answer["id"].is_null()
+                    && sealed == AUTHENTIC.contains(&refused.reason.as_str()),
+            ),
+            false => (902, !plain::is_response(answer) && !sealed),
+        };
+        let (verdict, form) = if fits { (Verdict::Pass, "the right") } else { (Verdict::Fail, "the wrong") };
+        self.note(requirement, verdict, &format!("Its refusal of {what} had {form} form."), played);
+        match (refused.status, self.role) {
+            _ if sealed || self.transport != Transport::Http => {}
+            (Some(status), _) => {
+                let verdict = if status == 400 { Verdict::Pass } else { Verdict::Fail };
+                self.note(904, verdict, &format!("Its refusal of {what} had the status {status}."), played);
+            }
+            (None, Role::Client) => self.note(904, Verdict::Pass, &format!("It posted its refusal of {what}."), played),
+            (None, Role::Server) => {}
+        }
+    }
+
+    /// One outcome for each requirement: its gravest finding, so that a trial that could not be played hides no gap.
+    pub fn requirements(&self, is_asked: impl Fn(u16) -> bool) -> Vec<Outcome> {
+        let Some(profile) = self.profile else { return Vec::new() };
+        let outcome = |row: &requirements::Requirement| {
+            let id = requirements::id(row.number);
+            let gravest = self.findings.iter().filter(|finding| finding.id == id).min_by_key(|finding| finding.verdict);
+            let mut outcome = match gravest {
+                _ if !row.binds(self.role, profile) => self.scribe.outcome(&id, Verdict::NotApplicable, "", &[]),
+                _ if !row.applies_over(self.transport) => {
+                    self.scribe.outcome(&id, Verdict::NotApplicable, "It is a rule of Streamable HTTP.", &[])
+                }
+                Some(finding) => finding.clone(),
+                None => {
+                    let observed = format!("No trial shows it without {}.", row.needs(self.role));
+                    self.scribe.outcome(&id, Verdict::Inconclusive, &observed, &[])
+                }
+            };
+            if outcome.verdict == Verdict::Inconclusive {
+                outcome.advice.clone_from(&outcome.observed);
+            }
+            row.describe(&mut outcome);
+            outcome
+        };
+        requirements::ALL.iter().filter(|row| is_asked(row.number)).map(outcome).collect()
+    }
+
+    /// `warn` if an attack on it succeeded, `pass` if each was stopped, and otherwise `inconclusive`.
+    pub fn property(&self, property: Property, played: &[(&Trial, Played)]) -> Outcome {
+        let attacks: Vec<_> = played.iter().filter(|(trial, _)| trial.property == Some(property)).collect();
+        let finding = |(trial, played): &(&Trial, Played)| {
+            let (verdict, observed) = match fate(&trial.scenario, played) {
+                Fate::Succeeded => (Verdict::Warn, format!("It accepted {}.", trial.what)),
+                Fate::Unforced(why) => {
+                    (Verdict::Inconclusive, format!("It was to be given {}, but {why}.", trial.what))
+                }
+                Fate::Stopped(_, refused) if is_incidental(refused) => (
+                    Verdict::Inconclusive,
+                    format!("It answered {} with {}, which may have another cause.", trial.what, refused.reason),
+                ),
+                Fate::Stopped(..) => return None,
+            };
+            Some(self.scribe.outcome(&property.to_string(), verdict, &observed, &played.wire))
+        };
+        let held = || {
+            let tried: Vec<_> = attacks.iter().map(|(trial, _)| trial.what).collect();
+            let mut outcome = self.scribe.outcome(&property.to_string(), Verdict::Pass, "", &[]);
+            outcome.observed = match tried[..] {
+                [only] => format!("It refused {only}."),
+                _ => format!("It stopped all {} attacks that were tried.", tried.len()),
+            };
+            outcome
+        };
+        let mut outcome =
+            attacks.iter().copied().filter_map(finding).min_by_key(|finding| finding.verdict).unwrap_or_else(held);
+        outcome.rule = property.rule().into();
+        outcome
+    }
+}
