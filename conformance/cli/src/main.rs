@@ -31,10 +31,15 @@ fn command() -> clap::Command {
     help::with_examples(Cli::command(), "mcpassay")
 }
 
+fn run() -> anyhow::Result<ExitCode> {
+    let matches = command().get_matches();
+    output::spare_inputs(&matches)?;
+    let cli = Cli::from_arg_matches(&matches);
+    cli.map_err(|error| anyhow::anyhow!("{}", error.to_string().trim_start_matches("error: ")))?.command.run()
+}
+
 fn main() -> ExitCode {
-    let cli = Cli::from_arg_matches(&command().get_matches()).map_err(|error| error.to_string());
-    let cli = cli.map_err(|error| anyhow::anyhow!("{}", error.trim_start_matches("error: ")));
-    cli.and_then(|cli| cli.command.run()).unwrap_or_else(|error| {
+    run().unwrap_or_else(|error| {
         let message: Vec<_> = format!("{error:#}").lines().map(printable).collect();
         output::note(&format!("mcpassay: {}", message.join("\n")));
         ExitCode::from(COULD_NOT_RUN)

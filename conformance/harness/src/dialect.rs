@@ -12,7 +12,7 @@ pub(crate) fn handshake_revision() -> Revision {
     Revision::newest_with(Feature::Handshake)
 }
 
-pub(crate) fn client_info() -> Value {
+fn client_info() -> Value {
     json!({"name": "mcpassay", "version": env!("CARGO_PKG_VERSION")})
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, bail};
-use clap::{ArgMatches, Args, Id};
+use clap::{ArgMatches, Args, Command, Id};
 use mcpassay_reports::{Report, badge, html, junit, markdown, sarif};
 
 use crate::files;
@@ -60,23 +60,6 @@ impl Formats {
         Ok(())
     }
 
-    /// Refuses a format over any file that another of the command's arguments names: a design, a key, a server's script.
-    pub fn spare_inputs(&self, matches: &ArgMatches) -> Result<()> {
-        // Groups of arguments are named for their structs. `report` may rewrite what it reads, and sees to that itself.
-        let is_input = |id: &&str| !id.starts_with(char::is_uppercase) && !["reports", "shards"].contains(id);
-        for (flag, path, _) in self.chosen() {
-            let others = matches.ids().map(Id::as_str).filter(is_input).filter(|id| *id != &flag[2..]);
-            for id in others {
-                let is_path = matches.try_get_many::<PathBuf>(id).is_ok();
-                let mut values = matches.get_raw(id).into_iter().flatten().map(Path::new);
-                if values.any(|other| (is_path || other.is_file()) && files::are_one(path, other)) {
-                    bail!("{flag} would replace {}, which the command uses for something else", path.display());
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Refuses a rendering over the stored report at `source`.
     pub fn spare(&self, source: &Path) -> Result<()> {
         match self.chosen().find(|(flag, path, _)| *flag != "--json" && files::are_one(path, source)) {
@@ -95,6 +78,28 @@ impl Formats {
         let written = self.chosen().map(|(_, path, render)| files::write(path, render(reports).as_bytes()));
         written.collect::<Vec<_>>().into_iter().collect()
     }
+}
+
+/// Refuses a format over a file that another argument of the command names: a design, a key, a server's script.
+pub fn spare_inputs(matches: &ArgMatches) -> Result<()> {
+    if let Some((_, inner)) = matches.subcommand() {
+        return spare_inputs(inner);
+    }
+    let definition = Formats::augment_args(Command::new("formats"));
+    let is_format = |id: &&str| definition.get_arguments().any(|argument| argument.get_id() == id);
+    // Groups of arguments are named for their structs. `report` may rewrite what it reads, and sees to that itself.
+    let is_spared = |id: &&str| !id.starts_with(char::is_uppercase) && !["reports", "shards", "baseline"].contains(id);
+    let (formats, others): (Vec<_>, Vec<_>) = matches.ids().map(Id::as_str).filter(is_spared).partition(is_format);
+    let values = |id| matches.get_raw(id).into_iter().flatten().map(Path::new);
+    for id in others {
+        let is_path = matches.try_get_many::<PathBuf>(id).is_ok();
+        for other in values(id).filter(|other| is_path || other.is_file()) {
+            if let Some(flag) = formats.iter().find(|flag| values(flag).any(|path| files::are_one(path, other))) {
+                bail!("--{flag} would replace {}, which the command uses for something else", other.display());
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The file of this folder that a subject's name mentions, such as the script in `python server.py`.

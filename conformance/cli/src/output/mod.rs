@@ -13,6 +13,7 @@ use mcpassay_reports::{Baseline, Report, Shard, terminal};
 
 use crate::files;
 use formats::Formats;
+pub use formats::spare_inputs;
 
 /// The flags that every judging command shares. Its baseline is read with the arguments, and so before a long run.
 #[derive(Default)]
@@ -162,7 +163,6 @@ impl FromArgMatches for Output {
         let refusal =
             |error: anyhow::Error| clap::Error::raw(clap::error::ErrorKind::Io, printable(&format!("{error:#}")));
         flags.formats.check(flags.baseline.as_deref(), &[]).map_err(refusal)?;
-        flags.formats.spare_inputs(matches).map_err(refusal)?;
         Ok(Self { verbose: flags.verbose, baseline: flags.baseline().map_err(refusal)?, flags })
     }
 

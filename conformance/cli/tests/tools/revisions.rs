@@ -2,7 +2,7 @@
 
 use super::{Folder, POISON};
 
-/// Scans a server that agrees to any handshake and lists nothing, but for the `case` arms in `quirks`.
+/// Scans a server that agrees to any handshake and lists one tool, but for the `case` arms in `quirks`.
 fn scan(quirks: &str, flags: &str) -> super::Run {
     let folder = Folder::new();
     let script = r#"while read -r line; do
@@ -10,7 +10,7 @@ fn scan(quirks: &str, flags: &str) -> super::Run {
   case "$line" in
     QUIRKS
     *'"initialize"'*) reply='"result":{"capabilities":{"tools":{}},'$(echo "$line" | grep -o '"protocolVersion":"[^"]*"')'}' ;;
-    *'"tools/list"'*) reply='"result":{"tools":[]}' ;;
+    *'"tools/list"'*) reply='"result":{"tools":[{"name":"b"}]}' ;;
     *'"ping"'*) reply='"result":{}' ;;
     *) reply='"error":{"code":-32601,"message":"No."}' ;;
   esac

@@ -7,7 +7,6 @@ use mcpassay_spec::wire::{META_CAPABILITIES, META_CLIENT, META_SERVER, META_VERS
 use serde_json::{Value, json};
 
 use crate::arguments::Generator;
-use crate::dialect::client_info;
 use crate::scratch;
 
 pub const INITIALIZE: &str = "initialize";
@@ -27,6 +26,11 @@ pub fn revision(era: Era) -> Revision {
 
 fn capabilities() -> Value {
     json!({"sampling": {"tools": {}}, "elicitation": {"form": {}}, "roots": {}})
+}
+
+/// It is in the exported scenarios, which do not change with our version.
+fn client_info() -> Value {
+    json!({"name": "mcpassay", "version": "1"})
 }
 
 /// A client's request as `era` writes it.
