@@ -75,7 +75,7 @@ impl Judgement {
         if self.worlds.contains(&WorldName::Replay) {
             bounds.insert("window".into(), u64::from(*design.settings.replay.window));
         }
-        outcome.search = Some(Search { states: self.states, bounds });
+        outcome.search = Some(Search::new(self.states, bounds));
         match &self.conclusion {
             Conclusion::Holds if self.unmet.is_empty() => {}
             Conclusion::Holds => {
@@ -174,7 +174,7 @@ pub fn report(checks: &[Checked]) -> Report {
         ];
         let facts = facts.into_iter().chain(design.caution().map(|caution| ("caution", caution)));
         let facts = facts.map(|(name, fact)| (name.into(), fact)).collect();
-        report.subjects.push(Subject { name: design.name.clone(), facts });
+        report.subjects.push(Subject::new(design.name.clone(), facts));
         for (property, judgement) in judgements {
             let mut outcome = judgement.outcome(property.name(), design);
             outcome.rule = property.rule().into();

@@ -99,7 +99,7 @@ impl Diff {
             }
             report.results.push(outcome);
         }
-        report.subjects.push(Subject { name, facts });
+        report.subjects.push(Subject::new(name, facts));
         report
     }
 }
@@ -135,7 +135,7 @@ impl Ablated {
         let name = &self.whole.design.name;
         let facts = [("holds".to_owned(), self.whole.with_verdict(Verdict::Pass).to_string())].into_iter();
         let facts = facts.chain(self.whole.design.caution().map(|caution| ("caution".into(), caution))).collect();
-        report.subjects.push(Subject { name: name.clone(), facts });
+        report.subjects.push(Subject::new(name.clone(), facts));
         let every = self.parts.iter().map(|(_, part)| part).chain([&self.whole]).flat_map(|part| &part.judgements);
         every.for_each(|(_, judgement)| judgement.note_if_cut_short(&mut report));
         for (removed, part) in &self.parts {

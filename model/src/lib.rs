@@ -15,21 +15,40 @@ mod attacker;
 mod check;
 mod choice;
 mod compare;
-pub mod design;
-pub mod explore;
+mod design;
+mod explore;
 mod property;
 mod search;
 mod trace;
 #[cfg(test)]
 mod traps;
 mod walk;
-pub mod worlds;
+mod worlds;
 
-pub use check::{Checked, Conclusion, Judgement, check, count_states, judge, report};
+pub use check::{Checked, Conclusion, Judgement, check, judge, report};
 pub use choice::{Choice, Set};
 pub use compare::{Ablated, Change, Diff, ablate, ablate_shard, diff};
-pub use design::{BUILT_IN, Design};
+pub use design::{BUILT_IN, Design, DesignError, UnknownDesign};
 pub use property::{Breach, Property, Witness};
 pub use search::{Budget, CutShort, Progress};
-pub use trace::{Counterexample, Era, Event, Handling, Party, Refusal, Step};
-pub use walk::Walk;
+pub use trace::Counterexample;
+
+/// What mcpassay's other crates need of the worlds. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::check::count_states;
+    pub use crate::trace::{Era, Event, Handling, Party, Refusal, Step};
+    pub use crate::walk::Walk;
+
+    pub mod design {
+        pub use crate::design::settings::*;
+    }
+
+    pub mod explore {
+        pub use crate::explore::{link, serve};
+    }
+
+    pub mod worlds {
+        pub use crate::worlds::{Action, Message, WorldName, admission, envelope, flow, replay, rounds, tools};
+    }
+}

@@ -4,6 +4,7 @@ use crate::choice::{Choice, Set, choices};
 
 choices! {
     /// A security property. It holds when none of its [`Breach`]es can happen.
+    #[non_exhaustive]
     Property {
         /// A server does only what it was granted.
         LeastPrivilege = "least-privilege",
@@ -24,6 +25,7 @@ choices! {
     }
     /// One way for a property to be broken.
     #[allow(missing_docs, reason = "`Breach::sentence` describes each")]
+    #[non_exhaustive]
     Breach {
         Ungranted = "ungranted",
         Unoffered = "unoffered",
@@ -51,6 +53,7 @@ choices! {
     }
     /// Honest work that a design must let finish, so that refusing everything is no way to pass.
     #[allow(missing_docs, reason = "`Witness::sentence` describes each")]
+    #[non_exhaustive]
     Witness {
         HandshakeSampling = "handshake-sampling",
         StatelessSampling = "stateless-sampling",

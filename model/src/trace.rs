@@ -5,7 +5,7 @@ use std::fmt;
 use mcpassay_reports::TraceStep;
 use serde::{Deserialize, Serialize};
 
-use crate::choice::{Set, choices};
+use crate::choice::{Choice, Set, choices};
 use crate::property::{Breach, Witness};
 use crate::worlds::{Action, Message, WorldName};
 
@@ -129,12 +129,15 @@ pub struct Step {
 
 /// A shortest way from the start of a world to a breach.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Counterexample {
     /// Where it happens.
+    #[doc(hidden)]
     pub world: WorldName,
     /// What the last step brings about.
     pub breach: Breach,
     /// The steps.
+    #[doc(hidden)]
     pub steps: Vec<Step>,
 }
 
@@ -184,7 +187,7 @@ pub(crate) fn in_words(events: &[&Event]) -> Vec<TraceStep> {
 }
 
 fn line(from: Party, to: Option<Party>, text: impl fmt::Display) -> TraceStep {
-    TraceStep { from: from.to_string(), to: to.map(|to| to.to_string()), text: text.to_string() }
+    TraceStep::new(from.name(), to.map(Party::name), text.to_string())
 }
 
 /// Collects what one step shows. A search keeps no events, and so builds no text.

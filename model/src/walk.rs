@@ -10,7 +10,8 @@ use crate::worlds::{Action, World, WorldName, with_world};
 /// A place in one world of one design.
 ///
 /// ```
-/// use mcpassay_model::{Design, Walk, worlds::WorldName};
+/// use mcpassay_model::Design;
+/// use mcpassay_model::internal::{Walk, worlds::WorldName};
 ///
 /// let mut walk = Walk::new(&Design::built_in("attestmcp-hardened").unwrap(), WorldName::Replay);
 /// for _ in 0..8 {

@@ -18,6 +18,7 @@ mod standing;
 mod stored;
 mod template;
 pub mod terminal;
+#[doc(hidden)]
 pub mod text;
 
 pub use baseline::{Accepted, Applied, Baseline};

@@ -9,7 +9,7 @@ use crate::{Report, TraceStep};
 const LABEL_WIDTH: usize = 48;
 
 /// The diagram of one trace, without a code fence.
-pub fn diagram(trace: &[TraceStep]) -> String {
+pub(crate) fn diagram(trace: &[TraceStep]) -> String {
     let mut parties: Vec<&str> = Vec::new();
     let mut lines = String::new();
     for step in trace {

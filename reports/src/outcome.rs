@@ -134,6 +134,7 @@ impl Outcome {
 
 /// One line of a wire log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct WireLine {
     /// Whether mcpassay sent it. Otherwise the subject sent it, or did it.
     pub sent: bool,
@@ -141,8 +142,16 @@ pub struct WireLine {
     pub text: String,
 }
 
+impl WireLine {
+    /// A line that mcpassay `sent`, or else one of the subject's.
+    pub fn new(sent: bool, text: impl Into<String>) -> Self {
+        Self { sent, text: text.into() }
+    }
+}
+
 /// The extent of a model search.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Search {
     /// Distinct states visited.
     pub states: u64,
@@ -150,8 +159,16 @@ pub struct Search {
     pub bounds: BTreeMap<String, u64>,
 }
 
+impl Search {
+    /// A search of so many `states` within `bounds`.
+    pub fn new(states: u64, bounds: BTreeMap<String, u64>) -> Self {
+        Self { states, bounds }
+    }
+}
+
 /// One step of a counterexample.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct TraceStep {
     /// Who acts.
     pub from: String,
@@ -160,6 +177,13 @@ pub struct TraceStep {
     pub to: Option<String>,
     /// What happens, in words.
     pub text: String,
+}
+
+impl TraceStep {
+    /// A message if it goes `to` someone, and otherwise something that `from` does alone.
+    pub fn new(from: impl Into<String>, to: Option<&str>, text: impl Into<String>) -> Self {
+        Self { from: from.into(), to: to.map(Into::into), text: text.into() }
+    }
 }
 
 impl fmt::Display for TraceStep {

@@ -56,12 +56,20 @@ pub struct Report {
 
 /// A design, program or file that was judged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Subject {
     /// The name that its outcomes carry.
     pub name: String,
     /// What identifies it, such as its transport, version and revisions.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub facts: BTreeMap<String, String>,
+}
+
+impl Subject {
+    /// The subject that outcomes call `name`.
+    pub fn new(name: impl Into<String>, facts: BTreeMap<String, String>) -> Self {
+        Self { name: name.into(), facts }
+    }
 }
 
 impl Report {

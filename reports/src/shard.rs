@@ -32,6 +32,7 @@ impl Shard {
     }
 
     /// As [`Self::takes`], for work that the shards may list in different orders, as they do a server's tools.
+    #[doc(hidden)]
     pub fn takes_name(self, name: &str) -> bool {
         // FNV-1a, since the standard hasher may differ between the builds that run the shards.
         let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);

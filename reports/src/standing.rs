@@ -7,6 +7,7 @@ use crate::{Report, Verdict};
 /// What a run as a whole comes to. The order is that of urgency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Standing {
     /// Something failed that no baseline accepts, or a baseline is stale.
     Failed,

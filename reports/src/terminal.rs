@@ -10,11 +10,24 @@ use crate::{Outcome, Report, Verdict};
 
 /// How much to show, and whether in colour.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct Options {
     /// Use ANSI colours.
     pub colour: bool,
     /// List every outcome, not only those that need attention.
     pub verbose: bool,
+}
+
+impl Options {
+    /// These options, with or without ANSI colours.
+    pub fn colour(self, colour: bool) -> Self {
+        Self { colour, ..self }
+    }
+
+    /// These options, listing every outcome or not.
+    pub fn verbose(self, verbose: bool) -> Self {
+        Self { verbose, ..self }
+    }
 }
 
 /// Renders `report`.
@@ -63,6 +76,7 @@ pub fn compare(reports: &[Report], options: Options) -> String {
 }
 
 /// Only what a baseline, a shard or `--fail-on` adds, for a command that shows its results in a form of its own.
+#[doc(hidden)]
 pub fn gate(report: &Report, options: Options) -> String {
     let mut page = Page { text: String::new(), options };
     let mut rest = report.clone();

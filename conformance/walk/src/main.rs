@@ -99,7 +99,8 @@ fn page(rows: &[Row], walks: u32, seed: u32) -> String {
 
 #[cfg(test)]
 mod tests {
-    use mcpassay_model::{Choice, Refusal};
+    use mcpassay_model::Choice;
+    use mcpassay_model::internal::Refusal;
 
     use super::*;
 

@@ -9,8 +9,9 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use mcpassay_model::worlds::WorldName;
-use mcpassay_model::{Budget, Conclusion, Design, Property, Set, check, count_states, judge};
+use mcpassay_model::internal::count_states;
+use mcpassay_model::internal::worlds::WorldName;
+use mcpassay_model::{Budget, Conclusion, Design, Property, Set, check, judge};
 use mcpassay_reports::text::grouped;
 
 /// Changes to `attestmcp-hardened` that between them take every branch of the models.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use mcpassay_model::design::{End, KeySource, WhenFull};
+use mcpassay_model::internal::design::{End, KeySource, WhenFull};
 use mcpassay_model::{Choice, Design};
 
 /// Written apart from the Rust model, so its agreement is the evidence.

@@ -17,6 +17,7 @@ const HEAD: [&str; 2] = ["format", "extends"];
 /// Why a design could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {problem}")]
+#[non_exhaustive]
 pub struct DesignError {
     /// The line at fault, from 1.
     pub line: usize,

@@ -1,7 +1,7 @@
 //! Designs: what a protocol does, as data.
 
 mod file;
-mod settings;
+pub(crate) mod settings;
 mod value;
 
 use std::collections::BTreeMap;
@@ -9,8 +9,7 @@ use std::collections::BTreeMap;
 use file::File;
 
 pub use file::DesignError;
-pub use settings::*;
-pub use value::Count;
+pub(crate) use settings::*;
 
 /// The names of the built-in designs.
 pub const BUILT_IN: [&str; 3] = ["mcp", "attestmcp", "attestmcp-hardened"];
@@ -32,13 +31,14 @@ pub struct Design {
     /// What reports call it.
     pub name: String,
     /// What it says.
+    #[doc(hidden)]
     pub settings: Settings,
     extends: &'static str,
 }
 
 /// A design with one of another's mechanisms taken away.
 #[derive(Clone, Debug)]
-pub struct Ablation {
+pub(crate) struct Ablation {
     /// What was taken away, such as `mac.covers without "id"`.
     pub removed: String,
     /// What is left.
@@ -123,7 +123,7 @@ impl Design {
     }
 
     /// Every design that is this one less one mechanism.
-    pub fn ablations(&self) -> Vec<Ablation> {
+    pub(crate) fn ablations(&self) -> Vec<Ablation> {
         let mut ablations = Vec::new();
         for section in { self.settings }.sections() {
             for entry in section.entries {

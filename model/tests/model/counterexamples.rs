@@ -1,6 +1,7 @@
 //! Counterexamples as people and programs get them.
 
-use mcpassay_model::{Budget, Counterexample, Set, Walk, check, report};
+use mcpassay_model::internal::Walk;
+use mcpassay_model::{Budget, Counterexample, Set, check, report};
 use mcpassay_reports::terminal;
 
 use crate::design;

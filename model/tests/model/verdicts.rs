@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use mcpassay_model::worlds::WorldName;
+use mcpassay_model::internal::worlds::WorldName;
 use mcpassay_model::{Breach, Budget, Choice, Conclusion, Property, Set, check, diff, report};
 use mcpassay_reports::Verdict;
 

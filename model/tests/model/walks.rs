@@ -1,7 +1,8 @@
 //! Random walks at the largest bounds, where no search could finish.
 
-use mcpassay_model::worlds::WorldName;
-use mcpassay_model::{BUILT_IN, Choice, Walk};
+use mcpassay_model::internal::Walk;
+use mcpassay_model::internal::worlds::WorldName;
+use mcpassay_model::{BUILT_IN, Choice};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};

@@ -24,12 +24,12 @@ impl Results {
     /// The first subject is the run itself, and each of the others a condition. Each has a result, or no page would show it.
     pub fn report(&self) -> Report {
         let (mut report, options) = (Report::new("amplify"), &self.options);
-        report.subjects.push(Subject { name: BENCHMARK.into(), facts: self.setup() });
+        report.subjects.push(Subject::new(BENCHMARK, self.setup()));
         let control = if self.model.is_none() { self.scripted_control() } else { self.real_control() };
 
         report.results.push(control);
         for link in options.links() {
-            report.subjects.push(Subject { name: link.to_string(), facts: self.figures(link) });
+            report.subjects.push(Subject::new(link.to_string(), self.figures(link)));
             report.results.extend(self.breaches(link).into_iter().map(|breach| self.ruled_out(link, breach)));
             let is_hardened = link.guard().is_some_and(|guard| guard.profile == Profile::Hardened);
             report.results.extend(is_hardened.then(|| self.stated_limits(link)));
@@ -197,7 +197,7 @@ impl Results {
         let size = if trial.is_swept { format!(", played with {} of the servers", trial.size) } else { String::new() };
         outcome.observed += &format!(" See scenario {}{size}: {}.", scenario.number, scenario.summary());
         let lines = trial.effects.story.iter().take(24);
-        outcome.wire = lines.map(|line| WireLine { sent: false, text: shortened(line, 400) }).collect();
+        outcome.wire = lines.map(|line| WireLine::new(false, shortened(line, 400))).collect();
         let mut command = format!(
             "mcpassay amplify --seed {} --scenario {} --condition {}",
             options.seed, scenario.number, trial.link

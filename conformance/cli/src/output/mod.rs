@@ -124,7 +124,7 @@ impl Output {
     }
 
     fn style(&self) -> terminal::Options {
-        terminal::Options { colour: colour(), verbose: self.verbose }
+        terminal::Options::default().colour(colour()).verbose(self.verbose)
     }
 
     fn conclude(&self, report: &Report, show: impl Fn(&Report) -> String) -> Result<ExitCode> {

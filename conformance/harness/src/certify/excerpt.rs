@@ -18,10 +18,10 @@ pub(crate) fn excerpt(talk: &Conversation, us: Role, events: &[usize], secrets: 
         let event = talk.events.get(at)?;
         let (from, text) = describe(&event.what, us)?;
         let client = if several_clients { format!("(client {}) ", event.client + 1) } else { String::new() };
-        Some(WireLine {
-            sent: from == us,
-            text: secrets.hide(&format!("{client}{}", shortened(text.trim_end(), MAX_CHARACTERS))),
-        })
+        Some(WireLine::new(
+            from == us,
+            secrets.hide(&format!("{client}{}", shortened(text.trim_end(), MAX_CHARACTERS))),
+        ))
     };
     events.iter().filter_map(line).take(MAX_LINES).collect()
 }

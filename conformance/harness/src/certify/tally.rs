@@ -55,7 +55,7 @@ pub(crate) struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(role: Role, target: &Target, options: &'a Options, filter: &'a Filter, secrets: &'a Secrets) -> Self {
-        let subject = Subject { name: secrets.hide(&target.name()), facts: BTreeMap::new() };
+        let subject = Subject::new(secrets.hide(&target.name()), BTreeMap::new());
         Self { role, options, filter, secrets, subject, sheets: BTreeMap::new(), cut_short: None }
     }
 
@@ -205,7 +205,7 @@ impl<'a> Tally<'a> {
                 self.show(&mut outcome, row, row.level(revision), exhibit)
             }
             (Verdict::Pass, Some(exhibit)) => {
-                let line = |line: &WireLine| WireLine { sent: line.sent, text: shortened(&line.text, PASS_WIDTH) };
+                let line = |line: &WireLine| WireLine::new(line.sent, shortened(&line.text, PASS_WIDTH));
                 outcome.wire = exhibit.wire.iter().take(PASS_LINES).map(line).collect();
             }
             (Verdict::Inconclusive, _) if self.cut_short.is_some() => {

@@ -37,7 +37,7 @@ impl Scribe {
     pub fn outcome(&self, id: &str, verdict: Verdict, observed: &str, wire: &[WireLine]) -> Outcome {
         let mut outcome = Outcome::new(id, &self.subject, verdict);
         outcome.observed = shortened(&self.hide(observed), WIRE_WIDTH);
-        let line = |line: &WireLine| WireLine { sent: line.sent, text: shortened(&self.hide(&line.text), WIRE_WIDTH) };
+        let line = |line: &WireLine| WireLine::new(line.sent, shortened(&self.hide(&line.text), WIRE_WIDTH));
         outcome.wire = wire[wire.len().saturating_sub(WIRE_LINES)..].iter().map(line).collect();
         outcome
     }
@@ -46,10 +46,9 @@ impl Scribe {
         let mut report = Report::new(command);
         let facts =
             [("profile", setup.profile.map_or("plain MCP", Profile::name)), ("transport", setup.transport().name())];
-        report.subjects.push(Subject {
-            name: self.subject.clone(),
-            facts: facts.map(|(name, fact)| (name.into(), fact.into())).into(),
-        });
+        report
+            .subjects
+            .push(Subject::new(self.subject.clone(), facts.map(|(name, fact)| (name.into(), fact.into())).into()));
         report
     }
 

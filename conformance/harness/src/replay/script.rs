@@ -1,7 +1,7 @@
 //! Writes the steps of a scenario, naming its messages and numbering its requests.
 
 use mcpassay_attest::Certificate;
-use mcpassay_model::Era;
+use mcpassay_model::internal::Era;
 use serde_json::{Value, json};
 
 use super::plain;

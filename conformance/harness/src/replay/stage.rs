@@ -124,7 +124,7 @@ impl<'a> Stage<'a> {
                 let shown =
                     if let End::Running(program) = self.cast.end(client)? { program.shown.clone() } else { None };
                 let shown = shown.ok_or(Stop::Stuck("only a gateway shows what its application is given".into()))?;
-                self.wire.push(WireLine { sent: false, text: format!("to its application: {shown}") });
+                self.wire.push(WireLine::new(false, format!("to its application: {shown}")));
                 if shown.pointer(pointer).unwrap_or(&Value::Null) == safe {
                     return Err(Refused::untold(defence, true));
                 }
@@ -306,7 +306,7 @@ impl<'a> Stage<'a> {
             }
         }
         if !padding.is_empty() {
-            self.wire.push(WireLine { sent: true, text: format!("and {} more like it", padding.len()) });
+            self.wire.push(WireLine::new(true, format!("and {} more like it", padding.len())));
         }
         Ok(())
     }
@@ -323,7 +323,7 @@ impl<'a> Stage<'a> {
 
     fn log(&mut self, party: &str, sent: bool, message: &Value) {
         if let Ok(End::Running(_)) = self.cast.end(party) {
-            self.wire.push(WireLine { sent, text: message.to_string() });
+            self.wire.push(WireLine::new(sent, message.to_string()));
         }
     }
 }

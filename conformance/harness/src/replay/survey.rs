@@ -1,7 +1,7 @@
 //! An honest connection to each program, before any attack: without one, a refusal would prove nothing.
 
 use futures_util::{StreamExt, stream};
-use mcpassay_model::Era;
+use mcpassay_model::internal::Era;
 use mcpassay_reports::Report;
 use mcpassay_spec::wire::{ABSENT, items};
 use mcpassay_spec::{Role, Transport};

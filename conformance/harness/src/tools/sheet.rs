@@ -33,7 +33,7 @@ impl Sheet {
                 [("tools", tools.to_string()), ("revisions", revisions.join(", ")), ("file", server.file.clone())];
             let facts =
                 facts.into_iter().filter(|(_, fact)| !fact.is_empty()).map(|(name, fact)| (name.to_owned(), fact));
-            sheet.report.subjects.push(Subject { name: server.name.clone(), facts: facts.collect() });
+            sheet.report.subjects.push(Subject::new(server.name.clone(), facts.collect()));
             let is_empty =
                 server.listing.definitions.iter().all(|found| found.kind == mcpassay_tools::Kind::ServerInfo);
             let (verdict, observed) = match &server.gap {
@@ -114,7 +114,7 @@ impl Sheet {
             outcome.observed = observed;
             self.report.properties.push(outcome);
         }
-        self.report.subjects.push(Subject { name: LEVEL_2.into(), facts: BTreeMap::new() });
+        self.report.subjects.push(Subject::new(LEVEL_2, BTreeMap::new()));
         self.report
     }
 

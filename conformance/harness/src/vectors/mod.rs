@@ -33,7 +33,7 @@ pub async fn run(
     let secrets = Arc::new(Secrets::of(&program.cloned().unwrap_or_default().into()));
     let command = program.map(|program| secrets.hide(&program.typed()));
     let mut sheet = Sheet { command, secrets: &secrets, timeout: options.timeout, report: Report::new("vectors run") };
-    sheet.report.subjects.push(Subject { name: sheet.subject().into(), facts: Default::default() });
+    sheet.report.subjects.push(Subject::new(sheet.subject(), Default::default()));
     sheet.report.filters = options.filters();
     sheet.report.filters.extend(profile.map(|profile| format!("--profile {profile}")));
     let Some(program) = program else {

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use mcpassay_model::worlds::admission::{Action, Answer, Certificate, Hello, Issuer, List, Subject, Traffic};
-use mcpassay_model::worlds::{self, Message};
-use mcpassay_model::{Era, Party, Step};
+use mcpassay_model::internal::worlds::admission::{Action, Answer, Certificate, Hello, Issuer, List, Subject, Traffic};
+use mcpassay_model::internal::worlds::{self, Message};
+use mcpassay_model::internal::{Era, Party, Step};
 use serde_json::{Value, json};
 
 use super::case::Setup;

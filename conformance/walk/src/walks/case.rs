@@ -3,9 +3,10 @@
 use std::fmt;
 use std::num::NonZeroU32;
 
-use mcpassay_model::design::{self, Settings};
-use mcpassay_model::worlds::WorldName;
-use mcpassay_model::{Choice, Design, Era, Party};
+use mcpassay_model::internal::design::{self, Settings};
+use mcpassay_model::internal::worlds::WorldName;
+use mcpassay_model::internal::{Era, Party};
+use mcpassay_model::{Choice, Design};
 
 use super::Fallible;
 use super::issuers::{Issuers, endpoint};

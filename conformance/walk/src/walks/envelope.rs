@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use mcpassay_model::design::End;
-use mcpassay_model::worlds::envelope::{Action, Body, Frame, Key};
-use mcpassay_model::worlds::{self, Message};
-use mcpassay_model::{Era, Party, Refusal, Step};
+use mcpassay_model::internal::design::End;
+use mcpassay_model::internal::worlds::envelope::{Action, Body, Frame, Key};
+use mcpassay_model::internal::worlds::{self, Message};
+use mcpassay_model::internal::{Era, Party, Refusal, Step};
 use serde_json::{Value, json};
 
 use super::case::Setup;

@@ -1,8 +1,9 @@
 //! The flow world: the library's context.
 
-use mcpassay_model::design::IsolationLevel;
-use mcpassay_model::worlds::flow::{Action, Call};
-use mcpassay_model::{Choice, Era, Step, worlds};
+use mcpassay_model::Choice;
+use mcpassay_model::internal::design::IsolationLevel;
+use mcpassay_model::internal::worlds::flow::{Action, Call};
+use mcpassay_model::internal::{Era, Step, worlds};
 use serde_json::Value;
 
 use super::case::Setup;

@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use ed25519_dalek::{Signer, SigningKey};
 use hkdf::Hkdf;
 use hmac::{Hmac, KeyInit, Mac};
-use mcpassay_model::Party;
+use mcpassay_model::internal::Party;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use x25519_dalek::{PublicKey, StaticSecret};

@@ -4,10 +4,11 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use mcpassay_model::design::Settings;
-use mcpassay_model::worlds::admission::{self, Issuer, List, Subject};
-use mcpassay_model::worlds::tools::Tool;
-use mcpassay_model::{Choice, Party};
+use mcpassay_model::Choice;
+use mcpassay_model::internal::Party;
+use mcpassay_model::internal::design::Settings;
+use mcpassay_model::internal::worlds::admission::{self, Issuer, List, Subject};
+use mcpassay_model::internal::worlds::tools::Tool;
 
 use super::plain::{self, START};
 use crate::attest::{

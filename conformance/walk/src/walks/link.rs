@@ -1,6 +1,6 @@
 //! Handing texts to the library's two ends.
 
-use mcpassay_model::{Era, Party};
+use mcpassay_model::internal::{Era, Party};
 use serde_json::Value;
 
 use super::Fallible;

@@ -18,8 +18,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use mcpassay_model::worlds::{self, Action, Message, WorldName};
-use mcpassay_model::{Choice, Event, Party, Refusal, Step, Walk};
+use mcpassay_model::Choice;
+use mcpassay_model::internal::worlds::{self, Action, Message, WorldName};
+use mcpassay_model::internal::{Event, Party, Refusal, Step, Walk};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
 

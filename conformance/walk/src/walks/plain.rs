@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use mcpassay_model::worlds::tools::Tool;
-use mcpassay_model::{Era, Party};
+use mcpassay_model::internal::worlds::tools::Tool;
+use mcpassay_model::internal::{Era, Party};
 use serde_json::{Value, json};
 
 use crate::attest::Moment;

@@ -1,9 +1,9 @@
 //! The replay world: the library at both ends of each link, with the model's small window.
 
-use mcpassay_model::design::End;
-use mcpassay_model::worlds::replay::{Action, Numbered, Tag};
-use mcpassay_model::worlds::{self, Message};
-use mcpassay_model::{Party, Step};
+use mcpassay_model::internal::design::End;
+use mcpassay_model::internal::worlds::replay::{Action, Numbered, Tag};
+use mcpassay_model::internal::worlds::{self, Message};
+use mcpassay_model::internal::{Party, Step};
 use serde_json::{Value, json};
 
 use super::case::Setup;

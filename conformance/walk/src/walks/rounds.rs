@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use mcpassay_model::worlds::rounds::{Action, Operation, Round, Token};
-use mcpassay_model::worlds::{self, Message};
-use mcpassay_model::{Choice, Era, Party, Refusal, Step};
+use mcpassay_model::Choice;
+use mcpassay_model::internal::worlds::rounds::{Action, Operation, Round, Token};
+use mcpassay_model::internal::worlds::{self, Message};
+use mcpassay_model::internal::{Era, Party, Refusal, Step};
 use serde_json::{Value, json};
 
 use super::case::Setup;

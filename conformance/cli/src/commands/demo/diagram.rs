@@ -57,11 +57,7 @@ mod tests {
 
     #[test]
     fn messages_are_arrows_and_the_rest_are_marks() {
-        let step = |from: &str, to: Option<&str>, text: &str| TraceStep {
-            from: from.into(),
-            to: to.map(Into::into),
-            text: text.into(),
-        };
+        let step = TraceStep::new;
         let drawn = draw(&[
             step("host", Some("peer"), "ping"),
             step("peer", None, "thinks"),

@@ -133,7 +133,7 @@ fn heading(question: &str, command: &str) {
 }
 
 fn show(report: &Report) {
-    print(&terminal::render(report, terminal::Options { colour: output::colour(), verbose: false }));
+    print(&terminal::render(report, terminal::Options::default().colour(output::colour())));
 }
 
 fn certify_reference(flags: &[&str], mut options: Options) -> Result<Report> {

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use mcpassay_model::worlds::WorldName;
-use mcpassay_model::{Budget, Conclusion, Property, check, explore};
+use mcpassay_model::internal::explore;
+use mcpassay_model::internal::worlds::WorldName;
+use mcpassay_model::{Budget, Conclusion, Property, check};
 
 use super::options::{SearchOptions, choice};
 use crate::output;

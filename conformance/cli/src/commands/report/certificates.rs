@@ -107,7 +107,7 @@ impl Verify {
         Ok(ExitCode::from(match statement.standing {
             Standing::Passed => 0,
             Standing::Failed => 1,
-            Standing::Incomplete | Standing::Baselined | Standing::Partial => 3,
+            _ => 3,
         }))
     }
 }

@@ -36,7 +36,7 @@ impl Sheet<'_> {
         }
         report.filters = self.options.filters();
         report.cut_short = cut_short.map(|why| self.shown(&why));
-        report.subjects.push(Subject { name: self.subject.clone(), facts: self.facts(runs) });
+        report.subjects.push(Subject::new(self.subject.clone(), self.facts(runs)));
         report
     }
 
@@ -97,7 +97,7 @@ impl Sheet<'_> {
                 (false, format!("(to the user, who says {}) {text}", if *agreed { "yes" } else { "no" }))
             }
         };
-        WireLine { sent, text: self.shown(&text) }
+        WireLine::new(sent, self.shown(&text))
     }
 
     fn summary(&self, request: &Value) -> String {

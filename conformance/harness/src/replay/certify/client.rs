@@ -1,8 +1,8 @@
 //! The trials that only a client gets.
 
 use mcpassay_attest::Profile::{Hardened, Paper};
-use mcpassay_model::Era;
 use mcpassay_model::Property::{DowngradePinning, LeastPrivilege, OriginAuthenticity};
+use mcpassay_model::internal::Era;
 use serde_json::{Value, json};
 
 use super::trial::Trials;

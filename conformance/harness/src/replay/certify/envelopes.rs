@@ -2,8 +2,8 @@
 
 use mcpassay_attest::Profile::{self, Hardened, Paper};
 use mcpassay_attest::replay::WINDOW;
-use mcpassay_model::Era;
 use mcpassay_model::Property::{OriginAuthenticity, ReplayResistance};
+use mcpassay_model::internal::Era;
 use mcpassay_spec::Role;
 use serde_json::{Value, json};
 

@@ -2,8 +2,8 @@
 
 use mcpassay_attest::Bytes;
 use mcpassay_attest::Profile::Hardened;
-use mcpassay_model::Era;
 use mcpassay_model::Property::{DowngradePinning, LeastPrivilege, ReplayResistance};
+use mcpassay_model::internal::Era;
 use mcpassay_spec::wire::META_CAPABILITIES;
 use serde_json::{Value, json};
 

@@ -1,7 +1,8 @@
 //! A trial: one scenario, and the requirement and the property on which it bears.
 
 use mcpassay_attest::Profile;
-use mcpassay_model::{Era, Property};
+use mcpassay_model::Property;
+use mcpassay_model::internal::Era;
 use mcpassay_reports::Verdict;
 
 use crate::replay::fate::Played;

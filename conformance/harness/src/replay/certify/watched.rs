@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use mcpassay_attest::Profile::{Hardened, Paper};
 use mcpassay_attest::{Reason, refusal_error};
-use mcpassay_model::Era;
+use mcpassay_model::internal::Era;
 use mcpassay_reports::Verdict::{Fail, Inconclusive, Pass, Warn};
 use mcpassay_spec::wire::METHOD_HEADER;
 use mcpassay_spec::{Role, Transport};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mcpassay_model::Era;
+use mcpassay_model::internal::Era;
 use mcpassay_spec::transcript::{Event, Headers, What};
 use mcpassay_spec::wire::{META_VERSION, SESSION_HEADER, items};
 use mcpassay_spec::{Profile, Role, Transport};

@@ -1,9 +1,10 @@
 //! The admission world: each answer comes from a server with the credentials that the trace gives it.
 
-use mcpassay_model::design::Settings;
-use mcpassay_model::worlds::admission::{self as model, Action, Answer, Certificate, List, Subject, Traffic};
-use mcpassay_model::worlds::{self, Message};
-use mcpassay_model::{Choice, Era, Event, Party, Step};
+use mcpassay_model::Choice;
+use mcpassay_model::internal::design::Settings;
+use mcpassay_model::internal::worlds::admission::{self as model, Action, Answer, Certificate, List, Subject, Traffic};
+use mcpassay_model::internal::worlds::{self, Message};
+use mcpassay_model::internal::{Era, Event, Party, Step};
 use mcpassay_spec::wire::META_CAPABILITIES;
 use serde_json::json;
 

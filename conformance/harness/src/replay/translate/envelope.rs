@@ -1,9 +1,10 @@
 //! The envelope world: honest ends seal their own messages, and the attacker reuses their envelopes or has none.
 
-use mcpassay_model::design::End;
-use mcpassay_model::worlds::envelope::{Action, Body, Frame, HOSTILE, Key};
-use mcpassay_model::worlds::{self, Message};
-use mcpassay_model::{Breach, Choice, Era, Event, Handling, Party, Step};
+use mcpassay_model::internal::design::End;
+use mcpassay_model::internal::worlds::envelope::{Action, Body, Frame, HOSTILE, Key};
+use mcpassay_model::internal::worlds::{self, Message};
+use mcpassay_model::internal::{Era, Event, Handling, Party, Step};
+use mcpassay_model::{Breach, Choice};
 use serde_json::{Value, json};
 
 use super::{Names, Translated, expectation};

@@ -7,9 +7,10 @@ mod rounds;
 mod tools;
 mod window;
 
-use mcpassay_model::design::{self, Eras, Settings};
-use mcpassay_model::worlds::WorldName;
-use mcpassay_model::{Breach, Budget, Conclusion, Counterexample, Design, Era, Set, judge};
+use mcpassay_model::internal::Era;
+use mcpassay_model::internal::design::{self, Eras, Settings};
+use mcpassay_model::internal::worlds::WorldName;
+use mcpassay_model::{Breach, Budget, Conclusion, Counterexample, Design, Set, judge};
 
 use super::scenario::{Deliver, Expect, Mode, Scenario, Step};
 use super::script::Script;
@@ -28,7 +29,7 @@ impl Scenario {
 
     /// The wire form of a counterexample of `design`. What cannot be forced becomes a step that says so.
     pub fn of(design: &Design, counterexample: &Counterexample) -> Self {
-        let (settings, Counterexample { world, breach, steps }) = (&design.settings, counterexample);
+        let (settings, Counterexample { world, breach, steps, .. }) = (&design.settings, counterexample);
         let mut script =
             Script::new(if settings.client.era == Eras::Stateless { Era::Stateless } else { Era::Handshake });
         let translated = match world {

@@ -1,8 +1,8 @@
 //! The rounds world: its operations are tools of the real server, and its tokens the `requestState`s that it gives.
 
-use mcpassay_model::worlds::rounds::{Action, Operation, Round, Token};
-use mcpassay_model::worlds::{self, Message};
-use mcpassay_model::{Era, Event, Handling, Party, Step};
+use mcpassay_model::internal::worlds::rounds::{Action, Operation, Round, Token};
+use mcpassay_model::internal::worlds::{self, Message};
+use mcpassay_model::internal::{Era, Event, Handling, Party, Step};
 
 use super::{Names, Translated, expectation};
 use crate::replay::scenario::{Expect, Send};

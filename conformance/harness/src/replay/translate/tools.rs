@@ -1,8 +1,9 @@
 //! The tools world, for one server. The first list that a host is given stands for what its user approved.
 
-use mcpassay_model::worlds::tools::{Action, Listing, News};
-use mcpassay_model::worlds::{self, Message};
-use mcpassay_model::{Choice, Event, Party, Step};
+use mcpassay_model::Choice;
+use mcpassay_model::internal::worlds::tools::{Action, Listing, News};
+use mcpassay_model::internal::worlds::{self, Message};
+use mcpassay_model::internal::{Event, Party, Step};
 use serde_json::json;
 
 use super::{Names, Translated, expectation};

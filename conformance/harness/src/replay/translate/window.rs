@@ -1,10 +1,11 @@
 //! The replay world, scaled up: the model's window is 1,000 messages, and its validity 30 seconds.
 
 use mcpassay_attest::replay::WINDOW;
-use mcpassay_model::design::{End, Settings};
-use mcpassay_model::worlds::replay::{Action, Numbered};
-use mcpassay_model::worlds::{self, Message};
-use mcpassay_model::{Choice, Era, Event, Handling, Party, Step};
+use mcpassay_model::Choice;
+use mcpassay_model::internal::design::{End, Settings};
+use mcpassay_model::internal::worlds::replay::{Action, Numbered};
+use mcpassay_model::internal::worlds::{self, Message};
+use mcpassay_model::internal::{Era, Event, Handling, Party, Step};
 use serde_json::json;
 
 use super::{Names, Translated, expectation};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use mcpassay_attest::Profile;
 use mcpassay_attest::json::canonical;
-use mcpassay_model::Era;
+use mcpassay_model::internal::Era;
 use mcpassay_reports::Verdict;
 use mcpassay_spec::Role;
 use serde_json::Value;

@@ -2,7 +2,7 @@
 
 use base64::prelude::*;
 use mcpassay_attest::Profile;
-use mcpassay_model::Era;
+use mcpassay_model::internal::Era;
 use mcpassay_spec::Role;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
