@@ -88,6 +88,9 @@ pub enum Feature {
 }
 
 impl Revision {
+    /// The last of [`Self::ALL`].
+    pub const NEWEST: Self = Self::ALL[Self::ALL.len() - 1];
+
     /// The newest revision that has `feature`.
     pub fn newest_with(feature: Feature) -> Self {
         Self::ALL.into_iter().rfind(|revision| revision.has(feature)).expect("some revision has each feature")

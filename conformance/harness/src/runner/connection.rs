@@ -33,6 +33,7 @@ pub(crate) struct Connection<'a> {
     pub(super) profile: &'a Profile,
     pub(super) intake: Arc<Intake>,
     pub(super) events: mpsc::UnboundedReceiver<Event>,
+    /// Where lines are written. Without one, each message is an HTTP request.
     pub(super) pipe: Option<Link>,
     /// The client that we are acting as.
     pub(super) client: u32,
@@ -80,9 +81,12 @@ impl Ending {
 impl<'a> Connection<'a> {
     pub fn new(host: &'a Host, profile: &'a Profile) -> Result<Self, Error> {
         let (intake, events) = Intake::new(host.heavy.clone());
-        let program =
-            host.target.program.as_ref().filter(|_| profile.transport == Transport::Stdio && host.serve.is_none());
-        let child = program.map(|program| Pipe::start(program, intake.clone()).map(Link::Child)).transpose()?;
+        let pipe = match (profile.transport, &host.serve, &host.target.program) {
+            (Transport::Http | Transport::Sse, ..) => None,
+            (Transport::Stdio, Some(serve), _) => Some(Link::local(serve, intake.clone())),
+            (Transport::Stdio, None, Some(program)) => Some(Link::Child(Pipe::start(program, intake.clone())?)),
+            (Transport::Stdio, None, None) => return Err(Error::new("a stdio server needs a command")),
+        };
         Ok(Self {
             talk: Conversation::new(Role::Client, profile.transport),
             timeouts: 0,
@@ -90,7 +94,7 @@ impl<'a> Connection<'a> {
             was_outrun: false,
             host,
             profile,
-            pipe: child.or_else(|| host.serve.as_ref().map(|serve| Link::local(serve, intake.clone()))),
+            pipe,
             intake,
             events,
             client: 0,

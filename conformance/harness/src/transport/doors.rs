@@ -60,7 +60,10 @@ impl Doors {
             let (executable, socket) = relay::install(folder.path(), relay)?;
             Ok::<_, io::Error>((UnixListener::bind(socket)?, executable, folder))
         };
-        let stdio = (transport == Transport::Stdio).then(behind_executable).transpose();
+        let stdio = match transport {
+            Transport::Stdio => behind_executable().map(Some),
+            Transport::Http | Transport::Sse => Ok(None),
+        };
         let stdio = stdio.map_err(|error| Error::new(format!("cannot make the server's executable: {error}")))?;
         Ok(Self { port, http, stdio, transport })
     }

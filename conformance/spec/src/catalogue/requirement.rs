@@ -109,14 +109,14 @@ pub(super) const fn must(id: &'static str, section: Section) -> Requirement {
         text: "",
         mend: "",
         status: Status::Checked,
-        transports: &[Transport::Stdio, Transport::Http, Transport::Sse],
+        transports: &Transport::ALL,
         needs: None,
         reach: "The peer never did what these rules govern.",
         is_of_hosts: false,
         level: Level::Must,
         earlier: None,
         first: Revision::V2024_11_05,
-        last: Revision::V2026_07_28,
+        last: Revision::NEWEST,
         section,
     }
 }

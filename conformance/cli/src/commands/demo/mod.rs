@@ -114,7 +114,7 @@ impl Demo {
             format!("mcpassay certify server --only {requirement} -- mcpassay reference server --fault {fault}");
         heading("And with a bug switched on?", &command);
         let mut options = Options::default();
-        options.revisions = Revision::ALL.last().copied().into_iter().collect();
+        options.revisions = vec![Revision::NEWEST];
         options.only = vec![requirement.into()];
         let report = certify_reference(&["--fault", fault], options)?;
         show(&report);
