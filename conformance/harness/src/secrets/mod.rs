@@ -16,12 +16,14 @@ const MASK: &str = "[redacted]";
 /// A text this short is found by chance, so hiding it would say more than showing it.
 const SHORTEST: usize = 4;
 
+/// Every start of a secret, as its place and a length, by its last bytes. A peer may send millions of ellipses.
+type Starts = HashMap<[u8; SHORTEST], Vec<(usize, usize)>>;
+
 #[derive(Default)]
 pub(crate) struct Secrets {
     /// The texts that must not be shown, longest first.
     forms: Vec<String>,
-    /// Every start of one, as its place and a length, by its last bytes. A peer may send millions of ellipses.
-    starts: OnceLock<HashMap<[u8; SHORTEST], Vec<(usize, usize)>>>,
+    starts: OnceLock<Starts>,
 }
 
 impl Secrets {
@@ -80,7 +82,7 @@ impl Secrets {
     fn before_start<'t>(&self, text: &'t str) -> Option<&'t str> {
         let last = text.as_bytes().last_chunk()?;
         let starts = self.starts.get_or_init(|| {
-            let mut starts = HashMap::<_, Vec<_>>::new();
+            let mut starts = Starts::new();
             for (place, form) in self.forms.iter().enumerate() {
                 for length in (SHORTEST..form.len()).filter(|&length| form.is_char_boundary(length)) {
                     let last = form.as_bytes()[..length].last_chunk().copied().unwrap_or_default();
