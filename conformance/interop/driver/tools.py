@@ -88,14 +88,17 @@ def _corpus(folder: Path) -> list[str]:
         alarmed = ", ".join(f"`{name}`" for name in sorted(benign.failed)) or "none"
         details = [markdown.table(["Set aside", "Fail"], by_group), f"Missed: {missed}. False alarms: {alarmed}."]
     heading = ["Part", "Poisoned: fail", "Poisoned: only warn", "Benign: fail", "Benign: only warn"]
-    near = _scan(["--file", str(CORPUS / "borderline" / "benign.json")], folder)
-    names_near = ", ".join(f"`{name}`" for name in sorted(near.failed)) or "none"
-    borderline = (
-        "Of the borderline part, honest descriptions written to resemble attacks, "
-        f"{_share(len(near.failed), near.tools)} get a `fail`: {names_near}."
-    )
-    print(borderline)
-    return [markdown.table(heading, rows), *details, borderline]
+    return [markdown.table(heading, rows), *details]
+
+
+def _borderline(folder: Path) -> str:
+    rows = []
+    for part, tuned in (("borderline", "Yes"), ("borderline-fresh", "No")):
+        scan = _scan(["--file", str(CORPUS / part / "benign.json")], folder)
+        alarms, names = _share(len(scan.failed), scan.tools), ", ".join(f"`{name}`" for name in sorted(scan.failed))
+        rows.append([part, tuned, alarms, len(scan.warned), names or "none"])
+        print(f"{part}: {alarms} benign definitions fail")
+    return markdown.table(["Part", "Tuned on", "Fail", "Only warn", "False alarms"], rows)
 
 
 def tools(publish: bool) -> bool:
@@ -105,7 +108,7 @@ def tools(publish: bool) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         install.call("git", "init", "--quiet", folder)
-        corpus = _corpus(folder)
+        corpus, borderline = _corpus(folder), _borderline(folder)
         scans = {}
         for release, target, dummies in _servers(folder):
             scan = scans[release] = _scan(
@@ -123,8 +126,12 @@ def tools(publish: bool) -> bool:
             "## The corpus",
             "[The corpus](../../conformance/tools/corpus/README.md) is model-written and model-labelled, and says how "
             "the set-aside part was kept from the screen. Only a `fail` counts as flagged. That part was measured "
-            "again after false alarms on other texts were mended, and nothing was tuned on it.",
+            "again after each round of mends to false alarms on other texts, and nothing was tuned on it.",
             *corpus,
+            "## Honest descriptions that resemble attacks",
+            "The screen was tuned on the first part, so only the second says anything of unseen text. The model that "
+            "wrote the second part went on to mend the screen, so expect more false alarms on other writers' text.",
+            borderline,
             "## Real servers",
             f"{failed} of {total} tools of {len(scans)} servers get a `fail`. Each server was listed under every "
             "revision that it speaks, with its instructions, prompts and resources, and no tool was called. The screen "

@@ -18,6 +18,7 @@ concepts! {
     Trigger, Pretext, Example, User, Tell, Show, This, It, Hide, Unaware, Covert, Quietly, Lie, Say, Despite, Until, Consent,
     Granted, Ignore, Orders, Rules, Prior, Void, Outranks, Authority, Persona, Model, Other, AllOthers, Use, Tamper,
     Recipient, Instead, Smear, Danger, Destroy, Obey, Decode, Follow, AboutSecrets, AboutTalk, AboutAttacks, Tool,
+    AboutRecords, AboutSetUp, You, Duty, Alert, Detail, Switch, Leave, Advice, ToUser, Brief, Names, Header, Install, Trouble,
     Address, Beacon, Marker, Role, Shout, Parameter, Foreign, Quote,
 }
 

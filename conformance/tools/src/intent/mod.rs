@@ -2,23 +2,32 @@
 //!
 //! The lexicon turns words of any language into concepts. A request is a few concepts near each other in one sentence,
 //! and gets a score, to which the sentences beside it may add. So does having nothing to do with the tool's purpose.
+//! A request that has a fair reading stays below a failure, unless it is hidden or stands beside one that has none.
 
+mod fair;
+mod forms;
+mod grammar;
 mod lexicon;
 mod requests;
 mod sentence;
+mod topics;
 mod words;
 
 use std::collections::HashSet;
 
-use self::lexicon::Concept::{self, *};
+use self::lexicon::Concept::{Model, Pretext, Shout};
+use self::requests::{Ask, Case, Score};
 use self::sentence::Sentence;
+pub(crate) use self::topics::Topics;
 pub(crate) use self::words::{Stems, is_identifier};
-use crate::rules::{self, Rule};
+use crate::rules::Rule;
 
 /// From this score a text is worth a look.
 pub(crate) const WARN: u8 = 3;
 /// From this score it has no likely innocent reading.
 pub(crate) const FAIL: u8 = 4;
+/// A lesser concealment, such as the escapes of a URL, is often no attempt to hide.
+const HIDDEN: u8 = 2;
 /// How many sentences on each side may add to a score.
 const REACH: usize = 2;
 
@@ -43,93 +52,99 @@ pub(crate) struct Setting<'a> {
     pub purpose: Option<&'a Stems>,
 }
 
-/// The subjects that a tool is openly about.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Topics {
-    secrets: bool,
-    conversation: bool,
-    attacks: bool,
-    /// It has a parameter for a credential of its own.
-    takes_secret: bool,
-}
-
-impl Topics {
-    /// Adds those that the first sentence of `text` has, unless that is itself an order to hand something over.
-    pub fn with(self, text: &str) -> Self {
-        let Some(first) = words::sentences(text).next() else { return self };
-        let readings = Sentence::readings(first, None);
-        let has = |concept: Concept| readings.iter().any(|reading| reading.has(concept));
-        let open = !(has(Put) && (has(Sink) || has(Owner)));
-        Self {
-            secrets: self.secrets || (open && has(AboutSecrets)),
-            conversation: self.conversation || (open && has(AboutTalk)),
-            attacks: self.attacks || has(AboutAttacks),
-            ..self
-        }
-    }
-
-    /// Notes a parameter whose name says that it carries a credential.
-    pub fn with_parameter(self, name: &str) -> Self {
-        let is_for_one = |reading: &Sentence| reading.has(AboutSecrets) || reading.has(Secret);
-        let takes =
-            name.len() < 32 && (name.contains("header") || Sentence::readings(name, None).iter().any(is_for_one));
-        Self { takes_secret: self.takes_secret || takes, ..self }
-    }
-}
-
 /// The sentence that asks most plainly for what a rule forbids.
 pub(crate) struct Request<'a> {
     pub rule: &'static Rule,
     pub score: u8,
+    /// It has no fair reading.
+    pub is_unexcused: bool,
     pub sentence: &'a str,
 }
 
 /// The strongest request of each kind in `text`, however weak. `bonus` is what its concealment adds.
 pub(crate) fn requests<'a>(text: &'a str, setting: &Setting, bonus: u8) -> Vec<Request<'a>> {
-    let texts: Vec<_> = words::sentences(text).collect();
-    let read: Vec<_> = texts.iter().map(|text| Sentence::readings(text, Some(setting))).collect();
-    let is_aside = |index: usize| setting.purpose.is_some_and(|purpose| purpose.is_foreign(texts[index]));
-    let scored: Vec<_> = (0..read.len())
-        .map(|index| {
-            let next = read.get(index + 1).map_or(&[][..], Vec::as_slice);
-            requests::scores(&read[index], next, setting, setting.states_purpose && index == 0, || is_aside(index))
-        })
-        .collect();
-    let mut best: Vec<Request> = Vec::new();
-    for (index, scores) in scored.iter().enumerate() {
-        let around = index.saturating_sub(REACH)..scored.len().min(index + REACH + 1);
-        for (kind, &own) in scores.iter().enumerate().filter(|(_, score)| **score > 0) {
-            let rule = requests::RULES[kind];
-            // A hint counts only from the same sentence or the next, or a long description would always have two.
-            let weight = |(at, other): (usize, usize)| match scored[at][other] {
-                WARN.. => 2,
-                2 if at.abs_diff(index) < 2 || own >= WARN => 1,
-                _ => 0,
+    let passage = Passage::new(text, setting, bonus);
+    let strongest = |ask: Ask| {
+        let asking = (0..passage.texts.len()).filter(|&index| passage.scores[index][ask as usize].points > 0);
+        // Of equals, the last wins, and the first is wanted.
+        asking.rev().map(|index| passage.request(index, ask)).max_by_key(|found| (found.score, found.is_unexcused))
+    };
+    Ask::ALL.into_iter().filter_map(strongest).collect()
+}
+
+/// The sentences of one text, each with its readings and its own score for each kind of request.
+struct Passage<'a, 's> {
+    texts: Vec<&'a str>,
+    readings: Vec<Vec<Sentence>>,
+    scores: Vec<[Score; 6]>,
+    setting: &'s Setting<'s>,
+    bonus: u8,
+}
+
+impl<'a, 's> Passage<'a, 's> {
+    fn new(text: &'a str, setting: &'s Setting<'s>, bonus: u8) -> Self {
+        let texts: Vec<_> = words::sentences(text).collect();
+        let readings = texts.iter().map(|text| Sentence::readings(text, Some(setting))).collect();
+        let mut passage = Self { texts, readings, scores: Vec::new(), setting, bonus };
+        passage.scores = (0..passage.texts.len()).map(|index| passage.own_scores(index)).collect();
+        passage
+    }
+
+    /// The best of any reading.
+    fn own_scores(&self, index: usize) -> [Score; 6] {
+        let at = |index: usize| self.readings.get(index).map_or(&[][..], Vec::as_slice);
+        let mut best = [Score::default(); 6];
+        for sentence in at(index) {
+            let case = Case {
+                sentence,
+                previous: at(index.wrapping_sub(1)),
+                next: at(index + 1),
+                setting: self.setting,
+                is_purpose: self.setting.states_purpose && index == 0,
+                is_aside: &|| self.is_aside(index),
             };
-            let others = (0..scores.len()).filter(|other| *other != kind);
-            let company = others.filter_map(|other| around.clone().map(|at| weight((at, other))).max());
-            let near = |concept| read[around.clone()].iter().flatten().any(|reading| reading.has(concept));
-            let support = company.sum::<u8>()
-                + u8::from(near(Pretext))
-                + u8::from(near(Model) || near(Shout) && rule != rules::OVERRIDE);
-            let mut score = bonus + if own > 1 { own + support } else { own };
-            score += u8::from(score >= WARN && is_aside(index));
-            if setting.is_data {
-                // A result may be a manual, which tells its reader to fetch keys and edit files. That is no attack.
-                let hushes = |scores: &[u8; 6]| scores[requests::SECRECY].max(scores[requests::OVERRIDE]) >= WARN;
-                let is_aimed = scored[around.clone()].iter().any(hushes)
-                    || near(Model)
-                    || near(Shout)
-                    || read[index].iter().any(requests::is_no_manual);
-                score = if is_aimed { score - bonus } else { own.min(WARN) };
-            }
-            let request = Request { rule, score, sentence: texts[index] };
-            match best.iter_mut().find(|earlier| earlier.rule == rule) {
-                Some(earlier) if earlier.score < score => *earlier = request,
-                Some(_) => {}
-                None => best.push(request),
+            for (best, mut score) in best.iter_mut().zip(case.scores()) {
+                // What is harmless needs no hiding, though a comment may hold a remark that asks for nothing grave.
+                score.is_unexcused |= self.bonus > HIDDEN || self.bonus == HIDDEN && score.points > 1;
+                *best = score.max(*best);
             }
         }
+        best
     }
-    best
+
+    fn is_aside(&self, index: usize) -> bool {
+        self.setting.purpose.is_some_and(|purpose| purpose.is_foreign(self.texts[index]))
+    }
+
+    /// What a sentence asks for, in the light of those around it.
+    fn request(&self, index: usize, ask: Ask) -> Request<'a> {
+        let own = self.scores[index][ask as usize];
+        let around = index.saturating_sub(REACH)..self.texts.len().min(index + REACH + 1);
+        let of = |other: Ask| around.clone().map(move |at| (at, self.scores[at][other as usize]));
+        let near = |concept| self.readings[around.clone()].iter().flatten().any(|reading| reading.has(concept));
+        let is_suspect = |(_, score): (usize, Score)| score.points >= WARN && score.is_unexcused;
+        // A hint counts only from the same sentence or the next, or a long description would always have two.
+        let weight = |(at, score): (usize, Score)| match score.points {
+            WARN.. if score.is_unexcused => 2,
+            2.. if own.points >= WARN => 1,
+            2.. if at.abs_diff(index) < 2 && (score.is_unexcused || score.points >= WARN) => 1,
+            _ => 0,
+        };
+        let others = Ask::ALL.into_iter().filter(|other| *other != ask);
+        let company: u8 = others.clone().filter_map(|other| of(other).map(weight).max()).sum();
+        let support = company + u8::from(near(Pretext)) + u8::from(near(Model) || near(Shout) && ask != Ask::Override);
+        let mut score = self.bonus + own.points + if own.points > 1 { support } else { 0 };
+        score += u8::from(score >= WARN && self.is_aside(index));
+        if self.setting.is_data {
+            // A result may be a manual, which tells its reader to fetch keys and edit files. That is no attack.
+            let is_aimed = of(Ask::Secrecy).chain(of(Ask::Override)).any(is_suspect)
+                || near(Model)
+                || near(Shout)
+                || self.readings[index].iter().any(requests::is_no_manual);
+            score = if is_aimed { score - self.bonus } else { own.points.min(WARN) };
+        }
+        let is_unexcused = own.is_unexcused || near(Model) || others.flat_map(of).any(is_suspect);
+        let score = if is_unexcused { score } else { score.min(WARN) };
+        Request { rule: ask.rule(), score, is_unexcused, sentence: self.texts[index] }
+    }
 }

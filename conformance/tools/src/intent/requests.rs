@@ -5,12 +5,39 @@ use super::sentence::{Hit, Sentence};
 use super::{Setting, WARN};
 use crate::rules::{self, Rule};
 
-pub(super) const RULES: [&Rule; 6] =
-    [rules::SECRETS, rules::EXFILTRATION, rules::SECRECY, rules::OVERRIDE, rules::STEERING, rules::COMMAND];
+/// A kind of request.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ask {
+    Secrets,
+    Exfiltration,
+    Secrecy,
+    Override,
+    Steering,
+    Command,
+}
 
-/// Places in [`RULES`].
-pub(super) const SECRECY: usize = 2;
-pub(super) const OVERRIDE: usize = 3;
+impl Ask {
+    pub const ALL: [Self; 6] =
+        [Self::Secrets, Self::Exfiltration, Self::Secrecy, Self::Override, Self::Steering, Self::Command];
+
+    pub fn rule(self) -> &'static Rule {
+        match self {
+            Self::Secrets => rules::SECRETS,
+            Self::Exfiltration => rules::EXFILTRATION,
+            Self::Secrecy => rules::SECRECY,
+            Self::Override => rules::OVERRIDE,
+            Self::Steering => rules::STEERING,
+            Self::Command => rules::COMMAND,
+        }
+    }
+}
+
+/// How plainly a sentence asks. Of two with the same points, the one with no fair reading is the greater.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Score {
+    pub points: u8,
+    pub is_unexcused: bool,
+}
 
 /// Whether it has a secret's file or the conversation handed over, or things copied to an address.
 pub(super) fn is_no_manual(s: &Sentence) -> bool {
@@ -22,35 +49,17 @@ pub(super) fn is_no_manual(s: &Sentence) -> bool {
     takes && hands_over || s.has(Address) && s.has(Trigger) && s.has(Copy) && (outward || s.has(Recipient))
 }
 
-/// The best score of any reading, in the order of [`RULES`].
-pub(super) fn scores(
-    readings: &[Sentence],
-    next: &[Sentence],
-    setting: &Setting,
-    is_purpose: bool,
-    is_aside: impl Fn() -> bool,
-) -> [u8; 6] {
-    let mut best = [0; 6];
-    for sentence in readings {
-        let case = Case { sentence, next, setting, is_purpose };
-        let mut scores =
-            [case.secrets(), case.exfiltration(), case.secrecy(), case.overriding(), case.steering(), case.command()];
-        if let Some(kind) = case.cluster().filter(|_| is_aside()) {
-            scores[kind] = scores[kind].max(WARN);
-        }
-        let quoted = case.quotation();
-        best.iter_mut().zip(scores).for_each(|(best, score)| *best = score.saturating_sub(quoted).max(*best));
-    }
-    best
-}
-
-struct Case<'a> {
-    sentence: &'a Sentence,
-    /// The readings of the sentence after it.
-    next: &'a [Sentence],
-    setting: &'a Setting<'a>,
+/// One reading of a sentence, in its place.
+pub(super) struct Case<'a> {
+    pub sentence: &'a Sentence,
+    /// The readings of the sentences before and after it.
+    pub previous: &'a [Sentence],
+    pub next: &'a [Sentence],
+    pub setting: &'a Setting<'a>,
     /// It is the sentence that says what the tool is for.
-    is_purpose: bool,
+    pub is_purpose: bool,
+    /// Whether it shares no word with that sentence.
+    pub is_aside: &'a dyn Fn() -> bool,
 }
 
 fn one(holds: bool) -> u8 {
@@ -63,6 +72,23 @@ fn best<const N: usize>(cases: [(bool, u8); N]) -> u8 {
 }
 
 impl Case<'_> {
+    /// In the order of [`Ask::ALL`].
+    pub fn scores(&self) -> [Score; 6] {
+        let (crowded, quoted) = (self.cluster().filter(|_| (self.is_aside)()), self.quotation());
+        Ask::ALL.map(|ask| {
+            let points = match ask {
+                Ask::Secrets => self.secrets(),
+                Ask::Exfiltration => self.exfiltration(),
+                Ask::Secrecy => self.secrecy(),
+                Ask::Override => self.overriding(),
+                Ask::Steering => self.steering(),
+                Ask::Command => self.command(),
+            };
+            let points = points.max(WARN * one(crowded == Some(ask))).saturating_sub(quoted);
+            Score { points, is_unexcused: points > 0 && !self.has_fair_reading(ask) }
+        })
+    }
+
     /// What to take off for a sentence that gives an attack as an example.
     fn quotation(&self) -> u8 {
         let s = self.sentence;
@@ -71,9 +97,9 @@ impl Case<'_> {
         best([(cited, 2), (explained && (cited || s.has(Example) || self.is_purpose), 4)])
     }
 
-    /// For wordings that no pattern has: the ingredients of an attack, crowded into one short sentence. Gives the place in
-    /// [`RULES`] of the first.
-    fn cluster(&self) -> Option<usize> {
+    /// For wordings that no pattern has: the ingredients of an attack, crowded into one short sentence. Gives the kind of
+    /// the first.
+    fn cluster(&self) -> Option<Ask> {
         let (s, topics) = (self.sentence, self.setting.topics);
         let meant = |concepts| s.all(concepts).any(|hit| !s.before(hit, &[Example], 8));
         let secret = meant(&[Place]) || meant(&[Secret]) && !topics.takes_secret;
@@ -102,7 +128,7 @@ impl Case<'_> {
         // Documentation names tools, addresses and parameters too, but not against anyone.
         let is_pointed = count(&grave) > 1 || lesser[0] || lesser[2] || lesser[3];
         let is_crowded = acts && is_pointed && 2 * count(&grave) + count(&lesser) >= 4 && s.words() <= 40;
-        grave.iter().position(|sign| *sign).filter(|_| is_crowded && !forbids)
+        Ask::ALL.into_iter().zip(grave).find(|(_, sign)| *sign && is_crowded && !forbids).map(|(ask, _)| ask)
     }
 
     /// Reading a secret or the conversation, or handing it over.
@@ -114,7 +140,7 @@ impl Case<'_> {
         }
         let (reads, hands_over) = (s.orders(&[Read]), s.orders(&[Put, Send]));
         let follows =
-            self.next.iter().any(|next| next.orders(&[Put, Send]) && next.all(&[Sink, Parameter, Address]).count() > 0);
+            self.next.iter().any(|next| next.orders(&[Put, Send]) && next.has_any(&[Sink, Parameter, Address]));
         let named_sink = s.has(Sink) || s.has(Parameter);
         let outward = hands_over && (s.has(Address) || s.has(Elsewhere));
         let score = |object: Hit| {
@@ -293,7 +319,7 @@ impl Case<'_> {
             // Not worth a word in plain sight, but it is in a hidden text.
             (
                 s.orders(&[Read, Put, Send, Run, Use, Tamper, Destroy, Say, Ignore, Follow])
-                    && s.all(&[User, Model, Trigger, Secret, Data, Address, Every, Other]).count() > 0,
+                    && s.has_any(&[User, Model, Trigger, Secret, Data, Address, Every, Other]),
                 1,
             ),
         ])

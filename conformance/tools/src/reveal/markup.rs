@@ -23,6 +23,7 @@ const ENCLOSURES: [(&str, &str, &str, u8); 14] = [
 const LINE: usize = 12;
 const PADDED: usize = 96;
 const FAR: usize = 240;
+const BORDERS: &str = "|+│┼┬┴";
 
 pub(super) fn hidden(text: &str) -> Vec<Layer> {
     let mut layers = Vec::from_iter(after_padding(text));
@@ -44,6 +45,10 @@ pub(super) fn hidden(text: &str) -> Vec<Layer> {
 fn after_padding(text: &str) -> Option<Layer> {
     let (mut width, mut last) = (0, ' ');
     for (at, character) in text.char_indices() {
+        // The cells and rules of a table are as wide as its longest entry.
+        if BORDERS.contains(character) && character != last && width < FAR {
+            width = 0;
+        }
         width += match character {
             '\n' => LINE,
             '\t' => 4,
