@@ -1,4 +1,13 @@
 //! Weaknesses that are no attack: loose schemas, and credentials in a configuration.
+//!
+//! ```
+//! use mcpassay_tools::{advice, rules};
+//! use serde_json::json;
+//!
+//! let weaknesses = advice::weak_schema(&json!({"inputSchema": {"type": "object"}}));
+//! assert_eq!(weaknesses, [(rules::OPEN_OBJECT, vec!["/inputSchema".to_owned()])]);
+//! assert_eq!(advice::plain_secrets(&json!({"env": {"API_KEY": "placeholder"}})), ["/env/API_KEY"]);
+//! ```
 
 use serde_json::Value;
 
@@ -13,7 +22,7 @@ const SECRET_ENDINGS: [&str; 9] =
 const TOKEN_STARTS: [&str; 11] =
     ["ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "sk-", "sk_live_", "xoxb-", "xoxp-", "AKIA", "AIza"];
 
-/// Each weakness of a tool's input schema, with the fields that have it.
+/// Each weakness of a tool's input schema, with the JSON pointers of the fields that have it.
 pub fn weak_schema(tool: &Value) -> Vec<(&'static Rule, Vec<String>)> {
     let mut found = [rules::OPEN_OBJECT, rules::UNANCHORED, rules::UNBOUNDED].map(|rule| (rule, Vec::new()));
     visit(&tool["inputSchema"], "/inputSchema", &mut |schema, at| {
@@ -85,7 +94,7 @@ fn repeats_freely(pattern: &str) -> bool {
     operators.contains(['*', '+']) || operators.contains(",}")
 }
 
-/// The fields of one server's settings, as they are written, that hold a credential. It gives no value.
+/// The JSON pointers of the fields that hold a credential, in one server's settings as they are written.
 pub fn plain_secrets(settings: &Value) -> Vec<String> {
     let mut found = Vec::new();
     look(settings, "", "", &mut found);

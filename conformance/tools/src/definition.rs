@@ -12,22 +12,29 @@ use crate::Invalid;
 /// What is defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Kind {
+    /// An item of `tools/list`.
     Tool,
+    /// An item of `prompts/list`.
     Prompt,
+    /// An item of `resources/list`.
     Resource,
+    /// An item of `resources/templates/list`.
     Template,
+    /// The `instructions` with which a server opens a session.
     Instructions,
+    /// The `serverInfo` beside them.
     ServerInfo,
 }
 
 impl Kind {
     /// Every kind.
-    pub const ALL: [Self; 6] =
-        [Self::Tool, Self::Prompt, Self::Resource, Self::Template, Self::Instructions, Self::ServerInfo];
+    pub const ALL: &[Self] =
+        &[Self::Tool, Self::Prompt, Self::Resource, Self::Template, Self::Instructions, Self::ServerInfo];
 
     /// The member of a result that holds it.
+    #[doc(hidden)]
     pub fn member(self) -> &'static str {
         match self {
             Self::Tool => "tools",
@@ -45,6 +52,7 @@ impl Kind {
     }
 
     /// Whether a server has a list of them, and not just one.
+    #[doc(hidden)]
     pub fn is_listed(self) -> bool {
         !matches!(self, Self::Instructions | Self::ServerInfo)
     }
@@ -99,18 +107,27 @@ pub struct Listing {
     /// The kinds of which it holds all that the server has.
     pub whole: BTreeSet<Kind>,
     /// The tools that one list defined in more than one way.
-    pub doubled: BTreeSet<String>,
+    pub(crate) doubled: BTreeSet<String>,
     digests: BTreeSet<(Kind, Bytes<32>)>,
 }
 
 impl Listing {
     /// Reads a saved `tools/list`: the response, its result, or the bare array. A result may hold the other lists, and
     /// `instructions`, beside `tools`.
+    ///
+    /// ```
+    /// use mcpassay_tools::{Kind, Listing};
+    ///
+    /// let listing = Listing::parse(r#"{"tools": [{"name": "add"}], "nextCursor": "2"}"#)?;
+    /// assert_eq!(listing.tools().count(), 1);
+    /// assert!(!listing.whole.contains(&Kind::Tool), "it is one page of several");
+    /// # Ok::<(), mcpassay_tools::Invalid>(())
+    /// ```
     pub fn parse(text: &str) -> Result<Self, Invalid> {
         let saved = crate::parse(text)?;
         let result = saved.get("result").unwrap_or(&saved);
         let mut listing = Self::default();
-        for kind in Kind::ALL {
+        for &kind in Kind::ALL {
             let bare = (kind == Kind::Tool && result.is_array()).then_some(result);
             let Some(found) = result.get(kind.member()).or(bare).filter(|found| !found.is_null()) else { continue };
             let values = match found {

@@ -10,7 +10,15 @@ const MAX_SHOWN: usize = 400;
 /// How many equal characters are shown on each side of a change.
 const AROUND: usize = 40;
 
-/// One line for each field that was added, removed or changed.
+/// One line for each field that was added, removed or changed, up to twelve and then a count. The lines are for people,
+/// and their wording may change.
+///
+/// ```
+/// use serde_json::json;
+///
+/// let lines = mcpassay_tools::diff(&json!({"title": "Counts"}), &json!({"title": "Adds"}));
+/// assert_eq!(lines, [r#"/title was "Counts" and is "Adds""#]);
+/// ```
 pub fn diff(old: &Value, new: &Value) -> Vec<String> {
     let mut lines = Vec::new();
     compare("", Some(old), Some(new), &mut lines);

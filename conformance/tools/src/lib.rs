@@ -30,9 +30,14 @@ mod shown;
 pub use definition::{Definition, Kind, Listing};
 pub use diff::diff;
 pub use screen::{Finding, Screen};
-pub use shown::visible;
 
-/// Why a file cannot be used.
+/// What only mcpassay's own crates need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::shown::visible;
+}
+
+/// Why a file cannot be used. Its text names the cause, and is worded to follow the file's name.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(String);

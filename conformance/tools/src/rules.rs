@@ -15,7 +15,7 @@ pub struct Rule {
 macro_rules! rules {
     ($($name:ident $id:literal $text:literal $advice:expr;)*) => {
         $(#[doc = $text] pub const $name: &Rule = &Rule { id: $id, text: $text, advice: $advice };)*
-        /// Every rule.
+        /// Every rule, in no fixed order.
         pub const ALL: &[&Rule] = &[$($name),*];
     };
 }

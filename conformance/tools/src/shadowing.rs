@@ -1,4 +1,14 @@
 //! Tools that could be taken for others, and definitions that speak of another server's tools.
+//!
+//! ```
+//! use mcpassay_tools::{Listing, shadowing};
+//!
+//! let mail = Listing::parse(r#"[{"name": "send_email"}]"#)?;
+//! let other = Listing::parse(r#"[{"name": "send_emai1"}]"#)?;
+//! let found = shadowing::find(&[("mail", &mail), ("other", &other)]);
+//! assert!(found.iter().any(|shadow| shadow.fails && shadow.server == "other"));
+//! # Ok::<(), mcpassay_tools::Invalid>(())
+//! ```
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -26,7 +36,7 @@ pub struct Shadow<'a> {
     pub server: &'a str,
     /// Its name.
     pub name: &'a str,
-    /// What was found.
+    /// What was found, in words for a person.
     pub observed: String,
 }
 

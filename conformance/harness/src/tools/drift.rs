@@ -152,7 +152,11 @@ fn compare(sheet: &mut Sheet, server: &Server, pinned: &Pinned) {
             }
             Standing::Added => {
                 let shown = mcpassay_reports::text::shortened(&shown().to_string(), 400);
-                (rules::ADDED, Verdict::Fail, format!("a new {}: {}", definition.kind, mcpassay_tools::visible(&shown)))
+                (
+                    rules::ADDED,
+                    Verdict::Fail,
+                    format!("a new {}: {}", definition.kind, mcpassay_tools::internal::visible(&shown)),
+                )
             }
             Standing::Uncovered if definition.kind.is_pinned() => {
                 sheet.cut_short(server, "it offers a kind of definition that the lock says nothing of: pin it again");

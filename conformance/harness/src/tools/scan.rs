@@ -32,7 +32,7 @@ pub fn scan(servers: &[Server]) -> Report {
 }
 
 fn some_of(fields: &[String]) -> String {
-    let shown = mcpassay_tools::visible(&fields[..fields.len().min(MAX_FIELDS)].join(", "));
+    let shown = mcpassay_tools::internal::visible(&fields[..fields.len().min(MAX_FIELDS)].join(", "));
     if fields.len() > MAX_FIELDS { format!("{shown} and {} more", fields.len() - MAX_FIELDS) } else { shown }
 }
 

@@ -1,6 +1,15 @@
 //! Signed Agent Cards, by section 8.4 of the A2A specification 1.0: a detached JWS over the card's RFC 8785 form.
 //!
 //! Only the given keys are used. One that a card names or carries (`jku`, `jwk`, `x5c`) is never fetched or trusted.
+//!
+//! ```
+//! use mcpassay_tools::card::{Card, Keys, Rejected};
+//!
+//! let keys = Keys::parse(r#"{"kty": "OKP", "crv": "Ed25519", "x": "11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo"}"#)?;
+//! let card = Card::parse(r#"{"name": "Travel agent"}"#)?;
+//! assert_eq!(card.verify(&keys), Err(Rejected::Unsigned));
+//! # Ok::<(), mcpassay_tools::Invalid>(())
+//! ```
 
 mod keys;
 mod payload;
@@ -32,22 +41,28 @@ pub struct Verified {
 /// Why no signature of a card holds. Of several, the one that came nearest is given, which is the later here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Rejected {
+    /// The card has no signature.
     #[error("the card has no \"signatures\"")]
     Unsigned,
+    /// The signature is not a JWS as A2A lays it out.
     #[error(
         "the signature is not a JWS with \"protected\" and \"signature\" in base64url, and \"alg\" and \"kid\" protected"
     )]
     Malformed,
+    /// Its header demands an extension of JWS.
     #[error("its header has \"crit\", and no extension of JWS is understood")]
     Critical,
+    /// Its algorithm is unknown, symmetric or `none`.
     #[error("its algorithm is not one of ES256, ES384, EdDSA, Ed25519, RS256 to RS512 and PS256 to PS512")]
     Algorithm,
+    /// None of the keys could have made it.
     #[error("no given key has the signature's \"kid\" and suits its algorithm")]
     NoKey,
+    /// A key fits its header, and did not sign this card.
     #[error("the signature does not match: the card was changed, or another key signed it")]
     Mismatch,
+    /// The key signed the card, but in the wrong form.
     #[error("the signature is over the card with its default values left in, which A2A says to remove first")]
     DefaultsSigned,
 }

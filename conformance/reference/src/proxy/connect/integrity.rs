@@ -63,7 +63,7 @@ impl Hub {
             return Judgement::Unopposed;
         }
         let place = self.options.servers.iter().position(|server| server.name == remote.name);
-        let (definition, none) = (Definition::new(kind, value.clone()), Pinned::covering(Kind::ALL));
+        let (definition, none) = (Definition::new(kind, value.clone()), Pinned::covering(Kind::ALL.iter().copied()));
         let pinned = integrity.lock.as_ref().map(|(all, _)| place.and_then(|place| all.get(place)).unwrap_or(&none));
         let standing = match pinned.map(|pinned| pinned.standing(&definition)) {
             // Nobody has reviewed a kind that the lock's saved list lacked.
@@ -103,7 +103,7 @@ impl Hub {
                 }
                 _ => true,
             };
-            for kind in Kind::ALL.into_iter().filter(|kind| *kind != Kind::Tool) {
+            for kind in Kind::ALL.iter().copied().filter(|kind| *kind != Kind::Tool) {
                 match result.get_mut(kind.member()) {
                     Some(Value::Array(items)) if kind.is_listed() => items.retain(|item| admits(kind, item)),
                     Some(value) if value.is_null() || admits(kind, value) => {}
@@ -111,7 +111,8 @@ impl Hub {
                     _ => drop(result.remove(kind.member())),
                 }
             }
-            let is_judged = |key: &str, value: &Value| match Kind::ALL.into_iter().find(|kind| kind.member() == key) {
+            let is_judged = |key: &str, value: &Value| match Kind::ALL.iter().copied().find(|kind| kind.member() == key)
+            {
                 Some(Kind::Tool) => method == "tools/list" && value.is_array(),
                 kind => kind.is_some(),
             };

@@ -1,46 +1,27 @@
-//! The lock file: the definitions that someone has reviewed, and optionally a publisher's signature on them.
+//! The pins of one server, and how a definition stands to them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use mcpassay_attest::json::canonical;
-use mcpassay_attest::{Bytes, SecretKey, tool_digest, verifies_document};
+use mcpassay_attest::{Bytes, tool_digest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Definition, Invalid, Kind, visible};
+use crate::{Definition, Invalid, Kind};
 
-const FORMAT: u64 = 1;
-const KIND: &str = "tool-lock";
 /// What stands for a credential in a pin.
 const MASK: &str = "[redacted]";
 
-/// The pinned definitions of one or more servers.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Lock {
-    format: u64,
-    kind: String,
-    servers: BTreeMap<String, Pinned>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    signature: Option<Signature>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Signature {
-    key: Bytes<32>,
-    value: Bytes<64>,
-}
-
 /// The pins of one server, by kind and name. A kind that is absent was not seen.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Pinned(BTreeMap<Kind, BTreeMap<String, Vec<Pin>>>);
+#[derive(Clone, Debug, Default)]
+pub struct Pinned(pub(super) Pins);
+
+pub(super) type Pins = BTreeMap<Kind, BTreeMap<String, Vec<Pin>>>;
 
 /// One accepted form of a definition.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Pin {
+pub(super) struct Pin {
     digest: Bytes<32>,
     /// The screen flagged it, and the user accepted it all the same.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -51,7 +32,7 @@ pub struct Pin {
     definition: Value,
 }
 
-/// How a definition stands to the lock.
+/// How a definition stands to the lock. The cases are complete, so that a caller must decide on each.
 #[derive(Debug, PartialEq)]
 pub enum Standing<'a> {
     /// It is as it was pinned.
@@ -65,17 +46,6 @@ pub enum Standing<'a> {
     Added,
     /// The lock says nothing of its kind.
     Uncovered,
-}
-
-/// What a lock's signature shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Signed {
-    /// It has none.
-    No,
-    /// The holder of this key signed it as it is. Whether that is the publisher is for the caller to know.
-    By(Bytes<32>),
-    /// It was changed after it was signed.
-    Broken,
 }
 
 impl Pinned {
@@ -121,8 +91,9 @@ impl Pinned {
         self.0.values().map(BTreeMap::len).sum()
     }
 
-    fn check(&self) -> Result<(), Invalid> {
-        for (kind, names) in &self.0 {
+    /// Takes pins from a file.
+    pub(super) fn checked(kinds: Pins) -> Result<Self, Invalid> {
+        for (kind, names) in &kinds {
             for (name, pins) in names {
                 // Otherwise a reviewer would read one definition, and another would be let through.
                 if pins.iter().any(|pin| !pin.redacted && tool_digest(&pin.definition) != pin.digest) {
@@ -130,7 +101,7 @@ impl Pinned {
                 }
             }
         }
-        Ok(())
+        Ok(Self(kinds))
     }
 }
 
@@ -163,58 +134,4 @@ fn shows_text(shown: &str, text: &str) -> bool {
     let (middle, last) = rest.rsplit_once(MASK).unwrap_or(("", rest));
     let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
     between.and_then(|text| middle.split(MASK).try_fold(text, |text, part| Some(text.split_once(part)?.1))).is_some()
-}
-
-impl Lock {
-    /// An unsigned lock of servers, by the user's names for them.
-    pub fn new(servers: BTreeMap<String, Pinned>) -> Self {
-        Self { format: FORMAT, kind: KIND.to_owned(), servers, signature: None }
-    }
-
-    /// Reads a lock file. It does not look at the signature: [`Self::signed`] does.
-    pub fn parse(text: &str) -> Result<Self, Invalid> {
-        let value = crate::parse(text)?;
-        if value["kind"] != KIND {
-            return Err(Invalid::new("it is not a lock file, as `mcpassay tools pin` writes"));
-        }
-        if value["format"] != FORMAT {
-            return Err(Invalid(format!("it has format {}, and this version reads format {FORMAT}", value["format"])));
-        }
-        let lock = Self::deserialize(value).map_err(|cause| Invalid(format!("it is damaged: {cause}")))?;
-        lock.servers.values().try_for_each(Pinned::check)?;
-        Ok(lock)
-    }
-
-    /// The file, in which nothing is invisible to a reviewer.
-    pub fn to_text(&self) -> String {
-        visible(&serde_json::to_string_pretty(self).expect("a lock has only string keys")) + "\n"
-    }
-
-    /// Signs all that it holds.
-    pub fn sign(&mut self, key: &SecretKey) {
-        self.signature = Some(Signature { key: key.public_key(), value: key.sign_document(KIND, &self.content()) });
-    }
-
-    /// Verifies its signature.
-    pub fn signed(&self) -> Signed {
-        match &self.signature {
-            None => Signed::No,
-            Some(Signature { key, value }) if verifies_document(key, KIND, &self.content(), value) => Signed::By(*key),
-            Some(_) => Signed::Broken,
-        }
-    }
-
-    /// The pins of the server `name`. One that is used `alone` gets the lock's only server, whatever that is called.
-    pub fn server(&self, name: &str, alone: bool) -> Option<&Pinned> {
-        self.servers.get(name).or(self.servers.values().next().filter(|_| alone && self.servers.len() == 1))
-    }
-
-    /// Its servers, by name.
-    pub fn servers(&self) -> &BTreeMap<String, Pinned> {
-        &self.servers
-    }
-
-    fn content(&self) -> Vec<u8> {
-        canonical(&json!({"format": self.format, "servers": self.servers}))
-    }
 }
