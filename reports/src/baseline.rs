@@ -68,7 +68,7 @@ fn gravest(report: &Report) -> HashMap<Key<'_>, Verdict> {
     let mut verdicts = HashMap::new();
     for outcome in &report.results {
         // Where the scenario never ran in time, the failure may well be there still.
-        let seen = if outcome.withheld { outcome.verdict.min(Verdict::Warn) } else { outcome.verdict };
+        let seen = if outcome.withheld { outcome.verdict.min(Verdict::Inconclusive) } else { outcome.verdict };
         for key in keys(outcome) {
             let verdict = verdicts.entry(key).or_insert(seen);
             *verdict = seen.min(*verdict);
@@ -96,7 +96,7 @@ impl Accepted {
         if report.cut_short.is_some() || report.shard.is_some() || report.cases.is_some() {
             false
         } else if report.filters.is_empty() {
-            verdict.is_none_or(|verdict| verdict > Verdict::Warn)
+            matches!(verdict, None | Some(Verdict::Pass | Verdict::NotApplicable)) && report.exercised_something()
         } else {
             filters.all(|filter| WHOLE_RULES.iter().any(|flag| filter.starts_with(flag)))
                 && !(narrows_revisions && self.revision.is_empty())

@@ -1,4 +1,16 @@
 //! A signed statement of what one run found, and of what it left out.
+//!
+//! ```
+//! use mcpassay_reports::Standing;
+//! use mcpassay_reports::certificate::Statement;
+//!
+//! let report = r#"{"format": 1, "results": [{"id": "a", "subject": "server", "verdict": "pass"}]}"#;
+//! // The seed and the public key are those of `mcpassay attest key`. Never use this one.
+//! let certificate = Statement::about(report, None, 1_800_000_000)?.sign(&[0; 32]);
+//! let statement = Statement::verified(&certificate, "O2onvM62pC1io6jQKm8Nc2UyFXcd4kOmOsBIoYtZ2ik=")?;
+//! assert_eq!(statement.standing, Standing::Passed);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +21,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::stored::{self, ReadError};
-use crate::{Outcome, Report, Standing, Subject, Verdict};
+use crate::{Report, Standing, Subject, Verdict};
 
 const FORMAT: u32 = 1;
 /// Keeps a signature from being taken for one of another kind that the same key made.
@@ -83,8 +95,8 @@ impl Statement {
     pub fn about(report: &str, artifact_sha256: Option<String>, signed_at: u64) -> Result<Self, ReadError> {
         let report_sha256 = report_digest(report)?;
         let report = Report::from_json(report)?;
-        let is_exercised = |it: &&Outcome| matches!(it.verdict, Verdict::Pass | Verdict::Warn | Verdict::Fail);
-        let revisions = report.results.iter().filter(is_exercised).map(|outcome| outcome.revision.clone());
+        let exercised = report.results.iter().filter(|outcome| outcome.verdict.is_exercised());
+        let revisions = exercised.map(|outcome| outcome.revision.clone());
         Ok(Self {
             standing: report.standing(),
             caveats: report.caveats(),

@@ -50,12 +50,19 @@ pub(crate) fn sections(report: &Report) -> Vec<Section<'_>> {
     sections
 }
 
+impl Section<'_> {
+    /// Whether it has more to say of its subject than a name, or is the only one `among` those of its report.
+    pub fn is_described(&self, among: &[Section]) -> bool {
+        among.len() == 1 || !self.facts.is_empty() || !self.properties.is_empty()
+    }
+}
+
 impl<'a> Group<'a> {
     /// What to mend first: what is new, then failures, and among them crashes and hangs.
     pub fn urgency(&self) -> impl Ord + use<> {
         let Outcome { id, verdict, baselined, .. } = self.first;
         let is_fatal = *verdict == Verdict::Fail && id.split('.').any(|part| part == "survives");
-        (*baselined || *verdict > Verdict::Warn, *verdict, !is_fatal)
+        (*baselined || !verdict.is_finding(), *verdict, !is_fatal)
     }
 
     pub fn revisions(&self) -> Vec<&'a str> {
@@ -78,45 +85,5 @@ impl<'a> Group<'a> {
         notes.extend(outcome.baselined.then(|| "accepted by the baseline".into()));
         notes.retain(|note| !note.is_empty());
         notes.join("; ")
-    }
-}
-
-impl Outcome {
-    /// Whether a program has the property that this outcome is about.
-    pub(crate) fn possession(&self) -> &'static str {
-        match self.verdict {
-            Verdict::Pass => "has",
-            Verdict::Fail | Verdict::Warn => "lacks",
-            Verdict::Inconclusive | Verdict::NotApplicable => "unknown",
-        }
-    }
-
-    /// The link, if a reader can safely follow it.
-    pub(crate) fn web_link(&self) -> Option<&str> {
-        let is_plain = |character: char| character.is_ascii_alphanumeric() || "-._~:/?#=&%+".contains(character);
-        Some(self.link.as_str()).filter(|link| link.starts_with("https://") && link.chars().all(is_plain))
-    }
-
-    /// The first part of the id that says what the rule is about.
-    pub(crate) fn area(&self) -> &str {
-        let id = self.id.strip_prefix("client.").unwrap_or(&self.id);
-        id.split_once(['.', '/']).map_or(if id.starts_with("AT-") { "attestmcp" } else { "general" }, |(area, _)| area)
-    }
-
-    /// The wire log or the counterexample, a line for each step.
-    pub(crate) fn steps(&self) -> Vec<String> {
-        let wire = self.wire.iter().map(|line| format!("{} {}", if line.sent { '→' } else { '←' }, line.text));
-        wire.chain((1..).zip(&self.trace).map(|(number, step)| format!("{number:>2}. {step}"))).collect()
-    }
-
-    /// All the evidence as plain lines, for the formats that take only text.
-    pub(crate) fn evidence(&self) -> Vec<String> {
-        let fields = |fields: &[(&str, &String)]| -> Vec<String> {
-            fields.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("{name}: {text}")).collect()
-        };
-        let before =
-            [("rule", &self.rule), ("link", &self.link), ("expected", &self.expected), ("observed", &self.observed)];
-        let after = [("advice", &self.advice), ("known", &self.known), ("again", &self.reproduce)];
-        [fields(&before), self.steps(), fields(&after)].concat()
     }
 }

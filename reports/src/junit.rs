@@ -59,7 +59,7 @@ fn case(report: &Report, outcome: &Outcome) -> Case {
         "" => outcome.id.clone(),
         revision => format!("{} [{revision}]", outcome.id),
     };
-    let lines = if outcome.verdict <= Verdict::Warn { outcome.evidence() } else { Vec::new() };
+    let lines = if outcome.verdict.is_finding() { outcome.evidence() } else { Vec::new() };
     Case { name, class: outcome.subject.clone(), element, kind: outcome.verdict.name(), message, lines }
 }
 
@@ -76,7 +76,7 @@ fn about_the_run(report: &Report) -> Option<Suite<'static>> {
     let stale = |entry: &crate::Accepted| case(entry.name(), "failure", "stale", crate::baseline::STALE.into());
     let mut cases: Vec<_> = report.stale().iter().map(stale).collect();
     if report.cut_short.is_some() || report.standing() == Standing::Incomplete {
-        let why = report.cut_short.clone().unwrap_or_else(|| "nothing was exercised".into());
+        let why = report.cut_short.clone().unwrap_or_else(|| report.shortfall().unwrap_or_default().into());
         cases.push(case("the run is complete".into(), "error", "incomplete", why));
     } else if !report.caveats().is_empty() {
         // The pages of a CI show cases, and hide a suite's properties.

@@ -5,11 +5,38 @@
 use crate::groups::{Group, Section, sections};
 use crate::matrix::{Cell, Matrix};
 use crate::text::{printable, shortened};
-use crate::{Report, Standing, Verdict, baseline, mermaid};
+use crate::{Outcome, Report, Standing, Verdict, baseline, mermaid};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MAX_BYTES: usize = 60_000;
 const MAX_FIELD: usize = 1000;
+
+/// What gets room first, when not everything fits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Verdict,
+    Finding,
+    Overview,
+    Evidence,
+}
+
+struct Block {
+    rank: Rank,
+    /// It makes no sense without the block before it, whose rank is no lower.
+    continues: bool,
+    text: String,
+}
+
+impl Rank {
+    fn block(self, text: String) -> Block {
+        Block { rank: self, continues: false, text }
+    }
+
+    /// Lines that can be cut off anywhere, but not left out in the middle.
+    fn run(self, lines: Vec<String>) -> impl Iterator<Item = Block> {
+        lines.into_iter().enumerate().map(move |(index, text)| Block { rank: self, continues: index > 0, text })
+    }
+}
 
 /// Renders `reports`: the verdict, then what to mend.
 pub fn render(reports: &[Report]) -> String {
@@ -19,23 +46,35 @@ pub fn render(reports: &[Report]) -> String {
         blocks.extend(summary(report, sections));
     }
     let all: Vec<&Section> = all.iter().flatten().collect();
-    blocks.extend(Matrix::of(&all).iter().flat_map(matrix));
+    blocks.extend(Matrix::of(&all).iter().flat_map(|table| Rank::Overview.run(matrix(table))));
     let mut groups: Vec<_> = all.iter().flat_map(|section| &section.groups).collect();
-    groups.retain(|group| group.first.verdict <= Verdict::Warn);
+    groups.retain(|group| group.first.verdict.is_finding());
     groups.sort_by_key(|group| group.urgency());
-    blocks.extend(groups.iter().map(|group| finding(group, all.len() > 1)));
-    let (mut page, total) = (String::new(), blocks.len());
-    for (index, block) in blocks.into_iter().enumerate() {
-        if page.len() + block.len() > MAX_BYTES {
-            page += &format!("\n**{} more entries do not fit here.** The HTML report has them all.\n", total - index);
-            break;
-        }
-        page += &block;
+    for group in groups {
+        blocks.push(Rank::Finding.block(finding(group, all.len() > 1)));
+        blocks.extend(evidence(group.first).map(|text| Block { rank: Rank::Evidence, continues: true, text }));
     }
-    page.trim_start().to_owned()
+    fitted(&blocks).trim_start().to_owned()
 }
 
-fn summary(report: &Report, sections: &[Section]) -> Vec<String> {
+/// As many of `blocks` as fit, chosen by rank and written in order.
+fn fitted(blocks: &[Block]) -> String {
+    let mut by_rank: Vec<_> = blocks.iter().enumerate().collect();
+    by_rank.sort_by_key(|(_, block)| block.rank);
+    let (mut kept, mut room) = (vec![false; blocks.len()], MAX_BYTES);
+    for (index, block) in by_rank {
+        if block.text.len() <= room && (!block.continues || kept[index - 1]) {
+            (kept[index], room) = (true, room - block.text.len());
+        }
+    }
+    let page: String = blocks.iter().zip(&kept).filter(|(_, kept)| **kept).map(|(block, _)| &*block.text).collect();
+    match kept.iter().filter(|kept| !**kept).count() {
+        0 => page,
+        left => format!("{page}\n**{left} more entries do not fit here.** The HTML report has them all.\n"),
+    }
+}
+
+fn summary(report: &Report, sections: &[Section]) -> Vec<Block> {
     let sign = match report.standing() {
         Standing::Failed => "❌",
         Standing::Passed => "✅",
@@ -43,22 +82,23 @@ fn summary(report: &Report, sections: &[Section]) -> Vec<String> {
     };
     let counts = Verdict::ALL.map(|verdict| format!("{} {verdict}", report.count(verdict))).join(", ");
     let command = code(&format!("mcpassay {}", report.command));
-    let mut blocks = vec![format!("\n## {sign} {}\n\n{command}: {counts}.\n", report.headline())];
+    let mut verdict = format!("\n## {sign} {}\n\n{command}: {counts}.\n", report.headline());
     for caveat in report.caveats() {
         let (kind, detail) = caveat.split_once(": ").unwrap_or((&caveat, ""));
-        blocks.push(format!("\n> **{kind}:** {}\n", code(detail)));
+        verdict += &format!("\n> **{kind}:** {}\n", code(detail));
     }
-    blocks.extend(
-        report.stale().iter().map(|entry| format!("\n> **Stale:** {} {}\n", code(&entry.name()), baseline::STALE)),
-    );
-    for section in sections.iter().filter(|it| sections.len() == 1 || !it.facts.is_empty() || !it.properties.is_empty())
-    {
-        blocks.push(format!("\n{}\n\n", code(section.name)));
-        blocks.extend(section.facts.iter().map(|(name, fact)| format!("- {}: {}\n", prose(name), code(fact))));
+    let mut blocks = vec![Rank::Verdict.block(verdict)];
+    let stale =
+        report.stale().iter().map(|entry| format!("\n> **Stale:** {} {}\n", code(&entry.name()), baseline::STALE));
+    blocks.extend(stale.map(|text| Rank::Finding.block(text)));
+    for section in sections.iter().filter(|section| section.is_described(sections)) {
+        let mut lines = vec![format!("\n{}\n\n", code(section.name))];
+        lines.extend(section.facts.iter().map(|(name, fact)| format!("- {}: {}\n", prose(name), code(fact))));
         let properties = section.properties.iter();
-        blocks.extend(
+        lines.extend(
             properties.map(|it| format!("- **{}** {}: {}\n", it.possession(), code(&it.id), code(&it.observed))),
         );
+        blocks.extend(Rank::Overview.run(lines));
     }
     blocks
 }
@@ -75,7 +115,7 @@ fn matrix(matrix: &Matrix) -> Vec<String> {
         Some(verdict) => format!(" {verdict} |"),
     };
     let is_short = matrix.rows.len() <= 20;
-    let rows = matrix.rows.iter().filter(|row| is_short || row.gravest() <= Verdict::Warn);
+    let rows = matrix.rows.iter().filter(|row| is_short || row.gravest().is_finding());
     lines.extend(
         rows.map(|row| format!("| {} |{}\n", heading(&row.rule.id), row.cells.iter().map(word).collect::<String>())),
     );
@@ -100,17 +140,19 @@ fn finding(group: &Group, names_subject: bool) -> String {
     for (name, field) in fields.iter().filter(|(_, field)| !field.is_empty()) {
         text += &format!("- **{name}:** {field}\n");
     }
-    // No line starts with a peer's text, so none can close the fence.
-    let evidence = if outcome.trace.is_empty() {
-        let lines = outcome.steps().into_iter().map(|line| printable(&shortened(&line, MAX_FIELD)) + "\n");
-        Some(("Wire log", "text", lines.collect::<String>())).filter(|(.., lines)| !lines.is_empty())
-    } else {
-        Some(("Counterexample", "mermaid", mermaid::diagram(&outcome.trace)))
-    };
-    if let Some((title, language, lines)) = evidence {
-        text += &format!("\n<details><summary>{title}</summary>\n\n```{language}\n{lines}```\n\n</details>\n");
-    }
     text
+}
+
+fn evidence(outcome: &Outcome) -> Option<String> {
+    // No line starts with a peer's text, so none can close the fence.
+    let (title, language, lines) = if outcome.trace.is_empty() {
+        let lines = outcome.steps().into_iter().map(|line| printable(&shortened(&line, MAX_FIELD)) + "\n");
+        ("Wire log", "text", lines.collect())
+    } else {
+        ("Counterexample", "mermaid", mermaid::diagram(&outcome.trace))
+    };
+    (!lines.is_empty())
+        .then(|| format!("\n<details><summary>{title}</summary>\n\n```{language}\n{lines}```\n\n</details>\n"))
 }
 
 /// A code span, fenced by more backticks than `text` has in a row.
@@ -124,7 +166,7 @@ fn code(text: &str) -> String {
 }
 
 /// Our own words, whose code spans are kept. Some quote a peer, so any word that could be markup is set as code.
-fn prose(text: &str) -> String {
+pub(crate) fn prose(text: &str) -> String {
     let text = printable(&shortened(text, MAX_FIELD));
     let plain = |word: &str| {
         let is_safe = |character: char| character.is_alphanumeric() || ".,;:'\"()-/%?".contains(character);

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::markdown::prose;
 use crate::text::printable;
 use crate::{Report, TraceStep};
 
@@ -53,18 +54,14 @@ fn label(text: &str) -> String {
             width = if fits { width + 1 } else { 0 };
         }
         width += word.len();
-        label.push_str(&escaped(word, "#;<>&%`", "#"));
+        label.push_str(&escaped(word));
     }
     label
 }
 
-fn prose(text: &str) -> String {
-    escaped(&printable(text), "<>&[]`*\\", "&#")
-}
-
-/// `text` with each of the `special` characters as a numeric entity.
-fn escaped(text: &str, special: &str, prefix: &str) -> String {
-    let escape = |c: char| if special.contains(c) { format!("{prefix}{};", u32::from(c)) } else { c.to_string() };
+/// `text` with each character that Mermaid or the fence would read as a numeric entity.
+fn escaped(text: &str) -> String {
+    let escape = |c: char| if "#;<>&%`".contains(c) { format!("#{};", u32::from(c)) } else { c.to_string() };
     text.chars().map(escape).collect()
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// What a run concluded about one rule. The order is that of urgency.
+/// What a run concluded about one rule. The order is that of urgency, and no release adds a sixth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
@@ -24,6 +24,16 @@ pub enum Verdict {
 impl Verdict {
     /// Every verdict, the most urgent first.
     pub const ALL: [Self; 5] = [Self::Fail, Self::Warn, Self::Inconclusive, Self::Pass, Self::NotApplicable];
+
+    /// Whether it is `fail` or `warn`.
+    pub fn is_finding(self) -> bool {
+        matches!(self, Self::Fail | Self::Warn)
+    }
+
+    /// Whether the rule was put to the test: a finding, or `pass`.
+    pub fn is_exercised(self) -> bool {
+        self.is_finding() || self == Self::Pass
+    }
 
     /// The name used in reports.
     pub fn name(self) -> &'static str {
@@ -64,6 +74,9 @@ pub struct Outcome {
     /// Whether a scenario that the rule needs never ran in time, so that no other shard can pass it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub withheld: bool,
+    /// Whether a proof rests on an assumption that is false. A whole run with no failure is then incomplete.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unproved: bool,
     /// The protocol revision that was spoken.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub revision: String,
@@ -115,6 +128,7 @@ impl Outcome {
             baselined: false,
             moot: false,
             withheld: false,
+            unproved: false,
             known: String::new(),
             file: String::new(),
             revision: String::new(),

@@ -26,6 +26,8 @@ pub struct Report {
     #[serde(default)]
     pub subjects: Vec<Subject>,
     /// The options that left rules out, such as `--only tools.*`. Empty for a full run.
+    ///
+    /// A [`Baseline`] finds no stale entry under an option that it does not know to leave only whole rules out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub filters: Vec<String>,
     /// Why the run ended before its work did.
@@ -145,14 +147,31 @@ impl Report {
         caveats.into_iter().flatten().collect()
     }
 
-    /// 1 if something failed; else 3 if the run was cut short or exercised nothing; else 0.
+    /// Whether any rule was put to the test.
+    pub(crate) fn exercised_something(&self) -> bool {
+        self.results.iter().any(|outcome| outcome.verdict.is_exercised())
+    }
+
+    /// Why the absence of a failure would show too little.
     ///
-    /// A shard may have been dealt nothing, which is for the merged report to notice.
+    /// A shard may have been dealt nothing, or a property whose cause another shard has. That is for the merged report.
+    pub(crate) fn shortfall(&self) -> Option<&'static str> {
+        if self.cut_short.is_some() {
+            Some("the run was cut short")
+        } else if self.shard.is_some() {
+            None
+        } else if self.results.iter().any(|outcome| outcome.unproved) && self.count(Verdict::Fail) == 0 {
+            Some("a property rests on another that fails")
+        } else {
+            (!self.exercised_something()).then_some("nothing was exercised")
+        }
+    }
+
+    /// 1 if something failed; else 3 if the run was cut short, exercised nothing or left a property unproved; else 0.
     pub fn exit_code(&self) -> u8 {
-        let exercised = |outcome: &Outcome| matches!(outcome.verdict, Verdict::Pass | Verdict::Warn | Verdict::Fail);
         if self.results.iter().any(|outcome| self.is_failed_by(outcome)) || !self.stale().is_empty() {
             1
-        } else if self.cut_short.is_some() || !(self.shard.is_some() || self.results.iter().any(exercised)) {
+        } else if self.shortfall().is_some() {
             3
         } else {
             0

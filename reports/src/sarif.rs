@@ -34,7 +34,7 @@ fn run(report: &Report, locate: &dyn Fn(&str) -> Option<String>) -> Value {
     };
     let sections = sections(report);
     let groups = sections.iter().flat_map(|section| &section.groups);
-    groups.filter(|group| group.first.verdict <= Verdict::Warn).for_each(&mut add);
+    groups.filter(|group| group.first.verdict.is_finding()).for_each(&mut add);
     for entry in report.stale() {
         let mut stale = Outcome::new(STALE_RULE, entry.name(), Verdict::Fail);
         (stale.rule, stale.observed) = ("Every entry of a baseline still fails.".into(), baseline::STALE.into());

@@ -11,7 +11,7 @@ use crate::{Report, Verdict};
 pub enum Standing {
     /// Something failed that no baseline accepts, or a baseline is stale.
     Failed,
-    /// It was cut short, or exercised nothing.
+    /// It was cut short, exercised nothing, or left a property unproved.
     Incomplete,
     /// Nothing new failed, but a baseline was in force.
     Baselined,
@@ -57,8 +57,7 @@ impl Report {
             (Standing::Failed, 0) => "Failed: the baseline is stale".into(),
             (Standing::Failed, 1) => "Failed: 1 rule is broken".into(),
             (Standing::Failed, rules) => format!("Failed: {rules} rules are broken"),
-            (Standing::Incomplete, _) if self.cut_short.is_some() => "Incomplete: the run was cut short".into(),
-            (Standing::Incomplete, _) => "Incomplete: nothing was exercised".into(),
+            (Standing::Incomplete, _) => format!("Incomplete: {}", self.shortfall().unwrap_or_default()),
             (Standing::Baselined, _) => "No failure beyond the baseline".into(),
             (Standing::Partial, _) if self.cases.is_some() => "No failure in the cases that were played".into(),
             (Standing::Partial, _) => "No failure in a partial run".into(),

@@ -36,11 +36,7 @@ pub fn render(report: &Report, options: Options) -> String {
     let sections = sections(report);
     let is_worth_showing = |section: &&Section| {
         let stands_out = |group: &Group| group.first.verdict < Verdict::Pass || group.first.search.is_some();
-        options.verbose
-            || sections.len() == 1
-            || !section.facts.is_empty()
-            || !section.properties.is_empty()
-            || section.groups.iter().any(stands_out)
+        options.verbose || section.is_described(&sections) || section.groups.iter().any(stands_out)
     };
     sections.iter().filter(is_worth_showing).for_each(|section| page.subject(report, section));
     page.totals(report);
@@ -63,7 +59,7 @@ pub fn compare(reports: &[Report], options: Options) -> String {
     if let Some(matrix) = Matrix::of(&by_report.iter().flatten().collect::<Vec<_>>()) {
         page.gap();
         page.line(&(1..=matrix.columns.len()).map(|number| format!("{number:<5}")).collect::<String>());
-        for row in matrix.rows.iter().filter(|row| options.verbose || row.gravest() <= Verdict::Warn) {
+        for row in matrix.rows.iter().filter(|row| options.verbose || row.gravest().is_finding()) {
             let cell = |cell: &Cell| match cell.gravest() {
                 Some(Verdict::NotApplicable) | None => "-    ".to_owned(),
                 Some(Verdict::Inconclusive) => page.styled(style(Verdict::Inconclusive), "?    "),
@@ -177,17 +173,13 @@ impl Page {
         let outcome = group.first;
         self.gap();
         self.heading(group);
-        self.field("rule", &outcome.rule);
-        self.field("link", &outcome.link);
-        self.field("expected", &outcome.expected);
-        self.field("observed", &outcome.observed);
+        let [before, after] = outcome.fields();
+        before.iter().for_each(|field| self.field(field.name, field.text));
         self.wire(outcome);
         for (index, step) in outcome.trace.iter().enumerate() {
             self.line(&printable(&format!("   {:>2}. {step}", index + 1)));
         }
-        self.field("advice", &outcome.advice);
-        self.field("known", &outcome.known);
-        self.field("again", &outcome.reproduce);
+        after.iter().for_each(|field| self.field(field.name, field.text));
         self.gap();
     }
 

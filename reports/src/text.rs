@@ -1,18 +1,28 @@
 //! Keeps a peer's text from acting on whatever displays it.
 
-/// `text` on one line, with control and direction characters shown as escapes.
+use unicode_general_category::{GeneralCategory, get_general_category};
+
+/// `text` on one line, with control, direction and invisible characters shown as escapes.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        let steers = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        // XML cannot hold the last two.
-        if character.is_control() || steers || matches!(character, '\u{fffe}' | '\u{ffff}') {
+        if character.is_control() || (!character.is_ascii() && is_unseen(character)) {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);
         }
     }
     shown
+}
+
+fn is_unseen(character: char) -> bool {
+    use GeneralCategory::{Format, LineSeparator, ParagraphSeparator};
+    matches!(get_general_category(character), Format | LineSeparator | ParagraphSeparator)
+        // Fillers, selectors and the block of tags. The two selectors that choose the style of an emoji stay.
+        || matches!(character, '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}')
+        || matches!(character, '\u{fe00}'..='\u{fe0d}' | '\u{e0000}'..='\u{e0fff}')
+        // XML cannot hold these.
+        || matches!(character, '\u{fffe}' | '\u{ffff}')
 }
 
 /// At most `limit` characters of `text`, ending in an ellipsis if some were cut.
@@ -43,6 +53,16 @@ mod tests {
     #[test]
     fn control_sequences_become_text() {
         assert_eq!(printable("a\u{1b}[2J\n\u{9b}\u{202e}é"), r"a\u{1b}[2J\n\u{9b}\u{202e}é");
+    }
+
+    #[test]
+    fn so_does_what_is_invisible_and_nothing_else() {
+        for unseen in "\u{ad}\u{61c}\u{200b}\u{200d}\u{2028}\u{2060}\u{2066}\u{3164}\u{feff}\u{e0041}\u{e0100}".chars()
+        {
+            assert_eq!(printable(&unseen.to_string()), unseen.escape_unicode().to_string());
+        }
+        let seen = "e\u{301} हिन्दी 日本\u{3000}語 ⚠️ →";
+        assert_eq!(printable(seen), seen);
     }
 
     #[test]

@@ -26,11 +26,11 @@ pub fn render(reports: &[Report]) -> String {
     let names = distinct_names(&all);
     let entries = all.iter().enumerate().flat_map(|(at, section)| section.groups.iter().map(move |group| (at, group)));
     let mut entries: Vec<Entry> =
-        entries.filter(|(_, group)| reports.len() == 1 || group.first.verdict <= Verdict::Warn).collect();
+        entries.filter(|(_, group)| reports.len() == 1 || group.first.verdict.is_finding()).collect();
     entries.sort_by_key(|(_, group)| group.urgency());
     let outcomes = || reports.iter().flat_map(|report| &report.results);
     let revisions: BTreeSet<&str> = outcomes().map(|it| it.revision.as_str()).filter(|it| !it.is_empty()).collect();
-    let is_urgent = |(_, group): &&Entry| group.first.verdict <= Verdict::Warn && !group.first.baselined;
+    let is_urgent = |(_, group): &&Entry| group.first.verdict.is_finding() && !group.first.baselined;
     let count = |verdict| (verdict, reports.iter().map(|report| report.count(verdict)).sum::<usize>());
     let standing = reports.iter().map(Report::standing).min().unwrap_or(Standing::Incomplete);
     let page = json!({
@@ -70,8 +70,7 @@ fn run(report: &Report, sections: &[Section]) -> Value {
         let properties: Vec<_> = section.properties.iter().map(property).collect();
         json!({"name": section.name, "facts": section.facts, "properties": properties})
     };
-    let described =
-        sections.iter().filter(|it| sections.len() == 1 || !it.facts.is_empty() || !it.properties.is_empty());
+    let described = sections.iter().filter(|section| section.is_described(sections));
     json!({
         "command": report.command,
         "version": report.mcpassay,
@@ -85,7 +84,7 @@ fn run(report: &Report, sections: &[Section]) -> Value {
 fn entry(group: &Group, subject: Option<&String>) -> Value {
     let (outcome, mut seen) = (group.first, BTreeSet::new());
     let evidence = |it: &&Outcome| {
-        let diagram = if it.verdict <= Verdict::Warn || !it.trace.is_empty() { Diagram::of(it) } else { None };
+        let diagram = if it.verdict.is_finding() || !it.trace.is_empty() { Diagram::of(it) } else { None };
         json!({"outcome": it, "diagram": diagram})
     };
     // The revisions mostly show the same, and the newest speaks for those that do.

@@ -1,0 +1,139 @@
+//! What must stay in step across the formats, and the rules that follow from a whole report.
+
+use std::collections::BTreeSet;
+use std::slice::from_ref;
+
+use serde_json::{Value, json};
+
+use crate::*;
+
+/// Names every field, so that a new one does not compile until it is here too.
+fn full() -> Report {
+    let word = |name: &str| format!("the-{name}");
+    let outcome = Outcome {
+        id: word("id"),
+        subject: word("subject"),
+        verdict: Verdict::Fail,
+        baselined: true,
+        moot: true,
+        withheld: true,
+        unproved: true,
+        revision: word("revision"),
+        level: word("level"),
+        rule: word("rule"),
+        link: "https://spec.invalid/the-link".into(),
+        expected: word("expected"),
+        observed: word("observed"),
+        advice: word("advice"),
+        known: word("known"),
+        file: word("file"),
+        wire: vec![WireLine { sent: true, text: word("line") }],
+        reproduce: word("command"),
+        search: Some(Search { states: 1, bounds: Default::default() }),
+        trace: vec![TraceStep { from: word("sender"), to: Some(word("receiver")), text: word("step") }],
+    };
+    let (id, subject, revision, reason) = (word("id"), word("subject"), word("revision"), word("reason"));
+    let accepted = vec![Accepted { id, subject, revision, warning: true, reason }];
+    Report {
+        format: FORMAT,
+        mcpassay: word("version"),
+        command: word("command"),
+        subjects: vec![Subject { name: word("subject"), facts: [(word("name"), word("fact"))].into() }],
+        filters: vec![word("filter")],
+        cut_short: Some(word("cause")),
+        shard: "1/2".parse().ok(),
+        plan: [(word("setting"), word("value"))].into(),
+        cases: Some(1),
+        fail_on_warn: true,
+        baseline: Some(Applied { stale: accepted.clone(), accepted }),
+        properties: vec![outcome.clone()],
+        results: vec![outcome],
+    }
+}
+
+fn report(results: Value) -> Report {
+    Report::from_json(&json!({"format": 1, "results": results}).to_string()).unwrap()
+}
+
+fn assert_same_members(value: &Value, schema: &Value, root: &Value) {
+    let schema = schema["$ref"].as_str().map_or(schema, |path| root.pointer(&path[1..]).unwrap());
+    if let Some(items) = value.as_array() {
+        assert_same_members(&items[0], &schema["items"], root);
+    } else if let Some(described) = schema["properties"].as_object() {
+        let written: BTreeSet<_> = value.as_object().unwrap().keys().collect();
+        assert_eq!(written, described.keys().collect(), "schema.json is not what is written");
+        described.iter().for_each(|(name, schema)| assert_same_members(&value[name], schema, root));
+    }
+}
+
+#[test]
+fn the_schema_describes_every_member() {
+    let schema = serde_json::from_str(SCHEMA).unwrap();
+    assert_same_members(&json!(full()), &schema, &schema);
+}
+
+#[test]
+fn every_format_shows_every_field_of_the_evidence() {
+    let report = full();
+    for page in [
+        terminal::render(&report, terminal::Options::default().verbose(true)),
+        html::render(from_ref(&report)),
+        markdown::render(from_ref(&report)),
+        junit::render(from_ref(&report)),
+        sarif::render(from_ref(&report), &|_| None),
+    ] {
+        for field in report.results[0].fields().iter().flatten() {
+            assert!(page.contains(field.text), "{} is not in {page}", field.name);
+        }
+    }
+}
+
+#[test]
+fn a_name_is_the_same_in_words_and_in_json() {
+    use Standing::*;
+    Verdict::ALL.iter().for_each(|verdict| assert_eq!(json!(verdict), verdict.name()));
+    [Failed, Incomplete, Baselined, Partial, Passed].iter().for_each(|it| assert_eq!(json!(it), it.name()));
+}
+
+#[test]
+fn an_entry_is_stale_only_if_the_run_shows_that_its_failure_is_gone() {
+    let known = Baseline::from_json(r#"{"format": 1, "accepted": [{"id": "a", "reason": "ours"}]}"#).unwrap();
+    let result = |id, verdict| json!({"id": id, "subject": "s", "verdict": verdict});
+    for (results, is_stale) in [
+        (json!([result("a", "pass")]), true),
+        (json!([result("b", "pass")]), true),
+        (json!([result("a", "not-applicable"), result("b", "pass")]), true),
+        (json!([result("a", "warn")]), false),
+        (json!([result("a", "inconclusive"), result("b", "pass")]), false),
+        (json!([result("a", "inconclusive"), result("a", "pass")]), false),
+        (json!([result("a", "not-applicable")]), false),
+        (json!([]), false),
+    ] {
+        let (mut run, mut updated) = (report(results.clone()), known.clone());
+        updated.update(&run);
+        known.apply(&mut run);
+        assert_eq!((!run.stale().is_empty(), updated != known), (is_stale, is_stale), "{results}");
+    }
+}
+
+#[test]
+fn markdown_gives_up_facts_and_wire_logs_before_a_finding() {
+    let wire = vec![json!({"sent": true, "text": "x".repeat(900)}); 100];
+    let mut run = report(json!([
+        {"id": "talkative", "subject": "s", "verdict": "fail", "wire": wire},
+        {"id": "brief", "subject": "s", "verdict": "warn"},
+    ]));
+    run.subjects.push(Subject::new("s", (0..100).map(|number| (number.to_string(), "y".repeat(900))).collect()));
+    let page = markdown::render(&[run]);
+    assert!(page.len() < 65_536);
+    for words in ["FAIL `talkative`", "WARN `brief`", "- 0: `y", "do not fit"] {
+        assert!(page.contains(words), "{words}");
+    }
+}
+
+#[test]
+fn a_page_of_diagrams_has_no_live_link_or_mention() {
+    let mut run = full();
+    run.results[0].subject = "https://a.invalid @someone".into();
+    assert!(mermaid::render(&run).starts_with("## `https://a.invalid` `@someone`: the-id\n"));
+}
