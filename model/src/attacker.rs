@@ -6,6 +6,7 @@
 //! of them the attacker can produce.
 
 use crate::design::Settings;
+use crate::sorted::SortedSet;
 use crate::trace::{Handling, Party};
 
 /// A message that may carry a signature or a MAC.
@@ -42,23 +43,21 @@ pub(crate) fn controls(settings: &Settings, server: Party) -> bool {
     settings.attacker.network || (server == Party::B && settings.attacker.compromised_server)
 }
 
-/// What honest parties have sent, as a sorted set.
+/// What honest parties have sent.
 ///
 /// With an attacker on the path it only grows. Without one, a message leaves it on arrival.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Network<M>(Vec<M>);
+pub(crate) struct Network<M>(SortedSet<M>);
 
 impl<M> Default for Network<M> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self(SortedSet::default())
     }
 }
 
 impl<M: Copy + Ord> Network<M> {
     pub fn send(&mut self, message: M) {
-        if let Err(position) = self.0.binary_search(&message) {
-            self.0.insert(position, message);
-        }
+        self.0.insert(message);
     }
 
     pub fn seen(&self) -> impl Iterator<Item = M> + Clone {

@@ -3,13 +3,17 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-/// An enumeration of at most 32 named values.
-pub trait Choice: Copy + Eq + 'static {
-    /// Every value, in the order of declaration.
+/// Keeps other crates from implementing [`Choice`].
+pub trait Declared {}
+
+/// An enumeration of named values, such as [`Property`](crate::Property).
+pub trait Choice: Declared + Copy + Eq + 'static {
+    /// Every value. A later release may add some, anywhere.
     const ALL: &'static [Self];
     /// The name used in files and reports.
     fn name(self) -> &'static str;
     /// The position in [`Self::ALL`].
+    #[doc(hidden)]
     fn index(self) -> usize;
 
     /// The value called `name`.
@@ -30,6 +34,10 @@ macro_rules! choices {
             $(#[$first_doc])* #[default] #[serde(rename = $first_name)] $first,
             $($(#[$value_doc])* #[serde(rename = $name)] $value,)*
         }
+
+        const _: () = assert!(<$type as $crate::choice::Choice>::ALL.len() <= 32, "a `Set` holds 32 values: widen its word");
+
+        impl $crate::choice::Declared for $type {}
 
         impl $crate::choice::Choice for $type {
             const ALL: &'static [Self] = &[Self::$first, $(Self::$value),*];
@@ -83,6 +91,11 @@ impl<T: Choice> Set<T> {
     /// This set less `choice`.
     pub fn without(self, choice: T) -> Self {
         Self(self.0 & !(1 << choice.index()), PhantomData)
+    }
+
+    /// The members that are not in `other`.
+    pub fn beyond(self, other: Self) -> Self {
+        Self(self.0 & !other.0, PhantomData)
     }
 
     /// The members that are also in `other`.

@@ -2,6 +2,7 @@
 //!
 //! - A run that Stateright cuts short looks like a proof, and its timeout is ignored on one thread.
 //!   So we keep the budgets and the clock, and end a search by offering no more actions.
+//! - It rebuilds a path by asking for the actions again, and panics without them. So they are offered again afterwards.
 //! - With several properties, a short counterexample is overwritten by a longer one. So a run has one.
 //! - After a panic in a model, its report ends in a pass. So we join every thread and read the result.
 //! - Breadth-first search on several threads is neither shortest nor repeatable, and ignores
@@ -17,8 +18,9 @@ use std::time::{Duration, Instant};
 use stateright::{Checker, Model};
 
 use crate::choice::Set;
+use crate::narration::in_words;
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Observer, in_words};
 use crate::worlds::World;
 
 const POLL: Duration = Duration::from_millis(20);
@@ -28,7 +30,14 @@ const DEPTH_FIRST_BYTES: u64 = 24;
 const BREADTH_FIRST_BYTES: u64 = 320;
 const GOAL: &str = "goal";
 
-/// What a search may spend, and whom it tells.
+/// What a search may spend, and whom it tells. Clones share their deadline and their interrupt.
+///
+/// ```
+/// use std::time::{Duration, Instant};
+///
+/// let mut budget = mcpassay_model::Budget::default();
+/// budget.deadline = Some(Instant::now() + Duration::from_secs(60));
+/// ```
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Budget {
@@ -163,21 +172,27 @@ fn supervise<W: World, C: Checker<Searched<W>>>(
             panics => break panics != Ok(0),
         }
     };
+    let states = checker.unique_state_count() as u64;
+    if panicked {
+        return Run { ending: Ending::CutShort(CutShort::Bug), states };
+    }
+    checker.model().stop.store(false, Ordering::Relaxed);
     let ending = match checker.discovery(GOAL) {
-        _ if panicked => Ending::CutShort(CutShort::Bug),
         Some(path) => {
             let breaches = path.last_state().reached.unwrap_or(Set::EMPTY);
             Ending::Reached(path.into_actions(), breaches)
         }
         None => cut_short.map_or(Ending::Exhausted, Ending::CutShort),
     };
-    Run { ending, states: checker.unique_state_count() as u64 }
+    Run { ending, states }
 }
 
 /// A world and a goal, as Stateright takes them.
 pub(crate) struct Searched<W> {
     world: W,
     goal: Goal,
+    /// The breaches that `property.rs` lists for this world.
+    listed: Set<Breach>,
     forget: bool,
     canonicalise: bool,
     stop: AtomicBool,
@@ -192,7 +207,8 @@ pub(crate) struct Position<S> {
 
 impl<W: World> Searched<W> {
     pub fn new(world: &W, goal: Goal) -> Self {
-        Self { world: world.clone(), goal, forget: false, canonicalise: false, stop: AtomicBool::new(false) }
+        let listed = W::NAME.breaches();
+        Self { world: world.clone(), goal, listed, forget: false, canonicalise: false, stop: AtomicBool::new(false) }
     }
 }
 
@@ -213,6 +229,13 @@ impl<W: World> Model for Searched<W> {
     fn next_state(&self, last: &Self::State, action: W::Action) -> Option<Self::State> {
         let (mut state, mut observer) = (last.state.clone(), Observer::default());
         self.world.step(&mut state, action, &mut observer);
+        // Nobody would ask this world about such a breach, so its property would pass.
+        assert!(
+            self.listed.includes(observer.breaches),
+            "property.rs does not list `{}` in the {} world",
+            observer.breaches.beyond(self.listed),
+            W::NAME
+        );
         let reached = match self.goal {
             Goal::Breach(breaches) => Some(observer.breaches.within(breaches)).filter(|found| !found.is_empty()),
             Goal::Witness(witness) => observer.witnesses.has(witness).then_some(Set::EMPTY),

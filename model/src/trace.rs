@@ -1,12 +1,9 @@
 //! The vocabulary that every world shares: who there is, and what happens.
 
-use std::fmt;
-
-use mcpassay_reports::TraceStep;
 use serde::{Deserialize, Serialize};
 
-use crate::choice::{Choice, Set, choices};
-use crate::property::{Breach, Witness};
+use crate::choice::choices;
+use crate::property::Breach;
 use crate::worlds::{Action, Message, WorldName};
 
 choices! {
@@ -139,106 +136,6 @@ pub struct Counterexample {
     /// The steps.
     #[doc(hidden)]
     pub steps: Vec<Step>,
-}
-
-impl Counterexample {
-    /// The events in words. A message that is passed on at once, untouched, is one line.
-    pub fn in_words(&self) -> Vec<TraceStep> {
-        let mut events: Vec<_> = self.steps.iter().flat_map(|step| &step.events).collect();
-        // An answer that follows the breach is no part of it.
-        events.pop_if(|event| matches!(event, Event::Sent { .. }));
-        in_words(&events)
-    }
-}
-
-pub(crate) fn in_words(events: &[&Event]) -> Vec<TraceStep> {
-    let intercepted = events.iter().any(|event| matches!(event, Event::Delivered { from: Party::Attacker, .. }));
-    let mut lines = Vec::new();
-    for (index, event) in events.iter().enumerate() {
-        match event {
-            Event::Local { party, text } => lines.push(line(*party, None, text)),
-            Event::Sent { from, to, message } => lines.push(match to {
-                Party::Attacker => line(*from, Some(*to), message),
-                _ if intercepted => line(*from, Some(Party::Attacker), format_args!("{message}, meant for {to}")),
-                _ => line(*from, None, format_args!("sends {to} {message}")),
-            }),
-            Event::Delivered { from, to, message, handling, refusal } => {
-                let decision = refusal.map_or("accepted".into(), |refusal| format!("refused ({refusal})"));
-                if let Some(Event::Sent { from: sender, to: meant, message: sent }) = events[..index].last()
-                    && (meant, sent) == (to, message)
-                {
-                    lines.pop();
-                    lines.push(line(*sender, Some(*to), format_args!("{message}: {decision}")));
-                    continue;
-                }
-                let had = |event: &&Event| matches!(event, Event::Delivered { to: same, message: earlier, .. } if (same, earlier) == (to, message));
-                let verb = match handling {
-                    _ if *from != Party::Attacker => "",
-                    Handling::Relayed if events[..index].iter().any(had) => "repeats ",
-                    Handling::Relayed => "passes on ",
-                    Handling::Altered => "turns a message that it saw into ",
-                    Handling::Built => "makes up ",
-                };
-                lines.push(line(*from, Some(*to), format_args!("{verb}{message}: {decision}")));
-            }
-        }
-    }
-    lines
-}
-
-fn line(from: Party, to: Option<Party>, text: impl fmt::Display) -> TraceStep {
-    TraceStep::new(from.name(), to.map(Party::name), text.to_string())
-}
-
-/// Collects what one step shows. A search keeps no events, and so builds no text.
-#[derive(Default)]
-pub(crate) struct Observer {
-    pub breaches: Set<Breach>,
-    pub witnesses: Set<Witness>,
-    pub events: Option<Vec<Event>>,
-}
-
-impl Observer {
-    pub fn narrating() -> Self {
-        Self { events: Some(Vec::new()), ..Self::default() }
-    }
-
-    pub fn breach_if(&mut self, condition: bool, breach: Breach) {
-        if condition {
-            self.breaches = self.breaches.with(breach);
-        }
-    }
-
-    pub fn witness_if(&mut self, condition: bool, witness: Witness) {
-        if condition {
-            self.witnesses = self.witnesses.with(witness);
-        }
-    }
-
-    pub fn local(&mut self, party: Party, text: impl fmt::Display) {
-        self.event(|| Event::Local { party, text: text.to_string() });
-    }
-
-    pub fn sent(&mut self, from: Party, to: Party, message: impl Into<Message>) {
-        self.event(|| Event::Sent { from, to, message: message.into() });
-    }
-
-    pub fn delivered<T>(
-        &mut self,
-        (from, to): (Party, Party),
-        message: impl Into<Message>,
-        handling: Handling,
-        decision: &Result<T, Refusal>,
-    ) {
-        let refusal = decision.as_ref().err().copied();
-        self.event(|| Event::Delivered { from, to, message: message.into(), handling, refusal });
-    }
-
-    fn event(&mut self, event: impl FnOnce() -> Event) {
-        if let Some(events) = &mut self.events {
-            events.push(event());
-        }
-    }
 }
 
 /// Refuses for `reason` if `condition` holds.

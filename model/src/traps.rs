@@ -1,16 +1,17 @@
 //! Regression tests for the traps that `search` owns, on a world made to spring them.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
-use crate::check::{Conclusion, in_world};
 use crate::choice::Set;
 use crate::design::Settings;
+use crate::judge::{Conclusion, in_world};
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::search::{Budget, CutShort};
-use crate::trace::{Observer, Party};
+use crate::search::{Budget, CutShort, Ending, Goal, shortest};
+use crate::trace::Party;
 use crate::worlds::replay::Action;
 use crate::worlds::{World, WorldName};
 
@@ -29,11 +30,15 @@ impl<const LIMIT: u32, const PANIC: u32> World for Grid<LIMIT, PANIC> {
     type State = (u32, u32);
     type Action = Action;
 
-    const BREACHES: &'static [Breach] = &[EARLY, LATE, NEVER];
+    const NAME: WorldName = WorldName::Replay;
     const BOUNDS: &'static [&'static str] = &[];
 
     fn new(_: &Settings) -> Self {
         Self
+    }
+
+    fn assumes(_: &Settings, _: Breach) -> Vec<Breach> {
+        Vec::new()
     }
 
     fn witnesses(&self) -> Vec<Witness> {
@@ -54,9 +59,42 @@ impl<const LIMIT: u32, const PANIC: u32> World for Grid<LIMIT, PANIC> {
     }
 }
 
+/// One step, which does what a test tells it to.
+#[derive(Clone)]
+struct Once(Arc<dyn Fn(&mut Observer) + Send + Sync>);
+
+impl World for Once {
+    type State = bool;
+    type Action = Action;
+
+    const NAME: WorldName = WorldName::Replay;
+    const BOUNDS: &'static [&'static str] = &[];
+
+    fn new(_: &Settings) -> Self {
+        Self(Arc::new(|_| {}))
+    }
+
+    fn assumes(_: &Settings, _: Breach) -> Vec<Breach> {
+        Vec::new()
+    }
+
+    fn witnesses(&self) -> Vec<Witness> {
+        Vec::new()
+    }
+
+    fn actions(&self, &taken: &bool, actions: &mut Vec<Action>) {
+        actions.extend((!taken).then_some(Action::Tick));
+    }
+
+    fn step(&self, taken: &mut bool, _: Action, observer: &mut Observer) {
+        *taken = true;
+        self.0(observer);
+    }
+}
+
 fn conclusions<W: World>(breaches: &[Breach], budget: &Budget) -> Vec<(Conclusion, u64)> {
     let questions = breaches.iter().copied().map(Set::of).enumerate().collect();
-    let mut answers = in_world::<W>(WorldName::Replay, &Settings::default(), questions, budget, "");
+    let mut answers = in_world::<W>(&Settings::default(), questions, budget, "");
     answers.sort_by_key(|(index, ..)| *index);
     answers.into_iter().map(|(_, conclusion, states)| (conclusion, states)).collect()
 }
@@ -115,4 +153,30 @@ fn a_proof_visits_every_state_on_any_number_of_threads() {
 #[test]
 fn a_world_that_cannot_do_its_work_does_not_pass() {
     assert_eq!(conclusions::<Grid<4>>(&[NEVER], &on_threads(1))[0].0, Conclusion::Blocked(Witness::Called));
+}
+
+#[test]
+fn a_search_that_is_stopped_as_it_reaches_its_goal_still_has_its_path() {
+    let (mut budget, (polled, polls)) = (on_threads(1), mpsc::channel());
+    let interrupt = Arc::clone(&budget.interrupt);
+    budget.progress = Some(Arc::new(move |_, _| polled.send(()).unwrap()));
+    let polls = Mutex::new(polls);
+    let world = Once(Arc::new(move |observer| {
+        if !interrupt.swap(true, Ordering::Relaxed) {
+            // By its second look from now, the supervisor has stopped the search.
+            let polls = polls.lock().unwrap();
+            polls.try_iter().for_each(drop);
+            polls.iter().take(2).for_each(drop);
+        }
+        observer.breach_if(true, EARLY);
+    }));
+    let run = shortest(&world, Goal::Breach(Set::of(EARLY)), &budget, "");
+    assert_eq!(run.ending, Ending::Reached(vec![Action::Tick], Set::of(EARLY)));
+}
+
+#[test]
+fn a_breach_that_is_not_listed_for_its_world_is_no_proof() {
+    let world = Once(Arc::new(|observer| observer.breach_if(true, Breach::RugPull)));
+    let run = shortest(&world, Goal::Breach(Set::of(EARLY)), &on_threads(1), "");
+    assert_eq!(run.ending, Ending::CutShort(CutShort::Bug));
 }

@@ -1,8 +1,8 @@
 //! Stepping through a world by hand, to replay a counterexample or to run an implementation beside it.
 
-use crate::check::narrate;
 use crate::choice::Set;
 use crate::design::Design;
+use crate::judge::narrate;
 use crate::property::Breach;
 use crate::trace::Step;
 use crate::worlds::{Action, World, WorldName, with_world};

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use mcpassay_attest::{Isolation, Profile};
-use mcpassay_model::{Breach, Budget, Conclusion, Design, Set, judge};
+use mcpassay_model::internal::judge_alone;
+use mcpassay_model::{Breach, Budget, Conclusion, Design, Set};
 
 use crate::condition::Guard;
 use crate::scenario::{Goal, Scenario, Server, Standing, Vector, Voice};
@@ -123,7 +124,8 @@ impl Proofs {
 
     /// Those of `breaches` that cannot happen, and nor can what their searches assume away.
     fn excluded(&mut self, breaches: Set<Breach>, setting: Setting) -> Set<Breach> {
-        let rests_on = |breach: Breach| [breach].into_iter().chain(breach.property().assumptions().iter());
+        let design = setting.design();
+        let rests_on = |breach: Breach| [breach].into_iter().chain(breach.assumptions(&design).iter());
         breaches.iter().filter(|breach| rests_on(*breach).all(|breach| self.is_impossible(breach, setting))).collect()
     }
 
@@ -133,7 +135,7 @@ impl Proofs {
             (setting.guard.isolation, setting.hostile_content) = (Isolation::UserPrompted, false);
         }
         *self.0.entry((setting, breach)).or_insert_with(|| {
-            let judgements = judge(&setting.design(), &[Set::of(breach)], &Budget::default());
+            let judgements = judge_alone(&setting.design(), &[Set::of(breach)], &Budget::default());
             judgements[0].conclusion == Conclusion::Holds
         })
     }

@@ -9,6 +9,9 @@ use std::process::{Child, Command, Stdio};
 use serde_json::Value;
 use tempfile::tempdir;
 
+/// Without reductions, no test waits for its search to end.
+const ENDLESS: &str = "extends = 'attestmcp-hardened'\nbounds = { messages = 6, restarts = 4 }";
+
 fn command(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_mcpassay"));
     command.arg("model").args(arguments.split(' ')).current_dir(folder);
@@ -61,7 +64,7 @@ fn ablate_names_what_is_needed_and_what_is_not() {
 #[test]
 fn a_spent_budget_exits_3() {
     for arguments in
-        ["check attestmcp-hardened --time 0s", "diff mcp attestmcp --time 0s", "ablate attestmcp --time 0s"]
+        ["check attestmcp-hardened --time 1ms", "diff mcp attestmcp --time 1ms", "ablate attestmcp --time 1ms"]
     {
         let (code, text) = model(Path::new("."), arguments);
         assert!(code == 3 && text.contains("the time budget ran out"), "{arguments}: {text}");
@@ -83,6 +86,73 @@ fn bad_input_exits_2_with_its_cause() {
     ] {
         let (code, text) = model(folder.path(), arguments);
         assert!(code == 2 && text.contains(cause), "{arguments}: {text}");
+    }
+}
+
+#[test]
+fn a_new_attack_on_a_failing_property_is_shown_and_exits_1() {
+    let folder = tempdir().unwrap();
+    let changes = "tools = { per-server-names = false, reapprove = true }";
+    fs::write(folder.path().join("mine.toml"), format!("extends = 'attestmcp'\n{changes}")).unwrap();
+    let (code, text) = model(folder.path(), "diff attestmcp mine.toml --property tool-integrity");
+    assert_eq!(code, 1);
+    insta::assert_snapshot!(text);
+}
+
+#[test]
+fn no_output_is_lost_to_another() {
+    let folder = tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    for (name, base) in [("old", "mcp"), ("new", "attestmcp")] {
+        fs::create_dir(path(name)).unwrap();
+        fs::write(path(name).join("d.toml"), format!("extends = '{base}'")).unwrap();
+    }
+    let (_, text) = model(folder.path(), "check old/d.toml new/d.toml --property tool-integrity --export out");
+    assert!(text.contains("The scenarios of new/d.toml are in out/d-2."), "{text}");
+    let written = ["d/shadowed", "d-2/rug-pull", "d-2/shadowed"].map(|name| path(&format!("out/{name}.json")).exists());
+    assert_eq!(written, [true, true, false]);
+
+    for (name, line) in [("a", "check mcp"), ("b", "diff mcp mcp"), ("c", "ablate mcp")] {
+        let (code, _) =
+            model(folder.path(), &format!("{line} --property isolation --mermaid old/d.toml/x --json {name}"));
+        assert!(code == 2 && path(name).exists(), "{line}");
+    }
+    for line in ["check old/d.toml --traces old/d.toml", "diff mcp old/d.toml --mermaid ./old/d.toml"] {
+        assert!(model(folder.path(), line).1.contains("would replace the design"), "{line}");
+    }
+    assert!(model(folder.path(), "check mcp --traces x --mermaid x").1.contains("both name"));
+}
+
+#[test]
+fn the_export_has_no_budget_of_its_own() {
+    let folder = tempdir().unwrap();
+    // The first design fails at once, and the second takes all the time that there is.
+    fs::write(folder.path().join("endless.toml"), ENDLESS).unwrap();
+    let line = "check mcp endless.toml --property replay-resistance --no-reductions --threads 1 --time 2s --export out";
+    let (_, text) = model(folder.path(), line);
+    assert!(text.contains("Wrote 0 scenarios"), "{text}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn every_signal_to_stop_leaves_a_report() {
+    use nix::sys::signal::{Signal, kill};
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("endless.toml"), ENDLESS).unwrap();
+    for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
+        let line = format!("check endless.toml --property replay-resistance --no-reductions --json {signal}");
+        let mut search = Running(command(folder.path(), &line).stdout(Stdio::null()).spawn().unwrap());
+        let is_listening = |status: String| {
+            let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
+            u64::from_str_radix(caught.trim(), 16).unwrap() >> (signal as u32 - 1) & 1 == 1
+        };
+        while !is_listening(fs::read_to_string(format!("/proc/{}/status", search.0.id())).unwrap()) {
+            assert_eq!(search.0.try_wait().unwrap(), None);
+            std::thread::yield_now();
+        }
+        kill(nix::unistd::Pid::from_raw(search.0.id().cast_signed()), signal).unwrap();
+        assert_eq!(search.0.wait().unwrap().code(), Some(3), "{signal}");
+        assert_eq!(json(&folder.path().join(signal.as_str()))["cut_short"], "the search was interrupted");
     }
 }
 

@@ -9,9 +9,9 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use mcpassay_model::internal::count_states;
 use mcpassay_model::internal::worlds::WorldName;
-use mcpassay_model::{Budget, Conclusion, Design, Property, Set, check, judge};
+use mcpassay_model::internal::{count_states, judge_alone};
+use mcpassay_model::{Budget, Conclusion, Design, Property};
 use mcpassay_reports::text::grouped;
 
 /// Changes to `attestmcp-hardened` that between them take every branch of the models.
@@ -58,7 +58,8 @@ fn budget(reductions: bool) -> Budget {
 fn agree(folder: &Path) -> Result<()> {
     for changes in CASES {
         let design = design(changes)?;
-        let holds = judge(&design, &[WorldName::Replay.breaches()], &budget(true))[0].conclusion == Conclusion::Holds;
+        let holds =
+            judge_alone(&design, &[WorldName::Replay.breaches()], &budget(true))[0].conclusion == Conclusion::Holds;
         let states = count_states(&design, WorldName::Replay, &budget(false)).context("the count was cut short")?;
         let case = changes.replace('\n', "; ");
         println!("{} {:>9} states  {case}", if holds { "holds" } else { "fails" }, grouped(states));
@@ -73,10 +74,10 @@ fn agree(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Our side of the benchmark, in a process of its own: what `model check --property replay-resistance` does.
+/// Our side of the benchmark, in a process of its own: `replay-resistance` in its own worlds. Like SPIN, it
+/// takes their assumptions as given.
 fn verdict(reductions: bool) -> Result<()> {
-    let checked = check(&design(BENCHMARK)?, Set::of(Property::ReplayResistance), &budget(reductions));
-    let (_, judgement) = &checked.judgements[0];
+    let judgement = &judge_alone(&design(BENCHMARK)?, &[Property::ReplayResistance.breaches()], &budget(reductions))[0];
     ensure!(judgement.conclusion == Conclusion::Holds, "the benchmark's design must hold");
     println!("{}", judgement.states);
     Ok(())

@@ -11,10 +11,10 @@ use file::File;
 pub use file::DesignError;
 pub(crate) use settings::*;
 
-/// The names of the built-in designs.
-pub const BUILT_IN: [&str; 3] = ["mcp", "attestmcp", "attestmcp-hardened"];
+/// The names of the built-in designs. A later release may add some.
+pub const BUILT_IN: &[&str] = &["mcp", "attestmcp", "attestmcp-hardened"];
 
-const SOURCES: [&str; 3] = [
+const SOURCES: [&str; BUILT_IN.len()] = [
     include_str!("../../designs/mcp.toml"),
     include_str!("../../designs/attestmcp.toml"),
     include_str!("../../designs/attestmcp-hardened.toml"),
@@ -26,6 +26,15 @@ const SOURCES: [&str; 3] = [
 pub struct UnknownDesign(String);
 
 /// A protocol, an attacker and bounds, under a name.
+///
+/// ```
+/// use mcpassay_model::Design;
+///
+/// let mine = Design::from_toml("mine", "extends = 'attestmcp'\n[replay]\nwindow = 3")?;
+/// assert_eq!(mine.values()["replay.window"], "3");
+/// assert!(mine.changed("client.mode = 'strcit'").unwrap_err().problem.contains("did you mean `strict`?"));
+/// # Ok::<(), mcpassay_model::DesignError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Design {
     /// What reports call it.
@@ -49,7 +58,7 @@ impl Design {
     /// The built-in design called `name`.
     pub fn built_in(name: &str) -> Result<Self, UnknownDesign> {
         let position = BUILT_IN.iter().position(|&known| known == name);
-        let index = position.ok_or_else(|| UnknownDesign(value::unknown(name, BUILT_IN.into_iter())))?;
+        let index = position.ok_or_else(|| UnknownDesign(value::unknown(name, BUILT_IN.iter().copied())))?;
         let blank = Self { name: name.into(), settings: Settings::default(), extends: BUILT_IN[index] };
         let design = blank.changed(SOURCES[index]).expect("the built-in designs are valid");
         Ok(Self { extends: BUILT_IN[index], ..design })
@@ -120,6 +129,19 @@ impl Design {
         let cautions: Vec<_> =
             cautions.into_iter().filter_map(|(applies, caution)| applies.then_some(caution)).collect();
         (!cautions.is_empty()).then(|| cautions.join("; "))
+    }
+
+    /// The bounds and the attacker's powers that are below those of the built-in designs, each as TOML.
+    pub(crate) fn lowered(&self) -> Vec<String> {
+        // The lifetimes and the grace period say what is checked, and not how far.
+        const EXTENTS: [&str; 7] = ["servers", "messages", "calls", "connections", "restarts", "ticks", "skew"];
+        let usual = Self::built_in(BUILT_IN[0]).expect("it is built in").values();
+        let is_lowered = |(key, value): &(String, String)| match key.split_once('.').unwrap_or_default() {
+            ("attacker", _) => value == "false" && usual[key] == "true",
+            ("bounds", name) => EXTENTS.contains(&name) && value.parse::<u8>().ok() < usual[key].parse().ok(),
+            _ => false,
+        };
+        self.values().into_iter().filter(is_lowered).map(|(key, value)| format!("{key} = {value}")).collect()
     }
 
     /// Every design that is this one less one mechanism.

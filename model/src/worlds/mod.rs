@@ -9,6 +9,8 @@ pub mod envelope;
 pub mod flow;
 pub mod replay;
 pub mod rounds;
+#[cfg(test)]
+mod tests;
 pub mod tools;
 
 use std::fmt::{self, Debug};
@@ -17,9 +19,10 @@ use std::hash::Hash;
 use serde::{Deserialize, Serialize};
 
 use crate::choice::{Choice, Set, choices};
-use crate::design::{Eras, Settings};
+use crate::design::{Design, End, Eras, Settings};
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Era, Observer};
+use crate::trace::{Era, Party};
 
 choices! {
     /// One of the worlds.
@@ -45,12 +48,18 @@ pub(crate) trait World: Clone + Send + Sync + 'static {
     type State: Clone + Debug + Default + Eq + Hash + Send + Sync;
     type Action: Copy + Debug + PartialEq + Into<Action> + Send + Sync;
 
-    /// What its record can show.
-    const BREACHES: &'static [Breach];
-    /// The keys of `[bounds]` that it reads.
+    /// The name under which `property.rs` lists the breaches that its record raises.
+    const NAME: WorldName;
+    /// The settings that limit its search.
     const BOUNDS: &'static [&'static str];
 
     fn new(settings: &Settings) -> Self;
+    /// The breaches that its search for `breach` takes to be impossible, and leaves to other worlds.
+    fn assumes(settings: &Settings, breach: Breach) -> Vec<Breach>;
+    /// Whether a design has the thing that `breach` is about. If not, it is no merit that the breach cannot happen.
+    fn has_room_for(_settings: &Settings, _breach: Breach) -> bool {
+        true
+    }
     /// The honest work that must be possible.
     fn witnesses(&self) -> Vec<Witness>;
     fn actions(&self, state: &Self::State, actions: &mut Vec<Self::Action>);
@@ -85,7 +94,15 @@ pub(crate) use with_world;
 impl WorldName {
     /// The breaches that can be seen in this world.
     pub fn breaches(self) -> Set<Breach> {
-        with_world!(self, W => W::BREACHES.iter().copied().collect())
+        Breach::ALL.iter().copied().filter(|breach| breach.worlds().contains(&self)).collect()
+    }
+
+    pub(crate) fn assumes(self, design: &Design, breach: Breach) -> Set<Breach> {
+        with_world!(self, W => W::assumes(&design.settings, breach)).into_iter().collect::<Set<_>>().without(breach)
+    }
+
+    pub(crate) fn has_room_for(self, design: &Design, breach: Breach) -> bool {
+        with_world!(self, W => W::has_room_for(&design.settings, breach))
     }
 
     pub(crate) fn bounds(self) -> &'static [&'static str] {
@@ -99,6 +116,15 @@ impl WorldName {
 }
 
 macro_rules! sum {
+    ($(#[$doc:meta])* $sum:ident: Display { $($variant:ident($type:ty),)* }) => {
+        sum! { $(#[$doc])* $sum { $($variant($type),)* } }
+
+        impl fmt::Display for $sum {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match self { $(Self::$variant(value) => fmt::Display::fmt(value, f),)* }
+            }
+        }
+    };
     ($(#[$doc:meta])* $sum:ident { $($variant:ident($type:ty),)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -130,7 +156,7 @@ sum! {
 
 sum! {
     /// A message of any world.
-    Message {
+    Message: Display {
         Hello(admission::Hello),
         Answer(admission::Answer),
         Traffic(admission::Traffic),
@@ -142,20 +168,9 @@ sum! {
     }
 }
 
-impl fmt::Display for Message {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let message: &dyn fmt::Display = match self {
-            Self::Hello(message) => message,
-            Self::Answer(message) => message,
-            Self::Traffic(message) => message,
-            Self::Frame(message) => message,
-            Self::Numbered(message) => message,
-            Self::Round(message) => message,
-            Self::Content(message) => message,
-            Self::Listing(message) => message,
-        };
-        message.fmt(f)
-    }
+/// The sender and the receiver of what travels towards `to` on the link of `server`.
+fn ends(server: Party, to: End) -> (Party, Party) {
+    if to == End::Client { (server, Party::Host) } else { (Party::Host, server) }
 }
 
 /// The eras in which a connection of this design may end up.

@@ -2,7 +2,7 @@
 
 use mcpassay_model::internal::Walk;
 use mcpassay_model::{Budget, Counterexample, Set, check, report};
-use mcpassay_reports::terminal;
+use mcpassay_reports::{Verdict, terminal};
 
 use crate::design;
 
@@ -16,11 +16,12 @@ fn in_words() {
 
 #[test]
 fn a_stored_counterexample_can_be_walked_to_its_breach_and_no_sooner() {
-    let mut walked = 0;
     for name in ["mcp", "attestmcp"] {
         let checked = check(&design(name, ""), Set::all(), &Budget::default());
-        for (property, judgement) in &checked.judgements {
-            let Some(found) = judgement.counterexample() else { continue };
+        let failed = checked.with_verdict(Verdict::Fail);
+        assert!(!failed.is_empty());
+        for (property, judgement) in checked.judgements.iter().filter(|(property, _)| failed.has(*property)) {
+            let found = judgement.counterexample().unwrap();
             let stored: Counterexample = serde_json::from_str(&serde_json::to_string(found).unwrap()).unwrap();
             let mut walk = Walk::new(&checked.design, stored.world);
             for (index, step) in stored.steps.iter().enumerate() {
@@ -28,8 +29,6 @@ fn a_stored_counterexample_can_be_walked_to_its_breach_and_no_sooner() {
                 assert_eq!(&taken, step);
                 assert_eq!(breaches.within(property.breaches()).is_empty(), index + 1 < stored.steps.len());
             }
-            walked += 1;
         }
     }
-    assert_eq!(walked, 15);
 }

@@ -1,12 +1,12 @@
 //! Design files.
 
-use mcpassay_model::{BUILT_IN, Design};
+use mcpassay_model::{BUILT_IN, Choice, Design, Property};
 
 use crate::design;
 
 #[test]
 fn what_is_shown_reads_back_the_same() {
-    for name in BUILT_IN {
+    for &name in BUILT_IN {
         let shown = design(name, "").to_toml();
         // Extending the emptiest design proves that the file leaves nothing to its base.
         let alone = shown.replace(&format!("extends = {name:?}"), "extends = \"mcp\"");
@@ -54,5 +54,17 @@ fn the_manual_lists_every_setting() {
         let (table, name) = key.split_once('.').unwrap();
         let row = manual.lines().find(|line| line.starts_with(&format!("| `[{table}]`"))).unwrap_or_default();
         assert!(row.contains(&format!("`{name}`")), "docs/designs.md lacks {key}");
+    }
+}
+
+#[test]
+fn the_manual_defines_every_property_and_breach() {
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/model.md")).unwrap();
+    let table = manual.split("\n## ").find(|section| section.starts_with("Properties")).unwrap();
+    for &property in Property::ALL {
+        let rows = table.split("\n| `").find(|rows| rows.starts_with(&format!("{property}` |"))).unwrap_or_default();
+        for breach in property.breaches().iter() {
+            assert!(rows.contains(&format!("`{breach}`")), "docs/model.md lacks `{breach}` under `{property}`");
+        }
     }
 }

@@ -1,7 +1,9 @@
 //! The model, through its public interface.
 
+mod assumptions;
 mod counterexamples;
 mod designs;
+mod diffs;
 mod reductions;
 mod verdicts;
 mod walks;

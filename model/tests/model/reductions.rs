@@ -1,6 +1,7 @@
 //! Reductions change no verdict, and lengthen no counterexample.
 
-use mcpassay_model::{Breach, Budget, Choice, Conclusion, Design, Set, judge};
+use mcpassay_model::internal::judge_alone;
+use mcpassay_model::{Breach, Budget, Choice, Conclusion, Design, Set};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -49,7 +50,7 @@ fn lengths(design: &Design, reductions: bool) -> Vec<Option<usize>> {
         [&each[..], &[Set::of(Breach::HostRepeated)], &[Set::of(Breach::ServerRepeated).with(Breach::HostRepeated)]];
     asked
         .iter()
-        .flat_map(|questions| judge(design, questions, &budget))
+        .flat_map(|questions| judge_alone(design, questions, &budget))
         .map(|judgement| length(judgement.conclusion))
         .collect()
 }

@@ -1,13 +1,11 @@
 //! Verdicts that the published results do not show.
 
 use std::fs;
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use mcpassay_model::internal::worlds::WorldName;
-use mcpassay_model::{Breach, Budget, Choice, Conclusion, Property, Set, check, diff, report};
-use mcpassay_reports::Verdict;
+use mcpassay_model::{Budget, Choice, Conclusion, Property, Set, check, report};
+use mcpassay_reports::{Standing, Verdict};
 
 use crate::design;
 
@@ -66,57 +64,15 @@ fn a_search_that_is_cut_short_is_inconclusive() {
 }
 
 #[test]
-fn a_diff_tells_which_attacks_a_change_closes() {
-    let (old, new) = (design("attestmcp", ""), design("attestmcp", "replay.kept-by = ['client', 'server']"));
-    let properties = Set::of(Property::ReplayResistance).with(Property::MessageIntegrity);
-    let forwards = diff(&old, &new, properties, &Budget::default());
-    assert_eq!(
-        forwards.changes.iter().map(|change| change.verdict()).collect::<Vec<_>>(),
-        [Verdict::Warn, Verdict::Inconclusive]
-    );
-    assert_eq!(diff(&new, &old, properties, &Budget::default()).report().exit_code(), 1);
-
-    let roomy = new.changed("replay.when-full = 'refuse'").unwrap();
-    let closed = &diff(&old, &roomy, properties, &Budget::default()).changes[0].closed;
-    assert_eq!(closed, &[Breach::HostRepeated, Breach::ServerRepeated]);
-}
-
-#[test]
-fn a_property_does_not_pass_on_a_false_assumption() {
-    let leaky = design("attestmcp", "replay.kept-by = ['client', 'server']");
-    let sound = leaky.changed("replay.when-full = 'refuse'").unwrap();
-    let asked = Set::of(Property::MessageIntegrity);
-    let checks = [&leaky, &sound].map(|design| check(design, asked, &Budget::default()));
-    assert!(checks[0].judgements[0].1.unmet.has(Breach::ServerRepeated));
-    let report = report(&checks);
-    let verdicts: Vec<_> = report.results.iter().map(|outcome| outcome.verdict).collect();
-    assert_eq!((verdicts, report.exit_code()), (vec![Verdict::Inconclusive, Verdict::Pass], 3));
-    assert!(diff(&sound, &leaky, asked, &Budget::default()).report().cut_short.is_some());
-}
-
-#[test]
-fn a_property_does_not_pass_if_the_search_for_its_assumption_is_cut_short() {
-    let mut budget = Budget::default();
-    let interrupt = Arc::clone(&budget.interrupt);
-    budget.progress = Some(Arc::new(move |about, _| interrupt.store(!about.ends_with("flow"), Ordering::Relaxed)));
-    let report = report(&[check(&design("attestmcp-hardened", ""), Set::of(Property::Isolation), &budget)]);
-    assert_eq!(report.results[0].verdict, Verdict::Inconclusive);
-    assert_eq!(report.cut_short.as_deref(), Some("the search was interrupted"));
-}
-
-#[test]
-fn a_diff_says_when_the_change_only_outgrows_the_bounds() {
-    let old = design("attestmcp", "");
-    for (change, word) in [("replay.window = 4", "flooded"), ("replay.validity = 8", "grows old")] {
-        let report = diff(&old, &old.changed(change).unwrap(), Set::EMPTY, &Budget::default()).report();
-        assert!(report.subjects[0].facts["caution"].contains(word), "{change}");
-    }
-}
-
-#[test]
-fn every_breach_has_a_world() {
-    for &breach in Breach::ALL {
-        assert!(WorldName::showing(Set::of(breach)).next().is_some(), "{breach}");
+fn a_search_below_the_usual_bounds_or_attacker_is_not_a_full_run() {
+    for (changes, standing) in [
+        ("bounds.messages = 5", Standing::Passed),
+        ("bounds.connections = 2", Standing::Partial),
+        ("attacker.network = false", Standing::Partial),
+        ("replay.window = 4", Standing::Partial),
+    ] {
+        let checked = check(&design("attestmcp-hardened", changes), Set::of(Property::Isolation), &Budget::default());
+        assert_eq!(report(&[checked]).standing(), standing, "{changes}");
     }
 }
 

@@ -18,7 +18,7 @@ proptest! {
 
     #[test]
     fn a_world_shows_only_the_breaches_that_it_declares_and_the_repair_none(
-        name in select(&BUILT_IN),
+        name in select(BUILT_IN),
         world in select(WorldName::ALL),
         choices in proptest::collection::vec(any::<Index>(), 200),
     ) {

@@ -9,11 +9,10 @@ use std::fs;
 use std::path::Path;
 
 use findings::{Control, Finding, GROUPS, HARDENED, STRICTEST};
-use mcpassay_model::{
-    BUILT_IN, Budget, Choice, Conclusion, Design, Judgement, Property, Set, ablate, check, judge, report,
-};
+use mcpassay_model::internal::judge_alone;
+use mcpassay_model::{BUILT_IN, Budget, Choice, Conclusion, Design, Judgement, Property, Set, ablate, check, report};
 use mcpassay_reports::text::grouped;
-use mcpassay_reports::{Verdict, mermaid};
+use mcpassay_reports::{Standing, Verdict, mermaid};
 
 const COMMAND: &str = "MCPASSAY_PUBLISH=1 cargo test -p mcpassay-model --test published";
 
@@ -35,7 +34,8 @@ fn heading(title: &str) -> String {
 
 #[test]
 fn the_matrix() {
-    let checks = BUILT_IN.map(|name| check(&Design::built_in(name).unwrap(), Set::all(), &Budget::default()));
+    let checked = |name: &&str| check(&Design::built_in(name).unwrap(), Set::all(), &Budget::default());
+    let checks: Vec<_> = BUILT_IN.iter().map(checked).collect();
     assert!(checks[2].judgements.iter().all(|(_, judgement)| judgement.verdict() == Verdict::Pass));
     let report = report(&checks);
     assert_eq!(report.cut_short, None);
@@ -68,8 +68,16 @@ fn the_matrix() {
 }
 
 #[test]
+fn the_deep_run() {
+    let deep = Design::from_toml("model/designs/deep.toml", include_str!("../../designs/deep.toml")).unwrap();
+    let report = report(&[check(&deep, Set::all(), &Budget::default())]);
+    assert_eq!(report.standing(), Standing::Passed);
+    publish("model-deep.json", &report.to_json());
+}
+
+#[test]
 fn every_part_of_the_repair_is_needed() {
-    let ablated = ablate(&Design::built_in(HARDENED).unwrap(), Set::all(), &Budget::default());
+    let ablated = ablate(&Design::built_in(HARDENED).unwrap(), Set::all(), None, &Budget::default());
     let mut page = heading("What each part of `attestmcp-hardened` is for");
     page += "`mcpassay model ablate attestmcp-hardened --verbose` prints the traces.\n\n";
     page += "| Change | Properties that fall | Shortest attack |\n|---|---|---|\n";
@@ -87,6 +95,7 @@ fn every_part_of_the_repair_is_needed() {
 fn the_findings() {
     let mut page = heading("Suspected weaknesses, confirmed or refuted");
     page += "\"Confirmed\" has a trace below. \"Refuted\" means that an exhaustive search found no such breach within the bounds.\n";
+    page += "It takes [what the breach's world assumes](../../docs/model.md#worlds) as given, so that each row is about one weakness.\n";
     let mut traces = String::from("\n## Traces\n");
     let mut number = 0;
     for group in GROUPS {
@@ -136,7 +145,7 @@ fn the_findings() {
 
 fn ask(finding: &Finding, design: &str, changes: &[&str]) -> Judgement {
     let design = changes.iter().fold(Design::built_in(design).unwrap(), |design, toml| design.changed(toml).unwrap());
-    judge(&design, &[Set::of(finding.breach)], &Budget::default()).remove(0)
+    judge_alone(&design, &[Set::of(finding.breach)], &Budget::default()).remove(0)
 }
 
 fn word(judgement: &Judgement) -> &'static str {

@@ -26,6 +26,8 @@ fn an_entry_is_for_one_design_and_outlives_a_run_that_leaves_it_out() {
     desk.write("known.json", &noted);
     desk.run("model check mcp --property replay-resistance --baseline known.json", 1);
     desk.run("model check attestmcp --property replay-resistance --baseline known.json --update-baseline", 0);
+    let changed = "--property revocation --set client.mode=strict --baseline known.json --update-baseline";
+    desk.says(&format!("model check attestmcp {changed}"), 0, "PASS revocation");
     assert_eq!(desk.read("known.json"), noted);
 }
 
@@ -63,7 +65,7 @@ fn a_damaged_baseline_is_an_error_and_is_left_alone() {
 fn a_rule_whose_scenario_never_ran_in_time_keeps_its_entry() {
     let desk = Desk::new();
     let report = r#"{"format": 1, "results": [{"id": "a", "subject": "s", "verdict": "pass"},
-        {"id": "b", "subject": "s", "verdict": "inconclusive", "withheld": true}]}"#;
+        {"id": "b", "subject": "s", "verdict": "not-applicable", "withheld": true}]}"#;
     desk.write("late.json", report);
     desk.write("gone.json", &report.replace("true", "false"));
     desk.write("known.json", r#"{"format": 1, "accepted": [{"id": "b"}]}"#);

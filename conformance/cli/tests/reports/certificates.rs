@@ -75,10 +75,12 @@ fn no_member_can_be_changed_dropped_or_added() {
 fn a_lesser_run_cannot_pass_for_a_full_one() {
     let desk = Desk::new();
     desk.write("servers.json", r#"{"mcpServers": {"one": {"command": "mcpassay", "args": ["reference", "server"]}}}"#);
+    desk.write("shallow.toml", "extends = 'attestmcp-hardened'\nbounds.connections = 2");
     let lesser = [
         ("model check attestmcp-hardened --property least-privilege", 3, "partial"),
         ("model check attestmcp-hardened --shard 1/8", 3, "partial"),
-        ("model check attestmcp-hardened --time 0", 3, "incomplete"),
+        ("model check attestmcp-hardened --time 1ms", 3, "incomplete"),
+        ("model check shallow.toml", 3, "partial"),
         ("model check mcp --baseline known.json --update-baseline", 3, "baselined"),
         ("model check mcp", 1, "failed"),
         ("replay attestmcp/stripped --attest hardened", 3, "partial"),

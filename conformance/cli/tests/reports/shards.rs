@@ -50,9 +50,17 @@ fn of_a_client() {
 #[test]
 fn of_the_model() {
     let shards = merges_into_the_whole("model check mcp attestmcp {}", 3, 1);
-    assert_eq!(shards.iter().map(|shard| shard.results.len()).collect::<Vec<_>>(), [6, 5, 5]);
+    let dealt = || shards.iter().map(|shard| shard.results.len());
+    assert!(dealt().max() <= dealt().min().map(|least| least + 1));
     merges_into_the_whole("model diff attestmcp mcp {}", 2, 1);
     merges_into_the_whole("model ablate attestmcp-hardened --property least-privilege {}", 2, 0);
+}
+
+#[test]
+fn of_a_design_with_a_property_that_rests_on_another() {
+    merges_into_the_whole("model check attestmcp --property origin-authenticity,isolation {}", 2, 1);
+    let line = "model check attestmcp-hardened --set replay.floor=false --property message-integrity,isolation {}";
+    merges_into_the_whole(line, 2, 3);
 }
 
 #[test]

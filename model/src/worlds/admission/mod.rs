@@ -1,7 +1,7 @@
 //! Admission: the host connects, again and again, to one configured server.
 //!
-//! It assumes that a channel whose MAC protects its content carries only the messages of the party
-//! whose key share was accepted. The envelope world checks that.
+//! The attacker writes on every channel whose MAC does not protect its content. On the others it can at most repeat
+//! a message, change its id or reflect the host's own, none of which gives a server's words another author.
 
 mod messages;
 mod protocol;
@@ -9,12 +9,13 @@ mod record;
 
 use serde::{Deserialize, Serialize};
 
-use super::{World, eras};
+use super::{World, WorldName, eras};
 use crate::attacker::{Network, carrier, controls, derive};
 use crate::choice::{Choice, Set};
-use crate::design::{Authorities, Eras, MessageField, Settings};
+use crate::design::{Authorities, Eras, MessageField, Offer, Settings};
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Era, Handling, Observer, Party};
+use crate::trace::{Era, Handling, Party};
 use protocol::{Context, Host, good_at};
 use record::{Deadlines, Record, Truth};
 
@@ -74,21 +75,15 @@ impl World for Admission {
     type State = State;
     type Action = Action;
 
-    const BREACHES: &'static [Breach] = &[
-        Breach::Ungranted,
-        Breach::Unoffered,
-        Breach::Impostor,
-        Breach::Misattributed,
-        Breach::Stripped,
-        Breach::Substituted,
-        Breach::RolledBack,
-        Breach::OlderEra,
-        Breach::Withdrawn,
-        Breach::Expired,
-        Breach::WithdrawnCache,
+    const NAME: WorldName = WorldName::Admission;
+    const BOUNDS: &'static [&'static str] = &[
+        "bounds.connections",
+        "bounds.ticks",
+        "bounds.skew",
+        "bounds.certificate-lifetime",
+        "bounds.list-lifetime",
+        "bounds.revocation-grace",
     ];
-    const BOUNDS: &'static [&'static str] =
-        &["connections", "ticks", "skew", "certificate-lifetime", "list-lifetime", "revocation-grace"];
 
     fn new(settings: &Settings) -> Self {
         let issued = Certificate::ISSUED.into_iter();
@@ -106,6 +101,16 @@ impl World for Admission {
             certificates.retain(|&certificate| certificate.issuer != Issuer::Rogue || certificate == example);
         }
         Self { settings: *settings, certificates }
+    }
+
+    fn assumes(settings: &Settings, breach: Breach) -> Vec<Breach> {
+        // A host that does not look at the request relies on an honest server's result to reach the one that it answers.
+        let trusts = settings.sampling.offer != Offer::Request && eras(settings).contains(&Era::Stateless);
+        Vec::from_iter((breach == Breach::Unoffered && trusts).then_some(Breach::WrongAnswer))
+    }
+
+    fn has_room_for(settings: &Settings, breach: Breach) -> bool {
+        settings.certificate.enabled || !matches!(breach, Breach::Stripped | Breach::RolledBack)
     }
 
     fn witnesses(&self) -> Vec<Witness> {

@@ -1,8 +1,9 @@
 //! Who was really admitted, what was really granted and withdrawn, and whether that is as it should be.
 
 use super::messages::{Answer, Certificate, Issuer, Name, Subject, Traffic};
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Era, Observer, Party};
+use crate::trace::{Era, Party};
 
 /// The facts of the world outside the host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

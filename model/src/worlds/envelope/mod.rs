@@ -8,12 +8,13 @@ mod record;
 
 use serde::{Deserialize, Serialize};
 
-use super::{World, eras};
+use super::{World, WorldName, eras};
 use crate::attacker::{Network, carrier};
 use crate::choice::Choice;
 use crate::design::{End, MessageField, Settings};
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Era, Observer, Party};
+use crate::trace::{Era, Party};
 use protocol::{Effect, Host, Server};
 use record::Record;
 
@@ -89,12 +90,24 @@ impl World for Envelope {
     type State = State;
     type Action = Action;
 
-    const BREACHES: &'static [Breach] =
-        &[Breach::Impostor, Breach::Misattributed, Breach::Reflected, Breach::Altered, Breach::WrongAnswer];
-    const BOUNDS: &'static [&'static str] = &["calls"];
+    const NAME: WorldName = WorldName::Envelope;
+    const BOUNDS: &'static [&'static str] = &["bounds.calls"];
 
     fn new(settings: &Settings) -> Self {
         Self { settings: *settings, frames: [Era::Handshake, Era::Stateless].map(|era| frames(settings, era)) }
+    }
+
+    fn assumes(settings: &Settings, breach: Breach) -> Vec<Breach> {
+        let mut assumed = vec![Breach::Impostor];
+        // A window is perfect here. That matters only where an id is used again, and a result does not name its request.
+        let ids_recur = eras(settings).contains(&Era::Stateless) && !settings.protects(MessageField::Request);
+        let is_about_one_message =
+            matches!(breach, Breach::Impostor | Breach::Misattributed | Breach::Reflected | Breach::Altered);
+        if ids_recur && !is_about_one_message {
+            assumed.extend(settings.keeps_window(End::Client).then_some(Breach::HostRepeated));
+            assumed.extend(settings.keeps_window(End::Server).then_some(Breach::ServerRepeated));
+        }
+        assumed
     }
 
     fn witnesses(&self) -> Vec<Witness> {

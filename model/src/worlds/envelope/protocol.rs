@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::attacker::Sealed;
 use crate::design::{End, KeySource, MessageField, Origin, Settings};
 use crate::trace::{Era, Party, Refusal, refuse_if};
-use crate::worlds::{inspects_sampling, sampling_in};
+use crate::worlds::{ends, inspects_sampling, sampling_in};
 
 /// The content that only the attacker would write. The host's calls are numbered from 1.
 pub const HOSTILE: u8 = 0;
@@ -82,7 +82,7 @@ impl Frame {
 
     /// Its sender and receiver, going by where it travels.
     pub fn ends(self) -> (Party, Party) {
-        if self.to == End::Client { (self.link, Party::Host) } else { (Party::Host, self.link) }
+        ends(self.link, self.to)
     }
 
     fn verify(self, settings: &Settings) -> Result<(), Refusal> {

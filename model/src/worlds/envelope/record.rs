@@ -2,13 +2,15 @@
 
 use super::protocol::{Body, Effect, Frame};
 use crate::design::End;
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Observer, Party};
+use crate::sorted::SortedSet;
+use crate::trace::Party;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {
-    /// What the host and server A sent each other, sorted, with the end that it was meant for.
-    sent: Vec<(End, Body)>,
+    /// What the host and server A sent each other, with the end that it was meant for.
+    sent: SortedSet<(End, Body)>,
     answered: u8,
 }
 
@@ -22,10 +24,7 @@ fn meaning(body: Body) -> Body {
 
 impl Record {
     pub fn sent(&mut self, frame: Frame) {
-        let entry = (frame.to, meaning(frame.body));
-        if let Err(position) = self.sent.binary_search(&entry) {
-            self.sent.insert(position, entry);
-        }
+        self.sent.insert((frame.to, meaning(frame.body)));
     }
 
     pub fn accepted(&mut self, frame: Frame, effect: Effect, observer: &mut Observer) {

@@ -8,11 +8,12 @@ mod record;
 
 use serde::{Deserialize, Serialize};
 
-use super::World;
+use super::{World, WorldName};
 use crate::choice::Choice;
 use crate::design::{IsolationLevel, Settings, Text};
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Handling, Observer, Party};
+use crate::trace::{Handling, Party};
 use protocol::Host;
 use record::Record;
 
@@ -52,11 +53,15 @@ impl World for Flow {
     type State = State;
     type Action = Action;
 
-    const BREACHES: &'static [Breach] = &[Breach::UnapprovedFlow];
-    const BOUNDS: &'static [&'static str] = &["servers"];
+    const NAME: WorldName = WorldName::Flow;
+    const BOUNDS: &'static [&'static str] = &["bounds.servers"];
 
     fn new(settings: &Settings) -> Self {
         Self { settings: *settings }
+    }
+
+    fn assumes(_: &Settings, _: Breach) -> Vec<Breach> {
+        vec![Breach::Impostor]
     }
 
     fn witnesses(&self) -> Vec<Witness> {

@@ -2,8 +2,9 @@
 
 use super::protocol::{Call, Consents};
 use crate::choice::Set;
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Observer, Party};
+use crate::trace::Party;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {

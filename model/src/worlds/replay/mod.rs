@@ -1,19 +1,21 @@
 //! Replay: the host and each honest server send each other messages, while time passes and parties restart.
 //!
-//! It assumes that a message cannot be moved to another link or direction, nor its content changed.
-//! The envelope world checks that. The files in `model/promela` describe the same world for SPIN.
+//! It assumes that each link joins its two true ends, and that a message cannot be moved to another link or direction,
+//! nor its content changed. The admission and envelope worlds check that. The files in `model/promela`
+//! describe the same world for SPIN.
 
 mod protocol;
 mod record;
 
 use serde::{Deserialize, Serialize};
 
-use super::World;
+use super::{World, WorldName, ends};
 use crate::attacker::{carrier, derive};
 use crate::choice::Set;
 use crate::design::{End, KeySource, MessageField, OnRestart, ReplayPolicy, Settings};
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Handling, Observer, Party};
+use crate::trace::{Handling, Party};
 use protocol::{Window, has_timestamps, key_of};
 use record::Record;
 
@@ -86,11 +88,16 @@ impl World for Replay {
     type State = State;
     type Action = Action;
 
-    const BREACHES: &'static [Breach] = &[Breach::HostRepeated, Breach::ServerRepeated];
-    const BOUNDS: &'static [&'static str] = &["servers", "messages", "restarts", "ticks", "skew"];
+    const NAME: WorldName = WorldName::Replay;
+    const BOUNDS: &'static [&'static str] =
+        &["bounds.servers", "bounds.messages", "bounds.restarts", "bounds.ticks", "bounds.skew", "replay.window"];
 
     fn new(settings: &Settings) -> Self {
         Self { settings: *settings }
+    }
+
+    fn assumes(_: &Settings, _: Breach) -> Vec<Breach> {
+        vec![Breach::Impostor, Breach::Reflected, Breach::Altered]
     }
 
     fn witnesses(&self) -> Vec<Witness> {
@@ -221,11 +228,6 @@ impl World for Replay {
 
 fn position(server: Party) -> usize {
     usize::from(server != Party::A)
-}
-
-/// The sender and the receiver.
-fn ends(server: Party, to: End) -> (Party, Party) {
-    if to == End::Client { (server, Party::Host) } else { (Party::Host, server) }
 }
 
 impl Replay {

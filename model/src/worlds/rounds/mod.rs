@@ -1,18 +1,20 @@
 //! Rounds: under 2026-07-28 the host makes a plain call and a confirmed one to server A, of which
 //! the attacker is a client too. With the handshake era alone, nothing happens here.
 //!
-//! It assumes that each of the host's messages arrives at most once. The replay world checks that.
+//! It assumes that the host's channel ends at A (the admission world), and that each of its messages arrives at most
+//! once (the replay world).
 
 mod protocol;
 mod record;
 
 use serde::{Deserialize, Serialize};
 
-use super::{World, eras};
+use super::{World, WorldName, eras};
 use crate::attacker::{Network, carrier, derive};
 use crate::design::Settings;
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Era, Handling, Observer, Party};
+use crate::trace::{Era, Handling, Party};
 use protocol::{Server, retries};
 use record::Record;
 
@@ -52,11 +54,15 @@ impl World for Rounds {
     type State = State;
     type Action = Action;
 
-    const BREACHES: &'static [Breach] = &[Breach::RanTwice, Breach::StateReused, Breach::StateMoved];
+    const NAME: WorldName = WorldName::Rounds;
     const BOUNDS: &'static [&'static str] = &[];
 
     fn new(settings: &Settings) -> Self {
         Self { settings: *settings }
+    }
+
+    fn assumes(settings: &Settings, _: Breach) -> Vec<Breach> {
+        if Self::new(settings).is_spoken() { vec![Breach::Impostor, Breach::ServerRepeated] } else { Vec::new() }
     }
 
     fn witnesses(&self) -> Vec<Witness> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::attacker::Sealed;
 use crate::choice::choices;
 use crate::design::{Binding, MessageField, Settings};
+use crate::sorted::SortedSet;
 use crate::trace::{Party, Refusal, refuse_if};
 
 choices! {
@@ -63,8 +64,7 @@ impl Sealed for Round {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Server {
-    /// Sorted.
-    spent: Vec<Token>,
+    spent: SortedSet<Token>,
 }
 
 impl Server {
@@ -83,10 +83,7 @@ impl Server {
             Some(token) => {
                 refuse_if(rules.binds.has(Binding::Client) && token.client != client, Refusal::BadRequestState)?;
                 refuse_if(rules.binds.has(Binding::Request) && token.operation != operation, Refusal::BadRequestState)?;
-                if rules.single_use {
-                    let position = self.spent.binary_search(&token).err().ok_or(Refusal::BadRequestState)?;
-                    self.spent.insert(position, token);
-                }
+                refuse_if(rules.single_use && !self.spent.insert(token), Refusal::BadRequestState)?;
             }
         }
         Ok(Round::Done(operation))

@@ -1,15 +1,17 @@
 //! What really ran, for whom, and on the strength of which confirmation.
 
 use super::protocol::{Operation, Token};
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Observer, Party};
+use crate::sorted::SortedSet;
+use crate::trace::Party;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {
     /// The user's one `post` has run.
     posted: bool,
-    /// The states that have completed a call, sorted.
-    redeemed: Vec<Token>,
+    /// The states that have completed a call.
+    redeemed: SortedSet<Token>,
 }
 
 impl Record {
@@ -25,9 +27,6 @@ impl Record {
         let as_issued = token == Token { client: author, operation };
         observer.breach_if(!as_issued, Breach::StateMoved);
         observer.witness_if(as_issued && author == Party::Host, Witness::Resumed);
-        match self.redeemed.binary_search(&token) {
-            Ok(_) => observer.breach_if(true, Breach::StateReused),
-            Err(position) => self.redeemed.insert(position, token),
-        }
+        observer.breach_if(!self.redeemed.insert(token), Breach::StateReused);
     }
 }

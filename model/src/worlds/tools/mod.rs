@@ -8,11 +8,12 @@ mod record;
 
 use serde::{Deserialize, Serialize};
 
-use super::World;
+use super::{World, WorldName};
 use crate::attacker::{Network, carrier};
 use crate::design::Settings;
+use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Handling, Observer, Party};
+use crate::trace::{Handling, Party};
 use protocol::Host;
 use record::Record;
 
@@ -54,11 +55,16 @@ impl World for Tools {
     type State = State;
     type Action = Action;
 
-    const BREACHES: &'static [Breach] = &[Breach::RugPull, Breach::Shadowed, Breach::StaleList];
-    const BOUNDS: &'static [&'static str] = &["messages"];
+    const NAME: WorldName = WorldName::Tools;
+    const BOUNDS: &'static [&'static str] = &["bounds.messages"];
 
     fn new(settings: &Settings) -> Self {
         Self { settings: *settings }
+    }
+
+    // The host's own message, reflected, could fill the gap that a dropped notification leaves.
+    fn assumes(_: &Settings, _: Breach) -> Vec<Breach> {
+        vec![Breach::Impostor, Breach::Reflected, Breach::HostRepeated]
     }
 
     fn witnesses(&self) -> Vec<Witness> {

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use mcpassay_model::internal::explore;
 use mcpassay_model::internal::worlds::WorldName;
-use mcpassay_model::{Budget, Conclusion, Property, check};
+use mcpassay_model::{Conclusion, Property, Set, check};
 
-use super::options::{SearchOptions, choice};
+use super::options::{SearchOptions, choice, with_progress};
 use crate::output;
 
 #[derive(Args)]
@@ -31,9 +31,9 @@ pub struct Explore {
 impl Explore {
     pub fn run(self) -> Result<ExitCode> {
         let design = self.search.design(&self.design)?;
-        let (properties, judgements) = self.search.run_with(&mut Budget::default(), |properties, budget| {
-            (properties, if self.world.is_some() { Vec::new() } else { check(&design, properties, budget).judgements })
-        });
+        let properties = self.search.properties();
+        let asked = if self.world.is_some() { Set::EMPTY } else { properties };
+        let judgements = with_progress(&self.search.budget(), |budget| check(&design, asked, budget).judgements);
         let broken = judgements.iter().find_map(|(property, judgement)| Some((*property, judgement.counterexample()?)));
         let (world, breaches, page, about) = if let Some((property, counterexample)) = broken {
             let about = format!("{property}: {}", counterexample.breach.sentence());

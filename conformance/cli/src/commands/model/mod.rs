@@ -10,13 +10,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
-use mcpassay_model::{BUILT_IN, Checked, Design, Property, Set, ablate_shard, check, diff, report};
+use mcpassay_model::{BUILT_IN, Checked, Design, Property, Set, ablate, check, diff, report};
 use mcpassay_reports::{Report, mermaid};
 use serde_json::json;
 
 use crate::files;
 use crate::output::{self, Output, Sharding};
-use options::SearchOptions;
+use options::{SearchOptions, with_progress};
 
 #[derive(Subcommand)]
 pub enum Model {
@@ -46,7 +46,7 @@ pub enum Model {
         /// mcp, attestmcp, attestmcp-hardened or a TOML file
         design: String,
     },
-    /// Show what a change fixes and what it breaks. Exits 1 if a property that held now fails
+    /// Show what a change fixes and what it breaks. Exits 1 if it makes a new kind of attack possible
     #[command(after_help = "Examples:
   mcpassay model diff attestmcp mine.toml")]
     Diff {
@@ -105,8 +105,27 @@ impl Outputs {
         report
     }
 
+    /// Refuses, before a long search, a file of ours that would replace another or one of `designs`.
+    fn check_paths(&self, designs: &[&String], traces: Option<&Path>) -> Result<()> {
+        let own = [("--mermaid", self.mermaid.as_deref()), ("--traces", traces)];
+        let own: Vec<_> = own.into_iter().filter_map(|(flag, path)| Some((flag, path?))).collect();
+        self.output.check_beside(&own)?;
+        for design in designs.iter().map(Path::new).filter(|design| design.is_file()) {
+            if let Some((flag, _)) = own.iter().find(|(_, path)| files::are_one(path, design)) {
+                bail!("{flag} would replace the design {}", design.display());
+            }
+        }
+        Ok(())
+    }
+
     fn draw(&self, report: &Report) -> Result<()> {
         self.mermaid.as_ref().map_or(Ok(()), |path| files::write(path, mermaid::render(report).as_bytes()))
+    }
+
+    /// Writes every file that it can, for a command that has shown its results in a form of its own.
+    fn store(&self, report: &Report) -> Result<ExitCode> {
+        let code = self.output.store(report);
+        self.draw(report).and(code)
     }
 }
 
@@ -114,50 +133,51 @@ impl Model {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Self::Check { designs, search, outputs, traces, export } => {
-                let names = if designs.is_empty() { BUILT_IN.map(String::from).to_vec() } else { designs };
+                let names =
+                    if designs.is_empty() { BUILT_IN.iter().map(|&name| name.into()).collect() } else { designs };
                 let distinct = names.iter().enumerate().filter(|(index, name)| !names[..*index].contains(name));
-                let designs = distinct.map(|(_, name)| search.design(name)).collect::<Result<Vec<_>>>()?;
-                let checks: Vec<_> = search.run(|properties, budget| {
-                    designs
-                        .iter()
-                        .enumerate()
-                        .map(|(at, design)| check(design, outputs.dealt(properties, at), budget))
-                        .collect()
+                let names: Vec<_> = distinct.map(|(_, name)| name).collect();
+                outputs.check_paths(&names, traces.as_deref())?;
+                let designs = names.iter().map(|name| search.design(name)).collect::<Result<Vec<_>>>()?;
+                let budget = search.interruptible_budget()?;
+                let checks: Vec<_> = with_progress(&budget, |budget| {
+                    let checked = |(at, design)| check(design, outputs.dealt(search.properties(), at), budget);
+                    designs.iter().enumerate().map(checked).collect()
                 });
                 let report = outputs.noted(search.noted(report(&checks)), &designs);
-                let code = outputs.output.finish(&report)?;
+                let code = outputs.output.finish(&report);
                 if checks.len() > 1 && report.shard.is_none() {
                     output::print(&format!("\n{}", tables::matrix(&checks)));
                 }
-                outputs.draw(&report)?;
-                if let Some(path) = traces {
-                    files::write(&path, typed_traces(&checks).as_bytes())?;
-                }
-                if let Some(folder) = export {
-                    export::write(&folder, &checks, &search)?;
-                }
-                Ok(code)
+                // Each is tried, so that one bad path does not cost a long search the other files.
+                let drawn = outputs.draw(&report);
+                let typed = traces.map_or(Ok(()), |path| files::write(&path, typed_traces(&checks).as_bytes()));
+                let exported = export.map_or(Ok(()), |folder| export::write(&folder, &checks, &budget));
+                drawn.and(typed).and(exported).and(code)
             }
             Self::Show { design } => {
                 output::print(&load(&design)?.to_toml());
                 Ok(ExitCode::SUCCESS)
             }
             Self::Diff { old, new, search, outputs } => {
+                outputs.check_paths(&[&old, &new], None)?;
                 let (old, new) = (search.design(&old)?, search.design(&new)?);
-                let diff = search.run(|properties, budget| diff(&old, &new, outputs.dealt(properties, 0), budget));
+                let properties = outputs.dealt(search.properties(), 0);
+                let diff =
+                    with_progress(&search.interruptible_budget()?, |budget| diff(&old, &new, properties, budget));
                 let report = outputs.noted(search.noted(diff.report()), [&old, &new]);
                 output::print(&tables::diff(&diff, &report));
-                outputs.draw(&report)?;
-                outputs.output.store(&report)
+                outputs.store(&report)
             }
             Self::Ablate { design, search, outputs } => {
+                outputs.check_paths(&[&design], None)?;
                 let design = search.design(&design)?;
-                let ablated =
-                    search.run(|properties, budget| ablate_shard(&design, properties, outputs.sharding.shard, budget));
+                let ablated = with_progress(&search.interruptible_budget()?, |budget| {
+                    ablate(&design, search.properties(), outputs.sharding.shard, budget)
+                });
                 let report = outputs.noted(search.noted(ablated.report()), [&design]);
                 output::print(&tables::ablation(&ablated, &report, outputs.output.verbose));
-                outputs.draw(&report)?;
-                outputs.output.store(&report)
+                outputs.store(&report)
             }
             Self::Explore(command) => command.run(),
         }

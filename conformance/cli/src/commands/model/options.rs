@@ -1,8 +1,8 @@
-//! The flags of every command that searches, and the progress line and Ctrl-C that go with a search.
+//! The flags of every command that searches, and the budget and progress line that go with a search.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
@@ -12,6 +12,9 @@ use indicatif::ProgressBar;
 use mcpassay_model::{Budget, Choice, Design, Property, Set};
 use mcpassay_reports::Report;
 use mcpassay_reports::text::{grouped, printable};
+
+use crate::arguments::duration;
+use crate::running::signalled;
 
 #[derive(Args)]
 #[command(next_help_heading = "Search")]
@@ -52,40 +55,53 @@ impl SearchOptions {
         })
     }
 
-    /// Runs `search`, showing its progress on a terminal. Ctrl-C makes it give up.
-    pub fn run<T>(&self, search: impl FnOnce(Set<Property>, &Budget) -> T) -> T {
-        let mut budget = Budget::default();
-        interrupt_on_ctrl_c(Arc::clone(&budget.interrupt));
-        self.run_with(&mut budget, search)
+    /// The properties to judge.
+    pub fn properties(&self) -> Set<Property> {
+        if self.properties.is_empty() { Set::all() } else { self.properties.iter().copied().collect() }
     }
 
-    /// As [`Self::run`], but Ctrl-C keeps its usual meaning.
-    pub fn run_with<T>(&self, budget: &mut Budget, search: impl FnOnce(Set<Property>, &Budget) -> T) -> T {
-        let bar = ProgressBar::new_spinner();
-        let shown = bar.clone();
+    /// What all the searches of the command may spend, from now on.
+    pub fn budget(&self) -> Budget {
+        let mut budget = Budget::default();
         budget.threads = self.threads.and_then(|threads| NonZeroUsize::new(threads.into())).unwrap_or(budget.threads);
         budget.deadline = self.time.and_then(|time| Instant::now().checked_add(time));
         budget.memory = Some(self.memory);
         budget.reductions = !self.no_reductions;
-        budget.progress = Some(Arc::new(move |about, states| {
-            shown.set_message(format!("{}, {} states", printable(about), grouped(states)));
-        }));
-        let result = search(
-            if self.properties.is_empty() { Set::all() } else { self.properties.iter().copied().collect() },
-            budget,
-        );
-        bar.finish_and_clear();
-        result
+        budget
+    }
+
+    /// As [`Self::budget`], and a signal to stop spends it, so that the report is still written.
+    pub fn interruptible_budget(&self) -> Result<Budget> {
+        let (budget, runtime) = (self.budget(), tokio::runtime::Builder::new_current_thread().enable_io().build()?);
+        let (stop, interrupt) = (runtime.block_on(async { signalled() })?, Arc::clone(&budget.interrupt));
+        std::thread::spawn(move || {
+            runtime.block_on(stop);
+            interrupt.store(true, Ordering::Relaxed);
+        });
+        Ok(budget)
     }
 
     /// `report`, with the flags that make it less than it seems.
     pub fn noted(&self, mut report: Report) -> Report {
         report.filters.extend(self.properties.iter().map(|property| format!("--property {property}")));
+        report.filters.extend(self.settings.iter().map(|setting| format!("--set {setting}")));
         for subject in report.subjects.iter_mut().filter(|_| !self.settings.is_empty()) {
             subject.facts.insert("changed".into(), self.settings.join(" "));
         }
         report
     }
+}
+
+/// Runs `search` within `budget`, showing its progress on a terminal.
+pub fn with_progress<T>(budget: &Budget, search: impl FnOnce(&Budget) -> T) -> T {
+    let (mut budget, bar) = (budget.clone(), ProgressBar::new_spinner());
+    let shown = bar.clone();
+    budget.progress = Some(Arc::new(move |about, states| {
+        shown.set_message(format!("{}, {} states", printable(about), grouped(states)));
+    }));
+    let result = search(&budget);
+    bar.finish_and_clear();
+    result
 }
 
 /// A shell eats quotes, so bare words are read as strings, in a list too.
@@ -104,33 +120,15 @@ fn as_word(word: &str) -> String {
     if is_toml { word.into() } else { format!("{word:?}") }
 }
 
-fn interrupt_on_ctrl_c(interrupt: Arc<AtomicBool>) {
-    std::thread::spawn(move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
-        if runtime.and_then(|runtime| runtime.block_on(tokio::signal::ctrl_c())).is_ok() {
-            interrupt.store(true, Ordering::Relaxed);
-        }
-    });
-}
-
-/// A number followed by one of `units`, times that unit.
-fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let (_, scale) = units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?;
-    number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0).map(|number| number * scale)
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let seconds = quantity(text, &[("", 1.0), ("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)]);
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("write a time such as 90s, 10m or 2h")
-}
-
 fn bytes(text: &str) -> Result<u64, &'static str> {
-    let bytes = quantity(
-        text.trim_end_matches(['i', 'B', 'b']),
-        &[("K", 2f64.powi(10)), ("M", 2f64.powi(20)), ("G", 2f64.powi(30))],
-    );
-    bytes.map(|bytes| bytes as u64).ok_or("write a size such as 500M or 8G")
+    let text = text.trim_end_matches(['i', 'B', 'b']);
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let bits = [("K", 10), ("M", 20), ("G", 30)].into_iter().find(|(name, _)| name.eq_ignore_ascii_case(unit));
+    let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
+    number
+        .zip(bits)
+        .map(|(number, (_, bits))| (number * 2f64.powi(bits)) as u64)
+        .ok_or("write a size such as 500M or 8G")
 }
 
 #[cfg(test)]
@@ -146,9 +144,8 @@ mod tests {
     }
 
     #[test]
-    fn quantities() {
-        assert_eq!(duration("1.5m"), Ok(Duration::from_secs(90)));
+    fn sizes() {
         assert_eq!(bytes("2GiB"), Ok(2 << 30));
-        assert!(duration("-1s").is_err() && duration("soon").is_err() && bytes("12").is_err());
+        assert!(bytes("-1G").is_err() && bytes("12").is_err());
     }
 }

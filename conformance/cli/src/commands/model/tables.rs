@@ -38,6 +38,16 @@ pub fn diff(diff: &Diff, report: &Report) -> String {
         for (word, breaches) in [("no longer:", &change.closed), ("now also: ", &change.opened)] {
             breaches.iter().for_each(|breach| text += &format!("  {word} {}\n", breach.sentence()));
         }
+        if !change.opened.is_empty() {
+            text += &trace(&outcome.trace);
+        }
+        if !change.closed_unless.is_empty() {
+            let _ = writeln!(
+                text,
+                "  What is no longer found assumes none of these, which can happen: {}",
+                change.closed_unless
+            );
+        }
     }
     let row = |change: &Change| {
         let verdicts = format!("{} → {}", change.old.verdict(), change.new.verdict());
@@ -48,10 +58,11 @@ pub fn diff(diff: &Diff, report: &Report) -> String {
 
 fn label(change: &Change) -> &'static str {
     match (change.old.verdict(), change.new.verdict()) {
+        _ if !change.opened.is_empty() => "worse",
         _ if change.verdict() == Verdict::Fail => "broken",
         (Verdict::Fail, Verdict::Pass) => "fixed",
         (Verdict::Pass, Verdict::Pass) => "still holds",
-        (Verdict::Fail, Verdict::Fail) => "still fails",
+        _ if change.verdict() == Verdict::Warn => "still fails",
         _ => "not settled",
     }
 }

@@ -7,10 +7,10 @@ mod rounds;
 mod tools;
 mod window;
 
-use mcpassay_model::internal::Era;
 use mcpassay_model::internal::design::{self, Eras, Settings};
 use mcpassay_model::internal::worlds::WorldName;
-use mcpassay_model::{Breach, Budget, Conclusion, Counterexample, Design, Set, judge};
+use mcpassay_model::internal::{Era, judge_alone};
+use mcpassay_model::{Breach, Budget, Conclusion, Counterexample, Design, Set};
 
 use super::scenario::{Deliver, Expect, Mode, Scenario, Step};
 use super::script::Script;
@@ -19,7 +19,7 @@ impl Scenario {
     /// The scenario of the shortest counterexample for each of `breaches` that can happen, and those for which the
     /// search was cut short.
     pub fn search(design: &Design, breaches: Set<Breach>, budget: &Budget) -> (Vec<Self>, Set<Breach>) {
-        let judgements = judge(design, &breaches.iter().map(Set::of).collect::<Vec<_>>(), budget);
+        let judgements = judge_alone(design, &breaches.iter().map(Set::of).collect::<Vec<_>>(), budget);
         let found = judgements.iter().filter_map(|judgement| Some(Self::of(design, judgement.counterexample()?)));
         let unsettled = breaches.iter().zip(&judgements).filter_map(|(breach, judgement)| {
             matches!(judgement.conclusion, Conclusion::CutShort(_) | Conclusion::Untraced(..)).then_some(breach)
