@@ -30,14 +30,13 @@ class Cost:
 @contextmanager
 def serving(target: Target, scratch: Path) -> Iterator[str]:
     """Starts the server afresh, so that neither tool inherits the other's sessions or warm-up, and gives its URL."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command = [word.replace("{port}", str(port)) for word in target.start_command(scratch)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, env=ENVIRONMENT, stdout=quiet, stderr=quiet) as server:
         try:
             deadline = time.monotonic() + START_SECONDS
-            while not _listening(port):
+            while not listening(port):
                 if server.poll() is not None or time.monotonic() > deadline:
                     raise CannotRun(f"{target.name} did not start")
                 time.sleep(0.05)
@@ -46,7 +45,12 @@ def serving(target: Target, scratch: Path) -> Iterator[str]:
             server.kill()
 
 
-def _listening(port: int) -> bool:
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
+
+
+def listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 

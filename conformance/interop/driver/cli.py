@@ -12,6 +12,7 @@ from .benchmark import benchmark
 from .certify import certify
 from .client_bugs import client_bugs
 from .clients import clients
+from .docs import docs
 from .ecosystem import ecosystem
 from .formats import formats
 from .fuzz_attest import fuzz_attest
@@ -55,6 +56,8 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("replay", help="play the model's counterexamples on the built-in peers and the SDKs")
     command.add_argument("--publish", action="store_true", help="write counterexamples-on-the-wire.md")
     commands.add_parser("formats", help="check the report formats and the CI recipes with other programs")
+    command = commands.add_parser("docs", help="run the manual's commands, and follow its links")
+    command.add_argument("names", nargs="*", metavar="PAGE", help="a file's name, such as ci.md")
     commands.add_parser("installs", help="install mcpassay from its packages and from git, and use each copy")
     command = commands.add_parser("ecosystem", help="regenerate reports/published")
     command.add_argument("--saved", action="store_true", help="run nothing, and render the reports of the last runs")
@@ -153,6 +156,8 @@ def _run(arguments: argparse.Namespace) -> bool:
             return replay(arguments.publish)
         case "formats":
             return formats()
+        case "docs":
+            return docs(arguments.names)
         case "installs":
             return installs()
         case "ecosystem":
