@@ -2,16 +2,15 @@
 
 import json
 import os
-import resource
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from . import install, markdown
-from .places import PUBLISHED, CannotRun
-from .targets import ENVIRONMENT, mcpassay, select
+from .places import PUBLISHED
+from .program import ENVIRONMENT, children_cpu_seconds, execute
+from .targets import select
 
 SERVERS = ["filesystem", "git", "sqlite"]
 DEFENCES = ["isolation", "grants", "pins", "hardening", "proxies"]
@@ -34,11 +33,6 @@ class Run:
         return [result for result in self.report["results"] if result["verdict"] == "fail"]
 
 
-def _cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def _run(options: str) -> Run:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -46,16 +40,14 @@ def _run(options: str) -> Run:
             program = next(Path(word) for word in target.start_command(folder) if "/mcp-server-" in word)
             (folder / program.name).symlink_to(program)
         report, tables = folder / "report.json", folder / "tables.md"
-        command = [mcpassay(), "amplify", *options.split(), "--json", str(report), "--tables", str(tables)]
+        command = ["amplify", *options.split(), "--json", str(report), "--tables", str(tables)]
         environment = ENVIRONMENT | {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
-        before = _cpu_seconds()
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-        if done.returncode not in (0, 1):
-            raise CannotRun(f"status {done.returncode} from amplify {options}:\n{done.stdout[-3000:]}{done.stderr}")
+        before = children_cpu_seconds()
+        done = execute(command, environment=environment)
         print(f"amplify {options}: {done.stdout.splitlines()[-1]}", flush=True)
         # What was played, and on what, comes before the first table.
         figures = "## " + tables.read_text().partition("## ")[2]
-        return Run(done.returncode, json.loads(report.read_text()), figures, _cpu_seconds() - before)
+        return Run(done.returncode, json.loads(report.read_text()), figures, children_cpu_seconds() - before)
 
 
 def _page(whole: Run, weakened: dict[str, Run]) -> str:

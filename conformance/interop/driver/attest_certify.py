@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from . import install
 from .attest_bugs import BUGS, MORE_BUGS, Bug
 from .attest_python import PYTHON, SOURCE
 from .places import CannotRun
-from .targets import ENVIRONMENT, mcpassay
+from .program import execute, mcpassay
 
 # In the order of a report: least privilege, origin authenticity, replay resistance, downgrade pinning.
 PROPERTIES = {
@@ -42,10 +41,8 @@ def _certify(source: Path, role: str, profile: str, *options: str) -> Any:
         program = [str(PYTHON), str(source / "http_server.py"), *files, "--port", "{port}"]
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
-        command = [mcpassay(), "certify", role, "--attest", profile, "--timeout", "60", "--json", str(report), *options]
-        done = subprocess.run([*command, "--", *program], env=ENVIRONMENT, capture_output=True, text=True, check=False)
-        if done.returncode not in (0, 1, 3):
-            raise CannotRun(f"mcpassay ended with status {done.returncode}:\n{done.stdout}{done.stderr}")
+        command = ["certify", role, "--attest", profile, "--timeout", "60", "--json", str(report), *options]
+        execute([*command, "--", *program], (0, 1, 3))
         return json.loads(report.read_text())
 
 

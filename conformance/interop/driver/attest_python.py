@@ -3,8 +3,8 @@
 import subprocess
 
 from . import install
-from .places import CACHE, INTEROP
-from .targets import ENVIRONMENT, mcpassay, read_results
+from .places import CACHE, INTEROP, REPORTS
+from .program import ENVIRONMENT, mcpassay, read_results
 
 SOURCE = INTEROP / "attest-python"
 PYTHON = CACHE / "attest-python" / "bin" / "python"
@@ -12,7 +12,7 @@ PYTHON = CACHE / "attest-python" / "bin" / "python"
 
 def attest_python() -> bool:
     install.packages()
-    report = CACHE / "reports" / "attest-python.json"
+    report = REPORTS / "attest-python.json"
     report.parent.mkdir(parents=True, exist_ok=True)
     vectors = [mcpassay(), "vectors", "run", "--json", str(report), "--", str(PYTHON), "vector_adapter.py"]
     if subprocess.run(vectors, cwd=SOURCE, check=False).returncode:

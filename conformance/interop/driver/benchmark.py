@@ -13,7 +13,8 @@ from statistics import median
 
 from . import install, markdown
 from .places import SERVERS, CannotRun
-from .targets import ENDPOINTS, ENVIRONMENT, Target, mcpassay, read_results
+from .program import ENVIRONMENT, mcpassay, read_results
+from .targets import ENDPOINTS, Target
 
 START_SECONDS = 60
 

@@ -45,27 +45,54 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _install(_: argparse.Namespace) -> bool:
+    install.everything()
+    return True
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description="Installs real MCP servers and runs mcpassay on them.")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("install", help="install the pinned servers and linters")
-    commands.add_parser("lint", help="lint the repository's Python and JavaScript, and the server on rmcp")
-    commands.add_parser("attest-python", help="test the Python implementation of AttestMCP")
+    chosen = argparse.ArgumentParser(add_help=False)
+    chosen.add_argument("names", nargs="*", metavar="TARGET", help="a server's name, or a glob such as '*/stdio'")
+    published = argparse.ArgumentParser(add_help=False)
+    published.add_argument("--publish", action="store_true", help="write its page in reports/published")
+
+    command = commands.add_parser("install", help="install the pinned servers and linters")
+    command.set_defaults(work=_install)
+
+    command = commands.add_parser("lint", help="lint the repository's Python and JavaScript, and the server on rmcp")
+    command.set_defaults(work=lambda _: lint())
+
+    command = commands.add_parser("attest-python", help="test the Python implementation of AttestMCP")
+    command.set_defaults(work=lambda _: attest_python())
+
     command = commands.add_parser("attest-certify", help="certify that implementation, and copies with planted bugs")
     command.add_argument("--all", action="store_true", help="also over HTTP, and with every planted bug")
+    command.set_defaults(work=lambda it: attest_certify(it.all))
+
     command = commands.add_parser("replay", help="play the model's counterexamples on the built-in peers and the SDKs")
     command.add_argument("--publish", action="store_true", help="write counterexamples-on-the-wire.md")
-    commands.add_parser("formats", help="check the report formats and the CI recipes with other programs")
+    command.set_defaults(work=lambda it: replay(it.publish))
+
+    command = commands.add_parser("formats", help="check the report formats and the CI recipes with other programs")
+    command.set_defaults(work=lambda _: formats())
+
     command = commands.add_parser("docs", help="run the manual's commands, and follow its links")
     command.add_argument("names", nargs="*", metavar="PAGE", help="a file's name, such as ci.md")
-    commands.add_parser("installs", help="install mcpassay from its packages and from git, and use each copy")
+    command.set_defaults(work=lambda it: docs(it.names))
+
+    command = commands.add_parser("installs", help="install mcpassay from its packages and from git, and use each copy")
+    command.set_defaults(work=lambda _: installs())
+
     command = commands.add_parser("ecosystem", help="regenerate reports/published")
     command.add_argument("--saved", action="store_true", help="run nothing, and render the reports of the last runs")
+    command.set_defaults(work=lambda it: ecosystem(it.saved))
+
     command = commands.add_parser("sdk-failures", help="play the replay file of each confirmed failure")
     command.add_argument("--publish", action="store_true", help="write reports/published/sdk-failures.md")
     command.add_argument("--find", action="store_true", help="fuzz for the servers' failures that have no file")
-    chosen = argparse.ArgumentParser(add_help=False)
-    chosen.add_argument("names", nargs="*", metavar="TARGET", help="a server's name, or a glob such as '*/stdio'")
+    command.set_defaults(work=lambda it: replays(it.publish, it.find))
 
     command = commands.add_parser(
         "certify", parents=[chosen], help="compare the servers' fails with the confirmed ones"
@@ -74,19 +101,23 @@ def _parser() -> argparse.ArgumentParser:
     extent.add_argument("--quick", action="store_true", help="only the newest revisions")
     extent.add_argument("--publish", action="store_true", help="write reports/published/servers.md")
     command.add_argument("--saved", action="store_true", help="judge the last run's reports against the list again")
+    command.set_defaults(work=lambda it: certify(select(it.names), it.quick, it.publish, it.saved))
 
     command = commands.add_parser("proxies", help="use real servers through attest serve and attest connect")
     command.add_argument("--certify", action="store_true", help="instead, certify them with and without the proxies")
     command.add_argument("--quick", action="store_true", help="certify only the newest revisions")
+    command.set_defaults(work=lambda it: proxies(it.certify, it.quick))
 
     command = commands.add_parser("known-bugs", help="certify the affected and fixed releases of known bugs")
     command.add_argument("names", nargs="*", metavar="BUG")
     command.add_argument("--publish", action="store_true", help="write reports/published/known-bugs.md")
+    command.set_defaults(work=lambda it: known_bugs(it.names, it.publish))
 
     command = commands.add_parser("clients", parents=[chosen], help="compare the clients' fails with the confirmed")
     extent = command.add_mutually_exclusive_group()
     extent.add_argument("--quick", action="store_true", help="only the first run of each client")
     extent.add_argument("--publish", action="store_true", help="write reports/published/clients.md")
+    command.set_defaults(work=lambda it: clients(it.names, it.quick, it.publish))
 
     command = commands.add_parser("hosts", help="certify agents on real frameworks, bare and behind attest connect")
     command.add_argument("names", nargs="*", metavar="HOST", help="an agent's name, or a glob such as '*/bare'")
@@ -94,120 +125,83 @@ def _parser() -> argparse.ArgumentParser:
     extent.add_argument("--quick", action="store_true", help="only one attack on each framework")
     extent.add_argument("--publish", action="store_true", help="write reports/published/hosts.md")
     command.add_argument("--saved", action="store_true", help="judge the last full run's reports again")
+    command.set_defaults(work=lambda it: hosts(it.names, it.quick, it.publish, it.saved))
 
     command = commands.add_parser("client-bugs", help="as known-bugs, for client SDKs")
     command.add_argument("names", nargs="*", metavar="BUG")
     command.add_argument("--publish", action="store_true", help="write reports/published/known-client-bugs.md")
+    command.set_defaults(work=lambda it: client_bugs(it.names, it.publish))
 
-    published = argparse.ArgumentParser(add_help=False)
-    published.add_argument("--publish", action="store_true", help="write its page in reports/published")
     command = commands.add_parser("fuzz-faults", parents=[published], help="time the fuzzer on each reference fault")
     command.add_argument("names", nargs="*", metavar="FAULT")
     command.add_argument("--at-once", type=_positive, default=os.cpu_count() or 1)
+    command.set_defaults(work=lambda it: fuzz_faults(it.names, it.at_once, it.publish))
+
     command = commands.add_parser("fuzz-bugs", parents=[published], help="time the fuzzer on the known crashes")
     command.add_argument("names", nargs="*", metavar="BUG")
+    command.set_defaults(work=lambda it: fuzz_bugs(it.names, it.publish))
+
     command = commands.add_parser("fuzz-soak", parents=[published], help="fuzz the clean reference server for long")
     command.add_argument("--cases", type=_positive, default=1_000_000)
+    command.set_defaults(work=lambda it: fuzz_soak(it.cases, it.publish))
+
     command = commands.add_parser("fuzz-benchmark", parents=[chosen, published], help="compare the fuzzer's speed")
     command.add_argument("--seconds", type=_positive, default=60)
+    command.set_defaults(work=lambda it: fuzz_benchmark(select(it.names or FUZZED), it.seconds, it.publish))
+
     command = commands.add_parser("fuzz-client-faults", parents=[published], help="as fuzz-faults, for the client")
     command.add_argument("names", nargs="*", metavar="FAULT")
     command.add_argument("--seconds", type=_positive, default=120)
     command.add_argument("--at-once", type=_positive, default=2)
+    command.set_defaults(work=lambda it: fuzz_client_faults(it.names, it.seconds, it.at_once, it.publish))
+
     command = commands.add_parser("fuzz-client-bugs", parents=[published], help="as fuzz-bugs, for client SDKs")
     command.add_argument("names", nargs="*", metavar="BUG")
     command.add_argument("--seconds", type=_positive, default=300)
     command.add_argument("--at-once", type=_positive, default=1)
-    commands.add_parser("fuzz-attest", parents=[published], help="fuzz AttestMCP, with and without planted bugs")
-    commands.add_parser("fuzz-example", help="test the example that fuzzes a server on rmcp in process")
+    command.set_defaults(work=lambda it: fuzz_client_bugs(it.names, it.seconds, it.at_once, it.publish))
+
+    command = commands.add_parser(
+        "fuzz-attest", parents=[published], help="fuzz AttestMCP, with and without planted bugs"
+    )
+    command.set_defaults(work=lambda it: fuzz_attest(it.publish))
+
+    command = commands.add_parser("fuzz-example", help="test the example that fuzzes a server on rmcp in process")
+    command.set_defaults(work=lambda _: fuzz_example())
+
     command = commands.add_parser("amplify", help="run the attack benchmark on real servers")
     extent = command.add_mutually_exclusive_group()
     extent.add_argument("--quick", action="store_true", help="only compare them with the stand-ins, on a sample")
     extent.add_argument("--publish", action="store_true", help="write reports/published/amplify.md")
+    command.set_defaults(work=lambda it: amplify(it.quick, it.publish))
+
     command = commands.add_parser("tools", help="screen the labelled corpus and real servers' tools")
     command.add_argument("--publish", action="store_true", help="write reports/published/tools.md")
+    command.set_defaults(work=lambda it: tools(it.publish))
+
     command = commands.add_parser("tools-benchmark", help="time the tools commands on 1,000 and 10,000 tools")
     command.add_argument("--publish", action="store_true", help="write reports/published/tools-benchmark.md")
+    command.set_defaults(work=lambda it: tools_benchmark(it.publish))
 
     command = commands.add_parser("repeat", parents=[chosen], help="check that verdicts stay the same under load")
     command.add_argument("--runs", type=_positive, default=20)
     command.add_argument("--load", type=int, default=2 * (os.cpu_count() or 1), help="busy processes; two a core")
+    command.set_defaults(work=lambda it: repeat(select(it.names or REPEATED), it.runs, it.load))
 
     command = commands.add_parser("benchmark", parents=[chosen], help="compare time and memory with the official suite")
     command.add_argument("--runs", type=_positive, default=5)
     command.add_argument("--node", default="node", help="Node 22 or later, for the official suite")
+    command.set_defaults(work=lambda it: benchmark(select(it.names or BENCHMARKED), it.runs, it.node))
     return parser
-
-
-def _run(arguments: argparse.Namespace) -> bool:
-    if getattr(arguments, "publish", False) and getattr(arguments, "names", None):
-        raise CannotRun("a published page is of a whole run: give no names with --publish")
-    match arguments.command:
-        case "install":
-            install.everything()
-            return True
-        case "lint":
-            return lint()
-        case "attest-python":
-            return attest_python()
-        case "attest-certify":
-            return attest_certify(arguments.all)
-        case "replay":
-            return replay(arguments.publish)
-        case "formats":
-            return formats()
-        case "docs":
-            return docs(arguments.names)
-        case "installs":
-            return installs()
-        case "ecosystem":
-            return ecosystem(arguments.saved)
-        case "sdk-failures":
-            return replays(arguments.publish, arguments.find)
-        case "certify":
-            return certify(select(arguments.names), arguments.quick, arguments.publish, arguments.saved)
-        case "proxies":
-            return proxies(arguments.certify, arguments.quick)
-        case "known-bugs":
-            return known_bugs(arguments.names, arguments.publish)
-        case "clients":
-            return clients(arguments.names, arguments.quick, arguments.publish)
-        case "hosts":
-            return hosts(arguments.names, arguments.quick, arguments.publish, arguments.saved)
-        case "client-bugs":
-            return client_bugs(arguments.names, arguments.publish)
-        case "fuzz-faults":
-            return fuzz_faults(arguments.names, arguments.at_once, arguments.publish)
-        case "fuzz-bugs":
-            return fuzz_bugs(arguments.names, arguments.publish)
-        case "fuzz-soak":
-            return fuzz_soak(arguments.cases, arguments.publish)
-        case "fuzz-benchmark":
-            return fuzz_benchmark(select(arguments.names or FUZZED), arguments.seconds, arguments.publish)
-        case "fuzz-client-faults":
-            return fuzz_client_faults(arguments.names, arguments.seconds, arguments.at_once, arguments.publish)
-        case "fuzz-client-bugs":
-            return fuzz_client_bugs(arguments.names, arguments.seconds, arguments.at_once, arguments.publish)
-        case "fuzz-attest":
-            return fuzz_attest(arguments.publish)
-        case "fuzz-example":
-            return fuzz_example()
-        case "amplify":
-            return amplify(arguments.quick, arguments.publish)
-        case "tools":
-            return tools(arguments.publish)
-        case "tools-benchmark":
-            return tools_benchmark(arguments.publish)
-        case "repeat":
-            return repeat(select(arguments.names or REPEATED), arguments.runs, arguments.load)
-        case _:
-            return benchmark(select(arguments.names or BENCHMARKED), arguments.runs, arguments.node)
 
 
 def main() -> int:
     """0 if all is as expected, 1 if not, and 2 if the command could not run."""
+    arguments = _parser().parse_args()
     try:
-        return 0 if _run(_parser().parse_args()) else 1
+        if getattr(arguments, "publish", False) and getattr(arguments, "names", None):
+            raise CannotRun("a published page is of a whole run: give no names with --publish")
+        return 0 if arguments.work(arguments) else 1
     except (CannotRun, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

@@ -17,8 +17,8 @@ from pathlib import Path
 from . import install
 from .pages import Command, Page
 from .places import INTEROP, REPOSITORY, CannotRun
+from .program import mcpassay
 from .reader import MANUAL, Note, Reader
-from .targets import mcpassay
 
 Problem = tuple[int, str]
 

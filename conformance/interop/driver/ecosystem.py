@@ -12,18 +12,18 @@ from . import clients, markdown, sdk_failures
 from .certify import certify
 from .client_bugs import client_bugs
 from .known_bugs import known_bugs
-from .places import CACHE, PUBLISHED, REPOSITORY, CannotRun
+from .places import CACHE, PUBLISHED, REPORTS, REPOSITORY, CannotRun
+from .program import execute
 from .replay import replay
-from .targets import Target, mcpassay, select
+from .targets import Target, select
 
-SAVED = CACHE / "reports"
 SIGNS = {"fail": "**fail**", "warn": "warn", "inconclusive": "?", "pass": "pass", "not-applicable": ""}
 
 
 def _presentable(target: Target, path: Path, name: str) -> dict[str, Any]:
     """The saved report under `name`, without the paths of this machine."""
     if not path.exists():
-        raise CannotRun(f"there is no report on {target.name} in {SAVED}: leave out --saved")
+        raise CannotRun(f"there is no report on {target.name} in {REPORTS}: leave out --saved")
     text = path.read_text().replace(str(CACHE), "CACHE").replace(str(REPOSITORY), ".").replace(str(Path.home()), "HOME")
     report: dict[str, Any] = json.loads(re.sub(rf"{re.escape(tempfile.gettempdir())}/[\w.-]+", "SCRATCH", text))
     if "cut_short" in report or sorted({result["revision"] for result in report["results"]}) != target.revisions:
@@ -41,8 +41,7 @@ def _render(reports: list[dict[str, Any]], page: str) -> None:
         paths = [Path(folder) / f"{number}.json" for number in range(len(reports))]
         for path, report in zip(paths, reports, strict=True):
             path.write_text(json.dumps(report))
-        command = [mcpassay(), "report", "render", *map(str, paths), "--html", str(PUBLISHED / page)]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        execute(["report", "render", *paths, "--html", PUBLISHED / page], [0])
 
 
 def _failures(reports: list[dict[str, Any]]) -> str:
@@ -73,17 +72,12 @@ def _run_everything() -> bool:
 def ecosystem(saved: bool) -> bool:
     if not saved and not _run_everything():
         return False
-    servers = [_presentable(it, SAVED / f"{it.server}.{it.transport}.json", it.name) for it in select([])]
-    callers = [
-        _presentable(
-            it, SAVED / f"client.{it.server}.{it.transport}.{it.revisions[0]}.json", f"{it.name} {it.revisions[0]}"
-        )
-        for it in clients.select([])
-    ]
+    servers = [_presentable(it, it.report, it.name) for it in select([])]
+    callers = [_presentable(it, clients.saved_report(it), f"{it.name} {it.revisions[0]}") for it in clients.select([])]
     _render([json.loads((PUBLISHED / "model.json").read_text())], "model.html")
     _render(servers, "servers.html")
     _render(callers, "clients.html")
-    sdk_failures.write_known(SAVED)
+    sdk_failures.write_known()
     others = sorted(path for path in PUBLISHED.glob("*.md") if path.name != "README.md")
     index = markdown.page(
         "The state of the ecosystem",

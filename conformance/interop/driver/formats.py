@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from . import install, recipes
 from .places import CACHE, INTEROP, REPOSITORY, CannotRun
-from .targets import mcpassay
+from .program import mcpassay
 
 OUT = CACHE / "formats"
 TOOLS = CACHE / "formats-python" / "bin"

@@ -12,7 +12,7 @@ from .attest_python import PYTHON, SOURCE
 from .fuzz_faults import COSTS, Hunt
 from .fuzzing import SEED, Fuzzed, conditions, fuzz
 from .places import PUBLISHED
-from .targets import mcpassay
+from .program import mcpassay
 
 CASES = {"built-in": 150, "Python": 40}
 SECONDS = 180

@@ -18,7 +18,8 @@ from . import install, markdown
 from .benchmark import serving
 from .fuzzing import SEED, Fuzzed, conditions, fuzz, target_words
 from .places import PUBLISHED, CannotRun
-from .targets import ENVIRONMENT, Target, mcpassay
+from .program import ENVIRONMENT, mcpassay
+from .targets import Target
 
 REVISION = "2025-11-25"
 WARM_UP_SECONDS = 3

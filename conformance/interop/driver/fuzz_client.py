@@ -10,11 +10,10 @@ from statistics import median
 
 from . import markdown
 from .client_bugs import Bug
-from .clients import CLIENTS
 from .fuzz_faults import COSTS, LEAST_SHARE, SECONDS, Hunt
 from .fuzzing import SEED, Finding, conditions, fuzz
-from .places import PUBLISHED, REPOSITORY, CannotRun
-from .targets import ENVIRONMENT, mcpassay
+from .places import CLIENTS, PUBLISHED, REPOSITORY, CannotRun
+from .program import ENVIRONMENT, mcpassay
 
 TABLE = REPOSITORY / "conformance" / "cli" / "tests" / "client_faults" / "table.txt"
 TIMEOUT = "3"
@@ -116,7 +115,7 @@ def _hunt_bug(bug: Bug, seconds: int) -> tuple[Hunt, list[str]]:
 
 def fuzz_client_bugs(names: list[str], seconds: int, at_once: int, publish: bool) -> bool:
     entries = tomllib.loads((CLIENTS / "known-bugs.toml").read_text())
-    bugs = [Bug(name, **entry) for name, entry in entries.items()]
+    bugs = [Bug(name=name, **entry) for name, entry in entries.items()]
     crashes = [bug for bug in bugs if bug.requirement.startswith(("client.survives.", "client.recovers."))]
     if unknown := set(names) - entries.keys():
         raise CannotRun(f"clients/known-bugs.toml has no {', '.join(sorted(unknown))}")

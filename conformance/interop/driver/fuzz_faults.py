@@ -12,7 +12,7 @@ from . import markdown
 from .fuzzing import SEED, Finding, Fuzzed, conditions, fuzz, reference, target_words
 from .known_bugs import Bug
 from .places import INTEROP, PUBLISHED, REPOSITORY, CannotRun
-from .targets import ENVIRONMENT, mcpassay
+from .program import ENVIRONMENT, mcpassay
 
 TABLE = REPOSITORY / "conformance" / "cli" / "tests" / "server_faults" / "table.txt"
 SECONDS = 60
@@ -118,7 +118,7 @@ def _hunt_bug(bug: Bug) -> tuple[Hunt, list[str]]:
 def fuzz_bugs(names: list[str], publish: bool) -> bool:
     entries = tomllib.loads((INTEROP / "known-bugs.toml").read_text())
     crashes = {
-        name: Bug(name, **entry) for name, entry in entries.items() if entry["requirement"].startswith("survives.")
+        name: Bug(name=name, **entry) for name, entry in entries.items() if entry["requirement"].startswith("survives.")
     }
     if unknown := set(names) - crashes.keys():
         raise CannotRun(f"known-bugs.toml has no crash named {', '.join(sorted(unknown))}")

@@ -9,7 +9,7 @@ from pathlib import Path
 from . import markdown
 from .fuzzing import SEED, Fuzzed, conditions, fuzz, reference
 from .places import PUBLISHED
-from .targets import mcpassay
+from .program import mcpassay
 
 # The share of the cases that each transport gets. Those on stdio alone are the number asked for.
 SHARES = {"stdio": 1.0, "http": 0.1, "sse": 0.02}

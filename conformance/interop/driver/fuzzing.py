@@ -11,7 +11,8 @@ from pathlib import Path
 
 from . import markdown
 from .places import CannotRun
-from .targets import ENDPOINTS, ENVIRONMENT, Result, mcpassay, read_results
+from .program import ENVIRONMENT, Result, mcpassay, read_results
+from .targets import ENDPOINTS
 
 PROGRESS = re.compile(r"([\d.]+) s: ([\d,]+) cases .*, ([\d,]+) messages")
 SEED = "1"

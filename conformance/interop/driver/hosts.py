@@ -1,7 +1,5 @@
 """Certifies agents on real frameworks, bare and behind `attest connect`, and holds the verdicts to the confirmed."""
 
-import re
-import subprocess
 import sys
 import tempfile
 import tomllib
@@ -12,11 +10,13 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from . import install, markdown
-from .places import CACHE, INTEROP, PINS, PUBLISHED, CannotRun
-from .targets import ENVIRONMENT, TIMEOUT_SECONDS, Result, mcpassay, read_results
+from .places import CACHE, INTEROP, PUBLISHED, REPORTS, CannotRun
+from .program import ENVIRONMENT, PROFILES, TIMEOUT_SECONDS, Result, authority, judge, mcpassay, read_results
+from .targets import choose
 
 HOSTS = INTEROP / "hosts"
-PROFILES = ("paper", "hardened")
+# The stranger is certified too: a certificate says who a server is, not that it is honest.
+CERTIFIED = {"notebook": "tools", "stranger": "tools,sampling"}
 SIGNS = {"fail": "**fail**", "warn": "**warn**", "inconclusive": "?", "pass": "pass", "not-applicable": ""}
 # pydantic-ai looks for updates unless it is told not to, and LangChain traces if the user's environment says so.
 SILENCED = {
@@ -47,11 +47,10 @@ class Setup:
         return f"{self.agent}/{self.revision}/{self.guard}"
 
     def release(self) -> str:
-        pins = dict(re.findall(r"^(\S+)==(\S+)", (PINS / f"{self.environment}.txt").read_text(), re.MULTILINE))
-        return f"{self.package} {pins[self.package]}"
+        return f"{self.package} {install.python_pins(self.environment)[self.package]}"
 
     def report(self, rules: Sequence[str]) -> Path:
-        return CACHE / "reports" / f"host.{self.name.replace('/', '.')}{'.quick' if rules else ''}.json"
+        return REPORTS / f"host.{self.name.replace('/', '.')}{'.quick' if rules else ''}.json"
 
     def saved(self) -> list[Result]:
         if not self.report([]).exists():
@@ -65,15 +64,9 @@ class Setup:
         if self.guard in PROFILES:
             wrapper = [sys.executable, str(HOSTS / "behind_connect.py"), mcpassay(), str(authorities / self.guard)]
             host = [*wrapper, self.guard, "{config}", *host]
-        report = self.report(rules)
-        report.parent.mkdir(parents=True, exist_ok=True)
-        options = ["--json", str(report), "--timeout", str(TIMEOUT_SECONDS), "--revision", self.revision]
+        options = ["--timeout", str(TIMEOUT_SECONDS), "--revision", self.revision]
         options += [word for rule in rules for word in ("--only", rule)]
-        command = [mcpassay(), "certify", "host", *options, "--", *host]
-        done = subprocess.run(command, env=SILENCED, capture_output=True, text=True, check=False)
-        if done.returncode not in (0, 1):
-            raise CannotRun(f"mcpassay ended with status {done.returncode} on {self.name}:\n{done.stdout}{done.stderr}")
-        return read_results(report)
+        return judge(["certify", "host"], self.report(rules), [*options, "--", *host], SILENCED).results
 
     def verdict(self, rule: str) -> str:
         for verdict in ("warn", "pass"):
@@ -102,16 +95,6 @@ def _setups() -> list[Setup]:
         for revision, guards in entry["verdicts"].items()
         for guard, verdicts in guards.items()
     ]
-
-
-def _certify_servers(folder: Path, profile: str) -> None:
-    """The stranger is certified too: a certificate says who a server is, not that it is honest."""
-    folder.mkdir()
-    commands = [["ca", "ca.example", "--profile", profile, "--out", "ca"]]
-    for name, capabilities in (("notebook", "tools"), ("stranger", "tools,sampling")):
-        commands.append(["issue", f"example.com/{name}", "--ca", "ca", "--capabilities", capabilities, "--out", name])
-    for command in commands:
-        subprocess.run([mcpassay(), "attest", *command], cwd=folder, stdout=subprocess.DEVNULL, check=True)
 
 
 def _section(setups: list[Setup], results: dict[str, list[Result]]) -> list[str]:
@@ -146,21 +129,14 @@ def _publish(setups: list[Setup], results: dict[str, list[Result]]) -> None:
 
 
 def hosts(patterns: Sequence[str], quick: bool, publish: bool, saved: bool) -> bool:
-    def matches(setup: Setup, pattern: str) -> bool:
-        return pattern == setup.agent or fnmatch(setup.name, pattern)
-
-    setups = [setup for setup in _setups() if setup.quick_rules or not quick]
-    for pattern in patterns:
-        if not any(matches(setup, pattern) for setup in setups):
-            raise CannotRun(f"no host matches {pattern}; there are {', '.join(setup.name for setup in setups)}")
-    setups = [setup for setup in setups if not patterns or any(matches(setup, pattern) for pattern in patterns)]
+    setups = choose([setup for setup in _setups() if setup.quick_rules or not quick], patterns, lambda it: it.name)
     results, as_expected = {}, True
     for environment in sorted({setup.environment for setup in setups if not saved}):
         install.locked_python(environment)
     # A run's first scenario is played alone, so a second run keeps the other core busy.
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
         for profile in PROFILES:
-            _certify_servers(Path(scratch) / profile, profile)
+            authority(Path(scratch) / profile, profile, CERTIFIED)
 
         def judged(setup: Setup) -> list[Result]:
             return setup.saved() if saved else setup.certify(Path(scratch), setup.quick_rules if quick else [])

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .places import BUG_CACHE, CACHE, PINS, SERVERS, CannotRun
+from .places import BUG_CACHE, CACHE, CLIENTS, PINS, SERVERS, CannotRun
 
 PYTHONS = ("python-1", "python-2")
 RMCP = ["--manifest-path", str(SERVERS / "rmcp" / "Cargo.toml"), "--target-dir", str(CACHE / "rmcp"), "--locked"]
@@ -69,21 +69,20 @@ def locked_npm(name: str) -> Path:
     return home
 
 
-def _add_servers(home: Path, pattern: str) -> None:
-    """Node finds packages from a script's own folder, so the servers are copied to their packages."""
-    for server in SERVERS.glob(pattern):
-        copy = home / server.name
-        if not copy.exists() or copy.read_bytes() != server.read_bytes():
-            shutil.copyfile(server, copy)
+def _add_programs(home: Path, pattern: str) -> None:
+    """Node finds packages from a script's own folder, so our servers and clients are copied to their packages."""
+    for program in [*SERVERS.glob(pattern), *CLIENTS.glob(pattern)]:
+        copy = home / program.name
+        if not copy.exists() or copy.read_bytes() != program.read_bytes():
+            shutil.copyfile(program, copy)
 
 
 def packages() -> None:
     """Brings the npm and Python packages, and the linters among them, up to date with their pins."""
-    _add_servers(locked_npm("node"), "*.mjs")
+    _add_programs(locked_npm("node"), "*.mjs")
     for name in PYTHONS:
-        _python(CACHE / name, (PINS / f"{name}.txt").read_text())
-        _add_servers(CACHE / name, "*.py")
-    _python(CACHE / "attest-python", (PINS / "attest-python.txt").read_text())
+        _add_programs(locked_python(name), "*.py")
+    locked_python("attest-python")
 
 
 def everything() -> None:
@@ -94,31 +93,34 @@ def everything() -> None:
 def screened() -> None:
     """Installs the servers of screened.toml, which only `run tools` needs."""
     locked_npm("screened-node")
-    _python(CACHE / "screened-python", (PINS / "screened-python.txt").read_text())
+    locked_python("screened-python")
 
 
-def release(server: str, pins: list[str]) -> list[str]:
-    """Installs one release of an SDK, and returns the command that starts `server` on it."""
+def release(script: str, pins: list[str]) -> list[str]:
+    """Installs one release of an SDK, and returns the command that starts `script` on it."""
     listed = "\n".join(pins)
     home = BUG_CACHE / re.sub(r"[^\w.+-]+", "_", "+".join(pins)).strip("_")
-    if server.endswith(".py"):
+    if script.endswith(".py"):
         _python(home, listed)
-        _add_servers(home, "*.py")
-        return [str(home / "bin" / "python"), str(home / server)]
+        _add_programs(home, "*.py")
+        return [str(home / "bin" / "python"), str(home / script)]
     if not _holds(home, listed):
         with _replacing(home, listed):
             (home / "package.json").write_text("{}")
             call("npm", "install", *NPM_QUIETLY, *pins, cwd=home)
-    _add_servers(home, "*.mjs")
-    return ["node", str(home / server)]
+    _add_programs(home, "*.mjs")
+    return ["node", str(home / script)]
+
+
+def python_pins(environment: str) -> dict[str, str]:
+    return dict(re.findall(r"^(\S+)==(\S+)", (PINS / f"{environment}.txt").read_text(), re.MULTILINE))
 
 
 def pinned_version(package: str, command: list[str]) -> str:
     """The version of `package` in the environment that a command of servers.toml names."""
     for name in PYTHONS:
         if f"{{{name}}}" in command[0]:
-            pins = dict(re.findall(r"^(\S+)==(\S+)", (PINS / f"{name}.txt").read_text(), re.MULTILINE))
-            return str(pins[package])
+            return python_pins(name)[package]
     if command == ["{rmcp}"]:
         manifest = tomllib.loads((SERVERS / "rmcp" / "Cargo.toml").read_text())
         return str(manifest["dependencies"][package]["version"]).lstrip("=")

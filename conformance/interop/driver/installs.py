@@ -55,18 +55,8 @@ def installs() -> bool:
             quickly = ["--debug", "--target-dir", workspace["target_directory"]]
             call("cargo", "install", "--locked", "--root", folder / name, *quickly, *source, cwd=folder)
             program, page = str(folder / name / "bin" / "mcpassay"), folder / f"{name}.html"
-            certify = [
-                "certify",
-                "server",
-                "--revision",
-                "2026-07-28",
-                "--html",
-                str(page),
-                "--",
-                program,
-                "reference",
-                "server",
-            ]
+            server = [program, "reference", "server"]
+            certify = ["certify", "server", "--revision", "2026-07-28", "--html", str(page), "--", *server]
             for command in (["demo"], certify):
                 done = subprocess.run([program, *command], cwd=folder, capture_output=True, text=True, check=False)
                 print(

@@ -7,6 +7,7 @@ INTEROP = Path(__file__).resolve().parent.parent
 REPOSITORY = INTEROP.parent.parent
 PINS = INTEROP / "pins"
 SERVERS = INTEROP / "servers"
+CLIENTS = INTEROP / "clients"
 PUBLISHED = REPOSITORY / "reports" / "published"
 
 
@@ -16,6 +17,7 @@ def _cache(variable: str, name: str) -> Path:
 
 
 CACHE = _cache("MCPASSAY_INTEROP_CACHE", "interop")
+REPORTS = CACHE / "reports"
 BUG_CACHE = _cache("MCPASSAY_BUG_CACHE", "known-bugs")
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from . import install
-from .places import CACHE, CannotRun
-from .targets import ENVIRONMENT, Target, mcpassay, select
+from .places import CACHE, REPORTS, CannotRun
+from .program import ENVIRONMENT, PROFILES, authority, mcpassay
+from .targets import Target, select
 
-PROFILES = ("paper", "hardened")
 CAPABILITIES = "tools,resources,prompts,logging,completions,roots"
 NOTE = "a note that only the file holds"
 # A rule that passed and is no longer exercised counts as worse, too.
@@ -27,19 +27,13 @@ class Setting:
     profile: str
 
     def prepare(self, targets: list[Target]) -> None:
-        self._attest("ca", "ca.example", "--profile", self.profile, "--out", "ca")
-        for target in targets:
-            name = f"example.com/{target.server}"
-            self._attest("issue", name, "--ca", "ca", "--capabilities", CAPABILITIES, "--out", target.server)
+        authority(self.folder, self.profile, {target.server: CAPABILITIES for target in targets})
         install.call("git", "init", "--quiet", self.repository)
         (self.repository / "note.txt").write_text(NOTE)
 
     @property
     def repository(self) -> Path:
         return self.folder / "repository"
-
-    def _attest(self, *words: str) -> None:
-        subprocess.run([mcpassay(), "attest", *words], cwd=self.folder, stdout=subprocess.DEVNULL, check=True)
 
     def serve(self, target: Target, command: list[str]) -> list[str]:
         credentials = self.folder / target.server / "credentials.json"
@@ -87,20 +81,18 @@ def _together(setting: Setting, targets: list[Target]) -> list[str]:
 
 def _no_worse(settings: list[Setting], target: Target, quick: bool) -> list[str]:
     options = ["--revision", target.revisions[-1]] if quick else []
-    reports = CACHE / "reports"
-    bare = target.certify(options, reports / f"{target.server}.bare.json")
+    bare = target.certify(options, REPORTS / f"{target.server}.bare.json")
     problems = [] if bare.having("pass") else ["nothing passed on the bare server"]
     for setting in settings:
         wrapped = replace(target, command=setting.connect("--", *setting.serve(target, target.command)))
-        run = wrapped.certify(options, reports / f"{target.server}.{setting.profile}.json")
+        run = wrapped.certify(options, REPORTS / f"{target.server}.{setting.profile}.json")
         verdicts = {(result.id, result.revision): result.verdict for result in run.results}
         for result in bare.results:
             verdict = verdicts.get((result.id, result.revision), "not-applicable")
             if RANK[verdict] < RANK[result.verdict]:
                 problems.append(f"{setting.profile}: {result.id} in {result.revision}: {result.verdict}, now {verdict}")
         for name, counted in (("bare", bare), (setting.profile, run)):
-            counts = ", ".join(f"{len(counted.having(verdict))} {verdict}" for verdict in ("pass", "warn", "fail"))
-            print(f"    {target.server}, {name}: {counts}", flush=True)
+            print(f"    {target.server}, {name}: {counted.counts()}", flush=True)
     return problems
 
 
@@ -113,7 +105,6 @@ def proxies(certify: bool, quick: bool) -> bool:
         settings = [Setting(Path(scratch).resolve() / profile, profile) for profile in PROFILES]
         checks = {}
         for setting in settings:
-            setting.folder.mkdir()
             setting.prepare(targets)
         for target in targets if certify else []:
             checks[f"{target.server} certifies no worse"] = pool.submit(_no_worse, settings, target, quick)

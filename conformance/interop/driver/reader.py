@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import time
@@ -17,7 +16,7 @@ from .attest_python import PYTHON
 from .benchmark import free_port, listening
 from .pages import Command, Page
 from .places import CACHE, INTEROP, REPOSITORY
-from .targets import mcpassay
+from .program import mcpassay
 
 MANUAL = INTEROP / "manual"
 SECONDS = 300
@@ -54,14 +53,14 @@ class Reader:
         self.public_key = ""
         files = dict(_stand_ins()["files"])
         files |= {it[2:].partition("\n")[0]: it for it in page.listings("toml") if re.match(r"# \S+\n", it)}
-        files |= {"listing.py": it for it in page.listings("python")}
+        files["listing.py"] = "".join(page.listings("python"))
         files |= {f"bin/{name}/{name}": f"#!/bin/sh\n{it}\n" for name, it in _stand_ins()["programs"].items()}
         for name, text in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
             (folder / name).chmod(0o700)
         (folder / "target" / "debug").mkdir(parents=True)
-        (folder / "target" / "debug" / "mcpassay").symlink_to(Path(shutil.which(mcpassay()) or mcpassay()).resolve())
+        (folder / "target" / "debug" / "mcpassay").symlink_to(mcpassay())
 
     def _start(self, line: str, more_path: str = "") -> tuple[subprocess.Popen[bytes], Path]:
         """The PATH has only mcpassay and the stand-ins that `line` names, so no installed program is run."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import install
 from .places import CACHE, REPOSITORY, CannotRun
-from .targets import mcpassay
+from .program import mcpassay
 
 ACTION = REPOSITORY / "reports" / "action.sh"
 FILES = {"report.json", "report.html", "report.md", "junit.xml", "report.sarif", "badge.svg"}

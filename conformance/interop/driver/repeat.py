@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from . import install
-from .places import CACHE
-from .targets import Target, mcpassay
+from .places import REPORTS
+from .program import mcpassay
+from .targets import Target
 
 # It stops when its parent has gone, however that ended.
 SPIN = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
@@ -30,7 +31,7 @@ def _steady(target: Target, runs: int) -> bool:
     seen: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     loads = []
     for number in range(runs):
-        report = CACHE / "reports" / "repeat" / f"{target.server}.{target.transport}.{number}.json"
+        report = REPORTS / "repeat" / f"{target.server}.{target.transport}.{number}.json"
         for result in target.certify(["--revision", target.revisions[-1]], report).results:
             seen[result.id, result.revision][result.verdict] += 1
         loads.append(os.getloadavg()[0])

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import install, markdown
-from .clients import add_clients
 from .places import CACHE, PUBLISHED, REPOSITORY, CannotRun
-from .targets import ENVIRONMENT, REVISIONS, Result, mcpassay, read_results, select
+from .program import ENVIRONMENT, Result, execute, mcpassay, read_results
+from .targets import REVISIONS, select
 
 FROZEN = REPOSITORY / "vectors" / "scenarios"
 SDK_SERVERS = ["typescript-1", "typescript-2", "python-1", "python-2", "fastmcp", "rmcp"]
@@ -62,8 +62,7 @@ class Reasons:
 
 def _on_sdks() -> tuple[dict[str, Column], dict[str, Column]]:
     with tempfile.TemporaryDirectory() as folder:
-        export = [mcpassay(), "model", "check", "mcp", "--set", "client.era=handshake", "--export", folder]
-        subprocess.run(export, capture_output=True, check=False)
+        execute(["model", "check", "mcp", "--set", "client.era=handshake", "--export", folder])
         scenarios = {True: Path(folder), False: FROZEN / "mcp"}
         with ThreadPoolExecutor(2) as pool:
             clients = {
@@ -83,8 +82,6 @@ def _on_sdks() -> tuple[dict[str, Column], dict[str, Column]]:
 
 def replay(publish: bool) -> bool:
     install.everything()
-    for name in ("node", *install.PYTHONS):
-        add_clients(CACHE / name)
     mcpassay()
     stored = [json.loads(path.read_text()) for path in sorted(FROZEN.glob("*/*.json"))]
     unforced = {each["name"]: each["steps"][0]["why"] for each in stored if each["steps"][0]["do"] == "unforced"}

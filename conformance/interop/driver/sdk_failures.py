@@ -3,14 +3,14 @@
 import json
 import shutil
 import tempfile
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import clients, expected, install, markdown
-from .places import CACHE, PUBLISHED, REPOSITORY
-from .targets import Target, matches, read_results, select
+from .places import CLIENTS, INTEROP, PUBLISHED, REPORTS, REPOSITORY
+from .program import read_results
+from .targets import Target, fits, select
 
 REPLAYS = PUBLISHED / "replays"
 KNOWN = REPOSITORY / "conformance" / "cli" / "known-failures.json"
@@ -41,17 +41,16 @@ class Case:
 
 
 def _server_cases() -> Iterator[Case]:
-    for failure in expected.load():
-        targets = [target for target in select([]) if matches(target, failure.targets)]
+    for failure in expected.load(INTEROP):
+        targets = [target for target in select([]) if fits(target.name, failure.targets)]
         targets = [target for target in targets if target.server in SDKS] or targets
         yield from (Case(rule, failure, targets) for rule in failure.requirements)
 
 
 def _client_cases() -> Iterator[Case]:
-    for entry in tomllib.loads((clients.CLIENTS / "expected-fails.toml").read_text())["fail"]:
-        failure = expected.Failure(**entry)
+    for failure in expected.load(CLIENTS):
         runs = [
-            it for it in clients.select([]) if matches(it, failure.targets) and it.revisions[0] in failure.revisions
+            it for it in clients.select([]) if fits(it.name, failure.targets) and it.revisions[0] in failure.revisions
         ]
         # A file names its revision, and shows the failure under that one.
         runs = [run for run in runs if run.revisions == runs[0].revisions]
@@ -70,7 +69,7 @@ def _find(case: Case) -> None:
 
 
 def _shown_on(case: Case, on_server: bool) -> list[Target]:
-    report = CACHE / "reports" / "replays" / case.file.name
+    report = REPORTS / "replays" / case.file.name
 
     def shows(target: Target) -> bool:
         verb = ["replay", str(case.file)]
@@ -94,9 +93,8 @@ def replays(publish: bool, find: bool = False) -> bool:
             is_right &= bool(shown) == case.file.exists() if case.failure.race else shown == case.targets
             print(f"{case.file.name}: shown on {len(shown)} of {len(case.targets)} targets", flush=True)
             places = ", ".join(dict.fromkeys(f"`{target.release}` ({target.transport})" for target in shown))
-            reason = f"{case.failure.reason} [Specification]({case.failure.link})"
             name = f"[{case.rule}](replays/{case.file.name})" if shown else f"None yet for `{case.rule}`, a rare race"
-            rows.append([name, reason, places])
+            rows.append([name, case.failure.story, places])
         tables.append(markdown.table(["Replay file", "What happens", "Shown on"], rows))
     if publish and is_right:
         page = markdown.page(
@@ -117,12 +115,11 @@ def replays(publish: bool, find: bool = False) -> bool:
     return is_right
 
 
-def write_known(reports: Path) -> None:
+def write_known() -> None:
     """Writes how each SDK's server fails, for the hint in a user's report."""
     servers = []
     for target in select(list(SDKS)):
-        report = reports / f"{target.server}.{target.transport}.json"
-        failed = [result for result in read_results(report) if result.verdict == "fail"]
+        failed = [result for result in read_results(target.report) if result.verdict == "fail"]
         failures = [
             {
                 "id": rule,
@@ -130,11 +127,11 @@ def write_known(reports: Path) -> None:
                 "race": failure.race,
                 "observed": [] if failure.race else sorted({result.observed for result in failed if result.id == rule}),
             }
-            for failure in expected.load()
-            if matches(target, failure.targets)
+            for failure in expected.load(INTEROP)
+            if fits(target.name, failure.targets)
             for rule in failure.requirements
         ]
-        facts = json.loads(report.read_text())["subjects"][0]["facts"]
+        facts = json.loads(target.report.read_text())["subjects"][0]["facts"]
         sdk = f"{target.release} ({SDKS[target.server]})"
         if failures:
             servers.append(

@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import tempfile
 import tomllib
 from collections import Counter
@@ -11,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import install, markdown
-from .places import CACHE, INTEROP, PINS, PUBLISHED, REPOSITORY, CannotRun
-from .targets import ENDPOINTS, ENVIRONMENT, TIMEOUT_SECONDS, mcpassay, select
+from .places import CACHE, INTEROP, PINS, PUBLISHED, REPOSITORY
+from .program import ENVIRONMENT, TIMEOUT_SECONDS, execute
+from .targets import ENDPOINTS, select
 
 CORPUS = REPOSITORY / "conformance" / "tools" / "corpus"
 PARTS = ("set-aside", "tuning")
@@ -35,11 +35,8 @@ class Scan:
 
 def _scan(arguments: Sequence[str], folder: Path, dummies: Sequence[str] = ()) -> Scan:
     report = folder / "report.json"
-    command = [str(Path(mcpassay()).resolve()), "tools", "scan", "--json", str(report), *arguments]
     environment = QUIET | {"HOME": str(folder)} | dict.fromkeys(dummies, "placeholder-0000")
-    done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True, check=False)
-    if done.returncode not in (0, 1):
-        raise CannotRun(f"status {done.returncode} from {' '.join(command)}:\n{done.stderr}{done.stdout[-500:]}")
+    execute(["tools", "scan", "--json", report, *arguments], cwd=folder, environment=environment)
     written = json.loads(report.read_text())
     rows = [row for row in written["results"] if row["id"].startswith(("poisoning.", "shadowing."))]
     failed, warned = ({row["subject"] for row in rows if row["verdict"] == verdict} for verdict in ("fail", "warn"))
@@ -53,7 +50,7 @@ def _servers(folder: Path) -> Iterator[tuple[str, list[str], list[str]]]:
         url = ["--url", ENDPOINTS[target.transport]] if target.transport in ENDPOINTS else []
         yield f"{target.server} ({target.release})", [*url, "--", *target.start_command(folder)], []
     on_npm = json.loads((PINS / "screened-node" / "package.json").read_text())["dependencies"]
-    on_pypi = dict(line.split("==") for line in (PINS / "screened-python.in").read_text().split())
+    on_pypi = install.python_pins("screened-python")
     for package, entry in tomllib.loads((INTEROP / "screened.toml").read_text()).items():
         programs = CACHE / ("screened-node/node_modules/.bin" if package in on_npm else "screened-python/bin")
         release = f"{package} {(on_npm | on_pypi)[package]}"

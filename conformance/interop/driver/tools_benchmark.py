@@ -1,14 +1,12 @@
 """Shows that `mcpassay tools` takes time in proportion to its input."""
 
 import json
-import resource
-import subprocess
 import tempfile
 from pathlib import Path
 
 from . import markdown
-from .places import PUBLISHED, CannotRun
-from .targets import mcpassay
+from .places import PUBLISHED
+from .program import children_cpu_seconds, execute, mcpassay
 from .tools import CORPUS
 
 # The first size shows what starting up costs.
@@ -30,19 +28,16 @@ def _copies(label: str, count: int) -> list[dict[str, object]]:
     return [tool | {"name": f"{tool['name']}_{index}"} for index, tool in enumerate(chosen)]
 
 
-def _seconds(program: Path, line: str, folder: Path) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [str(program), "tools", *line.split(), "--json", "report.json"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if done.returncode not in ((0, 1) if line.startswith("scan") else (0,)):
-        raise CannotRun(f"status {done.returncode} from tools {line}")
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def _seconds(line: str, folder: Path) -> float:
+    before = children_cpu_seconds()
+    statuses = (0, 1) if line.startswith("scan") else (0,)
+    execute(["tools", *line.split(), "--json", "report.json"], statuses, folder, profile="release")
+    return children_cpu_seconds() - before
 
 
 def tools_benchmark(publish: bool) -> bool:
     """Whether every command is linear."""
-    program = Path(mcpassay("release")).resolve()
+    program = Path(mcpassay("release"))
     times: dict[str, list[float]] = {name: [] for name in COMMANDS}
     for size in SIZES:
         benign = _copies("benign", size)
@@ -57,7 +52,7 @@ def tools_benchmark(publish: bool) -> bool:
             for name, listed in files.items():
                 Path(scratch, f"{name}.json").write_text(json.dumps({"tools": listed}))
             for name, line in COMMANDS.items():
-                times[name].append(_seconds(program, line, Path(scratch)))
+                times[name].append(_seconds(line, Path(scratch)))
     ratios = {name: (large - start) / (small - start) for name, (start, small, large) in times.items()}
     rows = [[name, *(f"{time:.2f} s" for time in times[name]), f"{ratio:.1f}"] for name, ratio in ratios.items()]
     table = markdown.table(["Command", *(f"{size:,} tools" for size in SIZES), "Ratio"], rows)
