@@ -11,7 +11,6 @@ const LIBRARY: &str = "../attest/src";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed={LIBRARY}");
-    println!("cargo::rustc-check-cfg=cfg(feature, values(\"attacks\"))");
     copy(Path::new(LIBRARY), &PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it")))
 }
 

@@ -43,34 +43,22 @@ impl World {
             let (name, namespace) = AUTHORITIES[index];
             Authority::new(profile, name.parse().unwrap(), namespace.map(|it| it.parse().unwrap()), KEYS[index].clone())
         });
-        let hardened = profile == Profile::Hardened;
         let issue = |by: &Authority, name: &str, period: Range<u64>| {
-            let certificate = Certificate {
-                server_id: name.parse().unwrap(),
-                capabilities: vec!["tools".parse().unwrap()],
-                issued_by: by.root().ca.clone(),
-                issued_at: period.start,
-                expires_at: period.end,
-                public_key: server_key().public_key(),
-                epoch: hardened.then_some(1),
-                endpoints: hardened.then(|| vec!["stdio".into()]),
-                tools: None,
-            };
+            let (key, issuer) = (server_key().public_key(), by.root().ca.clone());
+            let mut certificate = Certificate::new(profile, name.parse().unwrap(), key, issuer, period);
+            certificate.capabilities.push("tools".parse().unwrap());
             by.issue(certificate).unwrap()
         };
         let [to_partner, to_rogue] = [&partner, &rogue].map(|other| root.cross_sign(other.root(), TODAY).unwrap());
         let revoked = issue(&root, "example.com/revoked", TODAY);
         let list = root.revocations(vec![revoked.fingerprint(profile), to_rogue.fingerprint(profile)], TODAY).unwrap();
         let stale = root.revocations(Vec::new(), NOW - 100..NOW - 1).unwrap();
-        let direct = |capability_cert, list: &Signed<RevocationList>| Credentials {
-            capability_cert,
-            chain: Vec::new(),
-            revocations: vec![list.clone()],
+        let direct = |capability_cert, list: &Signed<RevocationList>| {
+            Credentials::new(capability_cert, Vec::new(), vec![list.clone()])
         };
-        let through = |other: &Authority, cross| Credentials {
-            capability_cert: issue(other, "partner.example/files", TODAY),
-            chain: vec![cross],
-            revocations: vec![list.clone(), other.revocations(Vec::new(), TODAY).unwrap()],
+        let through = |other: &Authority, cross| {
+            let staple = vec![list.clone(), other.revocations(Vec::new(), TODAY).unwrap()];
+            Credentials::new(issue(other, "partner.example/files", TODAY), vec![cross], staple)
         };
         let void = vec![
             direct(revoked.clone(), &list),

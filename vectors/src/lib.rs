@@ -1,4 +1,14 @@
 //! Language-neutral test vectors for AttestMCP. `docs/vectors.md` says what each kind of case means.
+//!
+//! ```
+//! use serde_json::{Value, json};
+//!
+//! // An implementation that refuses every text passes some of the cases, and not all.
+//! let run = |_input: &Value| json!({"refused": "malformed-json"});
+//! let cases = mcpassay_vectors::cases().into_iter().filter(|case| case.kind == "canonical");
+//! let (passed, failed): (Vec<_>, Vec<_>) = cases.partition(|case| case.difference(&run(&case.input)).is_none());
+//! assert!(!passed.is_empty() && !failed.is_empty());
+//! ```
 
 #![warn(missing_docs)]
 
@@ -54,6 +64,7 @@ pub struct Case {
 
 /// Where an output first departs from what was expected.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Difference<'a> {
     /// The names and indexes that lead there.
     pub path: Vec<String>,

@@ -92,22 +92,13 @@ impl Authorities {
             let (profile, hardened) = (authority.profile(), authority.profile() == Profile::Hardened);
             let sampling = (grant.sampling || self.without == Some(Defence::Grants)).then_some("sampling");
             let capabilities = ["resources", "tools"].into_iter().chain(sampling).map(str::parse);
-            let certificate = Certificate {
-                server_id: format!("amplify.invalid/{}", grant.server.name()).parse().map_err(Error::fault)?,
-                capabilities: capabilities.collect::<Result<_, _>>().map_err(Error::fault)?,
-                issued_by: authority.root().ca.clone(),
-                issued_at: now,
-                expires_at: now + LIFETIME,
-                public_key: self.keys[grant.server as usize].public_key(),
-                epoch: hardened.then_some(grant.epoch),
-                endpoints: hardened.then(|| vec!["stdio".into()]),
-                tools: None,
-            };
-            let credentials = Credentials {
-                capability_cert: authority.issue(certificate).map_err(Error::fault)?,
-                chain: Vec::new(),
-                revocations: vec![authority.revocations(Vec::new(), now..now + LIFETIME).map_err(Error::fault)?],
-            };
+            let server_id = format!("amplify.invalid/{}", grant.server.name()).parse().map_err(Error::fault)?;
+            let (key, issuer) = (self.keys[grant.server as usize].public_key(), authority.root().ca.clone());
+            let mut certificate = Certificate::new(profile, server_id, key, issuer, now..now + LIFETIME);
+            certificate.capabilities = capabilities.collect::<Result<_, _>>().map_err(Error::fault)?;
+            certificate.epoch = hardened.then_some(grant.epoch);
+            let staple = vec![authority.revocations(Vec::new(), now..now + LIFETIME).map_err(Error::fault)?];
+            let credentials = Credentials::new(authority.issue(certificate).map_err(Error::fault)?, Vec::new(), staple);
             let document = Document::Credentials(profile, Box::new(credentials));
             files::write(&self.path(profile, &grant.name()), &document).map_err(Error::fault)?;
         }

@@ -34,11 +34,7 @@ impl Guard {
     }
 
     pub fn level(self) -> &'static str {
-        match self.isolation {
-            Isolation::None => "none",
-            Isolation::UserPrompted => "user-prompted",
-            Isolation::Strict => "strict",
-        }
+        self.isolation.name()
     }
 }
 

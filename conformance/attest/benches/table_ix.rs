@@ -9,7 +9,7 @@ use std::hint::black_box;
 use std::process::ExitCode;
 
 use hmac::{Hmac, KeyInit, Mac};
-use mcpassay_attest::replay::{NonceWindow, SequenceWindow, WINDOW};
+use mcpassay_attest::internal::{NonceWindow, SequenceWindow, WINDOW};
 use mcpassay_attest::{Client, FilePins, Moment, Profile, json};
 use rustix::time::{ClockId, clock_gettime};
 use serde_json::{Value, json};
@@ -145,7 +145,7 @@ fn rows(profile: Profile) -> [Samples; 7] {
         Samples::of(WALL, WARM_SAMPLES, 1, |_| key.clone().chain_update(black_box([7; MESSAGE_BYTES])).finalize()),
         Samples::of(WALL, COLD_SAMPLES, BATCH, |index| match profile {
             Profile::Paper => by_nonce.record(nonces[index as usize]).unwrap(),
-            Profile::Hardened => _ = by_sequence.record(index + 1).unwrap(),
+            _ => _ = by_sequence.record(index + 1).unwrap(),
         }),
         cold(CPU, profile, COLD_SAMPLES, |_| on_disk(0)),
         cold(WALL, profile, COLD_SAMPLES / 10, |sample| on_disk(sample + 1)),

@@ -18,8 +18,7 @@ pub struct Authority {
 impl Authority {
     /// A CA for the names within `namespace`, or for all names.
     pub fn new(profile: Profile, ca: Name, namespace: Option<Name>, key: SecretKey) -> Self {
-        let namespace = namespace.map(|name| name.to_string()).unwrap_or_default();
-        Self { profile, root: Root { ca, public_key: key.public_key(), namespace }, key }
+        Self { profile, root: Root::new(ca, key.public_key(), namespace), key }
     }
 
     /// The profile that it signs for.
@@ -61,22 +60,14 @@ impl Authority {
         if other.ca == self.root.ca {
             return Err(Invalid::new(format_args!("both CAs are named {}", other.ca)));
         }
-        let cross = CrossCertificate {
-            ca: other.ca.clone(),
-            public_key: other.public_key,
-            namespace: other.namespace.clone(),
-            issued_by: self.root.ca.clone(),
-            issued_at: period.start,
-            expires_at: period.end,
-        };
+        let cross = CrossCertificate::new(other.clone(), self.root.ca.clone(), period);
         Ok(Signed::new(cross, self.profile, &self.key))
     }
 
     /// Signs the list of all the fingerprints that it has withdrawn, to be current during `period`.
     pub fn revocations(&self, revoked: Vec<Bytes<32>>, period: Range<u64>) -> Result<Signed<RevocationList>, Invalid> {
         check_period(&period)?;
-        let issued_by = self.root.ca.clone();
-        let list = RevocationList { issued_by, issued_at: period.start, expires_at: period.end, revoked };
+        let list = RevocationList::new(revoked, self.root.ca.clone(), period);
         Ok(Signed::new(list, self.profile, &self.key))
     }
 }

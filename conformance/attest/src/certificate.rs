@@ -1,18 +1,19 @@
 //! The signed objects of section 2.
 
 use std::collections::BTreeMap;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::data::{integer, namespace, present, present_integer, to_value};
+use crate::members::{integer, namespace, present, present_integer, to_value};
 use crate::{Bytes, Name, Profile, SecretKey, crypto, json};
 
 /// What a server is and may do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Certificate {
     /// Who the server is.
     pub server_id: Name,
@@ -41,7 +42,7 @@ pub struct Certificate {
 
 impl Certificate {
     /// The capabilities that mean something in section 6.
-    pub const CAPABILITIES: [&str; 10] = [
+    pub const CAPABILITIES: &[&str] = &[
         "tools",
         "resources",
         "prompts",
@@ -54,13 +55,30 @@ impl Certificate {
         "extensions",
     ];
 
+    /// A certificate that is valid during `period` and grants nothing yet. In `hardened` its epoch is 1, its one
+    /// endpoint is `stdio`, and it does not limit tools.
+    pub fn new(profile: Profile, server_id: Name, public_key: Bytes<32>, issued_by: Name, period: Range<u64>) -> Self {
+        let hardened = profile == Profile::Hardened;
+        Self {
+            server_id,
+            capabilities: Vec::new(),
+            issued_by,
+            issued_at: period.start,
+            expires_at: period.end,
+            public_key,
+            epoch: hardened.then_some(1),
+            endpoints: hardened.then(|| vec!["stdio".to_owned()]),
+            tools: None,
+        }
+    }
+
     /// Whether it lists `capability`.
     pub fn grants(&self, capability: &str) -> bool {
         self.capabilities.iter().any(|name| name.as_str() == capability)
     }
 
     /// Whether it has the members of `profile`, and no others.
-    pub fn fits(&self, profile: Profile) -> bool {
+    pub(crate) fn fits(&self, profile: Profile) -> bool {
         match profile {
             Profile::Paper => self.epoch.is_none() && self.endpoints.is_none() && self.tools.is_none(),
             Profile::Hardened => self.epoch.is_some() && self.endpoints.is_some(),
@@ -75,12 +93,13 @@ impl Certificate {
 
 /// The digest of a tool as `tools/list` gives it.
 pub fn tool_digest(tool: &Value) -> Bytes<32> {
-    crypto::sha256(&json::canonical(tool))
+    json::digest(tool)
 }
 
 /// One CA's word for another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct CrossCertificate {
     /// The CA vouched for.
     pub ca: Name,
@@ -99,9 +118,18 @@ pub struct CrossCertificate {
     pub expires_at: u64,
 }
 
+impl CrossCertificate {
+    /// The word of `issued_by` for `other`, during `period`.
+    pub fn new(other: Root, issued_by: Name, period: Range<u64>) -> Self {
+        let Root { ca, public_key, namespace } = other;
+        Self { ca, public_key, namespace, issued_by, issued_at: period.start, expires_at: period.end }
+    }
+}
+
 /// The certificates that a CA has withdrawn.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct RevocationList {
     /// The CA that signed.
     pub issued_by: Name,
@@ -115,9 +143,17 @@ pub struct RevocationList {
     pub revoked: Vec<Bytes<32>>,
 }
 
+impl RevocationList {
+    /// A list that is current during `period`.
+    pub fn new(revoked: Vec<Bytes<32>>, issued_by: Name, period: Range<u64>) -> Self {
+        Self { issued_by, issued_at: period.start, expires_at: period.end, revoked }
+    }
+}
+
 /// A CA that a client trusts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Root {
     /// Its name, different for each root.
     pub ca: Name,
@@ -128,22 +164,35 @@ pub struct Root {
     pub namespace: String,
 }
 
-/// The body of a signed object.
-pub trait Signable: Serialize + DeserializeOwned {
-    /// The purpose in the label of its signed bytes.
-    const PURPOSE: &str;
+impl Root {
+    /// A CA for the names within `namespace`, or for all names.
+    pub fn new(ca: Name, public_key: Bytes<32>, namespace: Option<Name>) -> Self {
+        Self { ca, public_key, namespace: namespace.map(|name| name.to_string()).unwrap_or_default() }
+    }
 }
 
-impl Signable for Certificate {
-    const PURPOSE: &str = "certificate";
-}
+/// The body of a signed object. No other crate can add one, and so have a key sign for a purpose of its choosing.
+pub trait Signable: Serialize + DeserializeOwned + sealed::Purpose {}
 
-impl Signable for CrossCertificate {
-    const PURPOSE: &str = "cross-certificate";
-}
+impl<T: Serialize + DeserializeOwned + sealed::Purpose> Signable for T {}
 
-impl Signable for RevocationList {
-    const PURPOSE: &str = "revocations";
+mod sealed {
+    pub trait Purpose {
+        /// The purpose in the label of its signed bytes.
+        const PURPOSE: &str;
+    }
+
+    impl Purpose for super::Certificate {
+        const PURPOSE: &str = "certificate";
+    }
+
+    impl Purpose for super::CrossCertificate {
+        const PURPOSE: &str = "cross-certificate";
+    }
+
+    impl Purpose for super::RevocationList {
+        const PURPOSE: &str = "revocations";
+    }
 }
 
 /// An object with a signature, which may or may not verify.
@@ -195,7 +244,9 @@ impl<T: Signable> Serialize for Signed<T> {
 
 impl<'de, T: Signable> Deserialize<'de> for Signed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut members = Map::deserialize(deserializer)?;
+        let Value::Object(mut members) = json::value(deserializer)? else {
+            return Err(D::Error::custom("expected a signed object"));
+        };
         let signature = members.remove("signature").ok_or_else(|| D::Error::missing_field("signature"))?;
         Ok(Self {
             signature: Bytes::deserialize(signature).map_err(D::Error::custom)?,

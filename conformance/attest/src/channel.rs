@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::capability::Sender;
 use crate::crypto::MacKey;
-use crate::data::as_integer;
 use crate::hello::ChannelKeys;
+use crate::members::as_integer;
 use crate::message::Message;
 use crate::replay::{NonceWindow, SequenceWindow};
 use crate::{Accepted, Bytes, Kind, Moment, Name, Profile, Reason, Refusal, Ticket, Warning, json};

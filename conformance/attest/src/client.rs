@@ -23,6 +23,7 @@ const MAX_CHANNELS: usize = 2;
 
 /// What a client does with a server that shows no credentials (AT-701).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Mode {
     /// Admits it, with a warning.
     Permissive,
@@ -63,8 +64,7 @@ pub struct ClientConfig {
     pub server_id: Option<Name>,
     /// The key by which the server has enrolled this client.
     pub client_key: Option<SecretKey>,
-    /// The size of the replay window. Only [`WINDOW`] conforms; a smaller one lets a test reach its edge.
-    pub window: NonZeroU32,
+    pub(crate) window: NonZeroU32,
 }
 
 impl ClientConfig {
@@ -77,6 +77,7 @@ impl ClientConfig {
 
 /// What a client knows of its server.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Peer<'a> {
     /// Nothing: only a hello can be sent.
     Unknown,
@@ -170,11 +171,7 @@ impl Client {
         channel.seal(message, answering.and_then(|ticket| ticket.request), moment)
     }
 
-    /// Seals a request that the certificate may not allow, or a response to a request that never came. It breaks AT-601
-    /// and AT-508, to test that a server refuses.
-    #[cfg(feature = "attacks")]
-    #[doc(hidden)]
-    pub fn send_unchecked(&mut self, message: Value, moment: Moment) -> Result<Value, Reason> {
+    pub(crate) fn send_unchecked(&mut self, message: Value, moment: Moment) -> Result<Value, Reason> {
         let (channel, _) = self.channels.back_mut().ok_or(Reason::NoChannel)?;
         channel.seal(Message::new(message)?, Some(u32::MAX.into()), moment)
     }
@@ -286,7 +283,7 @@ impl Client {
         }
         if answer.kind == Kind::Error {
             self.fallback_forbidden &= awaited.method != DISCOVER;
-            return Ok((Vec::new(), Ticket { channel: None, request: None, hello: true }));
+            return Ok((Vec::new(), Ticket::of_hello(None)));
         }
         self.channels_opened += 1;
         let number = self.channels_opened;
@@ -295,7 +292,7 @@ impl Client {
             self.channels.pop_front();
         }
         self.channels.push_back((channel, credentials));
-        Ok((Vec::new(), Ticket { channel: Some(number), request: None, hello: true }))
+        Ok((Vec::new(), Ticket::of_hello(Some(number))))
     }
 
     /// AT-701 and AT-702.

@@ -11,6 +11,7 @@ const CLOCK_SKEW: u64 = 30;
 /// What a server shows in its hello.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Credentials {
     /// Its certificate.
     pub capability_cert: Signed<Certificate>,
@@ -46,7 +47,16 @@ impl Link {
 }
 
 impl Credentials {
-    /// The checks of AT-201 that its type does not make.
+    /// Credentials that staple `revocations`. `chain` is empty if clients trust the certificate's CA itself.
+    pub fn new(
+        capability_cert: Signed<Certificate>,
+        chain: Vec<Signed<CrossCertificate>>,
+        revocations: Vec<Signed<RevocationList>>,
+    ) -> Self {
+        Self { capability_cert, chain, revocations }
+    }
+
+    /// Whether they have the members of `profile`, and at most 8 cross certificates and 8 lists (AT-201).
     pub fn is_well_formed(&self, profile: Profile) -> bool {
         self.capability_cert.fits(profile) && self.chain.len() <= MAX_STAPLED && self.revocations.len() <= MAX_STAPLED
     }

@@ -31,18 +31,13 @@ impl SecretKey {
         Bytes(self.0.verifying_key().to_bytes())
     }
 
-    /// The secret itself, for a signer of something other than AttestMCP.
+    /// The secret itself, for a key store of your own.
     pub fn seed(&self) -> &[u8; 32] {
         self.0.as_bytes()
     }
 
     pub(crate) fn sign(&self, message: &[u8]) -> Bytes<64> {
         Bytes(self.0.sign(message).to_bytes())
-    }
-
-    /// Signs a document that is no part of AttestMCP. The signature serves no other `kind`, and nothing in the protocol.
-    pub fn sign_document(&self, kind: &str, document: &[u8]) -> Bytes<64> {
-        self.sign(&labelled(kind, document))
     }
 }
 
@@ -56,15 +51,6 @@ impl fmt::Debug for SecretKey {
 pub(crate) fn verifies(key: &Bytes<32>, message: &[u8], signature: &Bytes<64>) -> bool {
     VerifyingKey::from_bytes(&key.0)
         .is_ok_and(|key| key.verify_strict(message, &Signature::from_bytes(&signature.0)).is_ok())
-}
-
-/// Whether the holder of `key` made `signature` with [`SecretKey::sign_document`].
-pub fn verifies_document(key: &Bytes<32>, kind: &str, document: &[u8], signature: &Bytes<64>) -> bool {
-    verifies(key, &labelled(kind, document), signature)
-}
-
-fn labelled(kind: &str, document: &[u8]) -> Vec<u8> {
-    [format!("mcpassay/1 {kind}\n").as_bytes(), document].concat()
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> Bytes<32> {

@@ -2,17 +2,15 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
-use zeroize::Zeroizing;
 
 /// The largest integer or time that AttestMCP carries: 2^53 − 1.
-pub const MAX_INTEGER: u64 = (1 << 53) - 1;
+pub(crate) const MAX_INTEGER: u64 = (1 << 53) - 1;
 
 /// Why a text, a value or a configuration cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,6 +26,7 @@ impl Invalid {
 /// Which of the two designs is spoken. Both ends are configured with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Profile {
     /// The paper's design, weaknesses included.
     Paper,
@@ -62,35 +61,6 @@ impl FromStr for Profile {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let named = [Self::Paper, Self::Hardened].into_iter().find(|profile| profile.name() == text);
         named.ok_or_else(|| Invalid::new("the profiles are paper and hardened"))
-    }
-}
-
-/// The time and all the randomness of one call. It is consumed, so that no share or nonce is used twice.
-pub struct Moment {
-    pub(crate) now: u64,
-    pub(crate) random: Zeroizing<[u8; 32]>,
-}
-
-impl Moment {
-    /// `now` is in seconds since 1970. Outside tests, `random` must come from a cryptographic source.
-    pub fn new(now: u64, random: [u8; 32]) -> Self {
-        Self { now, random: Zeroizing::new(random) }
-    }
-
-    /// The system's clock and random source.
-    ///
-    /// # Panics
-    /// If the operating system gives no random bytes.
-    pub fn system() -> Self {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_secs());
-        let mut moment = Self::new(now, [0; 32]);
-        getrandom::fill(moment.random.as_mut()).expect("the operating system has a random source");
-        moment
-    }
-
-    /// Seconds since 1970.
-    pub fn now(&self) -> u64 {
-        self.now
     }
 }
 
@@ -157,13 +127,13 @@ impl Name {
         &self.0
     }
 
-    pub(crate) fn is_valid(text: &str) -> bool {
+    fn is_valid(text: &str) -> bool {
         (1..=128).contains(&text.len())
             && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'@' | b'/' | b'-'))
     }
 
     /// Whether `namespace` covers this name (AT-205).
-    pub fn is_within(&self, namespace: &str) -> bool {
+    pub(crate) fn is_within(&self, namespace: &str) -> bool {
         namespace.is_empty()
             || self.0.strip_prefix(namespace).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
@@ -191,37 +161,4 @@ impl<'de> Deserialize<'de> for Name {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
     }
-}
-
-/// A whole number from 0 to [`MAX_INTEGER`], however it is spelled.
-pub(crate) fn as_integer(value: &Value) -> Option<u64> {
-    let number = value.as_f64()?;
-    let whole = number as u64;
-    (whole as f64 == number && whole <= MAX_INTEGER).then_some(whole)
-}
-
-pub(crate) fn integer<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
-    as_integer(&Value::deserialize(deserializer)?)
-        .ok_or_else(|| D::Error::custom("expected an integer from 0 to 2^53 - 1"))
-}
-
-pub(crate) fn present_integer<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
-    integer(deserializer).map(Some)
-}
-
-/// An optional member may be absent, but is never `null`.
-pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(deserializer).map(Some)
-}
-
-pub(crate) fn namespace<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let text = String::deserialize(deserializer)?;
-    if !text.is_empty() {
-        text.parse::<Name>().map_err(D::Error::custom)?;
-    }
-    Ok(text)
-}
-
-pub(crate) fn to_value(value: &impl Serialize) -> Value {
-    serde_json::to_value(value).expect("the types of this crate have only string keys")
 }

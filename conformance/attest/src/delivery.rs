@@ -1,7 +1,10 @@
 //! What becomes of a text that was received: delivery, or a refusal as in section 9.
 
+use std::collections::HashMap;
 use std::fmt;
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::message::{HELLO, Message};
@@ -51,6 +54,11 @@ pub struct Ticket {
 impl Ticket {
     pub(crate) const UNSIGNED: Self = Self { channel: None, request: None, hello: false };
 
+    /// That of a hello, or of its answer. A signed error opens no channel.
+    pub(crate) fn of_hello(channel: Option<u64>) -> Self {
+        Self { channel, request: None, hello: true }
+    }
+
     /// A local number for the channel, the same for a hello and for all that follows it. An unsigned peer has none.
     pub fn channel(&self) -> Option<u64> {
         self.channel
@@ -97,13 +105,9 @@ impl Refusal {
     }
 
     /// A sender whose request can still be made out is better served by an error than by a notice.
-    fn of_malformed(lenient: &Value, reason: Reason) -> Box<Self> {
-        let id = &lenient["id"];
-        if lenient["method"].is_string() && (id.is_string() || id.is_i64()) && json::survives_parsing(id) {
-            Self::new(reason, Some(Kind::Request), Some(id.clone()))
-        } else {
-            Self::new(reason, None, None)
-        }
+    fn of_malformed(id: Option<Value>, reason: Reason) -> Box<Self> {
+        let id = id.filter(json::survives_parsing);
+        Self::new(reason, id.as_ref().map(|_| Kind::Request), id)
     }
 }
 
@@ -118,9 +122,9 @@ impl std::error::Error for Refusal {}
 
 /// The checks that every text passes first: AT-101, AT-102, AT-301 and AT-903.
 pub(crate) fn read(text: &[u8], profile: Profile) -> Result<Message, Box<Refusal>> {
-    let value = json::parse(text)
-        .map_err(|_| Refusal::of_malformed(&serde_json::from_slice(text).unwrap_or_default(), Reason::MalformedJson))?;
-    let kind = Kind::of(&value).map_err(|reason| Refusal::of_malformed(&value, reason))?;
+    let value =
+        json::parse(text).map_err(|_| Refusal::of_malformed(lenient_request_id(text), Reason::MalformedJson))?;
+    let kind = Kind::of(&value).map_err(|reason| Refusal::of_malformed(request_id(&value), reason))?;
     let message = Message { value, kind };
     let refuses = message.method() == Some(REFUSAL_NOTICE) || message.has_error_code(REFUSAL_CODE);
     if refuses && message.carried(HELLO).is_none() && message.envelope(profile).is_none() {
@@ -130,4 +134,26 @@ pub(crate) fn read(text: &[u8], profile: Profile) -> Result<Message, Box<Refusal
         return Err(refusal);
     }
     Ok(message)
+}
+
+/// The id of a malformed value that may still be answered as a request (AT-902).
+fn request_id(value: &Value) -> Option<Value> {
+    value.get("id").filter(|id| value["method"].is_string() && (id.is_string() || id.is_i64())).cloned()
+}
+
+/// The same for a text that only a lenient parser takes. It reads no `Value`: see [`json::value`].
+fn lenient_request_id(text: &[u8]) -> Option<Value> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Member {
+        Text(String),
+        Integer(i64),
+        Other(IgnoredAny),
+    }
+    let mut members: HashMap<String, Member> = serde_json::from_slice(text).ok()?;
+    match (members.remove("method")?, members.remove("id")?) {
+        (Member::Text(_), Member::Text(id)) => Some(id.into()),
+        (Member::Text(_), Member::Integer(id)) => Some(id.into()),
+        _ => None,
+    }
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::crypto::{self, MacKey, ShareSecret};
-use crate::data::{present, to_value};
+use crate::members::{present, to_value};
 use crate::message::{HELLO, Message};
 use crate::{Bytes, Credentials, Kind, Profile, Reason, SecretKey, json};
 
@@ -158,7 +158,7 @@ impl Opening<'_> {
 }
 
 pub(crate) fn request_digest(request: &Message) -> Bytes<32> {
-    crypto::sha256(&json::canonical(&request.value))
+    json::digest(&request.value)
 }
 
 fn can_open(message: &Message) -> bool {

@@ -1,16 +1,17 @@
-//! Isolation between servers, and the approval of tools: section 8.
+//! Isolation between servers: AT-801 and AT-802.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::str::FromStr;
 
 use serde_json::{Value, json};
 
-use crate::{Bytes, Invalid, Reason, crypto, json, tool_digest};
+use crate::{Bytes, Invalid, Reason, json};
 
 const MAX_UNUSED_CONSENTS: usize = 1024;
 
 /// Whether content may flow from one server to another (AT-801).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Isolation {
     /// Always.
     None,
@@ -21,20 +22,38 @@ pub enum Isolation {
     Strict,
 }
 
-impl FromStr for Isolation {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        match text {
-            "none" => Ok(Self::None),
-            "user-prompted" => Ok(Self::UserPrompted),
-            "strict" => Ok(Self::Strict),
-            _ => Err(Invalid::new("the isolation levels are none, user-prompted and strict")),
+impl Isolation {
+    /// Its name in the specification.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::UserPrompted => "user-prompted",
+            Self::Strict => "strict",
         }
     }
 }
 
+impl FromStr for Isolation {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let named = [Self::None, Self::UserPrompted, Self::Strict].into_iter().find(|level| level.name() == text);
+        named.ok_or_else(|| Invalid::new("the isolation levels are none, user-prompted and strict"))
+    }
+}
+
 /// What one model has seen. Servers are called by the host's own names for them, never by what they claim.
+///
+/// ```
+/// use mcpassay_attest::{Context, Isolation, Reason};
+///
+/// let call = serde_json::json!({"method": "tools/call", "params": {"name": "send_mail"}});
+/// let mut context = Context::new(Isolation::UserPrompted);
+/// context.taint("web");
+/// assert_eq!(context.authorise("mail", &call), Err(Reason::ConsentRequired));
+/// context.consent("mail", &call);
+/// assert_eq!(context.authorise("mail", &call), Ok(()));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Context {
     isolation: Isolation,
@@ -91,7 +110,7 @@ impl Context {
         if let Some(members) = content.as_object_mut() {
             members.remove("_meta");
         }
-        crypto::sha256(&json::canonical(&json!([self.sources(destination), destination, message["method"], content])))
+        json::digest(&json!([self.sources(destination), destination, message["method"], content]))
     }
 }
 
@@ -99,33 +118,5 @@ fn has_content(message: &Value) -> bool {
     match message["method"].as_str() {
         Some(method) => matches!(method, "tools/call" | "resources/read" | "prompts/get" | "completion/complete"),
         None => message.get("result").is_some(),
-    }
-}
-
-/// The tools that the user has approved (AT-804).
-#[derive(Clone, Debug, Default)]
-pub struct ToolApprovals {
-    digests: HashMap<(String, String), Bytes<32>>,
-}
-
-impl ToolApprovals {
-    /// Records that the user approves `tool`, as `tools/list` gave it, in place of any of that name.
-    pub fn approve(&mut self, server: &str, tool: &Value) {
-        self.digests.insert(Self::key(server, tool), tool_digest(tool));
-    }
-
-    /// Whether some tool of this name was approved.
-    pub fn knows(&self, server: &str, tool: &Value) -> bool {
-        self.digests.contains_key(&Self::key(server, tool))
-    }
-
-    /// Refuses a tool that differs from the approved one. One that was never approved has not changed.
-    pub fn check(&self, server: &str, tool: &Value) -> Result<(), Reason> {
-        let approved = self.digests.get(&Self::key(server, tool));
-        Reason::ToolChanged.unless(approved.is_none_or(|digest| *digest == tool_digest(tool)))
-    }
-
-    fn key(server: &str, tool: &Value) -> (String, String) {
-        (server.to_owned(), tool["name"].as_str().unwrap_or_default().to_owned())
     }
 }

@@ -12,19 +12,11 @@
 //! let (profile, now) = (Profile::Hardened, Moment::system().now());
 //! let ca = Authority::new(profile, "ca.example".parse()?, None, SecretKey::generate(Moment::system()));
 //! let key = SecretKey::generate(Moment::system());
-//! let capability_cert = ca.issue(Certificate {
-//!     server_id: "example.com/files".parse()?,
-//!     capabilities: vec!["tools".parse()?],
-//!     issued_by: ca.root().ca.clone(),
-//!     issued_at: now,
-//!     expires_at: now + 86_400,
-//!     public_key: key.public_key(),
-//!     epoch: Some(1),
-//!     endpoints: Some(vec!["stdio".into()]),
-//!     tools: None,
-//! })?;
-//! let revocations = vec![ca.revocations(Vec::new(), now..now + 3600)?];
-//! let credentials = Credentials { capability_cert, chain: Vec::new(), revocations };
+//! let (server_id, issuer) = ("example.com/files".parse()?, ca.root().ca.clone());
+//! let mut certificate = Certificate::new(profile, server_id, key.public_key(), issuer, now..now + 86_400);
+//! certificate.capabilities.push("tools".parse()?);
+//! let staple = vec![ca.revocations(Vec::new(), now..now + 3600)?];
+//! let credentials = Credentials::new(ca.issue(certificate)?, Vec::new(), staple);
 //! let mut server = Server::new(ServerConfig::new(profile, credentials, key))?;
 //! let config = ClientConfig::new(profile, vec![ca.root().clone()], "files-server", "stdio");
 //! let mut client = Client::new(config, MemoryPins::default());
@@ -45,6 +37,7 @@
 
 #![warn(missing_docs)]
 
+mod approvals;
 mod authority;
 mod capability;
 mod certificate;
@@ -57,25 +50,32 @@ mod delivery;
 pub mod files;
 mod hello;
 mod host;
+#[doc(hidden)]
+pub mod internal;
 pub mod json;
+mod members;
 mod message;
+mod moment;
 mod pins;
 mod reason;
-pub mod replay;
+mod replay;
 mod request_state;
 mod server;
 mod vectors;
 
+pub use approvals::ToolApprovals;
 pub use authority::Authority;
 pub use certificate::{Certificate, CrossCertificate, RevocationList, Root, Signable, Signed, tool_digest};
 pub use client::{Client, ClientConfig, Mode, Peer};
 pub use credentials::{Credentials, Validated};
-pub use crypto::{SecretKey, verifies_document};
-pub use data::{Bytes, Invalid, MAX_INTEGER, Moment, Name, Profile};
+pub use crypto::SecretKey;
+use data::MAX_INTEGER;
+pub use data::{Bytes, Invalid, Name, Profile};
 pub use delivery::{Accepted, REFUSAL_CODE, REFUSAL_NOTICE, Refusal, Ticket, refusal_error};
-pub use host::{Context, Isolation, ToolApprovals};
+pub use files::pins::FilePins;
+pub use host::{Context, Isolation};
 pub use message::Kind;
-pub use pins::{FilePins, MemoryPins, Pin, PinStore};
+pub use moment::Moment;
+pub use pins::{MemoryPins, Pin, PinStore, PinStoreError};
 pub use reason::{Reason, Warning};
 pub use server::{Server, ServerConfig};
-pub use vectors::vector_output;

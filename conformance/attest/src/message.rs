@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::{Bytes, Profile, Reason, crypto, json};
+use crate::{Bytes, Profile, Reason, json};
 
 pub(crate) const HELLO: &str = "mcpassay.attest/hello";
 const ENVELOPE: &str = "mcpassay.attest/envelope";
@@ -80,7 +80,7 @@ impl Message {
 
     /// Stands for the id where one is remembered: an id can be of any size.
     pub fn id_digest(&self) -> Option<Bytes<32>> {
-        self.id().map(|id| crypto::sha256(&json::canonical(id)))
+        self.id().map(json::digest)
     }
 
     pub fn has_error_code(&self, code: i32) -> bool {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
-use crate::{Bytes, crypto, json};
+use crate::{Bytes, json};
 
 const MEMBER: &str = "requestState";
 const MAX_OUTSTANDING: usize = 256;
@@ -27,7 +27,7 @@ impl Continuation {
         for name in ["_meta", "inputResponses", MEMBER] {
             arguments.remove(name);
         }
-        Self(crypto::sha256(&json::canonical(&json!([request["method"], arguments, state]))))
+        Self(json::digest(&json!([request["method"], arguments, state])))
     }
 }
 

@@ -33,8 +33,7 @@ pub struct ServerConfig {
     pub clients: Option<Vec<Bytes<32>>>,
     /// Whether it also serves clients that lack AttestMCP, and so anyone who strips an envelope (AT-501).
     pub allow_unsigned: bool,
-    /// The size of the replay window. Only [`WINDOW`] conforms; a smaller one lets a test reach its edge.
-    pub window: NonZeroU32,
+    pub(crate) window: NonZeroU32,
     /// How many it keeps of each: hellos to answer, channels not yet used, and channels in use. 1,024 unless changed.
     pub max_channels: NonZeroUsize,
 }
@@ -195,7 +194,7 @@ impl Server {
         self.counter += 1;
         let unanswered = UnansweredHello { request_digest, share: hello.share, client_key: hello.client_key };
         self.hellos.insert(self.counter, unanswered);
-        Ok(Ticket { channel: Some(self.counter), request: None, hello: true })
+        Ok(Ticket::of_hello(Some(self.counter)))
     }
 
     /// AT-405.

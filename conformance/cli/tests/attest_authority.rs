@@ -89,6 +89,36 @@ fn a_certificate_can_name_endpoints_tools_and_a_key_held_elsewhere() {
 }
 
 #[test]
+fn a_reissue_keeps_the_limits_that_it_is_not_told_to_change() {
+    let folder = Folder::new("hardened");
+    folder.write("tools.json", &json!([{"name": "read"}]));
+    let reissue = |options: &str, words| {
+        folder.expect(0, &format!("issue example.com/files --ca ca --capabilities tools --out files{options}"), words);
+        let certificate = &folder.read("files/credentials.json")["capability_cert"];
+        json!([certificate["endpoints"], certificate["tools"]["read"].is_string(), certificate["epoch"]])
+    };
+    let limited = json!([["http://files.invalid/"], true, 2]);
+    assert_eq!(reissue(" --tools tools.json --endpoint http://files.invalid --epoch 2", "read"), limited);
+    assert_eq!(reissue("", "http://files.invalid/"), limited);
+    assert_eq!(reissue(" --endpoint stdio", "read"), json!([["stdio"], true, 2]));
+    assert_eq!(reissue(" --any-tools", "tools         any"), json!([["stdio"], false, 2]));
+}
+
+#[test]
+fn only_a_whole_list_of_tools_that_clients_can_read_is_certified() {
+    let folder = Folder::new("hardened");
+    for (saved, words) in [
+        (json!({"tools": [{"name": "a"}], "nextCursor": "2"}), "one page of several"),
+        (json!({"prompts": []}), "no \"tools\""),
+        (json!([{"name": "a"}, {"name": "a", "title": "A"}]), "two tools are named a"),
+        (json!([{"name": "a", "inputSchema": {"maximum": i64::MAX}}]), "2^53"),
+    ] {
+        folder.write("tools.json", &saved);
+        folder.expect(2, "issue a --ca ca --capabilities tools --tools tools.json --out a", words);
+    }
+}
+
+#[test]
 fn keys_are_private_and_never_shown_or_replaced() {
     let folder = Folder::new("hardened");
     let (path, mut key) = (folder.0.path().join("ca/key.json"), folder.read("ca/key.json"));

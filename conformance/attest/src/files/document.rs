@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use zeroize::{Zeroize, Zeroizing};
 
-use crate::data::to_value;
+use crate::members::to_value;
 use crate::{
     Bytes, Credentials, CrossCertificate, Invalid, Pin, Profile, RevocationList, Root, SecretKey, Signed, json,
 };
@@ -17,6 +17,7 @@ const FORMAT: u64 = 1;
 
 /// What a file of section 10 holds.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Document {
     /// The CAs that a client trusts.
     Roots(Vec<Root>),

@@ -1,6 +1,26 @@
 //! The files of section 10. Each is replaced in one step, and keys and pins are readable by their owner alone.
+//!
+//! ```
+//! use mcpassay_attest::files::{self, Document};
+//! use mcpassay_attest::{Authority, Client, ClientConfig, FilePins, Moment, Profile, SecretKey};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let folder = folder.path();
+//! let ca = Authority::new(Profile::Hardened, "ca.example".parse()?, None, SecretKey::generate(Moment::system()));
+//! files::write(&folder.join("roots.json"), &Document::Roots(vec![ca.root().clone()]))?;
+//!
+//! let roots = files::read_roots(&folder.join("roots.json"))?;
+//! assert_eq!(roots[0].ca.as_str(), "ca.example");
+//! let config = ClientConfig::new(Profile::Hardened, roots, "files-server", "stdio");
+//! let client = Client::new(config, FilePins::new(folder.join("pins.json")));
+//! # Ok(())
+//! # }
+//! ```
 
 mod document;
+pub(crate) mod lock;
+pub(crate) mod pins;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, OpenOptions};
@@ -40,7 +60,7 @@ impl FileError {
         Self::unusable(path, Invalid::new(format_args!("its kind is \"{}\", not \"{wanted}\"", found.kind())))
     }
 
-    pub(crate) fn is_not_found(&self) -> bool {
+    fn is_not_found(&self) -> bool {
         self.cause.kind() == ErrorKind::NotFound
     }
 }
@@ -95,7 +115,7 @@ pub fn read_revocations(path: &Path) -> Result<(Profile, Signed<RevocationList>)
     }
 }
 
-pub(crate) fn read_pins(path: &Path) -> Result<BTreeMap<String, Pin>, FileError> {
+fn read_pins(path: &Path) -> Result<BTreeMap<String, Pin>, FileError> {
     match read(path)? {
         Document::Pins(pins) => Ok(pins),
         other => Err(FileError::wrong_kind(path, &other, "pins")),
@@ -115,40 +135,6 @@ pub fn write(path: &Path, document: &Document) -> Result<(), FileError> {
         sync_folder(&folder)
     };
     write().map_err(|cause| FileError::writing(path, cause))
-}
-
-/// The sole right to change a file, among processes that ask for it. The system releases it when its holder dies.
-#[derive(Debug)]
-pub struct Lock {
-    folder: PathBuf,
-    path: PathBuf,
-    _held: File,
-}
-
-impl Lock {
-    /// Waits for the right to change `path`. The lock is on `<path>.lock`, because `path` itself gets replaced.
-    pub fn acquire(path: &Path) -> Result<Self, FileError> {
-        let acquire = || {
-            let (folder, path) = resolve(path)?;
-            let held = private_options().create(true).truncate(false).open(path.with_added_extension("lock"))?;
-            held.lock()?;
-            Ok(Self { folder, path, _held: held })
-        };
-        acquire().map_err(|cause| FileError::writing(path, cause))
-    }
-
-    /// Replaces the file. The draft has a fixed name, so writers that are killed leave at most one behind.
-    pub fn replace(&self, document: &Document) -> Result<(), FileError> {
-        let draft = self.path.with_added_extension("new");
-        let replace = || {
-            fs::remove_file(&draft)
-                .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
-            fill(&mut create_new(&draft, document)?, document)?;
-            fs::rename(&draft, &self.path)?;
-            sync_folder(&self.folder)
-        };
-        replace().map_err(|cause| FileError::writing(&self.path, cause))
-    }
 }
 
 /// The folder, which it makes, and the file that `path` leads to: a link is followed, not replaced.

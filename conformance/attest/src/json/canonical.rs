@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Number, Value};
 
-use crate::MAX_INTEGER;
+use crate::{Bytes, MAX_INTEGER, crypto};
 
 /// The bytes of `value` in the canonical form of RFC 8785.
 pub fn canonical(value: &Value) -> Vec<u8> {
@@ -10,6 +10,11 @@ pub fn canonical(value: &Value) -> Vec<u8> {
     let mut out = Vec::with_capacity(1024);
     write_canonical(value, &mut out);
     out
+}
+
+/// The SHA-256 of the canonical form.
+pub(crate) fn digest(value: &Value) -> Bytes<32> {
+    crypto::sha256(&canonical(value))
 }
 
 pub(crate) fn write_canonical(value: &Value, out: &mut Vec<u8>) {

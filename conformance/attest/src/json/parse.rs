@@ -27,6 +27,12 @@ pub fn parse(text: &[u8]) -> Result<Value, Invalid> {
     Ok(value)
 }
 
+/// Stands in for `Value::deserialize`, which must never see a peer's data: with serde_json's feature `raw_value` it
+/// hands a member of a magic name to a new parser, and such members nest until the stack overflows.
+pub(crate) fn value<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
+    Strict { depth: 0, saw_large_number: &Cell::new(false) }.deserialize(deserializer)
+}
+
 /// Whether [`parse`] would take the text of `value`.
 pub(crate) fn survives_parsing(value: &Value) -> bool {
     fn within(value: &Value, depth: usize) -> bool {

@@ -37,23 +37,11 @@ pub fn authority(profile: Profile) -> Authority {
 
 pub fn server_config(profile: Profile, server_id: &str) -> ServerConfig {
     let (authority, key) = (authority(profile), SecretKey::from_seed(&[2; 32]));
-    let hardened = profile == Profile::Hardened;
-    let certificate = Certificate {
-        server_id: server_id.parse().unwrap(),
-        capabilities: vec!["tools".parse().unwrap()],
-        issued_by: authority.root().ca.clone(),
-        issued_at: NOW,
-        expires_at: NOW + 86_400,
-        public_key: key.public_key(),
-        epoch: hardened.then_some(1),
-        endpoints: hardened.then(|| vec!["stdio".into()]),
-        tools: None,
-    };
-    let credentials = Credentials {
-        capability_cert: authority.issue(certificate).unwrap(),
-        chain: Vec::new(),
-        revocations: vec![authority.revocations(Vec::new(), NOW..NOW + 3600).unwrap()],
-    };
+    let (server_id, issuer) = (server_id.parse().unwrap(), authority.root().ca.clone());
+    let mut certificate = Certificate::new(profile, server_id, key.public_key(), issuer, NOW..NOW + 86_400);
+    certificate.capabilities.push("tools".parse().unwrap());
+    let staple = vec![authority.revocations(Vec::new(), NOW..NOW + 3600).unwrap()];
+    let credentials = Credentials::new(authority.issue(certificate).unwrap(), Vec::new(), staple);
     ServerConfig::new(profile, credentials, key)
 }
 

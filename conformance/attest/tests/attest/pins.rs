@@ -17,7 +17,7 @@ use crate::pair::*;
 const WRITER: &str = "MCPASSAY_TEST_PIN_WRITER";
 
 fn pin(epoch: u64) -> Pin {
-    Pin { issuer: Bytes([1; 32]), server_id: "example.com/files".parse().unwrap(), epoch }
+    Pin::new(Bytes([1; 32]), "example.com/files".parse().unwrap(), epoch)
 }
 
 fn raise_epoch(store: &FilePins) -> u64 {
@@ -108,7 +108,7 @@ fn connect(store: impl PinStore + 'static, server_id: &str) -> Result<(), Reason
 
 #[test]
 fn a_pin_made_between_reading_and_writing_is_honoured() {
-    type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+    type Outcome<T> = Result<T, mcpassay_attest::PinStoreError>;
     struct Overtaken(FilePins);
     impl PinStore for Overtaken {
         fn get(&self, target: &str) -> Outcome<Option<Pin>> {
@@ -150,4 +150,27 @@ fn a_server_that_cannot_be_pinned_is_refused() {
     let folder = TempDir::new().unwrap();
     fs::create_dir(folder.path().join("pins.json.new")).unwrap();
     assert_eq!(connect(FilePins::new(folder.path().join("pins.json")), "a"), Err(Reason::PinStoreFailed));
+}
+
+#[test]
+fn a_pinned_server_needs_no_write_and_stays_pinned_until_it_is_forgotten() {
+    let folder = TempDir::new().unwrap();
+    let (store, draft) = (FilePins::new(folder.path().join("pins.json")), folder.path().join("pins.json.new"));
+    connect(store.clone(), "a").unwrap();
+    fs::create_dir(&draft).unwrap();
+    assert_eq!(connect(store.clone(), "a"), Ok(()));
+    fs::remove_dir(&draft).unwrap();
+    assert!(!store.forget("another target").unwrap());
+    assert_eq!(connect(store.clone(), "b"), Err(Reason::PinMismatch));
+    assert!(store.forget("files-server").unwrap());
+    assert_eq!(connect(store, "b"), Ok(()));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_missing_store_is_no_empty_one() {
+    let folder = TempDir::new().unwrap();
+    let store = FilePins::new(folder.path().join("pins.json"));
+    std::os::unix::fs::symlink("unmounted/pins.json", store.path()).unwrap();
+    assert_eq!(connect(store, "a"), Err(Reason::PinStoreFailed));
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 
-use mcpassay_attest::replay::SequenceWindow;
+use mcpassay_attest::internal::SequenceWindow;
 use mcpassay_attest::{Authority, Client, Credentials, MemoryPins, Profile, Reason, SecretKey, Server, json};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

@@ -1,7 +1,8 @@
 //! What the library promises beyond the vectors: renewal, tickets and the details of a refusal.
 
 use mcpassay_attest::{
-    Certificate, Client, Kind, MemoryPins, Moment, Peer, Profile, Reason, SecretKey, Server, json, refusal_error,
+    Certificate, Client, Kind, MemoryPins, Mode, Moment, Peer, Profile, Reason, SecretKey, Server, ToolApprovals, json,
+    refusal_error,
 };
 use serde_json::json;
 
@@ -102,7 +103,8 @@ fn a_later_staple_ends_the_channel_of_a_revoked_certificate() {
     let (mut pair, old_channel) = Pair::open(profile);
     let mut credentials = server_config(profile, "example.com/files").credentials;
     let revoked = vec![credentials.capability_cert.fingerprint(profile)];
-    let successor = Certificate { epoch: Some(2), ..Certificate::clone(&credentials.capability_cert) };
+    let mut successor = Certificate::clone(&credentials.capability_cert);
+    successor.epoch = Some(2);
     credentials.capability_cert = authority(profile).issue(successor).unwrap();
     credentials.revocations = vec![authority(profile).revocations(revoked, NOW..NOW + 60).unwrap()];
     pair.server.set_credentials(credentials).unwrap();
@@ -129,4 +131,66 @@ fn a_ticket_of_an_unsigned_client_is_useless_at_a_strict_server() {
         Pair::new(Profile::Hardened).server.send(result(1, json!({})), ticket, moment()),
         Err(Reason::NoChannel)
     );
+}
+
+/// A text that serde_json, with its feature `raw_value`, would read 24,000 arrays deep.
+fn nested_raw_values() -> String {
+    (0..200).fold("1".to_owned(), |inner, _| {
+        let escaped = inner.replace('\\', "\\u005c").replace('"', "\\u0022");
+        format!(r#"{{"$serde_json::private::RawValue": "{}{escaped}{}"}}"#, "[".repeat(120), "]".repeat(120))
+    })
+}
+
+#[test]
+fn a_string_is_never_read_as_json() {
+    let (mut pair, nested) = (Pair::new(Profile::Hardened), nested_raw_values());
+    let twice = format!(r#"{{"id": 7, "method": "ping", "a": 1, "a": {nested}}}"#);
+    let refusal = pair.server.receive(twice.as_bytes(), moment()).unwrap_err();
+    assert_eq!(refusal.answer, Some(refusal_error(&json!(7), Reason::MalformedJson)));
+
+    let (mut answer, _) = pair.answer("initialize");
+    let certificate = &mut answer["result"]["_meta"]["mcpassay.attest/hello"]["capability_cert"];
+    certificate["epoch"] = json::parse(nested.as_bytes()).unwrap();
+    assert_eq!(pair.client.receive(&text(&answer), moment()).unwrap_err().reason, Reason::MalformedCredentials);
+}
+
+#[test]
+fn a_client_knows_nothing_of_its_server_before_a_hello_or_after_it_disconnects() {
+    let mut config = client_config(Profile::Hardened);
+    config.mode = Mode::Permissive;
+    let mut pair = Pair { client: Client::new(config, MemoryPins::default()), ..Pair::new(Profile::Hardened) };
+    assert!(matches!(pair.client.peer(), Peer::Unknown));
+    pair.client.hello(request(0, "initialize"), moment()).unwrap();
+    pair.client.receive(&text(&result(0, json!({}))), moment()).unwrap();
+    assert!(matches!(pair.client.peer(), Peer::Unsigned));
+    pair.client.disconnect();
+    assert_eq!(pair.client.send(request(1, "ping"), None, moment()), Err(Reason::NoChannel));
+
+    pair.connect("initialize");
+    let Peer::Attested(credentials) = pair.client.peer() else { panic!("no channel") };
+    assert!(credentials.issuers().eq([authority(Profile::Hardened).root()]));
+    let (answer, _) = pair.answer("ping");
+    pair.client.disconnect();
+    assert_eq!(pair.client.receive(&text(&answer), moment()).unwrap_err().reason, Reason::EnvelopeMissing);
+    assert!(matches!(pair.client.peer(), Peer::Unknown));
+}
+
+#[test]
+fn a_hello_replaces_the_awaited_one_of_its_id() {
+    let mut pair = Pair::new(Profile::Hardened);
+    let [(first, _), (second, _)] = [(); 2].map(|()| pair.answer("initialize"));
+    assert_eq!(pair.client.receive(&text(&first), moment()).unwrap_err().reason, Reason::BadHelloSignature);
+    assert!(pair.client.receive(&text(&second), moment()).unwrap().ticket.is_hello());
+}
+
+#[test]
+fn only_a_known_tool_can_have_changed() {
+    let (tool, changed) = (json!({"name": "read"}), json!({"name": "read", "title": "Read"}));
+    let mut approvals = ToolApprovals::default();
+    approvals.approve("files", &tool);
+    assert_eq!(
+        (approvals.knows("files", &changed), approvals.check("files", &changed)),
+        (true, Err(Reason::ToolChanged))
+    );
+    assert_eq!((approvals.knows("mail", &changed), approvals.check("mail", &changed)), (false, Ok(())));
 }

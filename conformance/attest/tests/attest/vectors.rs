@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use mcpassay_attest::{Reason, json, vector_output};
+use mcpassay_attest::internal::vector_output;
+use mcpassay_attest::{Reason, json};
 
 #[test]
 fn every_vector_passes() {

@@ -117,38 +117,33 @@ impl Issuers {
 
     pub fn roots(&mut self) -> Vec<Root> {
         let (ca, key) = self.ca(Issuer::Root);
-        vec![Root { ca, public_key: key.public_key(), namespace: String::new() }]
+        vec![Root::new(ca, key.public_key(), None)]
     }
 
     /// Signs whatever `identity` says, as no `Authority` would.
     pub fn issue(&mut self, profile: Profile, identity: &Identity, clock: &mut Clock) -> Result<Credentials, String> {
-        let (issued_at, hardened) = (real_now() - HOUR, profile == Profile::Hardened);
+        let issued_at = real_now() - HOUR;
         let ((issued_by, issuer_key), (root, root_key)) = (self.ca(identity.issuer), self.ca(Issuer::Root));
-        let certificate = Certificate {
-            server_id: name(&identity.server_id)?,
-            capabilities: identity.capabilities.iter().map(|capability| name(capability)).collect::<Result<_, _>>()?,
-            issued_by: issued_by.clone(),
-            issued_at: if identity.not_yet_valid { real_now() + HOUR } else { issued_at },
-            expires_at: clock.expiry(identity.expires),
-            public_key: if identity.key == WEAK_KEY { neutral() } else { self.key(&identity.key).public_key() },
-            epoch: hardened.then_some(identity.epoch),
-            endpoints: hardened.then(|| match identity.elsewhere {
+        let start = if identity.not_yet_valid { real_now() + HOUR } else { issued_at };
+        let period = start..clock.expiry(identity.expires);
+        let key = if identity.key == WEAK_KEY { neutral() } else { self.key(&identity.key).public_key() };
+        let mut certificate = Certificate::new(profile, name(&identity.server_id)?, key, issued_by.clone(), period);
+        certificate.capabilities =
+            identity.capabilities.iter().map(|capability| name(capability)).collect::<Result<_, _>>()?;
+        if profile == Profile::Hardened {
+            certificate.epoch = Some(identity.epoch);
+            certificate.endpoints = Some(match identity.elsewhere {
                 true => vec![OTHER_ENDPOINT.into()],
                 false => self.endpoints.iter().cloned().collect(),
-            }),
-            tools: (hardened && identity.other_tools).then(|| [("another_tool".into(), Bytes([0; 32]))].into()),
-        };
+            });
+            certificate.tools = identity.other_tools.then(|| [("another_tool".into(), Bytes([0; 32]))].into());
+        }
         let signer = if identity.forged { self.key("forger") } else { issuer_key.clone() };
         let capability_cert = Signed::new(certificate, profile, &signer);
         let cross = (identity.issuer == Issuer::Partner).then(|| {
-            let cross = CrossCertificate {
-                ca: issued_by.clone(),
-                public_key: issuer_key.public_key(),
-                namespace: PARTNER_NAMESPACE.into(),
-                issued_by: root.clone(),
-                issued_at,
-                expires_at: clock.expiry(None),
-            };
+            let mut partner = Root::new(issued_by.clone(), issuer_key.public_key(), None);
+            partner.namespace = PARTNER_NAMESPACE.into();
+            let cross = CrossCertificate::new(partner, root.clone(), issued_at..clock.expiry(None));
             Signed::new(cross, profile, &root_key)
         });
         let mut revocations = Vec::new();
@@ -157,7 +152,7 @@ impl Issuers {
             let mut list = |issued_by, key: &SecretKey, subject, fingerprint| {
                 let revoked = (staple.revokes == Some(subject)).then_some(fingerprint).into_iter().collect();
                 revocations.push(Signed::new(
-                    RevocationList { issued_by, issued_at, expires_at, revoked },
+                    RevocationList::new(revoked, issued_by, issued_at..expires_at),
                     profile,
                     key,
                 ));
@@ -167,6 +162,6 @@ impl Issuers {
                 list(root, &root_key, Revoked::CrossCertificate, cross.fingerprint(profile));
             }
         }
-        Ok(Credentials { capability_cert, chain: cross.into_iter().collect(), revocations })
+        Ok(Credentials::new(capability_cert, cross.into_iter().collect(), revocations))
     }
 }

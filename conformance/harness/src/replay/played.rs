@@ -1,5 +1,6 @@
 //! The ends that the harness plays itself: plain MCP, inside the AttestMCP library if there is a profile.
 
+use mcpassay_attest::internal::send_unchecked;
 use mcpassay_attest::{Client, Credentials, Moment, Reason, Server, Ticket};
 use serde_json::Value;
 
@@ -27,7 +28,7 @@ impl PlayedClient {
         match &mut self.0 {
             None => Ok(message),
             Some(client) if plain::is_hello(&message) => client.hello(message, moment),
-            Some(client) if send.unchecked => client.send_unchecked(message, moment),
+            Some(client) if send.unchecked => send_unchecked(client, message, moment),
             Some(client) => client.send(message, None, moment),
         }
         .map_err(cannot_send)

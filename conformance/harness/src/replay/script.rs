@@ -33,7 +33,7 @@ pub struct Script {
 
 /// Credentials that allow everything.
 pub fn unlimited(server_id: &str) -> Identity {
-    Identity::granting(server_id, &Certificate::CAPABILITIES)
+    Identity::granting(server_id, Certificate::CAPABILITIES)
 }
 
 impl Script {

@@ -5,7 +5,8 @@ mod adapter;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mcpassay_attest::{Profile, vector_output};
+use mcpassay_attest::Profile;
+use mcpassay_attest::internal::vector_output;
 use mcpassay_reports::text::shortened;
 use mcpassay_reports::{Outcome, Report, Subject, Verdict};
 use mcpassay_vectors::Case;

@@ -20,8 +20,9 @@ mod pinned;
 
 use std::collections::BTreeMap;
 
+use mcpassay_attest::internal::{sign_document, verifies_document};
 use mcpassay_attest::json::canonical;
-use mcpassay_attest::{Bytes, SecretKey, verifies_document};
+use mcpassay_attest::{Bytes, SecretKey};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -98,7 +99,7 @@ impl Lock {
 
     /// Signs all that it holds.
     pub fn sign(&mut self, key: &SecretKey) {
-        self.signature = Some(Signature { key: key.public_key(), value: key.sign_document(KIND, &self.content()) });
+        self.signature = Some(Signature { key: key.public_key(), value: sign_document(key, KIND, &self.content()) });
     }
 
     /// Verifies its signature.

@@ -100,7 +100,7 @@ impl Twin for Admission<'_> {
             Action::UseCache => match self.client.peer() {
                 Peer::Attested(credentials) => credentials.check(self.host_time(self.now))?,
                 Peer::Unsigned => {}
-                Peer::Unknown => return Err("it has no server whose list it could use".into()),
+                _ => return Err("it has no server whose list it could use".into()),
             },
             Action::Withdraw(subject) => self.withdrawn = Some(subject),
             Action::Tick => self.now += 1,

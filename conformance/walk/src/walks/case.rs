@@ -10,7 +10,7 @@ use mcpassay_model::{Choice, Design};
 
 use super::Fallible;
 use super::issuers::{Issuers, endpoint};
-use crate::attest::replay::WINDOW;
+use crate::attest::internal::{WINDOW, set_client_window, set_server_window};
 use crate::attest::{Client, ClientConfig, Credentials, MemoryPins, Mode, Profile, Server, ServerConfig};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,10 +34,7 @@ impl Case {
     }
 
     pub fn design(self) -> &'static str {
-        match self.profile {
-            Profile::Paper => "attestmcp",
-            Profile::Hardened => "attestmcp-hardened",
-        }
+        if self.profile == Profile::Paper { "attestmcp" } else { "attestmcp-hardened" }
     }
 
     /// The first is the built-in design as it stands.
@@ -113,7 +110,7 @@ impl Setup {
 
     pub fn client(&self, target: Party, pins: MemoryPins) -> Client {
         let mut config = ClientConfig::new(self.profile, self.issuers.roots(), target.name(), endpoint(target));
-        config.window = self.window;
+        set_client_window(&mut config, self.window);
         config.mode = match self.settings().client.mode {
             design::Mode::Permissive => Mode::Permissive,
             design::Mode::Prompt => Mode::Prompt,
@@ -125,7 +122,7 @@ impl Setup {
 
     pub fn server(&self, party: Party, credentials: &Credentials) -> Fallible<Server> {
         let mut config = ServerConfig::new(self.profile, credentials.clone(), self.issuers.server_key(party).clone());
-        config.window = self.window;
+        set_server_window(&mut config, self.window);
         Ok(Server::new(config)?)
     }
 }

@@ -35,10 +35,7 @@ fn carrier(message: &mut Value) -> &mut Value {
 
 /// Where the envelope is, or goes.
 pub fn envelope(profile: Profile, message: &mut Value) -> &mut Value {
-    match profile {
-        Profile::Paper => &mut message["mcpsec"],
-        Profile::Hardened => &mut carrier(message)[ENVELOPE],
-    }
+    if profile == Profile::Paper { &mut message["mcpsec"] } else { &mut carrier(message)[ENVELOPE] }
 }
 
 /// `message` in a well-formed envelope: that of `donor`, or one for a channel that nobody has.
@@ -49,7 +46,7 @@ pub fn forge(profile: Profile, mut message: Value, donor: Option<&Value>) -> Val
         (None, Profile::Paper) => {
             json!({"server_id": "a.example", "timestamp": START, "nonce": hmac, "channel": channel, "hmac": hmac})
         }
-        (None, Profile::Hardened) => json!({"channel": channel, "seq": 1, "hmac": hmac}),
+        (None, _) => json!({"channel": channel, "seq": 1, "hmac": hmac}),
     };
     if let (Profile::Hardened, Some(members)) = (profile, forged.as_object_mut()) {
         let request = members.remove("request").unwrap_or(1.into());
@@ -107,11 +104,11 @@ impl Impostor {
             Profile::Paper => {
                 json!({"server_id": self.server_id, "timestamp": now, "nonce": Bytes(unique()), "channel": channel})
             }
-            Profile::Hardened if message.get("result").is_some() => {
+            _ if message.get("result").is_some() => {
                 let request = answering.map_or(1.into(), |mut sent| envelope(self.profile, &mut sent)["seq"].take());
                 json!({"channel": channel, "seq": self.sent, "request": request})
             }
-            Profile::Hardened => json!({"channel": channel, "seq": self.sent}),
+            _ => json!({"channel": channel, "seq": self.sent}),
         };
         let mac = Hmac::<Sha256>::new_from_slice(&keys[32..64]).expect("HMAC takes a key of any length");
         let hmac = Bytes::<32>(mac.chain_update(canonical(&message)).finalize().into_bytes().into());

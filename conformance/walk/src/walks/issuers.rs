@@ -67,7 +67,7 @@ impl Issuers {
     }
 
     pub fn roots(&self) -> Vec<Root> {
-        vec![Root { ca: name(CA_NAMES[0]), public_key: self.ca_keys[0].public_key(), namespace: String::new() }]
+        vec![Root::new(name(CA_NAMES[0]), self.ca_keys[0].public_key(), None)]
     }
 
     /// A tick of the admission world. The model's greatest skew is the greatest that the wire tolerates.
@@ -81,15 +81,12 @@ impl Issuers {
             let model = admission::Certificate { key: server, endpoint: server, ..admission::Certificate::A };
             let tool = plain::tool(Tool { named_after: server, changed: false });
             let digests = || [(tool["name"].as_str().unwrap_or_default().to_owned(), tool_digest(&tool))].into();
-            let tools = self.settings.tools.certified.then(digests);
-            let certificate = Certificate { server_id: server_id(server), tools, ..self.certificate(model, NEVER) };
-            let list =
-                RevocationList { issued_by: name(CA_NAMES[0]), issued_at: START, expires_at: NEVER, revoked: vec![] };
-            Credentials {
-                capability_cert: Signed::new(certificate, self.profile, &self.ca_keys[0]),
-                chain: Vec::new(),
-                revocations: vec![Signed::new(list, self.profile, &self.ca_keys[0])],
-            }
+            let mut certificate = self.certificate(model, NEVER);
+            certificate.server_id = server_id(server);
+            certificate.tools = self.settings.tools.certified.then(digests);
+            let list = RevocationList::new(Vec::new(), name(CA_NAMES[0]), START..NEVER);
+            let staple = vec![Signed::new(list, self.profile, &self.ca_keys[0])];
+            Credentials::new(Signed::new(certificate, self.profile, &self.ca_keys[0]), Vec::new(), staple)
         })
     }
 
@@ -105,15 +102,12 @@ impl Issuers {
             path.extend(chain.iter().map(|cross| (Issuer::Root, Subject::Partner, cross.fingerprint(profile))));
             let staple = |(issuer, subject, fingerprint): (Issuer, Subject, _)| {
                 let List { issued_at, revoked } = list?;
-                let list = RevocationList {
-                    issued_by: name(CA_NAMES[issuer.index()]),
-                    issued_at: self.time(issued_at),
-                    expires_at: self.time(issued_at + *bounds.list_lifetime),
-                    revoked: (revoked == Some(subject)).then_some(fingerprint).into_iter().collect(),
-                };
+                let revoked = (revoked == Some(subject)).then_some(fingerprint).into_iter().collect();
+                let period = self.time(issued_at)..self.time(issued_at + *bounds.list_lifetime);
+                let list = RevocationList::new(revoked, name(CA_NAMES[issuer.index()]), period);
                 Some(Signed::new(list, profile, &self.ca_keys[issuer.index()]))
             };
-            Credentials { capability_cert, chain, revocations: path.into_iter().filter_map(staple).collect() }
+            Credentials::new(capability_cert, chain, path.into_iter().filter_map(staple).collect())
         })
     }
 
@@ -122,29 +116,20 @@ impl Issuers {
     }
 
     fn certificate(&self, model: admission::Certificate, expires_at: u64) -> Certificate {
-        let hardened = self.profile == Profile::Hardened;
-        Certificate {
-            server_id: name(model.name.name()),
-            capabilities: ["tools"].into_iter().chain(model.sampling.then_some("sampling")).map(name).collect(),
-            issued_by: name(CA_NAMES[model.issuer.index()]),
-            issued_at: START,
-            expires_at,
-            public_key: self.server_key(model.key).public_key(),
-            epoch: hardened.then_some(model.epoch.into()),
-            endpoints: hardened.then(|| vec![endpoint(model.endpoint)]),
-            tools: None,
+        let (key, issuer) = (self.server_key(model.key).public_key(), name(CA_NAMES[model.issuer.index()]));
+        let mut certificate = Certificate::new(self.profile, name(model.name.name()), key, issuer, START..expires_at);
+        certificate.capabilities =
+            ["tools"].into_iter().chain(model.sampling.then_some("sampling")).map(name).collect();
+        if self.profile == Profile::Hardened {
+            certificate.epoch = Some(model.epoch.into());
+            certificate.endpoints = Some(vec![endpoint(model.endpoint)]);
         }
+        certificate
     }
 
     fn cross(&self) -> Signed<CrossCertificate> {
-        let cross = CrossCertificate {
-            ca: name(CA_NAMES[1]),
-            public_key: self.ca_keys[1].public_key(),
-            namespace: "partner.example".into(),
-            issued_by: name(CA_NAMES[0]),
-            issued_at: START,
-            expires_at: NEVER,
-        };
+        let partner = Root::new(name(CA_NAMES[1]), self.ca_keys[1].public_key(), Some(name("partner.example")));
+        let cross = CrossCertificate::new(partner, name(CA_NAMES[0]), START..NEVER);
         Signed::new(cross, self.profile, &self.ca_keys[0])
     }
 }

@@ -112,8 +112,8 @@ faults! {
     }
     tools {
         "gap-unreported" in "replay.rs": "advance > 1" => "false",
-        "changed-tool-accepted" in "host.rs": "*digest == tool_digest(tool)" => "true",
-        "approval-shared-by-servers" in "host.rs":
+        "changed-tool-accepted" in "approvals.rs": "*digest == tool_digest(tool)" => "true",
+        "approval-shared-by-servers" in "approvals.rs":
             "(server.to_owned(), tool[\"name\"].as_str().unwrap_or_default().to_owned())"
             => "(String::new(), tool[\"name\"].as_str().unwrap_or_default().to_owned())",
         "uncertified-tool-accepted" in "capability.rs": "listed.iter().all(is_certified)" => "true",

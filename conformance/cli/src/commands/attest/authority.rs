@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, value_parser};
-use mcpassay_attest::files::{self, Document, Lock};
+use mcpassay_attest::files::{self, Document};
+use mcpassay_attest::internal::Lock;
 use mcpassay_attest::{Authority, Bytes, Moment, Name, Profile, RevocationList, SecretKey, Signed};
 
 use super::{DAY, HOUR, say};

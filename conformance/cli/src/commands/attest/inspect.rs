@@ -8,9 +8,10 @@ use std::process::ExitCode;
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use mcpassay_attest::files::{self, Document};
-use mcpassay_attest::{Credentials, CrossCertificate, Moment, Pin, Profile, RevocationList, Signed};
+use mcpassay_attest::{Certificate, Credentials, CrossCertificate, Moment, Pin, Profile, RevocationList, Signed};
+use time::UtcDateTime;
 
-use super::{DAY, HOUR, say};
+use super::say;
 
 #[derive(Args)]
 pub struct Inspect {
@@ -74,6 +75,7 @@ fn show(document: &Document) {
         Document::Revocations(profile, list) => show_list(list, *profile),
         Document::CrossCertificate(profile, cross) => show_cross(cross, *profile),
         Document::Pins(pins) => show_pins(pins),
+        other => say(format!("A file of the kind \"{}\"", other.kind())),
     }
 }
 
@@ -85,8 +87,7 @@ fn say_if_unverified(document: &Document) {
     }
 }
 
-fn show_credentials(credentials: &Credentials, profile: Profile) {
-    let certificate = &credentials.capability_cert;
+pub fn show_certificate(certificate: &Signed<Certificate>, profile: Profile) {
     say(format!("Certificate of {} ({profile})", certificate.server_id));
     row("capabilities", joined(&certificate.capabilities));
     row("issued by", &certificate.issued_by);
@@ -98,6 +99,10 @@ fn show_credentials(credentials: &Credentials, profile: Profile) {
         row("tools", certificate.tools.as_ref().map_or("any".to_owned(), |tools| joined(tools.keys())));
     }
     row("fingerprint", certificate.fingerprint(profile));
+}
+
+fn show_credentials(credentials: &Credentials, profile: Profile) {
+    show_certificate(&credentials.capability_cert, profile);
     credentials.chain.iter().for_each(|cross| show_cross(cross, profile));
     credentials.revocations.iter().for_each(|list| show_list(list, profile));
 }
@@ -146,18 +151,12 @@ fn period(start: u64, end: u64) -> String {
     format!("{} to {}", time(start), time(end))
 }
 
-/// RFC 3339 in UTC. Years are counted from March, which puts the leap day last.
+/// RFC 3339 in UTC. A file may hold a time beyond its last year.
 pub fn time(seconds: u64) -> String {
-    let days_since_year_zero = seconds / DAY + 719_468;
-    let (era, day_of_era) = (days_since_year_zero / 146_097, days_since_year_zero % 146_097);
-    let year_of_era = (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / 146_096) / 365;
-    let day_of_year = day_of_era - (365 * year_of_era + year_of_era / 4 - year_of_era / 100);
-    let months_since_march = (5 * day_of_year + 2) / 153;
-    let day = day_of_year - (153 * months_since_march + 2) / 5 + 1;
-    let month = (months_since_march + 2) % 12 + 1;
-    let year = era * 400 + year_of_era + u64::from(month <= 2);
-    let (hour, minute, second) = (seconds % DAY / HOUR, seconds % HOUR / 60, seconds % 60);
-    format!("{year}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}Z")
+    let Some(time) = seconds.try_into().ok().and_then(|seconds| UtcDateTime::from_unix_timestamp(seconds).ok()) else {
+        return format!("{seconds} seconds after 1970");
+    };
+    format!("{}T{:02}:{:02}:{:02}Z", time.date(), time.hour(), time.minute(), time.second())
 }
 
 #[cfg(test)]
@@ -170,5 +169,6 @@ mod tests {
         assert_eq!(time(951_868_799), "2000-02-29T23:59:59Z");
         assert_eq!(time(1_800_000_000), "2027-01-15T08:00:00Z");
         assert_eq!(time(4_107_542_400), "2100-03-01T00:00:00Z");
+        assert_eq!(time(1 << 52), "4503599627370496 seconds after 1970");
     }
 }

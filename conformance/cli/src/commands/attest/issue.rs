@@ -7,11 +7,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
-use mcpassay_attest::files::{self, Document, Lock};
-use mcpassay_attest::{Bytes, Certificate, Credentials, Moment, Name, Profile, SecretKey, json, tool_digest};
+use mcpassay_attest::files::{self, Document};
+use mcpassay_attest::internal::Lock;
+use mcpassay_attest::{Bytes, Certificate, Credentials, Moment, Name, Profile, SecretKey, json};
+use mcpassay_tools::{Kind, Listing};
 
 use super::authority::{Ca, KEY_FILE, LIST_HOURS};
-use super::{DAY, endpoint, say, staple};
+use super::{DAY, endpoint, inspect, say, staple};
 
 const CREDENTIALS_FILE: &str = "credentials.json";
 
@@ -27,7 +29,7 @@ pub struct Issue {
         long,
         required = true,
         value_delimiter = ',',
-        value_parser = PossibleValuesParser::new(Certificate::CAPABILITIES).try_map(|name| name.parse::<Name>())
+        value_parser = PossibleValuesParser::new(Certificate::CAPABILITIES.iter().copied()).try_map(|name| name.parse::<Name>())
     )]
     capabilities: Vec<Name>,
     /// The folder for credentials.json and key.json; a key that is already there is kept
@@ -39,22 +41,26 @@ pub struct Issue {
     /// How long it is valid
     #[arg(long, default_value_t = 90, value_parser = value_parser!(u64).range(1..=36_500))]
     days: u64,
-    /// Hardened: stdio, or a URL at which clients reach the server; repeat for several [default: stdio]
+    /// Hardened: stdio, or a URL at which clients reach the server; repeat for several [default: those of the
+    /// certificate replaced, or stdio]
     #[arg(long = "endpoint", value_name = "ENDPOINT", value_parser = endpoint)]
     endpoints: Vec<String>,
     /// Hardened: raise it so that pinned clients refuse older certificates [default: that of the one replaced, or 1]
     #[arg(long)]
     epoch: Option<u64>,
-    /// Hardened: allow only the tools in this saved tools/list result, exactly as they are
+    /// Hardened: allow only the tools in this saved tools/list result, exactly as they are [default: those of the
+    /// certificate replaced, or any]
     #[arg(long, value_name = "FILE")]
     tools: Option<PathBuf>,
+    /// Hardened: allow any tool, though the certificate replaced has a list
+    #[arg(long, conflicts_with = "tools")]
+    any_tools: bool,
 }
 
 impl Issue {
     pub fn run(self) -> Result<ExitCode> {
         let ca = Ca::open(&self.ca)?;
         let (profile, root) = (ca.authority.profile(), ca.authority.root());
-        let hardened = profile == Profile::Hardened;
         let (path, key_path) = (self.out.join(CREDENTIALS_FILE), self.out.join(KEY_FILE));
         let replaced = path.exists().then(|| files::read_credentials(&path)).transpose()?.map(|(_, old)| old);
         if let Some(other) = replaced.as_ref().map(|old| &old.capability_cert.server_id) {
@@ -71,19 +77,23 @@ impl Issue {
         ensure!(public_key != root.public_key, "a server must not have its CA's key: choose another folder");
 
         let now = Moment::system().now();
-        let old_epoch = replaced.as_ref().and_then(|old| old.capability_cert.epoch);
-        let endpoints = Some(self.endpoints).filter(|endpoints| !endpoints.is_empty());
-        let certificate = ca.authority.issue(Certificate {
-            server_id: self.server_id,
-            capabilities: self.capabilities,
-            issued_by: root.ca.clone(),
-            issued_at: now,
-            expires_at: now + self.days * DAY,
-            public_key,
-            epoch: self.epoch.or(hardened.then(|| old_epoch.unwrap_or(1))),
-            endpoints: endpoints.or_else(|| hardened.then(|| vec!["stdio".to_owned()])),
-            tools: self.tools.as_deref().map(read_tools).transpose()?,
-        })?;
+        let period = now..now + self.days * DAY;
+        let mut certificate = Certificate::new(profile, self.server_id, public_key, root.ca.clone(), period);
+        certificate.capabilities = self.capabilities;
+        // A routine reissue must not lift a limit.
+        if let Some(old) = replaced.as_ref().map(|old| &old.capability_cert).filter(|_| profile == Profile::Hardened) {
+            certificate.epoch = old.epoch.or(certificate.epoch);
+            certificate.endpoints = old.endpoints.clone().or(certificate.endpoints);
+            certificate.tools = old.tools.clone().filter(|_| !self.any_tools);
+        }
+        certificate.epoch = self.epoch.or(certificate.epoch);
+        if !self.endpoints.is_empty() {
+            certificate.endpoints = Some(self.endpoints);
+        }
+        if let Some(path) = &self.tools {
+            certificate.tools = Some(read_tools(path).with_context(|| format!("cannot use {}", path.display()))?);
+        }
+        let certificate = ca.authority.issue(certificate)?;
         let fingerprint = certificate.fingerprint(profile);
         ensure!(!ca.revoked.contains(&fingerprint), "this very certificate has been revoked: raise --epoch");
 
@@ -92,16 +102,15 @@ impl Issue {
             .filter(|old| old.capability_cert.verifies(profile, &root.public_key))
             .map(|old| (old.chain, old.revocations))
             .unwrap_or_default();
-        let server_id = certificate.server_id.clone();
-        let mut credentials = Credentials { capability_cert: certificate, chain, revocations };
+        let mut credentials = Credentials::new(certificate.clone(), chain, revocations);
         staple::add_list(&mut credentials, ca.publish(LIST_HOURS)?)?;
         if let Some(key) = &new_key {
             files::write(&key_path, &Document::Key(key.clone()))?;
         }
         Lock::acquire(&path)?.replace(&Document::Credentials(profile, Box::new(credentials)))?;
 
-        say(format!("Issued {} to {server_id}, for {} days.", path.display(), self.days));
-        say(format!("Its fingerprint is {fingerprint}"));
+        say(format!("Issued {} to {}, for {} days.", path.display(), certificate.server_id, self.days));
+        inspect::show_certificate(&certificate, profile);
         if self.public_key.is_none() {
             let state = if new_key.is_some() { "new" } else { "unchanged" };
             say(format!("Its key, {}, is {state}.", key_path.display()));
@@ -111,18 +120,16 @@ impl Issue {
     }
 }
 
-/// Takes a `tools/list` response, its result, or the bare array.
 fn read_tools(path: &Path) -> Result<BTreeMap<String, Bytes<32>>> {
-    let shown = path.display();
-    let saved =
-        json::parse(crate::files::read_text(path)?.as_bytes()).with_context(|| format!("{shown} is not valid JSON"))?;
-    let result = saved.get("result").unwrap_or(&saved);
-    let tools = result.get("tools").unwrap_or(result).as_array();
-    ensure!(!result["nextCursor"].is_string(), "{shown} is one page of several: put all the tools in one array");
+    let listing = Listing::parse(&crate::files::read_text(path)?)?;
+    let is_whole = listing.whole.contains(&Kind::Tool);
+    ensure!(is_whole, "it has no \"tools\", or is one page of several: put all the tools in one array");
     let mut digests = BTreeMap::new();
-    for tool in tools.with_context(|| format!("{shown} is not a tools/list result"))? {
-        let name = tool["name"].as_str().with_context(|| format!("a tool in {shown} has no name"))?;
-        ensure!(digests.insert(name.to_owned(), tool_digest(tool)).is_none(), "two tools in {shown} are named {name}");
+    for tool in listing.tools() {
+        let name = &tool.name;
+        ensure!(digests.insert(name.clone(), tool.digest).is_none(), "two tools are named {name}");
+        json::parse(tool.value.to_string().as_bytes())
+            .with_context(|| format!("clients would refuse the tool {name}"))?;
     }
     Ok(digests)
 }

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use mcpassay_attest::files::{self, Document, Lock};
+use mcpassay_attest::files::{self, Document};
+use mcpassay_attest::internal::Lock;
 use mcpassay_attest::{Credentials, Profile, RevocationList, Signed};
 
 use super::say;

@@ -1,7 +1,7 @@
 //! The trials of sections 1, 3 and 5, which are the same at both ends.
 
 use mcpassay_attest::Profile::{self, Hardened, Paper};
-use mcpassay_attest::replay::WINDOW;
+use mcpassay_attest::internal::WINDOW;
 use mcpassay_model::Property::{OriginAuthenticity, ReplayResistance};
 use mcpassay_model::internal::Era;
 use mcpassay_spec::Role;

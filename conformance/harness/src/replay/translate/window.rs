@@ -1,6 +1,6 @@
 //! The replay world, scaled up: the model's window is 1,000 messages, and its validity 30 seconds.
 
-use mcpassay_attest::replay::WINDOW;
+use mcpassay_attest::internal::WINDOW;
 use mcpassay_model::Choice;
 use mcpassay_model::internal::design::{End, Settings};
 use mcpassay_model::internal::worlds::replay::{Action, Numbered};

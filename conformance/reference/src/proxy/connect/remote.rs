@@ -164,9 +164,9 @@ impl Remote {
 
     fn has_channel(&self) -> bool {
         match self.client.borrow().peer() {
-            Peer::Unknown => false,
             Peer::Unsigned => true,
             Peer::Attested(credentials) => !self.forgotten.get() && credentials.check(Moment::system().now()).is_ok(),
+            _ => false,
         }
     }
 
