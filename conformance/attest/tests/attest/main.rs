@@ -1,5 +1,6 @@
 //! The library from outside.
 
+mod bounds;
 mod pair;
 mod pins;
 mod properties;
