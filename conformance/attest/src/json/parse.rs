@@ -28,7 +28,7 @@ pub fn parse(text: &[u8]) -> Result<Value, Invalid> {
 }
 
 /// Stands in for `Value::deserialize`, which must never see a peer's data: with serde_json's feature `raw_value` it
-/// hands a member of a magic name to a new parser, and such members nest until the stack overflows.
+/// takes an object whose member has a magic name for the JSON in that member's string.
 pub(crate) fn value<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
     Strict { depth: 0, saw_large_number: &Cell::new(false) }.deserialize(deserializer)
 }

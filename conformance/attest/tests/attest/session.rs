@@ -1,10 +1,10 @@
 //! What the library promises beyond the vectors: renewal, tickets and the details of a refusal.
 
 use mcpassay_attest::{
-    Certificate, Client, Kind, MemoryPins, Mode, Moment, Peer, Profile, Reason, SecretKey, Server, ToolApprovals, json,
-    refusal_error,
+    Bytes, Certificate, Client, Credentials, Kind, MemoryPins, Mode, Moment, Peer, Pin, Profile, Reason, SecretKey,
+    Server, ToolApprovals, json, refusal_error,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::pair::*;
 
@@ -133,25 +133,22 @@ fn a_ticket_of_an_unsigned_client_is_useless_at_a_strict_server() {
     );
 }
 
-/// A text that serde_json, with its feature `raw_value`, would read 24,000 arrays deep.
-fn nested_raw_values() -> String {
-    (0..200).fold("1".to_owned(), |inner, _| {
-        let escaped = inner.replace('\\', "\\u005c").replace('"', "\\u0022");
-        format!(r#"{{"$serde_json::private::RawValue": "{}{escaped}{}"}}"#, "[".repeat(120), "]".repeat(120))
-    })
-}
-
 #[test]
 fn a_string_is_never_read_as_json() {
-    let (mut pair, nested) = (Pair::new(Profile::Hardened), nested_raw_values());
-    let twice = format!(r#"{{"id": 7, "method": "ping", "a": 1, "a": {nested}}}"#);
-    let refusal = pair.server.receive(twice.as_bytes(), moment()).unwrap_err();
-    assert_eq!(refusal.answer, Some(refusal_error(&json!(7), Reason::MalformedJson)));
+    // serde_json's `Value`, with the feature `raw_value`, takes this for the JSON in the string.
+    let disguised = |value: &Value| json!({"$serde_json::private::RawValue": value.to_string()});
+    let twice = format!(r#"{{"id": {}, "method": "ping", "a": 1, "a": 2}}"#, disguised(&json!(7)));
+    assert_eq!(Pair::new(Profile::Hardened).server.receive(twice.as_bytes(), moment()).unwrap_err().id, None);
 
-    let (mut answer, _) = pair.answer("initialize");
-    let certificate = &mut answer["result"]["_meta"]["mcpassay.attest/hello"]["capability_cert"];
-    certificate["epoch"] = json::parse(nested.as_bytes()).unwrap();
-    assert_eq!(pair.client.receive(&text(&answer), moment()).unwrap_err().reason, Reason::MalformedCredentials);
+    let credentials = json!(server_config(Profile::Hardened, "example.com/files").credentials);
+    for pointer in ["/capability_cert", "/capability_cert/server_id"] {
+        let mut changed = credentials.clone();
+        *changed.pointer_mut(pointer).unwrap() = disguised(credentials.pointer(pointer).unwrap());
+        assert!(serde_json::from_value::<Credentials>(changed).is_err(), "{pointer}");
+    }
+    let pin =
+        |epoch| serde_json::from_value::<Pin>(json!({"issuer": Bytes([1; 32]), "server_id": "a", "epoch": epoch}));
+    assert!(pin(json!(1)).is_ok() && pin(disguised(&json!(1))).is_err());
 }
 
 #[test]
