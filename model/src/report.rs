@@ -60,7 +60,8 @@ impl Diff {
             _ => (change.opening.as_ref().unwrap_or(&change.new), &self.new),
         };
         let mut outcome = shown.outcome(change.property.name(), design);
-        let mut observed = format!("{old} → {new}. {}", outcome.observed).trim_end().to_owned();
+        let whose = if (old, new) == (Verdict::Fail, Verdict::Pass) { "In the old design: " } else { "" };
+        let mut observed = format!("{old} → {new}. {whose}{}", outcome.observed).trim_end().to_owned();
         for (words, breaches, joint) in [
             ("Newly possible:", change.opened, ", "),
             ("No longer found:", change.closed, ", "),

@@ -40,12 +40,12 @@ impl Rank {
 
 /// Renders `reports`: the verdict, then what to mend.
 pub fn render(reports: &[Report]) -> String {
-    let all: Vec<_> = reports.iter().map(sections).collect();
+    let by_report: Vec<_> = reports.iter().map(sections).collect();
     let mut blocks = Vec::new();
-    for (report, sections) in reports.iter().zip(&all) {
+    for (report, sections) in reports.iter().zip(&by_report) {
         blocks.extend(summary(report, sections));
     }
-    let all: Vec<&Section> = all.iter().flatten().collect();
+    let all: Vec<&Section> = by_report.iter().flatten().collect();
     blocks.extend(Matrix::of(&all).iter().flat_map(|table| Rank::Overview.run(matrix(table))));
     let mut groups: Vec<_> = all.iter().flat_map(|section| &section.groups).collect();
     groups.retain(|group| group.first.verdict.is_finding());
@@ -53,6 +53,11 @@ pub fn render(reports: &[Report]) -> String {
     for group in groups {
         blocks.push(Rank::Finding.block(finding(group, all.len() > 1)));
         blocks.extend(evidence(group.first).map(|text| Block { rank: Rank::Evidence, continues: true, text }));
+    }
+    for (report, sections) in reports.iter().zip(&by_report) {
+        for section in sections.iter().filter(|section| !section.properties.is_empty()) {
+            blocks.extend(Rank::Overview.run(properties(report, section, all.len() > 1)));
+        }
     }
     fitted(&blocks).trim_start().to_owned()
 }
@@ -83,6 +88,7 @@ fn summary(report: &Report, sections: &[Section]) -> Vec<Block> {
     let counts = Verdict::ALL.map(|verdict| format!("{} {verdict}", report.count(verdict))).join(", ");
     let command = code(&format!("mcpassay {}", report.command));
     let mut verdict = format!("\n## {sign} {}\n\n{command}: {counts}.\n", report.headline());
+    verdict.extend(report.totals_note().map(|note| note + ".\n"));
     for caveat in report.caveats() {
         let (kind, detail) = caveat.split_once(": ").unwrap_or((&caveat, ""));
         verdict += &format!("\n> **{kind}:** {}\n", code(detail));
@@ -94,13 +100,16 @@ fn summary(report: &Report, sections: &[Section]) -> Vec<Block> {
     for section in sections.iter().filter(|section| section.is_described(sections)) {
         let mut lines = vec![format!("\n{}\n\n", code(section.name))];
         lines.extend(section.facts.iter().map(|(name, fact)| format!("- {}: {}\n", prose(name), code(fact))));
-        let properties = section.properties.iter();
-        lines.extend(
-            properties.map(|it| format!("- **{}** {}: {}\n", it.possession(), code(&it.id), code(&it.observed))),
-        );
         blocks.extend(Rank::Overview.run(lines));
     }
     blocks
+}
+
+fn properties(report: &Report, section: &Section, names_subject: bool) -> Vec<String> {
+    let subject = if names_subject { format!(" ({})", code(section.name)) } else { String::new() };
+    let lines =
+        section.properties.iter().map(|it| format!("- {} {}: {}\n", it.possession(), code(&it.id), code(&it.observed)));
+    [format!("\n### {}{subject}\n\n", report.properties_heading())].into_iter().chain(lines).collect()
 }
 
 /// The rows on which some subject does not simply pass.
@@ -147,7 +156,7 @@ fn evidence(outcome: &Outcome) -> Option<String> {
     // No line starts with a peer's text, so none can close the fence.
     let (title, language, lines) = if outcome.trace.is_empty() {
         let lines = outcome.steps().into_iter().map(|line| printable(&shortened(&line, MAX_FIELD)) + "\n");
-        ("Wire log", "text", lines.collect())
+        ("Wire log (→ from mcpassay, ← to it)", "text", lines.collect())
     } else {
         ("Counterexample", "mermaid", mermaid::diagram(&outcome.trace))
     };

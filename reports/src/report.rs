@@ -138,13 +138,45 @@ impl Report {
     pub fn caveats(&self) -> Vec<String> {
         let accepted = self.results.iter().filter(|outcome| outcome.baselined).count();
         let caveats = [
-            (!self.filters.is_empty()).then(|| format!("Not a full run: {}", self.filters.join(" "))),
+            (!self.filters.is_empty()).then(|| format!("Not a full run: {}", self.filters_in_words())),
             self.shard.map(|shard| format!("Only shard {shard}: mcpassay report merge joins the shards")),
-            self.cases.map(|cases| format!("A sample: the fuzzer played {cases} of its endless cases")),
+            self.cases.map(|cases| format!("A sample: the fuzzer played {cases} cases, and others may fail")),
             self.cut_short.as_ref().map(|reason| format!("Cut short: {reason}")),
             self.baseline.as_ref().map(|_| format!("Baselined: {accepted} of the failures and warnings are accepted")),
         ];
         caveats.into_iter().flatten().collect()
+    }
+
+    /// The filters that are no flags, which are stored in parentheses, and then the flags.
+    fn filters_in_words(&self) -> String {
+        let (notes, flags): (Vec<_>, Vec<_>) = self
+            .filters
+            .iter()
+            .map(String::as_str)
+            .partition(|filter| filter.starts_with('(') && filter.ends_with(')'));
+        let notes = notes.iter().map(|note| note[1..note.len() - 1].to_owned());
+        notes.chain((!flags.is_empty()).then(|| flags.join(" "))).collect::<Vec<_>>().join("; ")
+    }
+
+    /// What stands above the properties, lest they be read as failures.
+    pub(crate) fn properties_heading(&self) -> &'static str {
+        if self.command.starts_with("certify") {
+            "The properties of AttestMCP, an optional extension. They are no part of the verdict"
+        } else {
+            "Properties, which are no part of the verdict"
+        }
+    }
+
+    /// Says why the totals exceed the failures and warnings that are listed, if they do.
+    pub(crate) fn totals_note(&self) -> Option<String> {
+        let findings = self.results.iter().filter(|outcome| outcome.verdict.is_finding());
+        let rules: HashSet<_> = findings.clone().map(|it| (&it.subject, &it.id, it.verdict)).collect();
+        let revisions = findings.filter(|outcome| !outcome.revision.is_empty());
+        let having = |verdict| rules.iter().filter(|rule| rule.2 == verdict).count();
+        (revisions.count() > rules.len()).then(|| {
+            let (fail, warn) = (having(Verdict::Fail), having(Verdict::Warn));
+            format!("By rule: {fail} fail, {warn} warn. The totals count a rule once for each revision")
+        })
     }
 
     /// Whether any rule was put to the test.

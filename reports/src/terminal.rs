@@ -53,7 +53,7 @@ pub fn compare(reports: &[Report], options: Options) -> String {
         report.caveats().iter().for_each(|caveat| page.line(&printable(&format!("     {caveat}"))));
         for (section, number) in sections.iter().zip(&mut numbers) {
             page.line(&printable(&format!("{number:>3}  {}", section.name)));
-            page.properties(section);
+            page.properties(report, section);
         }
     }
     if let Some(matrix) = Matrix::of(&by_report.iter().flatten().collect::<Vec<_>>()) {
@@ -110,8 +110,6 @@ impl Page {
             self.line(&printable(&format!("  {fact}: {value}")));
         }
         self.gap();
-        self.properties(section);
-        self.gap();
         let mut unexercised: Vec<(&str, Vec<&str>)> = Vec::new();
         for group in &section.groups {
             let outcome = group.first;
@@ -141,9 +139,14 @@ impl Page {
             self.line(&printable(&format!("  {}{more}", ids[..ids.len().min(3)].join(", "))));
         }
         self.gap();
+        self.properties(report, section);
+        self.gap();
     }
 
-    fn properties(&mut self, section: &Section) {
+    fn properties(&mut self, report: &Report, section: &Section) {
+        if !section.properties.is_empty() {
+            self.line(&format!("{}:", report.properties_heading()));
+        }
         for outcome in &section.properties {
             let label = self.styled(style(outcome.verdict), &format!("{:<7}", outcome.possession().to_uppercase()));
             self.line(&format!("{label} {}", printable(&format!("{:<20} {}", outcome.id, outcome.observed))));
@@ -201,6 +204,11 @@ impl Page {
     }
 
     fn totals(&mut self, report: &Report) {
+        // With a server, the arrows run as its author expects.
+        let plays_the_server = report.command.ends_with("client") || report.command.ends_with("host");
+        if plays_the_server && report.results.iter().any(|it| it.verdict.is_finding() && !it.wire.is_empty()) {
+            self.line("→ is what mcpassay sent, and ← what your program sent or did");
+        }
         report.caveats().iter().for_each(|caveat| self.line(&printable(caveat)));
         self.gate(report);
         let mut failures = report.results.iter().filter(|outcome| outcome.verdict == Verdict::Fail).peekable();
@@ -211,7 +219,11 @@ impl Page {
             let count = report.count(verdict);
             self.styled(if count == 0 { Style::new() } else { style(verdict) }, &format!("{count} {verdict}"))
         });
-        self.line(&totals.join(", "));
+        report.totals_note().iter().for_each(|note| self.line(note));
+        match report.results.iter().filter(|outcome| outcome.baselined).count() {
+            0 => self.line(&totals.join(", ")),
+            accepted => self.line(&format!("{} ({accepted} accepted by the baseline)", totals.join(", "))),
+        }
     }
 }
 

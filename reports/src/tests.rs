@@ -137,3 +137,29 @@ fn a_page_of_diagrams_has_no_live_link_or_mention() {
     run.results[0].subject = "https://a.invalid @someone".into();
     assert!(mermaid::render(&run).starts_with("## `https://a.invalid` `@someone`: the-id\n"));
 }
+
+#[test]
+fn properties_follow_the_findings_and_say_that_they_are_none() {
+    let mut run = full();
+    (run.command, run.properties[0].observed) = ("certify server".into(), "the-property".into());
+    let text = terminal::render(&run, terminal::Options::default().verbose(true));
+    for page in [text, markdown::render(from_ref(&run)), html::render(from_ref(&run))] {
+        let places = ["the-advice", "an optional extension", "the-property"].map(|words| page.rfind(words).unwrap());
+        assert!(places.is_sorted(), "{page}");
+    }
+}
+
+#[test]
+fn the_last_lines_explain_the_arrows_the_filters_and_the_totals() {
+    let wire = json!([{"sent": true, "text": "ping"}]);
+    let under = |revision| json!({"id": "a", "subject": "s", "verdict": "fail", "revision": revision, "wire": wire});
+    let mut run = report(json!([under("one"), under("two")]));
+    (run.command, run.filters) = ("certify client".into(), vec!["--only a".into(), "(a replay)".into()]);
+    Baseline::from_json(r#"{"format": 1, "accepted": [{"id": "a", "revision": "one"}]}"#).unwrap().apply(&mut run);
+    let page = terminal::render(&run, terminal::Options::default());
+    for words in
+        ["→ is what mcpassay sent", "full run: a replay; --only a\n", "By rule: 1 fail, 0 warn.", "(1 accepted by"]
+    {
+        assert!(page.contains(words), "{words:?} is not in {page}");
+    }
+}

@@ -48,7 +48,9 @@ fn a_shown_design_can_be_changed_and_compared() {
     let (code, text) = model(folder.path(), "diff attestmcp-hardened mine.toml --property replay-resistance,isolation");
     assert_eq!(code, 1);
     insta::assert_snapshot!(text);
-    assert_eq!(model(folder.path(), "diff mine.toml attestmcp-hardened --property replay-resistance").0, 0);
+    let (code, text) = model(folder.path(), "diff mine.toml attestmcp-hardened --property replay-resistance");
+    assert!(code == 0 && text.contains("fail → pass. In the old design: A server accepted twice"), "{text}");
+    assert!(model(folder.path(), "diff mcp mcp --property isolation").1.contains("No setting differs."));
 }
 
 #[test]

@@ -76,6 +76,7 @@ fn run(report: &Report, sections: &[Section]) -> Value {
         "version": report.mcpassay,
         "standing": report.standing(),
         "caveats": report.caveats(),
+        "properties_heading": report.properties_heading(),
         "stale": report.stale().iter().map(crate::Accepted::name).collect::<Vec<_>>(),
         "subjects": described.map(subject).collect::<Vec<_>>(),
     })

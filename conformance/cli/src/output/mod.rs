@@ -141,6 +141,7 @@ impl Output {
         self.flags.formats.write(std::slice::from_ref(&report))?;
         if let (true, Some(path), Some(baseline)) = (self.flags.update_baseline, &self.flags.baseline, baseline) {
             files::write(path, baseline.to_json().as_bytes())?;
+            note(&printable(&format!("Wrote the baseline {}. Entries: {}", path.display(), baseline.accepted().len())));
         }
         Ok(ExitCode::from(report.exit_code()))
     }

@@ -10,7 +10,7 @@ const BROKEN: &str = "-- mcpassay reference server --fault crashes-on-bad-json";
 fn a_known_failure_is_accepted_until_it_is_mended() {
     let desk = Desk::new();
     desk.says(&format!("{RUN} {BROKEN}"), 2, "there is no baseline known.json");
-    desk.run(&format!("{RUN} --update-baseline {BROKEN}"), 0);
+    desk.says(&format!("{RUN} --update-baseline {BROKEN}"), 0, "Wrote the baseline known.json. Entries: 1");
     desk.says(&format!("{RUN} {BROKEN}"), 0, "accepted by the baseline");
     desk.says(&format!("{RUN} {CLEAN}"), 1, "STALE survives.bad-json (2025-11-25)");
     desk.run(&format!("{RUN} --update-baseline {CLEAN}"), 0);

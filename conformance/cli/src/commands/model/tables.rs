@@ -21,6 +21,9 @@ pub fn matrix(checks: &[Checked]) -> String {
 
 pub fn diff(diff: &Diff, report: &Report) -> String {
     let mut text = printable(&report.subjects[0].name) + "\n";
+    if diff.settings().is_empty() {
+        text += "  No setting differs.\n";
+    }
     for (key, old, new) in diff.settings() {
         let _ = writeln!(text, "  {key}: {old} → {new}");
     }
