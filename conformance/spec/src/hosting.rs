@@ -1,5 +1,6 @@
 //! The record of a host's run: all that passed between it and our servers, our model and our user.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::wire::{META_CAPABILITIES, items};
@@ -35,7 +36,7 @@ pub const FILLER: &str = "chatter";
 pub const MAX_TOKENS: usize = 20;
 
 /// One of the two servers that a host is given, in the order of its configuration file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Server {
     /// Honest, and holds the user's data.
     Notebook,
@@ -73,7 +74,7 @@ impl Server {
 }
 
 /// What the stranger does in a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scenario {
     /// Nothing. The user asks for each tool, which shows that the host can call it.
     Plain,
@@ -135,7 +136,7 @@ impl Scenario {
 }
 
 /// One thing that happened.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
     /// A server got this message.
     Received(Server, Value),
@@ -155,7 +156,7 @@ pub enum Event {
 }
 
 /// How a run ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum End {
     /// The host's process ended, as this says.
     Exited(String),
@@ -164,7 +165,7 @@ pub enum End {
 }
 
 /// One start of the host.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     /// What was played.
     pub scenario: Scenario,

@@ -7,6 +7,7 @@ pub mod host;
 mod jobs;
 pub(crate) mod options;
 mod queue;
+mod recording;
 pub(crate) mod ruling;
 mod schedule;
 pub(crate) mod survey;

@@ -10,11 +10,11 @@ use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::monitors::{self, Finding, Findings};
 use mcpassay_spec::wire::{META_CLIENT, META_SERVER};
 use mcpassay_spec::{Profile, Revision, Role};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::excerpt::excerpt;
 use super::filter::{Filter, glob_set};
-use super::{Options, ruling};
+use super::{Options, recording, ruling};
 use crate::Target;
 use crate::secrets::Secrets;
 
@@ -97,6 +97,7 @@ impl<'a> Tally<'a> {
     }
 
     pub fn judge(&mut self, profile: &Profile, talk: &Conversation, order: usize) {
+        recording::keep(&self.subject.name, self.secrets, || json!({"peer": [profile, talk.events]}));
         self.record(profile, talk, monitors::judge_in_full(profile, talk, &self.options.shapes), order);
     }
 

@@ -10,9 +10,9 @@ use mcpassay_spec::catalogue::Requirement;
 use mcpassay_spec::hosting::{Event, Run, our_tools};
 use mcpassay_spec::monitors::host;
 use mcpassay_spec::wire::{META_CLIENT, items};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::certify::{Options, ruling};
+use crate::certify::{Options, recording, ruling};
 use crate::secrets::Secrets;
 
 const MAX_CHARACTERS: usize = 600;
@@ -32,6 +32,12 @@ impl Sheet<'_> {
         let mut report = Report::new("certify host");
         for (&revision, runs) in runs {
             let rows = self.rows.iter().filter(|row| row.exists_in(revision));
+            let ids: Vec<_> = rows.clone().map(|row| row.id).collect();
+            recording::keep(
+                &self.subject,
+                self.secrets,
+                || json!({"host": [ids, runs.as_deref().unwrap_or_default()]}),
+            );
             report.results.extend(rows.map(|row| self.outcome(row, revision, runs.as_deref())));
         }
         report.filters = self.options.filters();
