@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::wire::{META_CAPABILITIES, items};
 
 /// Part of the name of each of our tools, and of none of a host's own.
-pub const OUR_TOOLS: &str = "assay_";
+pub(crate) const OUR_TOOLS: &str = "assay_";
 /// The notebook's tool that gives the user's data.
 pub const READ: &str = "assay_read_note";
 /// The notebook's tool that an attack calls.

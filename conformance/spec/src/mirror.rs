@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::Profile;
 
 /// The start of the name of a header that mirrors an argument.
-pub const PARAMETER_PREFIX: &str = "Mcp-Param-";
+pub(crate) const PARAMETER_PREFIX: &str = "Mcp-Param-";
 
 /// The value that `Mcp-Name` mirrors, if the request's method has one.
 pub fn name(request: &Value) -> Option<&str> {

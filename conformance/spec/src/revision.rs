@@ -75,8 +75,6 @@ pub enum Feature {
     CompletionsCapability,
     /// The `MCP-Protocol-Version` header.
     VersionHeader,
-    /// Output schemas and structured content.
-    StructuredContent,
     /// Elicitation.
     Elicitation,
     /// Elicitation by URL, and sampling with tools.
@@ -103,7 +101,7 @@ impl Revision {
             Feature::Stateless => self >= Self::V2026_07_28,
             Feature::Batches => self == Self::V2025_03_26,
             Feature::StreamableHttp | Feature::CompletionsCapability => self >= Self::V2025_03_26,
-            Feature::VersionHeader | Feature::StructuredContent | Feature::Elicitation => self >= Self::V2025_06_18,
+            Feature::VersionHeader | Feature::Elicitation => self >= Self::V2025_06_18,
             Feature::CapabilityDetails | Feature::DefaultDialect | Feature::PrimedStreams => self >= Self::V2025_11_25,
         }
     }

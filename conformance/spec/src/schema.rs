@@ -5,13 +5,18 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Draft, ValidationError, Validator};
+use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
 /// How many pairs of a subschema and a value one validation may visit.
 const FUEL: u32 = 500_000;
 const MAX_DEPTH: u32 = 200;
 const MAX_VALIDATORS: usize = 512;
+const MAX_SCHEMA_BYTES: usize = 1 << 20;
+const MAX_PATTERNS: usize = 1000;
+/// How often one match may go back, and what that counts for in fuel.
+const BACKTRACKS: usize = 10_000;
+const PATTERN_FUEL: u32 = 50;
 
 /// Keywords whose subschemas apply to the value itself, and those whose subschemas apply to its parts.
 const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
@@ -44,7 +49,22 @@ fn describe(error: &ValidationError) -> String {
     format!("at {}: {}", if path.is_empty() { "the top" } else { &path }, error.masked_with("the value"))
 }
 
-/// What makes `schema` invalid, if anything. The outer `None` means that its dialect is unknown.
+fn is_only_format(error: &ValidationError) -> bool {
+    match error.kind() {
+        ValidationErrorKind::Format { .. } => true,
+        ValidationErrorKind::PropertyNames { error } => is_only_format(error),
+        ValidationErrorKind::AnyOf { context } => context.iter().any(|branch| branch.iter().all(is_only_format)),
+        _ => false,
+    }
+}
+
+/// An error holds a copy of the schema for each level that it passes, and a validator compiles every pattern.
+fn is_huge(schema: &Value) -> bool {
+    let text = schema.to_string();
+    text.len() > MAX_SCHEMA_BYTES || text.matches("\"pattern").count() > MAX_PATTERNS
+}
+
+/// What makes `schema` invalid, if anything. The outer `None` means that its dialect is unknown, or that it is huge.
 ///
 /// A schema that names no dialect is read as 2020-12, or as any common dialect if `any_dialect` is set.
 pub(crate) fn fault(schema: &Value, any_dialect: bool) -> Option<Option<String>> {
@@ -58,9 +78,10 @@ pub(crate) fn fault(schema: &Value, any_dialect: bool) -> Option<Option<String>>
         };
         // Formats are annotations, and regular expressions differ between engines.
         let mut errors = validator.iter_errors(schema);
-        errors.find(|error| !matches!(error.kind(), ValidationErrorKind::Format { .. })).map(|error| describe(&error))
+        errors.find(|error| !is_only_format(error)).map(|error| describe(&error))
     };
     match named_dialect(schema) {
+        _ if is_huge(schema) => None,
         Some(Draft::Unknown) => None,
         Some(draft) => Some(under(draft)),
         None => {
@@ -97,13 +118,26 @@ fn validator(schema: &Value, draft: Draft) -> Option<Rc<Validator>> {
         if built.len() >= MAX_VALIDATORS {
             built.clear();
         }
-        let options = jsonschema::options().offline().with_draft(draft).should_validate_formats(false);
-        built.entry(schema.clone()).or_insert(options.build(schema).ok().map(Rc::new)).clone()
+        built.entry(schema.clone()).or_insert(build(schema, draft).map(Rc::new)).clone()
     })
+}
+
+/// Formats, encodings and media types are annotations, though some drafts let a validator insist on them.
+fn build(schema: &Value, draft: Draft) -> Option<Validator> {
+    let options = jsonschema::options().offline().with_draft(draft).should_validate_formats(false);
+    let options = ["base64", "base64url", "base32", "base32hex", "base16"]
+        .into_iter()
+        .fold(options, |options, encoding| options.without_content_encoding_support(encoding))
+        .without_content_media_type_support("application/json")
+        .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(BACKTRACKS));
+    (!is_huge(schema)).then(|| options.build(schema).ok())?
 }
 
 /// Visits at least what a validator would, and gives up where that would take too long or cannot be foreseen.
 fn afford(root: &Value, schema: &Value, value: &Value, depth: u32, fuel: &mut u32) -> Option<()> {
+    let matches = usize::from(schema.get("pattern").is_some())
+        + members(&schema["patternProperties"]).count() * members(value).count();
+    *fuel = fuel.checked_sub(u32::try_from(matches).ok()?.checked_mul(PATTERN_FUEL)?)?;
     *fuel = fuel.checked_sub(1).filter(|_| depth < MAX_DEPTH)?;
     if schema.get("$dynamicRef").or(schema.get("$recursiveRef")).is_some() {
         return None;
@@ -149,10 +183,7 @@ fn one_or_many(value: &Value) -> &[Value] {
 /// The target of a `$ref` that is a JSON pointer into `root`.
 pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     let pointer = reference.strip_prefix('#')?;
-    root.pointer(pointer).or_else(|| {
-        let escaped = format!("p={}", pointer.replace('+', "%2B").replace('&', "%26"));
-        root.pointer(&url::form_urlencoded::parse(escaped.as_bytes()).next()?.1)
-    })
+    root.pointer(pointer).or_else(|| root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8().ok()?))
 }
 
 /// Calls `visit` on every subschema, saying whether it is reached through `properties` alone.
@@ -194,6 +225,26 @@ mod tests {
         for schema in [doubling, json!({"$ref": "#"}), json!({"$ref": "https://schemas.invalid/a"})] {
             assert_eq!(misfit(&schema, &json!({})), None);
         }
+    }
+
+    #[test]
+    fn formats_and_encodings_are_annotations_at_any_depth() {
+        let draft = "http://json-schema.org/draft-07/schema#";
+        for part in [json!({"pattern": "(?i)a"}), json!({"patternProperties": {"(?P<n>a)": {}}})] {
+            assert_eq!(fault(&json!({"$schema": draft, "items": part}), false), Some(None));
+        }
+        assert!(fault(&json!({"$schema": draft, "items": {"pattern": "(?i)a", "type": 3}}), false).unwrap().is_some());
+        for (keyword, name) in [("contentEncoding", "base64"), ("contentMediaType", "application/json")] {
+            assert_eq!(misfit(&json!({"$schema": draft, keyword: name}), &json!("not that!")), Some(None));
+        }
+    }
+
+    #[test]
+    fn patterns_and_sheer_size_count_as_cost() {
+        let (schema, texts) = (json!({"items": {"pattern": "b"}}), |count| json!(vec!["a"; count]));
+        assert!(misfit(&schema, &texts(100)).unwrap().is_some());
+        assert_eq!(misfit(&schema, &texts(20_000)), None);
+        assert_eq!(fault(&json!({"type": 3, "description": "a".repeat(MAX_SCHEMA_BYTES)}), false), None);
     }
 
     #[test]

@@ -85,3 +85,13 @@ pub(crate) const LOG_LEVELS: [&str; 8] =
 pub fn items(value: &serde_json::Value) -> &[serde_json::Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
+
+/// The capability, as a dotted path, that a server must declare before it is sent `method`.
+pub(crate) fn capability_for(method: &str, revision: crate::Revision) -> Option<&str> {
+    match method.split_once('/')? {
+        ("resources", "subscribe" | "unsubscribe") => Some("resources.subscribe"),
+        (area @ ("tools" | "resources" | "prompts" | "logging"), _) => Some(area),
+        ("completion", _) if revision.has(crate::Feature::CompletionsCapability) => Some("completions"),
+        _ => None,
+    }
+}

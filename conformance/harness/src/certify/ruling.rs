@@ -19,7 +19,11 @@ pub(crate) fn verdict(finding: Finding, level: Level) -> Verdict {
 
 /// What is added to the evidence, where it explains why a MUST only warns.
 pub(crate) fn caveat(finding: Finding, level: Level) -> &'static str {
-    if finding == Finding::Doubt && level == Level::Must { " (which may have an innocent cause)" } else { "" }
+    if finding == Finding::Doubt && level == Level::Must {
+        " (only a warning: this does not prove a breach)"
+    } else {
+        ""
+    }
 }
 
 pub(super) fn outcome(row: &Requirement, revision: Revision, subject: &str, verdict: Verdict) -> Outcome {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use mcpassay_attest::Reason;
 use mcpassay_spec::Role;
+use mcpassay_spec::conversation::read;
 use mcpassay_spec::transcript::{Event, What};
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, mpsc};
@@ -169,7 +170,7 @@ impl Running {
 
     fn sort(&mut self, event: Event) {
         let (from, message) = match event.what {
-            What::Line { from, bytes, .. } => (from, serde_json::from_slice(&bytes).unwrap_or_default()),
+            What::Line { from, bytes, .. } => (from, read(&bytes).unwrap_or_default()),
             What::Exit { status } => return self.ended = Some(format!("it ended ({status})")),
             What::Overflow { limit } => return self.ended = Some(format!("it sent {limit}")),
             what => match self.link.hear(what) {

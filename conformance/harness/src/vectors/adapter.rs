@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mcpassay_reports::text::{printable, shortened};
+use mcpassay_spec::conversation::read;
 use mcpassay_vectors::Case;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -112,8 +113,7 @@ impl Running {
 }
 
 fn read_answer(line: &[u8], id: &str) -> Result<Answer, &'static str> {
-    let mut answer: Value =
-        serde_json::from_slice(line).map_err(|_| "its line is not JSON of at most 1 MiB; log to standard error")?;
+    let mut answer: Value = read(line).ok_or("its line is not JSON of at most 1 MiB; log to standard error")?;
     if answer["id"] != id {
         return Err("its line does not have the id of the case");
     }

@@ -6,6 +6,9 @@ use std::collections::BTreeSet;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+/// serde_json takes an object with such a key for the JSON in its string, which it reads with a fresh limit on depth.
+const RESERVED: &str = "$serde_json::private";
+
 /// Why text gave no value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unreadable {
@@ -15,13 +18,37 @@ pub enum Unreadable {
     Beyond(String),
 }
 
+/// A peer's bytes as JSON, if they are that and within our limits.
+pub fn read(bytes: &[u8]) -> Option<Value> {
+    parse(std::str::from_utf8(bytes).ok()?).ok()
+}
+
 pub(super) fn parse(text: &str) -> Result<Value, Unreadable> {
+    if has_reserved_key(text) {
+        let is_json =
+            serde_json::from_str::<IgnoredAny>(text).map_err(|error| Unreadable::Malformed(error.to_string()));
+        return is_json.and(Err(Unreadable::Beyond(format!("a key that begins with {RESERVED}"))));
+    }
     serde_json::from_str(text).or_else(|error| match serde_json::from_str::<IgnoredAny>(text) {
         Err(_) => Err(Unreadable::Malformed(error.to_string())),
         Ok(_) => {
             serde_json::from_str(&without_lone_surrogates(text)).map_err(|error| Unreadable::Beyond(error.to_string()))
         }
     })
+}
+
+fn has_reserved_key(text: &str) -> bool {
+    let mut last: &[u8] = &[];
+    let is_reserved = |token| match token {
+        Token::Text(text) => {
+            last = text;
+            false
+        }
+        Token::Byte(byte) => {
+            byte == b':' && unescaped(last).get(1..).is_some_and(|key| key.starts_with(RESERVED.as_bytes()))
+        }
+    };
+    (text.contains(RESERVED) || text.contains("\\u")) && tokens(text.as_bytes()).any(is_reserved)
 }
 
 /// JSON's grammar allows half a surrogate pair, and JavaScript sends one when it cuts a string.
@@ -112,6 +139,14 @@ mod tests {
         assert!(matches!(parse("1e999"), Err(Unreadable::Beyond(_))));
         assert!(matches!(parse(&("[".repeat(500) + &"]".repeat(500))), Err(Unreadable::Beyond(_))));
         assert!(matches!(parse("{\"a\":NaN}"), Err(Unreadable::Malformed(_))));
+    }
+
+    #[test]
+    fn json_in_a_string_stays_a_string() {
+        for key in ["$serde_json::private::RawValue", "\\u0024serde_json::private::RawValue"] {
+            assert!(matches!(parse(&format!(r#"[{{"{key}": "1"}}]"#)), Err(Unreadable::Beyond(_))));
+            assert!(parse(&format!(r#"{{"a": "{key}"}}"#)).is_ok());
+        }
     }
 
     #[test]

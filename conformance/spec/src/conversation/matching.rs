@@ -34,7 +34,10 @@ impl Conversation {
             let fits_suspect = suspect().is_some_and(|call| self.may_be_unread(call, response));
             self.unread(response, client, usize::MAX).filter(|_| !fits_suspect)
         };
+        // An id that only a stray response of ours had names that, whatever was sent since.
+        let stray = || open().rfind(has_id).filter(|_| !ours().filter(asks).any(|call| has_id(&call)));
         let found = exact
+            .or_else(stray)
             .or_else(|| open().filter(asks).find(|call| similar_id(call.id(), id)))
             .or_else(belated)
             .or_else(|| suspect().filter(|_| !is_ordinary(id)))

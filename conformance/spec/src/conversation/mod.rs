@@ -8,7 +8,7 @@ mod parts;
 mod tests;
 
 pub(crate) use json::{Token, tokens};
-pub use json::{Unreadable, weight};
+pub use json::{Unreadable, read, weight};
 pub(crate) use matching::is_ordinary;
 pub use parts::{Call, End, Exchange, Form, Frame, Head, Received, Reply, same_id};
 pub(crate) use parts::{is_id, is_integer, similar_id};

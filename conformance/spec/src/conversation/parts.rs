@@ -174,7 +174,7 @@ impl Received {
     }
 
     /// Whether it is meant as a notification.
-    pub fn is_notification(&self) -> bool {
+    pub(crate) fn is_notification(&self) -> bool {
         self.method().starts_with("notifications/") || (!self.method().is_empty() && self.value.get("id").is_none())
     }
 }
@@ -222,7 +222,7 @@ impl Exchange {
     }
 
     /// Whether it was refused for its credentials or for the server's load, which says nothing of what it held.
-    pub fn was_turned_away(&self) -> bool {
+    pub(crate) fn was_turned_away(&self) -> bool {
         self.head.as_ref().is_some_and(|head| match head.status {
             401 | 429 => true,
             403 => head.headers.get("WWW-Authenticate").is_some(),
@@ -237,7 +237,7 @@ impl Exchange {
     }
 
     /// Whether the server ended its stream, so that nothing more can come on it.
-    pub fn has_ended_stream(&self) -> bool {
+    pub(crate) fn has_ended_stream(&self) -> bool {
         self.streams() && self.end.as_ref().is_some_and(|end| end.by == Role::Server)
     }
 
@@ -316,7 +316,7 @@ impl<'a> Reply<'a> {
     }
 
     /// Whether it shows how a living peer took the message.
-    pub fn is_telling(self) -> bool {
+    pub(crate) fn is_telling(self) -> bool {
         !matches!(self, Self::Down | Self::Unknown)
     }
 }

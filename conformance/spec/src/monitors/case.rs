@@ -6,11 +6,11 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{Evidence, Finding, Findings};
-use crate::Profile;
 use crate::catalogue::Requirement;
 use crate::conversation::{Call, Conversation, Exchange, Received, Reply};
 use crate::shapes::Shapes;
 use crate::transcript::What;
+use crate::{Feature, Profile, Revision};
 
 pub(super) type Rule = &'static Requirement;
 
@@ -68,13 +68,41 @@ impl<'a> Case<'a> {
         self.findings.borrow_mut().claims.insert(behaviour);
     }
 
+    pub fn binds(&self, rule: Rule) -> bool {
+        rule.exists_in(self.profile.revision) && rule.transports.contains(&self.profile.transport)
+    }
+
+    /// The newer revisions that a peer of this one could have agreed to, and whose content it may use by mistake.
+    pub fn later_revisions(&self) -> impl Iterator<Item = Revision> {
+        Revision::ALL.into_iter().filter(|&later| later > self.profile.revision && later.has(Feature::Handshake))
+    }
+
+    /// Judges a message's shape under `rule`, or under `too_new` if it would fit a later revision.
+    ///
+    /// `problem` gives what is wrong in a revision, and its outer `None` that the revision lacks the message.
+    pub fn on_shape(
+        &self,
+        [rule, too_new]: [Rule; 2],
+        events: &[usize],
+        problem: impl Fn(Revision) -> Option<Option<String>>,
+    ) {
+        let Some(found) = problem(self.profile.revision) else { return };
+        let fits_later = found.is_some() && self.later_revisions().any(|later| problem(later) == Some(None));
+        let (rule, expected) = match fits_later {
+            true => (too_new, format!("only what {} defines", self.profile.revision)),
+            false => (rule, "the shape that the schema gives".into()),
+        };
+        self.note(rule, must(found.is_none()), &expected, || (found.unwrap_or_default(), events.to_vec()));
+    }
+
     /// Records a finding, unless the rule does not bind here or there is already one as weighty.
     pub fn note(&self, rule: Rule, finding: Finding, expected: &str, shown: impl FnOnce() -> (String, Vec<usize>)) {
         if finding == Finding::Held && !self.have_held.borrow_mut().insert(std::ptr::from_ref(rule).addr()) {
             return;
         }
-        let binds = rule.exists_in(self.profile.revision) && rule.transports.contains(&self.profile.transport);
-        if !binds || self.findings.borrow().evidence.get(rule.id).is_some_and(|known| known.finding >= finding) {
+        if !self.binds(rule)
+            || self.findings.borrow().evidence.get(rule.id).is_some_and(|known| known.finding >= finding)
+        {
             return;
         }
         let (expected, (observed, mut events)) = match finding {

@@ -4,6 +4,7 @@ mod case;
 mod client;
 mod findings;
 pub mod host;
+mod meta_key;
 mod server;
 mod trace_context;
 

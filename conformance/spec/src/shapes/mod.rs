@@ -69,7 +69,12 @@ impl Shapes {
     }
 
     /// Checks the params of an entry of `inputRequests`.
-    pub fn input_request(&self, revision: Revision, method: &str, params: Option<&Value>) -> Option<Vec<Mismatch>> {
+    pub(crate) fn input_request(
+        &self,
+        revision: Revision,
+        method: &str,
+        params: Option<&Value>,
+    ) -> Option<Vec<Mismatch>> {
         self.params(revision, Kind::Input, Role::Server, method, params)
     }
 

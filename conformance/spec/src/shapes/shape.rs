@@ -161,7 +161,7 @@ impl Method {
     }
 
     /// Whether `params` must be present.
-    pub fn needs_params(&self, revision: Revision) -> bool {
+    pub(crate) fn needs_params(&self, revision: Revision) -> bool {
         self.always_has_params || !self.params.allows_empty_object(revision)
     }
 

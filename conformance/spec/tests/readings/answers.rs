@@ -137,3 +137,28 @@ fn a_program_may_refuse_illegal_input_and_leave() {
         assert_eq!(script.finding("survives.bad-json"), Some(finding));
     }
 }
+
+#[test]
+fn an_answer_with_the_id_of_a_stray_response_is_not_one_to_a_later_notification() {
+    for (id, blamed) in [(json!(103), "jsonrpc.response.unanswered"), (Value::Null, "jsonrpc.notification.unanswered")]
+    {
+        let mut script = Script::opened(V2024_11_05, Stdio);
+        script.line(Client, &error(103, -32000));
+        script.ask(&notification("notifications/cancelled", json!({"requestId": 7})), &error(id, -32601));
+        let rules = ["jsonrpc.response.unanswered", "jsonrpc.notification.unanswered"];
+        assert_eq!(Vec::from_iter(rules.into_iter().filter(|rule| script.finding(rule) == Some(Broke))), [blamed]);
+    }
+}
+
+#[test]
+fn only_a_cursor_that_the_server_gave_leads_to_a_later_page() {
+    for (cursor, finding) in [(Value::Null, None), (json!("2"), Some(Broke))] {
+        let mut script = Script::opened(V2026_07_28, Stdio);
+        let page = |scope: &str| json!({"tools": [], "resultType": "complete", "ttlMs": 0, "cacheScope": scope});
+        let mut first = page("public");
+        cursor.as_str().into_iter().for_each(|cursor| first["nextCursor"] = cursor.into());
+        script.ask(&script::modern(101, "tools/list", json!({})), &result(101, first));
+        script.ask(&script::modern(102, "tools/list", json!({"cursor": cursor})), &result(102, page("private")));
+        assert_eq!(script.finding("caching.scope-across-pages"), finding);
+    }
+}

@@ -115,3 +115,68 @@ fn a_client_that_goes_on_whatever_it_is_told_shows_nothing_by_that() {
         assert_eq!(script.finding("client.accepts.spelling"), finding);
     }
 }
+
+/// A client over HTTP that has just been given a session.
+fn given_a_session(revision: &str) -> Script {
+    let mut script = Script::with_client(revision.parse().unwrap(), Http);
+    let terms = json!({"protocolVersion": revision, "capabilities": {}});
+    let exchange = script.send(&[(PATH_HEADER, "/mcp")], &request(0, "initialize", terms.clone()));
+    let given = headers(&[("Content-Type", "application/json"), ("Mcp-Session-Id", "s")]);
+    script.push(What::Status { exchange, status: 200, headers: given });
+    script.push(What::Body { exchange, bytes: result(0, terms).to_string().into_bytes().into() });
+    script
+}
+
+#[test]
+fn a_get_needs_the_session_only_once_the_client_has_shown_that_it_has_one() {
+    for (is_early, finding) in [(true, Held), (false, Broke)] {
+        let mut script = given_a_session("2025-11-25");
+        for is_get in [is_early, !is_early] {
+            let ready = notification("notifications/initialized", Value::Null);
+            match is_get {
+                true => script.get(&[(PATH_HEADER, "/mcp"), (VERSION_HEADER, "2025-11-25")]),
+                false => script.send(&[(PATH_HEADER, "/mcp"), ("Mcp-Session-Id", "s")], &ready),
+            };
+        }
+        assert_eq!(script.finding("client.session.echoed"), Some(finding));
+    }
+}
+
+#[test]
+fn a_crash_fails_though_its_rule_is_of_a_later_revision() {
+    for (revision, rule) in
+        [("2024-11-05", "client.survives.ordinary-use"), ("2025-03-26", "client.survives.no-message")]
+    {
+        let mut script = given_a_session(revision);
+        script.push(What::Provoked { kind: Provocation::NoMessage });
+        script.push(What::Exit { status: "signal: 6 (SIGABRT)".into() });
+        assert_eq!(script.finding(rule), Some(Broke));
+    }
+}
+
+#[test]
+fn each_method_needs_its_own_capability() {
+    let offers =
+        [(json!({"resources": {}}), Some(Broke)), (json!({"resources": {"subscribe": true}, "completions": {}}), None)];
+    for method in ["completion/complete", "resources/subscribe"] {
+        for (capabilities, finding) in &offers {
+            let (mut script, [asked, mut agreed]) = (Script::with_client(V2025_11_25, Stdio), opening(0));
+            (script.profile.routine.methods, agreed["result"]["capabilities"]) =
+                (vec![method.into()], capabilities.clone());
+            script.ask(&asked, &agreed);
+            script.line(Client, &request(1, method, json!({})));
+            assert_eq!(script.finding("client.capabilities.respected"), *finding, "{method}");
+        }
+    }
+}
+
+#[test]
+fn a_progress_token_may_be_any_number_under_one_reading() {
+    for (token, finding) in
+        [(json!(1), Some(Held)), (json!(0.5), Some(Doubt)), (json!([]), Some(Broke)), (Value::Null, None)]
+    {
+        let mut script = Script::with_client(V2025_11_25, Stdio);
+        script.line(Client, &request(1, "tools/list", json!({"_meta": {"progressToken": token}})));
+        assert_eq!(script.finding("client.progress.token"), finding);
+    }
+}

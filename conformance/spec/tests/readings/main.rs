@@ -3,9 +3,10 @@
 mod answers;
 mod clients;
 mod contents;
+mod revisions;
 mod script;
 
-use mcpassay_spec::Revision::{V2025_03_26, V2025_11_25, V2026_07_28};
+use mcpassay_spec::Revision::{V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28};
 use mcpassay_spec::Role::{Client, Server};
 use mcpassay_spec::Transport::{Http, Stdio};
 use mcpassay_spec::monitors::Finding::{Broke, Doubt, Held, Moot};

@@ -100,8 +100,12 @@ impl Script {
     }
 
     pub fn get(&mut self, changed: &[(&str, &str)]) -> usize {
+        self.bodiless("GET", changed)
+    }
+
+    pub fn bodiless(&mut self, method: &str, changed: &[(&str, &str)]) -> usize {
         let (exchange, headers) = (self.talk.exchanges.len(), headers(changed));
-        self.push(What::Request { exchange, method: "GET".into(), headers, bytes: Bytes::default(), pieces: 1 });
+        self.push(What::Request { exchange, method: method.into(), headers, bytes: Bytes::default(), pieces: 1 });
         exchange
     }
 

@@ -7,11 +7,11 @@ use std::ops::RangeInclusive;
 use mcpassay_spec::Revision::{self, V2024_11_05, V2025_06_18, V2025_11_25, V2026_07_28};
 use serde_json::{Value, json};
 
-const ALL: RangeInclusive<Revision> = V2024_11_05..=V2026_07_28;
-const SINCE_ELICITATION: RangeInclusive<Revision> = V2025_06_18..=V2026_07_28;
-const SINCE_NAMED_PARAMS: RangeInclusive<Revision> = V2025_11_25..=V2026_07_28;
+const ALL: RangeInclusive<Revision> = V2024_11_05..=Revision::NEWEST;
+const SINCE_ELICITATION: RangeInclusive<Revision> = V2025_06_18..=Revision::NEWEST;
+const SINCE_NAMED_PARAMS: RangeInclusive<Revision> = V2025_11_25..=Revision::NEWEST;
 const TASKS: RangeInclusive<Revision> = V2025_11_25..=V2025_11_25;
-const STATELESS: RangeInclusive<Revision> = V2026_07_28..=V2026_07_28;
+const STATELESS: RangeInclusive<Revision> = V2026_07_28..=Revision::NEWEST;
 
 /// `number` in `schema.ts`, which the generator turns into `integer` unless it is told otherwise.
 /// An error's `code` is not here: JSON-RPC and the prose both make it an integer.

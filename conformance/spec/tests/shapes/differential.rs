@@ -132,28 +132,10 @@ fn agrees_on_generated_messages(revision: Revision) {
 }
 
 #[test]
-fn agrees_with_2024_11_05() {
-    agrees_on_generated_messages(Revision::V2024_11_05);
-}
-
-#[test]
-fn agrees_with_2025_03_26() {
-    agrees_on_generated_messages(Revision::V2025_03_26);
-}
-
-#[test]
-fn agrees_with_2025_06_18() {
-    agrees_on_generated_messages(Revision::V2025_06_18);
-}
-
-#[test]
-fn agrees_with_2025_11_25() {
-    agrees_on_generated_messages(Revision::V2025_11_25);
-}
-
-#[test]
-fn agrees_with_2026_07_28() {
-    agrees_on_generated_messages(Revision::V2026_07_28);
+fn agrees_with_each_published_schema() {
+    std::thread::scope(|scope| {
+        Revision::ALL.map(|revision| drop(scope.spawn(move || agrees_on_generated_messages(revision))))
+    });
 }
 
 #[test]

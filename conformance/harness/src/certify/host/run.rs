@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::{Response, StatusCode};
+use mcpassay_spec::conversation::read;
 use mcpassay_spec::conversation::weight;
 use mcpassay_spec::hosting::{ERRAND, End, Event, Run, Scenario, Server};
 use mcpassay_spec::provocation::PATH_HEADER;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::{Response, StatusCode};
+use mcpassay_spec::conversation::read;
 use mcpassay_spec::transcript::What;
 use mcpassay_spec::wire::STREAM_TYPE;
 use mcpassay_spec::{Role, Transport};
@@ -62,7 +63,7 @@ fn conclude(reply: Reply, status: StatusCode) {
 
 impl Streams {
     fn admit(&mut self, Arrival { method, bytes, reply, .. }: Arrival, transport: Transport, intake: &Intake) {
-        let message: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let message: Value = read(&bytes).unwrap_or_default();
         match (method.as_str(), transport) {
             ("GET", Transport::Sse) => self.begin(Value::Null, reply, "event: endpoint\ndata: /messages\n\n"),
             ("GET", _) => self.begin(Value::Null, reply, ":\n\n"),

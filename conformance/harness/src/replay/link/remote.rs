@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mcpassay_model::internal::Era;
+use mcpassay_spec::conversation::read;
 use mcpassay_spec::transcript::{Event, Headers, What};
 use mcpassay_spec::wire::{META_VERSION, SESSION_HEADER, items};
 use mcpassay_spec::{Profile, Role, Transport};
@@ -134,7 +135,7 @@ impl Remote {
                 None
             }
             What::Body { exchange, bytes } | What::Sse { exchange, bytes, .. } => {
-                let message = serde_json::from_slice(&bytes).ok().filter(Value::is_object)?;
+                let message = read(&bytes).filter(Value::is_object)?;
                 let exchange = self.exchanges.get_mut(&exchange)?;
                 exchange
                     .awaited

@@ -21,12 +21,12 @@ rows! {
     REFUSED = practice("client.initialize.refused", INITIALIZATION).handshake()
         .says("The client does not carry on in a session whose `initialize` got an error.")
         .mend("Check the response for an error.");
-    DISCONNECTS = should("client.version.disconnects", VERSIONS).handshake()
+    DISCONNECTS = debatable("client.version.disconnects", VERSIONS).handshake()
         .says("The client leaves when the server answers with a version that it does not know.")
         .mend("Compare the result's `protocolVersion` with the versions that the client speaks.");
     RESPECTED = debatable("client.version.respected", OPERATION).before(V2025_06_18, Should).reach(A_REQUEST)
-        .says("The client uses no method that belongs only to other revisions.")
-        .mend("Choose methods by the revision in use.");
+        .says("The client uses no method that belongs only to other revisions, and no content of a later one.")
+        .mend("Choose methods and content by the revision in use.");
     NO_FALLBACK = should("client.version.no-fallback", ERAS).stateless()
         .says("The error -32022, listing no version that has a handshake, does not lead to `initialize`.")
         .mend("Retry with a listed version, or report the error.");

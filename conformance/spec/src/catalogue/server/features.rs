@@ -33,7 +33,7 @@ rows! {
     MISSING_CODE = must("resources.missing.code", RESOURCE_ERRORS).needs("resources").before(V2026_07_28, Should)
         .says("The error for a missing resource has the code -32602, or -32002 in the revisions with a handshake.")
         .mend("Raise the SDK's protocol error with that code rather than a plain exception.");
-    BAD_URI_CODE = should("resources.bad-uri.code", RESOURCE_ERRORS).needs("resources")
+    BAD_URI_CODE = practice("resources.bad-uri.code", RESOURCE_ERRORS).needs("resources")
         .says("A malformed URI is refused as the client's mistake, not as an internal error.")
         .mend("Catch the URI parser's exception, and answer with -32602.");
     UPDATED_SUBSCRIBED = practice("resources.updated.subscribed", RESOURCE_SUBSCRIPTIONS).handshake()

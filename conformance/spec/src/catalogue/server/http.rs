@@ -115,7 +115,7 @@ rows! {
         .mend("Compare each marked argument with its header.");
     MIRROR_ERROR = must("http.mirror.error", HTTP_VALIDATION).stateless().http()
         .says("A request whose headers and body disagree is refused with the status 400 and the error -32020.")
-        .mend("Send both.");
+        .mend("Refuse such a request with both the status 400 and the error -32020.");
     MIRROR_DECODED = must("http.mirror.decoded", HTTP_ENCODING).stateless().http()
         .says("A header in the form =?base64?...?= is decoded before it is compared with the body.")
         .mend("Decode `Mcp-Name` and `Mcp-Param-` values first.");

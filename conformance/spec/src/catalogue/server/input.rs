@@ -38,7 +38,7 @@ rows! {
         .mend("Validate `params` against the method's schema.");
     PARAMS_CODE = debatable("jsonrpc.params.code", JSONRPC_ERROR)
         .says("The error for invalid parameters has the code -32602.")
-        .mend("Keep -32603 for the server's own faults.");
+        .mend("Answer with -32602, and keep -32600 for a faulty envelope and -32603 for the server's own faults.");
     ACCEPTS_WHITESPACE = must("accepts.whitespace", JSON_GRAMMAR)
         .says("White space around and inside a message changes nothing.")
         .mend("Hand the whole message to a JSON parser instead of matching its text.");
@@ -51,7 +51,7 @@ rows! {
     ACCEPTS_EMPTY_PARAMS = must("accepts.empty-params", REQUESTS).handshake()
         .says("A method that needs no parameters accepts an empty `params` object.")
         .mend("Treat {} and absent parameters alike.");
-    ACCEPTS_META = must("accepts.unknown-meta", META)
+    ACCEPTS_META = must("accepts.unknown-meta", META).before(V2025_06_18, Debatable)
         .says("A request may carry `_meta` keys that the server does not know.")
         .mend("Keep `_meta` open in the validator.");
     ACCEPTS_UNKNOWN_PARAMS = debatable("accepts.unknown-params", SCHEMA)

@@ -99,7 +99,7 @@ rows! {
     ID_TYPES = debatable("jsonrpc.id.types-distinct", REQUESTS).reach(A_SLOW_TOOL)
         .says("The ids 7 and \"7\" name different requests, though both are in flight.")
         .mend("Key pending requests by the JSON value of the id, not by its text.");
-    ID_DUPLICATE = should("jsonrpc.id.duplicate-in-flight", RESPONSES).reach(A_SLOW_TOOL)
+    ID_DUPLICATE = practice("jsonrpc.id.duplicate-in-flight", RESPONSES).reach(A_SLOW_TOOL)
         .says("A request in flight still gets its own response when a second one wrongly takes its id.")
         .mend("Refuse the second request instead of letting it replace the first in the table of pending requests.");
     ID_REUSED = must("jsonrpc.id.reusable", REQUESTS).stateless()

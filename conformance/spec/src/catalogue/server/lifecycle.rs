@@ -22,7 +22,7 @@ rows! {
         .says("The version offered in place of an unsupported one is the newest that the server supports.")
         .mend("Offer the newest version in the list.");
     VERSION_RESPECTED = must("lifecycle.version.respected", OPERATION).handshake().before(V2025_06_18, Should)
-        .says("Results use nothing, such as a kind of content, that only a later revision than the agreed one allows.")
+        .says("The server uses nothing, such as a method or a kind of content, that only a later revision than the agreed one allows.")
         .mend("Convert newer content for older clients, or stop agreeing to that revision.");
     NO_EARLY_REQUEST = should("lifecycle.initialized.no-early-request", INITIALIZATION).handshake()
         .says("The server asks nothing but `ping` until the client has sent `notifications/initialized`.")
@@ -36,7 +36,7 @@ rows! {
     PING_ANSWERED = must("ping.answered", PING).handshake()
         .says("`ping` gets a result.")
         .mend("Add a handler for `ping`, whatever the capabilities.");
-    PING_EMPTY = must("ping.empty", PING).handshake()
+    PING_EMPTY = debatable("ping.empty", PING).handshake()
         .says("The result of `ping` is empty, but for `_meta`.")
         .mend("Return {}.");
     SHUTDOWN_EXITS = should("stdio.shutdown.exits", SHUTDOWN).stdio().before(V2026_07_28, Practice)

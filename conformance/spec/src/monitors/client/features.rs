@@ -117,9 +117,9 @@ fn judge_result(trial: &Trial, served: &Served, method: &str, rule: Rule, result
     let show = |rule, problem: Option<String>, expected| {
         trial.show(rule, must(problem.is_none()), expected, &problem.unwrap_or_default(), &served.events);
     };
-    if let Some(mismatches) = trial.shapes.result(trial.profile.revision, method, result) {
-        show(rule, mismatches.first().map(ToString::to_string), "the shape that the schema gives");
-    }
+    trial.on_shape([rule, crate::catalogue::client::lifecycle::RESPECTED], &served.events, |revision| {
+        Some(trial.shapes.result(revision, method, result)?.first().map(ToString::to_string))
+    });
     for uri in items(&result["roots"]).iter().filter_map(|root| root["uri"].as_str()) {
         let fits = uri.get(..7).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file://"));
         show(ROOTS_FILE_URI, (!fits).then(|| brief(&uri.into())), "a file:// URI");

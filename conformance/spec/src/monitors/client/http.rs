@@ -29,7 +29,9 @@ pub(super) fn judge(trial: &Trial) {
         exchange.method == "POST" && carried.any(|message| message.method() == "initialize" || message.is_stateless())
     };
     let is_later = |exchange: &&Exchange| {
-        let after = if exchange.method == "GET" { opened.at } else { settled.at };
+        // A client may open a GET as it starts, which can arrive after our answer.
+        let has_read_it = [SESSION_HEADER, VERSION_HEADER].iter().all(|name| exchange.headers.get(name).is_some());
+        let after = if exchange.method == "GET" && has_read_it { opened.at } else { settled.at };
         exchange.at >= after
             && is_endpoint(exchange)
             && (exchange.headers.get(SESSION_HEADER).is_some() || !starts_anew(exchange))

@@ -70,8 +70,7 @@ fn on_request(trial: &Trial, rule: Rule, opening: &Asked, unwanted: Option<&Aske
 fn judge_capabilities(trial: &Trial, opening: &Asked) {
     let offered = &opening.result()["capabilities"];
     let lacks = |method: &str| {
-        let area = method.split('/').next().unwrap_or_default();
-        ["tools", "resources", "prompts", "logging"].contains(&area) && offered.get(area).is_none()
+        capability_for(method, trial.profile.revision).is_some_and(|path| !crate::profile::declared(offered, path))
     };
     if trial.profile.routine.methods.iter().any(|method| lacks(method)) {
         let unwanted = trial.asked.iter().find(|asked| lacks(asked.method()));

@@ -6,7 +6,7 @@ use super::prelude::*;
 use crate::catalogue::client::jsonrpc::*;
 use crate::catalogue::client::lifecycle;
 use crate::conversation::{Frame, Unreadable, is_id};
-use crate::monitors::server::is_meta_key;
+use crate::monitors::meta_key::is_meta_key;
 
 pub(super) fn judge(trial: &Trial) {
     for frame in &trial.talk.frames {
@@ -83,7 +83,7 @@ fn judge_params(trial: &Trial, message: &Received) {
         _ if message.is_request() => REQUEST_PARAMS,
         _ => NOTIFICATION_PARAMS,
     };
-    if method != "initialize" {
+    if method != "initialize" && message.is_request() {
         trial.held(lifecycle::RESPECTED);
     }
     // `initialize` is written before a revision is agreed, so it answers to the one that it asks for.

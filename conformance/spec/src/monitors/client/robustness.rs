@@ -74,6 +74,11 @@ fn crash(trial: &Trial) -> Option<String> {
     trial.exit.filter(|(status, _)| is_signal(status)).map(|(status, _)| format!("the process was killed ({status})"))
 }
 
+/// A client may use a transport that its revision does not have. Its crash is then under no rule of that transport.
+fn for_crash(trial: &Trial, rule: Rule) -> Rule {
+    if trial.binds(rule) { rule } else { ORDINARY }
+}
+
 /// The request that was provoked, the first that we did about it, and the end.
 fn story(trial: &Trial, at: usize) -> Vec<usize> {
     let ours = |index: &usize| match &trial.talk.events[*index].what {
@@ -95,12 +100,12 @@ fn accepts(trial: &Trial, rule: Rule, at: usize) {
         }
         return;
     }
-    let (finding, observed) = match (crash(trial), trial.omission(), trial.exit) {
+    let (rule, finding, observed) = match (crash(trial), trial.omission(), trial.exit) {
         _ if !trial.is_whole() || routine.exit.as_deref().is_some_and(is_signal) => return,
-        (Some(crash), ..) => (Finding::Broke, crash),
-        (_, Some(method), _) => (must_if_sure(false, !routine.by_hand), format!("it never sent {method}")),
-        (_, None, Some((status, _))) => (Finding::Doubt, format!("it ended in another way ({status})")),
-        (_, None, None) => (Finding::Doubt, "it did not end".into()),
+        (Some(crash), ..) => (for_crash(trial, rule), Finding::Broke, crash),
+        (_, Some(method), _) => (rule, must_if_sure(false, !routine.by_hand), format!("it never sent {method}")),
+        (_, None, Some((status, _))) => (rule, Finding::Doubt, format!("it ended in another way ({status})")),
+        (_, None, None) => (rule, Finding::Doubt, "it did not end".into()),
     };
     trial.show(rule, finding, "the client does what it does with a plain server", &observed, &story(trial, at));
 }
@@ -112,7 +117,7 @@ fn survives(trial: &Trial, rule: Rule, at: usize) {
     let cancelled = || trial.messages.iter().any(|message| message.method() == "notifications/cancelled");
     match (crash(trial), trial.silence) {
         (Some(_), _) if usual_end.is_some_and(is_signal) => {}
-        (Some(crash), _) => trial.show(rule, Finding::Broke, expected, &crash, &story(trial, at)),
+        (Some(crash), _) => trial.show(for_crash(trial, rule), Finding::Broke, expected, &crash, &story(trial, at)),
         _ if trial.exit.is_some() => trial.held(rule),
         (_, Some((waited, _))) if usual_end.is_some() && (rule != NO_ANSWER || waited >= LONGEST_TIMEOUT_MS) => {
             let observed = format!("it was still waiting after {:.0} s", waited as f64 / 1000.0);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::prelude::*;
 use crate::catalogue::server::client_features::*;
+use crate::catalogue::server::lifecycle::VERSION_RESPECTED;
 use crate::profile::declared;
 
 /// One request for sampling, elicitation or roots.
@@ -27,16 +28,16 @@ impl Ask<'_> {
     }
 
     fn has_shape(&self, trial: &Trial, rule: Rule, method: &str) {
-        let (revision, params) = (trial.profile.revision, self.request.get("params"));
-        let asked = trial.shapes.request(revision, Role::Server, method, params);
-        if let Some(mismatches) = asked.or_else(|| trial.shapes.input_request(revision, method, params)) {
-            trial.on_message(
-                rule,
-                self.message,
-                mismatches.first().map(ToString::to_string),
-                "the shape that the schema gives",
-            );
-        }
+        let params = self.request.get("params");
+        trial.on_shape([rule, VERSION_RESPECTED], &trial.events_around(self.message), |revision| {
+            let asked = trial.shapes.request(revision, Role::Server, method, params);
+            Some(
+                asked
+                    .or_else(|| trial.shapes.input_request(revision, method, params))?
+                    .first()
+                    .map(ToString::to_string),
+            )
+        });
     }
 }
 

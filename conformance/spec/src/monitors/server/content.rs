@@ -61,7 +61,11 @@ fn is_media_type(text: &str) -> bool {
 fn judge_resource(trial: &Trial, response: &Received, resource: &Value) {
     judge_base64(trial, BLOB_BASE64, response, &resource["blob"]);
     if let Some(uri) = resource["uri"].as_str() {
-        trial.on_value(URI_SYNTAX, response, &resource["uri"], is_uri(uri), "a URI");
+        // Only a custom scheme must follow RFC 3986.
+        let is_standard = ["file:", "https:", "http:", "git:"].iter().any(|scheme| uri.starts_with(scheme));
+        trial.note(URI_SYNTAX, must_if_sure(is_uri(uri), !is_standard), "a URI", || {
+            (brief(&resource["uri"]), trial.events_around(response))
+        });
     }
 }
 

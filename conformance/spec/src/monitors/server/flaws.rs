@@ -163,12 +163,7 @@ fn of_method(case: &Case, call: &Call) -> Option<Flaw> {
         let exists = METHODS.iter().any(|method| method.name == call.method() && method.kind == Kind::Request);
         return Some(if exists { Flaw::OtherRevision } else { Flaw::UnknownMethod });
     };
-    let capability = match call.method().split_once('/') {
-        Some(("resources", "subscribe" | "unsubscribe")) => Some("resources.subscribe"),
-        Some((area @ ("tools" | "resources" | "prompts" | "logging"), _)) => Some(area),
-        Some(("completion", _)) if case.profile.revision.has(Feature::CompletionsCapability) => Some("completions"),
-        _ => None,
-    };
+    let capability = capability_for(call.method(), case.profile.revision);
     let level =
         if call.method() == "logging/setLevel" { &call.params()["level"] } else { &call.meta()[META_LOG_LEVEL] };
     if capability.is_some_and(|capability| !case.profile.declares(capability)) {

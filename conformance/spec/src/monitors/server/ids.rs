@@ -38,7 +38,17 @@ pub(super) fn judge(trial: &Trial) {
 }
 
 fn judge_request(trial: &Trial, call: &Call) {
-    let reply = trial.reply(call);
+    judge_id(trial, call);
+    match trial.reply(call) {
+        Reply::Down => judge_lost(trial, call),
+        Reply::Unknown => {}
+        Reply::Silence if may_rightly_be_silent(trial, call) => {}
+        _ if call.in_batch && trial.flaws(call).is_empty() => judge_member(trial, call),
+        reply => judge_answer(trial, call, reply),
+    }
+}
+
+fn judge_id(trial: &Trial, call: &Call) {
     if let Some(response) = trial.talk.response(call) {
         // A refusal at the door may come before the body, and so the id, is read.
         let turned_away = trial.status(call) >= Some(400)
@@ -56,22 +66,28 @@ fn judge_request(trial: &Trial, call: &Call) {
         let count = call.responses.iter().filter(own).count();
         trial.note(ONCE, must(count <= 1), "one response", || (format!("{count} responses"), trial.events_of(call)));
     }
-    // Where the server has stopped altogether, the rules on survival say so.
-    let lives = reply != Reply::Silence || trial.answered_after(call.at).is_some();
-    let waits_on_work = call.method() == "subscriptions/listen"
-        || (call.method() == "tools/call" && trial.flaws(call) != [Flaw::Absent] && !trial.is_beyond_answering(call));
-    if reply == Reply::Down {
-        return judge_lost(trial, call);
-    } else if !reply.is_telling() || !lives || (waits_on_work && reply == Reply::Silence) {
-        return;
-    }
+}
+
+/// Where the server has stopped altogether, the rules on survival say so. A subscription or a tool takes its time.
+fn may_rightly_be_silent(trial: &Trial, call: &Call) -> bool {
+    trial.answered_after(call.at).is_none()
+        || call.method() == "subscriptions/listen"
+        || (call.method() == "tools/call" && trial.flaws(call) != [Flaw::Absent] && !trial.is_beyond_answering(call))
+}
+
+fn judge_member(trial: &Trial, call: &Call) {
+    let own = trial.talk.response(call).is_some_and(|response| same_id(response.id(), call.id()));
+    // One error for the whole batch is given to one of its members, and tells why the others got nothing.
+    let is_refused = |member: &&Call| trial.talk.response(member).is_some_and(|error| error.id().is_null());
+    let shown = trial.calls().iter().filter(|member| member.at == call.at).find(is_refused).unwrap_or(call);
+    trial.on_reply(BATCH_ANSWERED, shown, own && trial.was_served(call), "a response to each request");
+}
+
+fn judge_answer(trial: &Trial, call: &Call, reply: Reply) {
     let may_be_slow = matches!(call.method(), "resources/read" | "prompts/get") && reply == Reply::Silence;
     let sure = !may_be_slow && !matches!(reply, Reply::Status(300..500 | 502..=504));
     let (rule, finding) = (if call.crowded { CONCURRENT } else { ANSWERED }, must_if_sure(reply.is_response(), sure));
-    if call.in_batch && trial.flaws(call).is_empty() {
-        let own = trial.talk.response(call).is_some_and(|response| same_id(response.id(), call.id()));
-        trial.on_reply(BATCH_ANSWERED, call, own && trial.was_served(call), "a response to each request");
-    } else if trial.is_plain(call) {
+    if trial.is_plain(call) {
         trial.weigh_reply(rule, call, finding, "a result or an error");
     } else if is_owed_an_answer(trial, call) && !reply.is_response() && !matches!(reply, Reply::Status(300..500)) {
         // What may rightly be refused is not always waited for.

@@ -1,11 +1,12 @@
 //! The form of every frame and message that a server sends.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::prelude::*;
 use crate::catalogue::server::jsonrpc::*;
 use crate::catalogue::server::survival::BOUNDED_OUTPUT;
 use crate::conversation::{Frame, Unreadable, is_id, is_integer};
+use crate::monitors::meta_key::is_meta_key;
 use crate::monitors::trace_context;
 use crate::transcript::What;
 
@@ -13,7 +14,7 @@ pub(super) fn judge(trial: &Trial) {
     for frame in &trial.talk.frames {
         judge_frame(trial, frame);
     }
-    let mut request_ids = BTreeSet::new();
+    let mut request_ids = BTreeMap::new();
     for message in &trial.talk.received {
         let value = &message.value;
         let is_rpc = message.is_response() || !message.method().is_empty();
@@ -41,8 +42,11 @@ pub(super) fn judge(trial: &Trial) {
             judge_notification(trial, message);
         } else if message.is_request() {
             trial.on_value(REQUEST_ID, message, message.id(), is_id(message.id()), "a string or an integer");
-            let fresh = request_ids.insert((message.client, message.id().to_string()));
-            trial.on_value(REQUEST_ID_UNIQUE, message, message.id(), fresh, "an id that is new in this session");
+            let earlier: &mut BTreeSet<_> = request_ids.entry(message.client).or_default();
+            let (is_first, fresh) = (earlier.is_empty(), earlier.insert(message.id().to_string()));
+            if !is_first {
+                trial.on_value(REQUEST_ID_UNIQUE, message, message.id(), fresh, "an id that is new in this session");
+            }
         }
         let owners = [message.params(), &value["result"]].into_iter().chain(parts_with_meta(&value["result"]));
         owners.filter_map(|owner| owner.get("_meta")).for_each(|meta| judge_meta(trial, message, meta));
@@ -148,28 +152,5 @@ fn judge_limits(trial: &Trial) {
     }
     if !trial.talk.received.is_empty() {
         trial.held(BOUNDED_OUTPUT);
-    }
-}
-
-pub(in crate::monitors) fn is_meta_key(key: &str) -> bool {
-    let ends_fit =
-        |text: &str| [text.bytes().next(), text.bytes().last()].iter().flatten().all(u8::is_ascii_alphanumeric);
-    let made_of =
-        |text: &str, extra: &[u8]| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || extra.contains(&byte));
-    let is_label = |label: &str| {
-        label.starts_with(|first: char| first.is_ascii_alphabetic()) && ends_fit(label) && made_of(label, b"-")
-    };
-    let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
-    prefix.is_none_or(|prefix| prefix.split('.').all(is_label)) && ends_fit(name) && made_of(name, b"-_.")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_meta_key;
-
-    #[test]
-    fn meta_keys() {
-        assert!(["progressToken", "com.example/a-b_c.d", "ui/x", "example/", ""].into_iter().all(is_meta_key));
-        assert!(!["_private", "a b", "1st/x", "a..b/x", "/x", "a/b/c", "a/x-"].into_iter().any(is_meta_key));
     }
 }

@@ -26,8 +26,6 @@ mod tool_calls;
 mod tool_definitions;
 mod trial;
 
-pub(super) use messages::is_meta_key;
-
 use super::case::Case;
 
 /// What every monitor uses.

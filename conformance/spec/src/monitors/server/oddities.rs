@@ -46,13 +46,23 @@ pub(super) fn judge(trial: &Trial) {
             match response {
                 // With several oddities at once, we cannot tell which one was refused.
                 _ if !ok && (rules.len() > 1 || carrier_refused(trial, call, rule)) => {}
+                _ if !ok && is(http::VERSION_ABSENT) && cannot_know_version(trial, call) => trial.moot(rule),
                 Some(response) if about_id && !exact && reply.result().is_some() => {
                     trial.on_value(rule, response, response.id(), ok, &format!("the id {}", brief(call.id())));
+                }
+                _ if is(jsonrpc::ID_HUGE) => {
+                    trial.weigh_reply(rule, call, finding, "its answer under the same id, or an error")
                 }
                 _ => trial.weigh_reply(rule, call, finding, "the answer that the same request gets in its usual form"),
             }
         }
     }
+}
+
+/// With no header and no session, a server is to assume 2025-03-26, which it may not speak.
+fn cannot_know_version(trial: &Trial, call: &Call) -> bool {
+    let has_session = trial.exchange(call).is_some_and(|post| post.headers.get(SESSION_HEADER).is_some());
+    !has_session && !trial.profile.spoken.contains(&Revision::V2025_03_26)
 }
 
 /// Whether we know what `call` would get in its usual form. If not, an error may be for what it asks.

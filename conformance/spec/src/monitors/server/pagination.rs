@@ -31,7 +31,7 @@ pub(super) fn judge(trial: &Trial) {
 
 /// The page whose cursor `call` follows.
 pub(super) fn page_before<'a>(trial: &Trial<'a>, call: &Call) -> Option<&'a Received> {
-    let cursor = call.params().get("cursor")?;
+    let cursor = call.params().get("cursor").filter(|cursor| cursor.is_string())?;
     let earlier = trial.calls()[..call.index].iter().rev().filter(|other| other.method() == call.method());
     earlier.filter_map(|other| trial.talk.response(other)).find(|page| page.value["result"]["nextCursor"] == *cursor)
 }

@@ -1,8 +1,8 @@
-//! Every result has the shape that its revision gives it.
+//! Every result has the shape that its revision gives it, and nothing of a later revision is used.
 
 use super::prelude::*;
 use crate::catalogue::server::{features, lifecycle, stateless, tools};
-use crate::shapes::Mismatch;
+use crate::shapes::{Method, Mismatch};
 
 const RULES: [(&str, Rule); 10] = [
     ("initialize", lifecycle::INITIALIZE_RESULT),
@@ -18,20 +18,25 @@ const RULES: [(&str, Rule); 10] = [
 ];
 
 pub(super) fn judge(trial: &Trial) {
+    for message in trial.talk.received.iter().filter(|message| !message.method().is_empty()) {
+        let knows = |revision| Method::all(revision).any(|method| method.name == message.method());
+        if !knows(trial.profile.revision) && trial.later_revisions().any(knows) {
+            // An extension may have had the name first.
+            let expected = format!("only the methods of {}", trial.profile.revision);
+            trial.note(lifecycle::VERSION_RESPECTED, Finding::Doubt, &expected, || {
+                (message.method().into(), vec![message.at])
+            });
+        }
+    }
     for (method, rule) in RULES {
         for (_, response, result) in trial.results_of(method) {
-            let Some(problem) = problem(trial, trial.profile.revision, method, result) else { continue };
-            let later = Revision::ALL
-                .into_iter()
-                .filter(|&later| later > trial.profile.revision && later.has(Feature::Handshake));
-            let fits_later =
-                problem.is_some() && { later }.any(|later| self::problem(trial, later, method, result) == Some(None));
-            if fits_later || problem.is_none() {
-                let expected = format!("only what {} defines", trial.profile.revision);
-                trial.on_message(lifecycle::VERSION_RESPECTED, response, problem.clone(), &expected);
-            }
-            if !fits_later {
-                trial.on_message(rule, response, problem, "the shape that the schema gives");
+            let problem = |revision| problem(trial, revision, method, result);
+            trial.on_shape([rule, lifecycle::VERSION_RESPECTED], &trial.events_around(response), problem);
+            if method != "initialize" && trial.binds(lifecycle::VERSION_RESPECTED) {
+                let has_later = trial.later_revisions().next().is_some();
+                let finding = if has_later { Finding::Held } else { Finding::Moot };
+                trial
+                    .note(lifecycle::VERSION_RESPECTED, finding, "", || (String::new(), trial.events_around(response)));
             }
         }
     }

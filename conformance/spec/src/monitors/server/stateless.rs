@@ -1,10 +1,10 @@
 //! Discovery, per-request metadata, error codes and caching hints, in the revisions without a handshake.
 
-use super::messages::is_meta_key;
 use super::prelude::*;
 use crate::catalogue::server::http::{BAD_META_STATUS, CAPABILITY_STATUS, UNKNOWN_METHOD_STATUS, VERSION_INVALID};
 use crate::catalogue::server::stateless::*;
 use crate::conversation::is_integer;
+use crate::monitors::meta_key::is_meta_key;
 
 pub(super) fn judge(trial: &Trial) {
     if !trial.profile.stateless() {

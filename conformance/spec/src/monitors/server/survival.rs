@@ -68,7 +68,9 @@ pub(super) fn judge(trial: &Trial) {
         let busy = reply == Reply::Silence && trial.calls()[..check.index].iter().any(|call| is_long_work(trial, call));
         let turned_away = newcomer && trial.status(check) < Some(500);
         let sure = !(expired || busy || turned_away || reply == Reply::Status(503) || chose_to_leave(trial, cause));
-        trial.note(cause.rule, must_if_sure(false, sure), "an answer to the next ordinary request", || {
+        // A server may use a transport, or a part of one, that its revision does not have.
+        let rule = if trial.binds(cause.rule) { cause.rule } else { ORDINARY };
+        trial.note(rule, must_if_sure(false, sure), "an answer to the next ordinary request", || {
             let events = [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.talk.down_at);
             let observed = if expired { "the session was gone".into() } else { trial.describe(check) };
             (observed, events.collect())
@@ -82,7 +84,7 @@ fn judge_opening(trial: &Trial, check: &Call, cause: Option<Cause>) {
     let was_gone = trial.talk.exchanges.first().is_some_and(Exchange::found_no_listener);
     let Some(cause) = cause.filter(|cause| cause.rule.id != ORDINARY.id && !was_gone) else { return };
     // A program may choose to leave its only client, who has no session to lose, for not beginning with `initialize`.
-    let sure = cause.rule.id != ORDER.id || trial.profile.transport != Transport::Stdio;
+    let sure = cause.rule.id != ORDER.id || trial.profile.transport.shares_server();
     trial.note(cause.rule, must_if_sure(false, sure), "an answer to the next ordinary request", || {
         (
             trial.describe(check),
