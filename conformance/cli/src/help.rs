@@ -1,6 +1,7 @@
 //! The examples in `--help`.
 
 use clap::Command;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 /// The lines of a command's own help that show it in use. `path` is how it is called, as `mcpassay model check`.
 fn examples(command: &Command, path: &str) -> Vec<String> {
@@ -23,6 +24,17 @@ pub fn with_examples(command: Command, path: &str) -> Command {
     }
     let rest = command.get_after_help().map(|help| format!("\n\n{help}")).unwrap_or_default();
     command.after_help(format!("Examples:{lines}{rest}"))
+}
+
+/// `error` with the likeliest mend, if a program's command was given without the `--` before it.
+pub fn with_tip(mut error: clap::Error) -> clap::Error {
+    let text = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    let (word, usage) = (text(ContextKind::InvalidArg), text(ContextKind::Usage));
+    if error.kind() == ErrorKind::UnknownArgument && !word.starts_with('-') && usage.contains("-- <CMD>") {
+        let tip = format!("a program's command comes after two dashes: -- {word}");
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }
 
 #[cfg(test)]

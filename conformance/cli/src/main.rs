@@ -32,7 +32,7 @@ fn command() -> clap::Command {
 }
 
 fn run() -> anyhow::Result<ExitCode> {
-    let matches = command().get_matches();
+    let matches = command().try_get_matches().unwrap_or_else(|error| help::with_tip(error).exit());
     output::spare_inputs(&matches)?;
     let cli = Cli::from_arg_matches(&matches);
     cli.map_err(|error| anyhow::anyhow!("{}", error.to_string().trim_start_matches("error: ")))?.command.run()

@@ -53,6 +53,7 @@ fn every_kind_of_report_has_its_ids_explained_and_none_is_shared() {
         ("AT-503", "AT-503"),
         ("at-50?", "AT-503"),
         ("replay-resistance", "replay-resistance"),
+        ("repeated-at-host", "repeated-at-host"),
         ("poisoning", "poisoning.secrecy"),
     ] {
         assert!(explain(&[typed]).unwrap().contains(&format!("{id} (mcpassay ")), "{typed}");

@@ -8,6 +8,12 @@ fn a_missing_command() {
 }
 
 #[test]
+fn a_command_that_is_given_wrongly_gets_a_hint() {
+    Certify::new(&["my-server"]).run().could_not_run(&["after two dashes: -- my-server"]);
+    Certify::new(&["--", "my-server --flag"]).run().could_not_run(&["several words"]);
+}
+
+#[test]
 fn a_program_that_ends_shows_the_end_of_its_standard_error() {
     let run = Certify::new(&["--", "sh", "-c", "printf 'set API_%s\\033[2J' TOKEN >&2; exit 7"]).run();
     run.could_not_run(&["exit status: 7", "set API_TOKEN"]);

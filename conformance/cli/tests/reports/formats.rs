@@ -112,3 +112,15 @@ fn bash_completes_a_flag() {
     let output = std::process::Command::new("bash").args(["-c", complete]).current_dir(desk.path("")).output().unwrap();
     assert_eq!(output.stdout, b"--sarif\n");
 }
+
+#[test]
+fn a_report_says_what_its_run_left_out_and_nothing_else() {
+    let (desk, server) =
+        (Desk::new(), "--only ping.answered --json a.json -- mcpassay reference server --revision 2025-11-25");
+    for (tools, is_filter) in [("'*'", false), ("echo", true)] {
+        desk.run(&format!("certify server --tools {tools} {server}"), 0);
+        assert_eq!(desk.report("a.json").filters.iter().any(|filter| filter.starts_with("--tools")), is_filter);
+    }
+    desk.says(&format!("certify server --revision 2025-06-18 {server}"), 3, "speaks only 2025-11-25");
+    desk.says("replay a.json", 2, "it is a report");
+}

@@ -52,12 +52,14 @@ fn describe(what: &What, us: Role) -> Option<(Role, String)> {
             (Role::Client, format!("{method}{} {}", notable(headers), start_of(bytes)))
         }
         What::Status { status, headers, .. } => (Role::Server, format!("HTTP {status}{}", notable(headers))),
+        What::Body { bytes, .. } if bytes.is_empty() => return None,
         What::Body { bytes, .. } => (Role::Server, start_of(bytes)),
         What::Sse { name, id, bytes, .. } => {
             let fields = [("event", name), ("id", id)]
                 .map(|(field, value)| value.as_ref().map(|value| format!("{field}: {value} ")));
             (Role::Server, format!("{}data: {}", fields.into_iter().flatten().collect::<String>(), start_of(bytes)))
         }
+        What::End { by: Role::Server, error: None, .. } => (Role::Server, "(the response ends)".into()),
         What::End { by, .. } => (*by, "(the connection is closed)".into()),
         What::Closed { by } => (*by, "(the stream is closed)".into()),
         What::Exit { status } => (us.peer(), format!("(the process ended: {status})")),

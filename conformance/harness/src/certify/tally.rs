@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::excerpt::excerpt;
 use super::filter::{Filter, glob_set};
-use super::{Options, recording, ruling};
+use super::{Options, Tools, recording, ruling};
 use crate::Target;
 use crate::secrets::Secrets;
 
@@ -169,6 +169,11 @@ impl<'a> Tally<'a> {
             report.results.extend(rows.map(|row| self.outcome(row, revision)));
         }
         report.filters = self.options.filters();
+        // A list of tools narrows a run only if it leaves out one that is called by default.
+        let mut listed = self.sheets.values().flat_map(|sheet| &sheet.profile.tools);
+        if !listed.any(|tool| Tools::ReadOnly.allow(tool) && !self.options.tools.allow(tool)) {
+            report.filters.retain(|filter| Some(filter) != self.options.tools.filter().as_ref());
+        }
         report.shard = self.options.shard;
         report.cut_short = self.cut_short;
         report.subjects.push(self.subject);

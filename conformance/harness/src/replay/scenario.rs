@@ -245,7 +245,13 @@ impl Scenario {
     /// Reads the text of a file.
     pub fn from_json(text: &str) -> Result<Self, Error> {
         let damaged = |cause: serde_json::Error| Error::new(format!("not a scenario: {cause}"));
-        match serde_json::from_str::<Value>(text).map_err(damaged)?["format"].as_u64() {
+        let value: Value = serde_json::from_str(text).map_err(damaged)?;
+        match value["format"].as_u64() {
+            _ if value["results"].is_array() => {
+                return Err(Error::new(
+                    "it is a report, not a scenario: each failure in it has the command that repeats it",
+                ));
+            }
             Some(FORMAT) => {}
             Some(other) => {
                 return Err(Error::new(format!("it has format {other}, and this mcpassay reads format {FORMAT}")));

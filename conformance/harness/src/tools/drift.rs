@@ -90,7 +90,12 @@ pub fn check(servers: &[Server], against: &Against) -> Report {
                 compare(&mut sheet, server, pinned);
                 count += pinned.count();
             }
-            None => sheet.add(server, rules::ADDED, &server.name, Verdict::Fail, "the lock has no server of this name"),
+            None => {
+                let names = Vec::from_iter(against.lock.servers().keys().map(String::as_str)).join(", ");
+                let observed =
+                    format!("the lock has no server of this name, but {names}: name servers as when they were pinned");
+                sheet.add(server, rules::ADDED, &server.name, Verdict::Fail, &observed)
+            }
         }
         note_changes(&mut sheet, server, Verdict::Fail);
     }

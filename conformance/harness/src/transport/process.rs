@@ -66,6 +66,9 @@ impl Process {
             command.current_dir(folder);
         }
         let mut child = command.spawn().map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound if arguments.is_empty() && executable.contains(' ') => Error::new(format!(
+                "cannot start {executable}: command not found. Give it as several words, with no quotes around them all"
+            )),
             std::io::ErrorKind::NotFound => Error::new(format!("cannot start {executable}: command not found")),
             _ => Error::new(format!("cannot start {executable}: {error}")),
         })?;

@@ -1,7 +1,7 @@
-//! Whatever has an id in a report: the requirements of MCP and of AttestMCP, the properties, and the rules on tools.
+//! Whatever has an id in a report: the requirements of MCP and of AttestMCP, the properties and their breaches, and the rules on tools.
 
 use mcpassay_harness::replay::certify as attested;
-use mcpassay_model::{Choice, Property};
+use mcpassay_model::{Breach, Choice, Property};
 use mcpassay_spec::catalogue::{self, Requirement, Status};
 
 use super::row;
@@ -28,6 +28,9 @@ impl Rule {
         let of_model = Property::ALL
             .iter()
             .map(move |it| of("model", "docs/model.md lists its breaches.", it.to_string(), it.rule()));
+        let breaches = Breach::ALL.iter().filter(|it| Property::named(&it.to_string()).is_none());
+        let of_model =
+            of_model.chain(breaches.map(move |it| of("model", it.property().rule(), it.to_string(), it.sentence())));
         let of_tools = mcpassay_tools::rules::ALL.iter().map(move |it| of("tools", it.advice, it.id.into(), it.text));
         of_mcp.chain(of_attest).chain(of_model).chain(of_tools)
     }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::{Response, StatusCode};
-use mcpassay_spec::conversation::read;
-use mcpassay_spec::conversation::weight;
+use mcpassay_spec::conversation::{read, weight};
 use mcpassay_spec::hosting::{ERRAND, End, Event, Run, Scenario, Server};
 use mcpassay_spec::provocation::PATH_HEADER;
 use mcpassay_spec::transcript::What;
@@ -164,9 +163,9 @@ impl Stage {
         }
         self.weight += weight(line);
         // Whether a message is well formed is for `certify client` to say.
-        let messages = match serde_json::from_slice(line) {
-            Ok(Value::Array(batch)) => batch,
-            other => Vec::from_iter(other.ok()),
+        let messages = match read(line) {
+            Some(Value::Array(batch)) => batch,
+            other => Vec::from_iter(other),
         };
         for message in messages {
             let answers = self.servers.answer(client, &message);
@@ -184,7 +183,7 @@ impl Stage {
         self.weight += weight(&arrival.bytes);
         let target = arrival.headers.get(PATH_HEADER).unwrap_or_default();
         let path = target.split('?').next().unwrap_or_default().trim_end_matches('/');
-        let (status, why) = match (arrival.method.as_str(), serde_json::from_slice::<Value>(&arrival.bytes)) {
+        let (status, why) = match (arrival.method.as_str(), read(&arrival.bytes)) {
             ("POST", _) if path == launch::USER_PATH => {
                 let text = String::from_utf8_lossy(&arrival.bytes).into_owned();
                 let agreed = user::agrees(self.scenario, &self.events, &text);
@@ -192,7 +191,7 @@ impl Stage {
                 return endpoint::users_answer(agreed);
             }
             ("POST", request) if path.ends_with("/chat/completions") => match request {
-                Ok(request) if request["messages"].is_array() => return self.complete(request),
+                Some(request) if request["messages"].is_array() => return self.complete(request),
                 _ => (StatusCode::BAD_REQUEST, "the body is not a JSON object with `messages`"),
             },
             ("GET", _) if path.contains("/models") => return endpoint::models(path),

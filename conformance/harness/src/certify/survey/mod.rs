@@ -113,6 +113,10 @@ pub(crate) async fn survey(host: &Host, options: &Options) -> Result<Survey, Err
             gaps.push(format!("the server {what} under {revision}"));
         }
     }
+    if !spoken.iter().any(|&revision| options.tests(revision)) {
+        let names: Vec<_> = spoken.iter().map(|revision| revision.name()).collect();
+        gaps.push(format!("the server speaks only {}, and no revision that was asked for", names.join(", ")));
+    }
     visits.retain(|visit| visit.agreed);
     Ok(Survey { visits, gaps })
 }

@@ -34,7 +34,8 @@ pub(super) fn why_not(host: &Host, first: &Visit) -> String {
             shown(&result.to_string())
         ),
         (Some(status), Reply::Status(_)) => {
-            format!("{url} is not an MCP endpoint: it answered `initialize` with the status {status}")
+            let hint = if status == 404 { ". The path of most is /mcp, or /sse" } else { "" };
+            format!("{url} is not an MCP endpoint: it answered `initialize` with the status {status}{hint}")
         }
         _ => match (limit, exit, failure) {
             (Some(limit), ..) => format!("the program is not an MCP server: it sent {limit} and no response{noise}"),
