@@ -162,3 +162,14 @@ fn only_a_cursor_that_the_server_gave_leads_to_a_later_page() {
         assert_eq!(script.finding("caching.scope-across-pages"), finding);
     }
 }
+
+#[test]
+fn our_response_is_stray_unless_the_server_asked_under_its_id() {
+    for (asked, finding) in [(7, None), (8, Some(Held))] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.line(Server, &ping(asked));
+        script.line(Client, &result(7, json!({})));
+        script.healthy(101);
+        assert_eq!(script.finding("jsonrpc.response.unanswered"), finding);
+    }
+}

@@ -5,17 +5,17 @@ use mcpassay_spec::provocation::{PATH_HEADER, Provocation};
 use super::script::{headers, modern};
 use super::*;
 
-fn call(id: u64, tool: &str, state: Option<&str>) -> Value {
+pub fn call(id: u64, tool: &str, state: Option<&str>) -> Value {
     let mut call = modern(id, "tools/call", json!({"name": tool}));
     state.into_iter().for_each(|state| call["params"]["requestState"] = state.into());
     call
 }
 
-fn asks_again(id: u64) -> Value {
+pub fn asks_again(id: u64) -> Value {
     result(id, json!({"resultType": "input_required", "requestState": "again"}))
 }
 
-fn opening(id: u64) -> [Value; 2] {
+pub fn opening(id: u64) -> [Value; 2] {
     let terms = json!({"protocolVersion": "2025-11-25", "capabilities": {}});
     [request(id, "initialize", terms.clone()), result(id, terms)]
 }
@@ -117,7 +117,7 @@ fn a_client_that_goes_on_whatever_it_is_told_shows_nothing_by_that() {
 }
 
 /// A client over HTTP that has just been given a session.
-fn given_a_session(revision: &str) -> Script {
+pub fn given_a_session(revision: &str) -> Script {
     let mut script = Script::with_client(revision.parse().unwrap(), Http);
     let terms = json!({"protocolVersion": revision, "capabilities": {}});
     let exchange = script.send(&[(PATH_HEADER, "/mcp")], &request(0, "initialize", terms.clone()));

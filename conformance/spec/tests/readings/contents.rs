@@ -67,3 +67,32 @@ fn a_batch_that_was_ignored_does_not_hide_later_log_messages() {
         assert_eq!(script.finding("logging.only-when-asked"), finding);
     }
 }
+
+#[test]
+fn a_link_to_a_resource_needs_a_uri_too() {
+    let mut script = Script::opened(V2025_11_25, Stdio);
+    let link = json!({"type": "resource_link", "name": "a", "uri": "/a/path"});
+    script.ask(&slow(101), &result(101, json!({"content": [link]})));
+    assert_eq!(script.finding("resources.uri.syntax"), Some(Broke));
+}
+
+#[test]
+fn each_expression_of_a_template_names_a_variable() {
+    for (template, finding) in [("a://{_}/{+b}", Held), ("a://{+}", Broke), ("a://{b", Broke), ("a://b}", Broke)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.profile.capabilities = json!({"resources": {}});
+        let page = json!({"resourceTemplates": [{"name": "a", "uriTemplate": template}]});
+        script.ask(&request(101, "resources/templates/list", Value::Null), &result(101, page));
+        assert_eq!(script.finding("resources.template.syntax"), Some(finding), "{template}");
+    }
+}
+
+#[test]
+fn a_listed_uri_is_no_flaw_of_ours_unless_it_has_both_a_space_and_no_scheme() {
+    for (uri, finding) in [("memo://a b", None), ("/a/path", None), ("a b", Some(Broke))] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.profile.capabilities = json!({"resources": {}});
+        script.ask(&request(101, "resources/read", json!({"uri": uri})), &error(101, -32603));
+        assert_eq!(script.finding("resources.bad-uri.code"), finding, "{uri}");
+    }
+}

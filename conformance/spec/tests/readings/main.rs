@@ -3,12 +3,17 @@
 mod answers;
 mod clients;
 mod contents;
+mod endings;
+mod hosts;
+mod http;
+mod replies;
 mod revisions;
 mod script;
+mod timing;
 
 use mcpassay_spec::Revision::{V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28};
 use mcpassay_spec::Role::{Client, Server};
-use mcpassay_spec::Transport::{Http, Stdio};
+use mcpassay_spec::Transport::{Http, Sse, Stdio};
 use mcpassay_spec::monitors::Finding::{Broke, Doubt, Held, Moot};
 use mcpassay_spec::transcript::What;
 use mcpassay_spec::wire::VERSION_HEADER;

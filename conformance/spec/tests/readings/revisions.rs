@@ -65,3 +65,17 @@ fn one_request_does_not_show_that_ids_are_unique() {
         assert_eq!(script.finding("jsonrpc.request.unique-id"), finding);
     }
 }
+
+#[test]
+fn a_result_is_not_held_to_a_revision_that_its_request_put_in_doubt() {
+    for (version, finding) in [("2025-11-25", Some(Broke)), ("2099-01-01", None)] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        script.post(
+            &[(VERSION_HEADER, version)],
+            &request(101, "tools/list", Value::Null),
+            200,
+            &result(101, json!({})),
+        );
+        assert_eq!(script.finding("tools.list.result"), finding);
+    }
+}

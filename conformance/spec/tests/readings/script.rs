@@ -1,20 +1,22 @@
 //! Writes a transcript by hand, and judges it.
 
 use mcpassay_spec::conversation::Conversation;
-use mcpassay_spec::monitors::{Finding, judge};
+use mcpassay_spec::monitors::{Evidence, Finding, judge};
 use mcpassay_spec::shapes::Shapes;
 use mcpassay_spec::transcript::{Bytes, Event, Headers, What};
 use mcpassay_spec::wire::{
     ACCEPT_BOTH, JSON_TYPE, META_CAPABILITIES, META_CLIENT, META_VERSION, METHOD_HEADER, STREAM_TYPE, VERSION_HEADER,
 };
-use mcpassay_spec::{Profile, Revision, Role, Transport};
+use mcpassay_spec::{Profile, Revision, Role, Transport, catalogue};
 use serde_json::{Value, json};
 
 pub struct Script {
     pub profile: Profile,
     /// The time of the events that follow.
     pub ms: u64,
-    talk: Conversation,
+    /// Whose events those are.
+    pub client: u32,
+    pub talk: Conversation,
 }
 
 pub fn request(id: impl Into<Value>, method: &str, params: Value) -> Value {
@@ -66,11 +68,16 @@ fn bytes(value: &Value) -> Bytes {
 }
 
 impl Script {
-    /// A conversation whose handshake, if the revision has one, is over.
-    pub fn opened(revision: Revision, transport: Transport) -> Self {
+    /// A conversation with a server that has tools, on which nothing has been said.
+    pub fn with_server(revision: Revision, transport: Transport) -> Self {
         let mut profile = Profile::new(Role::Server, revision, transport);
         (profile.spoken, profile.capabilities) = (vec![revision], json!({"tools": {}}));
-        let mut script = Self { profile, ms: 0, talk: Conversation::new(Role::Client, transport) };
+        Self { profile, ms: 0, client: 0, talk: Conversation::new(Role::Client, transport) }
+    }
+
+    /// The same, with the handshake over if the revision has one.
+    pub fn opened(revision: Revision, transport: Transport) -> Self {
+        let mut script = Self::with_server(revision, transport);
         if !script.profile.stateless() {
             let (version, info) = (revision.name(), json!({"name": "a", "version": "1"}));
             let asked = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": info});
@@ -84,7 +91,7 @@ impl Script {
     /// A conversation with a client, on which nothing has been said.
     pub fn with_client(revision: Revision, transport: Transport) -> Self {
         let profile = Profile::new(Role::Client, revision, transport);
-        Self { profile, ms: 0, talk: Conversation::new(Role::Server, transport) }
+        Self { profile, ms: 0, client: 0, talk: Conversation::new(Role::Server, transport) }
     }
 
     /// A ping, or its like in this revision, that is answered.
@@ -122,7 +129,7 @@ impl Script {
     }
 
     pub fn push(&mut self, what: What) {
-        self.talk.push(Event { ms: self.ms, client: 0, what });
+        self.talk.push(Event { ms: self.ms, client: self.client, what });
     }
 
     pub fn line(&mut self, from: Role, message: &Value) {
@@ -146,12 +153,15 @@ impl Script {
         self.answer(exchange, status, answer);
     }
 
-    /// Starts a POST, and gives its number.
+    /// Starts a POST, and gives its number. An empty header is left out.
     pub fn send(&mut self, changed: &[(&str, &str)], message: &Value) -> usize {
         let mut headers = labelled();
         let method = message["method"].as_str().unwrap_or_default();
         let usual = [("Accept", ACCEPT_BOTH), (VERSION_HEADER, self.profile.revision.name()), (METHOD_HEADER, method)];
-        usual.iter().chain(changed).for_each(|(name, value)| headers.set(name, Some(value)));
+        usual
+            .iter()
+            .chain(changed)
+            .for_each(|(name, value)| headers.set(name, Some(*value).filter(|value| !value.is_empty())));
 
         let exchange = self.talk.exchanges.len();
         self.push(What::Request { exchange, method: "POST".into(), headers, bytes: bytes(message), pieces: 1 });
@@ -164,7 +174,12 @@ impl Script {
         self.push(What::End { exchange, by: Role::Server, error: None });
     }
 
+    pub fn evidence(&self, requirement: &str) -> Option<Evidence> {
+        assert!(catalogue::find(requirement).is_some(), "there is no rule {requirement}");
+        judge(&self.profile, &self.talk, &Shapes::Table).evidence.remove(requirement)
+    }
+
     pub fn finding(&self, requirement: &str) -> Option<Finding> {
-        judge(&self.profile, &self.talk, &Shapes::Table).evidence.get(requirement).map(|evidence| evidence.finding)
+        self.evidence(requirement).map(|evidence| evidence.finding)
     }
 }
