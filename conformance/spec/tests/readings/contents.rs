@@ -83,7 +83,7 @@ fn each_expression_of_a_template_names_a_variable() {
         script.profile.capabilities = json!({"resources": {}});
         let page = json!({"resourceTemplates": [{"name": "a", "uriTemplate": template}]});
         script.ask(&request(101, "resources/templates/list", Value::Null), &result(101, page));
-        assert_eq!(script.finding("resources.template.syntax"), Some(finding), "{template}");
+        assert_eq!(script.finding("resources.templates.syntax"), Some(finding), "{template}");
     }
 }
 

@@ -55,7 +55,7 @@ fn a_second_stream_of_the_old_transport_may_be_throttled() {
         script.client = 1;
         let exchange = script.get(&[]);
         script.refuse(exchange, status, &[]);
-        assert_eq!(script.finding("http.sessions.several"), finding);
+        assert_eq!(script.finding("http.session.several"), finding);
     }
 }
 
