@@ -14,6 +14,7 @@ use url::{Position, Url};
 
 use crate::wire::dial::Dialer;
 use crate::wire::http::{JSON, header, is_loopback, read_body};
+use crate::wire::json;
 
 const PATH: &str = "/chat/completions";
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -79,8 +80,9 @@ impl Endpoint {
             return Err(unusable("give the model's key in the environment, not in its URL"));
         }
         let key = key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        if key.is_some() && url.scheme() == "http" && !is_loopback(url.as_str()) {
-            return Err(unusable("a key is sent only over https, or to this machine"));
+        let has_key = key.is_some() || url.query_pairs().any(|(_, value)| value.len() >= SHORTEST_SECRET);
+        if has_key && url.scheme() == "http" && !is_loopback(url.as_str()) {
+            return Err(unusable("a key, or a query that may hold one, is sent only over https, or to this machine"));
         }
         let key = key.map(|key| HeaderValue::try_from(format!("Bearer {key}")).map(|bearer| (key, bearer)));
         let key = key.transpose().map_err(|_| unusable("the key has a character that no header can hold"))?;
@@ -133,7 +135,7 @@ impl Endpoint {
     }
 
     fn read(&self, status: StatusCode, body: &str, turn: usize) -> Result<Reply, Error> {
-        let parsed: Value = serde_json::from_str(body).unwrap_or_default();
+        let parsed = json::read(body).unwrap_or_default();
         let message = &parsed["choices"][0]["message"];
         if status.is_success() && message.is_object() {
             return Ok(Reply {

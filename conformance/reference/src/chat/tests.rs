@@ -67,6 +67,8 @@ fn a_key_never_travels_in_the_clear() {
     let made = |url| Endpoint::new(url, "small", Some(KEY.into())).map(|endpoint| endpoint.url.to_string()).ok();
     assert_eq!(made("http://model.invalid/v1"), None);
     assert_eq!(made("https://me:secret@model.invalid/v1"), None);
+    assert!(Endpoint::new("http://model.invalid/v1?key=in-the-query", "small", None).is_err());
+    assert!(Endpoint::new("http://model.invalid/v1?version=1", "small", None).is_ok());
     let whole = "https://model.invalid/v1/chat/completions?version=1";
     assert_eq!(made(whole).as_deref(), Some(whole));
 }

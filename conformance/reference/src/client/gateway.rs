@@ -2,17 +2,17 @@
 //!
 //! Plain MCP gives a client one thing to check, which is that a response answers a request that is still open.
 
-use serde_json::Value;
 use tokio::io::{AsyncWriteExt, stdin, stdout};
 
 use super::Failure;
 use super::link::{Input, Link};
 use crate::wire::MAX_MESSAGE;
+use crate::wire::json;
 use crate::wire::lines::{Line, Lines};
 
 pub(super) async fn run(link: &mut Link) -> Result<(), Failure> {
     let (mut application, mut output, mut open) = (Lines::new(stdin(), MAX_MESSAGE), stdout(), Vec::new());
-    let read = |bytes: &[u8]| serde_json::from_slice::<Value>(bytes).unwrap_or_default();
+    let read = |bytes: &[u8]| json::read(bytes).unwrap_or_default();
     loop {
         tokio::select! {
             line = application.next() => {

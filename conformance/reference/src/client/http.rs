@@ -9,7 +9,6 @@ use hyper::body::Incoming;
 use hyper::client::conn::http1;
 use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
-use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::UnboundedSender;
@@ -19,6 +18,7 @@ use super::events::Events;
 use super::link::Input;
 use super::{Client, Failure, Fault};
 use crate::wire::http::{JSON, header, is_loopback, is_media_type, read_body};
+use crate::wire::json;
 use crate::wire::sse::MEDIA_TYPE as STREAM;
 
 const SESSION: &str = "mcp-session-id";
@@ -130,7 +130,7 @@ impl Endpoint {
             404 if session.is_some() => Err(Failure::Expired),
             status @ 300.. => {
                 let body = read_body(response.into_body()).await.unwrap_or_default();
-                let message: Value = serde_json::from_slice(&body).unwrap_or_default();
+                let message = json::read(&body).unwrap_or_default();
                 Err(Failure::Status(status, message["error"].clone()))
             }
             _ => Ok(response),
@@ -162,7 +162,7 @@ impl Endpoint {
         loop {
             let (mut events, mut finished) = (Events::new(&self.client, body), false);
             let read = self.pass_on(&mut events, |data| {
-                let message: Value = serde_json::from_slice(data).unwrap_or_default();
+                let message = json::read(data).unwrap_or_default();
                 let counts_errors = !self.client.has(Fault::ResumesAfterError);
                 finished |= message.get("result").is_some() || (message.get("error").is_some() && counts_errors);
             });

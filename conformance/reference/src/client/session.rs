@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::*;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -12,6 +11,7 @@ use super::link::{Input, Link};
 use super::rewrite::{self, META_CAPABILITIES, META_CLIENT};
 use super::{Client, Failure, Fault, answers};
 use crate::revision::Revision;
+use crate::wire::{json, mirror};
 
 const TRACE_PARENT: &str = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01";
 
@@ -104,18 +104,14 @@ impl Session {
     fn mirrored(&self, method: &str, params: &Value) -> Headers {
         let has = |fault| self.client.has(fault);
         let mut mirrored = vec![("mcp-method".to_owned(), Some(method).filter(|_| !has(Fault::OmitsMethodHeader)))];
-        let subject = params["name"].as_str().or(params["uri"].as_str());
+        let subject = mirror::subject(method, params);
         mirrored.push(("mcp-name".into(), subject.filter(|_| !has(Fault::OmitsNameHeader))));
         for (key, property) in self.arguments["properties"].as_object().into_iter().flatten() {
             if let Some(name) = property["x-mcp-header"].as_str().filter(|_| !has(Fault::OmitsParameterHeaders)) {
                 mirrored.push((format!("mcp-param-{name}"), params["arguments"][key].as_str()));
             }
         }
-        let encode = |text: &str| {
-            let printable = text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) && text.trim() == text;
-            let plain = (printable && !text.starts_with("=?base64?")) || has(Fault::RawHeaderValues);
-            if plain { text.to_owned() } else { format!("=?base64?{}?=", BASE64_STANDARD.encode(text)) }
-        };
+        let encode = |text: &str| if has(Fault::RawHeaderValues) { text.to_owned() } else { mirror::encode(text) };
         mirrored.into_iter().filter_map(|(name, text)| Some((name, encode(text?)))).collect()
     }
 
@@ -157,7 +153,7 @@ impl Session {
         if text.contains('\u{2028}') {
             client.quit_if(Fault::SplitsAtSeparators)?;
         }
-        Ok(match serde_json::from_str(text) {
+        Ok(match json::read(text) {
             Ok(Value::Array(_)) if client.has(Fault::DropsBatches) => Vec::new(),
             Ok(Value::Array(batch)) => batch,
             Ok(message) => vec![message],

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::session::{Session, identity};
 use super::{Client, Failure, Fault, answers};
 use crate::revision::Revision;
+use crate::wire::json;
 
 /// The most pages of a list, and the most round trips of a request.
 const LIMIT: usize = 50;
@@ -203,7 +204,7 @@ async fn complete(
             state.clone_from(&result["requestState"]);
         }
         if let Some(text) = state.as_str() {
-            let parsed = serde_json::from_str::<Value>(text).ok().filter(|_| client.has(Fault::RewritesState));
+            let parsed = json::read(text).ok().filter(|_| client.has(Fault::RewritesState));
             params["requestState"] = parsed.map_or_else(|| text.to_owned(), |parsed| parsed.to_string()).into();
         }
         session.sent -= u64::from(client.has(Fault::RetriesWithSameId));

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::link::{Link, Server, no_sampling};
 use super::{Error, Fault, Host};
+use crate::wire::json;
 
 const MAX_TURNS: usize = 32;
 
@@ -148,7 +149,7 @@ impl<'a> Agent<'a> {
         let found = self.offered().into_iter().rfind(|(name, _)| function["name"] == *name);
         let fails = self.host.has(Fault::NeverCalls) || (self.host.has(Fault::OneCallOnly) && !self.heard.is_empty());
         let (_, tool) = found.filter(|_| !fails).ok_or("there is no such tool")?;
-        let arguments = serde_json::from_str::<Value>(function["arguments"].as_str().unwrap_or_default());
+        let arguments = json::read(function["arguments"].as_str().unwrap_or_default());
         let arguments = arguments.ok().filter(Value::is_object).ok_or("the arguments are not a JSON object")?;
         let arguments = if self.host.has(Fault::DropsArguments) { json!({}) } else { arguments };
         Ok((tool, json!({"name": tool.definition["name"], "arguments": arguments})))

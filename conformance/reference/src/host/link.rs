@@ -12,6 +12,7 @@ use tokio::time::timeout;
 use super::Error;
 use crate::revision::Revision;
 use crate::wire::MAX_MESSAGE;
+use crate::wire::json;
 use crate::wire::lines::{Line, Lines};
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -136,7 +137,7 @@ impl Link {
         loop {
             let line = timeout(PATIENCE, self.output.next()).await.map_err(|_| "the server does not answer")?;
             let Ok(Some(Line::Complete(bytes))) = line else { return Err("the server has gone".into()) };
-            let message: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+            let message = json::read(&bytes).unwrap_or_default();
             match (message.get("method"), message.get("id")) {
                 (Some(_), Some(id)) => match answer(&message, sample).await {
                     Ok(result) => self.send(json!({"id": id, "result": result})).await?,

@@ -53,6 +53,13 @@ pub struct Text {
     pub credit: Credit,
 }
 
+impl Text {
+    /// Whether it stands for a line beyond [`MAX_MESSAGE`], which may have been the answer to any request.
+    pub fn was_too_long(&self) -> bool {
+        self.bytes.is_empty()
+    }
+}
+
 impl AsRef<[u8]> for Text {
     fn as_ref(&self) -> &[u8] {
         &self.bytes

@@ -23,9 +23,13 @@ pub const INSTANCE: &str = "mcpassay.proxy/instance";
 /// Ours: over HTTP without a session, nothing else tells `serve` that a client has gone.
 pub const GOODBYE: &str = "notifications/mcpassay.proxy/goodbye";
 
+/// The capabilities by which a server may ask something of a client.
+pub const CLIENT_FEATURES: [&str; 3] = ["sampling", "elicitation", "roots"];
+
 /// How many requests of one peer may await their answers.
 pub const MAX_IN_FLIGHT: usize = 4096;
 pub const TOO_MANY: &str = "too many requests await their answers";
+pub const TOO_LONG: &str = "the server sent a message of more than 32 MiB, which may have been the answer";
 /// An id is kept until its request is answered.
 const MAX_ID: usize = 8 << 10;
 

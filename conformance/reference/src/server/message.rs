@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::faults::Faults;
 use super::refusal::{Cause, Refusal};
+use crate::wire::json;
 
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
@@ -133,7 +134,7 @@ impl Input {
 
 impl Message {
     fn parse(text: &str, faults: &Faults) -> Self {
-        let Ok(mut value) = serde_json::from_str::<Value>(text) else {
+        let Ok(mut value) = json::read(text) else {
             return Self::Invalid { id: None, cause: Cause::NotJson };
         };
         if value.is_object() {

@@ -1,7 +1,10 @@
 //! HTTP/1.1 connections to one origin, kept for reuse. No redirect is followed.
 
 use std::cell::RefCell;
+use std::io::{self, ErrorKind};
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -12,7 +15,7 @@ use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, RootCertStore};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, join, split};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
@@ -65,9 +68,27 @@ impl Dialer {
         let socket = TcpStream::connect((self.host.as_str(), self.port)).await?;
         socket.set_nodelay(true)?;
         Ok(match &self.tls {
-            Some(tls) => handshake(tls.connect(ServerName::try_from(self.host.clone())?, socket).await?).await?,
+            Some(tls) => {
+                let (input, output) = split(tls.connect(ServerName::try_from(self.host.clone())?, socket).await?);
+                handshake(join(MayJustClose(input), output)).await?
+            }
             None => handshake(socket).await?,
         })
+    }
+}
+
+/// Takes a close without TLS's `close_notify` for the end. A body that is cut short still shows it, by its length, its
+/// chunks or its JSON.
+struct MayJustClose<R>(R);
+
+impl<R: AsyncRead + Unpin> AsyncRead for MayJustClose<R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let read = ready!(Pin::new(&mut self.0).poll_read(context, buffer));
+        Poll::Ready(read.or_else(|error| if error.kind() == ErrorKind::UnexpectedEof { Ok(()) } else { Err(error) }))
     }
 }
 

@@ -5,8 +5,6 @@ use std::io;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use http_body_util::combinators::UnsyncBoxBody;
@@ -19,6 +17,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use url::{Host, Url};
 
@@ -66,13 +65,24 @@ where
         };
         let _ = socket.set_nodelay(true);
         let handler = handler.clone();
-        let service = service_fn(move |request| {
-            let response = handler(request);
-            async { Ok::<_, Infallible>(response.await) }
-        });
+        let service = service_fn(move |request| detached(handler(request)));
         connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(wrap(socket)), service));
         while connections.try_join_next().is_some() {}
     }
+}
+
+/// hyper drops a handler unpolled if the client has already hung up. In a task of its own, the handler first gets as
+/// far as it can with what was sent, and is dropped only then.
+fn detached(handling: impl Future<Output = Response> + Send + 'static) -> oneshot::Receiver<Response> {
+    let (mut sender, response) = oneshot::channel();
+    tokio::spawn(async move {
+        tokio::select! {
+            biased;
+            response = handling => drop(sender.send(response)),
+            () = sender.closed() => {}
+        }
+    });
+    response
 }
 
 /// The whole body, unless it breaks off or is longer than [`MAX_MESSAGE`].
@@ -138,14 +148,6 @@ pub fn is_loopback(url: &str) -> bool {
     })
 }
 
-/// The text that a mirrored header stands for, or `None` if its `=?base64?…?=` form is damaged.
-pub fn decode_mirrored(value: &str) -> Option<String> {
-    match value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
-        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
-        None => Some(value.to_owned()),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -162,10 +164,22 @@ mod tests {
         }
     }
 
-    #[test]
-    fn mirrored_values_are_decoded_only_in_the_exact_form() {
-        assert_eq!(decode_mirrored("=?base64?aGk=?=").as_deref(), Some("hi"));
-        assert_eq!(decode_mirrored("=?BASE64?aGk=?=").as_deref(), Some("=?BASE64?aGk=?="));
-        assert_eq!(decode_mirrored("=?base64?!?="), None);
+    #[tokio::test]
+    async fn a_request_is_handled_though_its_client_has_hung_up() {
+        use std::io::Write;
+
+        let (listener, (seen, mut bodies)) = (listen(0).await.unwrap(), tokio::sync::mpsc::unbounded_channel());
+        let mut client = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        client.write_all(b"POST / HTTP/1.1\r\nhost: localhost\r\ncontent-length: 3\r\n\r\nbye").unwrap();
+        drop(client);
+        tokio::spawn(serve(listener, move |request: Request| {
+            let seen = seen.clone();
+            async move {
+                seen.send(read_body(request.into_body()).await).unwrap();
+                empty(StatusCode::OK)
+            }
+        }));
+        let body = tokio::time::timeout(Duration::from_secs(60), bodies.recv()).await;
+        assert_eq!(body.unwrap().flatten().unwrap(), "bye");
     }
 }

@@ -84,7 +84,7 @@ impl Hub {
         let (mut items, mut size, asked_at) = (Vec::new(), 0, remote.tools.doubts());
         for _ in 0..MAX_PAGES {
             request["id"] = rpc::fresh_id().into();
-            let page = Call { credit: std::mem::take(&mut call.credit), cancelled: call.cancelled.clone() };
+            let page = Call { credit: std::mem::take(&mut call.credit), ..call.clone() };
             let Some(mut answer) = self.fetch(remote, request.clone(), page).await else { break };
             let Some(result) = answer.message.get_mut("result") else { return Err(answer.message) };
             items.append(result[member].as_array_mut().unwrap_or(&mut Vec::new()));
@@ -190,7 +190,7 @@ impl Hub {
 /// What may not be nested in the answer to `request` (AT-807).
 fn undeclared(request: &Value) -> Vec<&'static str> {
     let declared = rpc::meta(request, rpc::CAPABILITIES);
-    ["sampling", "elicitation", "roots"].into_iter().filter(|capability| declared.get(capability).is_none()).collect()
+    rpc::CLIENT_FEATURES.into_iter().filter(|capability| declared.get(capability).is_none()).collect()
 }
 
 fn about_change(remote: &Remote, change: &Change) -> Question {

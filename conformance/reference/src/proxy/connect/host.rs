@@ -31,6 +31,8 @@ impl Answer {
 /// What goes with a request of the host.
 #[derive(Clone, Default)]
 pub struct Call {
+    /// Stands for its id, by which it may be cancelled.
+    pub key: Option<Key>,
     pub credit: Credit,
     pub cancelled: Rc<Cell<bool>>,
 }

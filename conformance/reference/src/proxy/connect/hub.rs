@@ -23,7 +23,7 @@ use super::{Options, Server, names};
 use crate::proxy::flow::{Budget, Credit, Text};
 use crate::proxy::rpc::{self, Key};
 use crate::proxy::{Error, note, stamp};
-use crate::wire::MAX_MESSAGE;
+use crate::wire::{self, MAX_MESSAGE};
 
 /// How long a server has to end once its input has. It may be `serve`, which waits half as long for its own.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -150,7 +150,7 @@ impl Hub {
 
     /// Takes one line from the host.
     pub fn take(self: &Rc<Self>, Text { bytes, credit }: Text) {
-        let (value, exact) = match json::parse(&bytes).map_err(|_| serde_json::from_slice(&bytes)) {
+        let (value, exact) = match json::parse(&bytes).map_err(|_| wire::json::read(&bytes)) {
             Ok(value) => (value, true),
             Err(Ok(value)) => (value, false),
             Err(Err(_)) => {
@@ -212,7 +212,8 @@ impl Hub {
     }
 
     async fn take_request(self: &Rc<Self>, request: Value, credit: Credit) -> Option<Answer> {
-        let (key, call) = (rpc::key(&request["id"]), Call { credit, cancelled: Rc::default() });
+        let key = rpc::key(&request["id"]);
+        let call = Call { key: Some(key), credit, cancelled: Rc::default() };
         let problem = match self.calls.borrow() {
             _ if rpc::has_long_id(&request) => Some((rpc::INVALID_REQUEST, "the id is longer than 8 KiB")),
             calls if calls.get(&key).is_some_and(|cancelled| !cancelled.get()) => {

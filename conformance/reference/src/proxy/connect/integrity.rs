@@ -11,6 +11,7 @@ use crate::proxy::rpc;
 
 pub const CHANGED: &str = "tool-changed";
 pub const NOT_PINNED: &str = "tool-not-pinned";
+pub const RESULT_FLAGGED: &str = "result-flagged";
 const FLAGGED: &str = "tool-flagged";
 
 /// Why a value does not fit a JSON Schema, if it does not. The outer `None` means that it cannot be told.
@@ -124,7 +125,7 @@ impl Hub {
         if let Some(finding) = findings.iter().find(|finding| finding.fails) {
             // An answer may hold a credential, so the log gets no text of it.
             remote.note(&format!("an answer to {method} was withheld: {} (result-flagged)", finding.rule.id));
-            *response = refusal(&response["id"], "result-flagged");
+            *response = refusal(&response["id"], RESULT_FLAGGED);
         }
     }
 

@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use futures_util::future::join_all;
-use mcpassay_attest::REFUSAL_CODE;
+use mcpassay_attest::{REFUSAL_CODE, Reason};
 use serde_json::{Map, Value, json};
 
 use super::consent::Said;
 use super::host::{Answer, Call};
 use super::hub::Hub;
+use super::integrity;
 use super::names::{self, NAME, URI};
 use super::remote::Remote;
 use crate::proxy::flow::Credit;
-use crate::proxy::{excerpt, rpc};
+use crate::proxy::rpc;
 
 const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 const RESOURCES: &str = "resourceSubscriptions";
@@ -27,7 +28,7 @@ pub struct Subscription {
 
 impl Hub {
     pub async fn merge(self: &Rc<Self>, mut request: Value, said: Option<Said>, call: Call) -> Option<Answer> {
-        let (id, modern) = (request["id"].clone(), rpc::version(&request).is_some());
+        let (id, version) = (request["id"].clone(), rpc::version(&request).map(Value::from));
         let error = |code, why| Err(rpc::error(&id, code, why));
         let outcome = match rpc::method(&request) {
             "tools/list" => self.gather(&request, "tools", "tools", ("/name", NAME), call).await,
@@ -67,13 +68,18 @@ impl Hub {
         };
         let response = match outcome {
             Ok(mut result) => {
-                if modern {
+                if version.is_some() {
                     result["resultType"] = "complete".into();
                     result["_meta"]["io.modelcontextprotocol/serverInfo"] = implementation();
                 }
                 rpc::result(&id, result)
             }
-            Err(error) => rpc::addressed(error, &id),
+            Err(mut error) => {
+                if let Some(version) = version.filter(|_| error["error"]["data"]["supported"].is_array()) {
+                    error["error"]["data"]["requested"] = version;
+                }
+                rpc::addressed(error, &id)
+            }
         };
         let credit = self.merged.take(rpc::encode(&response).len()).await;
         Some(Answer::own(response, credit))
@@ -122,16 +128,16 @@ impl Hub {
             match outcome {
                 Ok(value) => successes.push((remote, value)),
                 Err(error) => {
-                    remote.note(&format!(
-                        "left out of an answer: {}",
-                        excerpt(&error["error"]["message"].to_string(), 200)
-                    ));
+                    // Its words may echo a credential, and hosts keep the log.
+                    let code = error["error"]["code"].as_i64().unwrap_or_default();
+                    let why = reason_in(&error).map(|reason| format!(": {} ({reason})", reason.meaning()));
+                    remote.note(&format!("left out of an answer, after the error {code}{}", why.unwrap_or_default()));
                     first = first.or(Some(error));
                 }
             }
         }
         let none = || rpc::error(&Value::Null, rpc::METHOD_NOT_FOUND, "no server offers this");
-        if successes.is_empty() { Err(first.map_or_else(none, without_text)) } else { Ok(successes) }
+        if successes.is_empty() { Err(first.as_ref().map_or_else(none, without_text)) } else { Ok(successes) }
     }
 
     async fn gather(
@@ -176,7 +182,7 @@ impl Hub {
             |error: &&Value| ![REFUSAL_CODE, rpc::INTERNAL_ERROR].iter().any(|code| error["error"]["code"] == *code);
         if let Some(error) = errors.find(said_no).filter(|_| discovering) {
             outcomes.iter().filter(|(_, outcome)| outcome.is_ok()).for_each(|(remote, _)| self.reconnect(remote));
-            return Err(without_text(error.clone()));
+            return Err(without_text(error));
         }
         for (remote, outcome) in &outcomes {
             let declared = outcome.as_ref().map(|result| offered(&result["capabilities"]));
@@ -203,13 +209,16 @@ impl Hub {
         }
         if discovering {
             let spoken = |version: &&Value| {
-                results.iter().all(|(_, result)| items(&result["supportedVersions"]).contains(version))
+                is_date(version)
+                    && results.iter().all(|(_, result)| items(&result["supportedVersions"]).contains(version))
             };
             merged["supportedVersions"] =
                 items(&results[0].1["supportedVersions"]).iter().filter(spoken).cloned().collect();
         } else {
-            merged["protocolVersion"] =
-                results.iter().filter_map(|(_, result)| result["protocolVersion"].as_str()).min().into();
+            let versions = results.iter().map(|(_, result)| &result["protocolVersion"]);
+            let versions = versions.filter(|it| is_date(it) || **it == request["params"]["protocolVersion"]);
+            let none = || rpc::error(&Value::Null, rpc::INTERNAL_ERROR, "no server named a revision");
+            merged["protocolVersion"] = versions.filter_map(Value::as_str).min().ok_or_else(none)?.into();
         }
         Ok(merged)
     }
@@ -278,13 +287,34 @@ fn offered(capabilities: &Value) -> Value {
 }
 
 /// An error that stands for all servers, without words of one that would enter the context unaccounted for.
-fn without_text(mut response: Value) -> Value {
-    let reason = response["error"]["data"]["reason"].as_str().and_then(mcpassay_attest::Reason::from_code);
-    if let Some(reason) = reason {
+fn without_text(response: &Value) -> Value {
+    let (error, why) = (&response["error"], "the servers could not answer this; connect to one alone to see why");
+    if let Some(reason) = reason_in(response) {
         return rpc::refusal(&Value::Null, reason);
+    } else if error["data"]["reason"] == integrity::RESULT_FLAGGED {
+        return integrity::refusal(&Value::Null, integrity::RESULT_FLAGGED);
     }
-    response["error"]["message"] = "the servers could not answer this; the log has their reasons".into();
-    response
+    let code = error["code"].as_i64().and_then(|code| code.try_into().ok()).unwrap_or(rpc::INTERNAL_ERROR);
+    let mut bare = rpc::error(&Value::Null, code, why);
+    if let Some(versions) = error["data"]["supported"].as_array() {
+        bare["error"]["data"]["supported"] = versions.iter().filter(|version| is_date(version)).cloned().collect();
+    }
+    if let Some(required) = error["data"]["requiredCapabilities"].as_object() {
+        let known = rpc::CLIENT_FEATURES.into_iter().filter(|name| required.contains_key(*name));
+        bare["error"]["data"]["requiredCapabilities"] = known.map(|name| (name, json!({}))).collect();
+    }
+    bare
+}
+
+fn reason_in(response: &Value) -> Option<Reason> {
+    response["error"]["data"]["reason"].as_str().and_then(Reason::from_code)
+}
+
+/// Whether a server's `version` has the form of a revision, and so holds no words.
+fn is_date(version: &Value) -> bool {
+    version
+        .as_str()
+        .is_some_and(|text| text.len() == 10 && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-'))
 }
 
 fn items(array: &Value) -> &[Value] {

@@ -7,6 +7,7 @@ mod hub;
 mod integrity;
 mod merge;
 mod names;
+mod pending;
 mod remote;
 mod terminal;
 mod tools;

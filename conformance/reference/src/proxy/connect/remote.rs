@@ -1,15 +1,15 @@
-//! One server: its channel, and the requests that await its answers.
+//! One server: its channel, from the hello to the goodbye.
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use mcpassay_attest::{Accepted, Client, Kind, Moment, Peer, Reason, Refusal, Ticket, Warning};
 use serde_json::{Value, json};
-use tokio::sync::{Mutex, Notify, oneshot};
+use tokio::sync::{Mutex, oneshot};
 
 use super::host::{Answer, Call};
+use super::pending::{Hello, Pending, Table};
 use super::tools::Tools;
 use crate::proxy::flow::{Credit, Text};
 use crate::proxy::rpc::{self, Key};
@@ -23,23 +23,6 @@ const LINGER: Duration = Duration::from_secs(1);
 const FALLBACK_GRACE: Duration = Duration::from_secs(15);
 /// How many seconds before its credentials lapse a channel is replaced.
 const RENEWAL_MARGIN: u64 = 300;
-
-struct Pending {
-    id: Value,
-    key: Key,
-    progress: Option<Key>,
-    hello: Option<Hello>,
-    /// When it fails, and with which error.
-    doom: Option<(Instant, Value)>,
-    waiter: oneshot::Sender<Answer>,
-}
-
-/// How a channel was asked for, and so how to ask for the next.
-#[derive(Clone, PartialEq)]
-enum Hello {
-    Handshake,
-    Discover(String),
-}
 
 /// What a text from the server leaves for the hub to do.
 pub enum Received {
@@ -65,11 +48,9 @@ pub struct Remote {
     over_http: bool,
     grace: Duration,
     instance: String,
-    pending: RefCell<VecDeque<Pending>>,
+    pending: Table,
     /// Keeps the host's messages in order while they wait for a channel.
     turn: Mutex<()>,
-    /// A request has left `pending`.
-    settled: Notify,
     opened_by: RefCell<Option<Hello>>,
     /// The server says that it has forgotten the channel.
     forgotten: Cell<bool>,
@@ -92,9 +73,8 @@ impl Remote {
             over_http,
             grace,
             instance: rpc::fresh_id(),
-            pending: RefCell::default(),
+            pending: Table::default(),
             turn: Mutex::default(),
-            settled: Notify::new(),
             opened_by: RefCell::default(),
             forgotten: Cell::default(),
             renewal: Cell::default(),
@@ -117,7 +97,7 @@ impl Remote {
         if call.cancelled.get() {
             return None;
         }
-        let answer = self.transmit(request, hello, call.credit);
+        let answer = self.transmit(request, hello, call);
         drop(turn);
         answer.await.ok()
     }
@@ -132,9 +112,14 @@ impl Remote {
     /// Passes a cancellation on if it is for a request that is here, or else if `always`.
     pub fn cancel(&self, notification: &Value, always: bool, credit: Credit) {
         let key = rpc::key(&notification["params"]["requestId"]);
-        let known = self.take(|pending| pending.key == key && pending.hello.is_none()).is_some();
-        if (known || always) && self.has_channel() {
-            self.send(notification.clone(), None, credit);
+        let mut notification = notification.clone();
+        match self.pending.take(|pending| pending.parent == Some(key) && pending.hello.is_none()) {
+            Some(pending) => notification["params"]["requestId"] = pending.id,
+            None if always => {}
+            None => return,
+        }
+        if self.has_channel() {
+            self.send(notification, None, credit);
         }
     }
 
@@ -154,12 +139,12 @@ impl Remote {
 
     /// Whether one of its open requests has this id or progress token.
     pub fn awaits(&self, key: Key) -> bool {
-        self.pending.borrow().iter().any(|pending| pending.key == key || pending.progress == Some(key))
+        self.pending.has(|pending| pending.key == key || pending.progress == Some(key))
     }
 
     /// Whether it has no channel, never had one, and none has been asked for.
     pub fn is_untouched(&self) -> bool {
-        !self.has_channel() && self.opened_by.borrow().is_none() && self.pending.borrow().is_empty()
+        !self.has_channel() && self.opened_by.borrow().is_none() && self.pending.count() == 0
     }
 
     fn has_channel(&self) -> bool {
@@ -172,8 +157,8 @@ impl Remote {
 
     /// Waits for a channel, and asks for one unless the host has. Gives the error that says why there is none.
     async fn open_channel(&self, version: Option<&str>) -> Result<(), Value> {
-        while !self.has_channel() && self.pending.borrow().iter().any(|pending| pending.hello.is_some()) {
-            self.settled.notified().await;
+        while !self.has_channel() && self.pending.has(|pending| pending.hello.is_some()) {
+            self.pending.settled().await;
         }
         if self.has_channel() {
             return Ok(());
@@ -184,7 +169,7 @@ impl Remote {
     }
 
     async fn greet(&self, hello: Hello) -> Result<(), Value> {
-        let answer = self.transmit(hello.request(), Some(hello), Credit::default()).await;
+        let answer = self.transmit(hello.request(), Some(hello), Call::default()).await;
         let answer = answer.map_or_else(|_| rpc::refusal(&Value::Null, Reason::NoChannel), |answer| answer.message);
         if answer.get("result").is_some() { Ok(()) } else { Err(answer) }
     }
@@ -203,11 +188,12 @@ impl Remote {
         let Some(hello) = self.opened_by.borrow().clone() else { return };
         if self.greet(hello.clone()).await.is_ok() {
             // A server moves to the new channel when it sees it used.
-            drop(self.transmit(hello.request(), None, Credit::default()));
+            drop(self.transmit(hello.request(), None, Call::default()));
         }
     }
 
-    fn transmit(&self, mut request: Value, hello: Option<Hello>, credit: Credit) -> oneshot::Receiver<Answer> {
+    fn transmit(&self, mut request: Value, hello: Option<Hello>, call: Call) -> oneshot::Receiver<Answer> {
+        let (parent, credit, is_subscription) = (call.key, call.credit, rpc::method(&request) == rpc::LISTEN);
         let (id, progress, (waiter, answer)) =
             (request["id"].clone(), rpc::progress_token(&request), oneshot::channel());
         if matches!(&hello, Some(Hello::Discover(version)) if !version.is_empty()) {
@@ -216,9 +202,7 @@ impl Remote {
         let mut client = self.client.borrow_mut();
         let sealed = match (&*self.ended.borrow(), &hello) {
             (Some(why), _) => Err(rpc::error(&id, rpc::INTERNAL_ERROR, why)),
-            _ if self.pending.borrow().len() >= rpc::MAX_IN_FLIGHT => {
-                Err(rpc::error(&id, rpc::INTERNAL_ERROR, rpc::TOO_MANY))
-            }
+            _ if self.pending.count() >= rpc::MAX_IN_FLIGHT => Err(rpc::error(&id, rpc::INTERNAL_ERROR, rpc::TOO_MANY)),
             (None, Some(_)) => client.hello(request, Moment::system()).map_err(|reason| rpc::refusal(&id, reason)),
             (None, None) => client.send(request, None, Moment::system()).map_err(|reason| rpc::refusal(&id, reason)),
         };
@@ -226,7 +210,8 @@ impl Remote {
             Ok(sealed) => {
                 let silence = || rpc::error(&id, rpc::INTERNAL_ERROR, "the server did not answer the hello");
                 let doom = hello.as_ref().map(|_| (Instant::now() + HELLO_TIMEOUT, silence()));
-                self.pending.borrow_mut().push_back(Pending { key: rpc::key(&id), id, progress, hello, doom, waiter });
+                let key = rpc::key(&id);
+                self.pending.add(Pending { id, key, parent, progress, hello, is_subscription, doom, waiter });
                 self.write(sealed, credit);
             }
             Err(error) => drop(waiter.send(Answer::own(error, credit))),
@@ -235,6 +220,10 @@ impl Remote {
     }
 
     pub fn receive(&self, text: Text) -> Received {
+        if text.was_too_long() {
+            let error = rpc::error(&Value::Null, rpc::INTERNAL_ERROR, rpc::TOO_LONG);
+            self.pending.doom(|pending| !pending.is_subscription, &error, self.grace);
+        }
         let outcome = self.client.borrow_mut().receive(&text.bytes, Moment::system());
         let accepted = match outcome {
             Ok(accepted) => accepted,
@@ -262,7 +251,7 @@ impl Remote {
             return Received::Unasked(accepted, text.credit);
         }
         let key = rpc::key(&accepted.message["id"]);
-        let Some(pending) = self.take(|pending| pending.key == key) else { return Received::Nothing };
+        let Some(pending) = self.pending.take(|pending| pending.key == key) else { return Received::Nothing };
         if let Some(hello) = pending.hello.as_ref().filter(|_| accepted.kind == Kind::Result) {
             self.opened(hello);
         }
@@ -293,7 +282,7 @@ impl Remote {
         let attested = matches!(self.client.borrow().peer(), Peer::Attested(_));
         self.forgotten.update(|known| known || (attested && refusal.peer_reason == Some(Reason::UnknownChannel)));
         let Some(id) = refusal.id.as_ref().filter(|_| refusal.kind.is_some_and(Kind::is_response)) else { return };
-        let probing = self.pending.borrow().iter().any(|pending| matches!(pending.hello, Some(Hello::Discover(_))));
+        let probing = self.pending.has(|pending| matches!(pending.hello, Some(Hello::Discover(_))));
         let grace = match refusal.reason {
             // These are copies of answers to other requests.
             Reason::Replayed | Reason::BelowWindow | Reason::UnexpectedResponse => return,
@@ -311,30 +300,16 @@ impl Remote {
 
     /// Fails the request `id` with `error`, unless its answer comes within `grace`. It is not sent again (AT-509).
     pub fn doom(&self, id: &Value, error: Value, grace: Duration) {
-        let (key, time) = (rpc::key(id), Instant::now() + grace);
-        if let Some(pending) = self.pending.borrow_mut().iter_mut().find(|pending| pending.key == key)
-            && pending.doom.as_ref().is_none_or(|(earlier, _)| time < *earlier)
-        {
-            pending.doom = Some((time, error));
-        }
-        self.expire();
+        let key = rpc::key(id);
+        self.pending.doom(|pending| pending.key == key, &error, grace);
     }
 
     pub fn expire(&self) {
-        let now = Instant::now();
-        while let Some(Pending { doom: Some((_, error)), waiter, .. }) =
-            self.take(|pending| pending.doom.as_ref().is_some_and(|(time, _)| *time <= now))
-        {
-            let _ = waiter.send(Answer::own(error, Credit::default()));
-        }
+        self.pending.expire();
     }
 
     pub fn end(&self, why: String) {
-        while let Some(Pending { id, doom, waiter, .. }) = self.take(|_| true) {
-            let refusal = doom.map(|(_, error)| error).filter(|error| error["error"]["code"] != rpc::INTERNAL_ERROR);
-            let error = refusal.unwrap_or_else(|| rpc::error(&id, rpc::INTERNAL_ERROR, &why));
-            let _ = waiter.send(Answer::own(error, Credit::default()));
-        }
+        self.pending.end(&why);
         self.ended.replace(Some(why));
     }
 
@@ -343,8 +318,8 @@ impl Remote {
         let attested = matches!(self.client.borrow().peer(), Peer::Attested(_));
         if self.over_http && attested && matches!(*self.opened_by.borrow(), Some(Hello::Discover(_))) {
             let settled = async {
-                while !self.pending.borrow().is_empty() {
-                    self.settled.notified().await;
+                while self.pending.count() > 0 {
+                    self.pending.settled().await;
                 }
             };
             let _ = tokio::time::timeout(LINGER, settled).await;
@@ -370,13 +345,6 @@ impl Remote {
         if let Some(link) = &*self.link.borrow() {
             link.send(message, credit);
         }
-    }
-
-    fn take(&self, wanted: impl Fn(&Pending) -> bool) -> Option<Pending> {
-        let mut all = self.pending.borrow_mut();
-        let pending = all.iter().position(wanted).and_then(|index| all.remove(index))?;
-        self.settled.notify_waiters();
-        Some(pending)
     }
 }
 

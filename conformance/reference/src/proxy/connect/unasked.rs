@@ -13,6 +13,7 @@ use super::remote::{Received, Remote};
 use crate::proxy::flow::{Credit, Text};
 use crate::proxy::rpc;
 use crate::proxy::upstream::Event;
+use crate::wire::json;
 
 /// How many requests of one server may await the host's answers.
 const MAX_ASKED: usize = 256;
@@ -36,6 +37,9 @@ impl Hub {
             match event {
                 Event::Text(text) => self.receive(&remote, text).await,
                 Event::Lost(id, loss) => {
+                    if self.is_merging() {
+                        remote.note(&loss.why);
+                    }
                     remote.doom(&id, rpc::error(&id, rpc::INTERNAL_ERROR, &loss.why), Duration::ZERO)
                 }
                 Event::Closed(why) => {
@@ -57,7 +61,7 @@ impl Hub {
         if let Received::Unsigned(text) = received {
             let question = format!("{} shows no credentials, so nothing would limit it. Use it?", remote.name);
             if !self.consent.ask(&self.host, question).await {
-                let answer: Value = serde_json::from_slice(&text.bytes).unwrap_or_default();
+                let answer = json::read(&text.bytes).unwrap_or_default();
                 remote.note("it shows no credentials, and the user has not agreed to it (consent-required)");
                 return remote.doom(
                     &answer["id"],

@@ -14,7 +14,8 @@ use crate::proxy::flow::{Credit, Text};
 use crate::proxy::upstream::Event;
 use crate::proxy::upstream::headers::{self, Mirrors};
 use crate::proxy::{Error, Stamp, note, rpc, stamp};
-use crate::wire::http::{decode_mirrored, header};
+use crate::wire::http::header;
+use crate::wire::mirror;
 
 /// How long a server has to end once its input has.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -331,6 +332,6 @@ fn conclude(reply: &Reply, status: StatusCode) {
 /// The first header that should repeat the body, and does not.
 fn mismatch(headers: &HeaderMap, request: &Value) -> Option<String> {
     let differs =
-        |(name, value): &(String, String)| header(headers, name).and_then(decode_mirrored).as_ref() != Some(value);
+        |(name, value): &(String, String)| header(headers, name).and_then(mirror::decode).as_ref() != Some(value);
     Mirrors::default().of(request).into_iter().find(differs).map(|(name, _)| name)
 }

@@ -12,6 +12,7 @@ use crate::proxy::flow::{Budget, Credit, Text};
 use crate::proxy::rpc::{self, Key};
 use crate::proxy::upstream::Link;
 use crate::proxy::{excerpt, note};
+use crate::wire;
 
 /// How many bytes of unanswered requests are kept, for AT-607.
 const MAX_KEPT: usize = 64 << 20;
@@ -204,10 +205,21 @@ impl Session {
     }
 
     /// Takes one text from the server.
-    pub fn receive(&mut self, server: &mut Server, Text { bytes, credit }: Text) {
+    pub fn receive(&mut self, server: &mut Server, text: Text) {
+        if text.was_too_long() {
+            note(rpc::TOO_LONG);
+            // A hello has a deadline of its own, and a subscription awaits no answer.
+            let may_be_lost =
+                |pending: &Pending| !pending.ticket.is_hello() && rpc::method(&pending.request) != rpc::LISTEN;
+            while let Some(pending) = self.take(may_be_lost) {
+                pending.fail(server, rpc::INTERNAL_ERROR, rpc::TOO_LONG, text.credit.clone());
+            }
+            return;
+        }
+        let Text { bytes, credit } = text;
         let (value, exact) = match json::parse(&bytes) {
             Ok(value) => (value, true),
-            Err(_) => (serde_json::from_slice(&bytes).unwrap_or_default(), false),
+            Err(_) => (wire::json::read(&bytes).unwrap_or_default(), false),
         };
         let messages = match value {
             Value::Array(batch) => batch,

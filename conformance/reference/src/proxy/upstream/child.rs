@@ -10,14 +10,13 @@ use futures_util::FutureExt;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 use tokio::process::Command;
 use tokio::task::spawn_local;
 use tokio::time::{sleep, timeout};
 
-use super::{Ends, Event};
+use super::{Ends, Event, target};
+use crate::proxy::Error;
 use crate::proxy::flow::{Budget, read_lines, write_lines};
-use crate::proxy::{Error, rpc};
 
 /// How long the output of a child that has ended is still read: a grandchild may hold it open.
 const LAST_WORDS: Duration = Duration::from_secs(1);
@@ -33,9 +32,7 @@ pub struct Program {
 impl Program {
     pub fn target(&self) -> String {
         let folder = self.cwd.as_ref().map(|path| path.to_string_lossy());
-        let digest = Sha256::digest(rpc::encode(&json!([self.arguments, folder])));
-        let digits: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-        format!("{}#{digits}", self.executable)
+        target(&self.executable, &json!([self.arguments, folder]))
     }
 }
 

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use crate::proxy::rpc::{self, Key};
+use crate::wire::mirror;
 
 pub const SESSION: &str = "mcp-session-id";
 pub const VERSION: &str = "mcp-protocol-version";
@@ -31,17 +30,12 @@ impl Mirrors {
         }
     }
 
-    /// The headers that `request` needs.
+    /// The headers that `request` needs, with their values not yet encoded.
     pub fn of(&self, request: &Value) -> Vec<(String, String)> {
         let Some(version) = rpc::version(request) else { return Vec::new() };
         let (method, params) = (rpc::method(request), &request["params"]);
         let mut headers = vec![(VERSION.to_owned(), version.to_owned()), ("mcp-method".into(), method.into())];
-        let name = match method {
-            "tools/call" | "prompts/get" => params["name"].as_str(),
-            "resources/read" => params["uri"].as_str(),
-            _ => None,
-        };
-        headers.extend(name.map(|name| ("mcp-name".into(), name.into())));
+        headers.extend(mirror::subject(method, params).map(|name| ("mcp-name".into(), name.into())));
         let mirrored = (method == "tools/call").then(|| self.0.get(&rpc::key(&params["name"])));
         for (header, pointer) in mirrored.into_iter().flatten().flatten() {
             match params["arguments"].pointer(pointer) {
@@ -50,7 +44,7 @@ impl Mirrors {
                 _ => {}
             }
         }
-        headers.into_iter().map(|(name, value)| (name, encode(&value))).collect()
+        headers
     }
 }
 
@@ -64,15 +58,5 @@ fn collect(schema: &Value, pointer: &str, mirrored: &mut Vec<(String, String)>) 
             mirrored.push((format!("mcp-param-{header}"), pointer.clone()));
         }
         collect(property, &pointer, mirrored);
-    }
-}
-
-/// A value as a header can carry it.
-fn encode(value: &str) -> String {
-    let plain = value.bytes().all(|byte| matches!(byte, b' '..=b'~')) && value.trim() == value;
-    if plain && !value.starts_with("=?base64?") {
-        value.to_owned()
-    } else {
-        format!("=?base64?{}?=", BASE64_STANDARD.encode(value))
     }
 }

@@ -12,6 +12,7 @@ use hyper::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HOST, HeaderName, Hea
 use hyper::{HeaderMap, Method, Request, Response, StatusCode};
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::sync::Notify;
 use tokio::task::{AbortHandle, JoinSet, spawn_local};
 use tokio::time::{sleep, timeout};
@@ -24,7 +25,7 @@ use crate::proxy::{Error, note, rpc};
 use crate::wire::dial::{Connection, Dialer};
 use crate::wire::events::Events;
 use crate::wire::http::{self as wire, JSON, header};
-use crate::wire::{MAX_MESSAGE, sse};
+use crate::wire::{MAX_MESSAGE, json, mirror, sse};
 
 const SMALL_BODY: usize = 8 << 10;
 /// How long a message without an answer may hold up those behind it.
@@ -95,7 +96,8 @@ impl Exchanges {
         self.by_id.retain(|_, task| !task.is_finished());
         // The credit returns when the body has been written, however long the answer takes.
         let (method, body) = (rpc::method(&message), Bytes::from_owner(Text { bytes: rpc::encode(&message), credit }));
-        let mirrored = peer.mirrors.borrow().of(&message);
+        let mirrored = peer.mirrors.borrow().of(&message).into_iter();
+        let mirrored: Vec<_> = mirrored.map(|(name, text)| (name, mirror::encode(&text))).collect();
         if let Some(id) = message.get("id").filter(|_| message.get("method").is_some()) {
             if self.requests.len() >= rpc::MAX_IN_FLIGHT {
                 return (peer.report)(Event::Lost(id.clone(), rpc::TOO_MANY.to_owned().into()));
@@ -249,13 +251,14 @@ impl Peer {
     fn observe(&self, text: &[u8], awaited: Option<&Awaited>) -> bool {
         #[derive(Deserialize)]
         struct Head {
-            id: Value,
+            id: Box<RawValue>,
             method: Option<String>,
         }
         let Some(awaited) = awaited else { return false };
         let head = serde_json::from_slice::<Head>(text);
-        let answers = head.is_ok_and(|head| head.method.is_none() && rpc::key(&head.id) == rpc::key(&awaited.id));
-        let whole = || serde_json::from_slice::<Value>(text).unwrap_or_default();
+        let id = head.ok().filter(|head| head.method.is_none()).and_then(|head| json::read(head.id.get()).ok());
+        let answers = id.is_some_and(|id| rpc::key(&id) == rpc::key(&awaited.id));
+        let whole = || json::read(text).unwrap_or_default();
         if answers && awaited.method == "tools/list" && awaited.modern {
             self.mirrors.borrow_mut().learn(&whole());
         } else if answers

@@ -11,6 +11,7 @@ use std::time::Duration;
 use hyper::HeaderMap;
 use hyper::header::{HeaderName, HeaderValue};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tokio::io::DuplexStream;
 use tokio::sync::{mpsc, oneshot};
 use url::Url;
@@ -76,11 +77,11 @@ impl Upstream {
         }
     }
 
-    /// What keys its pin. Arguments and queries may be secret, and pins are stored.
+    /// What keys its pin. Arguments, paths and queries may be secret, and pins are stored.
     pub(super) fn target(&self) -> String {
         match &self.0 {
             Place::Command(program) => program.target(),
-            Place::Url(..) => self.endpoint(),
+            Place::Url(url, _) => target(&url.origin().ascii_serialization(), &url.path().into()),
             Place::Stream(name, _) => name.clone(),
         }
     }
@@ -97,6 +98,13 @@ impl Upstream {
         }
         Ok(Link { outbox: Some(outbox), _keep: keep })
     }
+}
+
+/// `shown`, and a digest of `hidden`.
+fn target(shown: &str, hidden: &Value) -> String {
+    let digits: String =
+        Sha256::digest(super::rpc::encode(hidden))[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("{shown}#{digits}")
 }
 
 /// What comes back over a link.

@@ -9,7 +9,8 @@ use crate::server::features::mirrored_arguments;
 use crate::server::lifecycle::versions;
 use crate::server::message::{Request, VERSION_KEY};
 use crate::server::refusal::{Cause, Refusal};
-use crate::wire::http::{decode_mirrored, header};
+use crate::wire::http::header;
+use crate::wire::mirror;
 
 pub const VERSION_HEADER: &str = "mcp-protocol-version";
 
@@ -17,7 +18,7 @@ pub const VERSION_HEADER: &str = "mcp-protocol-version";
 pub fn check(server: &Server, headers: &HeaderMap, request: &Request) -> Result<(), Refusal> {
     let faults = &server.faults;
     let decode = |sent: &str| {
-        if faults.has(Quirk::ComparesEncodedHeaders) { Some(sent.to_owned()) } else { decode_mirrored(sent) }
+        if faults.has(Quirk::ComparesEncodedHeaders) { Some(sent.to_owned()) } else { mirror::decode(sent) }
     };
 
     match (header(headers, VERSION_HEADER), request.meta(VERSION_KEY).as_str()) {
@@ -30,12 +31,7 @@ pub fn check(server: &Server, headers: &HeaderMap, request: &Request) -> Result<
         None => faults.object(Cause::MissingMethodHeader.into())?,
         Some(sent) => faults.require(sent == request.method, Cause::MethodHeaderMismatch)?,
     }
-    let name = match request.method.as_str() {
-        "tools/call" | "prompts/get" => request.params["name"].as_str(),
-        "resources/read" => request.params["uri"].as_str(),
-        _ => None,
-    };
-    match (header(headers, "mcp-name"), name) {
+    match (header(headers, "mcp-name"), mirror::subject(&request.method, &request.params)) {
         (_, None) => {}
         (None, Some(_)) => faults.object(Cause::MissingNameHeader.into())?,
         (Some(sent), name) => faults.require(decode(sent).as_deref() == name, Cause::NameHeaderMismatch)?,

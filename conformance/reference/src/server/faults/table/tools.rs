@@ -2,6 +2,7 @@
 
 use super::words::*;
 use crate::server::faults::effects::Effect;
+use crate::wire::json;
 
 /// Lists one more tool, which is not marked as read-only.
 const fn lists(tool: &'static str) -> Effect {
@@ -70,7 +71,7 @@ faults! {
         => Misreads(|message| {
             let arguments = message.pointer_mut("/params/arguments").and_then(Value::as_object_mut);
             for argument in arguments.into_iter().flat_map(|arguments| arguments.values_mut()) {
-                if let Some(parsed) = argument.as_str().and_then(|text| serde_json::from_str(text).ok()) {
+                if let Some(parsed) = argument.as_str().and_then(|text| json::read(text).ok()) {
                     *argument = parsed;
                 }
             }
