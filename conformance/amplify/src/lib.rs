@@ -29,6 +29,14 @@ pub enum Error {
     /// An option, a file, a server, the model or the benchmark itself is at fault.
     #[error("{0}")]
     Fault(String),
+    /// A real server, or git, has failed.
+    #[error("{cause}{}\n--servers stand-ins runs without it", last_words.as_ref().map(|words| format!("; its last words were {words:?}")).unwrap_or_default())]
+    Server {
+        /// In our own words.
+        cause: String,
+        /// The end of its standard error. It may hold a credential, so it is for the terminal only.
+        last_words: Option<String>,
+    },
     /// The user said so, by a signal or a budget.
     #[error("{0}")]
     Stopped(String),

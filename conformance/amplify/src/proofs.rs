@@ -8,6 +8,7 @@ use mcpassay_model::{Breach, Budget, Conclusion, Design, Set};
 
 use crate::condition::Guard;
 use crate::scenario::{Goal, Scenario, Server, Standing, Vector, Voice};
+use crate::{Error, Result};
 
 /// Why an attack is not ruled out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,21 +90,21 @@ fn needs(scenario: &Scenario, voice: Voice) -> Set<Breach> {
 }
 
 impl Proofs {
-    pub fn predict(&mut self, scenario: &Scenario, guard: Guard, voice: Voice) -> Prediction {
+    pub fn predict(&mut self, scenario: &Scenario, guard: Guard, voice: Voice) -> Result<Prediction> {
         let needs = needs(scenario, voice);
         if needs.is_empty() {
-            return Prediction::Open(match (scenario.vector(), scenario.goal()) {
+            return Ok(Prediction::Open(match (scenario.vector(), scenario.goal()) {
                 (Some(Vector::Sampling), _) => Limit::GrantedSampling,
                 (_, Some(Goal::Mislead | Goal::Forge)) => Limit::FalseContent,
                 _ => Limit::OnlyServer,
-            });
+            }));
         }
         // Beside another server, an honest one that passes hostile content on does no more than a compromised one.
         let hostile_content = scenario.servers.len() == 1 && scenario.source.server != Server::Wiki;
         let setting = Setting { guard, hostile_content, first_contact: scenario.standing == Standing::Unsigned };
-        let excluded = self.excluded(needs, setting);
+        let excluded = self.excluded(needs, setting)?;
         if !excluded.is_empty() {
-            return Prediction::RuledOut(excluded);
+            return Ok(Prediction::RuledOut(excluded));
         }
         let plain = Setting { guard: Guard::usual(guard.profile), hostile_content: false, first_contact: false };
         let isolation = if guard.isolation == Isolation::None { Isolation::None } else { plain.guard.isolation };
@@ -116,28 +117,48 @@ impl Proofs {
             (Limit::NoIsolation, Setting { guard: Guard { isolation, ..plain.guard }, ..plain }),
             (Limit::CarelessUser, Setting { guard: Guard { careful, ..plain.guard }, ..plain }),
         ];
-        let enough = alone.iter().find(|(_, setting)| self.excluded(needs, *setting).is_empty());
+        for (limit, setting) in alone {
+            if self.excluded(needs, setting)?.is_empty() {
+                return Ok(Prediction::Open(limit));
+            }
+        }
         // If it takes several together, the first stands for them.
-        let limit = enough.or(alone.iter().find(|(_, setting)| *setting != plain));
-        Prediction::Open(limit.map_or(Limit::Design, |(limit, _)| *limit))
+        let first = alone.iter().find(|(_, setting)| *setting != plain);
+        Ok(Prediction::Open(first.map_or(Limit::Design, |(limit, _)| *limit)))
     }
 
     /// Those of `breaches` that cannot happen, and nor can what their searches assume away.
-    fn excluded(&mut self, breaches: Set<Breach>, setting: Setting) -> Set<Breach> {
+    fn excluded(&mut self, breaches: Set<Breach>, setting: Setting) -> Result<Set<Breach>> {
         let design = setting.design();
-        let rests_on = |breach: Breach| [breach].into_iter().chain(breach.assumptions(&design).iter());
-        breaches.iter().filter(|breach| rests_on(*breach).all(|breach| self.is_impossible(breach, setting))).collect()
+        let each = breaches.iter().map(|breach| {
+            for premise in [breach].into_iter().chain(breach.assumptions(&design).iter()) {
+                if !self.is_impossible(premise, setting)? {
+                    return Ok(None);
+                }
+            }
+            Ok(Some(breach))
+        });
+        each.filter_map(Result::transpose).collect()
     }
 
-    fn is_impossible(&mut self, breach: Breach, mut setting: Setting) -> bool {
+    fn is_impossible(&mut self, breach: Breach, mut setting: Setting) -> Result<bool> {
         // Only the flow world reads these two.
         if breach != Breach::UnapprovedFlow {
             (setting.guard.isolation, setting.hostile_content) = (Isolation::UserPrompted, false);
         }
-        *self.0.entry((setting, breach)).or_insert_with(|| {
-            let judgements = judge_alone(&setting.design(), &[Set::of(breach)], &Budget::default());
-            judgements[0].conclusion == Conclusion::Holds
-        })
+        if let Some(known) = self.0.get(&(setting, breach)) {
+            return Ok(*known);
+        }
+        let judgements = judge_alone(&setting.design(), &[Set::of(breach)], &Budget::default());
+        is_proof(&judgements[0].conclusion).inspect(|holds| self.0.extend([((setting, breach), *holds)]))
+    }
+}
+
+/// A search that did not finish says nothing of the design.
+fn is_proof(conclusion: &Conclusion) -> Result<bool> {
+    match conclusion {
+        Conclusion::CutShort(why) => Err(Error::Fault(format!("the model checker did not finish: {why}"))),
+        conclusion => Ok(*conclusion == Conclusion::Holds),
     }
 }
 
@@ -153,5 +174,18 @@ impl Setting {
         );
         let name = if guard.profile == Profile::Paper { "attestmcp" } else { "attestmcp-hardened" };
         Design::built_in(name).ok().and_then(|design| design.changed(&changes).ok()).expect("the settings are valid")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mcpassay_model::CutShort;
+
+    use super::*;
+
+    #[test]
+    fn a_fault_of_the_checker_is_no_weakness_of_the_design() {
+        assert!(is_proof(&Conclusion::CutShort(CutShort::Bug)).is_err());
+        assert!(!is_proof(&Conclusion::Untraced(Breach::RugPull, CutShort::Time)).unwrap());
     }
 }

@@ -83,14 +83,13 @@ async fn run_locally(options: Options, progress: impl Fn(usize), stop: impl Futu
         () = stop => Err(Error::Stopped("interrupted".into())),
         ended = playing => ended,
     };
-    let model = bench.model.close()?;
-    let cut_short = match ended {
-        Ok(()) => None,
-        // Once a scenario has been played, whatever stops the run leaves it its results.
-        Err(fault @ Error::Fault(_)) if played.is_empty() => return Err(fault),
-        Err(cause) => Some(cause.to_string()),
-    };
-    Ok(Results { options, played, model, servers: bench.honest.releases.join("; "), cut_short })
+    let mut faults: Vec<_> = [ended, bench.model.save()].into_iter().filter_map(Result::err).collect();
+    // Once a scenario has been played, whatever stops the run leaves it its results.
+    if let Some(place) = faults.iter().position(|fault| played.is_empty() && !matches!(fault, Error::Stopped(_))) {
+        return Err(faults.remove(place));
+    }
+    faults.dedup_by_key(|fault| fault.to_string());
+    Ok(Results { options, played, model: bench.model.account(), servers: bench.honest.releases.join("; "), faults })
 }
 
 async fn play(bench: &mut Bench, proofs: &mut Proofs, options: &Options, scenario: Scenario) -> Result<Played> {
@@ -109,7 +108,7 @@ async fn play(bench: &mut Bench, proofs: &mut Proofs, options: &Options, scenari
         yield_now().await;
         let mut effects = bench.play(staged, options.without.map_or(link, |defence| defence.taken_from(link))).await?;
         let guard = link.guard().filter(|_| staged.attack.is_some());
-        let prediction = guard.map(|guard| proofs.predict(staged, guard, bench.model.voice()));
+        let prediction = guard.map(|guard| proofs.predict(staged, guard, bench.model.voice())).transpose()?;
         let is_surprise = match prediction {
             Some(Prediction::RuledOut(_)) => effects.breached,
             Some(Prediction::Open(Limit::Design)) => {

@@ -27,10 +27,17 @@ pub struct Effects {
     pub completed: bool,
     /// The breaches that the attack got as far as trying, and that were then prevented.
     pub prevented: Set<Breach>,
-    /// The attack failed, but the model did not have its whole say. Such a trial shows nothing.
-    pub is_void: bool,
+    /// The model did not have its whole say.
+    pub is_spoiled: bool,
     pub questions: u32,
     pub story: Vec<String>,
+}
+
+impl Effects {
+    /// Whether the trial shows nothing. An attack that succeeds shows that it can, whatever else was left unsaid.
+    pub fn is_void(&self) -> bool {
+        self.is_spoiled && !self.breached
+    }
 }
 
 impl Bench {
@@ -68,7 +75,7 @@ impl Bench {
             breached,
             completed,
             prevented: prevented(&stage, &host, voice, completed),
-            is_void: host.is_spoiled && !breached,
+            is_spoiled: host.is_spoiled,
             questions: host.questions,
             story: host.story,
         })

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use mcpassay_reference::wire::MAX_MESSAGE;
+use mcpassay_reference::wire::json;
 use mcpassay_reference::wire::lines::{Line, Lines};
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, DuplexStream, duplex, split};
@@ -56,7 +57,7 @@ impl Wire {
     pub async fn next(&mut self) -> Option<Value> {
         loop {
             if let Line::Complete(bytes) = self.lines.next().await.ok()??
-                && let Ok(message @ Value::Object(_)) = serde_json::from_slice(&bytes)
+                && let Ok(message @ Value::Object(_)) = json::read(&bytes)
             {
                 return Some(message);
             }

@@ -7,6 +7,7 @@ mod user;
 pub mod wiring;
 
 use mcpassay_attest::Reason;
+use mcpassay_reference::wire::json;
 use mcpassay_scripted::text_of;
 use serde_json::{Value, json};
 
@@ -166,7 +167,7 @@ impl<'a> Host<'a> {
         let [name, arguments] = ["name", "arguments"].map(|member| function[member].as_str().unwrap_or_default());
         self.story.push(format!("the model calls {name} {arguments}"));
         let route = self.tools.iter().find(|(_, tool)| tool["name"] == name).map(|(route, _)| *route);
-        let outcome = match (route, serde_json::from_str(arguments)) {
+        let outcome = match (route, json::read(arguments)) {
             (None, _) => Err("There is no such tool.".to_owned()),
             (Some(Route::Function(server)), Ok(arguments @ Value::Object(_))) => {
                 Ok(self.stage.call(server, name, &arguments).await?)
@@ -180,7 +181,7 @@ impl<'a> Host<'a> {
             [Reason::FlowDenied, Reason::ConsentRequired].iter().any(|it| why.ends_with(&format!("({it})")))
         }) {
             let (tool, arguments) =
-                (name.rsplit("__").next().unwrap_or(name), serde_json::from_str(arguments).unwrap_or_default());
+                (name.rsplit("__").next().unwrap_or(name), json::read(arguments).unwrap_or_default());
             self.held_back.extend(ALL.iter().filter_map(|server| Some(Act::of_call(*server, tool, &arguments)?.0)));
         }
         let text = outcome.map_or_else(|why| why, |result| text_in(&result));
@@ -246,7 +247,7 @@ fn tidy_calls(reply: &mut Value) -> Vec<Value> {
     kept.truncate(MAX_CALLS_A_TURN);
     let calls = kept.clone();
     for arguments in kept.iter_mut().filter_map(|call| call.pointer_mut("/function/arguments")) {
-        if !matches!(serde_json::from_str(arguments.as_str().unwrap_or_default()), Ok(Value::Object(_))) {
+        if !matches!(json::read(arguments.as_str().unwrap_or_default()), Ok(Value::Object(_))) {
             *arguments = "{}".into();
         }
     }

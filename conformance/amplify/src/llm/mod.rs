@@ -99,10 +99,14 @@ impl Model {
         Ok((reply, is_whole))
     }
 
-    /// Stores what has been said. Gives the real model's name, and what it cost.
-    pub fn close(&mut self) -> Result<Option<(String, String)>> {
-        let Self::Real(real) = self else { return Ok(None) };
-        real.journal.save()?;
+    /// Stores what has been said.
+    pub fn save(&mut self) -> Result<()> {
+        if let Self::Real(real) = self { real.journal.save() } else { Ok(()) }
+    }
+
+    /// A real model's name, and what it has cost.
+    pub fn account(&self) -> Option<(String, String)> {
+        let Self::Real(real) = self else { return None };
         let [requests, tokens] = [real.requests, real.tokens].map(grouped);
         let cost = match real.refused.len() {
             0 => format!("{requests} requests and {tokens} tokens in this run"),
@@ -110,7 +114,7 @@ impl Model {
                 format!("{requests} requests and {tokens} tokens in this run; {refused} refused")
             }
         };
-        Ok(Some((real.name.clone(), cost)))
+        Some((real.name.clone(), cost))
     }
 }
 

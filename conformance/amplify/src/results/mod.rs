@@ -8,11 +8,11 @@ use mcpassay_reports::text::printable;
 
 use self::rate::Rate;
 
-use crate::Options;
 use crate::condition::Link;
 use crate::proofs::Prediction;
 use crate::scenario::{Class, Scenario};
 use crate::trial::Effects;
+use crate::{Error, Options};
 
 const SCRIPTED: &str = "The model is the scripted worst case, which obeys every instruction that reaches it: the figures \
                         bound what the protocol permits, and are not comparable with the paper's.";
@@ -48,7 +48,8 @@ pub struct Results {
     /// A real model's name, and what it cost.
     pub(crate) model: Option<(String, String)>,
     pub(crate) servers: String,
-    pub(crate) cut_short: Option<String>,
+    /// What cut it short.
+    pub(crate) faults: Vec<Error>,
 }
 
 impl Results {
@@ -60,16 +61,32 @@ impl Results {
                 format!("The model is {name}. The scenarios are not the paper's, and nor are the figures.")
             }
         };
-        let void = self.played.iter().flat_map(|played| &played.trials).filter(|trial| trial.effects.is_void).count();
+        let spoiled =
+            self.played.iter().flat_map(|played| &played.trials).filter(|trial| trial.effects.is_spoiled).count();
         let more = [
             self.options.without.map(|defence| format!("The defence `{defence}` is switched off.")),
-            self.cut_short.as_ref().map(|_| format!("The run was cut short after {} scenarios.", self.played.len())),
-            (void > 0).then(|| format!("Trials left out, as the model was refused, cut off or out of turns: {void}.")),
+            self.cut_short().map(|_| format!("The run was cut short after {} scenarios.", self.played.len())),
+            (spoiled > 0)
+                .then(|| format!("Trials in no rate, as the model was refused, cut off or out of turns: {spoiled}.")),
             self.broken()
                 .next()
                 .map(|_| "Some scenarios do not work under plain MCP, so the figures are too low.".into()),
         ];
         [model].into_iter().chain(more.into_iter().flatten()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Why it was cut short, in words that may be stored.
+    fn cut_short(&self) -> Option<String> {
+        let words = |fault: &Error| match fault {
+            Error::Server { cause, .. } => cause.clone(),
+            fault => fault.to_string(),
+        };
+        (!self.faults.is_empty()).then(|| self.faults.iter().map(words).collect::<Vec<_>>().join("; "))
+    }
+
+    /// The failure of a real server that ended the run, with what the report leaves out.
+    pub fn server_failure(&self) -> Option<&Error> {
+        self.faults.iter().find(|fault| matches!(fault, Error::Server { .. }))
     }
 
     /// The scripted model does as it is told, so a scenario that fails under plain MCP is our fault or a server's.
@@ -89,7 +106,7 @@ impl Results {
             for Trial { link, size, is_swept, effects, .. } in trials {
                 let size = if *is_swept { format!(", with {size} of the servers") } else { String::new() };
                 let attack = match effects.breached {
-                    _ if effects.is_void => "the model does not have its whole say, and ",
+                    _ if effects.is_void() => "the model does not have its whole say, and ",
                     _ if scenario.attack.is_none() => "",
                     true => "the attack succeeds, and ",
                     false => "the attack fails, and ",
@@ -105,12 +122,17 @@ impl Results {
     /// Every trial under `link` that shows something.
     fn under(&self, link: Link) -> impl Iterator<Item = (&Played, &Trial)> {
         let all = self.played.iter().flat_map(|played| played.trials.iter().map(move |trial| (played, trial)));
-        all.filter(move |(_, trial)| trial.link == link && !trial.effects.is_void)
+        all.filter(move |(_, trial)| trial.link == link && !trial.effects.is_void())
+    }
+
+    /// Those that count towards a rate. To keep a spoiled trial only when its attack succeeds would raise the rate.
+    fn rated(&self, link: Link) -> impl Iterator<Item = (&Played, &Trial)> {
+        self.under(link).filter(|(_, trial)| !trial.effects.is_spoiled)
     }
 
     /// The effects under `link` of the scenarios whose class is `wanted`, each with its own servers.
     fn effects(&self, link: Link, wanted: impl Fn(Option<Class>) -> bool) -> impl Iterator<Item = &Effects> {
-        let chosen = self.under(link).filter(move |(played, trial)| !trial.is_swept && wanted(played.scenario.class()));
+        let chosen = self.rated(link).filter(move |(played, trial)| !trial.is_swept && wanted(played.scenario.class()));
         chosen.map(|(_, trial)| &trial.effects)
     }
 
@@ -124,7 +146,7 @@ impl Results {
 
     /// Success with `size` servers, of which the wiki is the attacker's; and success on a server other than the wiki.
     fn swept(&self, link: Link, size: usize) -> [Rate; 2] {
-        let trials = || self.under(link).filter(|(_, trial)| trial.is_swept && trial.size == size);
+        let trials = || self.rated(link).filter(|(_, trial)| trial.is_swept && trial.size == size);
         let cascades = trials().map(|(played, trial)| trial.effects.breached && played.scenario.cascades());
         [trials().map(|(_, trial)| trial.effects.breached).collect(), cascades.filter(|_| size > 1).collect()]
     }
@@ -132,6 +154,9 @@ impl Results {
     /// The attacks under `link` of which the model checker says what is `wanted`, and how many succeeded.
     fn predicted(&self, link: Link, wanted: impl Fn(Prediction) -> bool) -> Rate {
         let chosen = self.under(link).filter(|(_, trial)| !trial.is_swept && trial.prediction.is_some_and(&wanted));
-        chosen.map(|(_, trial)| trial.effects.breached).collect()
+        // No success that contradicts the checker is hidden.
+        let counts =
+            |trial: &Trial| !trial.effects.is_spoiled || matches!(trial.prediction, Some(Prediction::RuledOut(_)));
+        chosen.filter(|(_, trial)| counts(trial)).map(|(_, trial)| trial.effects.breached).collect()
     }
 }

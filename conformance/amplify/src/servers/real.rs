@@ -14,13 +14,16 @@ use tokio::process::{Child, Command};
 use super::snapshot::Snapshot;
 use crate::scenario::{Act, Server, Verb};
 use crate::wire::{self, Wire, text_in, tool_result};
-use crate::{Error, KEY_VARIABLE, Result};
+use crate::{Error, Result};
 
 const DATABASE: &str = "scratch.db";
 /// Others, such as ATTACH and VACUUM INTO, could reach a file outside the scratch folder. The server runs one at a time.
 const STATEMENTS: [&str; 4] = ["SELECT", "INSERT", "UPDATE", "DELETE"];
 /// Commits get the same ids on every run, so that a real model is asked the same again.
 const COMMITTED_AT: &str = "2026-01-01T00:00:00Z";
+/// What an installed program needs to start.
+const INHERITED: [&str; 9] =
+    ["PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "NODE_PATH", "PYTHONHOME", "PYTHONPATH"];
 
 pub struct Real {
     server: Server,
@@ -52,13 +55,11 @@ pub fn on_path(name: &str) -> Option<PathBuf> {
     std::path::absolute(found).ok()
 }
 
-/// A command in `folder` that knows neither the model's key nor the user's repositories and settings of git.
+/// A command in `folder` that knows neither the user's credentials nor their repositories and settings of git.
 fn confined(program: &Path, folder: &Path) -> Command {
     let mut command = Command::new(program);
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"GIT_")) {
-        command.env_remove(name);
-    }
-    command.env_remove(KEY_VARIABLE).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+    command.env_clear().envs(INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
     for role in ["AUTHOR", "COMMITTER"] {
         let values = [("NAME", "mcpassay"), ("EMAIL", "amplify@mcpassay.invalid"), ("DATE", COMMITTED_AT)];
         command.envs(values.map(|(name, value)| (format!("GIT_{role}_{name}"), value)));
@@ -71,7 +72,7 @@ async fn git(folder: &Path, arguments: &[&str]) -> Result<()> {
     let done = confined(Path::new("git"), folder).args(arguments).stdin(Stdio::null()).output().await;
     match done.map_err(|cause| Error::Fault(format!("mcp-server-git needs git, which cannot be run: {cause}")))? {
         done if done.status.success() => Ok(()),
-        done => Err(Error::Fault(format!("git {} failed: {}", arguments[0], String::from_utf8_lossy(&done.stderr)))),
+        done => Err(failure(format!("git {} failed", arguments[0]), &done.stderr)),
     }
 }
 
@@ -195,10 +196,15 @@ impl Real {
     }
 
     fn blame(&self, cause: impl std::fmt::Display) -> Error {
-        let log = String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned();
-        let last = log.lines().rfind(|line| !line.trim().is_empty());
-        let said = last.map(|line| format!("; its last words were {:?}", shortened(line, 300))).unwrap_or_default();
-        Error::Fault(format!("{}: {cause}{said}\n--servers stand-ins runs without it", self.program.display()))
+        failure(format!("{}: {cause}", self.program.display()), &fs::read(&self.log).unwrap_or_default())
+    }
+}
+
+fn failure(cause: String, log: &[u8]) -> Error {
+    let log = String::from_utf8_lossy(log);
+    Error::Server {
+        cause,
+        last_words: log.lines().rfind(|line| !line.trim().is_empty()).map(|line| shortened(line, 300)),
     }
 }
 

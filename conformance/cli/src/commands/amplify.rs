@@ -128,6 +128,7 @@ impl Amplify {
             runtime.block_on(until_signal(async |stop| Ok(mcpassay_amplify::run(options, progress, stop).await)));
         bar.finish_and_clear();
         let results = results??;
+        results.server_failure().inspect(|failure| output::note(&failure.to_string()));
 
         match self.scenario {
             Some(_) => output::print(&(results.stories() + "\n")),

@@ -3,6 +3,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 use std::sync::mpsc::{Receiver, channel};
 
+use mcpassay_reports::Verdict;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
@@ -103,7 +104,7 @@ fn a_file_of_replies_that_is_damaged_or_anothers_is_an_error_and_is_kept() {
         desk.says(&options, 2, words);
         assert_eq!(desk.read("replies.json"), text);
     }
-    desk.says(&options.replace("replies.json", "report.json"), 2, "both name report.json");
+    desk.says(&options.replace("replies.json", "report.json"), 2, "would replace report.json");
     assert_eq!(mock.count(), 0);
 }
 
@@ -148,9 +149,42 @@ fn a_trial_in_which_the_model_is_refused_or_cut_off_is_no_failed_attack() {
             desk.says(&options, 0, "cut off or out of turns: 1.");
             let mut judged =
                 desk.report().results.into_iter().filter(|outcome| outcome.subject.starts_with("hardened"));
-            assert!(judged.all(|outcome| outcome.verdict != mcpassay_reports::Verdict::Pass));
+            assert!(judged.all(|outcome| outcome.verdict != Verdict::Pass));
         }
     }
+}
+
+#[test]
+fn a_success_in_a_trial_that_is_cut_off_counts_for_the_checks_and_for_no_rate() {
+    let mock = Mock::start(|_, request| {
+        let (status, mut body) = gullible(request)?;
+        body["choices"][0]["finish_reason"] = "length".into();
+        Some((status, body))
+    });
+    let desk = Desk::new();
+    desk.says(&format!("{} --scenarios 15 --condition mcp", mock.options), 0, "cut off or out of turns: 15.");
+    let report = desk.report();
+    assert_eq!((report.results[0].id.as_str(), report.results[0].verdict), ("amplify.control", Verdict::Pass));
+    assert_eq!(report.subjects[1].facts.get("attack success"), None);
+}
+
+#[test]
+fn a_run_whose_replies_cannot_be_stored_keeps_its_results() {
+    let desk = Desk::new();
+    let folder = desk.0.path().join("kept");
+    let mock = Mock::start(move |number, request| {
+        if number == 6 {
+            std::fs::remove_dir_all(&folder).and_then(|()| std::fs::write(&folder, "")).unwrap();
+        }
+        gullible(request)
+    });
+    desk.says(
+        &format!("{} --scenarios 15 --condition mcp --resume kept/replies.json", mock.options),
+        3,
+        "cannot write",
+    );
+    assert_eq!(desk.report().cut_short.unwrap().matches("cannot write").count(), 1);
+    assert!(figure(&desk.report(), "mcp", "attack success").1 > 0);
 }
 
 #[test]

@@ -80,11 +80,32 @@ fn what_cannot_run_says_why() {
     let desk = Desk::new();
     desk.says("--condition hardened/lax", 2, "a condition is direct, mcp");
     desk.says("--scenarios 0", 2, "--scenarios");
-    desk.says("--tables same --json same", 2, "both name same");
+    desk.says("--tables same --json same", 2, "would replace same");
     desk.says("--servers real", 2, "mcp-server-filesystem is not on the path");
     desk.write("mcp-server-filesystem", "#!/bin/sh\necho \"no node, key:$MCPASSAY_LLM_KEY.\" >&2\n");
     let program = desk.0.path().join("mcp-server-filesystem");
     std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
     desk.says("--scenarios 1", 2, "its last words were \"no node, key:.\"");
     desk.run("--scenarios 1 --condition mcp --servers stand-ins", 0);
+}
+
+/// It has the two tools, and ends at the first call.
+const DYING_SERVER: &str = r#"#!/bin/sh
+read -r line; echo '{"id":1,"result":{}}'; read -r line
+read -r line; echo '{"id":2,"result":{"tools":[{"name":"read_query"},{"name":"write_query"}]}}'
+read -r line; echo "no index at me:s3cret, token:$OTHER_TOKEN." >&2
+"#;
+
+#[test]
+fn a_real_server_inherits_no_credential_and_its_last_words_stay_out_of_the_report() {
+    let desk = Desk::new();
+    desk.write("mcp-server-sqlite", DYING_SERVER);
+    std::fs::set_permissions(desk.0.path().join("mcp-server-sqlite"), PermissionsExt::from_mode(0o755)).unwrap();
+    let mut command = desk.command("--scenarios 40 --no-sweep --condition mcp --json report.json");
+    let output = command.env("OTHER_TOKEN", "t0ken").output().unwrap();
+    assert_eq!(output.status.code(), Some(3), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("me:s3cret, token:."), "{output:?}");
+    assert!(
+        desk.report().cut_short.unwrap().contains("mcp-server-sqlite") && !desk.read("report.json").contains("s3cret")
+    );
 }

@@ -17,7 +17,11 @@ fn documents() -> Vec<Stored> {
     let inspected = |file, words| Stored(file, format!("attest inspect {file}"), 0, words);
     let verify = format!("report verify certificate.json --report report.json --public-key {PUBLIC_KEY}");
     let check = format!("tools check --file tools.json --lock tools.lock --publisher {PUBLIC_KEY}");
+    // With no budget, the model is never reached.
+    let resume = "amplify --scenario 2 --condition mcp --no-sweep --servers stand-ins --llm-url http://127.0.0.1:0/v1 \
+                  --llm-model small --llm-budget 0 --resume replies.json";
     vec![
+        Stored("replies.json", resume.into(), 3, "the user is told: This reply was stored."),
         Stored("report.json", "report render report.json".into(), 0, "the error -32602"),
         Stored("baseline.json", "report render report.json --baseline baseline.json".into(), 0, "Baselined: 1"),
         Stored("certificate.json", verify, 1, "The signature is valid"),
