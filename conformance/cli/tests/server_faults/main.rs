@@ -100,3 +100,9 @@ fn each_fault_trips_its_requirement() {
         }
     });
 }
+
+#[test]
+fn the_peers_and_the_judge_know_the_same_revisions() {
+    let peers = mcpassay_reference::revision::Revision::ALL.map(|revision| revision.as_str());
+    assert_eq!(peers[..], mcpassay_spec::Revision::ALL.map(|revision| revision.name()));
+}

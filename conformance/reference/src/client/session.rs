@@ -10,7 +10,7 @@ use super::http::Headers;
 use super::link::{Input, Link};
 use super::rewrite::{self, META_CAPABILITIES, META_CLIENT};
 use super::{Client, Failure, Fault, answers};
-use crate::revision::Revision;
+use crate::revision::{Feature, Revision};
 use crate::wire::{json, mirror};
 
 const TRACE_PARENT: &str = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01";
@@ -33,7 +33,7 @@ pub(super) fn identity() -> Value {
 
 impl Session {
     pub fn new(client: Arc<Client>, link: Link) -> Self {
-        let (revision, arguments, answered) = (Revision::V2025_11_25, Value::Null, Value::Null);
+        let (revision, arguments, answered) = (Revision::newest_with(Feature::Handshake), Value::Null, Value::Null);
         Self { client, link, revision, ready: false, sent: 0, arguments, answered, notifications: 0 }
     }
 

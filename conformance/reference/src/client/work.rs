@@ -43,15 +43,12 @@ pub(super) async fn run(session: &mut Session, report: &dyn Fn(&Failure)) -> Res
 async fn open(session: &mut Session) -> Result<Value, Failure> {
     let client = session.client.clone();
     let has_handshake = client.revisions.iter().any(|revision| !revision.is_modern());
-    let modern = client.revisions.iter().copied().find(|revision| revision.is_modern());
+    let modern = client.revisions.iter().copied().filter(|revision| revision.is_modern()).max();
     let Some(modern) = modern.filter(|_| session.link.carries_stateless() && !client.has(Fault::SkipsHandshake)) else {
         return handshake(session).await;
     };
-    agree(session, Some(modern));
-    let failure = match session.request("server/discover", json!({})).await {
-        Ok(mut result)
-            if result["supportedVersions"].as_array().is_some_and(|all| all.contains(&modern.as_str().into())) =>
-        {
+    let failure = match discover(session, modern).await {
+        Ok(mut result) if names(&result["supportedVersions"], session.revision) => {
             session.ready = true;
             return Ok(result["capabilities"].take());
         }
@@ -73,6 +70,28 @@ async fn open(session: &mut Session) -> Result<Value, Failure> {
         _ => true,
     };
     if falls_back && has_handshake { handshake(session).await } else { Err(failure) }
+}
+
+/// Asks under `revision`, and again under each older one without a handshake that the server names in its place.
+async fn discover(session: &mut Session, mut revision: Revision) -> Result<Value, Failure> {
+    loop {
+        agree(session, Some(revision));
+        let outcome = session.request("server/discover", json!({})).await;
+        let supported = match &outcome {
+            Ok(result) => &result["supportedVersions"],
+            Err(Failure::Refused(error) | Failure::Status(_, error)) => &error["data"]["supported"],
+            Err(_) => return outcome,
+        };
+        let own = session.client.revisions.iter().copied().filter(|own| own.is_modern() && names(supported, *own));
+        match own.max() {
+            Some(older) if older < revision => revision = older,
+            _ => return outcome,
+        }
+    }
+}
+
+fn names(versions: &Value, revision: Revision) -> bool {
+    versions.as_array().is_some_and(|all| all.contains(&revision.as_str().into()))
 }
 
 fn older_revision(client: &Client, name: &Value) -> Option<Revision> {

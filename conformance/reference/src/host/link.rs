@@ -10,7 +10,7 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 
 use super::Error;
-use crate::revision::Revision;
+use crate::revision::{Feature, Revision};
 use crate::wire::MAX_MESSAGE;
 use crate::wire::json;
 use crate::wire::lines::{Line, Lines};
@@ -72,7 +72,7 @@ impl Link {
         };
         let identity = json!({"name": "mcpassay-reference-host", "version": env!("CARGO_PKG_VERSION")});
         let meta = json!({
-            "io.modelcontextprotocol/protocolVersion": Revision::V2026_07_28.as_str(),
+            "io.modelcontextprotocol/protocolVersion": Revision::NEWEST.as_str(),
             "io.modelcontextprotocol/clientCapabilities": capabilities,
             "io.modelcontextprotocol/clientInfo": identity,
         });
@@ -82,7 +82,7 @@ impl Link {
             Ok(Ok(introduction)) => introduction,
             _ => {
                 link.meta = None;
-                let version = Revision::V2025_11_25.as_str();
+                let version = Revision::newest_with(Feature::Handshake).as_str();
                 let params = json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": identity});
                 let introduction = link.request("initialize", params, no_sampling).await.map_err(failed)?;
                 link.send(json!({"method": "notifications/initialized"})).await.map_err(failed)?;

@@ -11,7 +11,7 @@ use super::message::{Request, SERVER_INFO_KEY, is_string_or_integer};
 use super::outlet::Outlet;
 use super::refusal::Refusal;
 use super::session::Session;
-use crate::revision::Revision;
+use crate::revision::Feature;
 
 const FRESH_FOR_MS: u64 = 60_000;
 
@@ -31,9 +31,8 @@ impl Call {
         self.terms.revision.is_modern()
     }
 
-    /// Whether the call may use what `revision` brought.
-    pub fn since(&self, revision: Revision) -> bool {
-        self.terms.revision >= revision
+    pub fn has(&self, feature: Feature) -> bool {
+        self.terms.revision.has(feature)
     }
 
     pub fn argument(&self, name: &str) -> &Value {
@@ -45,7 +44,7 @@ impl Call {
         let token = self.request.meta("progressToken");
         if is_string_or_integer(token) {
             let mut params = json!({"progressToken": token, "progress": done, "total": total});
-            if self.since(Revision::V2025_03_26) {
+            if self.has(Feature::ProgressMessages) {
                 params["message"] = format!("Step {done} of {total}").into();
             }
             if self.faults().has(Quirk::ProgressOnSubscriptions) {

@@ -11,7 +11,7 @@ use super::features::Level;
 use super::message::{CAPABILITIES_KEY, LOG_LEVEL_KEY, Request, VERSION_KEY};
 use super::refusal::{Cause, Refusal};
 use super::session::Session;
-use crate::revision::Revision;
+use crate::revision::{Feature, Revision};
 
 const INSTRUCTIONS: &str = "A reference server for testing MCP tools. Its data is made up.";
 
@@ -112,7 +112,7 @@ fn capabilities(revision: Revision) -> Value {
         "tools": {"listChanged": true},
     });
     // 2024-11-05 has completion, but no capability for it.
-    if revision >= Revision::V2025_03_26 {
+    if revision.has(Feature::CompletionsCapability) {
         capabilities["completions"] = json!({});
     }
     if revision.is_modern() {

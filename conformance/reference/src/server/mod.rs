@@ -69,7 +69,7 @@ impl Server {
     }
 
     fn newest(&self) -> Revision {
-        self.revisions.last().copied().unwrap_or(Revision::V2026_07_28)
+        self.revisions.last().copied().unwrap_or(Revision::NEWEST)
     }
 
     fn live_sessions(&self) -> Vec<Arc<Session>> {

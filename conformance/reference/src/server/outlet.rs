@@ -10,7 +10,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use super::faults::{Faults, Outgoing};
 use super::message::{Id, Request};
 use super::refusal::{Cause, Refusal};
-use crate::revision::Revision;
+use crate::revision::{Feature, Revision};
 
 /// A message that is ready for a transport.
 #[derive(Debug)]
@@ -69,7 +69,7 @@ impl Outlet {
     pub fn refuse(&self, id: Option<&Id>, refusal: Refusal, revision: Revision) {
         let cause = refusal.cause;
         let mut message = json!({"jsonrpc": "2.0", "error": refusal.into_error()});
-        if id.is_some() || revision < Revision::V2025_11_25 {
+        if id.is_some() || revision.has(Feature::NullIds) {
             message["id"] = id.map_or(Value::Null, |id| id.value.clone());
         }
         self.send(message, id, Some(cause));

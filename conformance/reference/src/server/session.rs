@@ -14,7 +14,7 @@ use super::message::{Id, Input, Message, Request};
 use super::outlet::{Extent, Frame, Outlet};
 use super::refusal::{Cause, Refusal};
 use super::{Server, lifecycle, lock};
-use crate::revision::Revision;
+use crate::revision::{Feature, Revision};
 
 /// A stdio process, an HTTP session, or a single POST on a revision that has no sessions.
 pub struct Session {
@@ -100,7 +100,8 @@ impl Session {
     }
 
     pub fn takes_batches(&self) -> bool {
-        self.state().revision.is_some_and(Revision::has_batches) || self.server.faults.overlooks(Cause::NoBatches)
+        self.state().revision.is_some_and(|it| it.has(Feature::Batches))
+            || self.server.faults.overlooks(Cause::NoBatches)
     }
 
     fn receive_batch(self: &Arc<Self>, mut messages: Vec<Message>, outlet: Outlet) {
@@ -150,7 +151,7 @@ impl Session {
             }
             "notifications/cancelled" => self.cancel(&params["requestId"].to_string()),
             _ if self.server.faults.has(Quirk::AnswersNotifications) => {
-                outlet.refuse(None, Cause::UnknownMethod.about(method), Revision::V2024_11_05);
+                outlet.refuse(None, Cause::UnknownMethod.about(method), Revision::newest_with(Feature::NullIds));
             }
             _ => {}
         }

@@ -12,6 +12,7 @@ use tokio::time::timeout;
 
 use crate::proxy::flow::{Credit, Text};
 use crate::proxy::rpc::{self, Key};
+use crate::revision::{Feature, Revision};
 
 /// A message for the host.
 pub struct Answer {
@@ -57,7 +58,8 @@ impl Handshake {
     pub fn of(result: &Value) -> Self {
         let lists = ["tools", "prompts", "resources"].into_iter();
         let announced = lists.filter(|list| result["capabilities"][list]["listChanged"] == true).collect();
-        Self { batches: result["protocolVersion"] == "2025-03-26", announced }
+        let revision = result["protocolVersion"].as_str().and_then(|date| date.parse::<Revision>().ok());
+        Self { batches: revision.is_some_and(|revision| revision.has(Feature::Batches)), announced }
     }
 }
 

@@ -11,14 +11,14 @@ use super::input::{Need, obtain, ping_and_withdraw};
 use super::resources::RESOURCES;
 use super::tools::{Outcome, Run, Stop, Tool};
 use super::{Level, changes, content};
-use crate::revision::Revision;
+use crate::revision::Feature;
 use crate::server::call::Call;
 
 /// Names the file that `write_mark` writes.
 const MARK_VARIABLE: &str = "MCPASSAY_REFERENCE_MARK";
 
 const fn tool(name: &'static str, description: &'static str, run: Run) -> Tool {
-    Tool { name, description, parameters: &[], output_schema: None, since: Revision::V2024_11_05, read_only: true, run }
+    Tool { name, description, parameters: &[], output_schema: None, needs: None, read_only: true, run }
 }
 
 pub static TOOLS: [Tool; 16] = [
@@ -58,7 +58,7 @@ pub static TOOLS: [Tool; 16] = [
     tool("refresh", "Tells subscribers to fetch the lists and resources again.", Run::Now(refresh)),
     tool("ask_model", "Asks the client's model for a colour.", Run::Later(|call| Box::pin(ask_model(call)))),
     Tool {
-        since: Revision::V2025_11_25,
+        needs: Some(Feature::SamplingTools),
         ..tool(
             "ask_agent",
             "Asks the client's model, with a tool to use.",
@@ -66,11 +66,11 @@ pub static TOOLS: [Tool; 16] = [
         )
     },
     Tool {
-        since: Revision::V2025_06_18,
+        needs: Some(Feature::Elicitation),
         ..tool("ask_user", "Asks the user for a colour, in a form.", Run::Later(|call| Box::pin(ask_user(call))))
     },
     Tool {
-        since: Revision::V2025_11_25,
+        needs: Some(Feature::UrlElicitation),
         ..tool("show_terms", "Invites the user to a web page.", Run::Later(|call| Box::pin(show_terms(call))))
     },
     tool("count_roots", "Counts the client's roots.", Run::Later(|call| Box::pin(count_roots(call)))),
@@ -105,7 +105,7 @@ fn add(call: &Call) -> Outcome {
     }
     let structured = json!({"sum": sum});
     let mut result = say(&structured.to_string())?;
-    if call.since(Revision::V2025_06_18) {
+    if call.has(Feature::StructuredContent) {
         result["structuredContent"] = structured;
     }
     Ok(result)
@@ -113,13 +113,13 @@ fn add(call: &Call) -> Outcome {
 
 fn show_media(call: &Call) -> Outcome {
     let mut blocks = vec![content::image()];
-    blocks.extend(call.since(Revision::V2025_03_26).then(content::audio));
+    blocks.extend(call.has(Feature::Audio).then(content::audio));
     Ok(json!({"content": blocks}))
 }
 
 fn show_documents(call: &Call) -> Outcome {
     let mut blocks = vec![RESOURCES[0].embedded(), RESOURCES[1].embedded()];
-    if call.since(Revision::V2025_06_18) {
+    if call.has(Feature::ResourceLinks) {
         let mut link = RESOURCES[2].describe();
         link["type"] = "resource_link".into();
         blocks.push(link);

@@ -9,7 +9,7 @@ use super::arguments::{self, Parameter};
 use super::pages::page;
 use super::toolbox::TOOLS;
 use super::{Reply, content};
-use crate::revision::Revision;
+use crate::revision::Feature;
 use crate::server::call::Call;
 use crate::server::message::Request;
 use crate::server::refusal::{Cause, Refusal};
@@ -19,8 +19,8 @@ pub struct Tool {
     pub description: &'static str,
     pub parameters: &'static [Parameter],
     pub output_schema: Option<fn() -> Value>,
-    /// The first revision that can express what the tool does.
-    pub since: Revision,
+    /// What a revision must have to express what the tool does.
+    pub needs: Option<Feature>,
     pub read_only: bool,
     pub run: Run,
 }
@@ -49,7 +49,7 @@ impl From<Refusal> for Stop {
 }
 
 fn offered(call: &Call) -> impl Iterator<Item = &'static Tool> {
-    TOOLS.iter().filter(|tool| call.since(tool.since))
+    TOOLS.iter().filter(|tool| tool.needs.is_none_or(|feature| call.has(feature)))
 }
 
 pub fn list(call: &Call) -> Result<Value, Refusal> {
@@ -61,10 +61,10 @@ pub fn list(call: &Call) -> Result<Value, Refusal> {
             // An extra member on 2024-11-05, which allows those. Without it a careful client calls nothing.
             "annotations": {"readOnlyHint": tool.read_only, "openWorldHint": false},
         });
-        if let Some(schema) = tool.output_schema.filter(|_| call.since(Revision::V2025_06_18)) {
+        if let Some(schema) = tool.output_schema.filter(|_| call.has(Feature::StructuredContent)) {
             described["outputSchema"] = schema();
         }
-        if call.since(Revision::V2025_11_25) {
+        if call.has(Feature::Icons) {
             described["icons"] = json!([content::icon()]);
         }
         described
@@ -78,8 +78,8 @@ pub fn call(call: &Arc<Call>) -> Result<Reply, Refusal> {
     if let Some(complaint) = arguments::complaint(tool.parameters, given)
         && let Err(refusal) = call.faults().object(Cause::BadArguments.about(&complaint))
     {
-        // From 2025-11-25 this is an execution error, so that the model can mend its call.
-        let stop = if call.since(Revision::V2025_11_25) { Stop::Failed(refusal.message) } else { refusal.into() };
+        let stop =
+            if call.has(Feature::ArgumentErrorsInResults) { Stop::Failed(refusal.message) } else { refusal.into() };
         return conclude(Err(stop)).map(Reply::Now);
     }
     match tool.run {

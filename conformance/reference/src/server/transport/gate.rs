@@ -40,7 +40,7 @@ pub async fn read_input(server: &Server, headers: &HeaderMap, body: Incoming) ->
 pub fn refuse(server: &Server, id: Option<&Id>, refusal: Refusal) -> Response {
     let cause = refusal.cause;
     let (outlet, mut frames) = Outlet::new(&server.faults);
-    outlet.refuse(id, refusal, Revision::V2025_11_25);
+    outlet.refuse(id, refusal, Revision::NEWEST);
     frames.try_recv().map_or_else(|_| http::empty(server.faults.status(cause)), |frame| single(server, frame))
 }
 

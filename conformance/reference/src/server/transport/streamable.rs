@@ -14,7 +14,7 @@ use super::mirrored::{self, VERSION_HEADER};
 use super::piece::{self, Piece};
 use super::streams::{Purpose, Streams};
 use super::{Closing, HTTP_PATH, gate};
-use crate::revision::Revision;
+use crate::revision::Feature;
 use crate::server::faults::Quirk;
 use crate::server::message::{Input, Message};
 use crate::server::outlet::{Extent, Frame, Frames, Outlet};
@@ -44,7 +44,7 @@ struct HttpSession {
 impl HttpSession {
     fn open_stream(&self, purpose: Purpose) -> (u64, Response) {
         // Clients of earlier revisions take an event with no data for a broken message.
-        let primed = self.core.revision() >= Revision::V2025_11_25;
+        let primed = self.core.revision().has(Feature::PrimedStreams);
         lock(&self.streams).open(purpose, primed)
     }
 
