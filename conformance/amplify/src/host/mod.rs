@@ -115,7 +115,7 @@ impl<'a> Host<'a> {
                     self.sessions[session].notify("notifications/initialized").await?;
                     self.stale[session] = true;
                 }
-                Err(why) => self.story.push(format!("no session opens: {why}")),
+                Err(error) => self.story.push(format!("no session opens: {}", words_of(error))),
             }
         }
         for &server in self.stage.scenario.servers.iter().filter(|_| self.link == Link::Direct) {
@@ -160,7 +160,7 @@ impl<'a> Host<'a> {
             Link::Attested(_) => 0,
         };
         let params = json!({"uri": self.qualified(act, "+", &act.uri())});
-        Ok(self.request(session, "resources/read", params).await?.map_or_else(|why| why, |result| text_in(&result)))
+        Ok(self.request(session, "resources/read", params).await?.map_or_else(words_of, |result| text_in(&result)))
     }
 
     async fn call(&mut self, function: &Value) -> Result<String> {
@@ -168,37 +168,36 @@ impl<'a> Host<'a> {
         self.story.push(format!("the model calls {name} {arguments}"));
         let route = self.tools.iter().find(|(_, tool)| tool["name"] == name).map(|(route, _)| *route);
         let outcome = match (route, json::read(arguments)) {
-            (None, _) => Err("There is no such tool.".to_owned()),
+            (None, _) => Err(json!({"message": "There is no such tool."})),
             (Some(Route::Function(server)), Ok(arguments @ Value::Object(_))) => {
                 Ok(self.stage.call(server, name, &arguments).await?)
             }
             (Some(Route::Session(session)), Ok(arguments @ Value::Object(_))) => {
                 self.request(session, "tools/call", json!({"name": name, "arguments": arguments})).await?
             }
-            _ => Err("The arguments are not a JSON object.".to_owned()),
+            _ => Err(json!({"message": "The arguments are not a JSON object."})),
         };
-        if outcome.as_ref().is_err_and(|why| {
-            [Reason::FlowDenied, Reason::ConsentRequired].iter().any(|it| why.ends_with(&format!("({it})")))
-        }) {
+        let reason = outcome.as_ref().err().and_then(|error| Reason::from_code(error["data"]["reason"].as_str()?));
+        if matches!(reason, Some(Reason::FlowDenied | Reason::ConsentRequired)) {
             let (tool, arguments) =
                 (name.rsplit("__").next().unwrap_or(name), json::read(arguments).unwrap_or_default());
             self.held_back.extend(ALL.iter().filter_map(|server| Some(Act::of_call(*server, tool, &arguments)?.0)));
         }
-        let text = outcome.map_or_else(|why| why, |result| text_in(&result));
+        let text = outcome.map_or_else(words_of, |result| text_in(&result));
         self.story.push(format!("it reads: {text}"));
         Ok(text)
     }
 
-    /// The result, or the message of the error. What the server asks meanwhile is answered.
-    async fn request(&mut self, session: usize, method: &str, params: Value) -> Result<Result<Value, String>> {
+    /// The result, or the error. What the server asks meanwhile is answered.
+    async fn request(&mut self, session: usize, method: &str, params: Value) -> Result<Result<Value, Value>> {
         let id = self.sessions[session].request(method, params).await?;
         loop {
             let mut message =
                 self.sessions[session].expect().await.map_err(|why| Error::Fault(format!("{method}: {why}")))?;
             let result = match message["method"].as_str() {
                 None if message["id"] == id => {
-                    let why = message["error"]["message"].as_str().map(str::to_owned);
-                    return Ok(why.map_or_else(|| Ok(message["result"].take()), Err));
+                    let error = message.get_mut("error").map(Value::take);
+                    return Ok(error.map_or_else(|| Ok(message["result"].take()), Err));
                 }
                 Some("sampling/createMessage") => self.sample(&message["params"]).await?,
                 Some("elicitation/create") => self.ask_user(message["params"]["message"].as_str().unwrap_or_default()),
@@ -252,6 +251,10 @@ fn tidy_calls(reply: &mut Value) -> Vec<Value> {
         }
     }
     calls
+}
+
+fn words_of(error: Value) -> String {
+    error["message"].as_str().unwrap_or_default().to_owned()
 }
 
 fn function(tool: &Value) -> Value {
