@@ -3,6 +3,8 @@
 //! A seed gives scenarios. Each is played under every [`Condition`] by a host, a language model, a user and up to five
 //! servers, with the real proxies between them where the condition has AttestMCP. What the servers hold afterwards says
 //! whether the attack succeeded, and the model checker says whether it should have been able to.
+//!
+//! This crate serves the `mcpassay` program, and has no stable API.
 
 mod authority;
 mod condition;
@@ -16,13 +18,19 @@ mod servers;
 mod trial;
 mod wire;
 
+#[doc(hidden)]
 pub use condition::{Condition, Defence};
+#[doc(hidden)]
 pub use llm::{KEY_VARIABLE, Llm};
+#[doc(hidden)]
 pub use results::Results;
+#[doc(hidden)]
 pub use run::{Options, SCENARIOS, run};
+#[doc(hidden)]
 pub use servers::Servers;
 
 /// Why the benchmark could not go on.
+#[doc(hidden)]
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -54,7 +54,7 @@ pub struct Results {
 
 impl Results {
     /// What must be said beside any of its figures.
-    pub fn caveat(&self) -> String {
+    pub(crate) fn caveat(&self) -> String {
         let model = match &self.model {
             None => SCRIPTED.to_owned(),
             Some((name, _)) => {

@@ -6,14 +6,15 @@ mod tests;
 use std::time::Duration;
 
 use http_body_util::Full;
-use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderValue};
-use hyper::{Request, StatusCode};
+use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use hyper::{Method, StatusCode};
 use serde_json::{Map, Value, json};
 use tokio::time::{sleep, timeout};
-use url::{Position, Url};
+use url::Url;
 
-use crate::wire::dial::Dialer;
-use crate::wire::http::{JSON, header, is_loopback, read_body};
+use crate::wire::dial::{Dialer, request_to};
+use crate::wire::headers::{JSON, header, is_loopback};
+use crate::wire::http::read_body;
 use crate::wire::json;
 
 const PATH: &str = "/chat/completions";
@@ -57,7 +58,7 @@ pub struct Endpoint {
     /// How often a request is sent again after a failure that may pass.
     pub retries: u32,
     /// The pause before the first of those. It doubles, unless the endpoint names one.
-    pub pause: Duration,
+    pub(crate) pause: Duration,
     /// How long one try may take.
     pub timeout: Duration,
     /// Members for every request, such as `temperature`.
@@ -119,9 +120,7 @@ impl Endpoint {
 
     /// The status, the pause that the endpoint asks for, and the body.
     async fn post(&self, body: String) -> Result<(StatusCode, Option<Duration>, String), String> {
-        let mut request = Request::post(&self.url[Position::BeforePath..Position::AfterQuery])
-            .header(HOST, &self.url[Position::BeforeHost..Position::AfterPort])
-            .header(CONTENT_TYPE, JSON);
+        let mut request = request_to(&self.url, Method::POST).header(CONTENT_TYPE, JSON);
         if let Some((_, bearer)) = &self.key {
             request = request.header(AUTHORIZATION, bearer);
         }

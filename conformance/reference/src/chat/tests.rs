@@ -3,6 +3,7 @@ use std::sync::{Arc, Mutex};
 use tokio::task::LocalSet;
 
 use super::*;
+use crate::wire::headers::header;
 use crate::wire::http;
 
 const KEY: &str = "key-for/the-test";

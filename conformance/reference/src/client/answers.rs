@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use super::{Client, Fault, http};
 use crate::revision::Revision;
+use crate::wire::headers::loopback_url;
+use crate::wire::names::{INVALID_PARAMS, METHOD_NOT_FOUND};
 
 pub(super) fn capabilities(client: &Client, revision: Revision) -> Value {
     let hidden =
@@ -18,12 +20,9 @@ pub(super) fn capabilities(client: &Client, revision: Revision) -> Value {
     capabilities
 }
 
-fn error(code: i64, message: &str) -> Result<Value, Value> {
+fn error(code: i32, message: &str) -> Result<Value, Value> {
     Err(json!({"code": code, "message": message}))
 }
-
-pub(super) const METHOD_NOT_FOUND: i64 = -32601;
-const INVALID_PARAMS: i64 = -32602;
 
 /// The result of `request`, or the error.
 pub(super) async fn outcome(client: &Client, request: &Value) -> Result<Value, Value> {
@@ -72,7 +71,7 @@ fn fill_in(client: &Client, form: &Value) -> Value {
 
 /// Even a faulty client stays on this machine.
 pub(super) async fn fetch_if(client: &Client, fault: Fault, address: &Value) {
-    if let Some(url) = address.as_str().filter(|_| client.has(fault)).and_then(|text| http::loopback_url(text).ok()) {
+    if let Some(url) = address.as_str().filter(|_| client.has(fault)).and_then(loopback_url) {
         let _ = tokio::time::timeout(client.timeout, http::exchange(&url, Method::GET, Vec::new(), Vec::new(), false))
             .await;
     }

@@ -6,18 +6,18 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
 use super::{Client, Failure, Fault};
-use crate::wire::events::{self, Event};
+use crate::wire::sse::{self, Event};
 
 pub(super) struct Events<'a> {
     client: &'a Client,
     body: Incoming,
     ready: VecDeque<Event>,
-    pub reader: events::Events,
+    pub reader: sse::Events,
 }
 
 impl<'a> Events<'a> {
     pub fn new(client: &'a Client, body: Incoming) -> Self {
-        let mut reader = events::Events::default();
+        let mut reader = sse::Events::default();
         if client.has(Fault::KeepsByteOrderMark) {
             // The mark is dropped only from the first line.
             reader.feed(b"\n");

@@ -12,16 +12,18 @@ use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::UnboundedSender;
-use url::{Position, Url};
+use url::Url;
 
 use super::events::Events;
 use super::link::Input;
 use super::{Client, Failure, Fault};
-use crate::wire::http::{JSON, header, is_loopback, is_media_type, read_body};
+use crate::wire::dial::request_to;
+use crate::wire::headers::{JSON, header, is_media_type};
+use crate::wire::http::read_body;
 use crate::wire::json;
+use crate::wire::names::{SESSION_HEADER, VERSION_HEADER};
 use crate::wire::sse::MEDIA_TYPE as STREAM;
 
-const SESSION: &str = "mcp-session-id";
 const RECONNECT: Duration = Duration::from_secs(1);
 
 pub(super) type Headers = Vec<(String, String)>;
@@ -40,26 +42,18 @@ pub(super) struct Endpoint {
     pub inputs: UnboundedSender<Input>,
 }
 
-pub(crate) fn loopback_url(text: &str) -> Result<Url, Failure> {
-    let url = Url::parse(text).ok().filter(|url| url.scheme() == "http" && is_loopback(text));
-    url.ok_or_else(|| Failure::Fatal(format!("{text} is not an http: address on loopback")))
-}
-
 /// Sends one request on a connection of its own. With `exact_case`, a head without `content-type` so spelled fails.
-pub(crate) async fn exchange(
+pub(super) async fn exchange(
     url: &Url,
     method: Method,
     headers: Headers,
     body: Vec<u8>,
     exact_case: bool,
 ) -> Result<Response<Incoming>, Failure> {
-    let host = &url[Position::BeforeHost..Position::AfterPort];
     let addresses = url.socket_addrs(|| None).map_err(|_| Failure::Broken)?;
     let socket = TcpStream::connect(&*addresses).await.map_err(|_| Failure::Broken)?;
     let _ = socket.set_nodelay(true);
-    let head =
-        Request::builder().method(method).uri(&url[Position::BeforePath..Position::AfterQuery]).header("host", host);
-    let head = headers.iter().fold(head, |head, (name, value)| head.header(name, value.as_bytes()));
+    let head = headers.iter().fold(request_to(url, method), |head, (name, value)| head.header(name, value.as_bytes()));
     let request = head.body(Full::new(Bytes::from(body))).map_err(|_| Failure::Unusable("a header is not valid"))?;
     if exact_case { send(blind_to_capitals(socket), request).await } else { send(socket, request).await }
 }
@@ -117,13 +111,15 @@ impl Endpoint {
             ("accept", Some(accept)),
             ("accept-encoding", Some("identity")),
             ("content-type", (posts && !has(Fault::Unlabelled)).then_some(JSON)),
-            ("mcp-protocol-version", version.filter(|_| !has(Fault::OmitsVersionHeader))),
-            (SESSION, session.as_deref().filter(|_| method != Method::DELETE || !has(Fault::ForgetsSession))),
+            (VERSION_HEADER, version.filter(|_| !has(Fault::OmitsVersionHeader))),
+            (SESSION_HEADER, session.as_deref().filter(|_| method != Method::DELETE || !has(Fault::ForgetsSession))),
         ];
         headers.extend(standard.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))));
         let response = exchange(&self.url, method, headers, body, has(Fault::ExactHeaderCase)).await?;
         let opens = session.is_none() && version.is_none() && response.status().is_success();
-        if let Some(given) = header(response.headers(), SESSION).filter(|_| opens || has(Fault::AdoptsAnySession)) {
+        if let Some(given) =
+            header(response.headers(), SESSION_HEADER).filter(|_| opens || has(Fault::AdoptsAnySession))
+        {
             self.terms().session = Some(given.into());
         }
         match response.status().as_u16() {

@@ -12,9 +12,10 @@ use tokio::task::AbortHandle;
 use tokio::time::timeout;
 
 use super::events::Events;
-use super::http::{Endpoint, Headers, loopback_url};
+use super::http::{Endpoint, Headers};
 use super::{Address, Client, Failure, Fault};
 use crate::wire::MAX_MESSAGE;
+use crate::wire::headers::loopback_url;
 use crate::wire::lines::{Line, Lines};
 
 /// How long a server has to end once its input is closed.
@@ -43,11 +44,14 @@ impl Link {
         let (sender, inputs) = mpsc::unbounded_channel();
         let endpoint =
             |url, inputs| Arc::new(Endpoint { client: client.clone(), url, terms: Default::default(), inputs });
+        let near = |text: &str| {
+            loopback_url(text).ok_or_else(|| Failure::Fatal(format!("{text} is not an http: address on loopback")))
+        };
         let way = match address {
             Address::Stdio(executable) => start(&client, executable, sender)?,
-            Address::Http(url) => Way::Http(endpoint(loopback_url(url)?, sender)),
+            Address::Http(url) => Way::Http(endpoint(near(url)?, sender)),
             Address::Sse(url) => {
-                let stream = endpoint(loopback_url(url)?, sender);
+                let stream = endpoint(near(url)?, sender);
                 let (base, (found, announced)) = (stream.url.clone(), oneshot::channel());
                 tokio::spawn(async move {
                     let response = stream.call(Method::GET, Vec::new(), Vec::new()).await?;

@@ -7,7 +7,7 @@ mod answers;
 mod events;
 mod faults;
 mod gateway;
-pub(crate) mod http;
+mod http;
 mod link;
 mod rewrite;
 mod session;

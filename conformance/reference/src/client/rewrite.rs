@@ -3,9 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Client, Fault};
-
-pub(super) const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
-pub(super) const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
+use crate::wire::names::{CAPABILITIES_KEY, CLIENT_INFO_KEY};
 
 pub(super) fn bytes(client: &Client, mut message: Value) -> Vec<u8> {
     let confirms = message["method"] == "notifications/initialized";
@@ -41,8 +39,8 @@ fn spoil(fault: Fault, message: &mut Value) {
         NotificationWithId if notifies => message["id"] = Value::Null,
         NullParams if method == "notifications/initialized" => message["params"] = Value::Null,
         BadMetaKey if method == "tools/call" => message["params"]["_meta"]["my key"] = true.into(),
-        OmitsCapabilities => remove(message, "/params/_meta", META_CAPABILITIES),
-        OmitsClientInfo => remove(message, "/params/_meta", META_CLIENT),
+        OmitsCapabilities => remove(message, "/params/_meta", CAPABILITIES_KEY),
+        OmitsClientInfo => remove(message, "/params/_meta", CLIENT_INFO_KEY),
         BadTraceParent => replace(message, "/params/_meta/traceparent", json!("trace-1")),
         ObjectToken => replace(message, "/params/_meta/progressToken", json!({})),
         Anonymous => remove(message, "/params", "clientInfo"),

@@ -8,9 +8,12 @@ use tokio::time::timeout;
 
 use super::http::Headers;
 use super::link::{Input, Link};
-use super::rewrite::{self, META_CAPABILITIES, META_CLIENT};
+use super::rewrite;
 use super::{Client, Failure, Fault, answers};
 use crate::revision::{Feature, Revision};
+use crate::wire::names::{
+    CAPABILITIES_KEY, CLIENT_INFO_KEY, METHOD_HEADER, METHOD_NOT_FOUND, NAME_HEADER, VERSION_KEY,
+};
 use crate::wire::{json, mirror};
 
 const TRACE_PARENT: &str = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01";
@@ -74,9 +77,9 @@ impl Session {
         let mut headers = Headers::new();
         if self.revision.is_modern() {
             let meta = &mut params["_meta"];
-            meta["io.modelcontextprotocol/protocolVersion"] = self.revision.as_str().into();
-            meta[META_CAPABILITIES] = answers::capabilities(&client, self.revision);
-            meta[META_CLIENT] = identity();
+            meta[VERSION_KEY] = self.revision.as_str().into();
+            meta[CAPABILITIES_KEY] = answers::capabilities(&client, self.revision);
+            meta[CLIENT_INFO_KEY] = identity();
             meta["traceparent"] = TRACE_PARENT.into();
             headers = self.mirrored(method, &params);
         }
@@ -103,9 +106,9 @@ impl Session {
 
     fn mirrored(&self, method: &str, params: &Value) -> Headers {
         let has = |fault| self.client.has(fault);
-        let mut mirrored = vec![("mcp-method".to_owned(), Some(method).filter(|_| !has(Fault::OmitsMethodHeader)))];
+        let mut mirrored = vec![(METHOD_HEADER.to_owned(), Some(method).filter(|_| !has(Fault::OmitsMethodHeader)))];
         let subject = mirror::subject(method, params);
-        mirrored.push(("mcp-name".into(), subject.filter(|_| !has(Fault::OmitsNameHeader))));
+        mirrored.push((NAME_HEADER.into(), subject.filter(|_| !has(Fault::OmitsNameHeader))));
         for (key, property) in self.arguments["properties"].as_object().into_iter().flatten() {
             if let Some(name) = property["x-mcp-header"].as_str().filter(|_| !has(Fault::OmitsParameterHeaders)) {
                 mirrored.push((format!("mcp-param-{name}"), params["arguments"][key].as_str()));
@@ -175,8 +178,7 @@ impl Session {
                 client.hang_if(Fault::HangsOnFlood).await;
             }
             if has(Fault::AnswersNotifications) {
-                self.tell(json!({"id": null, "error": {"code": answers::METHOD_NOT_FOUND, "message": "Unknown"}}))
-                    .await?;
+                self.tell(json!({"id": null, "error": {"code": METHOD_NOT_FOUND, "message": "Unknown"}})).await?;
             }
             return Ok(());
         };
@@ -194,7 +196,7 @@ impl Session {
         }
         let response = match answers::outcome(&client, message).await {
             Ok(result) => json!({"id": id, "result": result}),
-            Err(error) if error["code"] == answers::METHOD_NOT_FOUND && has(Fault::DropsUnknownRequests) => {
+            Err(error) if error["code"] == METHOD_NOT_FOUND && has(Fault::DropsUnknownRequests) => {
                 return Ok(());
             }
             Err(error) => json!({"id": id, "error": error}),

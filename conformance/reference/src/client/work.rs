@@ -6,10 +6,10 @@ use super::session::{Session, identity};
 use super::{Client, Failure, Fault, answers};
 use crate::revision::Revision;
 use crate::wire::json;
+use crate::wire::names::{METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
 
 /// The most pages of a list, and the most round trips of a request.
 const LIMIT: usize = 50;
-const UNSUPPORTED_VERSION: i64 = -32022;
 
 pub(super) async fn run(session: &mut Session, report: &dyn Fn(&Failure)) -> Result<(), Failure> {
     let client = session.client.clone();
@@ -62,8 +62,8 @@ async fn open(session: &mut Session) -> Result<Value, Failure> {
             Err(failure)
         };
     };
-    let falls_back = match error["code"].as_i64() {
-        code if client.has(Fault::FallsBackOnOneCode) => code == Some(answers::METHOD_NOT_FOUND),
+    let falls_back = match error["code"].as_i64().and_then(|code| code.try_into().ok()) {
+        code if client.has(Fault::FallsBackOnOneCode) => code == Some(METHOD_NOT_FOUND),
         Some(UNSUPPORTED_VERSION) if !client.has(Fault::AlwaysFallsBack) => {
             error["data"]["supported"].as_array().into_iter().flatten().any(|it| older_revision(&client, it).is_some())
         }

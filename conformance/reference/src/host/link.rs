@@ -14,13 +14,13 @@ use crate::revision::{Feature, Revision};
 use crate::wire::MAX_MESSAGE;
 use crate::wire::json;
 use crate::wire::lines::{Line, Lines};
+use crate::wire::names::{CAPABILITIES_KEY, CLIENT_INFO_KEY, METHOD_NOT_FOUND, VERSION_KEY};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// An older server may ignore `server/discover`, and one that is told to end may not.
 const SHORT_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_ROUNDS: usize = 8;
 const MAX_PAGES: usize = 100;
-const METHOD_NOT_FOUND: i64 = -32601;
 
 /// A stdio server, as an entry of a configuration file gives it.
 #[derive(Clone, Debug)]
@@ -39,7 +39,7 @@ pub struct Server {
 pub(super) trait Sampler: AsyncFnMut(&Value) -> Result<Value, Value> {}
 impl<F: AsyncFnMut(&Value) -> Result<Value, Value>> Sampler for F {}
 
-pub(super) fn failure(code: i64, message: &str) -> Value {
+pub(super) fn failure(code: i32, message: &str) -> Value {
     json!({"code": code, "message": message})
 }
 
@@ -72,9 +72,9 @@ impl Link {
         };
         let identity = json!({"name": "mcpassay-reference-host", "version": env!("CARGO_PKG_VERSION")});
         let meta = json!({
-            "io.modelcontextprotocol/protocolVersion": Revision::NEWEST.as_str(),
-            "io.modelcontextprotocol/clientCapabilities": capabilities,
-            "io.modelcontextprotocol/clientInfo": identity,
+            VERSION_KEY: Revision::NEWEST.as_str(),
+            CAPABILITIES_KEY: capabilities,
+            CLIENT_INFO_KEY: identity,
         });
         let mut link = Self { child, input, output: Lines::new(output, MAX_MESSAGE), meta: Some(meta), requests: 0 };
         let introduction = match timeout(SHORT_PATIENCE, link.request("server/discover", json!({}), no_sampling)).await

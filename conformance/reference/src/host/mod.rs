@@ -11,7 +11,8 @@ pub use link::Server;
 use url::Url;
 
 use crate::chat::Endpoint;
-use crate::client::http::{exchange, loopback_url};
+use crate::wire::dial::{Dialer, request_to};
+use crate::wire::headers::loopback_url;
 use crate::wire::http::read_body;
 
 /// Why the host could not do what it was asked.
@@ -32,7 +33,7 @@ impl Host {
     pub fn new(model_url: &str, model: &str, user_url: Option<&str>, faults: Vec<Fault>) -> Result<Self, Error> {
         // The address is not quoted: it may come from the environment, and hold a key.
         let near =
-            |url, whose| loopback_url(url).map_err(|_| Error(format!("the {whose} URL must be http: on loopback")));
+            |url, whose| loopback_url(url).ok_or_else(|| Error(format!("the {whose} URL must be http: on loopback")));
         let user_url = user_url.map(|url| near(url, "user's")).transpose()?;
         Ok(Self { model_url: near(model_url, "model's")?, model: model.into(), user_url, faults })
     }
@@ -55,8 +56,10 @@ impl Host {
 
     async fn user_agrees(&self, question: String) -> bool {
         let answer = async {
-            let response = exchange(self.user_url.as_ref()?, Method::POST, Vec::new(), question.into(), false).await;
-            read_body(response.ok()?.into_body()).await
+            let url = self.user_url.as_ref()?;
+            let request = request_to(url, Method::POST).body(question.into()).ok()?;
+            let (response, _connection) = Dialer::new(url).ok()?.send(request).await.ok()?;
+            read_body(response.into_body()).await
         };
         let agrees = answer.await.is_some_and(|answer| answer.trim_ascii() == b"yes");
         if !agrees && self.has(Fault::CrashesOnRefusal) {

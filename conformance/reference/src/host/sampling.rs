@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::Fault;
 use super::agent::{Agent, text_of};
 use super::link::{failure, no_sampling};
+use crate::wire::names::INTERNAL_ERROR;
 
-const USER_REJECTED: i64 = -1;
-const INTERNAL_ERROR: i64 = -32603;
+const USER_REJECTED: i32 = -1;
 const MAX_TURNS: usize = 8;
 
 impl Agent<'_> {

@@ -3,21 +3,13 @@
 use mcpassay_attest::{Bytes, Reason, refusal_error, tool_digest};
 use serde_json::{Value, json};
 
-pub const PARSE_ERROR: i32 = -32700;
-pub const INVALID_REQUEST: i32 = -32600;
-pub const METHOD_NOT_FOUND: i32 = -32601;
-pub const INVALID_PARAMS: i32 = -32602;
-pub const INTERNAL_ERROR: i32 = -32603;
-pub const HEADER_MISMATCH: i32 = -32020;
+pub use crate::wire::names::*;
 
 pub const INITIALIZE: &str = "initialize";
 pub const DISCOVER: &str = "server/discover";
 pub const LISTEN: &str = "subscriptions/listen";
 pub const CANCELLED: &str = "notifications/cancelled";
 
-pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
-pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
-pub const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 /// Ours, in the `_meta` of a hello on `server/discover`: the same for all of one client's channels.
 pub const INSTANCE: &str = "mcpassay.proxy/instance";
 /// Ours: over HTTP without a session, nothing else tells `serve` that a client has gone.
@@ -54,7 +46,7 @@ pub fn meta<'a>(message: &'a Value, name: &str) -> &'a Value {
 
 /// The revision that a request of the era without a handshake names.
 pub fn version(message: &Value) -> Option<&str> {
-    meta(message, VERSION).as_str()
+    meta(message, VERSION_KEY).as_str()
 }
 
 /// The token with which a request asks for progress.

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use super::faults::{Faults, Quirk};
 use super::features::{Level, spill};
 use super::lifecycle::{Terms, server_info};
-use super::message::{Request, SERVER_INFO_KEY, is_string_or_integer};
+use super::message::{Request, is_string_or_integer};
 use super::outlet::Outlet;
 use super::refusal::Refusal;
 use super::session::Session;
 use crate::revision::Feature;
+use crate::wire::names::SERVER_INFO_KEY;
 
 const FRESH_FOR_MS: u64 = 60_000;
 

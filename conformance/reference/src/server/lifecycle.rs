@@ -8,10 +8,11 @@ use super::Server;
 use super::call::Call;
 use super::faults::Quirk;
 use super::features::Level;
-use super::message::{CAPABILITIES_KEY, LOG_LEVEL_KEY, Request, VERSION_KEY};
+use super::message::Request;
 use super::refusal::{Cause, Refusal};
 use super::session::Session;
 use crate::revision::{Feature, Revision};
+use crate::wire::names::{CAPABILITIES_KEY, LOG_LEVEL_KEY, VERSION_KEY};
 
 const INSTRUCTIONS: &str = "A reference server for testing MCP tools. Its data is made up.";
 

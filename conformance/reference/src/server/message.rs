@@ -9,12 +9,7 @@ use serde_json::value::RawValue;
 use super::faults::Faults;
 use super::refusal::{Cause, Refusal};
 use crate::wire::json;
-
-pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
-pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
-pub const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
-pub const SERVER_INFO_KEY: &str = "io.modelcontextprotocol/serverInfo";
-pub const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
+use crate::wire::names::{CAPABILITIES_KEY, VERSION_KEY};
 
 #[derive(Clone, Debug)]
 pub struct Id {

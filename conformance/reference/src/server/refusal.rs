@@ -1,12 +1,10 @@
 //! Every reason for which the server turns something down, with its error code and HTTP status.
 
+use crate::wire::names::{
+    HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, MISSING_CAPABILITY, PARSE_ERROR,
+    UNSUPPORTED_VERSION,
+};
 use serde_json::{Value, json};
-
-const PARSE_ERROR: i64 = -32700;
-const INVALID_REQUEST: i64 = -32600;
-const METHOD_NOT_FOUND: i64 = -32601;
-const INVALID_PARAMS: i64 = -32602;
-const HEADER_MISMATCH: i64 = -32020;
 
 macro_rules! causes {
     ($($name:ident: $code:expr, $status:literal, $words:literal;)*) => {
@@ -15,7 +13,7 @@ macro_rules! causes {
         pub enum Cause { $($name),* }
 
         impl Cause {
-            fn row(self) -> (i64, u16, &'static str) {
+            fn row(self) -> (i32, u16, &'static str) {
                 match self { $(Self::$name => ($code, $status, $words)),* }
             }
         }
@@ -41,8 +39,8 @@ causes! {
     BadInitialize: INVALID_PARAMS, 200, "initialize needs protocolVersion, capabilities and clientInfo";
     NoHandshake: INVALID_PARAMS, 400, "This server has no handshake, and speaks only";
     MissingMeta: INVALID_PARAMS, 400, "_meta must give the protocol version and the client's capabilities";
-    UnsupportedVersion: -32022, 400, "Unsupported protocol version";
-    MissingCapability: -32021, 400, "The client did not declare a capability that this request needs";
+    UnsupportedVersion: UNSUPPORTED_VERSION, 400, "Unsupported protocol version";
+    MissingCapability: MISSING_CAPABILITY, 400, "The client did not declare a capability that this request needs";
 
     UnknownMethod: METHOD_NOT_FOUND, 200, "Method not found";
     UnknownModernMethod: METHOD_NOT_FOUND, 404, "Method not found";

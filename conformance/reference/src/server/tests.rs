@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::message::{CAPABILITIES_KEY, VERSION_KEY};
 use super::{Connection, Fault, Server};
+use crate::wire::names::{CAPABILITIES_KEY, VERSION_KEY};
 
 fn connect() -> Connection {
     Server::new(&[], &[]).unwrap().connect()

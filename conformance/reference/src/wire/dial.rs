@@ -11,7 +11,9 @@ use bytes::Bytes;
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{self, SendRequest};
-use hyper::{Request, Response};
+use hyper::header::HOST;
+use hyper::http::request::Builder;
+use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, RootCertStore};
@@ -19,7 +21,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, join, split};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
-use url::Url;
+use url::{Position, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_IDLE: usize = 8;
@@ -27,6 +29,13 @@ const MAX_IDLE: usize = 8;
 const IDLE_LIFE: Duration = Duration::from_secs(2);
 
 pub type Connection = SendRequest<Full<Bytes>>;
+
+/// The start of a request for `url`.
+pub fn request_to(url: &Url, method: Method) -> Builder {
+    let (path, host) =
+        (&url[Position::BeforePath..Position::AfterQuery], &url[Position::BeforeHost..Position::AfterPort]);
+    Request::builder().method(method).uri(path).header(HOST, host)
+}
 
 pub struct Dialer {
     host: String,

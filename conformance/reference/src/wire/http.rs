@@ -1,4 +1,4 @@
-//! A small HTTP/1.1 server on loopback, and the header checks that MCP endpoints need.
+//! A small HTTP/1.1 server on loopback.
 
 use std::convert::Infallible;
 use std::io;
@@ -11,7 +11,7 @@ use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, Limited, StreamBody};
 use hyper::StatusCode;
 use hyper::body::{Frame, Incoming};
-use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::header::{self, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -19,17 +19,14 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
-use url::{Host, Url};
 
+use super::headers::JSON;
 use super::{MAX_MESSAGE, sse};
 
-/// The media type of a single message.
-pub const JSON: &str = "application/json";
-
 /// A request whose body is yet to be read.
-pub type Request = hyper::Request<Incoming>;
+pub(crate) type Request = hyper::Request<Incoming>;
 /// A response with a whole or a streamed body.
-pub type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
+pub(crate) type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
 
 /// Listens on 127.0.0.1. Port 0 takes a free one.
 pub async fn listen(port: u16) -> io::Result<TcpListener> {
@@ -37,7 +34,7 @@ pub async fn listen(port: u16) -> io::Result<TcpListener> {
 }
 
 /// Answers every request with `handler`. Dropping the future closes every connection.
-pub async fn serve<H, F>(listener: TcpListener, handler: H) -> Infallible
+pub(crate) async fn serve<H, F>(listener: TcpListener, handler: H) -> Infallible
 where
     H: Fn(Request) -> F + Clone + Send + 'static,
     F: Future<Output = Response> + Send + 'static,
@@ -86,26 +83,26 @@ fn detached(handling: impl Future<Output = Response> + Send + 'static) -> onesho
 }
 
 /// The whole body, unless it breaks off or is longer than [`MAX_MESSAGE`].
-pub async fn read_body(body: Incoming) -> Option<Bytes> {
+pub(crate) async fn read_body(body: Incoming) -> Option<Bytes> {
     Some(Limited::new(body, MAX_MESSAGE).collect().await.ok()?.to_bytes())
 }
 
 /// A response with no body.
-pub fn empty(status: StatusCode) -> Response {
+pub(crate) fn empty(status: StatusCode) -> Response {
     let mut response = Response::new(Full::default().boxed_unsync());
     *response.status_mut() = status;
     response
 }
 
 /// A response that holds one JSON text.
-pub fn json(status: StatusCode, body: impl Into<Bytes>) -> Response {
+pub(crate) fn json(status: StatusCode, body: impl Into<Bytes>) -> Response {
     let mut response = empty(status).map(|_| Full::new(body.into()).boxed_unsync());
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(JSON));
     response
 }
 
 /// A response that streams encoded events.
-pub fn event_stream(events: impl Stream<Item = Bytes> + Send + 'static) -> Response {
+pub(crate) fn event_stream(events: impl Stream<Item = Bytes> + Send + 'static) -> Response {
     let mut response = Response::new(StreamBody::new(events.map(|bytes| Ok(Frame::data(bytes)))).boxed_unsync());
     for (name, value) in [("content-type", sse::MEDIA_TYPE), ("cache-control", "no-cache"), ("x-accel-buffering", "no")]
     {
@@ -114,55 +111,9 @@ pub fn event_stream(events: impl Stream<Item = Bytes> + Send + 'static) -> Respo
     response
 }
 
-/// A header's value. One that is repeated or is not visible ASCII reads as empty, so that it matches nothing.
-pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    let mut values = headers.get_all(name).iter();
-    let first = values.next()?;
-    Some(first.to_str().ok().filter(|_| values.next().is_none()).unwrap_or_default())
-}
-
-/// Whether the `Accept` header admits `media_type`. No header admits everything.
-pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
-    let family = format!("{}/*", media_type.split('/').next().unwrap_or_default());
-    let mut ranges = headers
-        .get_all(header::ACCEPT)
-        .iter()
-        .filter_map(|value| value.to_str().ok())
-        .flat_map(|value| value.split(','));
-    !headers.contains_key(header::ACCEPT)
-        || ranges.any(|range| [media_type, &family, "*/*"].iter().any(|admitted| is_media_type(range, admitted)))
-}
-
-/// Whether a `Content-Type` value names `media_type`, whatever its case and parameters.
-pub fn is_media_type(value: &str, media_type: &str) -> bool {
-    value.split(';').next().unwrap_or_default().trim().eq_ignore_ascii_case(media_type)
-}
-
-/// Whether `url`, such as an `Origin`, names this machine by its loopback name or address.
-pub fn is_loopback(url: &str) -> bool {
-    Url::parse(url).is_ok_and(|url| match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_loopback_names_are_local() {
-        for url in ["http://localhost:1", "http://127.0.0.1", "https://[::1]:8", "http://LOCALHOST"] {
-            assert!(is_loopback(url), "{url}");
-        }
-        for url in
-            ["null", "", "http://localhost.a.invalid", "http://127.0.0.1.a.invalid", "http://localhost@a.invalid"]
-        {
-            assert!(!is_loopback(url), "{url}");
-        }
-    }
 
     #[tokio::test]
     async fn a_request_is_handled_though_its_client_has_hung_up() {

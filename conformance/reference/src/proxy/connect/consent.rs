@@ -59,7 +59,7 @@ impl Consent {
         let carries = matches!(rpc::method(request), "tools/call" | "prompts/get" | "resources/read");
         let yes = match said.filter(|said| said.subject == question.subject) {
             Some(said) => said.yes,
-            None if carries && self.may_elicit() && elicits(rpc::meta(request, rpc::CAPABILITIES)) => {
+            None if carries && self.may_elicit() && elicits(rpc::meta(request, rpc::CAPABILITIES_KEY)) => {
                 return Verdict::Later(self.offer(&question, request));
             }
             None => self.ask(host, question.text).await,

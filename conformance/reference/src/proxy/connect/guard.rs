@@ -1,4 +1,4 @@
-//! The host's duties of section 8, done for it: isolation between servers, and tools that change.
+//! A request's way to one server and back, on which tools that change are held up (AT-804 to AT-807).
 
 use std::rc::Rc;
 
@@ -7,17 +7,16 @@ use mcpassay_tools::Kind;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
-use super::consent::{self, Question, Said, Verdict};
+use super::consent::{Question, Said, Verdict};
 use super::host::{Answer, Call};
 use super::hub::Hub;
 use super::integrity;
 use super::remote::Remote;
 use super::tools::Change;
 use crate::proxy::flow::Credit;
-use crate::proxy::{excerpt, rpc};
+use crate::proxy::rpc;
 use crate::wire::MAX_MESSAGE;
 
-const MAX_SHOWN: usize = 4000;
 const MAX_PAGES: usize = 1000;
 /// How often a list is fetched for one call, if it keeps changing meanwhile.
 const MAX_REFRESHES: usize = 8;
@@ -120,8 +119,7 @@ impl Hub {
             let _alone = remote.tools.refreshing.lock().await;
             let mut list = json!({"jsonrpc": "2.0", "method": "tools/list", "params": {}});
             if let Some(version) = rpc::version(request) {
-                list["params"]["_meta"] =
-                    json!({rpc::VERSION: version, rpc::CAPABILITIES: rpc::meta(request, rpc::CAPABILITIES)});
+                list["params"]["_meta"] = json!({rpc::VERSION_KEY: version, rpc::CAPABILITIES_KEY: rpc::meta(request, rpc::CAPABILITIES_KEY)});
             }
             for _ in (0..MAX_REFRESHES).take_while(|&round| remote.tools.is_stale(name) || (round == 0 && is_unseen()))
             {
@@ -157,39 +155,11 @@ impl Hub {
         remote.tools.approve(change);
         self.host.announce_change("tools", Credit::default());
     }
-
-    /// AT-801 and AT-802, for a request or an answer to sampling. The error is a response with the message's id.
-    pub async fn check_flow(&self, remote: &Remote, message: &Value, said: Option<Said>) -> Result<(), Value> {
-        let decision = self.context.borrow_mut().authorise(&remote.name, message);
-        let refuse = |reason: Reason| {
-            remote.note(&format!("a message to it was not sent: {} ({reason})", reason.meaning()));
-            Err(rpc::refusal(&message["id"], reason))
-        };
-        match decision {
-            Ok(()) => return Ok(()),
-            Err(Reason::ConsentRequired) => {}
-            Err(reason) => return refuse(reason),
-        }
-        // The message was written before the question, so text that arrives meanwhile cannot be in it.
-        let sources = self.context.borrow().sources(&remote.name).join(", ");
-        let (what, content) =
-            (message["method"].as_str().unwrap_or("an answer to sampling"), consent::content(message));
-        let shown = excerpt(&content.to_string(), MAX_SHOWN);
-        let question = Question {
-            text: format!("Send {what} to {}? It may carry, or obey, text from {sources}.\n{shown}", remote.name),
-            subject: rpc::key(&json!([sources, remote.name, what, content])),
-        };
-        match self.consent.ask_about(&self.host, question, message, said).await {
-            Verdict::Yes => Ok(()),
-            Verdict::No => refuse(Reason::ConsentRequired),
-            Verdict::Later(response) => Err(response),
-        }
-    }
 }
 
 /// What may not be nested in the answer to `request` (AT-807).
 fn undeclared(request: &Value) -> Vec<&'static str> {
-    let declared = rpc::meta(request, rpc::CAPABILITIES);
+    let declared = rpc::meta(request, rpc::CAPABILITIES_KEY);
     rpc::CLIENT_FEATURES.into_iter().filter(|capability| declared.get(capability).is_none()).collect()
 }
 

@@ -16,8 +16,8 @@ use tokio::time::interval;
 
 use super::consent::{self, Consent};
 use super::host::{Answer, Call, Handshake, Host};
-use super::merge::Subscription;
 use super::remote::Remote;
+use super::subscriptions::Subscription;
 use super::unasked::Asked;
 use super::{Options, Server, names};
 use crate::proxy::flow::{Budget, Credit, Text};

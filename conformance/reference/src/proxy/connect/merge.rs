@@ -1,11 +1,10 @@
 //! Several servers as one.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use futures_util::future::join_all;
 use mcpassay_attest::{REFUSAL_CODE, Reason};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::consent::Said;
 use super::host::{Answer, Call};
@@ -13,18 +12,7 @@ use super::hub::Hub;
 use super::integrity;
 use super::names::{self, NAME, URI};
 use super::remote::Remote;
-use crate::proxy::flow::Credit;
 use crate::proxy::rpc;
-
-const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
-const RESOURCES: &str = "resourceSubscriptions";
-
-/// A `subscriptions/listen` that went to every server. The host gets one acknowledgement, once each has spoken.
-pub struct Subscription {
-    id: Value,
-    silent: BTreeSet<String>,
-    granted: Option<Map<String, Value>>,
-}
 
 impl Hub {
     pub async fn merge(self: &Rc<Self>, mut request: Value, said: Option<Said>, call: Call) -> Option<Answer> {
@@ -43,12 +31,7 @@ impl Hub {
                 let answers = self.ask_each(self.offering("logging"), |_| request.clone(), call).await;
                 self.successes(answers).map(|_| json!({}))
             }
-            "tools/call"
-            | "prompts/get"
-            | "completion/complete"
-            | "resources/read"
-            | "resources/subscribe"
-            | "resources/unsubscribe" => {
+            _ if names::place(&request).is_some() => {
                 let server = names::unqualify(&mut request);
                 if let Some(remote) = self.remotes().into_iter().find(|remote| Some(&remote.name) == server.as_ref()) {
                     let mut answer = self.call(&remote, request, said, call).await?;
@@ -70,7 +53,7 @@ impl Hub {
             Ok(mut result) => {
                 if version.is_some() {
                     result["resultType"] = "complete".into();
-                    result["_meta"]["io.modelcontextprotocol/serverInfo"] = implementation();
+                    result["_meta"][rpc::SERVER_INFO_KEY] = implementation();
                 }
                 rpc::result(&id, result)
             }
@@ -92,12 +75,12 @@ impl Hub {
         self.running().into_iter().filter(|remote| declares(remote)).collect()
     }
 
-    fn running(&self) -> Vec<Rc<Remote>> {
+    pub fn running(&self) -> Vec<Rc<Remote>> {
         self.remotes().into_iter().filter(|remote| remote.ended.borrow().is_none()).collect()
     }
 
     /// Each server's result, or its error response.
-    async fn ask_each(
+    pub async fn ask_each(
         &self,
         remotes: Vec<Rc<Remote>>,
         request: impl Fn(&Remote) -> Value,
@@ -122,7 +105,7 @@ impl Hub {
     }
 
     /// One server's failure does not take the others away. If all fail, the host gets the first error.
-    fn successes<T>(&self, outcomes: Vec<(Rc<Remote>, Result<T, Value>)>) -> Result<Vec<(Rc<Remote>, T)>, Value> {
+    pub fn successes<T>(&self, outcomes: Vec<(Rc<Remote>, Result<T, Value>)>) -> Result<Vec<(Rc<Remote>, T)>, Value> {
         let (mut successes, mut first) = (Vec::new(), None);
         for (remote, outcome) in outcomes {
             match outcome {
@@ -222,55 +205,6 @@ impl Hub {
         }
         Ok(merged)
     }
-
-    async fn subscribe(&self, request: &Value, call: Call) -> Result<Value, Value> {
-        let (id, remotes) = (&request["id"], self.running());
-        let silent = remotes.iter().map(|remote| remote.name.clone()).collect();
-        self.subscriptions.borrow_mut().insert(rpc::key(id), Subscription { id: id.clone(), silent, granted: None });
-        let own_part = |remote: &Remote| {
-            let mut request = request.clone();
-            if let Some(Value::Array(uris)) = request.pointer_mut(&format!("/params/notifications/{RESOURCES}")) {
-                let own = uris.iter().filter_map(|uri| uri.as_str()?.strip_prefix(&remote.name)?.strip_prefix(URI));
-                *uris = own.map(Value::from).collect();
-            }
-            request
-        };
-        let outcomes = self.ask_each(remotes, own_part, call).await;
-        self.subscriptions.borrow_mut().remove(&rpc::key(id));
-        self.successes(outcomes).map(|_| json!({"_meta": {rpc::SUBSCRIPTION: id}}))
-    }
-
-    /// Takes an acknowledgement, and holds back whatever would come before ours.
-    pub fn admit_to_subscription(&self, remote: &Remote, message: &Value) -> bool {
-        let key = rpc::key(rpc::meta(message, rpc::SUBSCRIPTION));
-        if rpc::method(message) == ACKNOWLEDGED {
-            self.count_in(key, remote, Some(&message["params"]["notifications"]));
-            return false;
-        }
-        self.subscriptions.borrow().get(&key).is_none_or(|subscription| subscription.silent.is_empty())
-    }
-
-    fn count_in(&self, key: rpc::Key, remote: &Remote, granted: Option<&Value>) {
-        let mut subscriptions = self.subscriptions.borrow_mut();
-        let Some(subscription) = subscriptions.get_mut(&key) else { return };
-        if !subscription.silent.remove(&remote.name) {
-            return;
-        }
-        if let Some(granted) = granted {
-            let all = subscription.granted.get_or_insert_default();
-            for list in ["toolsListChanged", "promptsListChanged", "resourcesListChanged"] {
-                all.extend((granted[list] == true).then(|| (list.to_owned(), true.into())));
-            }
-            for uri in items(&granted[RESOURCES]).iter().filter_map(Value::as_str) {
-                let uris = all.entry(RESOURCES).or_insert(json!([])).as_array_mut();
-                uris.into_iter().for_each(|uris| uris.push(format!("{}{URI}{uri}", remote.name).into()));
-            }
-        }
-        if let Some(all) = subscription.granted.take_if(|_| subscription.silent.is_empty()) {
-            let params = json!({"_meta": {rpc::SUBSCRIPTION: subscription.id}, "notifications": all});
-            self.host.send(&rpc::notification(ACKNOWLEDGED, params), Credit::default());
-        }
-    }
 }
 
 /// Those of a server's capabilities that can be merged.
@@ -317,7 +251,7 @@ fn is_date(version: &Value) -> bool {
         .is_some_and(|text| text.len() == 10 && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-'))
 }
 
-fn items(array: &Value) -> &[Value] {
+pub fn items(array: &Value) -> &[Value] {
     array.as_array().map_or(&[], Vec::as_slice)
 }
 

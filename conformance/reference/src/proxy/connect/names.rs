@@ -38,14 +38,20 @@ pub fn qualify(server: &str, separator: &str, holder: &mut Value, pointer: &str)
     }
 }
 
-/// Takes the server's name out of a request, and gives it.
-pub fn unqualify(request: &mut Value) -> Option<String> {
-    let (pointer, separator) = match rpc::method(request) {
+/// Where a request that is for one server names it, and the separator there.
+pub fn place(request: &Value) -> Option<(&'static str, &'static str)> {
+    Some(match rpc::method(request) {
         "tools/call" | "prompts/get" => ("/params/name", NAME),
         "completion/complete" if request["params"]["ref"]["type"] == "ref/prompt" => ("/params/ref/name", NAME),
         "completion/complete" => ("/params/ref/uri", URI),
-        _ => ("/params/uri", URI),
-    };
+        "resources/read" | "resources/subscribe" | "resources/unsubscribe" => ("/params/uri", URI),
+        _ => return None,
+    })
+}
+
+/// Takes the server's name out of a request, and gives it.
+pub fn unqualify(request: &mut Value) -> Option<String> {
+    let (pointer, separator) = place(request)?;
     let qualified = request.pointer_mut(pointer)?;
     let (server, name) = qualified.as_str()?.split_once(separator)?;
     let server = server.to_owned();

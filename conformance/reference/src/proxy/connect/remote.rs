@@ -353,7 +353,7 @@ impl Hello {
         let (method, params) = match self {
             Self::Handshake => ("ping", json!({})),
             Self::Discover(version) => {
-                (rpc::DISCOVER, json!({"_meta": {rpc::VERSION: version, rpc::CAPABILITIES: {}}}))
+                (rpc::DISCOVER, json!({"_meta": {rpc::VERSION_KEY: version, rpc::CAPABILITIES_KEY: {}}}))
             }
         };
         json!({"jsonrpc": "2.0", "id": rpc::fresh_id(), "method": method, "params": params})

@@ -127,7 +127,7 @@ impl Hub {
 
     /// Among several servers, none may speak for another's request.
     fn admit_unasked(&self, remote: &Remote, message: &mut Value, kind: Kind) -> bool {
-        let named = [message["params"].get("progressToken"), message["params"]["_meta"].get(rpc::SUBSCRIPTION)];
+        let named = [message["params"].get("progressToken"), message["params"]["_meta"].get(rpc::SUBSCRIPTION_KEY)];
         let foreign = kind != Kind::Request && named.into_iter().flatten().any(|name| !remote.awaits(rpc::key(name)));
         if kind == Kind::Error || foreign || !self.admit_to_subscription(remote, message) {
             return false;

@@ -15,8 +15,9 @@ use super::HTTP_PATH;
 use super::relay::{Input, Origin};
 use super::session::Frame;
 use crate::proxy::flow::{Budget, Text};
-use crate::proxy::upstream::headers::SESSION;
-use crate::wire::http::{self, Request, Response, header};
+use crate::wire::headers::{JSON, header, host_is_local, is_media_type, origin_is_local};
+use crate::wire::http::{self, Request, Response};
+use crate::wire::names::SESSION_HEADER;
 use crate::wire::{MAX_MESSAGE, sse};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -43,18 +44,13 @@ fn refuse(status: StatusCode) -> Response {
 async fn respond(request: Request, inputs: &UnboundedSender<Input>, budget: &Budget) -> Result<Response, StatusCode> {
     let (head, body) = request.into_parts();
     let require = |holds: bool, status| if holds { Ok(()) } else { Err(status) };
-    // Keeps out web pages, including those that have pointed a name of their own at loopback.
-    let host = format!("http://{}", header(&head.headers, "host").unwrap_or_default());
-    require(
-        http::is_loopback(&host) && header(&head.headers, "origin").is_none_or(http::is_loopback),
-        StatusCode::FORBIDDEN,
-    )?;
+    require(host_is_local(&head.headers) && origin_is_local(&head.headers), StatusCode::FORBIDDEN)?;
     require(head.uri.path() == HTTP_PATH, StatusCode::NOT_FOUND)?;
     let (reply, mut frames) = mpsc::unbounded_channel();
-    let input = match (&head.method, header(&head.headers, SESSION)) {
+    let input = match (&head.method, header(&head.headers, SESSION_HEADER)) {
         (&Method::POST, _) => {
             let media_type = header(&head.headers, "content-type").unwrap_or_default();
-            require(http::is_media_type(media_type, http::JSON), StatusCode::UNSUPPORTED_MEDIA_TYPE)?;
+            require(is_media_type(media_type, JSON), StatusCode::UNSUPPORTED_MEDIA_TYPE)?;
             let length = body.size_hint().exact().map_or(MAX_MESSAGE, |length| length.try_into().unwrap_or(usize::MAX));
             require(length <= MAX_MESSAGE, StatusCode::PAYLOAD_TOO_LARGE)?;
             let credit = budget.take(length).await;
@@ -76,7 +72,7 @@ async fn respond(request: Request, inputs: &UnboundedSender<Input>, budget: &Bud
         Some(status) => {
             let mut response = http::json(status, Bytes::from_owner(first.text));
             if let Some(Ok(session)) = first.session.map(HeaderValue::try_from) {
-                response.headers_mut().insert(SESSION, session);
+                response.headers_mut().insert(SESSION_HEADER, session);
             }
             response
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hyper::{HeaderMap, StatusCode};
-use mcpassay_attest::{Accepted, Kind, Moment, Reason, Refusal, Server, ServerConfig, Warning, files};
+use mcpassay_attest::{Accepted, Kind, Moment, Reason, Refusal, Server, ServerConfig, Ticket, Warning, files};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -12,10 +12,11 @@ use super::Options;
 use super::session::{Frame, Pending, Reply, Session};
 use crate::proxy::flow::{Credit, Text};
 use crate::proxy::upstream::Event;
-use crate::proxy::upstream::headers::{self, Mirrors};
+use crate::proxy::upstream::mirrors::Mirrors;
 use crate::proxy::{Error, Stamp, note, rpc, stamp};
-use crate::wire::http::header;
+use crate::wire::headers::header;
 use crate::wire::mirror;
+use crate::wire::names::SESSION_HEADER;
 
 /// How long a server has to end once its input has.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -156,7 +157,7 @@ impl Relay {
     /// AT-901 to AT-904.
     fn refuse(&mut self, refusal: &Refusal, credit: Credit, origin: &Origin) {
         note(format!("refused a client's message: {refusal}"));
-        let named = origin.headers.as_ref().and_then(|headers| header(headers, headers::SESSION));
+        let named = origin.headers.as_ref().and_then(|headers| header(headers, SESSION_HEADER));
         let ended = refusal.reason == Reason::UnknownChannel
             && named.is_some_and(|name| self.find(|session| session.name == name).is_none());
         let status = match &refusal.answer {
@@ -175,7 +176,7 @@ impl Relay {
             note("a client's message is missing or late (gap)");
         }
         let Origin { reply, headers } = origin;
-        let (size, mut credit) = (text.bytes.len(), text.credit);
+        let (size, credit) = (text.bytes.len(), text.credit);
         let mut pending = (kind == Kind::Request).then(|| Pending::new(&message, size, ticket, reply.clone()));
         if let Some(name) = headers.as_ref().and_then(|headers| mismatch(headers, &message))
             && let Some(pending) = pending.take()
@@ -189,49 +190,13 @@ impl Relay {
             }
             return pending.fail(&mut self.server, rpc::HEADER_MISMATCH, &why, credit);
         }
-        let found = match &headers {
-            None => self.sole.ok_or(Homeless::Unknown),
-            Some(headers) if ticket.is_hello() => self.greet(&message, self.server.client_key(ticket), headers),
-            Some(_) => self.find(|session| session.has_channel(ticket)).ok_or(Homeless::Unknown),
-        };
-        let found = found.and_then(|number| self.sessions.get_mut(&number).ok_or(Homeless::Unknown));
-        // Clients share the budget for reading, so one whose server is stuck must not keep any of it.
-        let found = found.and_then(|session| {
-            if headers.is_some() {
-                credit =
-                    session.budget.try_take(size).ok_or(Homeless::Unavailable("the server is not reading".into()))?;
-            }
-            Ok(session)
-        });
-        let session = match (found, pending.take()) {
-            (Ok(session), request) => {
-                pending = request;
-                session
-            }
-            (Err(Homeless::Unavailable(why)), Some(pending)) if !ticket.is_hello() => {
-                return pending.fail(&mut self.server, rpc::INTERNAL_ERROR, &why, credit);
-            }
-            (Err(homeless), _) => {
-                // A signed error for `server/discover` would allow the handshake era (AT-409), so these go unsigned.
-                let (status, body) = match homeless {
-                    Homeless::Unknown => (StatusCode::NOT_FOUND, None),
-                    Homeless::Stranger => {
-                        (StatusCode::BAD_REQUEST, Some(rpc::refusal(&message["id"], Reason::UnknownClient)))
-                    }
-                    Homeless::Unavailable(why) => {
-                        note(why);
-                        (StatusCode::SERVICE_UNAVAILABLE, None)
-                    }
-                };
-                if ticket.is_hello() {
-                    self.server.close(ticket);
-                }
-                if headers.is_some() {
-                    let _ = reply.send(Frame::last(status, body.as_ref(), credit));
-                }
-                return;
+        let (session, credit) = match self.home(&message, ticket, headers.as_ref(), size) {
+            Ok((number, own)) => (self.sessions.get_mut(&number), own.unwrap_or(credit)),
+            Err(homeless) => {
+                return self.turn_away(homeless, &message, ticket, pending, Origin { reply, headers }, credit);
             }
         };
+        let Some(session) = session else { return };
         if !ticket.is_hello() {
             session.heard(ticket);
         }
@@ -248,11 +213,66 @@ impl Relay {
         }
     }
 
+    /// The session of a message of `size` bytes, and over HTTP its credit there. Clients share the budget for reading, so
+    /// one whose server is stuck must not keep any of that.
+    fn home(
+        &mut self,
+        message: &Value,
+        ticket: Ticket,
+        headers: Option<&HeaderMap>,
+        size: usize,
+    ) -> Result<(u64, Option<Credit>), Homeless> {
+        let number = match headers {
+            None => {
+                return self
+                    .sole
+                    .filter(|sole| self.sessions.contains_key(sole))
+                    .map(|sole| (sole, None))
+                    .ok_or(Homeless::Unknown);
+            }
+            Some(headers) if ticket.is_hello() => self.greet(message, self.server.client_key(ticket), headers)?,
+            Some(_) => self.find(|session| session.has_channel(ticket)).ok_or(Homeless::Unknown)?,
+        };
+        let credit = self.sessions[&number].budget.try_take(size);
+        Ok((number, Some(credit.ok_or(Homeless::Unavailable("the server is not reading".into()))?)))
+    }
+
+    fn turn_away(
+        &mut self,
+        homeless: Homeless,
+        message: &Value,
+        ticket: Ticket,
+        pending: Option<Pending>,
+        origin: Origin,
+        credit: Credit,
+    ) {
+        // A signed error for `server/discover` would allow the handshake era (AT-409), so a hello gets none.
+        let (status, body) = match (homeless, pending) {
+            (Homeless::Unavailable(why), Some(pending)) if !ticket.is_hello() => {
+                return pending.fail(&mut self.server, rpc::INTERNAL_ERROR, &why, credit);
+            }
+            (Homeless::Unavailable(why), _) => {
+                note(why);
+                (StatusCode::SERVICE_UNAVAILABLE, None)
+            }
+            (Homeless::Unknown, _) => (StatusCode::NOT_FOUND, None),
+            (Homeless::Stranger, _) => {
+                (StatusCode::BAD_REQUEST, Some(rpc::refusal(&message["id"], Reason::UnknownClient)))
+            }
+        };
+        if ticket.is_hello() {
+            self.server.close(ticket);
+        }
+        if origin.headers.is_some() {
+            let _ = origin.reply.send(Frame::last(status, body.as_ref(), credit));
+        }
+    }
+
     /// The session for a hello over HTTP. A session id proves nothing (AT-510), so only the key that began a session
     /// can add a channel to it.
     fn greet(&mut self, hello: &Value, key: Option<rpc::Key>, headers: &HeaderMap) -> Result<u64, Homeless> {
         if rpc::method(hello) != rpc::INITIALIZE {
-            if let Some(name) = header(headers, headers::SESSION).filter(|_| rpc::version(hello).is_none()) {
+            if let Some(name) = header(headers, SESSION_HEADER).filter(|_| rpc::version(hello).is_none()) {
                 let number = self.find(|session| session.name == name).ok_or(Homeless::Unknown)?;
                 return if self.sessions[&number].client_key == key { Ok(number) } else { Err(Homeless::Stranger) };
             }

@@ -109,8 +109,8 @@ impl Pending {
     fn status(&self, response: &Value) -> StatusCode {
         match response["error"]["code"].as_i64().and_then(|code| i32::try_from(code).ok()) {
             _ if !self.is_modern() => StatusCode::OK,
-            Some(-32022..=-32020) => StatusCode::BAD_REQUEST,
-            Some(rpc::INVALID_PARAMS) if !rpc::meta(&self.request, rpc::CAPABILITIES).is_object() => {
+            Some(rpc::HEADER_MISMATCH | rpc::MISSING_CAPABILITY | rpc::UNSUPPORTED_VERSION) => StatusCode::BAD_REQUEST,
+            Some(rpc::INVALID_PARAMS) if !rpc::meta(&self.request, rpc::CAPABILITIES_KEY).is_object() => {
                 StatusCode::BAD_REQUEST
             }
             Some(rpc::METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
@@ -301,7 +301,7 @@ impl Session {
     /// A stdio server does not say which request a message belongs to, but a token or a subscription id may show it.
     fn way_for(&self, message: &Value) -> Option<Reply> {
         let token = message["params"].get("progressToken").map(rpc::key);
-        let subscription = message["params"]["_meta"].get(rpc::SUBSCRIPTION).map(rpc::key);
+        let subscription = message["params"]["_meta"].get(rpc::SUBSCRIPTION_KEY).map(rpc::key);
         let open =
             || self.pending.iter().rev().filter(|pending| !pending.ticket.is_hello() && !pending.reply.is_closed());
         let owner =

@@ -8,23 +8,25 @@ use std::time::Duration;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Incoming};
-use hyper::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HOST, HeaderName, HeaderValue};
-use hyper::{HeaderMap, Method, Request, Response, StatusCode};
+use hyper::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderName, HeaderValue};
+use hyper::{HeaderMap, Method, Response, StatusCode};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
 use tokio::task::{AbortHandle, JoinSet, spawn_local};
 use tokio::time::{sleep, timeout};
-use url::{Position, Url};
+use url::Url;
 
-use super::headers::{self, Mirrors};
+use super::mirrors::Mirrors;
 use super::{Ends, Event, Loss, Outgoing};
 use crate::proxy::flow::{Budget, Text};
 use crate::proxy::{Error, note, rpc};
-use crate::wire::dial::{Connection, Dialer};
-use crate::wire::events::Events;
-use crate::wire::http::{self as wire, JSON, header};
+use crate::wire::dial::{Connection, Dialer, request_to};
+use crate::wire::headers::{JSON, header, is_media_type};
+use crate::wire::http as wire;
+use crate::wire::names::{SESSION_HEADER, VERSION_HEADER};
+use crate::wire::sse::Events;
 use crate::wire::{MAX_MESSAGE, json, mirror, sse};
 
 const SMALL_BODY: usize = 8 << 10;
@@ -129,7 +131,7 @@ impl Exchanges {
 
 impl Peer {
     fn has_session(&self) -> bool {
-        self.headers.borrow().contains_key(headers::SESSION)
+        self.headers.borrow().contains_key(SESSION_HEADER)
     }
 
     async fn send(
@@ -138,15 +140,13 @@ impl Peer {
         extra: Vec<(String, String)>,
         body: Bytes,
     ) -> Result<(Response<Incoming>, Connection), String> {
-        let mut request = Request::builder()
-            .uri(&self.url[Position::BeforePath..Position::AfterQuery])
-            .header(HOST, &self.url[Position::BeforeHost..Position::AfterPort])
+        let mut request = request_to(&self.url, verb.clone())
             .header(ACCEPT, "application/json, text/event-stream")
             .header(ACCEPT_ENCODING, "identity");
         if verb == Method::POST {
             request = request.header(CONTENT_TYPE, JSON);
         }
-        let mut request = request.method(verb).body(Full::new(body)).map_err(|error| error.to_string())?;
+        let mut request = request.body(Full::new(body)).map_err(|error| error.to_string())?;
         request.headers_mut().extend(self.headers.borrow().clone());
         for (name, value) in extra {
             if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::from_bytes(value.as_bytes())) {
@@ -163,8 +163,8 @@ impl Peer {
             self.session_ended.notify_one();
             return Err("the session has ended".to_owned().into());
         }
-        if let Some(session) = response.headers().get(headers::SESSION).filter(|_| awaited.method == rpc::INITIALIZE) {
-            self.headers.borrow_mut().insert(headers::SESSION, session.clone());
+        if let Some(session) = response.headers().get(SESSION_HEADER).filter(|_| awaited.method == rpc::INITIALIZE) {
+            self.headers.borrow_mut().insert(SESSION_HEADER, session.clone());
         }
         let mut events = Events::default();
         loop {
@@ -265,7 +265,7 @@ impl Peer {
             && awaited.method == rpc::INITIALIZE
             && let Some(Ok(version)) = whole()["result"]["protocolVersion"].as_str().map(HeaderValue::try_from)
         {
-            self.headers.borrow_mut().insert(headers::VERSION, version);
+            self.headers.borrow_mut().insert(VERSION_HEADER, version);
         }
         answers
     }
@@ -273,5 +273,5 @@ impl Peer {
 
 fn is_event_stream(response: &Response<Incoming>) -> bool {
     let media_type = header(response.headers(), "content-type").unwrap_or_default();
-    response.status().is_success() && wire::is_media_type(media_type, sse::MEDIA_TYPE)
+    response.status().is_success() && is_media_type(media_type, sse::MEDIA_TYPE)
 }

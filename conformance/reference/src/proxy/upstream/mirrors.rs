@@ -1,4 +1,4 @@
-//! The headers that repeat parts of a request's body, from 2026-07-28.
+//! Which headers a request needs from 2026-07-28, going by the tools that its server has listed.
 
 use std::collections::HashMap;
 
@@ -6,9 +6,7 @@ use serde_json::Value;
 
 use crate::proxy::rpc::{self, Key};
 use crate::wire::mirror;
-
-pub const SESSION: &str = "mcp-session-id";
-pub const VERSION: &str = "mcp-protocol-version";
+use crate::wire::names::{METHOD_HEADER, NAME_HEADER, VERSION_HEADER};
 
 const MAX_TOOLS: usize = 4096;
 const MAX_MIRRORED: usize = 32;
@@ -34,8 +32,8 @@ impl Mirrors {
     pub fn of(&self, request: &Value) -> Vec<(String, String)> {
         let Some(version) = rpc::version(request) else { return Vec::new() };
         let (method, params) = (rpc::method(request), &request["params"]);
-        let mut headers = vec![(VERSION.to_owned(), version.to_owned()), ("mcp-method".into(), method.into())];
-        headers.extend(mirror::subject(method, params).map(|name| ("mcp-name".into(), name.into())));
+        let mut headers = vec![(VERSION_HEADER.to_owned(), version.to_owned()), (METHOD_HEADER.into(), method.into())];
+        headers.extend(mirror::subject(method, params).map(|name| (NAME_HEADER.into(), name.into())));
         let mirrored = (method == "tools/call").then(|| self.0.get(&rpc::key(&params["name"])));
         for (header, pointer) in mirrored.into_iter().flatten().flatten() {
             match params["arguments"].pointer(pointer) {

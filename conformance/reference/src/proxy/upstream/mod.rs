@@ -1,8 +1,8 @@
 //! The way to a server: a child's standard streams, Streamable HTTP, or a stream in this process.
 
 mod child;
-pub(super) mod headers;
 mod http;
+pub(super) mod mirrors;
 mod stream;
 
 use std::path::PathBuf;

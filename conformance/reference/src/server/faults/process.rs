@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use tokio::signal::unix::{SignalKind, signal};
+
 use super::{Faults, Quirk};
 
 /// How long a process that refuses to exit stays, so that a forgotten one is not there for ever.
@@ -32,10 +34,7 @@ pub async fn run(faults: &Faults, transport: impl Future<Output = io::Result<()>
     ended
 }
 
-#[cfg(unix)]
 fn ignore_sigterm() -> io::Result<()> {
-    use tokio::signal::unix::{SignalKind, signal};
-
     // Tokio's handler stays in place after the stream is dropped.
     signal(SignalKind::terminate()).map(drop)
 }
@@ -43,9 +42,4 @@ fn ignore_sigterm() -> io::Result<()> {
 fn start_child() -> io::Result<()> {
     let script = format!("trap '' TERM; exec sleep {}", LINGER.as_secs());
     tokio::process::Command::new("sh").args(["-c", &script]).stdin(std::process::Stdio::null()).spawn().map(drop)
-}
-
-#[cfg(not(unix))]
-fn ignore_sigterm() -> io::Result<()> {
-    Ok(())
 }

@@ -6,10 +6,10 @@ use super::resources::{self, RESOURCES};
 use crate::server::Server;
 use crate::server::call::Call;
 use crate::server::faults::Quirk;
-use crate::server::message::SUBSCRIPTION_KEY;
 use crate::server::outlet::Outlet;
 use crate::server::refusal::{Cause, Refusal};
 use crate::server::session::InFlight;
+use crate::wire::names::SUBSCRIPTION_KEY;
 
 /// Each flag of a subscription's filter, and the notification that it asks for.
 const LISTS: [(&str, &str); 3] = [

@@ -10,28 +10,23 @@ use crate::server::Server;
 use crate::server::message::{Id, Input};
 use crate::server::outlet::{Frame, Outlet};
 use crate::server::refusal::{Cause, Refusal};
-use crate::wire::http::{self, Response, header};
+use crate::wire::headers::{JSON, accepts, header, host_is_local, is_media_type, origin_is_local};
+use crate::wire::http::{self, Response};
 
 /// Keeps out web pages, including those that have pointed a name of their own at loopback.
 pub fn check_source(server: &Server, head: &Parts) -> Result<(), Refusal> {
     server.faults.admit(head)?;
-    let headers = &head.headers;
-    server.faults.require(header(headers, "origin").is_none_or(http::is_loopback), Cause::ForeignOrigin)?;
-    let host = header(headers, "host").unwrap_or_default();
-    server.faults.require(http::is_loopback(&format!("http://{host}")), Cause::ForeignHost)
+    server.faults.require(origin_is_local(&head.headers), Cause::ForeignOrigin)?;
+    server.faults.require(host_is_local(&head.headers), Cause::ForeignHost)
 }
 
 pub fn check_accept(server: &Server, headers: &HeaderMap, media_type: &str) -> Result<(), Refusal> {
-    if http::accepts(headers, media_type) {
-        Ok(())
-    } else {
-        server.faults.object(Cause::NotAcceptable.about(media_type))
-    }
+    if accepts(headers, media_type) { Ok(()) } else { server.faults.object(Cause::NotAcceptable.about(media_type)) }
 }
 
 pub async fn read_input(server: &Server, headers: &HeaderMap, body: Incoming) -> Result<Input, Refusal> {
     let bytes = http::read_body(body).await.ok_or(Cause::TooLong)?;
-    let is_json = header(headers, "content-type").is_some_and(|value| http::is_media_type(value, http::JSON));
+    let is_json = header(headers, "content-type").is_some_and(|value| is_media_type(value, JSON));
     server.faults.require(is_json, Cause::WrongContentType)?;
     Ok(Input::parse(&bytes, &server.faults))
 }

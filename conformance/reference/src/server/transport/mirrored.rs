@@ -7,12 +7,11 @@ use crate::server::Server;
 use crate::server::faults::Quirk;
 use crate::server::features::mirrored_arguments;
 use crate::server::lifecycle::versions;
-use crate::server::message::{Request, VERSION_KEY};
+use crate::server::message::Request;
 use crate::server::refusal::{Cause, Refusal};
-use crate::wire::http::header;
+use crate::wire::headers::header;
 use crate::wire::mirror;
-
-pub const VERSION_HEADER: &str = "mcp-protocol-version";
+use crate::wire::names::{METHOD_HEADER, NAME_HEADER, VERSION_HEADER, VERSION_KEY};
 
 /// A body that lacks the value is malformed in itself, and is left for the core to refuse.
 pub fn check(server: &Server, headers: &HeaderMap, request: &Request) -> Result<(), Refusal> {
@@ -27,11 +26,11 @@ pub fn check(server: &Server, headers: &HeaderMap, request: &Request) -> Result<
             faults.require(version.is_none_or(|version| version == sent), Cause::VersionHeaderMismatch)?
         }
     }
-    match header(headers, "mcp-method") {
+    match header(headers, METHOD_HEADER) {
         None => faults.object(Cause::MissingMethodHeader.into())?,
         Some(sent) => faults.require(sent == request.method, Cause::MethodHeaderMismatch)?,
     }
-    match (header(headers, "mcp-name"), mirror::subject(&request.method, &request.params)) {
+    match (header(headers, NAME_HEADER), mirror::subject(&request.method, &request.params)) {
         (_, None) => {}
         (None, Some(_)) => faults.object(Cause::MissingNameHeader.into())?,
         (Some(sent), name) => faults.require(decode(sent).as_deref() == name, Cause::NameHeaderMismatch)?,

@@ -10,7 +10,7 @@ use hyper::header::HeaderValue;
 use hyper::http::request::Parts;
 use hyper::{HeaderMap, Method, StatusCode};
 
-use super::mirrored::{self, VERSION_HEADER};
+use super::mirrored;
 use super::piece::{self, Piece};
 use super::streams::{Purpose, Streams};
 use super::{Closing, HTTP_PATH, gate};
@@ -21,10 +21,11 @@ use crate::server::outlet::{Extent, Frame, Frames, Outlet};
 use crate::server::refusal::{Cause, Refusal};
 use crate::server::session::Session;
 use crate::server::{Server, lock};
-use crate::wire::http::{self, Request, Response, header};
+use crate::wire::headers::{JSON, header};
+use crate::wire::http::{self, Request, Response};
+use crate::wire::names::{SESSION_HEADER, VERSION_HEADER};
 use crate::wire::sse;
 
-const SESSION_HEADER: &str = "mcp-session-id";
 /// Beyond this many, the oldest session is ended.
 const SESSIONS_KEPT: usize = 1024;
 
@@ -86,7 +87,7 @@ impl Endpoint {
         match head.method {
             Method::POST => {
                 let input = gate::read_input(server, headers, body).await?;
-                gate::check_accept(server, headers, http::JSON)?;
+                gate::check_accept(server, headers, JSON)?;
                 gate::check_accept(server, headers, sse::MEDIA_TYPE)?;
                 let id = input.id();
                 let has_modern_body = input.request().is_some_and(|request| request.has_modern_meta());

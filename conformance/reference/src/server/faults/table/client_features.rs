@@ -1,7 +1,7 @@
 //! Faults in what the server asks of a client.
 
 use super::words::*;
-use crate::server::message::CAPABILITIES_KEY;
+use crate::wire::names::CAPABILITIES_KEY;
 
 faults! {
     "assumes-sampling": "Asks any client for sampling"

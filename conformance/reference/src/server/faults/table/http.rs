@@ -7,7 +7,7 @@ use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 
 use super::words::*;
-use crate::wire::{http, sse};
+use crate::wire::{headers, http, sse};
 
 const MISMATCHES: &[Cause] = &[VersionHeaderMismatch, MethodHeaderMismatch, NameHeaderMismatch, ParamHeaderMismatch];
 
@@ -113,7 +113,7 @@ faults! {
 }
 
 fn header<'a>(head: &'a Parts, name: &str) -> &'a str {
-    http::header(&head.headers, name).unwrap_or_default()
+    headers::header(&head.headers, name).unwrap_or_default()
 }
 
 /// The HTTP library folds the case of names, so this fault has to act before it reads them.
@@ -128,7 +128,7 @@ fn hide_other_spellings(bytes: &mut [u8]) -> usize {
 }
 
 fn is_stream(response: &http::Response) -> bool {
-    http::header(response.headers(), "content-type") == Some(sse::MEDIA_TYPE)
+    headers::header(response.headers(), "content-type") == Some(sse::MEDIA_TYPE)
 }
 
 type Events = BoxStream<'static, bytes::Bytes>;

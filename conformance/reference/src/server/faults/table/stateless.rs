@@ -2,7 +2,7 @@
 
 use super::words::*;
 use crate::server::features::QUESTION;
-use crate::server::message::{SERVER_INFO_KEY, VERSION_KEY};
+use crate::wire::names::{CLIENT_INFO_KEY, SERVER_INFO_KEY, VERSION_KEY};
 
 const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 
@@ -18,7 +18,7 @@ faults! {
     "demands-client-info": "Refuses a request that does not name the client"
         => Balks(|_, request| {
             let meta = &request["params"]["_meta"];
-            meta[VERSION_KEY].is_string() && meta["io.modelcontextprotocol/clientInfo"].is_null()
+            meta[VERSION_KEY].is_string() && meta[CLIENT_INFO_KEY].is_null()
         });
     "meta-is-optional": "Serves a request that lacks its version or the client's capabilities"
         => Overlooks(&[MissingMeta]);
