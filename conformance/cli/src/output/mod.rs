@@ -70,7 +70,7 @@ impl Output {
             let shown = terminal::render(&rest, self.style());
             match report.results.len() - rest.results.len() {
                 0 => shown,
-                left => format!("{shown}Also {left} warn under {family}*, which -v lists\n"),
+                left => format!("{shown}Not counted above: {left} warn under {family}*, which -v lists\n"),
             }
         })
     }

@@ -194,7 +194,7 @@ impl<'a> Schedule<'a, '_> {
                 return Some(job);
             }
             if job.late_tries > 0 {
-                self.tally.borrow_mut().leave_unfinished(revision, &job.scenario.aims);
+                self.tally.borrow_mut().leave_unfinished(revision, &job.scenario.aims, false);
             }
             self.advance();
         }
@@ -325,8 +325,12 @@ impl<'a> Schedule<'a, '_> {
     fn try_again(&self, job: &Job<'a>, connection: &Connection) {
         let (scenario, late_tries) = (&job.scenario, job.late_tries + 1);
         // A server that does one thing at a time will never be in time.
-        if scenario.slower.is_none() && (connection.was_outrun || late_tries == TRIES) {
-            self.tally.borrow_mut().leave_unfinished(job.offer.profile.revision, &scenario.aims);
+        if scenario.slower.is_none() && (connection.seems_serial || late_tries == TRIES) {
+            self.tally.borrow_mut().leave_unfinished(
+                job.offer.profile.revision,
+                &scenario.aims,
+                connection.seems_serial,
+            );
             return self.advance();
         }
         let steps = scenario.slower.clone().unwrap_or_else(|| scenario.steps.clone());

@@ -142,11 +142,12 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// What a scenario aims at cannot pass without it. That the server lives on is shown by many others.
-    pub fn leave_unfinished(&mut self, revision: Revision, aims: &[String]) {
+    /// What a scenario aims at cannot pass without it. But what cannot reach a serial server cannot stop it.
+    pub fn leave_unfinished(&mut self, revision: Revision, aims: &[String], is_serial: bool) {
         let aims = glob_set(aims).unwrap_or_default();
-        let rules =
-            catalogue::checked().map(|row| row.id).filter(|id| aims.is_match(id) && !id.starts_with("survives."));
+        let rules = catalogue::checked()
+            .map(|row| row.id)
+            .filter(|id| aims.is_match(id) && !(is_serial && id.starts_with("survives.")));
         if let Some(sheet) = self.sheets.get_mut(&revision) {
             sheet.unfinished.extend(rules);
         }
@@ -246,11 +247,16 @@ mod tests {
 
     #[test]
     fn a_rule_does_not_pass_without_a_scenario_that_it_needs() {
-        let (rule, revision) = ("cancellation.no-response", Revision::V2025_11_25);
+        let revision = Revision::V2025_11_25;
         let (target, options) = (Target::default(), Options::default());
         let (filter, secrets) = (options.filter(Role::Server).unwrap(), Secrets::of(&target));
         let profile = Profile::new(Role::Server, revision, Transport::Stdio);
-        for (finding, verdict) in [(Finding::Held, Verdict::Inconclusive), (Finding::Broke, Verdict::Warn)] {
+        for (rule, finding, is_serial, verdict) in [
+            ("cancellation.no-response", Finding::Held, true, Verdict::Inconclusive),
+            ("cancellation.no-response", Finding::Broke, true, Verdict::Warn),
+            ("survives.cancellation", Finding::Held, false, Verdict::Inconclusive),
+            ("survives.cancellation", Finding::Held, true, Verdict::Pass),
+        ] {
             let mut tally = Tally::new(Role::Server, &target, &options, &filter, &secrets);
             tally.meet(&profile, &Value::Null);
             let requirement = catalogue::find(rule).unwrap();
@@ -258,7 +264,7 @@ mod tests {
             let mut findings = Findings::default();
             findings.evidence.insert(rule, Evidence { requirement, finding, expected, observed, events });
             tally.record(&profile, &Conversation::new(Role::Client, Transport::Stdio), findings, 0);
-            tally.leave_unfinished(revision, &["cancellation.*".into()]);
+            tally.leave_unfinished(revision, &["*cancellation*".into()], is_serial);
             assert_eq!(tally.outcome(requirement, revision).verdict, verdict);
         }
     }

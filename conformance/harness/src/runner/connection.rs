@@ -27,8 +27,8 @@ pub(crate) struct Connection<'a> {
     pub timeouts: usize,
     /// Whether the server stopped on what a scenario sent in place of an ordinary opening.
     pub fell_at_opening: bool,
-    /// Whether the call that the last late scenario needed to be running was in fact over.
-    pub was_outrun: bool,
+    /// Whether the last late scenario was so because the server does one thing at a time.
+    pub seems_serial: bool,
     pub(super) host: &'a Host,
     pub(super) profile: &'a Profile,
     pub(super) intake: Arc<Intake>,
@@ -91,7 +91,7 @@ impl<'a> Connection<'a> {
             talk: Conversation::new(Role::Client, profile.transport),
             timeouts: 0,
             fell_at_opening: false,
-            was_outrun: false,
+            seems_serial: false,
             host,
             profile,
             pipe,

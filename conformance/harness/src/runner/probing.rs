@@ -101,6 +101,13 @@ impl Connection<'_> {
         Err(Stop::Needless)
     }
 
+    /// Whether `call` was answered, and before any request that was sent after it.
+    pub(super) fn was_served_in_turn(&self, call: usize) -> bool {
+        let answered_at = |call| self.talk.response(call).map(|response| response.at);
+        let mut later = self.talk.calls[call + 1..].iter().filter_map(answered_at);
+        answered_at(&self.talk.calls[call]).is_some_and(|own| later.all(|at| at > own))
+    }
+
     pub(super) fn age_ms(&self, call: usize) -> u64 {
         let sent = &self.talk.events[self.talk.calls[call].at];
         self.talk.events.last().map_or(0, |last| last.ms).saturating_sub(sent.ms)

@@ -163,7 +163,7 @@ impl Connection<'_> {
             Step::Consent(consent) => self.consent = *consent,
             // After a timeout, it was not we who were late.
             Step::InTime(label, ms) if self.age_ms(labelled(label)?) > *ms && self.timeouts == 0 => {
-                self.was_outrun = self.took_ms(labelled(label)?).is_some();
+                self.seems_serial = self.was_served_in_turn(labelled(label)?);
                 return Err(Stop::Late);
             }
             Step::InTime(..) => {}

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-/// serde_json takes an object with such a key for the JSON in its string, which it reads with a fresh limit on depth.
+/// serde_json takes an object with such a key for the JSON in its string, which no other reader would.
 const RESERVED: &str = "$serde_json::private";
 
 /// Why text gave no value.

@@ -4,6 +4,7 @@ mod answers;
 mod clients;
 mod contents;
 mod endings;
+mod excuses;
 mod hosts;
 mod http;
 mod replies;
