@@ -177,7 +177,7 @@ class Speeds:
 
     @property
     def ceiling(self) -> float:
-        return self.pings / self.peer_cases
+        return max(self.pings, self.replayed or 0, self.run.messages / self.run.seconds) / self.peer_cases
 
     def is_ahead(self) -> bool:
         return self.ratio >= LEAST_OF_PEER or self.ceiling < LEAST_OF_PEER
@@ -246,7 +246,7 @@ def _page(rows: list[Speeds], seconds: int) -> str:
         markdown.table(cases, (row.on_cases() for row in rows)),
         "- mcp-fuzzer 0.7.0 calls the quickest tool with its `realistic` values, and its start-up is left out. "
         "A case of its own is one message; one of ours is a conversation.\n"
-        "- *Ceiling* is the ratio of the ping loop itself: that of a fuzzer whose every case is a single ping.",
+        "- *Ceiling* is the ratio of a fuzzer whose every case is one message, at the best rate of the first table.",
     )
 
 

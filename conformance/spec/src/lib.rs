@@ -22,10 +22,13 @@ pub mod schema;
 pub mod shapes;
 #[doc(hidden)]
 pub mod transcript;
+mod transport;
 #[doc(hidden)]
 pub mod wire;
 
 #[doc(hidden)]
 pub use profile::Profile;
 #[doc(hidden)]
-pub use revision::{Feature, Revision, Role, Transport};
+pub use revision::{Feature, Revision, Role};
+#[doc(hidden)]
+pub use transport::Transport;

@@ -47,18 +47,6 @@ pub enum Role {
     Server,
 }
 
-/// How bytes travel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Transport {
-    /// Lines on a child's standard streams.
-    Stdio,
-    /// Streamable HTTP.
-    Http,
-    /// The HTTP+SSE transport of 2024-11-05.
-    Sse,
-}
-
 /// Something that only some revisions have. Scenarios and monitors ask for these and never compare dates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -153,53 +141,6 @@ impl Role {
         match self {
             Self::Client => "client",
             Self::Server => "server",
-        }
-    }
-}
-
-// Other code asks these, or names the one transport that it is for. It never takes "not stdio" to mean HTTP.
-impl Transport {
-    /// Every transport.
-    pub const ALL: [Self; 3] = [Self::Stdio, Self::Http, Self::Sse];
-
-    /// Whether messages travel in HTTP requests and responses.
-    pub fn is_http(self) -> bool {
-        match self {
-            Self::Stdio => false,
-            Self::Http | Self::Sse => true,
-        }
-    }
-
-    /// Whether the server's messages all come on one stream, which lasts as long as the connection.
-    pub fn has_one_stream(self) -> bool {
-        match self {
-            Self::Http => false,
-            Self::Stdio | Self::Sse => true,
-        }
-    }
-
-    /// Whether one server process takes every connection, so that one client can harm another.
-    pub fn shares_server(self) -> bool {
-        match self {
-            Self::Stdio => false,
-            Self::Http | Self::Sse => true,
-        }
-    }
-
-    /// Whether `revision` can be spoken over it.
-    pub fn carries(self, revision: Revision) -> bool {
-        match self {
-            Self::Stdio | Self::Http => true,
-            Self::Sse => revision.has(Feature::Handshake),
-        }
-    }
-
-    /// The name used on the command line and in reports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Stdio => "stdio",
-            Self::Http => "http",
-            Self::Sse => "sse",
         }
     }
 }

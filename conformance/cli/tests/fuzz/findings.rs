@@ -89,3 +89,23 @@ fn a_folder_with_a_damaged_file_does_not_pass() {
     std::fs::write(folder.path("saved/cut.json"), &text[..40]).unwrap();
     folder.run(&format!("replay saved {STDIO}")).could_not_run(&["cut.json", "damaged"]);
 }
+
+#[test]
+fn a_crash_after_a_result_is_not_blamed_on_the_next_case_under_only() {
+    // It answers a call and then ends, which a search sees only in the next case.
+    let server = r#"while read -r line; do
+      id=$(echo "$line" | sed -nE 's/^\{"id":([0-9]+),"jsonrpc":"2.0","method":"[a-z/]*"[,}].*/\1/p')
+      case "$line" in
+        *'"tools/call"'*'"once"'*) [ -z "$id" ] || { echo '{"jsonrpc":"2.0","id":'$id',"result":{"content":[]}}'; exit 9; } ;;
+        *'"tools/list"'*) result='"tools":[{"name":"once","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}]' ;;
+        *'"initialize"'*) result='"protocolVersion":"2025-11-25","capabilities":{"tools":{}}' ;;
+        *) result= ;;
+      esac
+      [ -z "$id" ] || echo '{"jsonrpc":"2.0","id":'$id',"result":{'$result'}}'
+    done"#;
+    let folder = Folder::new();
+    std::fs::write(folder.path("server.sh"), server).unwrap();
+    let only = "--only survives.bad-json";
+    let run = folder.run(&format!("{LEGACY} --cases 120 --jobs 1 --timeout 1 {only} -- sh server.sh"));
+    assert!(alarms(&run).is_empty() && run.report().cases == Some(120), "{:?}", alarms(&run));
+}

@@ -187,9 +187,10 @@ impl<'a> Tally<'a> {
         let unfinished = sheet.is_some_and(|sheet| sheet.unfinished.contains(row.id));
         let (verdict, why) = match (sheet, exhibit.map(|exhibit| exhibit.finding)) {
             (_, Some(Finding::Held)) if unfinished => (Verdict::Inconclusive, String::new()),
-            (_, Some(Finding::Moot)) => {
-                (Verdict::NotApplicable, format!("a choice that the {peer} is free to make leaves nothing to check"))
-            }
+            (_, Some(Finding::Moot)) => (
+                Verdict::NotApplicable,
+                format!("the {peer} cannot break it, given the revision or a choice that it is free to make"),
+            ),
             (_, Some(finding)) => (ruling::verdict(finding, row.level(revision)), String::new()),
             (None, _) if self.sheets.is_empty() => (Verdict::Inconclusive, String::new()),
             (None, _) => (Verdict::NotApplicable, format!("the {peer} does not speak {revision}")),

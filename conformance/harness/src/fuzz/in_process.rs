@@ -101,7 +101,12 @@ impl InProcess {
             sighting.fill(&mut outcome, seen.transcript.as_ref(), &self.secrets);
             outcome
         };
-        Ok(seen.sightings.iter().filter(|sighting| !self.options.knows(sighting)).map(outcome).collect())
+        Ok(seen
+            .sightings
+            .iter()
+            .filter(|it| self.filter.reports(&it.rule) && !self.options.knows(it))
+            .map(outcome)
+            .collect())
     }
 
     /// Searches as `mcpassay fuzz server` does.

@@ -31,10 +31,17 @@ pub(crate) struct Judge<'a, 't> {
 
 impl Judge<'_, '_> {
     pub fn read(&self, profile: &Rc<Profile>, talk: Conversation) -> Seen {
+        let mut seen = self.read_with_crashes(profile, talk);
+        seen.sightings.retain(|sighting| self.filter.reports(&sighting.rule));
+        seen
+    }
+
+    /// As [`Self::read`], with every crash and hang whatever `--only` says: only a replay settles whose rule it is.
+    pub fn read_with_crashes(&self, profile: &Rc<Profile>, talk: Conversation) -> Seen {
         let mut findings = monitors::judge(profile, &talk, self.shapes);
         let against = findings.evidence.extract_if(.., |_, evidence| evidence.finding > Finding::Held);
-        let reported = against.filter(|(id, _)| self.filter.reports(id));
-        let sightings = reported.map(|(_, evidence)| sighting(profile, &talk, evidence)).collect();
+        let sightings = against.map(|(_, evidence)| sighting(profile, &talk, evidence));
+        let sightings = sightings.filter(|it| it.is_fatal() || self.filter.reports(&it.rule)).collect();
         self.tally.borrow_mut().record(profile, &talk, findings, usize::MAX);
         Seen { sightings, transcript: Some(Transcript { profile: profile.clone(), talk }), harmed: false }
     }

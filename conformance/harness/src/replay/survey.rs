@@ -31,7 +31,7 @@ pub struct Survey {
     asking_tools: Vec<(Value, Value)>,
     /// Whether the server's tools are still being tried, by calls that are chosen among the allowed ones.
     is_under_way: bool,
-    /// Whether the server has a tool of the name that our scenarios make up, and that may not be called.
+    /// Whether the server has, or may have on a page that we did not read, a barred tool of the name that we make up.
     bars_our_tool: bool,
     /// The folders that the tools' arguments name.
     scratch: Vec<TempDir>,
@@ -136,20 +136,21 @@ impl Survey {
         let scenario = Scenario::new("control", Mode::Strict, std::mem::take(&mut script.steps));
         let (mut stage, mut survey) = (Stage::new(&scenario, setup, &unknown, 1), Self::default());
         let stop = stage.run(&scenario.steps).await.err();
-        let (mut tools, mut page) = (Vec::new(), list);
+        let (mut tools, mut page, mut is_unread) = (Vec::new(), list, false);
         for _ in 0..MAX_PAGES {
             let Ok(result) = stage.message(&page).map(|page| &page["result"]) else { break };
             let (allowed, barred): (Vec<_>, Vec<_>) =
                 items(&result["tools"]).iter().partition(|tool| setup.tools.allow(tool));
-            tools.extend(allowed.into_iter().take(MAX_TOOLS_TRIED).cloned());
+            tools.extend(allowed.into_iter().cloned());
             survey.bars_our_tool |= barred.iter().any(|tool| tool["name"] == plain::TOOL);
-            let Some(cursor) = result.get("nextCursor").filter(|_| setup.tools != Tools::Named(Vec::new())) else {
-                break;
-            };
+            let cursor = result.get("nextCursor").filter(|cursor| cursor.as_str().is_some_and(|text| !text.is_empty()));
+            is_unread = cursor.is_some();
+            let Some(cursor) = cursor else { break };
             let request = script.request("tools/list", json!({"cursor": cursor}));
             page = script.ask(HOST, SERVER, request, None);
             let _ = stage.run(&std::mem::take(&mut script.steps)).await;
         }
+        survey.bars_our_tool |= is_unread && setup.tools != Tools::All;
         let scratch = scratch::with_sample().ok().filter(|_| stop.is_none());
         for tool in tools.iter().take(MAX_TOOLS_TRIED) {
             let Some(scratch) = &scratch else { break };

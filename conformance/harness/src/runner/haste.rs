@@ -129,7 +129,8 @@ impl Connection<'_> {
     /// On a shared stream only a later answer shows that none is coming, so the health check goes with the probe.
     pub(super) async fn is_served_in_haste(&mut self, call: usize) -> bool {
         let Call { exchange, form, .. } = self.talk.calls[call];
-        if !self.is_hasty() || self.profile.transport != Transport::Http || form != Form::Request || self.has_idled {
+        let has_own_answer = self.profile.transport == Transport::Http && form == Form::Request;
+        if !self.is_hasty() || !has_own_answer || self.has_idled || self.expects_silence(call, true) {
             return false;
         }
         let is_settled = |talk: &Conversation| Self::is_settled(talk, call, exchange, Transport::Http);

@@ -103,7 +103,8 @@ impl Connection<'_> {
         let in_time = self.await_reply(call).await;
         let opened = self.usual_code.is_some();
         if (!in_time || self.reply(call) == Reply::Down) && opened {
-            self.healthy().await?;
+            // A server that has hung is silent on everything, which says nothing of this kind of request.
+            self.healthy().await.inspect_err(|_| self.unlearn_silence(call))?;
         }
         match in_time {
             false if !opened => Err(Stop::Needless),

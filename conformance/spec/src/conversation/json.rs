@@ -45,7 +45,8 @@ fn has_reserved_key(text: &str) -> bool {
             false
         }
         Token::Byte(byte) => {
-            byte == b':' && unescaped(last).get(1..).is_some_and(|key| key.starts_with(RESERVED.as_bytes()))
+            byte == b':'
+                && unescaped(std::mem::take(&mut last)).get(1..).is_some_and(|key| key.starts_with(RESERVED.as_bytes()))
         }
     };
     (text.contains(RESERVED) || text.contains("\\u")) && tokens(text.as_bytes()).any(is_reserved)
@@ -147,6 +148,12 @@ mod tests {
             assert!(matches!(parse(&format!(r#"[{{"{key}": "1"}}]"#)), Err(Unreadable::Beyond(_))));
             assert!(parse(&format!(r#"{{"a": "{key}"}}"#)).is_ok());
         }
+    }
+
+    #[test]
+    fn a_string_is_read_once_however_many_colons_follow_it() {
+        let text = format!("\"\\u0041{}\"{}", "a".repeat(1 << 20), ":".repeat(1 << 20));
+        assert!(matches!(parse(&text), Err(Unreadable::Malformed(_))));
     }
 
     #[test]

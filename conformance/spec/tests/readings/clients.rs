@@ -173,7 +173,7 @@ fn each_method_needs_its_own_capability() {
 #[test]
 fn a_progress_token_may_be_any_number_under_one_reading() {
     for (token, finding) in
-        [(json!(1), Some(Held)), (json!(0.5), Some(Doubt)), (json!([]), Some(Broke)), (Value::Null, None)]
+        [(json!(1), Some(Held)), (json!(0.5), Some(Doubt)), (json!([]), Some(Broke)), (Value::Null, Some(Doubt))]
     {
         let mut script = Script::with_client(V2025_11_25, Stdio);
         script.line(Client, &request(1, "tools/list", json!({"_meta": {"progressToken": token}})));

@@ -55,6 +55,11 @@ pub(crate) trait Subject {
         Ok(())
     }
 
+    /// Whether what is found against `rule` belongs in the report.
+    fn reports(&self, _rule: &str) -> bool {
+        true
+    }
+
     /// Whether the lanes must take turns.
     fn needs_solitude(&self) -> bool {
         false

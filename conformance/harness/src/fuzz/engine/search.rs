@@ -98,8 +98,13 @@ impl Search<'_> {
         join_all(lanes.map(|lane| subject.retire(lane))).await;
         Ok(Harvest {
             kind: S::KIND,
-            found: shared.found.into_inner().into_values().collect(),
-            unsettled: shared.pending.into_inner().into_iter().collect(),
+            found: shared
+                .found
+                .into_inner()
+                .into_values()
+                .filter(|found| subject.reports(&found.sighting.rule))
+                .collect(),
+            unsettled: shared.pending.into_inner().into_iter().filter(|(rule, _)| subject.reports(rule)).collect(),
             corpus: Corpus::of(inputs.into_iter().flat_map(Inputs::into_corpus).collect()),
             progress,
             cut_short,
@@ -224,7 +229,7 @@ impl<S: Subject> Shared<'_, S> {
     fn rules(&self, counts: impl Fn(&Key, &Found) -> bool) -> usize {
         let found = self.found.borrow();
         let new = found.iter().filter(|(key, found)| found.standing != Standing::Known && counts(key, found));
-        new.map(|((rule, _), _)| rule).collect::<BTreeSet<_>>().len()
+        new.map(|((rule, _), _)| rule).filter(|rule| self.subject.reports(rule)).collect::<BTreeSet<_>>().len()
     }
 
     fn settled_rules(&self) -> usize {
@@ -237,7 +242,8 @@ impl<S: Subject> Shared<'_, S> {
 
     /// Why a search whose time is up cannot be called complete, if it cannot.
     fn at_deadline(&self) -> Option<String> {
-        let failed = || self.found.borrow().values().any(|found| found.sighting.verdict == Verdict::Fail);
+        let is_failure = |it: &Sighting| it.verdict == Verdict::Fail && self.subject.reports(&it.rule);
+        let failed = || self.found.borrow().values().any(|found| is_failure(&found.sighting));
         let is_open = |key: &Key| key.0.contains("survives.") && !self.found.borrow().contains_key(key);
         let why = match self.last_bout.get() {
             _ if self.so_far.get().cases == 0 => "before the first cases were over",

@@ -132,7 +132,7 @@ impl<'a, 't> Server<'a, 't> {
             && (talk.calls.last().is_some_and(refused)
                 || talk.exchanges.last().is_some_and(|last| last.status() >= Some(400)));
         self.solitary.set(self.solitary.get() || (turned_away && self.is_shared()));
-        let mut seen = self.judge.read(profile, talk);
+        let mut seen = self.judge.read_with_crashes(profile, talk);
         let fatal = seen.sightings.iter().any(|sighting| sighting.is_fatal());
         seen.harmed =
             self.is_shared() && (fatal || self.host.has_ended() || (lost && (!turned_away || self.barren.get() > 4)));
@@ -265,6 +265,10 @@ impl<'a> Subject for Server<'a, '_> {
                 .map_err(|error| Error::new(format!("the server could not be started again: {error}")))?;
         }
         Ok(())
+    }
+
+    fn reports(&self, rule: &str) -> bool {
+        self.judge.filter.reports(rule)
     }
 
     fn needs_solitude(&self) -> bool {

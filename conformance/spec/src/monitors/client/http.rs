@@ -30,23 +30,23 @@ pub(super) fn judge(trial: &Trial) {
     };
     let is_later = |exchange: &&Exchange| {
         // A client may open a GET as it starts, which can arrive after our answer.
-        let has_read_it = [SESSION_HEADER, VERSION_HEADER].iter().all(|name| exchange.headers.get(name).is_some());
+        let has_read_it = exchange.headers.get(SESSION_HEADER).is_some();
         let after = if exchange.method == "GET" && has_read_it { opened.at } else { settled.at };
         exchange.at >= after
             && is_endpoint(exchange)
             && (exchange.headers.get(SESSION_HEADER).is_some() || !starts_anew(exchange))
     };
     let later: Vec<&Exchange> = trial.talk.exchanges.iter().filter(is_later).collect();
-    for exchange in &later {
-        if exchange.method == "GET" {
-            trial.claim("a GET stream");
-            on_header(trial, GET_ACCEPT, exchange, "Accept", accepts(&exchange.headers, &[STREAM_TYPE]), STREAM_TYPE);
-        }
+    for get in trial.talk.exchanges.iter().filter(|it| it.method == "GET" && it.at > opened.at && is_endpoint(it)) {
+        trial.claim("a GET stream");
+        on_header(trial, GET_ACCEPT, get, "Accept", accepts(&get.headers, &[STREAM_TYPE]), STREAM_TYPE);
     }
     let expiry = later.iter().find(|exchange| exchange.status() == Some(404));
     let alive = later.iter().filter(|exchange| expiry.is_none_or(|expiry| exchange.at <= expiry.at));
     let alive: Vec<&Exchange> = alive.copied().collect();
-    for exchange in &alive {
+    // A session's id comes in the head of our answer, before the version in its body.
+    let knows_version = |it: &&&Exchange| it.at >= settled.at || it.headers.get(VERSION_HEADER).is_some();
+    for exchange in alive.iter().filter(knows_version) {
         judge_version(trial, exchange, trial.profile.revision.name());
     }
     judge_session(trial, &alive);

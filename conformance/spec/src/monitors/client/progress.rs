@@ -55,12 +55,13 @@ fn judge_cancellations(trial: &Trial) {
 fn judge_tokens(trial: &Trial) {
     let mut last_use: HashMap<_, &Asked> = HashMap::new();
     for asked in &trial.asked {
-        let Some(token) = asked.request.meta().get("progressToken").filter(|token| !token.is_null()) else { continue };
+        let Some(token) = asked.request.meta().get("progressToken") else { continue };
         let earlier = last_use.insert((trial.session(asked.request), token.to_string()), asked);
         let shared = earlier.is_some_and(|earlier| earlier.answer.is_some_and(|answer| answer.at > asked.request.at));
         let expected = "a string or an integer that no open request has";
-        // The schema allows any number.
-        let sure = if is_id(token) { trial.is_sure_of_session(asked.request) } else { !token.is_number() };
+        // The schema allows any number, and null may stand for no token.
+        let sure =
+            if is_id(token) { trial.is_sure_of_session(asked.request) } else { !token.is_number() && !token.is_null() };
         let finding = must_if_sure(is_id(token) && !shared, sure);
         trial.show(PROGRESS_TOKEN, finding, expected, &brief(token), &[asked.request.at]);
     }
