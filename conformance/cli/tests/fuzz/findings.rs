@@ -106,6 +106,6 @@ fn a_crash_after_a_result_is_not_blamed_on_the_next_case_under_only() {
     let folder = Folder::new();
     std::fs::write(folder.path("server.sh"), server).unwrap();
     let only = "--only survives.bad-json";
-    let run = folder.run(&format!("{LEGACY} --cases 120 --jobs 1 --timeout 1 {only} -- sh server.sh"));
-    assert!(alarms(&run).is_empty() && run.report().cases == Some(120), "{:?}", alarms(&run));
+    let run = folder.run(&format!("{LEGACY} --cases 400 --jobs 1 --timeout 1 {only} -- sh server.sh"));
+    assert!(alarms(&run).is_empty() && run.report().cases == Some(400), "{:?}", alarms(&run));
 }

@@ -146,3 +146,18 @@ fn a_probe_for_the_other_era_is_not_a_method_out_of_place() {
     script.line(Client, &ping(2));
     assert_eq!(script.finding("client.version.respected"), Some(Held));
 }
+
+#[test]
+fn an_answer_to_an_early_ping_does_not_show_that_the_client_has_its_session() {
+    let mut script = given_a_session("2025-11-25");
+    script.send(&[(PATH_HEADER, "/mcp")], &result(101, json!({})));
+    script.send(&[(PATH_HEADER, "/mcp"), ("Mcp-Session-Id", "s")], &ping(1));
+    assert_eq!(script.finding("client.session.echoed"), Some(Held));
+}
+
+#[test]
+fn the_id_of_initialize_belongs_to_the_session_that_it_opened() {
+    let mut script = given_a_session("2025-11-25");
+    script.send(&[(PATH_HEADER, "/mcp"), ("Mcp-Session-Id", "s")], &ping(0));
+    assert_eq!(script.finding("client.request.unique-id"), Some(Broke));
+}
