@@ -27,7 +27,7 @@ RUNS = {
     "clean": f"certify server --revision 2026-07-28 --only 'survives.*' -- {REFERENCE}",
     "model": "model check mcp attestmcp",
     "baselined": "model check mcp --baseline known.json --update-baseline",
-    "cut-short": "model check attestmcp-hardened --time 0",
+    "cut-short": "model check attestmcp-hardened --time 1ms",
     "hostile-peer": "certify server --revision 2025-11-25 --only jsonrpc.method.* -- node hostile-server.mjs text",
     "hostile-fields": "report render fields.json --fail-on fail",
 }
