@@ -8,14 +8,6 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 pub fn check(bytes: &[u8]) -> bool {
-    let strict = parse(bytes);
-    if let Ok(value) = &strict {
-        let plain: Value = serde_json::from_slice(bytes).expect("what the strict reader takes is JSON");
-        let form = canonical(value);
-        assert_eq!(form, serde_json_canonicalizer::to_vec(&plain).unwrap(), "the canonical forms differ");
-        assert_eq!(parse(&form).as_ref(), Ok(value), "one canonical form has two values");
-    }
-
     let text = String::from_utf8_lossy(bytes);
     let mut talk = Conversation::new(Role::Client, Transport::Stdio);
     talk.push(Event {
@@ -24,6 +16,21 @@ pub fn check(bytes: &[u8]) -> bool {
         what: What::Line { from: Role::Server, bytes: bytes.to_vec().into(), pieces: 1 },
     });
     let frame = &talk.frames[0];
+    // serde_json misreads its own reserved keys, so the judge leaves such a text unread and it is no oracle for one.
+    let has_reserved_key = matches!(&frame.unreadable, Some(Unreadable::Beyond(why)) if why.contains("$serde_json::"));
+
+    let strict = parse(bytes);
+    if let Ok(value) = &strict {
+        let form = canonical(value);
+        assert_eq!(parse(&form).as_ref(), Ok(value), "one canonical form has two values");
+        if has_reserved_key {
+            assert!(String::from_utf8_lossy(&form).contains("\"$serde_json::private"), "no key is reserved");
+            return true;
+        }
+        let plain: Value = serde_json::from_slice(bytes).expect("what the strict reader takes is JSON");
+        assert_eq!(form, serde_json_canonicalizer::to_vec(&plain).unwrap(), "the canonical forms differ");
+    }
+
     let is_malformed = matches!(frame.unreadable, Some(Unreadable::Malformed(_)));
     assert_eq!(is_malformed, serde_json::from_str::<IgnoredAny>(&text).is_err(), "{:?}", frame.unreadable);
     match &strict {

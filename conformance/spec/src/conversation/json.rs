@@ -14,7 +14,7 @@ const RESERVED: &str = "$serde_json::private";
 pub enum Unreadable {
     /// It is not JSON.
     Malformed(String),
-    /// It is JSON, but nested too deeply or with a number out of range.
+    /// It is JSON, but nested too deeply, or with a number out of range or a reserved key.
     Beyond(String),
 }
 
