@@ -109,3 +109,11 @@ fn a_crash_after_a_result_is_not_blamed_on_the_next_case_under_only() {
     let run = folder.run(&format!("{LEGACY} --cases 400 --jobs 1 --timeout 1 {only} -- sh server.sh"));
     assert!(alarms(&run).is_empty() && run.report().cases == Some(400), "{:?}", alarms(&run));
 }
+
+#[test]
+fn a_stray_response_that_ends_the_server_is_still_one_when_shrunk() {
+    let only = "--only survives.stray-message --max-findings 1";
+    let run =
+        Folder::new().run(&format!("{LEGACY} --cases 1500 --timeout 2 {only} {STDIO} --fault crashes-on-response"));
+    assert_eq!(alarms(&run).len(), 1, "{:?}", alarms(&run));
+}

@@ -178,6 +178,12 @@ fn rewrites_a_call(message: &Message) -> bool {
     !texts.is_empty() && (meant() + &texts.concat()).contains("call")
 }
 
+/// A response is a request with edits. With only some of them it is both, which is no plainer and hides the cause.
+fn is_hybrid(message: &Message) -> bool {
+    let sent = corrupt::json(json!({"method": message.method}), &message.edits);
+    sent.get("method").is_some() && (sent.get("result").is_some() || sent.get("error").is_some())
+}
+
 fn simpler_steps(step: &Step) -> Vec<Step> {
     let mut step = step.clone();
     if let Step::Batch(members) = &step {
@@ -185,6 +191,7 @@ fn simpler_steps(step: &Step) -> Vec<Step> {
     }
     let Some(message) = messages(&mut step).first().cloned() else { return Vec::new() };
     let edited = without_parts(&message.edits).into_iter().map(|edits| Message { edits, ..message.clone() });
+    let edited = edited.filter(|plainer| !is_hybrid(plainer) || is_hybrid(&message));
     let is_unusual = matches!(message.id, Id::After(_) | Id::Above(_) | Id::Once(_));
     let plainer = edited.chain(is_unusual.then(|| message.clone().id(Id::Fresh)));
     let replaced = |plainer| {
