@@ -12,6 +12,7 @@ mod checks;
 #[doc(hidden)]
 pub mod config;
 mod corrupt;
+mod covering;
 mod dialect;
 mod error;
 pub mod fuzz;
