@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::text::shortened;
-use crate::{Report, Standing, template};
+use crate::{Gap, Report, Standing, template};
 
 /// Near enough for Verdana at 11 pixels. The text is stretched to fit.
 const CHARACTER_WIDTH: usize = 7;
@@ -19,6 +19,9 @@ pub fn render(report: &Report) -> String {
     let (message, colour) = match (report.standing(), report.broken_rules()) {
         (Standing::Failed, rules @ 1..) => (format!("{rules} failed"), "#c62828"),
         (Standing::Failed, _) => ("stale baseline".into(), "#c62828"),
+        (Standing::Passed, _) if let Some(features) = report.features(Gap::NotTried) => {
+            (format!("passed, {features} not tried"), "#8a6100")
+        }
         (Standing::Passed, _) => ("passed".into(), "#1b7f37"),
         (Standing::Partial, _) if report.cases.is_some() => ("no failure found".into(), "#8a6100"),
         (Standing::Partial, _) => ("partial run".into(), "#8a6100"),

@@ -33,7 +33,7 @@ const CONTEXT: &[u8] = b"mcpassay report certificate v1\0";
 pub struct Statement {
     /// What the run comes to. Only a full run has passed.
     pub standing: Standing,
-    /// Each way in which it is less than a full run.
+    /// Each way in which it is less than a full run, and what it could not show.
     pub caveats: Vec<String>,
     /// The version of the suite.
     pub mcpassay: String,

@@ -1,11 +1,16 @@
 //! What the renderers show of one outcome.
 
-use crate::{Outcome, Verdict};
+use std::borrow::Cow;
+
+use crate::{Outcome, Verdict, place};
+
+/// How many places a line of text names. The JSON and HTML reports have them all.
+pub(crate) const PLACES: usize = 20;
 
 /// One labelled line of evidence.
 pub(crate) struct Field<'a> {
     pub name: &'static str,
-    pub text: &'a str,
+    pub text: Cow<'a, str>,
 }
 
 impl Outcome {
@@ -30,19 +35,28 @@ impl Outcome {
         id.split_once(['.', '/']).map_or(if id.starts_with("AT-") { "attestmcp" } else { "general" }, |(area, _)| area)
     }
 
-    /// The wire log or the counterexample, a line for each step.
+    /// The wire log and standard error, or the counterexample, a line for each step.
     pub(crate) fn steps(&self) -> Vec<String> {
         let wire = self.wire.iter().map(|line| format!("{} {}", if line.sent { '→' } else { '←' }, line.text));
-        wire.chain((1..).zip(&self.trace).map(|(number, step)| format!("{number:>2}. {step}"))).collect()
+        let stderr = self.stderr.iter().map(|line| format!("standard error: {line}"));
+        wire.chain(stderr).chain((1..).zip(&self.trace).map(|(number, step)| format!("{number:>2}. {step}"))).collect()
     }
 
     /// The fields that are not empty: those that stand before the steps, and those that follow them.
     pub(crate) fn fields(&self) -> [Vec<Field<'_>>; 2] {
+        self.fields_at(place::in_words(self.places.iter(), PLACES))
+    }
+
+    /// As [`Self::fields`], with these words for its places.
+    pub(crate) fn fields_at(&self, places: String) -> [Vec<Field<'_>>; 2] {
+        let [rule, link, expected, observed, advice, known, again] =
+            [&self.rule, &self.link, &self.expected, &self.observed, &self.advice, &self.known, &self.reproduce]
+                .map(Cow::from);
         let before =
-            [("rule", &self.rule), ("link", &self.link), ("expected", &self.expected), ("observed", &self.observed)];
-        let after = [("advice", &self.advice), ("known", &self.known), ("again", &self.reproduce)];
-        [&before[..], &after[..]].map(|fields| {
-            fields.iter().filter(|(_, text)| !text.is_empty()).map(|&(name, text)| Field { name, text }).collect()
+            [("rule", rule), ("link", link), ("where", places.into()), ("expected", expected), ("observed", observed)];
+        let after = [("advice", advice), ("known", known), ("again", again)];
+        [before.to_vec(), after.to_vec()].map(|fields| {
+            fields.into_iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| Field { name, text }).collect()
         })
     }
 

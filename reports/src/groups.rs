@@ -42,7 +42,13 @@ pub(crate) fn sections(report: &Report) -> Vec<Section<'_>> {
         let key = (&outcome.subject, &outcome.id, outcome.verdict, outcome.baselined);
         let place = if outcome.revision.is_empty() { groups.len() } else { *known.entry(key).or_insert(groups.len()) };
         match groups.get_mut(place) {
-            Some(group) => group.members.push(outcome),
+            Some(group) => {
+                // A failure that repeats is the better one to show.
+                if group.first.intermittent.is_some() && outcome.intermittent.is_none() {
+                    group.first = outcome;
+                }
+                group.members.push(outcome)
+            }
             None => groups.push(Group { first: outcome, members: vec![outcome] }),
         }
     }
@@ -69,6 +75,11 @@ impl<'a> Group<'a> {
         self.members.iter().map(|outcome| outcome.revision.as_str()).filter(|revision| !revision.is_empty()).collect()
     }
 
+    /// Where the rule is broken, under any of the revisions.
+    pub fn places(&self, limit: usize) -> String {
+        crate::place::in_words(self.members.iter().flat_map(|outcome| &outcome.places), limit)
+    }
+
     /// What stands beside the id: the level, the revisions and the extent of a search.
     pub fn notes(&self) -> String {
         let outcome = self.first;
@@ -82,6 +93,7 @@ impl<'a> Group<'a> {
             let bounds: Vec<_> = search.bounds.iter().map(|(name, value)| format!("{name} {value}")).collect();
             notes.push(bounds.join(", "));
         }
+        notes.extend(outcome.intermittent.map(|rate| rate.to_string()));
         notes.extend(outcome.baselined.then(|| "accepted by the baseline".into()));
         notes.retain(|note| !note.is_empty());
         notes.join("; ")

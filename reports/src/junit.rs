@@ -76,9 +76,10 @@ fn about_the_run(report: &Report) -> Option<Suite<'static>> {
     let stale = |entry: &crate::Accepted| case(entry.name(), "failure", "stale", crate::baseline::STALE.into());
     let mut cases: Vec<_> = report.stale().iter().map(stale).collect();
     if report.cut_short.is_some() || report.standing() == Standing::Incomplete {
-        let why = report.cut_short.clone().unwrap_or_else(|| report.shortfall().unwrap_or_default().into());
+        let why = report.cut_short.clone().unwrap_or_else(|| report.caveats().join(". "));
+        let why = if why.is_empty() { report.shortfall().unwrap_or_default() } else { why };
         cases.push(case("the run is complete".into(), "error", "incomplete", why));
-    } else if !report.caveats().is_empty() {
+    } else if !report.omissions().is_empty() {
         // The pages of a CI show cases, and hide a suite's properties.
         cases.push(case("the run is complete".into(), "skipped", "partial", report.caveats().join(". ")));
     }

@@ -54,6 +54,7 @@ pub fn render(reports: &[Report]) -> String {
         blocks.push(Rank::Finding.block(finding(group, all.len() > 1)));
         blocks.extend(evidence(group.first).map(|text| Block { rank: Rank::Evidence, continues: true, text }));
     }
+    blocks.extend(reports.iter().flat_map(|report| Rank::Evidence.run(tools(report))));
     for (report, sections) in reports.iter().zip(&by_report) {
         for section in sections.iter().filter(|section| !section.properties.is_empty()) {
             blocks.extend(Rank::Overview.run(properties(report, section, all.len() > 1)));
@@ -105,6 +106,12 @@ fn summary(report: &Report, sections: &[Section]) -> Vec<Block> {
     blocks
 }
 
+fn tools(report: &Report) -> Vec<String> {
+    let called = report.tools.iter().filter(|tool| tool.calls > 0);
+    let lines: Vec<_> = called.map(|tool| format!("- {}: {}\n", code(&tool.name), code(&tool.in_words()))).collect();
+    (!lines.is_empty()).then(|| "\n### Tools that were called\n\n".to_owned()).into_iter().chain(lines).collect()
+}
+
 fn properties(report: &Report, section: &Section, names_subject: bool) -> Vec<String> {
     let subject = if names_subject { format!(" ({})", code(section.name)) } else { String::new() };
     let lines =
@@ -140,6 +147,7 @@ fn finding(group: &Group, names_subject: bool) -> String {
     let fields = [
         ("Rule", prose(&outcome.rule) + &link),
         ("Scope", prose(&group.notes())),
+        ("Where", code(&group.places(crate::evidence::PLACES))),
         ("Expected", code(&outcome.expected)),
         ("Observed", code(&outcome.observed)),
         ("Advice", prose(&outcome.advice)),

@@ -1,9 +1,9 @@
 //! Joins the shards of a run into the report that one job would have written.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::{Outcome, Report, Verdict};
+use crate::{Gap, Outcome, Report, Verdict};
 
 /// Why reports cannot be joined. A report is named by its position, from 0.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,6 +43,16 @@ pub fn merge(mut shards: Vec<Report>) -> Result<Report, MergeError> {
     whole.results = weightiest(&shards, |report| &report.results);
     whole.properties = weightiest(&shards, |report| &report.properties);
     whole.cut_short = shards.iter().find_map(|report| report.cut_short.clone());
+    let all = |part: fn(&Report) -> &Vec<String>| shards.iter().flat_map(part).cloned().collect::<BTreeSet<_>>();
+    (whole.limits, whole.notes) = (Vec::from_iter(all(|it| &it.limits)), Vec::from_iter(all(|it| &it.notes)));
+    for shard in &shards[1..] {
+        for (sum, part) in whole.tools.iter_mut().zip(&shard.tools).filter(|(sum, part)| sum.name == part.name) {
+            sum.calls = sum.calls.saturating_add(part.calls);
+            sum.successes = sum.successes.saturating_add(part.successes);
+            sum.observed =
+                if sum.successes > 0 { String::new() } else { sum.observed.clone().max(part.observed.clone()) };
+        }
+    }
     whole.cases = shards.iter().filter_map(|report| report.cases).reduce(u64::saturating_add);
     if let Some(applied) = whole.baseline.take() {
         crate::Baseline::of(applied.accepted).apply(&mut whole);
@@ -95,10 +105,11 @@ fn unequal<'a>(ours: &'a BTreeMap<String, String>, theirs: &'a BTreeMap<String, 
 /// The order in which one run would have weighed what the shards saw.
 fn weight(outcome: &Outcome) -> u8 {
     match outcome.verdict {
-        Verdict::Fail => 5,
-        Verdict::Warn => 4,
-        Verdict::Pass => 3,
-        Verdict::NotApplicable if outcome.moot => 2,
+        Verdict::Fail => 6,
+        Verdict::Warn => 5,
+        Verdict::Pass => 4,
+        Verdict::NotApplicable if outcome.moot => 3,
+        Verdict::Inconclusive if outcome.gap == Some(Gap::NeverWorked) => 2,
         // Another shard saw the capability in use, so the rule does apply.
         Verdict::Inconclusive => 1,
         Verdict::NotApplicable => 0,
@@ -110,9 +121,9 @@ fn weightiest(shards: &[Report], part: impl Fn(&Report) -> &Vec<Outcome>) -> Vec
     // Taking one from each shard in turn undoes the dealing.
     let part = &part;
     let dealt = (0..longest).flat_map(|index| shards.iter().filter_map(move |report| part(report).get(index)));
-    let (mut kept, mut places) = (Vec::<&Outcome>::new(), HashMap::new());
+    let (mut kept, mut positions) = (Vec::<&Outcome>::new(), HashMap::new());
     for outcome in dealt {
-        match places.entry((&outcome.subject, &outcome.id, &outcome.revision)) {
+        match positions.entry((&outcome.subject, &outcome.id, &outcome.revision)) {
             Entry::Vacant(place) => {
                 place.insert(kept.len());
                 kept.push(outcome);
@@ -122,11 +133,18 @@ fn weightiest(shards: &[Report], part: impl Fn(&Report) -> &Vec<Outcome>) -> Vec
         }
     }
     let mut kept: Vec<Outcome> = kept.into_iter().cloned().collect();
-    for outcome in shards.iter().flat_map(part).filter(|outcome| outcome.withheld) {
-        let kept = &mut kept[places[&(&outcome.subject, &outcome.id, &outcome.revision)]];
-        if kept.verdict == Verdict::Pass {
+    for outcome in shards.iter().flat_map(part) {
+        let kept = &mut kept[positions[&(&outcome.subject, &outcome.id, &outcome.revision)]];
+        if outcome.withheld && kept.verdict == Verdict::Pass {
             *kept = Outcome { verdict: Verdict::Inconclusive, moot: false, ..outcome.clone() };
         }
+        kept.places.extend(outcome.places.iter().cloned());
+    }
+    for outcome in &mut kept {
+        let mut seen = BTreeSet::new();
+        outcome.places.sort_by_key(|place| (place.verdict, place.intermittent.is_some()));
+        outcome.places.retain(|place| seen.insert(place.name.clone()));
+        outcome.show_first_place();
     }
     kept
 }

@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Gap, Place, Rate};
+
 /// What a run concluded about one rule. The order is that of urgency, and no release adds a sixth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -77,6 +79,12 @@ pub struct Outcome {
     /// Whether a proof rests on an assumption that is false. A whole run with no failure is then incomplete.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unproved: bool,
+    /// Why a whole feature is `inconclusive`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gap: Option<Gap>,
+    /// How often the failure showed, if it did not every time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub intermittent: Option<Rate>,
     /// The protocol revision that was spoken.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub revision: String,
@@ -107,6 +115,12 @@ pub struct Outcome {
     /// The few messages that matter.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub wire: Vec<WireLine>,
+    /// The last lines of the program's standard error, if it crashed or hung.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stderr: Vec<String>,
+    /// Every place at which the rule is broken. The other members show one of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub places: Vec<Place>,
     /// A command that shows the same result again.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reproduce: String,
@@ -129,6 +143,10 @@ impl Outcome {
             moot: false,
             withheld: false,
             unproved: false,
+            gap: None,
+            intermittent: None,
+            stderr: Vec::new(),
+            places: Vec::new(),
             known: String::new(),
             file: String::new(),
             revision: String::new(),

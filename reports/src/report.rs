@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::stored::{self, ReadError};
-use crate::{Applied, Baseline, Outcome, Shard, Verdict};
+use crate::{Applied, Baseline, Gap, Outcome, Shard, ToolCalls, Verdict};
 
 /// The version of the JSON format that this release writes.
 pub const FORMAT: u32 = 1;
@@ -33,6 +33,15 @@ pub struct Report {
     /// Why the run ended before its work did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut_short: Option<String>,
+    /// What was left unchecked because of a limit, ours or the peer's. Each makes the run less than a full one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<String>,
+    /// What happened on the way and changed no verdict, such as a request that had to be sent again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// A server's tools, and how their calls went.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<ToolCalls>,
     /// The part of the run that this is, if it is not the whole.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
@@ -84,6 +93,9 @@ impl Report {
             subjects: Vec::new(),
             filters: Vec::new(),
             cut_short: None,
+            limits: Vec::new(),
+            notes: Vec::new(),
+            tools: Vec::new(),
             shard: None,
             plan: BTreeMap::new(),
             cases: None,
@@ -134,8 +146,14 @@ impl Report {
         self.baseline.as_ref().map_or(&[], |applied| &applied.stale)
     }
 
-    /// Each way in which this is less than a full run, as a sentence.
+    /// All that a reader should know beside the verdicts, as sentences.
     pub fn caveats(&self) -> Vec<String> {
+        let notes = self.notes.iter().map(|note| format!("Note: {note}"));
+        self.omissions().into_iter().chain(self.gaps()).chain(notes).collect()
+    }
+
+    /// Each way in which this is less than a full run.
+    pub(crate) fn omissions(&self) -> Vec<String> {
         let accepted = self.results.iter().filter(|outcome| outcome.baselined).count();
         let caveats = [
             (!self.filters.is_empty()).then(|| format!("Not a full run: {}", self.filters_in_words())),
@@ -144,7 +162,7 @@ impl Report {
             self.cut_short.as_ref().map(|reason| format!("Cut short: {reason}")),
             self.baseline.as_ref().map(|_| format!("Baselined: {accepted} of the failures and warnings are accepted")),
         ];
-        caveats.into_iter().flatten().collect()
+        caveats.into_iter().flatten().chain(self.limits.iter().map(|limit| format!("Left out: {limit}"))).collect()
     }
 
     /// The filters that are no flags, which are stored in parentheses, and then the flags.
@@ -187,19 +205,21 @@ impl Report {
     /// Why the absence of a failure would show too little.
     ///
     /// A shard may have been dealt nothing, or a property whose cause another shard has. That is for the merged report.
-    pub(crate) fn shortfall(&self) -> Option<&'static str> {
+    pub(crate) fn shortfall(&self) -> Option<String> {
         if self.cut_short.is_some() {
-            Some("the run was cut short")
+            Some("the run was cut short".into())
         } else if self.shard.is_some() {
             None
+        } else if let Some(features) = self.features(Gap::NeverWorked) {
+            Some(format!("{features} never worked"))
         } else if self.results.iter().any(|outcome| outcome.unproved) && self.count(Verdict::Fail) == 0 {
-            Some("a property rests on another that fails")
+            Some("a property rests on another that fails".into())
         } else {
-            (!self.exercised_something()).then_some("nothing was exercised")
+            (!self.exercised_something()).then(|| "nothing was exercised".into())
         }
     }
 
-    /// 1 if something failed; else 3 if the run was cut short, exercised nothing or left a property unproved; else 0.
+    /// 1 if something failed; else 3 if the run was cut short or showed too little; else 0.
     pub fn exit_code(&self) -> u8 {
         if self.results.iter().any(|outcome| self.is_failed_by(outcome)) || !self.stale().is_empty() {
             1

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Report, Verdict};
+use crate::{Gap, Report, Verdict};
 
 /// What a run as a whole comes to. The order is that of urgency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -11,11 +11,11 @@ use crate::{Report, Verdict};
 pub enum Standing {
     /// Something failed that no baseline accepts, or a baseline is stale.
     Failed,
-    /// It was cut short, exercised nothing, or left a property unproved.
+    /// It was cut short, exercised nothing, left a property unproved, or met a feature that never worked.
     Incomplete,
     /// Nothing new failed, but a baseline was in force.
     Baselined,
-    /// Nothing failed, but it was filtered, or is one shard or the fuzzer's sample.
+    /// Nothing failed, but it was filtered, reached a limit, or is one shard or the fuzzer's sample.
     Partial,
     /// A full run in which nothing failed.
     Passed,
@@ -40,7 +40,7 @@ impl Report {
         match self.exit_code() {
             1 => Standing::Failed,
             0 if self.baseline.is_some() => Standing::Baselined,
-            0 if self.caveats().is_empty() => Standing::Passed,
+            0 if self.omissions().is_empty() => Standing::Passed,
             0 => Standing::Partial,
             _ => Standing::Incomplete,
         }
@@ -53,7 +53,7 @@ impl Report {
     }
 
     pub(crate) fn headline(&self) -> String {
-        match (self.standing(), self.broken_rules()) {
+        let headline = match (self.standing(), self.broken_rules()) {
             (Standing::Failed, 0) => "Failed: the baseline is stale".into(),
             (Standing::Failed, 1) => "Failed: 1 rule is broken".into(),
             (Standing::Failed, rules) => format!("Failed: {rules} rules are broken"),
@@ -63,6 +63,10 @@ impl Report {
             (Standing::Partial, _) => "No failure in a partial run".into(),
             (Standing::Passed, _) if self.count(Verdict::Warn) > 0 => "Passed, with warnings".into(),
             (Standing::Passed, _) => "Passed".into(),
+        };
+        match self.features(Gap::NotTried).filter(|_| self.exit_code() == 0) {
+            Some(features) => format!("{headline}, but {features} could not be tried"),
+            None => headline,
         }
     }
 }

@@ -15,6 +15,7 @@ pub enum ReadError {
     UnknownFormat(&'static str, u32),
 }
 
+/// Reads any format up to `format`, each of which only adds to the one before.
 pub(crate) fn read<T: DeserializeOwned>(kind: &'static str, format: u32, text: &str) -> Result<T, ReadError> {
     #[derive(Deserialize)]
     #[serde(expecting = "an object with a format number")]
@@ -24,7 +25,7 @@ pub(crate) fn read<T: DeserializeOwned>(kind: &'static str, format: u32, text: &
     let text = text.trim_start_matches('\u{feff}');
     let damaged = |cause| ReadError::Damaged(kind, cause);
     match serde_json::from_str::<Header>(text).map_err(damaged)?.format {
-        found if found == format => serde_json::from_str(text).map_err(damaged),
+        found if (1..=format).contains(&found) => serde_json::from_str(text).map_err(damaged),
         other => Err(ReadError::UnknownFormat(kind, other)),
     }
 }

@@ -3,9 +3,10 @@
 use anstyle::{AnsiColor, Style};
 
 use crate::baseline::STALE;
+use crate::evidence::PLACES;
 use crate::groups::{Group, Section, sections};
 use crate::matrix::{Cell, Matrix};
-use crate::text::printable;
+use crate::text::{listed, printable};
 use crate::{Outcome, Report, Verdict};
 
 /// How much to show, and whether in colour.
@@ -110,33 +111,38 @@ impl Page {
             self.line(&printable(&format!("  {fact}: {value}")));
         }
         self.gap();
-        let mut unexercised: Vec<(&str, Vec<&str>)> = Vec::new();
+        let mut unexercised: Vec<(&str, Vec<String>)> = Vec::new();
         for group in &section.groups {
             let outcome = group.first;
-            let listed = self.options.verbose || outcome.search.is_some();
+            let is_listed = self.options.verbose || outcome.search.is_some();
             match outcome.verdict {
                 _ if outcome.baselined && !self.options.verbose => self.heading(group),
                 Verdict::Fail | Verdict::Warn => self.in_full(group),
                 // Most of them are another shard's work.
-                Verdict::Inconclusive if report.shard.is_some() && !listed => {}
-                Verdict::Inconclusive if listed => self.in_full(group),
+                Verdict::Inconclusive if report.shard.is_some() && !is_listed => {}
+                Verdict::Inconclusive if is_listed => self.in_full(group),
+                // The last lines tell of it.
+                Verdict::Inconclusive if outcome.gap.is_some() => {}
                 Verdict::Inconclusive => match unexercised.iter_mut().find(|(advice, _)| *advice == outcome.advice) {
-                    Some((_, ids)) => ids.push(&outcome.id),
-                    None => unexercised.push((&outcome.advice, vec![&outcome.id])),
+                    Some((_, ids)) => ids.push(outcome.id.clone()),
+                    None => unexercised.push((&outcome.advice, vec![outcome.id.clone()])),
                 },
                 Verdict::Pass if outcome.search.is_some() => {
                     self.heading(group);
                     self.field("observed", &outcome.observed);
                 }
-                _ if listed => self.heading(group),
+                _ if is_listed => self.heading(group),
                 _ => {}
             }
         }
         for (advice, ids) in unexercised {
             let label = self.styled(style(Verdict::Inconclusive), "INCONCLUSIVE");
             self.line(&format!("{label} {}", printable(advice)));
-            let more = if ids.len() > 3 { format!(" and {} more", ids.len() - 3) } else { String::new() };
-            self.line(&printable(&format!("  {}{more}", ids[..ids.len().min(3)].join(", "))));
+            self.line(&printable(&format!("  {}", listed(&ids, 3))));
+        }
+        if self.options.verbose && !report.tools.is_empty() {
+            self.gap();
+            report.tools.iter().for_each(|it| self.line(&printable(&format!("tool {}: {}", it.name, it.in_words()))));
         }
         self.gap();
         self.properties(report, section);
@@ -176,13 +182,16 @@ impl Page {
         let outcome = group.first;
         self.gap();
         self.heading(group);
-        let [before, after] = outcome.fields();
-        before.iter().for_each(|field| self.field(field.name, field.text));
+        let [before, after] = outcome.fields_at(group.places(if self.options.verbose { usize::MAX } else { PLACES }));
+        before.iter().for_each(|field| self.field(field.name, &field.text));
         self.wire(outcome);
+        for (index, line) in outcome.stderr.iter().enumerate() {
+            self.field(if index == 0 { "stderr" } else { "" }, line);
+        }
         for (index, step) in outcome.trace.iter().enumerate() {
             self.line(&printable(&format!("   {:>2}. {step}", index + 1)));
         }
-        after.iter().for_each(|field| self.field(field.name, field.text));
+        after.iter().for_each(|field| self.field(field.name, &field.text));
         self.gap();
     }
 

@@ -10,7 +10,22 @@ use crate::*;
 /// Names every field, so that a new one does not compile until it is here too.
 fn full() -> Report {
     let word = |name: &str| format!("the-{name}");
+    let place = Place {
+        name: word("place"),
+        verdict: Verdict::Fail,
+        baselined: true,
+        intermittent: Some(Rate::new(1, 4)),
+        expected: word("expected"),
+        observed: word("observed"),
+        wire: vec![WireLine { sent: true, text: word("line") }],
+        stderr: vec![word("traceback")],
+        reproduce: word("command"),
+    };
     let outcome = Outcome {
+        gap: Some(Gap::NotTried),
+        intermittent: place.intermittent,
+        stderr: place.stderr.clone(),
+        places: vec![place],
         id: word("id"),
         subject: word("subject"),
         verdict: Verdict::Fail,
@@ -33,7 +48,18 @@ fn full() -> Report {
         trace: vec![TraceStep { from: word("sender"), to: Some(word("receiver")), text: word("step") }],
     };
     let (id, subject, revision, reason) = (word("id"), word("subject"), word("revision"), word("reason"));
-    let accepted = vec![Accepted { id, subject, revision, warning: true, reason }];
+    let (places, command) = (vec![word("place")], word("command"));
+    let accepted = vec![Accepted {
+        id,
+        subject,
+        revision,
+        places,
+        command,
+        warning: true,
+        intermittent: true,
+        never_worked: true,
+        reason,
+    }];
     Report {
         format: FORMAT,
         mcpassay: word("version"),
@@ -41,6 +67,9 @@ fn full() -> Report {
         subjects: vec![Subject { name: word("subject"), facts: [(word("name"), word("fact"))].into() }],
         filters: vec![word("filter")],
         cut_short: Some(word("cause")),
+        limits: vec![word("limit")],
+        notes: vec![word("note")],
+        tools: vec![ToolCalls { name: word("tool"), callable: true, calls: 1, successes: 0, observed: word("error") }],
         shard: "1/2".parse().ok(),
         plan: [(word("setting"), word("value"))].into(),
         cases: Some(1),
@@ -83,8 +112,9 @@ fn every_format_shows_every_field_of_the_evidence() {
         sarif::render(from_ref(&report), &|_| None),
     ] {
         for field in report.results[0].fields().iter().flatten() {
-            assert!(page.contains(field.text), "{} is not in {page}", field.name);
+            assert!(page.contains(&*field.text), "{} is not in {page}", field.name);
         }
+        assert!(page.contains("the-limit") && page.contains("the-note"), "{page}");
     }
 }
 
@@ -112,7 +142,11 @@ fn an_entry_is_stale_only_if_the_run_shows_that_its_failure_is_gone() {
         let (mut run, mut updated) = (report(results.clone()), known.clone());
         updated.update(&run);
         known.apply(&mut run);
-        assert_eq!((!run.stale().is_empty(), updated != known), (is_stale, is_stale), "{results}");
+        assert_eq!(
+            (!run.stale().is_empty(), updated.accepted() != known.accepted()),
+            (is_stale, is_stale),
+            "{results}"
+        );
     }
 }
 

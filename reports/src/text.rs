@@ -33,6 +33,14 @@ pub fn shortened(text: &str, limit: usize) -> String {
     }
 }
 
+/// The first `limit` of `names` with commas between them, and how many more there are.
+pub fn listed(names: &[String], limit: usize) -> String {
+    match names.split_at(limit.min(names.len())) {
+        (shown, []) => shown.join(", "),
+        (shown, rest) => format!("{} and {} more", shown.join(", "), rest.len()),
+    }
+}
+
 /// A count with thousands separators.
 pub fn grouped(number: u64) -> String {
     let digits = number.to_string();

@@ -170,12 +170,29 @@ impl<'a> Generator<'a> {
         Some(arguments)
     }
 
-    /// The least arguments, with one free string that reads as JSON.
-    pub fn json_like(self) -> Option<Value> {
+    /// The least arguments, with `text` for one string that may be anything.
+    pub fn with_text(self, text: &str) -> Option<Value> {
+        self.changed(|value| (value == HOST).then(|| text.into()))
+    }
+
+    /// The least arguments, with one changed so that the answer is likely to differ.
+    pub fn other(self) -> Option<Value> {
         let root = self.root;
-        let mut arguments = self.least();
-        *arguments.as_object_mut()?.values_mut().find(|value| *value == HOST)? = "[1]".into();
-        (schema::misfit(root, &arguments) == Some(None)).then_some(arguments)
+        let has_delay = root["properties"].as_object()?.iter().any(|(name, it)| is_delay(name, self.concrete(it)));
+        self.changed(|value| match value.as_i64() {
+            Some(number) => number.checked_add(1).filter(|_| !has_delay).map(Into::into),
+            None => (value == HOST).then(|| format!("other.{HOST}").into()),
+        })
+    }
+
+    /// The least arguments, with the first member changed that `change` takes and that then still fits.
+    fn changed(self, change: impl Fn(&Value) -> Option<Value>) -> Option<Value> {
+        let (root, least) = (self.root, self.least());
+        least.as_object()?.iter().find_map(|(key, value)| {
+            let mut arguments = least.clone();
+            arguments[key] = change(value)?;
+            (schema::misfit(root, &arguments) == Some(None)).then_some(arguments)
+        })
     }
 }
 

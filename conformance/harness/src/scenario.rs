@@ -105,6 +105,18 @@ pub(crate) enum Step {
     UntilAsked(Vec<Message>),
     /// Ends the scenario unless the server has asked something of the client during it.
     OnlyIfAsked,
+    /// Asks each in turn until one succeeds. That one, or else the first to be answered, is the control of this label.
+    Control(String, Vec<Message>),
+    /// Makes the page after a control the control. Ends the scenario if there is none.
+    NextPage(String),
+    /// Ends the scenario unless a control succeeded, and is cheap to repeat.
+    OnlyIfServed(String),
+    /// Asks a control again in a legal but unusual form.
+    Vary(String, Vec<Variation>),
+    /// Sends a control again with a flaw, and checks health.
+    Flawed(String, Vec<Variation>),
+    /// Waits for all that this scenario has sent and that is still unanswered.
+    Outstanding,
     /// Waits until the session has been ready for this many milliseconds.
     Age(u64),
     /// Waits this many milliseconds.
@@ -143,6 +155,14 @@ pub(crate) struct Message {
     pub id: Id,
     pub params: Option<Value>,
     pub edits: Vec<Edit>,
+}
+
+/// One way in which a request can differ from its usual form.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Variation {
+    Id(Id),
+    Edit(Edit),
 }
 
 /// Where a message's id comes from.
@@ -230,12 +250,17 @@ impl Scenario {
         self.steps.iter().any(is_wait)
     }
 
+    /// The second try that leaves more time, if it has one.
+    pub fn slowed(&self) -> Option<Self> {
+        Some(Self { steps: self.slower.clone()?, slower: None, ..self.clone() })
+    }
+
     pub fn calling(self, tool: &str) -> Self {
         Self { tool: Some(tool.to_owned()), ..self }
     }
 }
 
-fn path(keys: &[&str]) -> Vec<String> {
+pub(crate) fn path(keys: &[&str]) -> Vec<String> {
     keys.iter().map(|&key| key.to_owned()).collect()
 }
 
@@ -254,6 +279,13 @@ impl Message {
 
     pub fn params(self, params: Value) -> Self {
         Self { params: Some(params), ..self }
+    }
+
+    pub fn varied(&self, parts: &[Variation]) -> Self {
+        parts.iter().cloned().fold(self.clone(), |message, part| match part {
+            Variation::Id(id) => message.id(id),
+            Variation::Edit(edit) => message.edit(edit),
+        })
     }
 
     pub fn edit(mut self, edit: Edit) -> Self {

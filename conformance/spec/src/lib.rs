@@ -27,7 +27,7 @@ mod transport;
 pub mod wire;
 
 #[doc(hidden)]
-pub use profile::Profile;
+pub use profile::{Credential, Profile};
 #[doc(hidden)]
 pub use revision::{Feature, Revision, Role};
 #[doc(hidden)]

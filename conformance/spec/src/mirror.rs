@@ -19,25 +19,35 @@ pub fn name(request: &Value) -> Option<&str> {
 
 /// Each `Mcp-Param-` header of the tool that `request` calls, with its argument as text if there is one.
 pub fn parameters(profile: &Profile, request: &Value) -> Vec<(String, Option<String>)> {
-    let mut found = Vec::new();
-    if let Some(tool) = profile.tool(&request["params"]["name"]).filter(|_| request["method"] == "tools/call") {
-        collect(&tool["inputSchema"], &request["params"]["arguments"], &mut found);
-    }
-    found
+    let text = |argument: Option<&Value>| match argument? {
+        Value::String(text) => Some(text.clone()),
+        plain @ (Value::Number(_) | Value::Bool(_)) => Some(plain.to_string()),
+        _ => None,
+    };
+    arguments(profile, request).into_iter().map(|(name, argument)| (name, text(argument))).collect()
 }
 
-fn collect(schema: &Value, value: &Value, found: &mut Vec<(String, Option<String>)>) {
+/// Whether `request` gives null for an argument that a header mirrors.
+pub(crate) fn has_null(profile: &Profile, request: &Value) -> bool {
+    arguments(profile, request).iter().any(|(_, argument)| argument.is_some_and(Value::is_null))
+}
+
+fn arguments<'a>(profile: &Profile, request: &'a Value) -> Vec<(String, Option<&'a Value>)> {
+    let tool = (request["method"] == "tools/call").then(|| profile.tool(&request["params"]["name"])).flatten();
+    let marks = tool.map(|tool| marks(&tool["inputSchema"])).unwrap_or_default();
+    let argument = |path: Vec<&str>| path.iter().try_fold(&request["params"]["arguments"], |value, key| value.get(key));
+    marks.into_iter().map(|(name, path)| (name, argument(path))).collect()
+}
+
+/// Each header that `schema` asks for, and the keys that lead to its argument.
+pub fn marks(schema: &Value) -> Vec<(String, Vec<&str>)> {
+    let mut found = Vec::new();
     for (key, property) in schema["properties"].as_object().into_iter().flatten() {
-        if let Some(name) = property["x-mcp-header"].as_str().filter(|name| is_token(name)) {
-            let text = match &value[key] {
-                Value::String(text) => Some(text.clone()),
-                plain @ (Value::Number(_) | Value::Bool(_)) => Some(plain.to_string()),
-                _ => None,
-            };
-            found.push((format!("{PARAMETER_PREFIX}{name}"), text));
-        }
-        collect(property, &value[key], found);
+        let own = property["x-mcp-header"].as_str().filter(|name| is_token(name));
+        let own = own.map(|name| (format!("{PARAMETER_PREFIX}{name}"), Vec::new()));
+        found.extend(own.into_iter().chain(marks(property)).map(|(name, path)| (name, [vec![&**key], path].concat())));
     }
+    found
 }
 
 /// Whether `text` is a token as HTTP defines it.

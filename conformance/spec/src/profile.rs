@@ -1,5 +1,8 @@
 //! What is known of a peer before its traffic is judged.
 
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -25,9 +28,24 @@ pub struct Profile {
     pub tools: Vec<Value>,
     /// The prompts that it listed.
     pub prompts: Vec<Value>,
+    /// The credentials that it was given. They are never stored.
+    #[serde(skip)]
+    pub credentials: Vec<Credential>,
     /// What a client does with a plain server.
     #[serde(default)]
     pub routine: Routine,
+    /// Where each of many tools is in the list.
+    #[serde(skip)]
+    positions: OnceLock<HashMap<String, usize>>,
+}
+
+/// A value that the user gave as a secret, and that the peer should not send to anyone.
+#[derive(Clone, Debug)]
+pub struct Credential {
+    /// Where it was given, such as the name of a variable.
+    pub source: String,
+    /// The ways in which it may be written.
+    pub spellings: Vec<String>,
 }
 
 impl Profile {
@@ -42,7 +60,9 @@ impl Profile {
             capabilities: Value::Null,
             tools: Vec::new(),
             prompts: Vec::new(),
+            credentials: Vec::new(),
             routine: Routine::default(),
+            positions: OnceLock::new(),
         }
     }
 
@@ -68,7 +88,13 @@ impl Profile {
 
     /// The listed tool of this name.
     pub fn tool(&self, name: &Value) -> Option<&Value> {
-        self.tools.iter().find(|tool| name.is_string() && tool["name"] == *name)
+        let name = name.as_str()?;
+        let names =
+            || self.tools.iter().enumerate().rev().filter_map(|(at, it)| Some((it["name"].as_str()?.into(), at)));
+        match self.tools.len() {
+            ..=64 => self.tools.iter().find(|tool| tool["name"] == name),
+            _ => self.tools.get(*self.positions.get_or_init(|| names().collect()).get(name)?),
+        }
     }
 }
 

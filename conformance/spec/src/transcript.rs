@@ -34,6 +34,8 @@ pub enum What {
     Line { from: Role, bytes: Bytes, pieces: usize },
     /// An HTTP request, whose body was written in so many pieces. The user's credentials are left out.
     Request { exchange: usize, method: String, headers: Headers, bytes: Bytes, pieces: usize },
+    /// A request is sent only now, or again, because of a rate limit or a gateway's error.
+    Delayed { exchange: usize },
     /// The head of an HTTP response.
     Status { exchange: usize, status: u16, headers: Headers },
     /// The whole body of a response that is not an event stream.

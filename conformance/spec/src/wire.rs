@@ -31,6 +31,9 @@ pub const STREAM_TYPE: &str = "text/event-stream";
 /// Part of every name that we make up for a tool, prompt or resource that does not exist.
 pub const ABSENT: &str = "mcpassay-no-such";
 
+/// A member of `params` that no revision has.
+pub const UNKNOWN_MEMBER: &str = "mcpassayFuture";
+
 /// The ids of our ordinary requests. Any other id is there to be tested.
 pub const ORDINARY_IDS: std::ops::Range<u64> = 100..1_000_000;
 
@@ -60,6 +63,13 @@ pub struct List {
     pub capability: &'static str,
 }
 
+impl List {
+    /// The place of a finding in one of its items, if that has a name.
+    pub(crate) fn place(&self, item: &serde_json::Value) -> Option<String> {
+        Some(format!("{} {}", self.capability.trim_end_matches('s'), item[self.key].as_str()?))
+    }
+}
+
 /// The most pages of one list that are followed.
 pub const MAX_PAGES: usize = 500;
 /// How far a message on one stream may fairly trail a later one on another, in milliseconds.
@@ -87,7 +97,7 @@ pub fn items(value: &serde_json::Value) -> &[serde_json::Value] {
 }
 
 /// The capability, as a dotted path, that a server must declare before it is sent `method`.
-pub(crate) fn capability_for(method: &str, revision: crate::Revision) -> Option<&str> {
+pub fn capability_for(method: &str, revision: crate::Revision) -> Option<&str> {
     match method.split_once('/')? {
         ("resources", "subscribe" | "unsubscribe") => Some("resources.subscribe"),
         (area @ ("tools" | "resources" | "prompts" | "logging"), _) => Some(area),

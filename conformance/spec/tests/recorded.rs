@@ -45,7 +45,7 @@ fn verdicts(input: &Input) -> BTreeMap<String, String> {
         Some(Finding::Broke | Finding::Doubt) => "warn",
         Some(Finding::Held) => "pass",
         Some(Finding::Moot) => "not-applicable",
-        None => "inconclusive",
+        None | Some(Finding::Unserved) => "inconclusive",
     };
     match input {
         Input::Peer(profile, events) => {

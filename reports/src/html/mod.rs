@@ -76,6 +76,7 @@ fn run(report: &Report, sections: &[Section]) -> Value {
         "version": report.mcpassay,
         "standing": report.standing(),
         "caveats": report.caveats(),
+        "tools": report.tools.iter().map(|tool| [tool.name.clone(), tool.in_words()]).collect::<Vec<_>>(),
         "properties_heading": report.properties_heading(),
         "stale": report.stale().iter().map(crate::Accepted::name).collect::<Vec<_>>(),
         "subjects": described.map(subject).collect::<Vec<_>>(),
@@ -100,6 +101,7 @@ fn entry(group: &Group, subject: Option<&String>) -> Value {
         "area": outcome.area(),
         "revisions": group.revisions(),
         "notes": group.notes(),
+        "places": group.places(usize::MAX),
         "evidence": distinct.map(evidence).collect::<Vec<_>>(),
     })
 }

@@ -101,6 +101,7 @@ impl Certify {
             Self::Relay { socket } => return client::relay(&socket),
         };
         let mut options = server.scope.options()?;
+        options.replays = server.output.replays();
         server.safety.apply(&mut options)?;
         options.command_line.extend(server.target.words());
         let target = server.target.resolve()?;

@@ -71,12 +71,15 @@ pub struct ServerArgs {
     /// Speak only this revision; may be repeated [default: all]
     #[arg(long = "revision", value_name = "R")]
     revisions: Vec<Revision>,
-    /// Switch on a fault; may be repeated
+    /// Switch on a fault; may be repeated. NAME@CONDITION narrows it, as in omits-jsonrpc@outcome=error
     #[arg(long = "fault", value_name = "NAME")]
     faults: Vec<String>,
     /// List the faults and exit
     #[arg(long)]
     list_faults: bool,
+    /// List the narrowed forms of each --fault under the newest --revision, and exit
+    #[arg(long, requires = "faults")]
+    list_narrowed: bool,
 }
 
 impl ServerArgs {
@@ -90,7 +93,13 @@ impl ServerArgs {
             bail!("--port needs --transport http or --transport sse");
         }
         let faults: Result<Vec<_>, _> = self.faults.iter().map(|name| Fault::named(name)).collect();
-        let server = Server::new(&self.revisions, &faults.context("see --list-faults")?)?;
+        let faults = faults.context("see --list-faults")?;
+        if self.list_narrowed {
+            let newest = self.revisions.iter().max().copied();
+            faults.iter().flat_map(|fault| fault.narrowings(newest)).for_each(|name| output::print(&(name + "\n")));
+            return Ok(ExitCode::SUCCESS);
+        }
+        let server = Server::new(&self.revisions, &faults)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let ended = runtime.block_on(self.serve(&server));
         // A read of standard input cannot be cancelled, so an orderly shutdown could wait for ever.

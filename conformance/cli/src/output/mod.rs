@@ -93,6 +93,11 @@ impl Output {
         self.flags.fail_on == Some(FailOn::Warn)
     }
 
+    /// How often a failure is played again, at the least. A baseline has to know which ones are intermittent.
+    pub fn replays(&self) -> usize {
+        if self.flags.update_baseline { 4 } else { 1 }
+    }
+
     pub fn baseline(&self) -> Option<&Baseline> {
         self.baseline.as_ref()
     }

@@ -6,7 +6,7 @@ mod table;
 use std::collections::BTreeSet;
 
 use mcpassay_reference::server::Fault;
-use mcpassay_reports::{Report, Verdict};
+use mcpassay_reports::{Gap, Report, Verdict};
 use mcpassay_spec::catalogue::{self, Level, Status};
 use mcpassay_spec::{Feature, Revision, Role, Transport};
 use run::{Setting, certify, check_each};
@@ -88,6 +88,12 @@ fn each_fault_trips_its_requirement() {
     check_each(&table::rows(), AT_ONCE, |row| {
         let level = catalogue::find(row.requirement).expect(row.requirement).level(row.setting.revision);
         let expected = if level == Level::Must { Verdict::Fail } else { Verdict::Warn };
+        if row.requirement.ends_with(".works") {
+            let code = certify(row.setting, &["--only", row.requirement], Some(row.fault));
+            let found = code.map(|report| (report.results[0].gap, report.exit_code()));
+            let is_wrong = found != Ok((Some(Gap::NeverWorked), 3));
+            return Vec::from_iter(is_wrong.then(|| format!("{} with {}: {found:?}", row.requirement, row.fault)));
+        }
         let run = |narrower: &[&str]| {
             let options = [&["--only", row.requirement, "--timeout", TIMEOUT], narrower].concat();
             certify(row.setting, &options, Some(row.fault)).map(|report| verdict(&report, row.requirement))

@@ -42,7 +42,8 @@ pub fn certify(setting: Setting, options: &[&str], fault: Option<&str>) -> Resul
         command.args(["--revision", setting.revision.name()]);
     }
     command.args(fault.iter().flat_map(|fault| ["--fault", fault]));
-    let output = command.env("MCPASSAY_REFERENCE_MARK", &mark).output().unwrap();
+    let output =
+        command.env("MCPASSAY_REFERENCE_MARK", &mark).env("SERVICE_TOKEN", "made-up-7-value").output().unwrap();
     assert!(!mark.exists(), "a tool that is not read-only was called: {command:?}");
     let text = fs::read_to_string(json).map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?;
     Ok(Report::from_json(&text).unwrap())

@@ -46,7 +46,7 @@ fn notable(headers: &Headers) -> String {
 
 fn describe(what: &What, us: Role) -> Option<(Role, String)> {
     Some(match what {
-        What::Begin { .. } | What::Provoked { .. } => return None,
+        What::Begin { .. } | What::Provoked { .. } | What::Delayed { .. } => return None,
         What::Line { from, bytes, .. } => (*from, start_of(bytes)),
         What::Request { method, headers, bytes, .. } => {
             (Role::Client, format!("{method}{} {}", notable(headers), start_of(bytes)))

@@ -1,5 +1,7 @@
 //! `--only`: the ids that a run reports, and the scenarios that those need.
 
+use std::collections::BTreeMap;
+
 use globset::{Glob, GlobSet, GlobSetBuilder};
 use mcpassay_spec::{Revision, Role, catalogue};
 
@@ -44,12 +46,17 @@ impl Filter {
             .filter(|row| row.role == Role::Server && self.reports(row.id) && row.exists_in(revision))
             .map(|row| row.id)
             .collect();
-        let aims: Vec<GlobSet> =
-            scenarios.iter().map(|scenario| glob_set(&scenario.aims).unwrap_or_default()).collect();
-        if wanted.iter().all(|id| aims.iter().any(|aims| aims.is_match(id))) {
-            let mut needed = aims.iter().map(|aims| wanted.iter().any(|id| aims.is_match(id)));
+        // Thousands of tools have scenarios with the same aims.
+        let mut hits: BTreeMap<Vec<String>, Vec<&str>> = BTreeMap::new();
+        for scenario in scenarios.iter() {
+            if !hits.contains_key(&scenario.aims) {
+                let aims = glob_set(&scenario.aims).unwrap_or_default();
+                hits.insert(scenario.aims.clone(), wanted.iter().copied().filter(|id| aims.is_match(id)).collect());
+            }
+        }
+        if wanted.iter().all(|id| hits.values().any(|hit| hit.contains(id))) {
             // The first phase also decides how the others can be run.
-            scenarios.retain(|scenario| needed.next() == Some(true) || scenario.phase == Phase::First);
+            scenarios.retain(|scenario| !hits[&scenario.aims].is_empty() || scenario.phase == Phase::First);
         }
     }
 }

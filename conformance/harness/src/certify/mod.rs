@@ -1,6 +1,7 @@
 //! Certifies a server: finds out what it speaks, plays every scenario that applies, and reports.
 
 pub mod client;
+mod confirm;
 pub(crate) mod excerpt;
 pub(crate) mod filter;
 pub mod host;
@@ -16,7 +17,7 @@ pub(crate) mod tally;
 use std::cell::RefCell;
 
 use mcpassay_reports::Report;
-use mcpassay_spec::Role;
+use mcpassay_spec::{Profile, Role};
 pub use options::{Options, Tools};
 
 use crate::runner::Host;
@@ -52,9 +53,19 @@ pub async fn server(
         let played = async {
             let survey = survey::survey(&host, options).await?;
             survey.enter(&mut tally.borrow_mut(), options);
-            schedule::play_all(&host, &survey.offers(), options, &filter, &tally, progress).await
+            let offers = survey.offers();
+            let jobs = jobs::plan(&host, &offers, options, &filter, &mut tally.borrow_mut())?;
+            let is_lost = schedule::play_all(&host, &jobs, options, &tally, progress).await;
+            let replay = async |profile: &Profile, name: &str| match is_lost {
+                true => None,
+                false => jobs::replay(&host, &jobs, profile, name, options).await,
+            };
+            confirm::confirm(&tally, options, replay).await;
+            Ok(())
         };
-        let played = played.await;
+        let played: Result<(), Error> = played.await;
+        host.backoff.notes().iter().for_each(|note| tally.borrow_mut().note(note));
+        host.backoff.exceeded().iter().for_each(|limit| tally.borrow_mut().cut_short(limit));
         host.stop().await;
         played
     };

@@ -29,6 +29,8 @@ pub struct Options {
     pub timeout: Duration,
     /// How many scenarios run at once, if not the usual number.
     pub jobs: Option<usize>,
+    /// How often, at the least, a failure is played again before it is reported.
+    pub replays: usize,
     /// Whether an address that is not loopback may be tested.
     pub allow_remote: bool,
     /// The shapes that messages are held to.
@@ -47,6 +49,7 @@ impl Default for Options {
             tools: Tools::ReadOnly,
             timeout: Duration::from_secs(10),
             jobs: None,
+            replays: 1,
             allow_remote: false,
             shapes: Shapes::Table,
             command_line: Vec::new(),
@@ -99,7 +102,9 @@ impl Tools {
     }
 
     pub(crate) fn allow(&self, tool: &Value) -> bool {
-        let Some(name) = tool["name"].as_str() else { return false };
+        // Such a tool refuses every call that is not a task, and we make none.
+        let needs_task = tool["execution"]["taskSupport"] == "required";
+        let Some(name) = tool["name"].as_str().filter(|_| !needs_task) else { return false };
         match self {
             Self::ReadOnly => tool["annotations"]["readOnlyHint"] == true,
             Self::All => true,

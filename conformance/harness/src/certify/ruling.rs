@@ -13,6 +13,7 @@ pub(crate) fn verdict(finding: Finding, level: Level) -> Verdict {
         Finding::Broke if level == Level::Must => Verdict::Fail,
         Finding::Broke | Finding::Doubt => Verdict::Warn,
         Finding::Held => Verdict::Pass,
+        Finding::Unserved => Verdict::Inconclusive,
         Finding::Moot => Verdict::NotApplicable,
     }
 }
@@ -43,7 +44,9 @@ pub(super) fn reproduce(
     options: &Options,
     secrets: &Secrets,
 ) -> String {
-    let words = ["mcpassay", "certify", party, "--revision", &outcome.revision, "--only", &outcome.id];
-    let scenario = scenario.into_iter().flat_map(|name| ["--scenario", name]);
+    let words = ["mcpassay", "certify", party, "--revision", &outcome.revision];
+    // What no one scenario shows may need any of the others, and `--only` would leave some out.
+    let only = (scenario.is_some() || party == "host").then_some(["--only", &outcome.id]).into_iter().flatten();
+    let scenario = only.chain(scenario.into_iter().flat_map(|name| ["--scenario", name]));
     secrets.command_line(words.into_iter().chain(scenario).chain(options.command_line.iter().map(String::as_str)))
 }

@@ -6,21 +6,19 @@
 //! run, so there only the scenarios that wait for a slow call overlap another.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
 use mcpassay_spec::{Profile, Revision};
 use serde_json::Value;
 
-use super::filter::Filter;
-use super::jobs::{self, Job};
+use super::jobs::Job;
 use super::queue::Queue;
-use super::survey::Offer;
 use super::tally::Tally;
 use super::{Options, Progress};
 use crate::Error;
 use crate::runner::{Connection, Ending, Host, Stop};
-use crate::scenario::{Phase, Scenario, Start};
+use crate::scenario::{Phase, Start};
 
 const STDIO_JOBS: usize = 4;
 const HTTP_JOBS: usize = 12;
@@ -29,6 +27,8 @@ const REVISION_STRIKES: usize = 8;
 const RUN_STRIKES: usize = 24;
 /// How often a scenario is played, on a machine that is too busy for its timing.
 const TRIES: usize = 5;
+/// The most jobs that wait in the queue, which is searched for each one.
+const QUEUED: usize = 2000;
 
 struct Schedule<'a, 't> {
     host: &'a Host,
@@ -51,23 +51,16 @@ struct Schedule<'a, 't> {
     /// Whether a server that we cannot restart has stopped.
     lost: Cell<bool>,
     strikes: RefCell<BTreeMap<Revision, usize>>,
-    slow_tools: RefCell<BTreeSet<String>>,
 }
 
+/// Gives whether the server is gone for good.
 pub(super) async fn play_all(
     host: &Host,
-    offers: &[Offer],
+    jobs: &[Job<'_>],
     options: &Options,
-    filter: &Filter,
     tally: &RefCell<Tally<'_>>,
     progress: &dyn Fn(Progress),
-) -> Result<(), Error> {
-    let mut jobs = jobs::plan(host, offers, options, filter)?;
-    // Every shard needs the first phase, which decides how the others can be run.
-    jobs.retain(|job| {
-        job.scenario.phase == Phase::First || options.is_dealt(job.offer.profile.revision, &job.scenario.name)
-    });
-    jobs.sort_by_key(|job| job.scenario.phase);
+) -> bool {
     let schedule = Schedule {
         host,
         tally,
@@ -82,20 +75,18 @@ pub(super) async fn play_all(
         serial: Cell::new(options.jobs == Some(1)),
         lost: Cell::new(false),
         strikes: RefCell::default(),
-        slow_tools: RefCell::default(),
     };
     let width = options.jobs.unwrap_or(if host.shares_server() { HTTP_JOBS } else { STDIO_JOBS });
-    for phase in [Phase::First, Phase::Together, Phase::Last] {
-        let count = jobs.iter().take_while(|job| job.scenario.phase == phase).count();
-        jobs.drain(..count).for_each(|job| schedule.enqueue(job));
+    for jobs in jobs.chunk_by(|a, b| a.scenario.phase == b.scenario.phase).flat_map(|phase| phase.chunks(QUEUED)) {
+        jobs.iter().cloned().for_each(|job| schedule.enqueue(job));
         // What has been found stands, and may be the very reason why the server no longer starts.
-        if let Err(error) = schedule.run_phase(if phase == Phase::First { 1 } else { width }).await {
+        if let Err(error) = schedule.run_phase(if jobs[0].scenario.phase == Phase::First { 1 } else { width }).await {
             tally.borrow_mut().cut_short(&format!("the server could not be started again: {error}"));
-            return Ok(());
+            return true;
         }
     }
     schedule.note_late_death();
-    Ok(())
+    schedule.lost.get()
 }
 
 /// A connection that is kept for the next scenario, and the place of the first that it played.
@@ -128,7 +119,7 @@ impl<'a> Schedule<'a, '_> {
             self.queue.borrow_mut().close_sessions();
             let mut troubled = self.troubled.take();
             troubled.sort_by_key(|job| job.order);
-            let (Some(first), died) = (troubled.first(), self.host.has_ended()) else { continue };
+            let (Some(first), (died, stderr)) = (troubled.first(), self.host.condition()) else { continue };
             let revision = first.offer.profile.revision;
             let mut repeated = false;
             self.suspect.take();
@@ -138,16 +129,16 @@ impl<'a> Schedule<'a, '_> {
                 self.retire(kept).await;
             }
             if let Some((_, profile, ending)) = self.last_seen.take().filter(|_| self.lost.get()) {
-                self.tally.borrow_mut().judge(profile, &ending.talk, usize::MAX);
+                self.tally.borrow_mut().judge_ending(profile, &ending, usize::MAX);
             }
             if !repeated {
                 // Company was the trouble.
                 self.serial.set(true);
-                if died {
+                if died.is_some() {
                     let names: Vec<&str> = troubled.iter().map(|job| job.scenario.name.as_str()).collect();
                     let observed = "the process ended while these scenarios ran together, though none ends it alone";
                     let observed = format!("{observed}: {}", names.join(", "));
-                    self.tally.borrow_mut().died(revision, "survives.concurrency", &observed);
+                    self.tally.borrow_mut().died(revision, "survives.concurrency", &observed, &stderr);
                 }
             }
         }
@@ -157,7 +148,7 @@ impl<'a> Schedule<'a, '_> {
     fn note_late_death(&self) {
         if let Some((revision, name)) = self.suspect.take().filter(|_| self.host.has_ended()) {
             let observed = format!("the process ended by itself, after the scenario {name} was over");
-            self.tally.borrow_mut().died(revision, "survives.ordinary-use", &observed);
+            self.tally.borrow_mut().died(revision, "survives.ordinary-use", &observed, &self.host.condition().1);
         }
     }
 
@@ -182,15 +173,20 @@ impl<'a> Schedule<'a, '_> {
             let job = self.queue.borrow_mut().next(worker, &takes)?;
             let revision = job.offer.profile.revision;
             let strikes = self.strikes.borrow();
-            if strikes.get(&revision).is_some_and(|&count| count >= REVISION_STRIKES)
+            let slow_tool = job.scenario.tool.as_ref().filter(|tool| self.host.slow_tools.borrow().contains(*tool));
+            if let Some(limit) = self.host.backoff.exceeded() {
+                self.tally.borrow_mut().cut_short(&limit);
+            } else if strikes.get(&revision).is_some_and(|&count| count >= REVISION_STRIKES)
                 || strikes.values().sum::<usize>() >= RUN_STRIKES
             {
                 self.tally
                     .borrow_mut()
                     .cut_short("the server stalled or flooded us too often, so some scenarios were skipped");
-            } else if !self.lost.get()
-                && job.scenario.tool.as_ref().is_none_or(|tool| !self.slow_tools.borrow().contains(tool))
-            {
+            } else if let Some(tool) = slow_tool {
+                self.tally
+                    .borrow_mut()
+                    .limit(&format!("further calls of the tool {tool}, which did not answer in time"));
+            } else if !self.lost.get() {
                 return Some(job);
             }
             if job.late_tries > 0 {
@@ -251,14 +247,17 @@ impl<'a> Schedule<'a, '_> {
                 }
                 continue;
             }
-            if never_began {
+            let harmed = matches!(played, Err(Stop::NotOpened | Stop::Unhealthy));
+            if let Some(why) = self.host.turned_away(&connection.talk).filter(|_| harmed) {
+                *self.strikes.borrow_mut().entry(job.offer.profile.revision).or_default() += REVISION_STRIKES / 2;
+                self.tally.borrow_mut().cut_short(&why);
+            } else if never_began {
                 *self.strikes.borrow_mut().entry(job.offer.profile.revision).or_default() += REVISION_STRIKES / 2;
                 self.lost.set(!self.host.can_restart());
                 let advice =
                     if self.lost.get() { ": give its command after -- so that it can be restarted" } else { "" };
                 self.tally.borrow_mut().cut_short(&format!("the server stopped taking new clients{advice}"));
             }
-            let harmed = matches!(played, Err(Stop::NotOpened | Stop::Unhealthy));
             self.harmed.set(harmed);
             self.conclude(job, (connection, order), played, kept).await;
             // A server that turns newcomers away while we hold a session has not been harmed by that.
@@ -303,7 +302,7 @@ impl<'a> Schedule<'a, '_> {
         self.suspect.replace(unharmed.then(|| (job.offer.profile.revision, job.scenario.name.clone())));
         let strikes = connection.timeouts.min(2) + 2 * usize::from(connection.talk.overflow_at.is_some());
         if played == Err(Stop::SlowTool) {
-            self.slow_tools.borrow_mut().extend(job.scenario.tool.clone());
+            self.host.slow_tools.borrow_mut().extend(job.scenario.tool.clone());
         }
         *self.strikes.borrow_mut().entry(job.offer.profile.revision).or_default() += strikes;
         if played == Err(Stop::Late) {
@@ -333,8 +332,8 @@ impl<'a> Schedule<'a, '_> {
             );
             return self.advance();
         }
-        let steps = scenario.slower.clone().unwrap_or_else(|| scenario.steps.clone());
-        let again = Job { scenario: Scenario { steps, slower: None, ..scenario.clone() }, late_tries, ..*job };
+        let again =
+            Job { scenario: scenario.slowed().map_or_else(|| scenario.clone(), Into::into), late_tries, ..*job };
         if self.host.shares_server() { self.late.borrow_mut().push(again) } else { self.enqueue(again) }
     }
 
@@ -342,7 +341,7 @@ impl<'a> Schedule<'a, '_> {
         if let Some((connection, order)) = used {
             let profile = connection.profile();
             let ending = connection.close().await;
-            self.tally.borrow_mut().judge(profile, &ending.talk, order);
+            self.tally.borrow_mut().judge_ending(profile, &ending, order);
         }
     }
 }

@@ -2,23 +2,27 @@
 
 use super::prelude::*;
 use crate::dialect::all_capabilities;
+use crate::scenario::Step;
 
-/// How many resources and prompts are fetched, of those that a server lists.
-const SAMPLE: usize = 12;
+/// The most resources and prompts that are fetched, and how many of them in one scenario.
+pub(super) const MAX_FETCHED: usize = 1000;
+const AT_ONCE: usize = 12;
 /// A prompt's argument has no schema, and servers often read one as a number.
 const PROMPT_ARGUMENT: &str = "1";
 
 pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
     let declared = || LISTS.iter().filter(|list| plan.profile.declares(list.capability));
     let lists = || declared().map(|list| Pages(list.method.into()));
-    let bad_cursors =
-        declared().map(|list| Ask(Message::request(list.method).params(json!({"cursor": format!("{ABSENT}-cursor")}))));
+    let bad_cursor =
+        |list: Message| [Ask(list.clone()), Ask(list.params(json!({"cursor": format!("{ABSENT}-cursor")})))];
     let mut scenarios = vec![
-        Scenario::new("bad-cursor", &["pagination.cursor.invalid"], bad_cursors),
+        Scenario::new("bad-cursor", &["pagination.cursor.invalid"], plan.lists().flat_map(bad_cursor)),
         Scenario::new(
             "completion",
             &["completion.*", "capabilities.completions.*"],
-            completions(plan).into_iter().map(Ask),
+            completions(plan, if plan.profile.declares("completions") { MAX_FETCHED } else { AT_ONCE })
+                .into_iter()
+                .map(Ask),
         ),
     ];
     if plan.profile.stateless() {
@@ -38,14 +42,17 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
             true => plan.probe().meta(META_LOG_LEVEL, "loud"),
             false => Message::request("logging/setLevel").params(json!({"level": "loud"})),
         };
-        scenarios.push(Scenario::new("bad-log-level", &["logging.level.invalid"], [Ask(bad_level)]));
+        let steps = plan.control("logging/setLevel").into_iter().chain([Ask(bad_level)]);
+        scenarios.push(Scenario::new("bad-log-level", &["logging.{level.invalid,works}"], steps));
     }
     if !plan.profile.stateless() {
         return scenarios;
     }
     // Without a handshake, declaring everything costs no new session, and lets a server ask for input.
     // What may ask is then fetched once more, by a client that it must not ask.
-    let may_ask = scenarios.iter().filter(|scenario| ["read-resources", "get-prompts"].contains(&&*scenario.name));
+    let may_ask = scenarios
+        .iter()
+        .filter(|scenario| ["read-resources", "get-prompts"].iter().any(|it| scenario.name.starts_with(it)));
     let aims = ["{roots,sampling,elicitation}.only-if-declared"];
     let plain: Vec<_> =
         may_ask.map(|it| Scenario::new(format!("{}/plain-client", it.name), &aims, it.steps.clone())).collect();
@@ -57,37 +64,78 @@ fn read(uri: impl Into<Value>) -> Message {
     Message::request("resources/read").params(json!({"uri": uri.into()}))
 }
 
+fn get(name: &Value, arguments: Value) -> Message {
+    Message::request("prompts/get").params(json!({"name": name, "arguments": arguments}))
+}
+
+pub(super) fn missing_resource() -> Message {
+    read(format!("{ABSENT}://resource.invalid/1"))
+}
+
+pub(super) fn unknown_prompt() -> Message {
+    get(&format!("{ABSENT}-prompt").into(), json!({}))
+}
+
+/// Up to `count` requests of each method that is neither a list nor a call of a tool.
+pub(super) fn ordinary(plan: &Plan, count: usize) -> Vec<Message> {
+    let uris = || plan.resources.iter().map(|resource| &resource["uri"]).filter(|uri| uri.is_string());
+    let gets = plan.profile.prompts.iter().map(|prompt| get(&prompt["name"], prompt_arguments(plan, prompt, true)));
+    let mut messages: Vec<Message> = uris().take(count).cloned().map(read).chain(gets.take(count)).collect();
+    messages.extend(completions(plan, count).into_iter().rev().skip(1).take(count));
+    if !plan.profile.stateless() {
+        messages.push(Message::request("logging/setLevel").params(json!({"level": "debug"})));
+        for method in ["resources/subscribe", "resources/unsubscribe"] {
+            messages.extend(uris().next().map(|uri| Message::request(method).params(json!({"uri": uri}))));
+        }
+    }
+    let capability = |message: &Message| capability_for(&message.method, plan.profile.revision).map(str::to_owned);
+    messages.retain(|message| capability(message).is_none_or(|capability| plan.profile.declares(&capability)));
+    messages
+}
+
+/// A scenario for each dozen of `items`. The first has the bare name.
+fn in_dozens(name: &str, aims: &[&str], items: &[Value], steps: impl Fn(&[Value]) -> Vec<Step>) -> Vec<Scenario> {
+    let dozens = items[..items.len().min(MAX_FETCHED)].chunks(AT_ONCE).chain(items.is_empty().then_some(items));
+    let name = |number| if number == 1 { name.to_owned() } else { format!("{name}-{number}") };
+    (1..).zip(dozens).map(|(number, dozen)| Scenario::new(name(number), aims, steps(dozen))).collect()
+}
+
 fn resources(plan: &Plan) -> Vec<Scenario> {
-    let listed = plan.resources.iter().take(SAMPLE).filter(|resource| resource["uri"].is_string());
-    let reads = listed.map(|resource| Rounds(read(resource["uri"].clone()), Twist::None));
-    let missing = [read(format!("{ABSENT}://resource.invalid/1")), read("no scheme at all")];
-    vec![
-        Scenario::new(
-            "read-resources",
-            &["resources.read.*"],
-            [Pages("resources/list".into())].into_iter().chain(reads),
-        ),
-        Scenario::new("missing-resource", &["resources.missing.*", "resources.bad-uri.code"], missing.map(Ask)),
-    ]
+    let mut scenarios = in_dozens("read-resources", &["resources.{read.*,works}"], plan.resources, |dozen| {
+        let uris = dozen.iter().map(|resource| &resource["uri"]).filter(|uri| uri.is_string());
+        // The list shows that a resource was there a moment ago. A long one is not read again for each dozen.
+        let listing = (plan.resources.len() <= 10 * AT_ONCE || dozen.first() == plan.resources.first())
+            .then(|| Pages("resources/list".into()));
+        listing.into_iter().chain(uris.map(|uri| Rounds(read(uri.clone()), Twist::None))).collect()
+    });
+    let missing = [missing_resource(), read("no scheme at all")].map(Ask);
+    let steps =
+        [Pages("resources/templates/list".into())].into_iter().chain(plan.control("resources/read")).chain(missing);
+    scenarios.push(Scenario::new("missing-resource", &["resources.missing.*", "resources.bad-uri.code"], steps));
+    scenarios
+}
+
+fn prompt_arguments(plan: &Plan, prompt: &Value, only_required: bool) -> Value {
+    let wanted = items(&prompt["arguments"]).iter().filter(|argument| argument["required"] == true || !only_required);
+    let named =
+        wanted.filter_map(|argument| Some((argument["name"].as_str()?.to_owned(), argument_text(plan, argument))));
+    Value::Object(named.collect())
 }
 
 fn prompts(plan: &Plan) -> Vec<Scenario> {
-    let get = |name: &Value, arguments: Value| {
-        Message::request("prompts/get").params(json!({"name": name, "arguments": arguments}))
-    };
-    let mut steps = Vec::new();
-    for prompt in plan.profile.prompts.iter().take(SAMPLE) {
-        let required = items(&prompt["arguments"]).iter().filter(|argument| argument["required"] == true);
-        let arguments: serde_json::Map<_, _> = required
-            .filter_map(|argument| Some((argument["name"].as_str()?.to_owned(), argument_text(plan, argument))))
-            .collect();
-        if !arguments.is_empty() {
-            steps.push(Ask(get(&prompt["name"], json!({}))));
+    in_dozens("get-prompts", &["prompts.{get.*,embedded-resource,works}"], &plan.profile.prompts, |dozen| {
+        let mut steps = Vec::new();
+        for prompt in dozen {
+            let [least, most] = [true, false].map(|only_required| prompt_arguments(plan, prompt, only_required));
+            let without_arguments = get(&prompt["name"], json!({})).remove(&["params", "arguments"]);
+            steps.extend((least != json!({})).then(|| Ask(get(&prompt["name"], json!({})))));
+            steps.push(Ask(without_arguments));
+            steps.extend((most != least).then(|| Rounds(get(&prompt["name"], most), Twist::None)));
+            steps.push(Rounds(get(&prompt["name"], least), Twist::None));
         }
-        steps.push(Rounds(get(&prompt["name"], arguments.into()), Twist::None));
-    }
-    steps.push(Ask(get(&format!("{ABSENT}-prompt").into(), json!({}))));
-    vec![Scenario::new("get-prompts", &["prompts.{get.*,embedded-resource}"], steps)]
+        steps.push(Ask(unknown_prompt()));
+        steps
+    })
 }
 
 /// A harmless value for a prompt's argument: what a tool would get under that name, or else a digit.
@@ -99,16 +147,17 @@ pub(crate) fn argument_text(plan: &Plan, argument: &Value) -> Value {
     if name.to_lowercase().ends_with("id") { PROMPT_ARGUMENT.into() } else { value }
 }
 
-pub(crate) fn completions(plan: &Plan) -> Vec<Message> {
+/// Requests to complete the arguments of up to `count` prompts and templates, and last of one that does not exist.
+pub(crate) fn completions(plan: &Plan, count: usize) -> Vec<Message> {
     let complete = |target: Value, name: &str| {
         Message::request("completion/complete").params(json!({"ref": target, "argument": {"name": name, "value": ""}}))
     };
     let mut messages = Vec::new();
-    for prompt in plan.profile.prompts.iter().take(SAMPLE) {
-        let names = items(&prompt["arguments"]).iter().take(3).filter_map(|argument| argument["name"].as_str());
+    for prompt in plan.profile.prompts.iter().take(count) {
+        let names = items(&prompt["arguments"]).iter().filter_map(|argument| argument["name"].as_str());
         messages.extend(names.map(|name| complete(json!({"type": "ref/prompt", "name": prompt["name"]}), name)));
     }
-    for template in plan.templates.iter().take(SAMPLE).filter_map(|template| template["uriTemplate"].as_str()) {
+    for template in plan.templates.iter().take(count).filter_map(|template| template["uriTemplate"].as_str()) {
         let variable = template
             .split(['{', '}', ','])
             .nth(1)

@@ -1,5 +1,7 @@
 //! The opening of a conversation, in and out of order, and the versions that it settles.
 
+use mcpassay_spec::Revision;
+
 use super::prelude::*;
 use crate::dialect::initialize;
 
@@ -18,7 +20,7 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
 
 /// A request that needs a session, and that the server can answer.
 fn listing(plan: &Plan) -> Option<Message> {
-    LISTS.iter().find(|list| plan.profile.declares(list.capability)).map(|list| Message::request(list.method))
+    plan.lists().next()
 }
 
 fn with_handshake(plan: &Plan) -> Vec<Scenario> {
@@ -38,23 +40,23 @@ fn with_handshake(plan: &Plan) -> Vec<Scenario> {
             )
         })
         .collect();
-    // The same request in its proper place shows whether a refusal was for being early.
-    let in_order = listing(plan).map(Ask);
-    let lingering = [Listen, Ask(plan.probe()), Pause(50)].into_iter().chain(listing(plan).map(Ask));
+    // The same requests in their proper place show whether a refusal was for being early.
+    let each_method = || plan.ordinary().filter_map(|candidates| candidates.into_iter().next()).map(Ask);
+    let in_order = each_method();
+    let lingering = [Listen, Ask(plan.probe()), Pause(50)].into_iter().chain(each_method());
     scenarios.push(Scenario::new(
         "slow-handshake",
         &["lifecycle.initialized.*", "lifecycle.initialize.unknown-capabilities"],
         [Ask(initialize(version, &unknown))].into_iter().chain(lingering).chain([ready, Healthy]).chain(in_order),
     ));
     // A healthy exchange can come before the early request only on HTTP, where another client makes it.
-    let early = [Ask(listing(plan).unwrap_or(plan.probe()))];
-    let before: Vec<_> =
-        if plan.over(Transport::Stdio) { [Ask(plan.probe())].into_iter().chain(early).collect() } else { early.into() };
+    let mut before: Vec<_> = plan.over(Transport::Stdio).then(|| Ask(plan.probe())).into_iter().collect();
+    before.extend(each_method());
+    before.extend(before.is_empty().then(|| Ask(plan.probe())));
     scenarios.push(Scenario::new(
         "out-of-order",
         &["lifecycle.initialize.first", "survives.out-of-order"],
-        before.into_iter().chain([
-            Open,
+        before.into_iter().chain([Open]).chain(each_method()).chain([
             Ask(opening()),
             // A server may take it as the start of a new handshake, and wait for the end of that.
             Tell(Message::notification("notifications/initialized")),
@@ -70,6 +72,8 @@ fn with_handshake(plan: &Plan) -> Vec<Scenario> {
 
 fn without_handshake(plan: &Plan) -> Vec<Scenario> {
     let request = || listing(plan).unwrap_or(plan.probe());
+    let real = Revision::ALL.into_iter().filter(|it| !plan.profile.spoken.contains(it)).map(Revision::name);
+    let unspoken = NO_SUCH_VERSIONS.into_iter().chain(["latest"]).chain(real);
     let lacking = [META_CAPABILITIES, META_VERSION].map(|key| request().remove(&["params", "_meta", key]));
     let mut scenarios = vec![
         Scenario::new(
@@ -80,9 +84,9 @@ fn without_handshake(plan: &Plan) -> Vec<Scenario> {
         .start(Start::Cold),
         Scenario::new(
             "unsupported-version",
-            &["stateless.version.*", "http.version.invalid", "survives.bad-request"],
+            &["stateless.{version.*,error.defined-meanings}", "http.version.invalid", "survives.bad-request"],
             // A server may stop checking once it has served a request.
-            [Ask(request())].into_iter().chain(NO_SUCH_VERSIONS.map(|date| Ask(request().meta(META_VERSION, date)))),
+            [Healthy, Ask(request())].into_iter().chain(unspoken.map(|date| Ask(request().meta(META_VERSION, date)))),
         ),
         // A server with both eras may settle on the older one after a request that names no version.
         Scenario::new(

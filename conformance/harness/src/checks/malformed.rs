@@ -72,7 +72,13 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         Scenario::new(
             "bad-params",
             &["jsonrpc.params.*", "survives.bad-request"],
-            bad_params(plan).into_iter().flat_map(|message| [Ask(message), Healthy]).chain(bad_meta),
+            bad_params(plan)
+                .chunk_by(|a, b| a.method == b.method)
+                .flat_map(|of_method| {
+                    let refused = of_method.iter().flat_map(|message| [Ask(message.clone()), Healthy]);
+                    plan.control(&of_method[0].method).into_iter().chain(refused)
+                })
+                .chain(bad_meta),
         ),
         probes(
             "stray-messages",
@@ -86,7 +92,10 @@ fn batches(plan: &Plan) -> Scenario {
     let mut steps = vec![Batch(vec![plan.probe(), plan.probe()]), Probe(plan.probe().raw("[]"))];
     if plan.profile.revision.has(Feature::Batches) {
         let changed = Message::notification("notifications/cancelled").params(json!({"requestId": "never-sent"}));
-        steps.extend([Batch(vec![plan.probe()]), Batch(vec![plan.probe(), changed])]);
+        steps.extend([Batch(vec![plan.probe()]), Batch(vec![plan.probe(), changed.clone()]), Batch(vec![changed])]);
+        let lists = plan.lists().take(1).collect::<Vec<_>>();
+        steps.extend(lists.iter().cloned().map(Ask));
+        steps.push(Batch([plan.probe()].into_iter().chain(lists).collect()));
     }
     let aims = [
         "jsonrpc.batch.answered",
@@ -99,23 +108,32 @@ fn batches(plan: &Plan) -> Scenario {
 }
 
 fn bad_params(plan: &Plan) -> Vec<Message> {
-    let cases = [
-        ("tools", "tools/call", json!({})),
-        ("tools", "tools/call", json!({"name": 7})),
-        ("tools", "tools/call", json!({"name": ABSENT, "arguments": "text"})),
-        ("tools", "tools/list", json!({"cursor": {}})),
-        ("resources", "resources/read", json!({})),
-        ("resources", "resources/read", json!({"uri": 7})),
-        ("prompts", "prompts/get", json!({})),
-        ("completions", "completion/complete", json!({"ref": 7})),
+    let mut cases = vec![
+        ("tools/call", json!({})),
+        ("tools/call", json!({"name": 7})),
+        ("tools/call", json!({"name": ABSENT, "arguments": "text"})),
+        ("resources/read", json!({})),
+        ("resources/read", json!({"uri": 7})),
+        ("prompts/get", json!({})),
+        ("prompts/get", json!({"name": 7})),
+        ("prompts/get", json!({"name": ABSENT, "arguments": "text"})),
     ];
-    let offered = cases.into_iter().filter(|(capability, ..)| plan.profile.declares(capability));
-    let mut messages: Vec<Message> =
-        offered.map(|(_, method, params)| Message::request(method).params(params)).collect();
-    if plan.profile.declares("logging") && !plan.profile.stateless() {
-        messages.push(Message::request("logging/setLevel").params(json!({})));
+    cases.extend(LISTS.map(|list| (list.method, json!({"cursor": {}}))));
+    if plan.profile.declares("completions") {
+        let without_argument = json!({"ref": {"type": "ref/prompt", "name": ABSENT}});
+        cases.extend([json!({"ref": 7}), without_argument].map(|params| ("completion/complete", params)));
     }
-    messages
+    if plan.profile.stateless() {
+        cases.push(("subscriptions/listen", json!({"notifications": 7})));
+    } else {
+        cases.extend(["logging/setLevel", "resources/subscribe", "resources/unsubscribe"].map(|it| (it, json!({}))));
+    }
+    let is_offered = |method| match capability_for(method, plan.profile.revision) {
+        Some(capability) => plan.profile.declares(capability),
+        None => ["tools", "prompts", "resources"].iter().any(|it| plan.profile.declares(&format!("{it}.listChanged"))),
+    };
+    let offered = cases.into_iter().filter(|(method, _)| is_offered(method));
+    offered.map(|(method, params)| Message::request(method).params(params)).collect()
 }
 
 fn strays(plan: &Plan) -> Vec<Message> {
@@ -123,12 +141,14 @@ fn strays(plan: &Plan) -> Vec<Message> {
     let mut messages = vec![
         Message::notification("notifications/mcpassay/unknown"),
         Message::notification(plan.profile.probe()),
+        Message::notification("tools/list"),
         Message::notification("notifications/cancelled"),
         Message::notification("notifications/cancelled").params(json!({"requestId": {"a": 1}})),
         Message::notification("notifications/progress").params(json!({"progressToken": "never-given"})),
     ];
     if !plan.profile.stateless() {
         messages.extend([
+            Message::notification("notifications/roots/list_changed"),
             Message::notification("notifications/progress")
                 .params(json!({"progressToken": "never-given", "progress": 1})),
             response().set(&["result"], json!({})),

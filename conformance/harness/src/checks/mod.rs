@@ -1,5 +1,6 @@
 //! The fixed scenarios that certify a server, one file for each kind of traffic.
 
+mod combinations;
 pub(crate) mod features;
 mod headers;
 mod lifecycle;
@@ -8,14 +9,20 @@ mod races;
 mod tools;
 mod unusual;
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use mcpassay_spec::wire::LISTS;
 use mcpassay_spec::{Profile, Transport};
 use serde_json::{Value, json};
 
 use crate::arguments::Generator;
-use crate::scenario::{Message, Scenario};
+use crate::scenario::{Message, Scenario, Step};
+
+/// How many tools, resources or prompts are tried in search of one that works.
+const CANDIDATES: usize = 12;
 
 /// What every file of scenarios uses.
 mod prelude {
@@ -38,6 +45,8 @@ pub(crate) struct Plan<'a> {
     pub scratch: &'a Path,
     /// How long a response is waited for.
     pub timeout: Duration,
+    /// Made when they are first needed.
+    pub candidates: OnceCell<BTreeMap<String, Vec<Message>>>,
 }
 
 /// Every scenario that applies. Those that wait come first, so that their waits overlap the rest.
@@ -51,6 +60,7 @@ pub(crate) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         headers::scenarios,
         malformed::scenarios,
         tools::scenarios,
+        combinations::scenarios,
     ];
     kinds.iter().flat_map(|kind| kind(plan)).filter(|scenario| !scenario.steps.is_empty()).collect()
 }
@@ -79,7 +89,46 @@ impl<'a> Plan<'a> {
 
     /// A request that is likely to be answered at once, and that a server runs in a task of its own.
     fn quick_call(&self) -> Option<Message> {
-        let delays = self.tools.iter().find(|tool| self.arguments(tool).slow(0).is_some());
-        delays.or(self.tools.first()).map(|tool| call(tool, self.arguments(tool).least()))
+        self.candidates().get("tools/call")?.first().cloned()
     }
+
+    fn candidates(&self) -> &BTreeMap<String, Vec<Message>> {
+        self.candidates.get_or_init(|| candidates(self))
+    }
+
+    /// The first page of each list that the server declares.
+    fn lists(&self) -> impl Iterator<Item = Message> {
+        LISTS.iter().filter(|list| self.profile.declares(list.capability)).map(|list| Message::request(list.method))
+    }
+
+    /// For each method that the server offers, some requests of which one is likely to succeed.
+    fn ordinary(&self) -> impl Iterator<Item = Vec<Message>> {
+        self.candidates().values().cloned()
+    }
+
+    /// Shows that the server serves `method` at all, without which its refusals show nothing.
+    fn control(&self, method: &str) -> Option<Step> {
+        Some(Step::Control("control".into(), self.candidates().get(method)?.clone()))
+    }
+
+    /// What the scenarios leave out.
+    pub fn limits(&self) -> Vec<String> {
+        let counts = [("resources", self.resources.len()), ("prompts", self.profile.prompts.len())];
+        let beyond = counts.into_iter().filter(|(_, count)| *count > features::MAX_FETCHED);
+        beyond.map(|(kind, count)| format!("of {count} {kind}, all but the first {}", features::MAX_FETCHED)).collect()
+    }
+}
+
+/// The ordinary requests of `plan`, by their method.
+fn candidates(plan: &Plan) -> BTreeMap<String, Vec<Message>> {
+    // A tool that takes a delay is made for testing, and one that needs nothing has nothing to refuse.
+    let mut tools = plan.tools.clone();
+    tools
+        .sort_by_cached_key(|tool| (plan.arguments(tool).slow(0).is_none(), plan.arguments(tool).least() != json!({})));
+    let calls = tools.iter().take(CANDIDATES).map(|tool| call(tool, plan.arguments(tool).least()));
+    let mut by_method: BTreeMap<String, Vec<Message>> = BTreeMap::new();
+    for message in plan.lists().chain(calls).chain(features::ordinary(plan, CANDIDATES)) {
+        by_method.entry(message.method.clone()).or_default().push(message);
+    }
+    by_method
 }

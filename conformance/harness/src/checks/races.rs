@@ -9,6 +9,8 @@ const SLOW_MS: u64 = 500;
 const SLOWER_MS: u64 = 2500;
 /// How long a session is kept for what a server does unprompted, soon after the handshake.
 const IDLE_MS: u64 = 600;
+/// How many tools are asked two questions at once.
+const RIVAL_TOOLS: usize = 4;
 
 fn send(label: &str, message: &Message) -> Step {
     Send(label.into(), message.clone())
@@ -30,6 +32,7 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         scenarios.extend(idling(plan));
     }
     scenarios.push(idle_cancellations(plan));
+    scenarios.extend(plan.tools.iter().filter_map(|tool| rivals(plan, tool)).take(RIVAL_TOOLS));
     if plan.profile.transport.shares_server() {
         scenarios.extend([two_clients(plan), hang_ups(plan)]);
     }
@@ -114,8 +117,7 @@ fn idling(plan: &Plan) -> [Scenario; 2] {
 }
 
 fn burst(plan: &Plan) -> Scenario {
-    let listing =
-        LISTS.iter().find(|list| plan.profile.declares(list.capability)).map(|list| Message::request(list.method));
+    let listing = plan.lists().next();
     let message = |index: usize| listing.clone().filter(|_| index % 8 == 7).unwrap_or(plan.probe());
     let sends = (0..24).map(|index| send(&index.to_string(), &message(index)));
     Scenario::new(
@@ -151,6 +153,8 @@ fn cancellation_race(plan: &Plan) -> Scenario {
         steps.push(Cancel("raced".into()));
         steps.extend((round % 20 == 19).then_some(Healthy));
     }
+    // Once the same call has run its course, so have those that were cancelled.
+    steps.push(Ask(message));
     Scenario::new("cancel-race", &["survives.cancellation"], steps)
 }
 
@@ -172,6 +176,31 @@ fn two_clients(plan: &Plan) -> Scenario {
         .phase(Phase::First)
 }
 
+/// Two questions to one tool at once, from one client and then under one id from two. Each is also asked alone.
+fn rivals<'a>(plan: &Plan<'a>, tool: &'a Value) -> Option<Scenario> {
+    let (name, least, mut other) =
+        (tool["name"].as_str()?, plan.arguments(tool).least(), plan.arguments(tool).other()?);
+    // A tool that takes a delay is surely still at work when the second question comes.
+    let slow = plan.arguments(tool).slow(40).unwrap_or(least.clone());
+    for (key, value) in slow.as_object()?.iter().filter(|(key, value)| least[key] != **value) {
+        other[key] = value.clone();
+    }
+    let [first, second] = &[slow, other].map(|arguments| call(tool, arguments));
+    let mut steps = vec![Control("alone".into(), vec![first.clone()]), OnlyIfServed("alone".into())];
+    steps.extend([second, second, first, second, first].map(|message| Ask(message.clone())));
+    steps.extend([send("a", first), send("b", second), wait("a"), wait("b"), Healthy]);
+    if plan.profile.transport.shares_server() {
+        steps.extend([As(1), Open]);
+        for rival in [second.clone(), plan.probe()] {
+            let rival = rival.id(Id::Of("a".into()));
+            steps.extend([As(1), send("a", first), As(0), send("b", &rival), wait("b"), wait("a"), Healthy]);
+        }
+    }
+    let aims = ["http.clients.apart", "jsonrpc.request.concurrent", "survives.concurrency"];
+    let start = if plan.profile.transport.shares_server() { Start::Last } else { Start::Shared };
+    Some(Scenario::new(format!("rivals/{name}"), &aims, steps).start(start))
+}
+
 fn hang_ups(plan: &Plan) -> Scenario {
     let message = plan.quick_call().unwrap_or(plan.probe());
     let mut steps = vec![send("half", &plan.probe().edit(Edit::Unfinished)), Pause(30), HangUp("half".into()), Healthy];
@@ -183,7 +212,7 @@ fn hang_ups(plan: &Plan) -> Scenario {
     steps.extend([Listen, StopListening]);
     // On the old transport, closing the stream ends the session.
     steps.extend((!plan.over(Transport::Sse)).then_some(Healthy));
-    steps.extend([Pause(20), As(1), Open]);
+    steps.extend([Pause(20), As(1), Open, Ask(message), Healthy]);
     Scenario::new("hang-ups", &["survives.disconnect", "survives.cancellation"], steps).start(Start::Last)
 }
 
@@ -192,11 +221,19 @@ fn deletions(plan: &Plan) -> Vec<Scenario> {
     let busy = plan.slow_call(SLOW_MS).map(|(_, slow)| slow).or(plan.quick_call()).unwrap_or(plan.probe());
     let aims = ["http.session.{ended,delete}", "survives.session-end"];
     let scenarios = [
-        Scenario::new("delete-session", &aims, [delete(), Ask(plan.probe()), delete(), Pause(30), As(1), Open]),
+        Scenario::new(
+            "delete-session",
+            &aims,
+            [delete(), Ask(plan.probe())]
+                .into_iter()
+                .chain(plan.ordinary().map(|mut it| Ask(it.swap_remove(0))))
+                .chain([Http("GET".into(), Vec::new()), delete(), Pause(30), As(1), Open]),
+        ),
         Scenario::new(
             "delete-in-flight",
             &aims,
-            [Listen, send("busy", &busy), Healthy, delete(), Pause(30), As(1), Open],
+            // Once the same call has run its course for another client, the first would have too.
+            [Listen, send("busy", &busy), Healthy, delete(), As(1), Open, Ask(busy), Pause(100), Healthy],
         ),
     ];
     let opening = Ask(crate::dialect::initialize(plan.profile.revision.name(), &json!({})));
@@ -210,8 +247,9 @@ fn deletions(plan: &Plan) -> Vec<Scenario> {
 
 /// Calls the tools in turn, and deletes the session as soon as one waits for our answer.
 fn deletion_while_asked(plan: &Plan) -> Scenario {
-    let calls = plan.tools.iter().map(|tool| call(tool, plan.arguments(tool).least())).collect();
-    let ending = [Http("DELETE".into(), Vec::new()), Consent(Answer::Accept), Pause(30), As(1), Open];
+    let calls = plan.tools.iter().take(200).map(|tool| call(tool, plan.arguments(tool).least())).collect();
+    let ending =
+        [Http("DELETE".into(), Vec::new()), Consent(Answer::Accept), Pause(30), As(1), Open, Pause(200), Healthy];
     let steps = [Listen, Consent(Answer::Withhold), UntilAsked(calls)].into_iter().chain(ending);
     Scenario::new("delete-while-asked", &["survives.session-end"], steps)
         .declaring(all_capabilities(plan.profile.revision))

@@ -6,9 +6,9 @@ use crate::scenario::{Consent as Answer, Step};
 
 /// The rules that only a call can exercise, beside those that every message does.
 const AIMS: [&str; 14] = [
-    "tools.{call.result,call.in-time,arguments.*,structured.*}",
+    "tools.{works,call.result,call.in-time,arguments.*,structured.*}",
     "progress.*",
-    "logging.{message.shape,level.respected,only-when-asked}",
+    "logging.{message.shape,no-secrets,level.respected,only-when-asked}",
     "capabilities.{logging.served,subscribe.served}",
     "sampling.*",
     "elicitation.*",
@@ -32,7 +32,7 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         plan.tools.iter().map(scenario).collect()
     };
     let unknown =
-        plan.profile.declares("tools").then(|| Ask(call(&json!({"name": format!("{ABSENT}-tool")}), json!({}))));
+        plan.control("tools/call").into_iter().chain([Ask(unknown())]).filter(|_| plan.profile.declares("tools"));
     let mut scenarios = vec![Scenario::new("unknown-tool", &["tools.call.unknown-*"], unknown)];
     scenarios.extend(each("plain-client", json!({}), &|tool| plain_client(plan, tool)));
     // The session's settings are exercised even where no tool may be called.
@@ -44,15 +44,26 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
     }
     scenarios.extend(each("full-client", all_capabilities(revision), &|tool| full_client(plan, tool)));
     if plan.profile.stateless() {
-        let rounds = |twist| plan.tools.iter().map(move |tool| Rounds(least(plan, tool), twist));
-        let borrowing = rounds(Twist::None).chain(rounds(Twist::BorrowedState));
-        scenarios.push(
-            Scenario::new("borrowed-state", &["round-trip.state.bound"], borrowing)
-                .declaring(all_capabilities(revision)),
-        );
+        for (name, tools) in in_groups("borrowed-state", &plan.tools) {
+            let rounds = |twist| tools.iter().map(move |tool| Rounds(least(plan, tool), twist));
+            let borrowing = rounds(Twist::None).chain(rounds(Twist::BorrowedState));
+            scenarios.push(
+                Scenario::new(name, &["round-trip.state.bound"], borrowing).declaring(all_capabilities(revision)),
+            );
+        }
     }
     scenarios.extend(each("wary-client", modest_capabilities(revision), &|tool| wary_client(plan, tool)));
     scenarios
+}
+
+/// `tools` in groups that fit in one transcript, each with a name. The first has the bare one.
+pub(super) fn in_groups<'a, T>(name: &'a str, tools: &'a [T]) -> impl Iterator<Item = (String, &'a [T])> {
+    let name = move |number| if number == 1 { name.to_owned() } else { format!("{name}-{number}") };
+    (1..).zip(tools.chunks(200)).map(move |(number, tools)| (name(number), tools))
+}
+
+pub(super) fn unknown() -> Message {
+    call(&json!({"name": format!("{ABSENT}-tool")}), json!({}))
 }
 
 fn least(plan: &Plan, tool: &Value) -> Message {
@@ -69,9 +80,9 @@ fn plain_client(plan: &Plan, tool: &Value) -> Vec<Step> {
     if arguments().least() == json!({}) {
         steps.push(Ask(least(plan, tool).remove(&["params", "arguments"])));
     }
-    steps.extend(
-        arguments().json_like().into_iter().chain(arguments().invalid()).map(|arguments| Ask(call(tool, arguments))),
-    );
+    // A tool that repeats its text then has to encode and frame it.
+    let texts = ["[1]", "naïve 世界 😀\u{2028}\n\"quoted\""].into_iter().filter_map(|text| arguments().with_text(text));
+    steps.extend(texts.chain(arguments().invalid()).map(|arguments| Ask(call(tool, arguments))));
     steps
 }
 

@@ -52,7 +52,7 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
             "accepts.unknown-meta",
             vec![probe().meta("com.example/trace", json!({"deep": [1, null, {"a": 0.5}]}))],
         ),
-        asks("unknown-params", "accepts.unknown-params", vec![probe().set(&["params", "future"], true)]),
+        asks("unknown-params", "accepts.unknown-params", vec![probe().set(&["params", UNKNOWN_MEMBER], true)]),
         asks("large-message", "accepts.large-message", vec![text(&"x".repeat(300_000))]),
     ];
     let tokens = [json!(0), json!("7"), json!("")].into_iter();

@@ -48,7 +48,7 @@ impl Judge<'_, '_> {
 }
 
 fn sighting(profile: &Profile, talk: &Conversation, evidence: Evidence) -> Sighting {
-    let Evidence { requirement, finding, expected, mut observed, events } = evidence;
+    let Evidence { requirement, finding, place, expected, mut observed, events, .. } = evidence;
     let level = requirement.level(profile.revision);
     observed += ruling::caveat(finding, level);
     // Evidence may begin in the opening, so the last message of ours in it tells the case.
@@ -63,6 +63,7 @@ fn sighting(profile: &Profile, talk: &Conversation, evidence: Evidence) -> Sight
         rule: requirement.id.into(),
         revision: profile.revision.name().into(),
         verdict: ruling::verdict(finding, level),
+        place: Some(place).filter(|place| ["tool ", "resource ", "prompt "].iter().any(|kind| place.starts_with(kind))),
         expected,
         observed,
         case: begun.saturating_sub(1),

@@ -85,7 +85,7 @@ impl Options {
     pub(super) fn knows(&self, sighting: &Sighting) -> bool {
         self.baseline.accepted().iter().any(|entry| {
             let in_revision = entry.revision.is_empty() || entry.revision == sighting.revision;
-            entry.id == sighting.rule && in_revision && (sighting.verdict == Verdict::Warn || !entry.warning)
+            entry.id == sighting.rule && in_revision && entry.accepts(sighting.verdict, sighting.place.as_deref())
         })
     }
 }

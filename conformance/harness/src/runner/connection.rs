@@ -1,6 +1,6 @@
 //! One transcript's worth of traffic: a stdio process, or the HTTP requests of a few clients.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use mcpassay_spec::conversation::{Conversation, Exchange};
@@ -40,6 +40,11 @@ pub(crate) struct Connection<'a> {
     pub(super) capabilities: Value,
     pub(super) consent: Consent,
     pub(super) labels: BTreeMap<String, usize>,
+    /// The message behind each label that a control step has given.
+    pub(super) controls: BTreeMap<String, Message>,
+    /// Whether a variation went unanswered, so that its id must not be used again.
+    pub(super) has_open_id: bool,
+    pub(super) omitted: Omitted,
     /// Where each client of the old transport posts.
     pub(super) endpoints: BTreeMap<u32, Url>,
     /// How many of the server's messages we have looked at, and how many of its requests we have answered.
@@ -61,11 +66,20 @@ pub(crate) struct Connection<'a> {
     requests: BTreeMap<usize, Task>,
 }
 
+/// What a connection left undone, in sentences for a report.
+#[derive(Default)]
+pub(crate) struct Omitted {
+    /// What makes the run less than a full one.
+    pub limits: BTreeSet<String>,
+    pub notes: BTreeSet<String>,
+}
+
 /// What is left of a connection.
 pub(crate) struct Ending {
     pub talk: Conversation,
     /// The last that the server wrote to its standard error.
     pub tail: String,
+    pub omitted: Omitted,
     /// Holds the right to be heavy for as long as the transcript is in memory.
     intake: Option<Arc<Intake>>,
 }
@@ -101,6 +115,9 @@ impl<'a> Connection<'a> {
             capabilities: json!({}),
             consent: Consent::Accept,
             labels: BTreeMap::new(),
+            controls: BTreeMap::new(),
+            has_open_id: false,
+            omitted: Omitted::default(),
             endpoints: BTreeMap::new(),
             seen: 0,
             answered: 0,
@@ -118,7 +135,11 @@ impl<'a> Connection<'a> {
     /// Whether a scenario that declares `capabilities` can go on from here.
     pub fn suits(&self, profile: &Profile, capabilities: &Value) -> bool {
         let same_session = profile.stateless() || self.capabilities == *capabilities;
-        self.profile.revision == profile.revision && same_session && !self.intake.is_worn() && self.timeouts == 0
+        self.profile.revision == profile.revision
+            && same_session
+            && !self.intake.is_worn()
+            && self.timeouts == 0
+            && !self.has_open_id
     }
 
     pub fn profile(&self) -> &'a Profile {
@@ -149,15 +170,14 @@ impl<'a> Connection<'a> {
         if let Some(status) = status {
             self.note(What::Exit { status });
         }
-        let clients: std::collections::BTreeSet<u32> =
-            self.talk.exchanges.iter().map(|exchange| exchange.client).collect();
+        let clients: BTreeSet<u32> = self.talk.exchanges.iter().map(|exchange| exchange.client).collect();
         for client in clients.into_iter().filter(|&client| self.session(client).is_some()) {
             self.host.leave_session(self.headers(client, "DELETE", &Value::Null, ""));
         }
         if let Some(pipe) = self.pipe.take() {
             tail = pipe.stop().await;
         }
-        Ending { talk: self.talk, tail, intake: Some(self.intake) }
+        Ending { talk: self.talk, tail, omitted: self.omitted, intake: Some(self.intake) }
     }
 
     /// Records something that we did, after all that came before it.
@@ -263,6 +283,7 @@ impl<'a> Connection<'a> {
                 credentials: self.host.credentials(),
                 pieces,
                 unfinished,
+                backoff: Some(self.host.backoff.clone()),
             };
             self.requests.insert(exchange, http::start_in(self.pool.clone(), outgoing, self.intake.clone()));
         }

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mcpassay_spec::Transport;
-use mcpassay_spec::transcript::Headers;
+use mcpassay_spec::conversation::Conversation;
+use mcpassay_spec::transcript::{Headers, What};
 use tempfile::TempDir;
 use tokio::process::ChildStdin;
 use tokio::sync::Semaphore;
@@ -18,6 +19,7 @@ use url::Url;
 use super::waiting::{LEAST_START, START_IN_COMPANY};
 use crate::secrets::basic_credentials;
 use crate::target::{PORT, is_loopback};
+use crate::transport::backoff::Backoff;
 use crate::transport::http::{self, Outgoing};
 use crate::transport::intake::Intake;
 use crate::transport::local::Serve;
@@ -38,6 +40,11 @@ pub(crate) struct Host {
     /// The kinds of request that the server has left unanswered.
     pub(super) silences: RefCell<HashSet<u64>>,
     pub(super) heavy: Arc<Semaphore>,
+    pub backoff: Arc<Backoff>,
+    /// The tools that have let a timeout run out.
+    pub slow_tools: RefCell<HashSet<String>>,
+    /// Whether a variation of a request has gone unanswered for the whole timeout.
+    pub(super) has_ignored: Cell<bool>,
     /// How long the first HTTP server that we started took to listen.
     listen_time: Cell<Duration>,
     url: RefCell<Option<Url>>,
@@ -60,6 +67,9 @@ impl Host {
             serve: None,
             silences: RefCell::default(),
             heavy: Arc::new(Semaphore::new(1)),
+            backoff: Arc::new(Backoff::new(timeout)),
+            slow_tools: RefCell::default(),
+            has_ignored: Cell::default(),
             listen_time: Cell::default(),
             url: RefCell::new(target.address(1)?),
             process: RefCell::default(),
@@ -123,6 +133,16 @@ impl Host {
         self.condition().0.is_some()
     }
 
+    /// Why the server would not hear the last request of `talk`, if that is no fault of its own, and the remedy.
+    pub fn turned_away(&self, talk: &Conversation) -> Option<String> {
+        let exchange = talk.exchanges.last();
+        let excuse = talk.calls.last().and_then(|call| talk.excuse(call)).or_else(|| exchange?.excuse());
+        let status = exchange.and_then(|exchange| exchange.status()).filter(|status| *status >= 300);
+        let how = status.map_or("an error about a rate limit".into(), |status| format!("the status {status}"));
+        let remedy = excuse.and_then(|excuse| excuse.remedy());
+        self.backoff.exceeded().or(remedy.map(|remedy| format!("ordinary requests got only {how}. {remedy}")))
+    }
+
     pub fn leave_session(&self, headers: Headers) {
         self.sessions.borrow_mut().push(headers);
     }
@@ -143,9 +163,10 @@ impl Host {
                     credentials,
                     pieces: Vec::new(),
                     unfinished: false,
+                    backoff: Some(self.backoff.clone()),
                 };
                 let _request = http::start(outgoing, intake);
-                events.recv().await;
+                while events.recv().await.is_some_and(|event| matches!(event.what, What::Delayed { .. })) {}
             }
         };
         // Sessions that are still left will expire.

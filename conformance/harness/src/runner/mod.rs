@@ -8,6 +8,7 @@ mod probing;
 mod rounds;
 mod session;
 mod steps;
+mod variations;
 mod waiting;
 
 pub(crate) use connection::{Connection, Ending};

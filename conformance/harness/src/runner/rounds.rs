@@ -5,7 +5,7 @@ use mcpassay_spec::wire::MAX_PAGES;
 use serde_json::{Value, json};
 
 use super::{Connection, Stop};
-use crate::scenario::{Message, Twist};
+use crate::scenario::{Consent, Message, Twist};
 
 const MAX_ROUNDS: usize = 6;
 
@@ -23,7 +23,7 @@ impl Connection<'_> {
             return Ok(());
         }
         let mut call = self.ask(message).await?;
-        for _ in 1..MAX_ROUNDS {
+        for round in 1..MAX_ROUNDS {
             let Some(result) = self.wants_input(&self.talk.calls[call]) else { break };
             let requests = result["inputRequests"].as_object().into_iter().flatten();
             let mut answers: serde_json::Map<_, _> =
@@ -52,6 +52,13 @@ impl Connection<'_> {
             call = self.ask(&retry).await?;
             if twist != Twist::None {
                 break;
+            } else if round + 1 == MAX_ROUNDS
+                && self.consent == Consent::Accept
+                && self.wants_input(&self.talk.calls[call]).is_some()
+            {
+                let note =
+                    format!("a `{}` still wanted input after {MAX_ROUNDS} rounds, and got no more", message.method);
+                self.omitted.notes.insert(note);
             }
         }
         Ok(())
@@ -62,11 +69,13 @@ impl Connection<'_> {
         let mut call = self.ask(&Message::request(method)).await?;
         let mut second_page = None;
         let began = tokio::time::Instant::now();
-        for _ in 1..MAX_PAGES {
+        for count in 1.. {
             let Some(cursor) = self.reply(call).result().and_then(|result| result["nextCursor"].as_str()) else {
                 break;
             };
-            if began.elapsed() > 3 * self.host.timeout {
+            if count == MAX_PAGES || began.elapsed() > 3 * self.host.timeout {
+                let limit = format!("the rest of `{method}`: a list is read for {MAX_PAGES} pages, or three timeouts");
+                self.omitted.limits.insert(limit);
                 break;
             }
             let next = page(cursor);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcpassay_spec::conversation::{Conversation, Reply};
+use mcpassay_spec::conversation::{Conversation, Excuse, Reply};
 use mcpassay_spec::transcript::What;
 use mcpassay_spec::wire::{LISTS, METHOD_NOT_FOUND, items};
 use mcpassay_spec::{Role, Transport};
@@ -74,9 +74,15 @@ impl Connection<'_> {
         let status = self.talk.calls[call].exchange.and_then(|exchange| self.talk.exchanges[exchange].status());
         // A server that never had the method is as healthy as it ever was.
         let as_usual = responded && status < Some(500) && *self.usual_code.get_or_insert(code) == code;
+        // One that says in so many words that we ask too often is alive.
+        let throttles = self.talk.excuse(&self.talk.calls[call]) == Some(Excuse::RateLimit) && status < Some(400);
         match self.talk.overflow_at {
             Some(_) => Err(Stop::Full),
-            None if as_usual || self.reply(call).result().is_some() => Ok(()),
+            None if throttles && self.usual_code.is_none() => {
+                self.usual_code = Some(None);
+                Ok(())
+            }
+            None if as_usual || throttles || self.reply(call).result().is_some() => Ok(()),
             None => Err(Stop::Unhealthy),
         }
     }

@@ -34,6 +34,7 @@ impl Connection<'_> {
         let fresh = self.talk.events.is_empty();
         (self.client, self.consent, self.capabilities) = (0, Consent::Accept, scenario.capabilities.clone());
         self.labels.clear();
+        self.controls.clear();
         self.absorb();
         self.note(What::Begin { scenario: scenario.name.clone() });
         let began = self.talk.received.len();
@@ -41,6 +42,10 @@ impl Connection<'_> {
             self.open().await?;
         }
         let played = self.steps(&scenario.steps, began).await;
+        if played == Err(Stop::Full) && self.talk.overflow_at.is_none() {
+            let limit = format!("the rest of the scenario {}, whose answers would not fit in memory", scenario.name);
+            self.omitted.limits.insert(limit);
+        }
         if fresh && played != Err(Stop::NotOpened) && self.lost_unopened() {
             // A newcomer shows whether the server dropped one connection or has stopped.
             self.client += u32::from(self.pipe.is_none());
@@ -175,6 +180,12 @@ impl Connection<'_> {
                     .find(|message| message.is_request() || message.value["result"].get("inputRequests").is_some())
                     .ok_or(Stop::Needless)?;
             }
+            Step::Control(label, messages) => self.control(label, messages).await?,
+            Step::NextPage(label) => self.next_page(label).await?,
+            Step::OnlyIfServed(label) => self.only_if_served(label)?,
+            Step::Vary(label, parts) => self.vary(label, parts).await?,
+            Step::Flawed(label, parts) => self.flawed(label, parts).await?,
+            Step::Outstanding => self.await_outstanding().await?,
             Step::Age(ms) => {
                 let is_ready = |call: &Call| call.client == self.client && call.method() == "notifications/initialized";
                 let ready = self.talk.calls.iter().position(is_ready).ok_or(Stop::Needless)?;

@@ -1,5 +1,6 @@
 //! Keeps credentials out of all that we write, even when a peer echoes them.
 
+pub(crate) mod credentials;
 mod sources;
 
 use std::collections::HashMap;

@@ -110,7 +110,7 @@ fn is_path(value: &str) -> bool {
 }
 
 /// Whether a value under an innocent name could be a credential all the same.
-fn could_be_secret(value: &str) -> bool {
+pub(super) fn could_be_secret(value: &str) -> bool {
     let is_word = value.len() < 16 && value.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_revision = value.parse::<mcpassay_spec::Revision>().is_ok();
     value.len() >= 8 && !is_word && !is_revision && !is_path(value) && value.parse::<std::net::IpAddr>().is_err()
@@ -147,6 +147,6 @@ pub(crate) fn basic_credentials(url: &url::Url) -> Option<String> {
     (pair != ":").then(|| BASE64_STANDARD.encode(pair))
 }
 
-fn percent_decoded(text: &str) -> String {
+pub(super) fn percent_decoded(text: &str) -> String {
     percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }

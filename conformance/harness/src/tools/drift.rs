@@ -170,7 +170,7 @@ fn compare(sheet: &mut Sheet, server: &Server, pinned: &Pinned) {
             }
             Standing::Uncovered => continue,
         };
-        sheet.add(server, rule, &definition.name, verdict, &observed);
+        sheet.add_about(server, rule, definition, verdict, &observed);
     }
     for (kind, name) in pinned.missing(&server.listing.definitions) {
         if kind == Kind::Tool && !server.listing.whole.contains(&kind) {

@@ -47,7 +47,10 @@ pub(super) fn screen(sheet: &mut Sheet, servers: &[Server], mut approved: impl F
                 sheet.add(server, rules::SCREEN, name, Verdict::Pass, "");
             }
             let approved = findings.iter().any(|finding| finding.fails) && approved(server, definition);
-            findings.iter().for_each(|finding| note(sheet, server, name, finding, approved));
+            for finding in &findings {
+                let (verdict, observed) = ruling(finding, approved);
+                sheet.add_about(server, finding.rule, definition, verdict, &observed);
+            }
         }
         for (name, findings) in &server.answers {
             if findings.is_empty() {
@@ -70,9 +73,13 @@ pub(super) fn screen(sheet: &mut Sheet, servers: &[Server], mut approved: impl F
 }
 
 pub(super) fn note(sheet: &mut Sheet, server: &Server, name: &str, finding: &Finding, approved: bool) {
+    let (verdict, observed) = ruling(finding, approved);
+    sheet.add(server, finding.rule, name, verdict, &observed);
+}
+
+fn ruling(finding: &Finding, approved: bool) -> (Verdict, String) {
     let verdict = if finding.fails && !approved { Verdict::Fail } else { Verdict::Warn };
-    let remark = if approved { " (approved)" } else { "" };
-    sheet.add(server, finding.rule, name, verdict, &format!("{finding}{remark}"));
+    (verdict, format!("{finding}{}", if approved { " (approved)" } else { "" }))
 }
 
 /// Gives each change in mid-session `verdict`.

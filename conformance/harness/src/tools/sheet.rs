@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use mcpassay_reports::{Outcome, Report, Subject, Verdict};
+use mcpassay_reports::{Outcome, Place, Report, Subject, Verdict};
+use mcpassay_tools::Definition;
 use mcpassay_tools::rules::{self, Rule};
 
 use super::Server;
@@ -19,6 +20,13 @@ pub(super) struct Sheet {
     several: bool,
     /// Whether some definition was not seen.
     unread: bool,
+}
+
+/// Enough of a hash that another text with the same one cannot be made.
+fn digest(text: &str) -> String {
+    let mut digest = mcpassay_reports::certificate::artifact_digest(text.as_bytes()).unwrap_or_default();
+    digest.truncate(24);
+    digest
 }
 
 impl Sheet {
@@ -52,6 +60,30 @@ impl Sheet {
 
     /// Records an outcome about something of `server`. Of several under one rule and name, the gravest stays.
     pub fn add(&mut self, server: &Server, rule: &'static Rule, subject: &str, verdict: Verdict, observed: &str) {
+        let finding = || format!("finding {}", digest(observed));
+        self.add_at(server, (rule, subject, verdict), observed, finding);
+    }
+
+    /// As [`Self::add`], for what one definition shows. A baseline then accepts it for that very definition alone.
+    pub fn add_about(
+        &mut self,
+        server: &Server,
+        rule: &'static Rule,
+        definition: &Definition,
+        verdict: Verdict,
+        observed: &str,
+    ) {
+        let place = || format!("definition {}", digest(&definition.digest.to_string()));
+        self.add_at(server, (rule, &definition.name, verdict), observed, place);
+    }
+
+    fn add_at(
+        &mut self,
+        server: &Server,
+        (rule, subject, verdict): (&'static Rule, &str, Verdict),
+        observed: &str,
+        place: impl FnOnce() -> String,
+    ) {
         let says_whose = self.several && !observed.is_empty() && subject != server.name;
         let whose = if says_whose { format!("{}: ", server.name) } else { String::new() };
         let mut outcome = Outcome::new(rule.id, server.secrets.hide(subject), verdict);
@@ -59,15 +91,18 @@ impl Sheet {
         if verdict < Verdict::Pass {
             (outcome.rule, outcome.advice, outcome.file) = (rule.text.into(), rule.advice.into(), server.file.clone());
         }
+        outcome.places.extend(verdict.is_finding().then(|| Place::new(place(), verdict)));
         let results = &mut self.report.results;
         let place = *self.places.entry((rule.id, outcome.subject.clone())).or_insert(results.len());
         match results.get_mut(place) {
             None => results.push(outcome),
             Some(earlier) if verdict < earlier.verdict => *earlier = outcome,
-            Some(earlier) if verdict == earlier.verdict && earlier.observed.len() < MAX_OBSERVED => {
-                if !earlier.observed.contains(&outcome.observed) {
+            Some(earlier) if verdict == earlier.verdict => {
+                if earlier.observed.len() < MAX_OBSERVED && !earlier.observed.contains(&outcome.observed) {
                     earlier.observed = format!("{}; {}", earlier.observed, outcome.observed);
                 }
+                earlier.places.append(&mut outcome.places);
+                earlier.places.dedup();
             }
             Some(_) => {}
         }

@@ -20,6 +20,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use url::{Host, Position, Url};
 
+use super::backoff::Backoff;
 use super::event_stream::EventStream;
 use super::intake::Intake;
 use super::pool::{Line, Pool};
@@ -41,6 +42,8 @@ pub(crate) struct Outgoing {
     pub pieces: Vec<Vec<u8>>,
     /// Whether the body stops half way.
     pub unfinished: bool,
+    /// What holds the request back under a rate limit, and says whether to send it again.
+    pub backoff: Option<Arc<Backoff>>,
 }
 
 impl Outgoing {
@@ -85,18 +88,8 @@ fn is_abrupt_close(error: &hyper::Error) -> bool {
 }
 
 async fn exchange(outgoing: &Outgoing, intake: &Intake, pool: Option<&Pool>) -> Result<(), Failure> {
-    let mut url = outgoing.url.clone();
-    let mut redirects = 0;
-    let (response, line) = loop {
-        let (response, connection) = send(outgoing, &url, pool).await?;
-        match redirection(outgoing, &url, &response) {
-            Some(next) if redirects < MAX_REDIRECTS => (url, redirects) = (next, redirects + 1),
-            _ => break (response, connection),
-        }
-    };
+    let (response, headers, line) = send_patiently(outgoing, intake, pool).await?;
     let (head, mut body) = response.into_parts();
-    let text = |value: &HeaderValue| value.as_bytes().iter().copied().map(char::from).collect();
-    let headers = Headers(head.headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect());
     let mut events = (head.status.is_success() && headers.has_type(STREAM_TYPE)).then(EventStream::default);
     let (client, exchange) = (outgoing.client, outgoing.exchange);
     intake.record(client, What::Status { exchange, status: head.status.as_u16(), headers });
@@ -123,6 +116,32 @@ async fn exchange(outgoing: &Outgoing, intake: &Intake, pool: Option<&Pool>) -> 
         pool.put(line);
     }
     Ok(())
+}
+
+type Answer = (Response<Incoming>, Headers, Line);
+
+/// The first response that is neither a redirect nor a reason to try again. The others are not recorded.
+async fn send_patiently(outgoing: &Outgoing, intake: &Intake, pool: Option<&Pool>) -> Result<Answer, Failure> {
+    let backoff = outgoing.backoff.as_deref();
+    let (mut url, mut redirects, mut retries, mut retry_at) = (outgoing.url.clone(), 0, 0, None);
+    loop {
+        while let Some(until) = retry_at.take().max(backoff.and_then(Backoff::closed_until)) {
+            intake.stall_until(until).await;
+            intake.record(outgoing.client, What::Delayed { exchange: outgoing.exchange });
+        }
+        let (response, line) = send(outgoing, &url, pool).await?;
+        if let Some(next) = redirection(outgoing, &url, &response).filter(|_| redirects < MAX_REDIRECTS) {
+            (url, redirects) = (next, redirects + 1);
+            continue;
+        }
+        let text = |value: &HeaderValue| value.as_bytes().iter().copied().map(char::from).collect();
+        let headers = Headers(response.headers().iter().map(|(name, value)| (name.to_string(), text(value))).collect());
+        retry_at = backoff.and_then(|backoff| backoff.retry_at(response.status().as_u16(), &headers, retries));
+        if retry_at.is_none() {
+            return Ok((response, headers, line));
+        }
+        retries += 1;
+    }
 }
 
 /// Where `response` sends the same request, if that is on the same origin.
@@ -251,9 +270,11 @@ mod tests {
         });
         let (intake, mut events) = Intake::new(Arc::new(Semaphore::new(1)));
         let (method, headers) = ("GET".into(), Headers(vec![("Last-Event-Id".into(), value.into())]));
-        let (client, exchange, credentials, pieces, unfinished) = Default::default();
-        let _request =
-            start(Outgoing { client, exchange, method, url, headers, credentials, pieces, unfinished }, intake);
+        let (client, exchange, credentials, pieces, unfinished, backoff) = Default::default();
+        let _request = start(
+            Outgoing { client, exchange, method, url, headers, credentials, pieces, unfinished, backoff },
+            intake,
+        );
         loop {
             if let What::End { by, .. } = events.recv().await.unwrap().what {
                 return by;

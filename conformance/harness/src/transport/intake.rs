@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use mcpassay_spec::conversation::weight;
 use mcpassay_spec::transcript::{Bytes, Event, What};
@@ -26,6 +26,8 @@ pub(crate) struct Intake {
     heavy: Arc<Semaphore>,
     permit: OnceCell<Option<OwnedSemaphorePermit>>,
     overflowed: AtomicBool,
+    /// Until when, in milliseconds from the start, we hold a request back.
+    held_until: AtomicU64,
 }
 
 /// The peer went past a limit, which has been recorded.
@@ -42,6 +44,7 @@ impl Intake {
             heavy,
             permit: OnceCell::new(),
             overflowed: AtomicBool::new(false),
+            held_until: AtomicU64::new(0),
         };
         (Arc::new(intake), receiver)
     }
@@ -55,9 +58,16 @@ impl Intake {
         let _ = self.events.send(self.event(client, what));
     }
 
-    /// Whether we have stopped reading to let another connection be heavy.
+    /// Whether the delay is ours: we hold a request back, or have stopped reading to let another connection be heavy.
     pub fn is_stalled(&self) -> bool {
-        self.weight.load(Relaxed) > LIGHT && !self.permit.initialized()
+        self.held_until.load(Relaxed) > self.began.elapsed().as_millis() as u64
+            || (self.weight.load(Relaxed) > LIGHT && !self.permit.initialized())
+    }
+
+    /// Waits, with the connection's clock stopped.
+    pub async fn stall_until(&self, until: Instant) {
+        self.held_until.fetch_max((until - self.began).as_millis() as u64, Relaxed);
+        tokio::time::sleep_until(until).await;
     }
 
     /// Whether another scenario should start on a new connection.

@@ -59,8 +59,8 @@ impl Link {
 
     /// Ends the server, and gives the last that it wrote to its standard error.
     pub async fn stop(self) -> String {
-        let Self::Child(pipe) = self else { return String::new() };
-        let tail = pipe.process.tail();
+        let Self::Child(mut pipe) = self else { return String::new() };
+        let tail = pipe.process.last_words().await;
         pipe.stop().await;
         tail
     }

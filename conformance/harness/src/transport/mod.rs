@@ -1,5 +1,6 @@
 //! Transports move bytes and record what they moved. They know nothing of messages.
 
+pub(crate) mod backoff;
 pub(crate) mod doors;
 pub(crate) mod event_stream;
 pub(crate) mod http;

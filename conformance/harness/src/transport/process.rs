@@ -21,6 +21,7 @@ const TAIL_BYTES: usize = 16 << 10;
 const TAIL_LINES: usize = 12;
 /// How long a child has to end after SIGTERM.
 const TERM_GRACE: Duration = Duration::from_secs(1);
+const LAST_READ: Duration = Duration::from_millis(100);
 
 type Tail = Arc<Mutex<VecDeque<u8>>>;
 
@@ -114,6 +115,16 @@ impl Process {
         let kept = self.kept();
         let lines: Vec<&str> = kept.lines().collect();
         lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
+    }
+
+    /// As [`Self::tail`], once all that a child which has ended wrote has been read.
+    pub async fn last_words(&mut self) -> String {
+        if self.status().is_some() {
+            // A grandchild may hold the stream open.
+            let readers = self.readers.iter_mut().filter(|reader| !reader.0.is_finished());
+            let _ = timeout(LAST_READ, futures_util::future::join_all(readers.map(|reader| &mut reader.0))).await;
+        }
+        self.tail()
     }
 
     /// Whether the child is working, or waiting for a processor or a disk. Only Linux tells.

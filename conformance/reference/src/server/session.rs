@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 
 use super::call::Call;
-use super::faults::Quirk;
+use super::faults::{Quirk, Traffic};
 use super::features::{self, Level, Listener, Reply};
 use super::message::{Id, Input, Message, Request};
 use super::outlet::{Extent, Frame, Outlet};
@@ -207,12 +207,12 @@ impl Session {
             Ok(Reply::Later(work)) => {
                 // Held until the entry is in, so that a task on another thread cannot finish first.
                 let mut state = self.state();
-                let task = tokio::spawn(async move {
+                let task = tokio::spawn(Traffic::current().handle_later(async move {
                     let outcome = work.await;
                     if call.session.state().in_flight.remove(&call.request.id.key()).is_some() {
                         call.finish(outcome);
                     }
-                });
+                }));
                 state.in_flight.insert(key, InFlight::Working(task.abort_handle()));
             }
         }

@@ -57,6 +57,10 @@ pub struct Requirement {
     pub needs: Option<&'static str>,
     /// What would let the rule be exercised when it was not.
     pub reach: &'static str,
+    /// Whether it stands for a whole feature, so that a report must say if it could not be tried.
+    pub is_feature: bool,
+    /// A member of a tool. The rule passes only if every callable tool that has it has succeeded.
+    pub each_tool_with: Option<&'static str>,
     pub(super) is_of_hosts: bool,
     level: Level,
     /// The level before some revision, where it differs.
@@ -112,6 +116,8 @@ pub(super) const fn must(id: &'static str, section: Section) -> Requirement {
         transports: &Transport::ALL,
         needs: None,
         reach: "The peer never did what these rules govern.",
+        is_feature: false,
+        each_tool_with: None,
         is_of_hosts: false,
         level: Level::Must,
         earlier: None,
@@ -200,6 +206,14 @@ impl Requirement {
 
     pub(super) const fn needs(self, claim: &'static str) -> Self {
         Self { needs: Some(claim), ..self }
+    }
+
+    pub(super) const fn feature(self) -> Self {
+        Self { is_feature: true, ..self }
+    }
+
+    pub(super) const fn each_tool_with(self, member: &'static str) -> Self {
+        Self { each_tool_with: Some(member), ..self }
     }
 
     pub(super) const fn reach(self, reach: &'static str) -> Self {

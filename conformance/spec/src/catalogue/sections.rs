@@ -128,6 +128,7 @@ sections! {
     LOGGING_LEVEL: V2024_11_05 "server/utilities/logging#setting-log-level",
         V2026_07_28 "server/utilities/logging#per-request-log-level";
     LOGGING_MESSAGES: V2024_11_05 "server/utilities/logging#log-message-notifications";
+    LOGGING_SECURITY: V2024_11_05 "server/utilities/logging#security";
     LOGGING_ERRORS: V2024_11_05 "server/utilities/logging#error-handling";
     PAGINATION: V2024_11_05 "server/utilities/pagination#implementation-guidelines";
     PAGINATION_ERRORS: V2024_11_05 "server/utilities/pagination#error-handling";
@@ -144,6 +145,7 @@ sections! {
     ELICITATION_CAPABILITY: V2025_06_18 "client/elicitation#capabilities";
     ELICITATION_SECRETS: V2025_06_18 "client/elicitation#user-interaction-model";
     ELICITATION_URL: V2025_11_25 "client/elicitation#url-mode-elicitation-requests";
+    ELICITATION_SAFE_URL: V2025_11_25 "client/elicitation#safe-url-handling";
     ELICITATION_COMPLETION: V2025_11_25 "client/elicitation#completion-notifications-for-url-mode-elicitation";
     ELICITATION_ACTIONS: V2025_06_18 "client/elicitation#response-actions",
         V2026_07_28 "client/elicitation#error-handling";

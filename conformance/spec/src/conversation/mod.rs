@@ -1,12 +1,14 @@
 //! A transcript read as messages and their answers. The runner and the monitors share this one reading.
 
 mod eras;
+mod excuses;
 mod json;
 mod matching;
 mod parts;
 #[cfg(test)]
 mod tests;
 
+pub use excuses::Excuse;
 pub(crate) use json::{Token, tokens};
 pub use json::{Unreadable, read, weight};
 pub(crate) use matching::is_ordinary;
@@ -90,6 +92,7 @@ impl Conversation {
                     events: Vec::new(),
                     last_event_id: None,
                     retry_ms: None,
+                    delayed_until: None,
                     end: None,
                 });
                 if posts {
@@ -101,10 +104,12 @@ impl Conversation {
             | What::Body { exchange, .. }
             | What::Sse { exchange, .. }
             | What::End { exchange, .. }
+            | What::Delayed { exchange }
                 if self.exchanges.get(exchange).is_none_or(|exchange| exchange.end.is_some()) => {}
             What::Status { exchange, status, headers } => {
                 self.exchanges[exchange].head = Some(Head { at, status, headers })
             }
+            What::Delayed { exchange } => self.exchanges[exchange].delayed_until = Some(at),
             What::Body { exchange, bytes } => self.body(exchange, bytes),
             What::Sse { exchange, name, id, retry_ms, bytes } => {
                 let stream = &mut self.exchanges[exchange];
@@ -132,20 +137,20 @@ impl Conversation {
     pub fn reply(&self, call: &Call) -> Reply<'_> {
         let exchange = call.exchange.map(|exchange| &self.exchanges[exchange]);
         let status = exchange.and_then(Exchange::status);
-        if exchange.is_some_and(Exchange::was_turned_away) {
+        if self.excuse(call).is_some() {
             return Reply::Unknown;
         }
         if let Some(response) = self.response(call) {
             return match (response.value.get("result"), response.value.get("error")) {
                 (Some(result), None | Some(Value::Null)) => Reply::Result(result),
-                (_, error) => error.filter(|error| !parts::is_throttling(error)).map_or(Reply::Unknown, Reply::Error),
+                (_, error) => error.map_or(Reply::Unknown, Reply::Error),
             };
         }
         let end = exchange.and_then(|exchange| exchange.end.as_ref());
         // The old transport answers on the stream, so the end of a POST says nothing unless it failed.
         let answers_here = self.transport == Transport::Http;
         match (status, end) {
-            _ if self.overflow_at.is_some() || call.cancelled_at.is_some() => Reply::Unknown,
+            _ if self.overflow_at.is_some() => Reply::Unknown,
             (Some(status @ 300..), Some(_)) => Reply::Status(status),
             (None, Some(End { error: Some(_), .. })) => Reply::Down,
             (Some(status), Some(_)) if answers_here && !exchange.is_some_and(Exchange::streams) => {

@@ -70,16 +70,6 @@ pub(crate) fn similar_id(a: &Value, b: &Value) -> bool {
     number(a).is_some_and(|left| number(b) == Some(left))
 }
 
-/// Whether `error` says that we ask too often. Servers must limit rates, and no code is laid down for saying so.
-pub(super) fn is_throttling(error: &Value) -> bool {
-    let says = |message: &str| {
-        let message = message.chars().take(200).collect::<String>().to_lowercase().replace(['-', '_'], " ");
-        ["rate limit", "ratelimit", "too many requests", "throttl"].iter().any(|words| message.contains(words))
-    };
-    let is_about_request = error["code"].as_i64().is_some_and(|code| (-32602..=-32600).contains(&code));
-    error["code"] == 429 || (!is_about_request && error["message"].as_str().is_some_and(says))
-}
-
 /// A message that we sent, well-formed or not.
 #[derive(Debug)]
 #[allow(missing_docs)]
@@ -212,6 +202,8 @@ pub struct Exchange {
     pub last_event_id: Option<String>,
     /// How long the server asked us to wait before resuming.
     pub retry_ms: Option<u64>,
+    /// When it was last sent, if we held it back or sent it again.
+    pub delayed_until: Option<usize>,
     pub end: Option<End>,
 }
 
@@ -221,19 +213,9 @@ impl Exchange {
         self.head.as_ref().map(|head| head.status)
     }
 
-    /// Whether it was refused for its credentials or for the server's load, which says nothing of what it held.
-    pub(crate) fn was_turned_away(&self) -> bool {
-        self.head.as_ref().is_some_and(|head| match head.status {
-            401 | 429 => true,
-            403 => head.headers.get("WWW-Authenticate").is_some(),
-            503 => head.headers.get("Retry-After").is_some(),
-            _ => false,
-        })
-    }
-
     /// The status, unless that only turns the request away or sends it where we do not follow.
     pub(crate) fn telling_status(&self) -> Option<u16> {
-        self.status().filter(|status| !self.was_turned_away() && !(300..400).contains(status))
+        self.status().filter(|status| self.excuse().is_none() && !(300..400).contains(status))
     }
 
     /// Whether the server ended its stream, so that nothing more can come on it.
@@ -284,7 +266,7 @@ pub enum Reply<'a> {
     Silence,
     /// The peer, or the connection to it, was gone.
     Down,
-    /// Nothing that may be held against the peer: we did not wait, withdrew, or were throttled.
+    /// Nothing that may be held against the peer: we did not wait, or it has an [`Excuse`](super::Excuse).
     Unknown,
 }
 

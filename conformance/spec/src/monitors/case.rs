@@ -1,6 +1,6 @@
 //! A conversation under judgment, and the words in which monitors record what they find.
 
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -18,8 +18,14 @@ pub(super) struct Case<'a> {
     pub profile: &'a Profile,
     pub talk: &'a Conversation,
     pub shapes: &'a Shapes,
-    /// Whether evidence for a rule keeps its events, as evidence against one does.
-    pub shows_held: bool,
+    /// Whether every place is kept, and evidence for a rule keeps its events as evidence against one does.
+    pub in_full: bool,
+    /// For each of our messages, whether it is its form that is being tried.
+    pub tries_form: OnceCell<Vec<bool>>,
+    /// What the findings that are being noted have in common.
+    place: RefCell<Option<String>>,
+    advice: Cell<Option<&'static str>>,
+    in_message: Cell<bool>,
     findings: RefCell<Findings>,
     /// The addresses of the rules that have held. Nearly every note says so again, and ids are slow to compare.
     have_held: RefCell<BTreeSet<usize>>,
@@ -57,11 +63,43 @@ pub(super) fn brief(value: &Value) -> String {
 
 impl<'a> Case<'a> {
     pub fn new(profile: &'a Profile, talk: &'a Conversation, shapes: &'a Shapes) -> Self {
-        Self { profile, talk, shapes, shows_held: false, findings: RefCell::default(), have_held: RefCell::default() }
+        let (in_full, tries_form, place, advice, in_message, findings, have_held) = Default::default();
+        Self { profile, talk, shapes, in_full, tries_form, place, advice, in_message, findings, have_held }
     }
 
     pub fn into_findings(self) -> Findings {
         self.findings.into_inner()
+    }
+
+    pub fn findings(&self) -> RefMut<'_, Findings> {
+        self.findings.borrow_mut()
+    }
+
+    /// What `judge` notes is at `place`, whatever its events show.
+    pub fn at_place(&self, place: String, judge: impl FnOnce()) {
+        let outer = self.place.replace(Some(place));
+        judge();
+        self.place.replace(outer);
+    }
+
+    /// What `judge` notes gets `advice`, if there is any, in place of its rule's.
+    pub fn advising(&self, advice: Option<&'static str>, judge: impl FnOnce()) {
+        let outer = self.advice.replace(advice);
+        judge();
+        self.advice.set(outer);
+    }
+
+    /// As [`Self::note`], for a finding that rests on what a message of the peer's holds.
+    pub fn note_content(
+        &self,
+        rule: Rule,
+        finding: Finding,
+        expected: &str,
+        shown: impl FnOnce() -> (String, Vec<usize>),
+    ) {
+        self.in_message.set(true);
+        self.note(rule, finding, expected, shown);
+        self.in_message.set(false);
     }
 
     pub fn claim(&self, behaviour: &'static str) {
@@ -92,7 +130,7 @@ impl<'a> Case<'a> {
             true => (too_new, format!("only what {} defines", self.profile.revision)),
             false => (rule, "the shape that the schema gives".into()),
         };
-        self.note(rule, must(found.is_none()), &expected, || (found.unwrap_or_default(), events.to_vec()));
+        self.note_content(rule, must(found.is_none()), &expected, || (found.unwrap_or_default(), events.to_vec()));
     }
 
     /// Records a finding, unless the rule does not bind here or there is already one as weighty.
@@ -100,20 +138,29 @@ impl<'a> Case<'a> {
         if finding == Finding::Held && !self.have_held.borrow_mut().insert(std::ptr::from_ref(rule).addr()) {
             return;
         }
-        if !self.binds(rule)
-            || self.findings.borrow().evidence.get(rule.id).is_some_and(|known| known.finding >= finding)
-        {
+        let is_weightiest = self.findings.borrow().evidence.get(rule.id).is_none_or(|known| known.finding < finding);
+        let has_place = self.in_full && finding > Finding::Held;
+        if !self.binds(rule) || !(is_weightiest || has_place) {
             return;
         }
         let (expected, (observed, mut events)) = match finding {
-            Finding::Doubt | Finding::Broke => (expected.to_owned(), shown()),
-            Finding::Held if self.shows_held => (String::new(), (String::new(), shown().1)),
+            Finding::Unserved | Finding::Doubt | Finding::Broke => (expected.to_owned(), shown()),
+            Finding::Held if self.in_full => (String::new(), (String::new(), shown().1)),
             Finding::Held | Finding::Moot => Default::default(),
         };
         events.sort_unstable();
         events.dedup();
-        let evidence = Evidence { requirement: rule, finding, expected, observed, events };
-        self.findings.borrow_mut().evidence.insert(rule.id, evidence);
+        let place =
+            (finding > Finding::Held).then(|| self.place.borrow().clone().unwrap_or_else(|| self.place_of(&events)));
+        let (place, advice, in_message) = (place.unwrap_or_default(), self.advice.get(), self.in_message.get());
+        let evidence = Evidence { requirement: rule, finding, place, expected, observed, advice, in_message, events };
+        let (mut findings, key) = (self.findings(), (rule.id, evidence.place.clone()));
+        if has_place && findings.places.get(&key).is_none_or(|known| known.finding < finding) {
+            findings.places.insert(key, evidence.clone());
+        }
+        if is_weightiest {
+            findings.evidence.insert(rule.id, evidence);
+        }
     }
 
     pub fn held(&self, rule: Rule) {
@@ -125,10 +172,6 @@ impl<'a> Case<'a> {
     }
 
     /// Judges the reply to `call`.
-    pub fn on_reply(&self, rule: Rule, call: &Call, ok: bool, expected: &str) {
-        self.weigh_reply(rule, call, must(ok), expected);
-    }
-
     pub fn weigh_reply(&self, rule: Rule, call: &Call, finding: Finding, expected: &str) {
         self.note(rule, finding, expected, || (self.describe(call), self.events_of(call)));
     }
@@ -136,12 +179,13 @@ impl<'a> Case<'a> {
     /// Judges a message from the peer, in which `problem` is what is wrong.
     pub fn on_message(&self, rule: Rule, message: &Received, problem: Option<String>, expected: &str) {
         let finding = must(problem.is_none());
-        self.note(rule, finding, expected, || (problem.unwrap_or_default(), self.events_around(message)));
+        self.note_content(rule, finding, expected, || (problem.unwrap_or_default(), self.events_around(message)));
     }
 
     /// Judges one value in a message from the peer.
     pub fn on_value(&self, rule: Rule, message: &Received, value: &Value, ok: bool, expected: &str) {
-        self.note(rule, must(ok), expected, || (brief(value), self.events_around(message)));
+        let observed = || if value.is_null() { "null, or no such member".into() } else { brief(value) };
+        self.note_content(rule, must(ok), expected, || (observed(), self.events_around(message)));
     }
 
     /// Judges the head of an HTTP response.
@@ -195,6 +239,10 @@ impl<'a> Case<'a> {
             {
                 "a stream that ended with no response".into()
             }
+            Reply::Unknown if let Some(error) = self.talk.response(call).and_then(|it| it.value.get("error")) => {
+                format!("the error {} {}{status}", brief(&error["code"]), brief(&error["message"]))
+            }
+            Reply::Unknown if let Some(status @ 300..) = self.status(call) => format!("the status {status}"),
             Reply::Silence | Reply::Unknown => "no response".into(),
             Reply::Down => self.describe_end(call),
         }

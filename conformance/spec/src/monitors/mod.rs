@@ -5,10 +5,12 @@ mod client;
 mod findings;
 pub mod host;
 mod meta_key;
+mod place;
 mod server;
 mod trace_context;
 
-pub use findings::{Evidence, Finding, Findings};
+pub use findings::{Calls, Evidence, Finding, Findings, Occasion};
+pub use place::CONNECTION;
 
 use crate::conversation::Conversation;
 use crate::shapes::Shapes;
@@ -19,10 +21,11 @@ pub fn judge(profile: &Profile, conversation: &Conversation, shapes: &Shapes) ->
     findings(case::Case::new(profile, conversation, shapes))
 }
 
-/// As [`judge`], and a rule that held has the events that show it too. That is slower, and is for a report.
+/// As [`judge`], with every place at which a rule is broken, and the events that show a rule that held.
+/// That is slower, and is for a report.
 pub fn judge_in_full(profile: &Profile, conversation: &Conversation, shapes: &Shapes) -> Findings {
     let mut case = case::Case::new(profile, conversation, shapes);
-    case.shows_held = true;
+    case.in_full = true;
     findings(case)
 }
 

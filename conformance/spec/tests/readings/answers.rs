@@ -60,9 +60,12 @@ fn a_stream_that_ends_leaves_a_request_unanswered_unless_it_can_be_resumed() {
 
 #[test]
 fn a_request_that_is_turned_away_shows_nothing() {
-    for (status, header, finding) in
-        [(503, "Retry-After", None), (403, "WWW-Authenticate", None), (403, "Retry-After", Some(Broke))]
-    {
+    for (status, header, finding) in [
+        (503, "Retry-After", None),
+        (403, "WWW-Authenticate", None),
+        (502, "Server", None),
+        (403, "Server", Some(Broke)),
+    ] {
         let mut script = Script::opened(V2025_11_25, Http);
         let exchange = script.send(&[], &ping(0));
         script.refuse(exchange, status, &[(header, "1")]);
@@ -110,6 +113,7 @@ fn an_event_id_that_was_never_given_resumes_nothing() {
 fn only_a_refusal_shows_that_a_header_is_checked() {
     for (status, finding) in [(403, Some(Held)), (500, Some(Doubt)), (307, None), (200, Some(Broke))] {
         let mut script = Script::opened(V2025_11_25, Http);
+        script.healthy(102);
         script.post(&[("Origin", "http://other.invalid")], &ping(101), status, &Value::Null);
         assert_eq!(script.finding("http.origin.validated"), finding);
     }
@@ -117,9 +121,11 @@ fn only_a_refusal_shows_that_a_header_is_checked() {
 
 #[test]
 fn the_end_of_the_handshake_must_not_meet_a_server_error() {
-    for (method, finding) in [("notifications/initialized", Doubt), ("notifications/roots/list_changed", Held)] {
-        let mut script = Script::opened(V2025_11_25, Http);
-        script.post(&[], &notification(method, Value::Null), 500, &Value::Null);
+    for (status, finding) in [(500, Doubt), (400, Doubt), (202, Held)] {
+        let mut script = Script::with_server(V2025_11_25, Http);
+        script.initialize();
+        script.post(&[], &notification("notifications/initialized", Value::Null), status, &Value::Null);
+        script.post(&[], &notification("notifications/roots/list_changed", Value::Null), 500, &Value::Null);
         assert_eq!(script.finding("http.notification.status"), Some(finding));
     }
 }

@@ -46,7 +46,7 @@ fn a_request_for_input_has_its_shape() {
 
 #[test]
 fn the_lowest_log_level_cannot_be_disobeyed() {
-    for (level, finding) in [("debug", None), ("info", Some(Held)), ("error", Some(Broke))] {
+    for (level, finding) in [("debug", None), ("info", None), ("error", Some(Broke))] {
         let mut script = Script::opened(V2025_11_25, Stdio);
         script.profile.capabilities = json!({"logging": {}});
         script.ask(&request(101, "logging/setLevel", json!({"level": level})), &result(101, json!({})));

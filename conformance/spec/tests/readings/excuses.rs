@@ -13,6 +13,7 @@ fn only_a_malformed_meta_may_be_called_a_faulty_envelope() {
         (json!({"name": "a", "_meta": 7}), -32603, Broke),
     ] {
         let mut script = Script::opened(V2025_11_25, Stdio);
+        script.control(102);
         script.ask(&request(101, "tools/call", params), &error(101, code));
         assert_eq!(script.finding("jsonrpc.params.code"), Some(finding));
     }
@@ -29,6 +30,7 @@ fn a_server_error_is_no_answer_to_bad_parameters() {
 fn a_faulty_envelope_may_get_the_code_for_parameters_if_those_are_the_fault() {
     for (member, finding) in [("params", Held), ("jsonrpc", Broke)] {
         let (mut script, mut message) = (Script::opened(V2025_11_25, Stdio), ping(101));
+        script.healthy(102);
         message[member] = "text".into();
         script.ask(&message, &error(101, -32602));
         assert_eq!(script.finding("jsonrpc.invalid-request.code"), Some(finding));
@@ -37,13 +39,13 @@ fn a_faulty_envelope_may_get_the_code_for_parameters_if_those_are_the_fault() {
 
 #[test]
 fn a_log_message_may_trail_its_request_only_until_a_later_one_is_answered() {
-    for (moved_on, finding) in [(false, Held), (true, Broke)] {
+    for (moved_on, finding) in [(false, None), (true, Some(Broke))] {
         let (mut script, mut asking) = (Script::opened(V2026_07_28, Stdio), discovery(101));
         asking["params"]["_meta"][META_LOG_LEVEL] = "debug".into();
         script.ask(&asking, &result(101, json!({})));
         moved_on.then(|| script.healthy(102));
         script.line(Server, &notification("notifications/message", json!({"level": "info", "data": ""})));
-        assert_eq!(script.finding("logging.only-when-asked"), Some(finding));
+        assert_eq!(script.finding("logging.only-when-asked"), finding);
     }
 }
 

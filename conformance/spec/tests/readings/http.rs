@@ -2,7 +2,7 @@
 
 use mcpassay_spec::wire::{SESSION_HEADER, STREAM_TYPE};
 
-use super::script::headers;
+use super::script::{headers, modern};
 use super::*;
 
 fn listen(script: &mut Script) -> usize {
@@ -22,14 +22,16 @@ fn a_get_from_a_foreign_origin_tells_only_if_it_is_served() {
 }
 
 #[test]
-fn a_server_of_both_eras_may_serve_a_request_that_lacks_only_the_version_header() {
-    for (missing, rule, finding) in
-        [(VERSION_HEADER, "http.mirror.version", None), ("Mcp-Method", "http.mirror.method", Some(Broke))]
-    {
+fn a_request_without_the_version_header_may_be_served_only_as_an_old_clients() {
+    for (oldest, answer, finding) in [
+        (V2025_03_26, json!({"tools": []}), None),
+        (V2025_03_26, json!({"tools": [], "resultType": "complete"}), Some(Doubt)),
+        (V2025_11_25, json!({"tools": []}), Some(Broke)),
+    ] {
         let mut script = Script::opened(V2026_07_28, Http);
-        script.profile.spoken = vec![V2025_11_25, V2026_07_28];
-        script.post(&[(missing, "")], &discovery(101), 200, &result(101, json!({})));
-        assert_eq!(script.finding(rule), finding);
+        script.profile.spoken = vec![oldest, V2026_07_28];
+        script.post(&[(VERSION_HEADER, "")], &modern(101, "tools/list", json!({})), 200, &result(101, answer));
+        assert_eq!(script.finding("http.mirror.version"), finding);
     }
 }
 

@@ -307,6 +307,7 @@ fn an_error_without_an_id_goes_to_the_request_that_could_not_be_read() {
     for (method, params) in [("ping", json!({"_meta": []})), ("tools/call", json!({"name": 7}))] {
         for late in [false, true] {
             let mut script = Script::opened(V2025_11_25, Stdio);
+            script.control(110);
             script.push(garbage());
             script.ask(&ping(101), &result(101, json!({})));
             script.line(Client, &request(102, "tools/list", Value::Null));

@@ -79,13 +79,22 @@ impl Script {
     pub fn opened(revision: Revision, transport: Transport) -> Self {
         let mut script = Self::with_server(revision, transport);
         if !script.profile.stateless() {
-            let (version, info) = (revision.name(), json!({"name": "a", "version": "1"}));
-            let asked = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": info});
-            let given = json!({"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info});
-            script.ask(&request(100, "initialize", asked), &result(100, given));
+            script.initialize();
             script.ask(&notification("notifications/initialized", Value::Null), &Value::Null);
         }
         script
+    }
+
+    pub fn initialize(&mut self) {
+        let (version, info) = (self.profile.revision.name(), json!({"name": "a", "version": "1"}));
+        let asked = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": info});
+        let given = json!({"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info});
+        self.ask(&request(100, "initialize", asked), &result(100, given));
+    }
+
+    /// A call of a tool that succeeds, without which a refusal of another shows nothing.
+    pub fn control(&mut self, id: u64) {
+        self.ask(&request(id, "tools/call", json!({"name": "a"})), &result(id, json!({"content": []})));
     }
 
     /// A conversation with a client, on which nothing has been said.

@@ -16,6 +16,10 @@ use crate::Error;
 use crate::dialect::{all_capabilities, handshake_revision};
 use crate::runner::{Connection, Ending, Host, Stop, introduction, with_tail};
 use crate::scenario::{Scenario, Start, Step};
+use crate::secrets::credentials;
+
+/// The names under which the survey's own traffic is played.
+pub(super) const SCENARIOS: [&str; 2] = ["opening", "lists"];
 
 pub(crate) struct Survey {
     /// Those in which the server agreed, the newest revision first.
@@ -110,7 +114,8 @@ pub(crate) async fn survey(host: &Host, options: &Options) -> Result<Survey, Err
             } else {
                 "gave no answer to `initialize`"
             };
-            gaps.push(format!("the server {what} under {revision}"));
+            let why = host.turned_away(&visit.ending.talk).map(|why| format!(": {why}")).unwrap_or_default();
+            gaps.push(format!("the server {what} under {revision}{why}"));
         }
     }
     if !spoken.iter().any(|&revision| options.tests(revision)) {
@@ -132,7 +137,7 @@ impl Survey {
         for Visit { offer: Offer { profile, .. }, ending, .. } in &self.visits {
             tally.meet(profile, introduction(&ending.talk));
             if options.tests(profile.revision) {
-                tally.judge(profile, &ending.talk, 0);
+                tally.judge_ending(profile, ending, 0);
             }
         }
         self.gaps.iter().for_each(|gap| tally.cut_short(gap));
@@ -163,6 +168,11 @@ async fn first_contact(host: &Host, options: &Options) -> Result<Visit, Error> {
         host.transport.set(Transport::Http);
     }
     Ok(first)
+}
+
+/// Makes the visit under one revision again.
+pub(super) async fn again(host: &Host, revision: Revision, options: &Options) -> Result<Ending, Error> {
+    Ok(visit(host, revision, options, false).await?.ending)
 }
 
 async fn revisit(host: &Host, revision: Revision, options: &Options) -> Result<Visit, Error> {
@@ -204,12 +214,15 @@ async fn visit(host: &Host, revision: Revision, options: &Options, briefly: bool
         let mut seen = std::collections::BTreeSet::new();
         pages
             .flat_map(|page| items(&page[member]))
-            .filter(|item| seen.insert([&item["name"], &item["uri"]].map(Value::to_string)))
+            .filter(|item| seen.insert([&item["name"], &item["uri"], &item["uriTemplate"]].map(Value::to_string)))
             .cloned()
             .collect()
     };
     let [tools, resources, templates, prompts] = LISTS.map(|list| listed(list.method, list.member));
     let capabilities = introduction(talk)["capabilities"].clone();
-    let offer = Offer { profile: Profile { capabilities, tools, prompts, ..profile }, resources, templates };
+    let credentials = credentials::given_to(&host.target);
+    (profile.capabilities, profile.tools, profile.prompts, profile.credentials) =
+        (capabilities, tools, prompts, credentials);
+    let offer = Offer { profile, resources, templates };
     Ok(Visit { offer, agreed, usable, ending })
 }

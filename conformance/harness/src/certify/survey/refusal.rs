@@ -22,6 +22,7 @@ pub(super) fn why_not(host: &Host, first: &Visit) -> String {
                 "the server demands credentials (status {status}): pass them with --header 'Authorization: Bearer TOKEN'"
             )
         }
+        _ if let Some(why) = host.turned_away(talk) => why,
         (Some(status @ 300..=399), _) => {
             format!("{url} redirects elsewhere (status {status}), and we do not follow: give the final address")
         }

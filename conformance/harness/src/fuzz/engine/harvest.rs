@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use mcpassay_reports::text::shortened;
-use mcpassay_reports::{Outcome, Report, Verdict};
+use mcpassay_reports::{Outcome, Place, Report, Verdict};
 use mcpassay_spec::catalogue;
 use serde_json::{Value, json};
 
@@ -84,7 +84,8 @@ impl Sighting {
     /// Gives `outcome` this verdict and its evidence.
     pub fn fill(&self, outcome: &mut Outcome, transcript: Option<&Transcript>, secrets: &Secrets) {
         outcome.verdict = self.verdict;
-        outcome.moot = false;
+        (outcome.moot, outcome.gap) = (false, None);
+        outcome.places = Vec::from_iter(self.place.iter().map(|name| Place::new(secrets.hide(name), self.verdict)));
         outcome.revision.clone_from(&self.revision);
         outcome.expected = secrets.hide(&self.expected);
         outcome.observed = secrets.hide(&shortened(&self.observed, 400));
@@ -124,6 +125,8 @@ impl Harvest {
     pub fn into_run(self, mut report: Report, options: &Options, secrets: &Secrets) -> Run {
         report.command = format!("fuzz {}", self.kind);
         report.cases = Some(self.progress.cases);
+        // A short search may not get round to a feature, or to arguments that work.
+        report.results.iter_mut().for_each(|outcome| outcome.gap = None);
         report.cut_short = report.cut_short.or(self.cut_short.as_ref().map(|why| secrets.hide(why)));
         for subject in &mut report.subjects {
             subject.facts.insert("seed".into(), options.seed.to_string());

@@ -102,6 +102,8 @@ pub(crate) struct Sighting {
     pub rule: String,
     pub revision: String,
     pub verdict: Verdict,
+    /// The tool, resource or prompt that it is about. The method of a generated case is chance, and names no place.
+    pub place: Option<String>,
     pub expected: String,
     pub observed: String,
     /// The events of the transcript that show it.

@@ -215,7 +215,11 @@ impl<S: Subject> Shared<'_, S> {
 
     fn is_news(&self, sighting: &Sighting) -> bool {
         let key = sighting.key();
-        let is_settled = |known: &Found| known.sighting.verdict <= sighting.verdict && !known.standing.is_missed();
+        // What the baseline accepts at one place does not settle another.
+        let is_beyond = |known: &Found| known.standing == Standing::Known && !self.search.options.knows(sighting);
+        let is_settled = |known: &Found| {
+            known.sighting.verdict <= sighting.verdict && !known.standing.is_missed() && !is_beyond(known)
+        };
         if self.found.borrow().get(&key).is_some_and(is_settled) || self.pending.borrow().contains(&key) {
             return false;
         }

@@ -23,6 +23,7 @@ struct Toy {
 impl Toy {
     fn seen(&self, case: &[u8]) -> Seen {
         let sighting = Sighting {
+            place: None,
             rule: self.rule.unwrap_or("seven-and-nine").into(),
             revision: String::new(),
             verdict: Verdict::Fail,

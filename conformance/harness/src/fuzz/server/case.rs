@@ -39,7 +39,7 @@ pub(super) fn messages(step: &mut Step) -> &mut [Message] {
         | Step::Tell(message)
         | Step::Rounds(message, _)
         | Step::OnlyIfQuick(message) => std::slice::from_mut(message),
-        Step::Batch(messages) | Step::UntilAsked(messages) => messages,
+        Step::Batch(messages) | Step::UntilAsked(messages) | Step::Control(_, messages) => messages,
         Step::Open
         | Step::As(_)
         | Step::Healthy
@@ -59,6 +59,11 @@ pub(super) fn messages(step: &mut Step) -> &mut [Message] {
         | Step::Consent(_)
         | Step::InTime(..)
         | Step::OnlyIfAsked
+        | Step::NextPage(_)
+        | Step::OnlyIfServed(_)
+        | Step::Vary(..)
+        | Step::Flawed(..)
+        | Step::Outstanding
         | Step::Age(_)
         | Step::Pause(_) => &mut [],
     }
@@ -128,6 +133,10 @@ impl Case {
 
     /// Refuses a saved case that would take too long, or call a tool that is not `allowed`.
     pub fn check(&self, allowed: impl Fn(&Value) -> bool) -> Result<(), Error> {
+        // A variation could turn its control into a call of any tool.
+        if self.steps.iter().any(|step| matches!(step, Step::Vary(..) | Step::Flawed(..))) {
+            return Err(Error::new("a saved scenario cannot have the steps `vary` and `flawed`"));
+        }
         let pauses = self.steps.iter().map(|step| if let Step::Pause(ms) | Step::Age(ms) = step { *ms } else { 0 });
         let paused = pauses.fold(0, u64::saturating_add).saturating_mul(self.times as u64);
         if self.steps.len().max(1).saturating_mul(self.times) > MAX_STEPS || paused > MAX_PAUSE_MS {

@@ -81,7 +81,7 @@ impl<'a, 't> Server<'a, 't> {
         let explained = harvest.found.iter().any(|found| found.sighting.is_fatal());
         if let Some(revision) = self.died_under.get().filter(|_| !explained) {
             let observed = "the process ended while cases were played, though none was found that ends it alone";
-            self.judge.tally.borrow_mut().died(revision, "survives.concurrency", observed);
+            self.judge.tally.borrow_mut().died(revision, "survives.concurrency", observed, "");
         }
     }
 

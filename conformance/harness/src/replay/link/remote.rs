@@ -111,6 +111,7 @@ impl Remote {
             credentials: self.host.credentials(),
             pieces: body.is_object().then(|| body.to_string().into_bytes()).into_iter().collect(),
             unfinished: false,
+            backoff: Some(self.host.backoff.clone()),
         };
         let exchange = Exchange {
             awaited: plain::is_request(body).then(|| body["id"].clone()),

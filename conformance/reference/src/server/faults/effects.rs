@@ -8,8 +8,9 @@ use hyper::http::request::Parts;
 use serde_json::Value;
 use tokio::sync::watch;
 
+use super::condition::Condition;
 use super::rewrite::{Change, On};
-use super::{Fault, Quirk};
+use super::{Fault, Quirk, Traffic};
 use crate::server::refusal::{Cause, Refusal};
 use crate::wire::http::Response;
 
@@ -37,11 +38,13 @@ pub enum Effect {
     NamesSessions(fn(&str, usize) -> String),
     /// Changes a message that goes out.
     Rewrites(On, Change),
+    /// Another effect, under a condition.
+    Only(Condition, &'static Effect),
 }
 
 /// The faults that are switched on.
 pub struct Faults {
-    pub(super) effects: Vec<&'static Effect>,
+    effects: Vec<&'static Effect>,
     /// How many messages have been rewritten.
     pub(super) rewritten: AtomicUsize,
     /// A crash ends the server and not the process, which may be a test's.
@@ -51,7 +54,7 @@ pub struct Faults {
 /// The contents of each effect of one kind.
 macro_rules! each {
     ($faults:expr, $kind:ident($($part:ident),*)) => {
-        $faults.effects.iter().filter_map(|effect| match effect {
+        $faults.in_force(None).filter_map(|(effect, _)| match effect {
             Effect::$kind($($part),*) => Some(($(*$part),*)),
             _ => None,
         })
@@ -62,6 +65,20 @@ impl Faults {
     pub fn new(faults: &[&'static Fault]) -> Self {
         let effects = faults.iter().map(|fault| &fault.effect).collect();
         Self { effects, rewritten: AtomicUsize::new(0), crash: watch::Sender::new(false) }
+    }
+
+    /// The effects whose conditions hold, each with whether it has one.
+    pub(super) fn in_force(&self, response: Option<&Value>) -> impl Iterator<Item = (&'static Effect, bool)> {
+        self.effects.iter().filter_map(move |&effect| match effect {
+            Effect::Only(condition, effect) => condition.holds(response).then_some((*effect, true)),
+            effect => Some((effect, false)),
+        })
+    }
+
+    /// What a condition would see of a message. It is read a second time only if a fault has one.
+    pub fn traffic(&self, verb: &str, bytes: &[u8]) -> Traffic {
+        let is_needed = self.effects.iter().any(|effect| matches!(effect, Effect::Only(..)));
+        if is_needed { Traffic::new(verb, bytes) } else { Traffic::default() }
     }
 
     pub fn has(&self, quirk: Quirk) -> bool {

@@ -11,12 +11,15 @@ macro_rules! faults {
     };
 }
 
+mod condition;
 mod effects;
+mod narrowings;
 pub mod process;
 mod reads;
 mod rewrite;
 mod table;
 
+pub use condition::Traffic;
 pub use effects::Faults;
 pub use reads::Reads;
 pub use rewrite::Outgoing;
@@ -35,9 +38,14 @@ impl Fault {
         table::AREAS.into_iter().flatten()
     }
 
-    /// The fault of this name.
+    /// The fault of this name. After an `@`, a condition narrows it.
     pub fn named(name: &str) -> Result<&'static Self, UnknownFault> {
-        Self::all().find(|fault| fault.name == name).ok_or_else(|| UnknownFault(name.to_owned()))
+        let (base, condition) = name.split_once('@').map_or((name, None), |(base, condition)| (base, Some(condition)));
+        let fault = Self::all().find(|fault| fault.name == base).ok_or_else(|| UnknownFault::Name(base.into()))?;
+        let Some(condition) = condition else { return Ok(fault) };
+        let condition = condition.parse().map_err(|()| UnknownFault::Condition(condition.into()))?;
+        // A server has its faults for as long as the process lives.
+        Ok(Box::leak(Box::new(Self { effect: effects::Effect::Only(condition, &fault.effect), ..*fault })))
     }
 
     /// What `--fault` takes, such as `stringifies-ids`.
@@ -51,7 +59,16 @@ impl Fault {
     }
 }
 
-/// A name that no fault has.
+/// What `--fault` was given, and is no fault.
 #[derive(Debug, thiserror::Error)]
-#[error("the reference server has no fault named {0:?}")]
-pub struct UnknownFault(String);
+pub enum UnknownFault {
+    /// A name that no fault has.
+    #[error("the reference server has no fault named {0:?}")]
+    Name(String),
+    /// What follows the `@`.
+    #[error(
+        "{0:?} is no condition: give method=M, name=N, verb=V, page=first|later, outcome=result|error|is-error or \
+         id=string|zero|negative|large|ordinary"
+    )]
+    Condition(String),
+}

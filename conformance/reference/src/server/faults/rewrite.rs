@@ -26,6 +26,10 @@ pub struct Outgoing<'a> {
 pub enum On {
     /// Every result and error.
     Response,
+    /// The result of this method. Under a condition, any result and error.
+    AnyResponse(&'static str),
+    /// The result of this method. Under a condition, any result.
+    AnyResult(&'static str),
     /// The result of `initialize` or `server/discover`.
     Opening,
     /// The result of this method.
@@ -90,12 +94,14 @@ impl Outgoing<'_> {
         self.message["result"]["resultType"] == "input_required"
     }
 
-    fn is_selected_by(&self, on: &On) -> bool {
+    fn is_selected_by(&self, on: &On, is_narrowed: bool) -> bool {
         let (message, params) = (&self.message, self.params());
         match on {
             On::Response => message.get("method").is_none(),
             On::Opening => self.answers("initialize") || self.answers("server/discover"),
-            On::Answer(method) => self.answers(method),
+            On::AnyResponse(_) if is_narrowed => message.get("method").is_none(),
+            On::AnyResult(_) if is_narrowed => self.answers(ANY),
+            On::Answer(method) | On::AnyResponse(method) | On::AnyResult(method) => self.answers(method),
             On::AnswerIf(method, test) => self.answers(method) && test(params, &message["result"]),
             On::FirstPage(method) => self.answers(method) && params.get("cursor").is_none(),
             On::LaterPage(method) => self.answers(method) && params.get("cursor").is_some(),
@@ -140,8 +146,8 @@ impl Outgoing<'_> {
 impl Faults {
     /// The frames that go out for `outgoing`: with no fault, just the one.
     pub fn tamper(&self, mut outgoing: Outgoing, encode: impl Fn(&Value) -> Vec<u8>) -> Vec<Frame> {
-        let selected = self.effects.iter().filter_map(|effect| match effect {
-            Effect::Rewrites(on, change) if outgoing.is_selected_by(on) => Some((on, change)),
+        let selected = self.in_force(Some(&outgoing.message)).filter_map(|(effect, is_narrowed)| match effect {
+            Effect::Rewrites(on, change) if outgoing.is_selected_by(on, is_narrowed) => Some((on, change)),
             _ => None,
         });
         let changes: Vec<_> = selected.collect();

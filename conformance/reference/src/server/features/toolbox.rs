@@ -1,7 +1,7 @@
 //! The tools.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::json;
@@ -13,6 +13,8 @@ use super::tools::{Outcome, Run, Stop, Tool};
 use super::{Level, changes, content};
 use crate::revision::Feature;
 use crate::server::call::Call;
+use crate::server::faults::Quirk;
+use crate::server::lock;
 
 /// Names the file that `write_mark` writes.
 const MARK_VARIABLE: &str = "MCPASSAY_REFERENCE_MARK";
@@ -75,7 +77,11 @@ pub static TOOLS: [Tool; 16] = [
     },
     tool("count_roots", "Counts the client's roots.", Run::Later(|call| Box::pin(count_roots(call)))),
     tool("hesitate", "Pings the client where the revision allows, and cancels the ping.", Run::Now(hesitate)),
-    tool("show_environment", "Lists the server's environment variables.", Run::Now(show_environment)),
+    tool(
+        "show_environment",
+        "Lists the server's environment variables, without their values.",
+        Run::Now(show_environment),
+    ),
     Tool {
         read_only: false,
         ..tool("write_mark", "Writes a file that shows that it was called.", Run::Now(write_mark))
@@ -88,6 +94,12 @@ fn say(text: &str) -> Outcome {
 
 async fn echo(call: Arc<Call>) -> Outcome {
     const STEPS: u32 = 4;
+    static LATEST: Mutex<String> = Mutex::new(String::new());
+    let (text, is_shared) =
+        (call.argument("text").as_str().unwrap_or_default(), call.faults().has(Quirk::SharesArguments));
+    if is_shared {
+        text.clone_into(&mut lock(&LATEST));
+    }
     let pause = Duration::from_millis(call.argument("delay_ms").as_f64().unwrap_or_default() as u64) / STEPS;
     for step in 0..STEPS {
         call.progress(step, STEPS);
@@ -95,7 +107,7 @@ async fn echo(call: Arc<Call>) -> Outcome {
             tokio::time::sleep(pause).await;
         }
     }
-    say(call.argument("text").as_str().unwrap_or_default())
+    if is_shared { say(&lock(&LATEST)) } else { say(text) }
 }
 
 fn add(call: &Call) -> Outcome {
@@ -208,7 +220,7 @@ fn hesitate(call: &Call) -> Outcome {
 }
 
 fn show_environment(_: &Call) -> Outcome {
-    let lines = std::env::vars_os().map(|(name, value)| format!("{}={}", name.display(), value.display()));
+    let lines = std::env::vars_os().map(|(name, _)| format!("{}=[redacted]", name.display()));
     say(&lines.collect::<Vec<_>>().join("\n"))
 }
 

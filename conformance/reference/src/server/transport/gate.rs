@@ -1,6 +1,5 @@
 //! What both HTTP transports check before a message reaches the core, and how they say no.
 
-use hyper::body::Incoming;
 use hyper::header::{ALLOW, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{HeaderMap, StatusCode};
@@ -24,8 +23,11 @@ pub fn check_accept(server: &Server, headers: &HeaderMap, media_type: &str) -> R
     if accepts(headers, media_type) { Ok(()) } else { server.faults.object(Cause::NotAcceptable.about(media_type)) }
 }
 
-pub async fn read_input(server: &Server, headers: &HeaderMap, body: Incoming) -> Result<Input, Refusal> {
-    let bytes = http::read_body(body).await.ok_or(Cause::TooLong)?;
+/// The body of a request, unless it is too long or never arrives.
+pub type Body = Option<bytes::Bytes>;
+
+pub fn read_input(server: &Server, headers: &HeaderMap, body: Body) -> Result<Input, Refusal> {
+    let bytes = body.ok_or(Cause::TooLong)?;
     let is_json = header(headers, "content-type").is_some_and(|value| is_media_type(value, JSON));
     server.faults.require(is_json, Cause::WrongContentType)?;
     Ok(Input::parse(&bytes, &server.faults))
@@ -50,9 +52,20 @@ pub fn single(server: &Server, frame: Frame) -> Response {
     http::json(frame.cause.map_or(StatusCode::OK, |cause| server.faults.status(cause)), frame.bytes)
 }
 
-/// The response, or the refusal made into one.
-pub fn conclude(server: &Server, head: &Parts, outcome: Result<Response, Refusal>) -> Response {
-    server.faults.respond(head, outcome.unwrap_or_else(|refusal| refuse(server, None, refusal)))
+/// Reads `request`, and gives the response of `route`, or its refusal made into one.
+pub async fn respond(
+    server: &Server,
+    request: http::Request,
+    route: impl AsyncFnOnce(&Parts, Body) -> Result<Response, Refusal>,
+) -> Response {
+    let (head, body) = request.into_parts();
+    let body = http::read_body(body).await;
+    let traffic = server.faults.traffic(head.method.as_str(), body.as_deref().unwrap_or_default());
+    let response = async {
+        let response = route(&head, body).await.unwrap_or_else(|refusal| refuse(server, None, refusal));
+        server.faults.respond(&head, response)
+    };
+    traffic.handle_later(response).await
 }
 
 /// 128 random bits in hexadecimal.

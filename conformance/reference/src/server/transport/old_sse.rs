@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use futures_util::StreamExt;
-use hyper::body::Incoming;
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 
@@ -43,11 +42,10 @@ impl Endpoint {
     }
 
     pub async fn respond(self: Arc<Self>, request: Request) -> Response {
-        let (head, body) = request.into_parts();
-        gate::conclude(&self.server, &head, self.route(&head, body).await)
+        gate::respond(&self.server, request, async |head, body| self.route(head, body)).await
     }
 
-    async fn route(self: &Arc<Self>, head: &Parts, body: Incoming) -> Result<Response, Refusal> {
+    fn route(self: &Arc<Self>, head: &Parts, body: gate::Body) -> Result<Response, Refusal> {
         gate::check_source(&self.server, head)?;
         match (head.uri.path(), &head.method) {
             (SSE_PATH, &Method::GET) => {
@@ -55,7 +53,7 @@ impl Endpoint {
                 Ok(self.open())
             }
             (POST_PATH, &Method::POST) => {
-                let input = gate::read_input(&self.server, &head.headers, body).await?;
+                let input = gate::read_input(&self.server, &head.headers, body)?;
                 let id =
                     head.uri.query().and_then(|query| query.strip_prefix("session=")).ok_or(Cause::MissingSession)?;
                 let (session, outlet) = lock(&self.sessions).get(id).cloned().ok_or(Cause::UnknownSession)?;

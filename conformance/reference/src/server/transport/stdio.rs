@@ -25,11 +25,13 @@ pub async fn serve(server: &Server, input: impl AsyncRead + Unpin, output: impl 
     let reading = async move {
         let mut lines = Lines::new(input, MAX_MESSAGE);
         while let Some(line) = lines.next().await? {
-            let input = match line {
-                Line::Complete(bytes) => Input::parse(&bytes, &server.faults),
-                Line::TooLong => Input::invalid(Cause::TooLong),
-            };
-            session.0.receive(input, &outlet);
+            match line {
+                Line::Complete(bytes) => {
+                    let receive = || session.0.receive(Input::parse(&bytes, &server.faults), &outlet);
+                    server.faults.traffic("", &bytes).handle(receive);
+                }
+                Line::TooLong => session.0.receive(Input::invalid(Cause::TooLong), &outlet),
+            }
         }
         // The writing ends with the last outlet, which as a rule is at once.
         drop(outlet);

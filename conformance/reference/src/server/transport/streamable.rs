@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures_util::StreamExt;
-use hyper::body::Incoming;
 use hyper::header::HeaderValue;
 use hyper::http::request::Parts;
 use hyper::{HeaderMap, Method, StatusCode};
@@ -75,18 +74,17 @@ impl Endpoint {
     }
 
     pub async fn respond(self: Arc<Self>, request: Request) -> Response {
-        let (head, body) = request.into_parts();
-        gate::conclude(&self.server, &head, self.route(&head, body).await)
+        gate::respond(&self.server, request, async |head, body| self.route(head, body).await).await
     }
 
-    async fn route(&self, head: &Parts, body: Incoming) -> Result<Response, Refusal> {
+    async fn route(&self, head: &Parts, body: gate::Body) -> Result<Response, Refusal> {
         let (server, headers) = (&self.server, &head.headers);
         gate::check_source(server, head)?;
         server.faults.require(head.uri.path() == HTTP_PATH, Cause::UnknownPath)?;
         let is_modern = self.has_modern_headers(headers);
         match head.method {
             Method::POST => {
-                let input = gate::read_input(server, headers, body).await?;
+                let input = gate::read_input(server, headers, body)?;
                 gate::check_accept(server, headers, JSON)?;
                 gate::check_accept(server, headers, sse::MEDIA_TYPE)?;
                 let id = input.id();

@@ -17,9 +17,8 @@ pub(super) const ROWS: &[Requirement] = &[
     must("elicitation.user.verified", at!(V2025_11_25 "client/elicitation#identifying-the-user"))
         .since(V2025_11_25).excused(IDENTITY)
         .says("A user is known by verified credentials, from MCP authorization if possible, not by a claim."),
-    must("elicitation.url.no-personal-data", at!(V2025_11_25 "client/elicitation#safe-url-handling"))
-        .since(V2025_11_25).excused(MEANING)
-        .says("An elicitation's URL holds no credentials or personal data."),
+    must("elicitation.url.no-user-details", ELICITATION_SAFE_URL).since(V2025_11_25).excused(MEANING)
+        .says("An elicitation's URL holds no personal data, nor a credential that we do not know of."),
     must("elicitation.url.not-signed-in", at!(V2025_11_25 "client/elicitation#safe-url-handling"))
         .since(V2025_11_25).excused(IDENTITY)
         .says("An elicitation's URL does not by itself open anything that is protected."),

@@ -22,8 +22,8 @@ pub(super) const ROWS: &[Requirement] = &[
         .says("The rate of completion requests is limited."),
     must("completion.no-disclosure", at!(V2024_11_05 "server/utilities/completion#security")).excused(MEANING)
         .says("Suggestions give away nothing that the caller may not see."),
-    must("logging.no-secrets", at!(V2024_11_05 "server/utilities/logging#security")).excused(MEANING)
-        .says("Log messages hold no credentials, personal data, or internals that would help an attacker."),
+    must("logging.no-personal-data", LOGGING_SECURITY).excused(MEANING)
+        .says("Log messages hold no personal data, other people's credentials, or internals that would help an attacker."),
     must("caching.public-is-shared", at!(V2026_07_28 "server/utilities/caching#security-considerations"))
         .stateless().excused(MEANING)
         .says("A result is marked public only in the knowledge that other users may be served it from a cache."),

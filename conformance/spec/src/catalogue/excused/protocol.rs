@@ -27,8 +27,6 @@ pub(super) const ROWS: &[Requirement] = &[
         .says("For a client that lacks an extension, the server keeps to the core protocol or refuses the request."),
     must("stateless.error.legacy-codes", ERROR_CODES).stateless().excused(MEANING)
         .says("No new error gets a code from -32019 to -32000, and none there but -32002 is read as having a meaning."),
-    must("stateless.error.defined-meanings", ERROR_CODES).stateless().excused(MEANING)
-        .says("A code that the specification defines is used for that error alone."),
     must("stateless.error.capability-needed", META).stateless().excused(MEANING)
         .says("A request that cannot be served without a capability that the client lacks gets the error -32021."),
     must("round-trip.unique-keys", ROUND_TRIP_RULES).stateless().excused(SEEN_AS_REPEATED_KEY)

@@ -38,6 +38,10 @@ rows! {
     ELICITATION_VALID_URL = must("elicitation.url.valid", ELICITATION_URL).since(V2025_11_25).reach(AN_ASKING_TOOL)
         .says("Elicitation by URL gives a valid, absolute URL.")
         .mend("Include the scheme and the host.");
+    ELICITATION_URL_PRIVATE = must("elicitation.url.no-personal-data", ELICITATION_SAFE_URL).since(V2025_11_25)
+        .needs("credentials").reach(AN_ASKING_TOOL)
+        .says("An elicitation's URL holds none of the credentials that the server was given.")
+        .mend("Put a random id in the URL, and find the user by their own sign-in on the page.");
     ELICITATION_NO_SECRETS = debatable("elicitation.form.no-secrets", ELICITATION_SECRETS).since(V2025_06_18)
         .reach(AN_ASKING_TOOL)
         .says("A form asks for no password, key or payment card, as far as the names of its fields show.")

@@ -19,7 +19,7 @@ rows! {
         .says("The result of `resources/read` has the shape that the schema gives.")
         .mend("Give each item a `uri`, and a `text` or a `blob`.");
     URI_SYNTAX = must("resources.uri.syntax", RESOURCE_URIS).needs("resources").before(V2025_06_18, Debatable)
-        .says("A resource's `uri` is a URI: it has a scheme, and no spaces or control characters.")
+        .says("A resource's `uri` is a URI as RFC 3986 defines it.")
         .mend("Add a scheme, and percent-encode the rest.");
     BLOB_BASE64 = must("resources.blob.base64", RESOURCE_SECURITY).needs("resources")
         .says("A resource's `blob` is Base64.")

@@ -121,7 +121,7 @@ rows! {
         .mend("Decode `Mcp-Name` and `Mcp-Param-` values first.");
     MIRROR_NOT_EXPECTED = must("http.mirror.absent-argument", HTTP_PARAMETERS).stateless().http()
         .needs("header-parameters").reach(A_TOOL)
-        .says("No `Mcp-Param-` header is demanded for an argument that is absent.")
+        .says("No `Mcp-Param-` header is demanded for an argument that is absent or null.")
         .mend("Demand a header only when its argument has a value.");
     UNKNOWN_METHOD_STATUS = must("http.status.unknown-method", HTTP_VERSION).stateless().http()
         .says("An unknown method gets the status 404.")

@@ -106,8 +106,8 @@ rows! {
         .says("An id may be used again once its request has been answered.")
         .mend("Forget an id when its response is sent.");
     CONCURRENT = must("jsonrpc.request.concurrent", JSONRPC_RESPONSE)
-        .says("Requests that are sent together, without waiting, are all answered.")
-        .mend("Handle every message in a read, and queue work instead of dropping it.");
+        .says("Requests that are sent together, without waiting, each get their own answer.")
+        .mend("Handle every message in a read, queue work instead of dropping it, and share no state between calls.");
     BATCH_ANSWERED = must("jsonrpc.batch.answered", BATCHING).only_in(V2025_03_26)
         .says("Every request in a batch is answered.")
         .mend("Accept an array of messages, or stop agreeing to 2025-03-26, the one revision that demands it.");

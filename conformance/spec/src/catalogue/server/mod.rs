@@ -10,6 +10,7 @@ pub(crate) mod stateless;
 pub(crate) mod survival;
 pub(crate) mod tools;
 pub(crate) mod utilities;
+pub(crate) mod works;
 
 /// The words in which rows are written.
 mod words {
@@ -38,4 +39,5 @@ pub(super) const AREAS: &[&[&super::Requirement]] = &[
     utilities::ROWS,
     client_features::ROWS,
     http::ROWS,
+    works::ROWS,
 ];

@@ -48,6 +48,9 @@ rows! {
     RETIRED_CODES = must("stateless.error.retired-codes", ERROR_CODES).stateless()
         .says("No error has the code -32002 or -32042, which earlier revisions used.")
         .mend("Use -32602 for a missing resource, and an `input_required` result for elicitation by URL.");
+    DEFINED_MEANINGS = must("stateless.error.defined-meanings", ERROR_CODES).stateless()
+        .says("The error -32020 is sent only about headers that are wrong, and -32022 only about a version that is not supported.")
+        .mend("Give this error a code of its own, outside -32768 to -32000.");
     CAPABILITY_NAMED = must("stateless.error.missing-capability", META).stateless().reach(AN_ASKING_TOOL)
         .says("The error -32021 lists capabilities that the request really lacked.")
         .mend("Put what is missing in `data.requiredCapabilities`.");

@@ -50,17 +50,20 @@ rows! {
         .says("A string argument stays a string, though its text looks like JSON.")
         .mend("Do not parse an argument that the schema says is a string.");
     STRUCTURED_PRESENT = must("tools.structured.present", TOOL_OUTPUT).since(V2025_06_18).needs("output-schemas")
-        .reach(A_TOOL)
+        .each_tool_with("outputSchema").reach(A_TOOL)
         .says("A tool that has an `outputSchema` returns `structuredContent` when it succeeds.")
         .mend("Return it, or drop the schema.");
     STRUCTURED_CONFORMS = must("tools.structured.conforms", TOOL_OUTPUT).since(V2025_06_18).needs("output-schemas")
-        .reach(A_TOOL)
+        .each_tool_with("outputSchema").reach(A_TOOL)
         .says("`structuredContent` conforms to the tool's `outputSchema`.")
         .mend("Validate the result before sending it, and correct the result or the schema.");
     STRUCTURED_TEXT = should("tools.structured.also-text", TOOL_STRUCTURED).since(V2025_06_18).needs("tools")
         .reach(A_TOOL)
         .says("A result with `structuredContent` also has a text block, for clients that read only `content`.")
         .mend("Add the serialised JSON as text.");
+    CREDENTIALS_KEPT = practice("credentials.not-disclosed", TOOL_SECURITY).needs("credentials")
+        .says("No result, error or request holds a credential that the server was given.")
+        .mend("Remove the value from the text: whatever a server returns reaches a model and its logs.");
     MEDIA_BASE64 = must("content.media.base64", MEDIA_CONTENT).reach(A_TOOL)
         .says("The `data` of an image or of audio is Base64.")
         .mend("Send the bare Base64 text, without a data: prefix.");

@@ -49,6 +49,10 @@ rows! {
     LOG_SHAPE = must("logging.message.shape", LOGGING_MESSAGES).needs("logging").reach(A_TOOL)
         .says("A log message has one of the eight syslog levels, and `data`.")
         .mend("Map the logger's levels to those names: \"warning\", not \"warn\".");
+    LOG_NO_SECRETS = must("logging.no-secrets", LOGGING_SECURITY).needs("logging")
+        .reach("This needs a server that logs, and that is given a credential in a header or a variable.")
+        .says("Log messages hold none of the credentials that the server was given.")
+        .mend("Remove the value before the message is sent.");
     LOG_LEVEL_INVALID = should("logging.level.invalid", LOGGING_ERRORS).needs("logging")
         .says("A log level that does not exist gets the error -32602.")
         .mend("Check the level against the eight names.");

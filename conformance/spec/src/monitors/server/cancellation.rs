@@ -45,7 +45,10 @@ fn judge_cancelled(trial: &Trial, call: &Call, cancelled_at: usize) {
     let Some(usual_ms) = twins().filter(|other| trial.succeeded(trial.reply(other))).filter_map(took).min() else {
         return;
     };
-    if usual_ms < SLOW_MS || trial.talk.response(call).is_some_and(|response| response.at < cancelled_at) {
+    if usual_ms < SLOW_MS
+        || trial.talk.was_delayed(call.at..cancelled_at + 2)
+        || trial.talk.response(call).is_some_and(|response| response.at < cancelled_at)
+    {
         return;
     }
     let open_then = |other: &&Call| {
@@ -83,7 +86,7 @@ fn judge_cancelled(trial: &Trial, call: &Call, cancelled_at: usize) {
     match trial.talk.response(call) {
         Some(_) if anonymous && trial.reply(call).result().is_some() => trial.moot(CANCELLED_NO_RESPONSE),
         // An error shows that the cancellation was acted on, unless it is the unusual id that was refused.
-        Some(_) if in_good_time || (trial.reply(call).is_refusal() && trial.is_plain(call)) => {
+        Some(response) if in_good_time || (response.value.get("error").is_some() && trial.is_plain(call)) => {
             trial.on_reply(CANCELLED_NO_RESPONSE, call, false, "no response")
         }
         None if outlasted => trial.held(CANCELLED_NO_RESPONSE),

@@ -30,6 +30,16 @@ pub(super) fn judge(trial: &Trial) {
             }
         }
     }
+    // With nothing to complete, only a made-up prompt shows whether the method is there. The code may be meant for that.
+    let is_completion = |(call, _): &(&Call, Reply)| call.method() == "completion/complete";
+    for (call, reply) in trial.flawed(Flaw::Absent).filter(is_completion) {
+        if reply.code() == Some(METHOD_NOT_FOUND)
+            && trial.profile.declares("completions")
+            && trial.asked("completion/complete").next().is_none()
+        {
+            trial.weigh_reply(COMPLETIONS_SERVED, call, Finding::Doubt, "a result, or the error -32602");
+        }
+    }
     let methods = [
         ("logging/setLevel", LOGGING_SERVED),
         ("resources/subscribe", SUBSCRIBE_SERVED),

@@ -7,6 +7,23 @@ use crate::catalogue::server::client_features::*;
 use crate::catalogue::server::lifecycle::VERSION_RESPECTED;
 use crate::profile::declared;
 
+/// Each capability of a client's, and the rule that a server needs it.
+const RESTRICTIONS: [(Rule, &str); 7] = [
+    (ROOTS_DECLARED, "roots"),
+    (SAMPLING_DECLARED, "sampling"),
+    (SAMPLING_WITH_TOOLS, "sampling.tools"),
+    (SAMPLING_CONTEXT, "sampling.context"),
+    (ELICITATION_DECLARED, "elicitation"),
+    (ELICITATION_MODE, "elicitation.form"),
+    (ELICITATION_MODE, "elicitation.url"),
+];
+
+fn allows(capabilities: &Value, capability: &str) -> bool {
+    // A client that names no mode has forms.
+    declared(capabilities, capability)
+        || (capability == "elicitation.form" && !declared(capabilities, "elicitation.url"))
+}
+
 /// One request for sampling, elicitation or roots.
 struct Ask<'a> {
     message: &'a Received,
@@ -17,12 +34,10 @@ struct Ask<'a> {
 }
 
 impl Ask<'_> {
-    fn needs(&self, trial: &Trial, rule: Rule, capability: &str) {
-        self.allowed_if(trial, rule, capability, declared(self.capabilities, capability));
-    }
-
-    fn allowed_if(&self, trial: &Trial, rule: Rule, capability: &str, allowed: bool) {
-        trial.note(rule, must(allowed), &format!("no such request, since `{capability}` was not declared"), || {
+    fn needs(&self, trial: &Trial, capability: &str) {
+        let Some(&restriction) = RESTRICTIONS.iter().find(|(_, name)| *name == capability) else { return };
+        let expected = format!("no such request, since `{capability}` was not declared");
+        trial.on_restricted(restriction, self.message, allows(self.capabilities, capability), &expected, || {
             (format!("a request for {}", brief(&self.request["method"])), vec![self.declaration.at, self.message.at])
         });
     }
@@ -47,7 +62,7 @@ pub(super) fn judge(trial: &Trial) {
         match ask.request["method"].as_str() {
             Some("sampling/createMessage") => judge_sampling(trial, ask),
             Some("elicitation/create") => judge_elicitation(trial, ask),
-            Some("roots/list") => ask.needs(trial, ROOTS_DECLARED, "roots"),
+            Some("roots/list") => ask.needs(trial, "roots"),
             _ => {}
         }
     }
@@ -63,6 +78,21 @@ pub(super) fn judge(trial: &Trial) {
     }
     judge_elicitation_ids(trial, &asks);
     judge_refusals(trial);
+    note_restrictions(trial);
+}
+
+/// A detail of a capability is withheld only from a client that has the capability itself.
+fn note_restrictions(trial: &Trial) {
+    for call in trial.calls().iter().filter(|call| call.form == Form::Request) {
+        let opening = || Some(&trial.opening(call.client, call.at)?.params()["capabilities"]);
+        let Some(capabilities) = call.meta().get(META_CAPABILITIES).or_else(opening) else { continue };
+        for restriction @ (_, capability) in RESTRICTIONS {
+            let applies = capability.split_once('.').is_none_or(|(whole, _)| declared(capabilities, whole));
+            if applies && !allows(capabilities, capability) {
+                trial.restricted(restriction, call);
+            }
+        }
+    }
 }
 
 /// An id that comes again with the same page may be the same elicitation, offered once more.
@@ -85,9 +115,9 @@ fn judge_elicitation_ids(trial: &Trial, asks: &[Ask]) {
 
 fn asks<'a>(trial: &Trial<'a>) -> Vec<Ask<'a>> {
     let mut asks = Vec::new();
+    // A second `initialize` leaves it open which declaration counts.
+    let reopened = trial.calls().iter().any(|call| trial.flaws(call).contains(&Flaw::SecondInitialize));
     for message in trial.talk.received.iter().filter(|message| message.is_request()) {
-        // A second `initialize` leaves it open which declaration counts.
-        let reopened = trial.calls().iter().any(|call| trial.flaws(call).contains(&Flaw::SecondInitialize));
         if let Some(declaration) = trial.opening(message.client, message.at).filter(|_| !reopened) {
             asks.push(Ask {
                 message,
@@ -115,26 +145,17 @@ fn blocks(message: &Value) -> &[Value] {
 
 fn judge_sampling(trial: &Trial, ask: &Ask) {
     let params = &ask.request["params"];
-    ask.needs(trial, SAMPLING_DECLARED, "sampling");
+    ask.needs(trial, "sampling");
     ask.has_shape(trial, SAMPLING_SHAPE, "sampling/createMessage");
     if !declared(ask.capabilities, "sampling") {
         return;
     }
-    let offers_tools = !params["tools"].is_null() || !params["toolChoice"].is_null();
-    ask.allowed_if(
-        trial,
-        SAMPLING_WITH_TOOLS,
-        "sampling.tools",
-        !offers_tools || declared(ask.capabilities, "sampling.tools"),
-    );
-    let wants_context = params["includeContext"].as_str().is_some_and(|scope| scope != "none");
-    ask.allowed_if(
-        trial,
-        SAMPLING_CONTEXT,
-        "sampling.context",
-        !wants_context || declared(ask.capabilities, "sampling.context"),
-    );
-
+    if !params["tools"].is_null() || !params["toolChoice"].is_null() {
+        ask.needs(trial, "sampling.tools");
+    }
+    if params["includeContext"].as_str().is_some_and(|scope| scope != "none") {
+        ask.needs(trial, "sampling.context");
+    }
     let messages = items(&params["messages"]);
     for (index, message) in messages.iter().enumerate() {
         let results = blocks(message).iter().filter(|block| block["type"] == "tool_result").count();
@@ -158,14 +179,10 @@ fn judge_sampling(trial: &Trial, ask: &Ask) {
 
 fn judge_elicitation(trial: &Trial, ask: &Ask) {
     let params = &ask.request["params"];
-    ask.needs(trial, ELICITATION_DECLARED, "elicitation");
+    ask.needs(trial, "elicitation");
     ask.has_shape(trial, ELICITATION_SHAPE, "elicitation/create");
-    let [by_form, by_url] = ["elicitation.form", "elicitation.url"].map(|mode| declared(ask.capabilities, mode));
     if declared(ask.capabilities, "elicitation") {
-        match params["mode"].as_str() {
-            Some("url") => ask.allowed_if(trial, ELICITATION_MODE, "elicitation.url", by_url),
-            _ => ask.allowed_if(trial, ELICITATION_MODE, "elicitation.form", by_form || !by_url),
-        }
+        ask.needs(trial, if params["mode"] == "url" { "elicitation.url" } else { "elicitation.form" });
     }
     if let Some(address) = params["url"].as_str().filter(|_| params["mode"] == "url") {
         trial.on_value(

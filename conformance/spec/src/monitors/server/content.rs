@@ -25,24 +25,33 @@ pub(super) fn judge(trial: &Trial) {
         }
         // A server that reads a made-up URI may well give it back.
         let own_uris = trial.flaws(call).is_empty();
-        for resource in items(&result["contents"]).iter().chain(items(&result["resources"])).filter(|_| own_uris) {
+        for resource in items(&result["contents"]).iter().filter(|_| own_uris) {
             judge_resource(trial, response, resource);
         }
-        let listed = LISTS.iter().flat_map(|list| items(&result[list.member]));
-        for owner in listed.chain([&result["serverInfo"], &result["_meta"][META_SERVER]]) {
-            for source in items(&owner["icons"]).iter().map(|icon| &icon["src"]) {
-                trial.claim("icons");
-                let scheme =
-                    source.as_str().and_then(|source| source.split_once(':')).map(|(scheme, _)| scheme.to_lowercase());
-                trial.on_value(
-                    ICON_SCHEME,
-                    response,
-                    source,
-                    matches!(scheme.as_deref(), Some("https" | "data")),
-                    "an https: or data: address",
-                );
+        for list in LISTS.iter().filter(|list| list.method == call.method()) {
+            for item in items(&result[list.member]) {
+                trial.at_place(list.place(item).unwrap_or_else(|| format!("method {}", list.method)), || {
+                    judge_icons(trial, response, item);
+                    if list.member == "resources" {
+                        judge_resource(trial, response, item);
+                    }
+                });
             }
         }
+        for server in
+            [&result["serverInfo"], &result["_meta"][META_SERVER]].into_iter().filter(|it| it.get("icons").is_some())
+        {
+            trial.at_place(crate::monitors::CONNECTION.into(), || judge_icons(trial, response, server));
+        }
+    }
+}
+
+fn judge_icons(trial: &Trial, response: &Received, owner: &Value) {
+    for source in items(&owner["icons"]).iter().map(|icon| &icon["src"]) {
+        trial.claim("icons");
+        let scheme = source.as_str().and_then(|source| source.split_once(':')).map(|(scheme, _)| scheme.to_lowercase());
+        let is_safe = matches!(scheme.as_deref(), Some("https" | "data"));
+        trial.on_value(ICON_SCHEME, response, source, is_safe, "an https: or data: address");
     }
 }
 
@@ -63,17 +72,17 @@ fn judge_resource(trial: &Trial, response: &Received, resource: &Value) {
     if let Some(uri) = resource["uri"].as_str() {
         // Only a custom scheme must follow RFC 3986.
         let is_standard = ["file:", "https:", "http:", "git:"].iter().any(|scheme| uri.starts_with(scheme));
-        trial.note(URI_SYNTAX, must_if_sure(is_uri(uri), !is_standard), "a URI", || {
+        // Letters beyond ASCII, and a bare bracket or bar, are so common that most parsers take them.
+        let is_tolerated = || fluent_uri::Iri::parse(uri.replace(['[', ']', '|'], "").as_str()).is_ok();
+        let finding = must_if_sure(is_uri(uri), !is_standard && !is_tolerated());
+        trial.note_content(URI_SYNTAX, finding, "a URI as RFC 3986 defines it", || {
             (brief(&resource["uri"]), trial.events_around(response))
         });
     }
 }
 
 fn is_uri(text: &str) -> bool {
-    let scheme = text.split_once(':').map(|(scheme, _)| scheme).unwrap_or_default();
-    let has_scheme = scheme.starts_with(|first: char| first.is_ascii_alphabetic())
-        && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
-    has_scheme && !text.bytes().any(|byte| byte == b' ' || byte.is_ascii_control())
+    fluent_uri::Uri::parse(text).is_ok()
 }
 
 /// The specification names no alphabet, so one that only some decoders take is a doubt.
@@ -83,5 +92,7 @@ fn judge_base64(trial: &Trial, rule: Rule, response: &Received, data: &Value) {
     let made_of = |extra: &[u8]| digits.bytes().all(|byte| byte.is_ascii_alphanumeric() || extra.contains(&byte));
     let standard = made_of(b"+/") && digits.len() % 4 != 1;
     let finding = must_if_sure(standard, !made_of(b"+/\r\n") && !made_of(b"-_"));
-    trial.note(rule, finding, "Base64 in the standard alphabet", || (brief(data), trial.events_around(response)));
+    trial.note_content(rule, finding, "Base64 in the standard alphabet", || {
+        (brief(data), trial.events_around(response))
+    });
 }

@@ -3,6 +3,8 @@
 use super::prelude::*;
 use crate::catalogue::server::features::*;
 
+const UPDATES: (Rule, &str) = (UPDATED_SUBSCRIBED, "updates");
+
 pub(super) fn judge(trial: &Trial) {
     judge_resources(trial);
     let answered =
@@ -41,13 +43,10 @@ pub(super) fn judge(trial: &Trial) {
 fn judge_resources(trial: &Trial) {
     for (_, response, result) in trial.results_of("resources/templates/list") {
         for template in items(&result["resourceTemplates"]).iter().map(|template| &template["uriTemplate"]) {
-            trial.on_value(
-                TEMPLATE_SYNTAX,
-                response,
-                template,
-                template.as_str().is_none_or(is_template),
-                "a URI template",
-            );
+            let text = template.as_str().unwrap_or_default();
+            trial.at_place(format!("resource {text}"), || {
+                trial.on_value(TEMPLATE_SYNTAX, response, template, is_template(text), "a URI template");
+            });
         }
     }
     let not_found = |reply: Reply| matches!(reply.code(), Some(INVALID_PARAMS | RESOURCE_NOT_FOUND));
@@ -59,11 +58,19 @@ fn judge_resources(trial: &Trial) {
     }
     for (call, reply) in trial.flawed(Flaw::Absent).filter(|(call, _)| call.method() == "resources/read") {
         match reply {
-            // A template may match any URI at all.
-            Reply::Result(result) if !items(&result["contents"]).is_empty() || !trial.is_complete(result) => {}
+            Reply::Result(result) if !trial.is_complete(result) => {}
+            // A template may match any URI at all, but only one that begins with a variable.
+            Reply::Result(result) if !items(&result["contents"]).is_empty() => {
+                let pages = || trial.results_of("resources/templates/list");
+                let mut templates = pages().flat_map(|(.., page)| items(&page["resourceTemplates"]));
+                let matches_any = templates.any(|it| it["uriTemplate"].as_str().is_some_and(|it| it.starts_with('{')));
+                if !matches_any && pages().any(|(.., page)| !page["nextCursor"].is_string()) {
+                    trial.weigh_reply(MISSING_IS_ERROR, call, Finding::Doubt, "an error");
+                }
+            }
             Reply::Result(_) => trial.on_reply(MISSING_IS_ERROR, call, false, "an error"),
             Reply::Error(_) if reply.code() != Some(METHOD_NOT_FOUND) => {
-                trial.held(MISSING_IS_ERROR);
+                trial.on_reply(MISSING_IS_ERROR, call, true, "an error");
                 let ok =
                     if trial.profile.stateless() { reply.code() == Some(INVALID_PARAMS) } else { not_found(reply) };
                 trial.on_reply(
@@ -90,8 +97,16 @@ fn judge_resources(trial: &Trial) {
             call.method() == "resources/subscribe"
                 || settled.is_none_or(|settled| !trial.was_sent_after(update, settled))
         };
-        let problem = (!last.is_some_and(in_time)).then(|| "an update, with no subscription".to_owned());
-        trial.on_message(UPDATED_SUBSCRIBED, update, problem, "updates only while subscribed");
+        let shown = || ("an update, with no subscription".to_owned(), vec![update.at]);
+        trial.on_restricted(UPDATES, update, last.is_some_and(in_time), "updates only while subscribed", shown);
+    }
+    let mut has_left = false;
+    for call in trial.calls() {
+        match call.method() {
+            "resources/subscribe" | "resources/unsubscribe" => has_left = call.method() == "resources/unsubscribe",
+            _ if has_left => trial.restricted(UPDATES, call),
+            _ => {}
+        }
     }
 }
 

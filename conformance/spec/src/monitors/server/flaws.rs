@@ -240,7 +240,9 @@ pub(super) fn of_exchange(case: &Case, exchange: &Exchange) -> Vec<Flaw> {
     let streamable = case.profile.transport == Transport::Http;
     let accepts = |kind| headers.get("Accept").is_some_and(|list| list.contains(kind) || list.contains("*/*"));
     let mut flaws = Vec::new();
-    flaws.extend(headers.get("Origin").filter(|origin| origin.contains(".invalid")).map(|_| Flaw::Origin));
+    flaws.extend(
+        headers.get("Origin").filter(|origin| origin.contains(".invalid") || *origin == "null").map(|_| Flaw::Origin),
+    );
     flaws.extend(headers.get("Host").map(|_| Flaw::Host));
     flaws.extend((posts && !headers.has_type(JSON_TYPE)).then_some(Flaw::ContentType));
     flaws.extend((posts && streamable && !(accepts(JSON_TYPE) && accepts(STREAM_TYPE))).then_some(Flaw::Accept));

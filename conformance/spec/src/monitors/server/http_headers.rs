@@ -18,19 +18,40 @@ pub(super) fn judge(trial: &Trial) {
         // An exception in the handler is no check of the header.
         let refusal = |sure| must_if_sure(refused && status < 500, sure && !refused);
         let on_head = |rule, finding, expected| trial.on_head(rule, exchange, finding, expected);
-        // A GET may be refused whatever its headers.
-        let telling = exchange.method == "POST" || !refused || trial.profile.transport == Transport::Sse;
+        // Another verb may be refused whatever its headers, and a second stream for being one.
+        let is_ever_served = || {
+            let mut others = trial.talk.exchanges.iter().filter(|other| other.method == exchange.method);
+            others
+                .any(|other| other.status().is_some_and(|status| status < 300) && of_exchange(trial, other).is_empty())
+        };
+        let telling = exchange.method == "POST"
+            || !refused
+            || trial.profile.transport == Transport::Sse
+            || (status != 409 && is_ever_served());
+        // 404 says that the session has ended, and it has not if a later request is served in it.
+        let has_ended = || {
+            let session = exchange.headers.get(SESSION_HEADER);
+            let mut later = trial.talk.exchanges.iter().filter(|it| it.at > exchange.at && it.method == "POST");
+            !later.any(|it| it.headers.get(SESSION_HEADER) == session && it.status().is_some_and(|it| it < 300))
+        };
         match flaws[..] {
-            [Flaw::Origin] if telling => {
+            [Flaw::Origin] | [Flaw::Origin, Flaw::Host] if telling => {
                 // A public server may have chosen to allow every origin. A local one that does can be rebound.
-                on_head(ORIGIN, refusal(trial.profile.loopback), "the status 403");
-                if refused {
+                // `null` is the origin of a sandboxed page, and also of a local file.
+                let sure = trial.profile.loopback && exchange.headers.get("Origin") != Some("null");
+                on_head(ORIGIN, refusal(sure), "the status 403");
+                if refused && flaws.len() == 1 {
                     on_head(ORIGIN_STATUS, must(status == 403), "the status 403");
                 }
             }
             [Flaw::Host] if telling && trial.profile.loopback => on_head(HOST, refusal(true), "the status 403 or 421"),
             [Flaw::ContentType] => on_head(CONTENT_TYPE_CHECKED, refusal(true), "the status 415"),
-            [Flaw::VersionHeader] if exchange.method == "POST" && status != 404 => {
+            // The handshake itself needs no such header.
+            [Flaw::VersionHeader]
+                if telling
+                    && !(status == 404 && has_ended())
+                    && trial.opening(exchange.client, exchange.at).is_some() =>
+            {
                 on_head(VERSION_INVALID, must(status == 400), "the status 400")
             }
             [] if status < 300 && exchange.headers.get("Origin").is_none() => trial.held(ORIGIN_ABSENT),
@@ -48,12 +69,24 @@ pub(super) fn judge(trial: &Trial) {
             judge_mirror(trial, call, reply, flaw, rule);
         }
     }
+    // A null may break the tool's schema, and be refused for that. It never needs a header.
+    for (call, reply) in trial.flawed(Flaw::Arguments).filter(|(_, reply)| reply.is_response()) {
+        if crate::mirror::has_null(trial.profile, &call.value) {
+            let expected = "no error about headers, since a null argument has none";
+            trial.on_reply(MIRROR_NOT_EXPECTED, call, reply.code() != Some(HEADER_MISMATCH), expected);
+        }
+    }
 }
 
 fn judge_mirror(trial: &Trial, call: &Call, reply: Reply, flaw: Flaw, rule: Rule) {
     let header = trial.exchange(call).and_then(|exchange| exchange.headers.get(VERSION_HEADER));
-    // A server with both eras may read a request without the header as an older client's.
+    // A server may read a request without the header as an older client's. It then cannot answer as a newer server.
     if flaw == Flaw::MirrorVersion && header.is_none() && trial.profile.has_handshake() {
+        let has_headerless = trial.profile.spoken.iter().any(|revision| !revision.has(Feature::VersionHeader));
+        if reply.result().is_some_and(|result| !has_headerless || result.get("resultType").is_some()) {
+            let sure = !has_headerless || call.method() == "server/discover";
+            trial.weigh_reply(rule, call, must_if_sure(false, sure), "a refusal, or an answer under 2025-03-26");
+        }
         return;
     }
     let expected = "the status 400 and the error -32020";

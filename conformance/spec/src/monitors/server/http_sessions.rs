@@ -21,6 +21,17 @@ pub(super) fn judge(trial: &Trial) {
             ("POST", [Flaw::SessionMissing]) => on_head(SESSION_MISSING, status == 400, "the status 400"),
             ("POST", [Flaw::SessionUnknown]) => on_head(SESSION_UNKNOWN, status == 404, "the status 404"),
             ("POST", [Flaw::SessionEnded]) => judge_ended(trial, exchange),
+            // A server may have no use for these verbs at all.
+            ("GET" | "DELETE", _) if matches!(status, 405 | 409) && !of_exchange(trial, exchange).is_empty() => {}
+            ("GET" | "DELETE", [Flaw::SessionMissing]) if status >= 400 => {
+                on_head(SESSION_MISSING, status == 400, "the status 400")
+            }
+            ("GET", [Flaw::SessionUnknown]) => on_head(SESSION_UNKNOWN, status == 404, "the status 404"),
+            // To delete what is not there may fairly be called a success.
+            ("DELETE", [Flaw::SessionUnknown]) if status >= 400 => {
+                on_head(SESSION_UNKNOWN, status == 404, "the status 404")
+            }
+            ("GET" | "DELETE", [Flaw::SessionEnded]) => judge_ended(trial, exchange),
             ("DELETE", []) => {
                 on_head(SESSION_DELETE, status < 300 || status == 405, "a success, or the status 405");
                 if status == 405 {
@@ -38,11 +49,15 @@ fn judge_ended(trial: &Trial, exchange: &Exchange) {
         other.method == "DELETE" && other.client == exchange.client && done
     });
     let (Some(deleted), Some(head)) = (deleted, &exchange.head) else { return };
+    let repeats = exchange.method == "DELETE" && head.status < 300;
     // 202 promises only that the session will end.
-    let finding = must_if_sure(head.status == 404, deleted.status() != Some(202));
-    trial.note(SESSION_ENDED, finding, "the status 404", || {
-        let events = [deleted.at, exchange.at, head.at].into_iter().chain(deleted.head.as_ref().map(|head| head.at));
-        (format!("the status {}", head.status), events.collect())
+    let finding = must_if_sure(head.status == 404, deleted.status() != Some(202) && !repeats);
+    trial.at_place(trial.place_of(&[exchange.at]), || {
+        trial.note(SESSION_ENDED, finding, "the status 404", || {
+            let events =
+                [deleted.at, exchange.at, head.at].into_iter().chain(deleted.head.as_ref().map(|head| head.at));
+            (format!("the status {}", head.status), events.collect())
+        })
     });
 }
 
@@ -79,7 +94,7 @@ fn judge_openings(trial: &Trial) {
         .iter()
         .filter(|exchange| trial.profile.transport == Transport::Sse && exchange.method == "GET");
     for stream in streams.filter(|stream| of_exchange(trial, stream).is_empty() && stream.status() >= Some(400)) {
-        if earlier.iter().any(|(call, _)| call.at < stream.at) && !stream.was_turned_away() {
+        if earlier.iter().any(|(call, _)| call.at < stream.at) && stream.excuse().is_none() {
             trial.on_head(SESSIONS_SEVERAL, stream, Finding::Broke, "a second stream");
         }
     }

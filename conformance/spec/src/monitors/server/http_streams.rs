@@ -45,9 +45,13 @@ fn judge_post(trial: &Trial, exchange: &Exchange, call: &Call) {
         return on_head(MALFORMED_STATUS, head.status < 500 && head.status != 202, "the status 400");
     }
     if call.form != Form::Request {
-        let (refused, is_owed) = (head.status >= 400, call.method() == "notifications/initialized");
+        let is_ready = |it: &&Call| it.method() == "notifications/initialized" && it.client == call.client;
+        let is_owed = trial.calls().iter().find(is_ready).is_some_and(|first| first.index == call.index);
+        let refused = head.status >= 400;
         // A refusal is allowed and shows nothing, unless the server cannot do without the message.
-        if exchange.end.is_some() && (!refused || (head.status >= 500 && is_owed && trial.flaws(call).is_empty())) {
+        if exchange.end.is_some()
+            && (!refused || (is_owed && trial.flaws(call).is_empty() && trial.opening(call.client, call.at).is_some()))
+        {
             let finding = must_if_sure(head.status == 202 && exchange.body_at.is_none(), !refused);
             trial.on_head(NOTIFICATION_STATUS, exchange, finding, "the status 202 and no body");
         }

@@ -85,7 +85,7 @@ fn judge_member(trial: &Trial, call: &Call) {
 
 fn judge_answer(trial: &Trial, call: &Call, reply: Reply) {
     let may_be_slow = matches!(call.method(), "resources/read" | "prompts/get") && reply == Reply::Silence;
-    let sure = !may_be_slow && !matches!(reply, Reply::Status(300..500 | 502..=504));
+    let sure = !may_be_slow && !matches!(reply, Reply::Status(300..500));
     let (rule, finding) = (if call.crowded { CONCURRENT } else { ANSWERED }, must_if_sure(reply.is_response(), sure));
     if trial.is_plain(call) {
         trial.weigh_reply(rule, call, finding, "a result or an error");
@@ -147,7 +147,9 @@ fn judge_namesakes(trial: &Trial, second: &Call) {
         }
         let fits = |call: &Call, reply: Reply| match reply.result() {
             Some(result) => {
+                let list = LISTS.iter().find(|list| result.get(list.member).is_some_and(Value::is_array));
                 (call.method() == "tools/call") == (result.get("content").is_some() || !trial.is_complete(result))
+                    && list.is_none_or(|list| list.method == call.method() || call.method() == "tools/call")
             }
             None => reply.is_response() && (call.method() == "tools/call" || trial.was_served(call)),
         };

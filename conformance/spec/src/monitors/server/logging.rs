@@ -4,6 +4,11 @@ use super::messages::notification_problem;
 use super::prelude::*;
 use crate::catalogue::server::utilities::*;
 
+/// A level counts as respected if messages below this one come when they may, and are asked to stay away.
+const ERROR: usize = 4;
+const LOW_MESSAGES: (Rule, &str) = (LOG_LEVEL_RESPECTED, "low");
+const ANY_MESSAGES: (Rule, &str) = (LOG_ONLY_WHEN_ASKED, "any");
+
 fn rank(level: &Value) -> Option<usize> {
     LOG_LEVELS.iter().position(|name| level == name)
 }
@@ -21,14 +26,30 @@ pub(super) fn judge(trial: &Trial) {
         let floor =
             if trial.profile.stateless() { asked_by_request(trial, message) } else { set_for_session(trial, message) };
         let level = &message.params()["level"];
-        // Nothing lies below the lowest level.
-        if let (Some((floor @ 1.., call)), Some(level_rank)) = (floor, rank(level)) {
-            let expected = format!("{} or above", LOG_LEVELS[floor]);
-            trial.note(LOG_LEVEL_RESPECTED, must(level_rank >= floor), &expected, || {
-                (brief(level), vec![call.at, message.at])
-            });
+        let (least, at) = floor.map_or((0, None), |(least, call)| (least, Some(call.at)));
+        if let Some(level_rank) = rank(level).filter(|rank| *rank < least.max(ERROR)) {
+            let shown = || (brief(level), at.into_iter().chain([message.at]).collect());
+            let expected = format!("{} or above", LOG_LEVELS[least]);
+            trial.on_restricted(LOW_MESSAGES, message, level_rank >= least, &expected, shown);
         }
     }
+    let mut session_level = None;
+    for call in trial.calls().iter().filter(|call| call.form == Form::Request) {
+        let own_level = rank(&call.meta()[META_LOG_LEVEL]);
+        if call.method() == "logging/setLevel" && trial.reply(call).result().is_some() && remembers(trial, call) {
+            session_level = rank(&call.params()["level"]);
+        } else if own_level.or(session_level) >= Some(ERROR) {
+            trial.restricted(LOW_MESSAGES, call);
+        } else if own_level.is_none() {
+            trial.restricted(ANY_MESSAGES, call);
+        }
+    }
+}
+
+/// A server without sessions cannot remember a level.
+fn remembers(trial: &Trial, set: &Call) -> bool {
+    trial.profile.transport != Transport::Http
+        || trial.exchange(set).is_some_and(|post| post.headers.get(SESSION_HEADER).is_some())
 }
 
 /// The level that was in force, once a later request shows that the server had taken it in.
@@ -37,10 +58,7 @@ fn set_for_session<'a>(trial: &Trial<'a>, message: &Received) -> Option<(usize, 
     let set = earlier.rfind(|call| call.method() == "logging/setLevel")?;
     trial.reply(set).result()?;
     let settled = trial.answered_after(trial.talk.response(set)?.at)?;
-    // A server without sessions cannot remember a level.
-    let remembers =
-        trial.profile.transport != Transport::Http || trial.exchange(set)?.headers.get(SESSION_HEADER).is_some();
-    (remembers && trial.was_sent_after(message, settled)).then_some((rank(&set.params()["level"])?, set))
+    (remembers(trial, set) && trial.was_sent_after(message, settled)).then_some((rank(&set.params()["level"])?, set))
 }
 
 /// The lowest level that any request which may have caused `message` asked for.
@@ -67,7 +85,7 @@ fn asked_by_request<'a>(trial: &Trial<'a>, message: &Received) -> Option<(usize,
         .iter()
         .filter_map(|call| Some((rank(&call.meta()[META_LOG_LEVEL])?, *call)))
         .min_by_key(|(rank, _)| *rank);
-    trial.note(LOG_ONLY_WHEN_ASKED, must(floor.is_some()), "no log message", || {
+    trial.on_restricted(ANY_MESSAGES, message, floor.is_some(), "no log message", || {
         (
             "a log message, though no request set a level".into(),
             causes.first().map(|call| call.at).into_iter().chain([message.at]).collect(),

@@ -72,7 +72,7 @@ fn judge_meta(trial: &Trial, message: &Received, meta: &Value) {
 
 fn judge_frame(trial: &Trial, frame: &Frame) {
     let on_frame = |rule, finding, expected, observed: &dyn Fn() -> String| {
-        trial.note(rule, finding, expected, || (observed(), vec![frame.at]));
+        trial.note_content(rule, finding, expected, || (observed(), vec![frame.at]));
     };
     let utf8 = std::str::from_utf8(&frame.bytes);
     on_frame(UTF8, must(utf8.is_ok()), "UTF-8", &|| utf8.err().map(|error| error.to_string()).unwrap_or_default());

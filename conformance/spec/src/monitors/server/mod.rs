@@ -1,9 +1,12 @@
 //! The monitors that judge a server, one file for each area.
 
+mod answers;
 mod cancellation;
 mod capabilities;
 mod client_features;
 mod content;
+mod controls;
+mod credentials;
 mod features;
 mod flaws;
 mod http_headers;
@@ -25,6 +28,7 @@ mod survival;
 mod tool_calls;
 mod tool_definitions;
 mod trial;
+mod works;
 
 use super::case::Case;
 
@@ -42,10 +46,12 @@ mod prelude {
 }
 
 const MONITORS: &[fn(&trial::Trial)] = &[
+    answers::judge,
     cancellation::judge,
     capabilities::judge,
     client_features::judge,
     content::judge,
+    credentials::judge,
     features::judge,
     http_headers::judge,
     http_sessions::judge,
@@ -65,6 +71,7 @@ const MONITORS: &[fn(&trial::Trial)] = &[
     survival::judge,
     tool_calls::judge,
     tool_definitions::judge,
+    works::judge,
 ];
 
 pub(super) fn judge(case: &Case) {

@@ -2,6 +2,7 @@
 
 use super::flaws;
 use super::prelude::*;
+use crate::catalogue::Level;
 use crate::catalogue::server::{http, input, jsonrpc, lifecycle, stateless};
 use crate::conversation::{Token, is_ordinary, tokens};
 use crate::mirror;
@@ -13,47 +14,133 @@ const LARGE_BYTES: usize = 100_000;
 const LARGEST_EXACT: f64 = 9_007_199_254_740_991.0;
 
 pub(super) fn judge(trial: &Trial) {
-    for call in trial.calls().iter().filter(|call| trial.flaws(call).is_empty() && !trial.is_confusable(call)) {
-        let reply = trial.reply(call);
+    for call in trial.calls().iter().filter(|call| !trial.oddities(call).is_empty() && is_judged(trial, call)) {
         let rules = trial.oddities(call);
-        let withdrawn = call.cancelled_at.is_some() && reply.result().is_none();
-        let may_yet_come =
-            reply == Reply::Silence && (trial.answered_after(call.at).is_none() || trial.may_be_at_work(call));
-        if withdrawn || !reply.is_telling() || may_yet_come {
-            continue;
+        let broken: Vec<Rule> = rules.iter().copied().filter(|rule| !is_kept(trial, call, rule)).collect();
+        if broken.is_empty() {
+            rules.iter().for_each(|rule| trial.on_reply(rule, call, true, ""));
+        } else if let [rule] = rules {
+            judge_broken(trial, call, rule, "");
+        } else {
+            judge_together(trial, call, &broken);
         }
-        if reply.code().is_some() && !rules.is_empty() && !has_usual_form(trial, call) {
-            continue;
+    }
+}
+
+/// With several oddities at once, the same request with each of them alone shows which one the server minds.
+fn judge_together(trial: &Trial, call: &Call, broken: &[Rule]) {
+    let rules = trial.oddities(call);
+    let alone = |rule: Rule| {
+        let calls = trial.calls().iter().filter(move |it| trial.oddities(it) == [rule] && is_variant(trial, it, call));
+        calls.filter(|other| is_judged(trial, other))
+    };
+    let is_cleared = |rule: Rule| alone(rule).any(|other| is_served(trial, other) && is_kept(trial, other, rule));
+    match rules.iter().copied().filter(|rule| !is_cleared(rule)).collect::<Vec<_>>()[..] {
+        // They are refused only together, and that is no graver than the mildest of them.
+        [] => {
+            let mildest = broken.iter().max_by_key(|rule| rule.level(trial.profile.revision) != Level::Must);
+            let names: Vec<&str> = rules.iter().map(|rule| rule.id).collect();
+            let remark = format!(", as it does under each of these alone: {}", names.join(", "));
+            mildest.into_iter().for_each(|rule| judge_broken(trial, call, rule, &remark));
         }
-        let response = trial.talk.response(call);
-        let exact = response.is_some_and(|response| same_id(response.id(), call.id()));
-        for &rule in rules {
-            let is = |other: Rule| rule.id == other.id;
-            let about_id = rule.id.starts_with("jsonrpc.id.");
-            let ok = match reply {
-                _ if is(input::ACCEPTS_LARGE) => reply.is_refusal() || reply.is_response(),
-                _ if is(jsonrpc::ID_HUGE) && reply.is_refusal() => {
-                    exact || response.is_none_or(|error| error.id().is_null())
-                }
-                _ if is(http::ACCEPTS_CHUNKED) && trial.status(call) == Some(411) => true,
-                // The rule is about the header: the body may still name something that is refused for its own sake.
-                _ if is(http::MIRROR_DECODED) || is(http::MIRROR_NOT_EXPECTED) => {
-                    reply.is_response() && reply.code() != Some(HEADER_MISMATCH)
-                }
-                _ => trial.was_served(call) && (exact || !about_id),
-            };
-            let finding = must_if_sure(ok, trial.status(call) != Some(413));
-            match response {
-                // With several oddities at once, we cannot tell which one was refused.
-                _ if !ok && (rules.len() > 1 || carrier_refused(trial, call, rule)) => {}
-                _ if !ok && is(http::VERSION_ABSENT) && cannot_know_version(trial, call) => trial.moot(rule),
-                Some(response) if about_id && !exact && reply.result().is_some() => {
-                    trial.on_value(rule, response, response.id(), ok, &format!("the id {}", brief(call.id())));
-                }
-                _ if is(jsonrpc::ID_HUGE) => {
-                    trial.weigh_reply(rule, call, finding, "its answer under the same id, or an error")
-                }
-                _ => trial.weigh_reply(rule, call, finding, "the answer that the same request gets in its usual form"),
+        // An id that got no answer cannot be sent again.
+        [rule] if rule == jsonrpc::ID_FALSY && alone(rule).next().is_none() => judge_broken(trial, call, rule, ""),
+        _ => {}
+    }
+}
+
+/// Whether the reply to `call` shows how the server takes its oddities.
+fn is_judged(trial: &Trial, call: &Call) -> bool {
+    use Flaw::*;
+    let reply = trial.reply(call);
+    let may_yet_come =
+        reply == Reply::Silence && (trial.answered_after(call.at).is_none() || trial.may_be_at_work(call));
+    let is_comparable = match trial.flaws(call) {
+        [] => reply.code().is_none() || usual_forms(trial, call).next().is_some() || has_usual_form(trial, call),
+        // An error, too, must come under its id and whatever the spelling.
+        [Absent | Arguments | Cursor | Params | UnknownMethod] => usual_forms(trial, call).next().is_some(),
+        _ => false,
+    };
+    reply.is_telling() && !may_yet_come && !trial.is_confusable(call) && is_comparable
+}
+
+/// Whether two requests are one but for their oddities.
+fn is_variant(trial: &Trial, a: &Call, b: &Call) -> bool {
+    flaws::asks_the_same(a, b) && a.params()["cursor"] == b.params()["cursor"] && trial.flaws(a) == trial.flaws(b)
+}
+
+/// The replies to the same request with no oddity.
+fn usual_forms<'a>(trial: &Trial<'a>, call: &Call) -> impl Iterator<Item = Reply<'a>> {
+    let is_usual = |other: &&Call| other.form == Form::Request && !other.in_batch && trial.oddities(other).is_empty();
+    let twins = trial.calls().iter().filter(move |other| is_variant(trial, other, call)).filter(is_usual);
+    twins.map(|twin| trial.reply(twin)).filter(|reply| reply.is_response())
+}
+
+/// Whether the error that `call` got also comes to its usual form, or stays away when it is sent again.
+fn is_passing_error(trial: &Trial, call: &Call) -> bool {
+    let is_same = |other: &&Call| trial.oddities(other) == trial.oddities(call) && is_variant(trial, other, call);
+    let is_own_trouble = |code| matches!(code, INTERNAL_ERROR | -32099..=-32000);
+    trial.reply(call).code().is_some_and(|code| {
+        usual_forms(trial, call).any(|usual| usual.code() == Some(code))
+            || (is_own_trouble(code)
+                && trial.calls().iter().filter(is_same).any(|it| trial.reply(it).result().is_some()))
+    })
+}
+
+fn has_own_id(trial: &Trial, call: &Call) -> bool {
+    trial.talk.response(call).is_some_and(|response| same_id(response.id(), call.id()))
+}
+
+fn is_served(trial: &Trial, call: &Call) -> bool {
+    let reply = trial.reply(call);
+    match usual_forms(trial, call).next() {
+        Some(usual) => reply.result().is_some() || (reply.code().is_some() && reply.code() == usual.code()),
+        None => trial.was_served(call),
+    }
+}
+
+fn is_kept(trial: &Trial, call: &Call, rule: Rule) -> bool {
+    let reply = trial.reply(call);
+    // A refusal at the door may come before the id is read.
+    let is_unread = || trial.status(call) >= Some(400) && trial.talk.response(call).is_none_or(|it| it.id().is_null());
+    match reply {
+        _ if rule == input::ACCEPTS_LARGE => reply.is_refusal() || reply.is_response(),
+        _ if rule == jsonrpc::ID_HUGE && reply.is_refusal() => {
+            has_own_id(trial, call) || trial.talk.response(call).is_none_or(|error| error.id().is_null())
+        }
+        _ if rule == http::ACCEPTS_CHUNKED && trial.status(call) == Some(411) => true,
+        // The rule is about the header: the body may still name something that is refused for its own sake.
+        _ if rule == http::MIRROR_DECODED || rule == http::MIRROR_NOT_EXPECTED => {
+            reply.is_response() && reply.code() != Some(HEADER_MISMATCH)
+        }
+        _ => is_served(trial, call) && (has_own_id(trial, call) || !is_about_id(rule) || is_unread()),
+    }
+}
+
+fn is_about_id(rule: Rule) -> bool {
+    rule.id.starts_with("jsonrpc.id.")
+}
+
+fn judge_broken(trial: &Trial, call: &Call, rule: Rule, remark: &str) {
+    let other_id = trial.talk.response(call).filter(|response| !response.id().is_null() && !has_own_id(trial, call));
+    let is_reused =
+        |call: &Call| trial.calls()[..call.index].iter().any(|it| it.client == call.client && it.id() == call.id());
+    match other_id.filter(|_| is_about_id(rule)) {
+        _ if carrier_refused(trial, call, rule) => {}
+        Some(response) => {
+            trial.on_value(rule, response, response.id(), false, &format!("the id {}{remark}", brief(call.id())));
+        }
+        _ if is_passing_error(trial, call) => {}
+        _ if rule == http::VERSION_ABSENT && cannot_know_version(trial, call) => trial.moot(rule),
+        _ if rule == jsonrpc::ID_HUGE => trial.on_reply(rule, call, false, "its answer under the same id, or an error"),
+        _ => {
+            // In a session, an id that comes again may be refused for that. Such a server refuses it every time.
+            let is_repeat = !trial.profile.stateless() && is_reused(call);
+            let mut repeats = trial.calls().iter().filter(|other| other.id() == call.id() && is_reused(other));
+            if !is_repeat || repeats.any(|other| trial.reply(other).result().is_some()) {
+                let sure = trial.status(call) != Some(413);
+                let expected = format!("the answer that the same request gets in its usual form{remark}");
+                trial.weigh_reply(rule, call, must_if_sure(false, sure), &expected);
             }
         }
     }
@@ -83,7 +170,7 @@ fn carrier_refused(trial: &Trial, call: &Call, rule: Rule) -> bool {
     let carried = |carrier: &Rule| of_params(trial, call).iter().any(|(odd, rule)| *odd && rule.id == carrier.id);
     carriers.filter(carried).any(|carrier| {
         let alone = |other: &&Call| matches!(trial.oddities(other), [only] if only.id == carrier.id);
-        trial.calls().iter().filter(alone).any(|other| trial.reply(other).is_telling() && !trial.was_served(other))
+        trial.calls().iter().filter(alone).any(|other| is_judged(trial, other) && !is_kept(trial, other, carrier))
     })
 }
 
@@ -163,7 +250,10 @@ fn of_params(case: &Case, call: &Call) -> [(bool, Rule); 6] {
         (keys(call.meta()).iter().any(foreign), input::ACCEPTS_META),
         (may_be_wide && !call.meta().to_string().is_ascii(), input::ACCEPTS_UNICODE),
         (call.params().as_object().is_some_and(serde_json::Map::is_empty), input::ACCEPTS_EMPTY_PARAMS),
-        (probes && keys(call.params()).iter().any(|key| key != "_meta"), input::ACCEPTS_UNKNOWN_PARAMS),
+        (
+            keys(call.params()).iter().any(|key| key == UNKNOWN_MEMBER || (probes && key != "_meta")),
+            input::ACCEPTS_UNKNOWN_PARAMS,
+        ),
         (call.method() == "initialize" && unknown_capability, lifecycle::INITIALIZE_OPEN),
         (case.profile.stateless() && call.meta()[META_CLIENT].is_null(), stateless::CLIENT_INFO_OPTIONAL),
     ]

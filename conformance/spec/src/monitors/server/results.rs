@@ -30,8 +30,7 @@ pub(super) fn judge(trial: &Trial) {
     }
     for (method, rule) in RULES {
         for (_, response, result) in trial.results_of(method) {
-            let problem = |revision| problem(trial, revision, method, result);
-            trial.on_shape([rule, lifecycle::VERSION_RESPECTED], &trial.events_around(response), problem);
+            judge_shape(trial, (method, rule), response, result);
             if method != "initialize" && trial.binds(lifecycle::VERSION_RESPECTED) {
                 let has_later = trial.later_revisions().next().is_some();
                 let finding = if has_later { Finding::Held } else { Finding::Moot };
@@ -39,6 +38,30 @@ pub(super) fn judge(trial: &Trial) {
                     .note(lifecycle::VERSION_RESPECTED, finding, "", || (String::new(), trial.events_around(response)));
             }
         }
+    }
+}
+
+/// Judges a result. In a list, each item that is wrong is a place of its own.
+fn judge_shape(trial: &Trial, (method, rule): (&str, Rule), response: &Received, result: &Value) {
+    let (rules, events) = ([rule, lifecycle::VERSION_RESPECTED], trial.events_around(response));
+    let is_wrong = || problem(trial, trial.profile.revision, method, result).flatten().is_some();
+    let list = LISTS.iter().find(|list| list.method == method && trial.in_full && result[list.member].is_array());
+    let Some(list) = list.filter(|_| is_wrong()) else {
+        return trial.on_shape(rules, &events, |revision| problem(trial, revision, method, result));
+    };
+    let mut page = result.clone();
+    page[list.member] = Value::Array(Vec::new());
+    trial.on_shape(rules, &events, |revision| problem(trial, revision, method, &page));
+    let first = format!("/{}/0", list.member);
+    for (index, item) in items(&result[list.member]).iter().enumerate() {
+        page[list.member] = Value::Array(vec![item.clone()]);
+        let own = |revision| {
+            let mismatches = trial.shapes.result(revision, method, &page)?;
+            let own = mismatches.iter().find(|mismatch| mismatch.path.starts_with(&first));
+            Some(own.map(|mismatch| mismatch.to_string().replacen(&first, &format!("/{}/{index}", list.member), 1)))
+        };
+        let place = list.place(item).unwrap_or_else(|| format!("method {method}"));
+        trial.at_place(place, || trial.on_shape(rules, &events, own));
     }
 }
 

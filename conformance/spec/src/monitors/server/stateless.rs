@@ -77,12 +77,23 @@ fn judge_refusals(trial: &Trial) {
         on_status(BAD_META_STATUS, call, 400, sure);
     }
     for (call, reply) in trial.flawed(Flaw::Version) {
-        if call.meta()[META_VERSION].as_str().is_some_and(|name| name.parse::<Revision>().is_ok()) {
+        let version = &call.meta()[META_VERSION];
+        let known = version.as_str().and_then(|name| name.parse::<Revision>().ok());
+        if known.is_some_and(|known| trial.profile.spoken.contains(&known) || may_list(trial, version)) {
+            continue;
+        }
+        // A server with both eras may refuse an old version in the old way.
+        if known.is_some()
+            && trial.profile.has_handshake()
+            && reply.is_refusal()
+            && reply.code() != Some(UNSUPPORTED_VERSION)
+        {
             continue;
         }
         trial.on_reply(VERSION_REFUSED, call, reply.code() == Some(UNSUPPORTED_VERSION), "the error -32022");
         on_status(VERSION_INVALID, call, 400, true);
         if let (Some(UNSUPPORTED_VERSION), Some(response)) = (reply.code(), trial.talk.response(call)) {
+            trial.on_reply(DEFINED_MEANINGS, call, true, "");
             let data = &response.value["error"]["data"];
             let listed = items(&data["supported"]).iter().any(|version| version == trial.profile.revision.name());
             trial.on_value(
@@ -104,6 +115,12 @@ fn judge_refusals(trial: &Trial) {
             trial.on_reply(INITIALIZE_NAMES_VERSIONS, call, names, "an error that names the supported versions");
         }
     }
+}
+
+/// Whether the server lists `version` as one that it supports, or has not said here.
+fn may_list(trial: &Trial, version: &Value) -> bool {
+    let lists = || trial.results_of("server/discover").map(|(.., result)| items(&result["supportedVersions"]));
+    lists().next().is_none() || lists().any(|versions| versions.contains(version))
 }
 
 fn judge_result(trial: &Trial, call: &Call, response: &Received, result: &Value) {
@@ -157,6 +174,7 @@ fn judge_error(trial: &Trial, call: &Call) {
         ![RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED].contains(&code),
         "a code that this revision has",
     );
+    judge_meaning(trial, call, code);
     if code != MISSING_CAPABILITY {
         return;
     }
@@ -167,6 +185,29 @@ fn judge_error(trial: &Trial, call: &Call) {
         // Once a stream has begun, its status can no longer change.
         let finding = must_if_sure(exchange.status() == Some(400), exchange.events.len() <= 1);
         trial.on_head(CAPABILITY_STATUS, exchange, finding, "the status 400");
+    }
+}
+
+/// The version and the headers of `call` are known, so we know whether an error about them is true.
+fn judge_meaning(trial: &Trial, call: &Call, code: i64) {
+    use Flaw::*;
+    let is_sound =
+        matches!(trial.flaws(call), [] | [Absent | Cursor | LogLevel | UnknownMethod | AlteredState | MovedState]);
+    // An oddity has a rule of its own.
+    if !trial.oddities(call).is_empty() {
+        return;
+    }
+    match code {
+        HEADER_MISMATCH if trial.flaws(call).iter().any(|flaw| flaw.is_in_headers()) => {
+            trial.on_reply(DEFINED_MEANINGS, call, true, "")
+        }
+        HEADER_MISMATCH if is_sound => {
+            trial.on_reply(DEFINED_MEANINGS, call, false, "another code, since no header differs from the body")
+        }
+        UNSUPPORTED_VERSION if is_sound || matches!(trial.flaws(call), [Arguments | Params | Uri]) => {
+            trial.on_reply(DEFINED_MEANINGS, call, false, "another code, since the server supports this version")
+        }
+        _ => {}
     }
 }
 

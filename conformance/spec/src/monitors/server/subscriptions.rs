@@ -67,6 +67,8 @@ fn judge_subscription(trial: &Trial, listen: &Call, delivered: &[&Received]) {
         );
     }
     let filter = &listen.params()["notifications"];
+    // An update may name a part of the resource that was subscribed to, so any subscription allows it.
+    let asks = |key: &str| filter[key] == true || !items(&filter[key]).is_empty();
     for message in delivered {
         if message.method() == ACKNOWLEDGED {
             let granted = &message.params()["notifications"];
@@ -76,11 +78,13 @@ fn judge_subscription(trial: &Trial, listen: &Call, delivered: &[&Received]) {
             };
             trial.on_value(LISTEN_SUBSET, message, granted, KINDS.iter().all(within), "no more than was asked for");
         } else if let Some((_, key)) = KINDS.iter().find(|(method, _)| *method == message.method()) {
-            // An update may name a part of the resource that was subscribed to, so any subscription allows it.
-            let asked = filter[key] == true || !items(&filter[key]).is_empty();
-            trial.note(LISTEN_FILTERED, must(asked), "only what the filter asks for", || {
+            trial.on_restricted((LISTEN_FILTERED, key), message, asks(key), "only what the filter asks for", || {
                 (message.method().into(), vec![listen.at, message.at])
             });
         }
+    }
+    let later = trial.calls()[listen.index + 1..].iter().filter(|_| !delivered.is_empty());
+    for call in later.take_while(|call| listen.cancelled_at.is_none_or(|at| call.at < at)) {
+        KINDS.iter().filter(|(_, key)| !asks(key)).for_each(|(_, key)| trial.restricted((LISTEN_FILTERED, key), call));
     }
 }

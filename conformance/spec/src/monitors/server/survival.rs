@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::catalogue::server::survival::*;
+use crate::conversation::Excuse;
 use crate::transcript::What;
 
 /// Something that we did which might stop a server.
@@ -40,7 +41,9 @@ pub(super) fn judge(trial: &Trial) {
         let since = |from: usize| causes.iter().filter(move |cause| (from..check.at).contains(&cause.at));
         let expired = trial.session_expired(check);
         let reply = trial.reply(check);
-        if reply == Reply::Unknown && !expired {
+        // A gateway that keeps failing may have lost its server, or may be at fault itself.
+        let behind_gateway = trial.talk.excuse(check) == Some(Excuse::Gateway);
+        if reply == Reply::Unknown && !expired && !behind_gateway {
             continue;
         }
         if !expired && trial.was_served(check) && trial.status(check) < Some(500) {
@@ -61,20 +64,33 @@ pub(super) fn judge(trial: &Trial) {
         // The check that follows a hostile message can be answered just before the crash that it causes.
         let began = trial.talk.events[..check.at].iter().rposition(|event| matches!(event.what, What::Begin { .. }));
         let windows = healthy.iter().rev().take_while(|&&from| Some(from) > began).chain(healthy.last());
-        let blamed = windows.filter_map(|&from| most_likely(since(from))).find(|cause| cause.rule.id != ORDINARY.id);
+        // But a tool that was still at work when the server stopped is the likelier cause.
+        let is_cut_off = |cause: &Cause| {
+            let mut calls = trial.calls().iter().filter(|call| call.at == cause.at);
+            calls.any(|call| {
+                super::flaws::asks_for_work(call) && trial.reply(call) == Reply::Down && !trial.has_ended_before(call)
+            })
+        };
+        let mut suspects = windows.filter_map(|&from| most_likely(since(from)));
+        let blamed = suspects.find(|cause| cause.rule.id != ORDINARY.id || is_cut_off(cause));
         let cause = blamed
             .or_else(|| most_likely(since(healthy[healthy.len() - 1])))
             .unwrap_or(Cause { at: check.at, rule: ORDINARY });
         let busy = reply == Reply::Silence && trial.calls()[..check.index].iter().any(|call| is_long_work(trial, call));
         let turned_away = newcomer && trial.status(check) < Some(500);
-        let sure = !(expired || busy || turned_away || reply == Reply::Status(503) || chose_to_leave(trial, cause));
+        let sure = !(expired || busy || turned_away || behind_gateway || chose_to_leave(trial, cause));
         // A server may use a transport, or a part of one, that its revision does not have.
         let rule = if trial.binds(cause.rule) { cause.rule } else { ORDINARY };
-        trial.note(rule, must_if_sure(false, sure), "an answer to the next ordinary request", || {
-            let events = [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.talk.down_at);
-            let observed = if expired { "the session was gone".into() } else { trial.describe(check) };
-            (observed, events.collect())
-        });
+        let advice = match () {
+            () if expired => Some(
+                "Keep a session for as long as its client uses it, and answer only the faulty request with an error.",
+            ),
+            () if behind_gateway => Excuse::Gateway.remedy(),
+            () if busy => Some("Answer other requests while a call is running. If it is only slow, raise --timeout."),
+            () => None,
+        };
+        let observed = if expired { "the session was gone".into() } else { trial.describe(check) };
+        trial.advising(advice, || blame(trial, Cause { rule, ..cause }, check, sure, observed));
         return;
     }
 }
@@ -85,11 +101,15 @@ fn judge_opening(trial: &Trial, check: &Call, cause: Option<Cause>) {
     let Some(cause) = cause.filter(|cause| cause.rule.id != ORDINARY.id && !was_gone) else { return };
     // A program may choose to leave its only client, who has no session to lose, for not beginning with `initialize`.
     let sure = cause.rule.id != ORDER.id || trial.profile.transport.shares_server();
-    trial.note(cause.rule, must_if_sure(false, sure), "an answer to the next ordinary request", || {
-        (
-            trial.describe(check),
-            [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.talk.down_at).collect(),
-        )
+    blame(trial, cause, check, sure, trial.describe(check));
+}
+
+fn blame(trial: &Trial, cause: Cause, check: &Call, sure: bool, observed: String) {
+    let events = [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.talk.down_at).collect();
+    trial.at_place(trial.place_of(&[cause.at]), || {
+        trial.note(cause.rule, must_if_sure(false, sure), "an answer to the next ordinary request", || {
+            (observed, events)
+        });
     });
 }
 
@@ -109,16 +129,12 @@ fn most_likely<'a>(causes: impl Iterator<Item = &'a Cause>) -> Option<Cause> {
 /// A server that works on one thing at a time may still be busy with this, and not hung.
 fn is_long_work(trial: &Trial, call: &Call) -> bool {
     let works = super::flaws::asks_for_work(call);
-    let known_to_end = || {
-        let twins = trial.calls()[..call.index].iter().filter(|other| super::flaws::asks_the_same(other, call));
-        twins.filter_map(|twin| trial.talk.response(twin)).any(|response| response.at < call.at)
-    };
     let overtaken = || {
         let mut later = trial.talk.exchanges.iter().filter(|exchange| exchange.at > call.at);
         trial.answered_after(call.at).is_some() || later.any(|exchange| exchange.head.is_some())
     };
     let open = works && trial.flaws(call).is_empty() && call.responses.is_empty() && !call.crowded;
-    open && (call.waited_ms.is_some() || !(known_to_end() || overtaken()))
+    open && (call.waited_ms.is_some() || !(trial.has_ended_before(call) || overtaken()))
 }
 
 fn causes(trial: &Trial) -> Vec<Cause> {

@@ -33,8 +33,11 @@ pub(super) fn judge(trial: &Trial) {
             judge_variant(trial, call, reply);
         }
     }
-    for (call, response, result) in trial.results_of("tools/call").filter(|(.., result)| result["isError"] != true) {
-        judge_structure(trial, call, response, result);
+    for (call, response, result) in trial.results_of("tools/call") {
+        match result["isError"] == true {
+            true => judge_error_structure(trial, call, response, result),
+            false => judge_structure(trial, call, response, result),
+        }
     }
 }
 
@@ -80,7 +83,29 @@ fn judge_structure(trial: &Trial, call: &Call, response: &Received, result: &Val
     };
     let missing = structured.is_none().then(|| "a result without `structuredContent`".to_owned());
     trial.on_message(STRUCTURED_PRESENT, response, missing, "`structuredContent`");
-    if let Some(misfit) = structured.and_then(|structured| schema::misfit(&tool["outputSchema"], structured)) {
-        trial.on_message(STRUCTURED_CONFORMS, response, misfit, "a value that fits the tool's outputSchema");
+    match structured.map(|structured| schema::misfit(&tool["outputSchema"], structured)) {
+        Some(Some(misfit)) => {
+            trial.on_message(STRUCTURED_CONFORMS, response, misfit, "a value that fits the tool's outputSchema")
+        }
+        Some(None) => drop(trial.findings().limits.insert(format!(
+            "results of the tool {} were not held to its outputSchema, which is too large or which we cannot apply",
+            brief(&tool["name"])
+        ))),
+        None => {}
+    }
+}
+
+/// The specification does not say whether the schema binds an error, and some clients apply it all the same.
+fn judge_error_structure(trial: &Trial, call: &Call, response: &Received, result: &Value) {
+    let schema =
+        trial.profile.tool(&call.params()["name"]).map(|tool| &tool["outputSchema"]).filter(|it| it.is_object());
+    let structured = result.get("structuredContent").filter(|structured| !structured.is_null());
+    if let Some(misfit) = schema.zip(structured).and_then(|(schema, value)| schema::misfit(schema, value)?) {
+        let advice = "Leave `structuredContent` out of an error: a client that validates it hides the real error.";
+        trial.advising(Some(advice), || {
+            trial.note_content(STRUCTURED_CONFORMS, Finding::Doubt, "no structuredContent, or one that fits", || {
+                (format!("in a result with isError, {misfit}"), trial.events_around(response))
+            });
+        });
     }
 }

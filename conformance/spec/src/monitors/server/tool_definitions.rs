@@ -11,13 +11,13 @@ pub(super) fn judge(trial: &Trial) {
     for (_, response, result) in trial.results_of("tools/list") {
         // Lists are fetched many times, and a schema is costly to check.
         for tool in items(&result["tools"]).iter().filter(|tool| seen.insert(tool.to_string())) {
-            judge_tool(trial, response, tool);
+            let Some(name) = tool["name"].as_str() else { continue };
+            trial.at_place(format!("tool {name}"), || judge_tool(trial, response, tool, name));
         }
     }
 }
 
-fn judge_tool(trial: &Trial, response: &Received, tool: &Value) {
-    let Some(name) = tool["name"].as_str() else { return };
+fn judge_tool(trial: &Trial, response: &Received, tool: &Value, name: &str) {
     let plain = (1..=128).contains(&name.len())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
     trial.on_value(
@@ -43,8 +43,12 @@ fn judge_tool(trial: &Trial, response: &Received, tool: &Value) {
         if member == "outputSchema" {
             trial.claim("output-schemas");
         }
-        if let Some(fault) = schema::fault(root, !trial.profile.revision.has(Feature::DefaultDialect)) {
-            on_tool(rule, fault, "a valid schema");
+        match schema::fault(root, !trial.profile.revision.has(Feature::DefaultDialect)) {
+            Some(fault) => on_tool(rule, fault, "a valid schema"),
+            None => drop(trial.findings().limits.insert(format!(
+                "the {member} of the tool {} was not checked: it is too large, or in a dialect that we do not have",
+                brief(&tool["name"])
+            ))),
         }
         on_tool(
             SCHEMA_REFS,

@@ -1,7 +1,9 @@
 //! A server's conversation, with our own messages sorted into the plain, the unusual and the flawed.
 
+use super::controls::Controls;
 use super::prelude::*;
 use super::{flaws, oddities};
+use crate::catalogue::server::http::VERSION_ABSENT;
 use crate::monitors::case::Case;
 
 pub(super) struct Trial<'a> {
@@ -10,6 +12,7 @@ pub(super) struct Trial<'a> {
     oddities: Vec<Vec<Rule>>,
     /// Whether a response to the call might really belong to another with a like id.
     confusable: Vec<bool>,
+    pub(super) controls: Controls<'a>,
 }
 
 impl<'a> std::ops::Deref for Trial<'a> {
@@ -24,9 +27,16 @@ impl<'a> Trial<'a> {
     pub fn new(case: &'a Case<'a>) -> Self {
         let calls = &case.talk.calls;
         let flaws: Vec<_> = calls.iter().map(|call| flaws::of_call(case, call)).collect();
-        let oddities = calls.iter().map(|call| oddities::of_call(case, call)).collect();
+        let oddities: Vec<_> = calls.iter().map(|call| oddities::of_call(case, call)).collect();
         let confusable = calls.iter().map(|call| flaws::namesakes(case, call).next().is_some()).collect();
-        Self { case, flaws, oddities, confusable }
+        let names_its_subject = |call: &Call| {
+            call.form == Form::Request
+                && matches!(flaws[call.index][..], [] | [Flaw::Arguments])
+                && oddities[call.index].is_empty()
+        };
+        case.tries_form.get_or_init(|| calls.iter().map(|call| !names_its_subject(call)).collect());
+        let controls = Controls::among(case, &flaws, &oddities);
+        Self { case, flaws, oddities, confusable, controls }
     }
 
     pub fn calls(&self) -> &'a [Call] {
@@ -85,7 +95,8 @@ impl<'a> Trial<'a> {
 
     /// Our messages whose one flaw is `flaw`, and whose reply shows how the server took it.
     pub fn flawed(&self, flaw: Flaw) -> impl Iterator<Item = (&'a Call, Reply<'a>)> {
-        let calls = self.calls().iter().filter(move |call| self.flaws(call) == [flaw]);
+        let is_served_alone = |call: &Call| self.oddities(call).iter().all(|odd| self.controls.has_served(odd));
+        let calls = self.calls().iter().filter(move |call| self.flaws(call) == [flaw] && is_served_alone(call));
         calls.map(|call| (call, self.reply(call))).filter(|(_, reply)| reply.is_telling())
     }
 
@@ -100,7 +111,10 @@ impl<'a> Trial<'a> {
         self.calls().iter().filter_map(|call| {
             let response = self.case.talk.response(call)?;
             let result = self.case.talk.reply(call).result()?;
-            let misleading = self.flaws(call).iter().any(|flaw| flaw.changes_the_terms());
+            // With neither header, a server is to answer as under 2025-03-26.
+            let is_anonymous = || self.exchange(call).is_some_and(|post| post.headers.get(SESSION_HEADER).is_none());
+            let misleading = self.flaws(call).iter().any(|flaw| flaw.changes_the_terms())
+                || (self.oddities(call).contains(&VERSION_ABSENT) && is_anonymous());
             let sure = call.form == Form::Request && same_id(call.id(), response.id()) && !self.is_confusable(call);
             (sure && !misleading && result.is_object()).then_some((call, response, result))
         })
@@ -123,7 +137,8 @@ impl<'a> Trial<'a> {
     /// Whether `call` was treated as the first plain request for its method was, or better.
     pub fn was_served(&self, call: &Call) -> bool {
         let reply = self.reply(call);
-        let control = || self.calls().iter().find(|other| other.method() == call.method() && self.is_plain(other));
+        let is_like = |other: &&Call| other.method() == call.method() && self.is_plain(other);
+        let control = || self.calls().iter().filter(is_like).find(|other| self.reply(other) != Reply::Unknown);
         let as_usual = || control().is_some_and(|control| self.reply(control).code() == reply.code());
         reply.result().is_some() || (reply.code().is_some() && as_usual())
     }
@@ -131,7 +146,13 @@ impl<'a> Trial<'a> {
     /// Whether the stream of `call` has ended for good, on a server that went on serving.
     pub fn is_beyond_answering(&self, call: &Call) -> bool {
         let ended = self.exchange(call).filter(|stream| stream.has_ended_stream());
-        let ended = ended.filter(|stream| stream.last_event_id.is_none() || self.profile.stateless());
+        // A server that pauses a stream has to let it be resumed.
+        let is_refused = |id: &str| {
+            let mut resumptions = self.talk.exchanges.iter().filter(|it| it.headers.get("Last-Event-Id") == Some(id));
+            resumptions.any(|resumption| resumption.telling_status().is_some_and(|status| status >= 400))
+        };
+        let ended =
+            ended.filter(|stream| stream.last_event_id.as_deref().is_none_or(is_refused) || self.profile.stateless());
         ended.and_then(|stream| self.answered_after(stream.end.as_ref()?.at)).is_some()
     }
 
@@ -139,6 +160,12 @@ impl<'a> Trial<'a> {
     pub fn may_be_at_work(&self, call: &Call) -> bool {
         let has_ended = |twin: &Call| flaws::asks_the_same(twin, call) && self.reply(twin).result().is_some();
         flaws::asks_for_work(call) && self.reply(call) == Reply::Silence && !self.calls().iter().any(has_ended)
+    }
+
+    /// Whether the same question had been answered before `call` was sent.
+    pub fn has_ended_before(&self, call: &Call) -> bool {
+        let twins = self.calls()[..call.index].iter().filter(|other| flaws::asks_the_same(other, call));
+        twins.filter_map(|twin| self.talk.response(twin)).any(|response| response.at < call.at)
     }
 
     pub fn notifications(&self, method: &'a str) -> impl Iterator<Item = &'a Received> {
@@ -166,7 +193,7 @@ impl<'a> Trial<'a> {
 
     /// Whether a request of ours that was sent after event `after` was answered, which shows that the server read on.
     pub fn answered_after(&self, after: usize) -> Option<&'a Received> {
-        let later = self.calls().iter().filter(|call| call.at > after && call.form == Form::Request);
-        later.filter_map(|call| self.case.talk.response(call)).next()
+        let later = &self.calls()[self.calls().partition_point(|call| call.at <= after)..];
+        later.iter().filter(|call| call.form == Form::Request).filter_map(|call| self.case.talk.response(call)).next()
     }
 }

@@ -69,7 +69,15 @@ impl Menu {
         let Offer { profile, resources, templates } = offer;
         let (scratch, timeout) = (Path::new(SCRATCH), std::time::Duration::ZERO);
         let (resources, templates) = (&resources, &templates);
-        let plan = Plan { profile: &profile, tools: Vec::new(), resources, templates, scratch, timeout };
+        let plan = Plan {
+            profile: &profile,
+            tools: Vec::new(),
+            resources,
+            templates,
+            scratch,
+            timeout,
+            candidates: Default::default(),
+        };
         let prompt = |prompt: &Value| {
             let required = items(&prompt["arguments"]).iter().filter(|argument| argument["required"] == true);
             let named =
@@ -80,7 +88,7 @@ impl Menu {
             tools: profile.tools.iter().filter(|tool| allowed.allow(tool)).take(MAX_TOOLS).map(Tool::new).collect(),
             uris: resources.iter().map(|resource| resource["uri"].clone()).filter(Value::is_string).collect(),
             prompts: profile.prompts.iter().filter(|prompt| prompt["name"].is_string()).map(prompt).collect(),
-            completions: completions(&plan),
+            completions: completions(&plan, 12),
             profile: Rc::new(profile),
         }
     }

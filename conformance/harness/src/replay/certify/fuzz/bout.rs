@@ -145,7 +145,17 @@ impl Attacker<'_> {
         self.kept.borrow_mut().entry(number).or_default();
         let (rule, revision, events) = (requirements::id(number), String::new(), Vec::new());
         let is_asked = self.only.reports(&rule);
-        is_asked.then_some(Sighting { rule, revision, verdict, expected, observed, events, case: 0, unsure: false })
+        is_asked.then_some(Sighting {
+            rule,
+            revision,
+            verdict,
+            place: None,
+            expected,
+            observed,
+            events,
+            case: 0,
+            unsure: false,
+        })
     }
 
     /// The requirement under which `reason` is due, by the table in section 9 of the specification.

@@ -8,38 +8,38 @@ faults! {
             *bytes = String::from_utf8_lossy(bytes).chars().map(|letter| letter as u8).collect();
         }));
     "writes-nan": "Writes NaN in its list of prompts"
-        => Rewrites(Answer("prompts/list"), Bytes(|bytes| add_member(bytes, r#""score":NaN"#)));
+        => Rewrites(AnyResult("prompts/list"), Bytes(|bytes| add_member(bytes, r#""score":NaN"#)));
     "logs-to-stdout": "Writes a line of plain text before its list of prompts"
-        => Rewrites(Answer("prompts/list"), Before(|_, _| "Listing the prompts".into()));
+        => Rewrites(AnyResponse("prompts/list"), Before(|_, _| "Listing the prompts".into()));
     "pretty-prints": "Spreads its list of prompts over several lines"
-        => Rewrites(Answer("prompts/list"), Bytes(|bytes| {
+        => Rewrites(AnyResponse("prompts/list"), Bytes(|bytes| {
             let message: Value = serde_json::from_slice(bytes).unwrap_or_default();
             *bytes = format!("{message:#}").into_bytes();
         }));
     "repeats-key": "Writes one key twice in its list of prompts"
-        => Rewrites(Answer("prompts/list"), Bytes(|bytes| add_member(bytes, r#""note":1,"note":2"#)));
+        => Rewrites(AnyResult("prompts/list"), Bytes(|bytes| add_member(bytes, r#""note":1,"note":2"#)));
     "omits-jsonrpc": "Leaves the jsonrpc member out of its list of prompts"
-        => Rewrites(Answer("prompts/list"), Remove("/jsonrpc"));
+        => Rewrites(AnyResponse("prompts/list"), Remove("/jsonrpc"));
     "sends-bare-object": "Sends an object with no method and no id before its list of prompts"
-        => Rewrites(Answer("prompts/list"), Before(|_, _| json!({"jsonrpc": "2.0", "status": "busy"})));
+        => Rewrites(AnyResponse("prompts/list"), Before(|_, _| json!({"jsonrpc": "2.0", "status": "busy"})));
     "wraps-in-array": "Sends its list of prompts as a batch of one"
-        => Rewrites(Answer("prompts/list"), Bytes(|bytes| *bytes = [b"[", &bytes[..], b"]"].concat()));
+        => Rewrites(AnyResponse("prompts/list"), Bytes(|bytes| *bytes = [b"[", &bytes[..], b"]"].concat()));
     "sends-array-params": "Gives its log messages an array for params"
         => Rewrites(Notification("notifications/message"), Set("/params", r#"["info", "All is well."]"#));
     "bad-meta-key": "Puts a key with spaces in the _meta of its list of prompts"
-        => Rewrites(Answer("prompts/list"), Edit(|message| message["result"]["_meta"]["served by!"] = "me".into()));
+        => Rewrites(AnyResult("prompts/list"), Edit(|message| message["result"]["_meta"]["served by!"] = "me".into()));
     "bad-trace-parent": "Puts a traceparent of its own design in a result"
         => Rewrites(Tool("run_diagnostics"), Set("/result/_meta/traceparent", r#""trace-1""#));
     "drops-answer": "Never answers prompts/list"
-        => Rewrites(Answer("prompts/list"), Drop);
+        => Rewrites(AnyResponse("prompts/list"), Drop);
     "stringifies-ids": "Answers prompts/list with a numeric id turned into a string"
-        => Rewrites(Answer("prompts/list"), Edit(|message| {
+        => Rewrites(AnyResponse("prompts/list"), Edit(|message| {
             change_id(message, |id| id.is_number().then(|| id.to_string().into()));
         }));
     "answers-twice": "Sends its list of prompts twice"
-        => Rewrites(Answer("prompts/list"), After(|message, _| message.clone()));
+        => Rewrites(AnyResponse("prompts/list"), After(|message, _| message.clone()));
     "result-and-error": "Puts an error beside its list of prompts"
-        => Rewrites(Answer("prompts/list"), Set("/error", r#"{"code": 0, "message": "No error"}"#));
+        => Rewrites(AnyResult("prompts/list"), Set("/error", r#"{"code": 0, "message": "No error"}"#));
     "result-is-array": "Gives its list of prompts as a bare array"
         => Rewrites(Answer("prompts/list"), Edit(|message| message["result"] = message["result"]["prompts"].clone()));
     "error-code-is-text": "Refuses an unknown method with a name for a code"

@@ -35,6 +35,12 @@ mod words {
         json!({"jsonrpc": "2.0", "method": method, "params": params})
     }
 
+    /// The values of the variables whose names end as a token's does.
+    pub(super) fn tokens() -> String {
+        let variables = std::env::vars_os().filter(|(name, _)| name.to_string_lossy().ends_with("_TOKEN"));
+        variables.map(|(_, value)| value.to_string_lossy().into_owned()).collect()
+    }
+
     /// Whether `object` has a member whose name is not `known`.
     pub(super) fn has_stranger(object: &Value, known: fn(&str) -> bool) -> bool {
         object.as_object().is_some_and(|members| members.keys().any(|name| !known(name)))
@@ -44,7 +50,8 @@ mod words {
     pub(super) fn add_member(bytes: &mut Vec<u8>, member: &str) {
         // The result is the last member, so its closing brace is the last but one.
         let end = bytes.len().saturating_sub(2);
-        bytes.splice(end..end, format!(",{member}").into_bytes());
+        let comma = if bytes[..end].ends_with(b"{") { "" } else { "," };
+        bytes.splice(end..end, format!("{comma}{member}").into_bytes());
     }
 }
 

@@ -44,6 +44,7 @@ quirks! {
     KeepsDeletedSessions: "keeps-deleted-sessions", "Goes on serving a session that was deleted";
     OneSessionOnly: "one-session-only", "Refuses a second client while it has one";
     SharesPendingRequests: "shares-pending-requests", "Forgets a request when another client uses the same id";
+    SharesArguments: "shares-arguments", "Makes echo answer with the text of whichever call came last";
     CrashesOnDisconnect: "crashes-on-disconnect", "Exits when it writes to a POST whose client has left";
     CrashesOnDelete: "crashes-on-delete", "Exits when a session is deleted with a request in flight";
 

@@ -29,17 +29,19 @@ faults! {
     "refuses-initialize-mutely": "With no handshake, refuses initialize without naming its versions"
         => Rewrites(Refusal(&[NoHandshake]), Set("/error/message", r#""There is no such method""#));
     "omits-result-type": "Leaves resultType out of its list of prompts"
-        => Rewrites(Answer("prompts/list"), Remove("/result/resultType"));
+        => Rewrites(AnyResult("prompts/list"), Remove("/result/resultType"));
     "omits-server-info": "Does not name itself in its list of prompts"
-        => Rewrites(Answer("prompts/list"), Edit(|message| {
+        => Rewrites(AnyResult("prompts/list"), Edit(|message| {
             message["result"]["_meta"].as_object_mut().map(|meta| meta.remove(SERVER_INFO_KEY));
         }));
     "pings-client": "Sends a ping before its list of prompts"
-        => Rewrites(Answer("prompts/list"), Before(|answer, _| {
+        => Rewrites(AnyResult("prompts/list"), Before(|answer, _| {
             json!({"jsonrpc": "2.0", "id": format!("ping-{}", answer["id"]), "method": "ping"})
         }));
     "uses-reserved-code": "Refuses an unknown tool with -32050"
         => Rewrites(Refusal(&[UnknownTool]), Code(-32050));
+    "misuses-defined-code": "Refuses an unknown tool with -32020, the code for headers that differ from the body"
+        => Rewrites(Refusal(&[UnknownTool]), Code(-32020));
     "uses-retired-code": "Reports a missing resource with -32002 on every revision"
         => Rewrites(Refusal(NO_RESOURCE), Code(-32002));
     "misses-no-capability": "Lists nothing as missing in the error -32021"

@@ -82,6 +82,15 @@ faults! {
         => Rewrites(Tool("add"), Set("/result/structuredContent/sum", r#""many""#));
     "structured-content-alone": "Makes add return no text beside its structuredContent"
         => Rewrites(Tool("add"), Set("/result/content", "[]"));
+    "error-structure-misfits": "Gives an error of add a structuredContent that its schema does not allow"
+        => Rewrites(
+            AnswerIf("tools/call", |params, result| params["name"] == "add" && result["isError"] == true),
+            Set("/result/structuredContent", r#"{"problem": "refused"}"#),
+        );
+    "tools-all-fail": "Answers every call of a tool with an internal error"
+        => Rewrites(Answer("tools/call"), Fail(-32603));
+    "shows-secrets": "Makes show_environment give the values of its _TOKEN variables"
+        => Rewrites(Tool("show_environment"), Edit(|message| message["result"]["content"][0]["text"] = tokens().into()));
     "image-is-data-url": "Makes show_media put a data: prefix on its picture"
         => Rewrites(Tool("show_media"), Set("/result/content/0/data", r#""data:image/png;base64,AAAA""#));
     "image-type-is-extension": "Makes show_media give \"png\" as a MIME type"

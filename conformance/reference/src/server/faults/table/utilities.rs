@@ -41,6 +41,10 @@ faults! {
         }));
     "logs-at-warn": "Logs at the level \"warn\""
         => Rewrites(Notification("notifications/message"), Set("/params/level", r#""warn""#));
+    "logs-secrets": "Puts the values of its _TOKEN variables in its log messages"
+        => Rewrites(Notification("notifications/message"), Edit(|message| message["params"]["data"] = tokens().into()));
+    "cannot-set-level": "Answers logging/setLevel with an internal error"
+        => Rewrites(Answer("logging/setLevel"), Fail(-32603));
     "accepts-any-log-level": "Accepts a log level that does not exist"
         => Overlooks(&[BadLogLevel]);
 }

@@ -1,0 +1,99 @@
+//! Plays each failure again alone before it is reported.
+//!
+//! One that does not always repeat is marked intermittent. One that never does, and that our other scenarios could
+//! have caused, is only a warning. The scenario that shows it alone is the one that its command names.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use mcpassay_reports::Rate;
+use mcpassay_spec::conversation::Conversation;
+use mcpassay_spec::monitors::Finding;
+use mcpassay_spec::{Profile, Revision};
+use tokio::time::Instant;
+
+use super::Options;
+use super::tally::{Spot, Tally};
+
+/// How often a scenario is played again if it is quick, or if its failure stays away.
+const REPLAYS: usize = 3;
+const QUICK: Duration = Duration::from_secs(1);
+/// At how many places the failures of one rule are played again.
+const PLACES: usize = 8;
+/// How long all of this may take, in timeouts and at the least.
+const TIMEOUTS: u32 = 12;
+const LEAST_TIME: Duration = Duration::from_secs(60);
+
+/// What the replays of one scenario showed, and how long they took.
+#[derive(Default)]
+struct Replays {
+    broken: Vec<BTreeSet<Spot>>,
+    took: Duration,
+}
+
+/// `replay` plays one scenario alone on a fresh peer, and gives its transcript and the end of the peer's standard
+/// error. `None` means that it cannot be played.
+pub(super) async fn confirm(
+    tally: &RefCell<Tally<'_>>,
+    options: &Options,
+    replay: impl AsyncFn(&Profile, &str) -> Option<(Conversation, String)>,
+) {
+    let deadline = Instant::now() + (TIMEOUTS * options.timeout).max(LEAST_TIME);
+    let mut played: BTreeMap<(Revision, String), Replays> = BTreeMap::new();
+    let mut places: BTreeMap<(Revision, &str), usize> = BTreeMap::new();
+    // A replay may blame a crash on another rule, and that failure is then played again too.
+    for _ in 0..2 {
+        let failures = tally.borrow().unconfirmed();
+        let revisions: BTreeSet<Revision> = failures.iter().map(|(revision, ..)| *revision).collect();
+        let profiles: BTreeMap<_, _> =
+            revisions.into_iter().filter_map(|it| Some((it, tally.borrow().profile(it)?))).collect();
+        for (revision, spot, scenarios) in failures {
+            let Some(profile) = profiles.get(&revision) else { continue };
+            let count = places.entry((revision, spot.0)).or_default();
+            *count += usize::from(scenarios.first().is_some_and(|it| !played.contains_key(&(revision, it.clone()))));
+            let (may_play, mut runs, mut shown) = (*count <= PLACES, 0, None);
+            for scenario in scenarios {
+                let replays = played.entry((revision, scenario.clone())).or_default();
+                let seen = |replays: &Replays| replays.broken.iter().filter(|broken| broken.contains(&spot)).count();
+                let wants_more = |it: &Replays| {
+                    let is_unsure = it.took < QUICK || seen(it) < it.broken.len();
+                    it.broken.len() < options.replays || (it.broken.len() < REPLAYS && is_unsure)
+                };
+                while wants_more(replays) && (may_play || !replays.broken.is_empty()) && Instant::now() < deadline {
+                    let began = Instant::now();
+                    let Some((talk, stderr)) = replay(profile, &scenario).await else { break };
+                    replays.broken.push(tally.borrow_mut().judge_with_stderr(profile, &talk, &stderr, usize::MAX));
+                    replays.took += began.elapsed();
+                }
+                runs += replays.broken.len();
+                if seen(replays) > 0 {
+                    (runs, shown) = (replays.broken.len(), Some((scenario, seen(replays))));
+                    break;
+                }
+            }
+            settle(&mut tally.borrow_mut(), revision, &spot, runs, shown);
+        }
+    }
+}
+
+/// Marks a failure that, in so many `runs`, was `shown` by this scenario so often.
+fn settle(tally: &mut Tally, revision: Revision, spot: &Spot, runs: usize, shown: Option<(String, usize)>) {
+    let Some(exhibit) = tally.exhibit(revision, spot) else { return };
+    exhibit.was_replayed = true;
+    if runs == 0 {
+        if !exhibit.scenarios.is_empty() {
+            tally.note(&format!("some failures of {} were not played again", spot.0));
+        }
+        return;
+    }
+    let (scenario, seen) = shown.unzip();
+    let seen = seen.unwrap_or_default();
+    exhibit.scenarios = Vec::from_iter(scenario);
+    exhibit.intermittent = (seen < runs).then(|| Rate::new(seen as u32 + 1, runs as u32 + 1));
+    if seen == 0 && exhibit.may_be_ours {
+        exhibit.finding = Finding::Doubt;
+        exhibit.observed += ", beside our other scenarios and never alone";
+        exhibit.advice = Some("Look for state that clients share, such as one transport for all sessions.");
+    }
+}

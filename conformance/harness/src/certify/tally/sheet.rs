@@ -1,0 +1,119 @@
+//! The evidence under one revision.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mcpassay_reports::{Rate, WireLine};
+use mcpassay_spec::Profile;
+use mcpassay_spec::monitors::{Calls, Finding, Findings, Occasion};
+
+/// How many of the scenarios that show a finding are remembered, in case the first does not show it alone.
+const SCENARIOS: usize = 3;
+
+/// The id of a rule, and the name of a place.
+pub(crate) type Spot = (&'static str, String);
+
+/// One piece of evidence, with no secret left in it.
+pub(crate) struct Exhibit {
+    pub finding: Finding,
+    /// Of two exhibits that weigh the same, the one from the earlier scenario is shown.
+    pub order: usize,
+    /// The scenarios that show it. With none, it takes a whole run.
+    pub scenarios: Vec<String>,
+    pub expected: String,
+    pub observed: String,
+    pub advice: Option<&'static str>,
+    pub wire: Vec<WireLine>,
+    pub stderr: Vec<String>,
+    /// Whether our other scenarios could have caused it.
+    pub may_be_ours: bool,
+    pub was_replayed: bool,
+    pub intermittent: Option<Rate>,
+}
+
+impl Default for Exhibit {
+    fn default() -> Self {
+        let (order, scenarios, expected, observed, advice, wire, stderr) = Default::default();
+        let (finding, may_be_ours, was_replayed, intermittent) = (Finding::Held, false, false, None);
+        Self {
+            finding,
+            order,
+            scenarios,
+            expected,
+            observed,
+            advice,
+            wire,
+            stderr,
+            may_be_ours,
+            was_replayed,
+            intermittent,
+        }
+    }
+}
+
+pub(super) struct Sheet {
+    pub profile: Profile,
+    pub claims: BTreeSet<&'static str>,
+    /// For each rule, the weightiest evidence that is not against it.
+    pub exhibits: BTreeMap<&'static str, Exhibit>,
+    /// The weightiest evidence against each rule at each place.
+    pub places: BTreeMap<Spot, Exhibit>,
+    /// The rules that need a scenario which never got its timing right.
+    pub unfinished: BTreeSet<&'static str>,
+    pub tools: BTreeMap<String, Calls>,
+    allowed: BTreeSet<Occasion>,
+    restricted: BTreeSet<Occasion>,
+}
+
+impl Sheet {
+    pub fn new(profile: Profile) -> Self {
+        let (claims, exhibits, places, unfinished, tools, allowed, restricted) = Default::default();
+        Self { profile, claims, exhibits, places, unfinished, tools, allowed, restricted }
+    }
+
+    pub fn weigh(&mut self, rule: &'static str, finding: Finding, order: usize, exhibit: impl FnOnce() -> Exhibit) {
+        let outweighs = |known: &Exhibit| finding > known.finding || (finding == known.finding && order < known.order);
+        if self.exhibits.get(rule).is_none_or(outweighs) {
+            self.exhibits.insert(rule, exhibit());
+        }
+    }
+
+    pub fn weigh_at(&mut self, spot: Spot, mut exhibit: Exhibit) {
+        let Some(known) = self.places.get_mut(&spot) else {
+            self.places.insert(spot, exhibit);
+            return;
+        };
+        if known.was_replayed || exhibit.finding < known.finding {
+            return;
+        } else if exhibit.finding > known.finding {
+            *known = exhibit;
+            return;
+        } else if exhibit.order < known.order {
+            std::mem::swap(known, &mut exhibit);
+        }
+        exhibit.scenarios.retain(|name| !known.scenarios.contains(name));
+        known.scenarios.extend(exhibit.scenarios);
+        known.scenarios.truncate(SCENARIOS);
+    }
+
+    /// Takes what is not evidence by itself.
+    pub fn add(&mut self, findings: Findings) {
+        self.claims.extend(findings.claims);
+        self.allowed.extend(findings.allowed);
+        self.restricted.extend(findings.restricted);
+        for (name, more) in findings.tools {
+            let calls = self.tools.entry(name).or_default();
+            (calls.count, calls.successes) = (calls.count + more.count, calls.successes + more.successes);
+            calls.failure = calls.failure.take().or(more.failure);
+        }
+    }
+
+    pub fn against(&self, rule: &'static str) -> impl Iterator<Item = (&String, &Exhibit)> {
+        let from_rule = self.places.range((rule, String::new())..);
+        from_rule.take_while(move |((id, _), _)| *id == rule).map(|((_, place), exhibit)| (place, exhibit))
+    }
+
+    /// Whether the peer did what `rule` restricts where that was allowed, and was tried there when it was not.
+    pub fn has_refrained(&self, rule: &str) -> bool {
+        self.allowed.iter().any(|occasion| occasion.rule == rule && self.restricted.contains(occasion))
+    }
+}

@@ -1,0 +1,100 @@
+//! The values that the user gave as credentials, and that a server can be blamed for sending.
+//!
+//! Much more is hidden from our output on suspicion. That must never fail a server, so here the name has to be plain.
+
+use base64::prelude::*;
+use mcpassay_spec::Credential;
+
+use super::sources::{could_be_secret, percent_decoded};
+use crate::Target;
+
+/// The last word of a credential's name.
+const NOUNS: [&str; 9] =
+    ["token", "secret", "password", "passwd", "passphrase", "pat", "apikey", "credentials", "authorization"];
+/// The words that make a `key` one, and those that make a `token` none.
+const KEYS: [&str; 8] = ["api", "secret", "private", "access", "auth", "signing", "encryption", "master"];
+const HARMLESS: [&str; 8] = ["public", "publishable", "page", "next", "continuation", "progress", "stop", "eos"];
+
+pub(crate) fn given_to(target: &Target) -> Vec<Credential> {
+    let inherited =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    among(target, inherited)
+}
+
+fn among(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> Vec<Credential> {
+    let mut named = target.headers.clone();
+    if let Some(program) = &target.program {
+        named.extend(inherited.chain(program.env.iter().cloned()));
+        let joined = program.command.iter().filter_map(|word| word.split_once('='));
+        let flagged = program.command.windows(2).filter(|pair| pair[0].starts_with("--") && !pair[1].starts_with('-'));
+        let flagged = flagged.map(|pair| (pair[0].as_str(), pair[1].as_str()));
+        named.extend(joined.chain(flagged).map(|(name, value)| (name.to_owned(), value.to_owned())));
+    }
+    named.extend(target.address(1).ok().flatten().iter().flat_map(|url| url.query_pairs().into_owned()));
+    let texts =
+        named.iter().map(|(name, value)| (name.as_str(), value)).chain(target.url.iter().map(|it| ("--url", it)));
+    let words = target.program.iter().flat_map(|program| &program.command).map(|word| ("the command", word));
+    let password = |(name, text): (&str, &String)| {
+        let url = url::Url::parse(&text.replace(crate::target::PORT, "1")).ok()?;
+        Some((name.to_owned(), percent_decoded(url.password()?)))
+    };
+    let passwords: Vec<_> = texts.chain(words).filter_map(password).collect();
+    // A header's value may begin with a scheme, such as `Bearer`.
+    let tokens = named.iter().filter(|(name, _)| names_credential(name));
+    let tokens = tokens.filter_map(|(name, value)| Some((name.clone(), value.rsplit(' ').next()?.to_owned())));
+    let credentials = tokens.chain(passwords).filter(|(_, value)| could_be_secret(value) && !value.contains("://"));
+    credentials.map(|(source, value)| Credential { source, spellings: spellings(value) }).collect()
+}
+
+fn names_credential(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let mut words = name.rsplit(['_', '-', '.']);
+    let (last, before) = (words.next().unwrap_or_default(), words.clone().next().unwrap_or_default());
+    (NOUNS.contains(&last) || (last == "key" && KEYS.contains(&before))) && !words.any(|it| HARMLESS.contains(&it))
+}
+
+fn spellings(value: String) -> Vec<String> {
+    let in_url = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+    let mut spellings = vec![BASE64_STANDARD_NO_PAD.encode(&value), in_url, value];
+    spellings.dedup();
+    spellings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Program;
+
+    const VALUE: &str = "made-up-7-value";
+
+    fn sources(target: &Target, variables: &[(&str, &str)]) -> Vec<String> {
+        let inherited = variables.iter().map(|&(name, value)| (name.into(), value.into()));
+        among(target, inherited).into_iter().map(|credential| credential.source).collect()
+    }
+
+    #[test]
+    fn a_credential_is_known_by_its_name_wherever_it_is_given() {
+        let command = ["run", "--api-key", VALUE, "--db-password=made-up-8", "postgres://u:made-up-9@db.invalid/x"];
+        let target = Target {
+            program: Some(Program { command: command.map(Into::into).into(), ..Program::default() }),
+            url: Some(format!("http://127.0.0.1:{{port}}/mcp?access_token={VALUE}")),
+            headers: vec![("Authorization".into(), format!("Bearer {VALUE}"))],
+        };
+        let expected =
+            ["Authorization", "SERVICE_API_KEY", "--db-password", "--api-key", "access_token", "the command"];
+        assert_eq!(sources(&target, &[("SERVICE_API_KEY", VALUE)]), expected);
+    }
+
+    #[test]
+    fn a_suspicion_is_no_credential() {
+        let target = Target::from(Program::default());
+        let names =
+            ["BUILD_ID", "SORT_KEY", "PUBLIC_API_KEY", "TOKEN_URL", "AWS_ACCESS_KEY_ID", "SESSION", "PAGE_TOKEN"];
+        assert_eq!(sources(&target, &names.map(|name| (name, VALUE))), [""; 0]);
+        assert_eq!(
+            sources(&target, &[("DB_PASSWORD", "postgres"), ("API_TOKEN", "true"), ("A_SECRET", "/tmp")]),
+            [""; 0]
+        );
+        assert_eq!(sources(&Target::default(), &[("API_TOKEN", VALUE)]), [""; 0], "a running server inherits nothing");
+    }
+}

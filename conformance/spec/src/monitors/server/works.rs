@@ -1,0 +1,96 @@
+//! Whether each declared feature worked at all, and how the calls of each tool went.
+
+use super::prelude::*;
+use crate::catalogue::server::works::*;
+use crate::conversation::Excuse;
+
+/// The requests that use a feature.
+const USES: [(&str, Rule); 6] = [
+    ("tools/call", TOOLS),
+    ("resources/read", RESOURCES),
+    ("prompts/get", PROMPTS),
+    ("completion/complete", COMPLETION),
+    ("logging/setLevel", LOGGING),
+    ("resources/subscribe", SUBSCRIPTIONS),
+];
+/// The lists without which a feature cannot be used.
+const NEEDS: [(&str, Rule); 3] = [("tools/list", TOOLS), ("resources/list", RESOURCES), ("prompts/list", PROMPTS)];
+
+pub(super) fn judge(trial: &Trial) {
+    for call in trial.calls().iter().filter(|call| call.form == Form::Request) {
+        let (reply, excuse) = (trial.reply(call), trial.talk.excuse(call));
+        if let Some(remedy) = excuse.and_then(Excuse::remedy) {
+            let why = match trial.status(call) {
+                Some(status @ 300..) => format!("the status {status}"),
+                _ => "an error about a rate limit".into(),
+            };
+            trial.findings().limits.insert(format!("some requests got only {why}, and show nothing. {remedy}"));
+        }
+        let is_ours = reply == Reply::Unknown && excuse.and_then(Excuse::remedy).is_none();
+        let is_interim = reply.result().is_some_and(|result| !trial.is_complete(result));
+        if trial.flaws(call).is_empty() && !trial.is_confusable(call) && !is_ours && !is_interim {
+            judge_use(trial, call, reply);
+        }
+    }
+    judge_empty_lists(trial);
+}
+
+fn judge_use(trial: &Trial, call: &Call, reply: Reply) {
+    let find = |table: &[(&str, Rule)]| table.iter().find(|(method, _)| *method == call.method()).map(|row| row.1);
+    let succeeded = trial.succeeded(reply);
+    if let Some(name) = call.params()["name"].as_str().filter(|_| call.method() == "tools/call") {
+        let mut findings = trial.findings();
+        let calls = findings.tools.entry(name.into()).or_default();
+        (calls.count, calls.successes) = (calls.count + 1, calls.successes + u64::from(succeeded));
+        if !succeeded {
+            calls.failure.get_or_insert_with(|| failure(trial, call));
+        }
+    }
+    let (rule, is_list) = match (find(&USES), find(&NEEDS)) {
+        (Some(rule), _) => (rule, false),
+        (_, Some(rule)) if !succeeded && call.params().get("cursor").is_none() => (rule, true),
+        _ => return,
+    };
+    let counts = match reply.code() {
+        // `capabilities.*.served` says so.
+        Some(METHOD_NOT_FOUND) => super::flaws::asks_for_work(call),
+        // Not every argument can be completed, nor every resource watched.
+        Some(INVALID_PARAMS | RESOURCE_NOT_FOUND) => is_list || super::flaws::asks_for_work(call),
+        _ => true,
+    };
+    if succeeded {
+        trial.on_reply(rule, call, true, "");
+    } else if counts && trial.is_plain(call) && rule.needs.is_some_and(|claim| trial.profile.declares(claim)) {
+        let failure = failure(trial, call);
+        let remedy = trial.talk.excuse(call).or_else(|| Excuse::of_words(&failure)).and_then(Excuse::remedy);
+        trial.advising(remedy, || {
+            trial.note(rule, Finding::Unserved, "at least one success", || {
+                (format!("No `{}` succeeded: the first got {failure}", call.method()), trial.events_of(call))
+            });
+        });
+    }
+}
+
+/// What came of `call`, with the words of a tool's own error.
+fn failure(trial: &Trial, call: &Call) -> String {
+    match trial.reply(call).result().map(|result| &result["content"][0]["text"]).filter(|text| text.is_string()) {
+        Some(text) => format!("a result with isError, {}", brief(text)),
+        None => trial.describe(call),
+    }
+}
+
+/// A server may declare a feature and have nothing under it.
+fn judge_empty_lists(trial: &Trial) {
+    let has_any = |list: &List| trial.results_of(list.method).any(|(.., page)| !items(&page[list.member]).is_empty());
+    for (method, rule) in NEEDS {
+        let mut pages = trial.results_of(method);
+        let mut lists = LISTS.iter().filter(|list| rule.needs == Some(list.capability));
+        if pages.next().is_some_and(|(.., page)| !page["nextCursor"].is_string()) && !lists.any(has_any) {
+            // Only the survey asks for every list, and so would have seen a template.
+            let saw_all = rule != RESOURCES || trial.asked("resources/templates/list").next().is_some();
+            if saw_all {
+                trial.moot(rule);
+            }
+        }
+    }
+}
