@@ -66,14 +66,23 @@ impl Report {
     /// The features that have `gap`, as in "tools and prompts".
     pub(crate) fn features(&self, gap: Gap) -> Option<String> {
         let names: Vec<&str> = self.having(gap).into_iter().map(Outcome::area).collect();
-        (!names.is_empty() && self.shard.is_none()).then(|| names.join(" and "))
+        match names.split_last().filter(|_| self.shard.is_none())? {
+            (only, []) => Some((*only).into()),
+            (last, others) => Some(format!("{} and {last}", others.join(", "))),
+        }
     }
 
     /// Each gap as a sentence. A shard has none, since another may have filled it.
     pub(crate) fn gaps(&self) -> Vec<String> {
         let sentences = |gap, words: &'static str| {
-            let sentence = move |it: &Outcome| format!("{words}: {}. {}. {}", it.area(), it.observed, it.advice);
-            self.having(gap).into_iter().map(sentence)
+            let outcomes = self.having(gap);
+            // Features that fail for one cause share its remedy, and one of them shows it.
+            let sentence = |same: &[&Outcome]| {
+                let names: Vec<&str> = same.iter().map(|it| it.area()).collect();
+                let parts = [&format!("{words}: {}", names.join(", ")), &same[0].observed, &same[0].advice];
+                parts.into_iter().filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join(". ")
+            };
+            outcomes.chunk_by(|a, b| a.advice == b.advice).map(sentence).collect::<Vec<_>>().into_iter()
         };
         let failing: Vec<_> = self.tools.iter().filter(|it| it.never_succeeded()).map(|it| it.name.clone()).collect();
         let tools = (!failing.is_empty())

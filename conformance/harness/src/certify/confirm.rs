@@ -19,8 +19,8 @@ use super::tally::{Spot, Tally};
 /// How often a scenario is played again if it is quick, or if its failure stays away.
 const REPLAYS: usize = 3;
 const QUICK: Duration = Duration::from_secs(1);
-/// At how many places the failures of one rule are played again.
-const PLACES: usize = 8;
+/// Once a rule's failure has repeated at this many places, its others are taken to be steady too.
+const PLACES: usize = 2;
 /// How long all of this may take, in timeouts and at the least.
 const TIMEOUTS: u32 = 12;
 const LEAST_TIME: Duration = Duration::from_secs(60);
@@ -41,7 +41,7 @@ pub(super) async fn confirm(
 ) {
     let deadline = Instant::now() + (TIMEOUTS * options.timeout).max(LEAST_TIME);
     let mut played: BTreeMap<(Revision, String), Replays> = BTreeMap::new();
-    let mut places: BTreeMap<(Revision, &str), usize> = BTreeMap::new();
+    let mut steady: BTreeMap<(Revision, &str), usize> = BTreeMap::new();
     // A replay may blame a crash on another rule, and that failure is then played again too.
     for _ in 0..2 {
         let failures = tally.borrow().unconfirmed();
@@ -50,9 +50,9 @@ pub(super) async fn confirm(
             revisions.into_iter().filter_map(|it| Some((it, tally.borrow().profile(it)?))).collect();
         for (revision, spot, scenarios) in failures {
             let Some(profile) = profiles.get(&revision) else { continue };
-            let count = places.entry((revision, spot.0)).or_default();
-            *count += usize::from(scenarios.first().is_some_and(|it| !played.contains_key(&(revision, it.clone()))));
-            let (may_play, mut runs, mut shown) = (*count <= PLACES, 0, None);
+            let had_scenario = !scenarios.is_empty();
+            let steady = steady.entry((revision, spot.0)).or_default();
+            let (may_play, mut runs, mut shown) = (*steady < PLACES * options.replays, 0, None);
             for scenario in scenarios {
                 let replays = played.entry((revision, scenario.clone())).or_default();
                 let seen = |replays: &Replays| replays.broken.iter().filter(|broken| broken.contains(&spot)).count();
@@ -72,6 +72,10 @@ pub(super) async fn confirm(
                     break;
                 }
             }
+            *steady += usize::from(shown.as_ref().is_some_and(|(_, seen)| *seen == runs));
+            if runs == 0 && *steady == 0 && had_scenario {
+                tally.borrow_mut().note(&format!("the failure of {} could not be played again", spot.0));
+            }
             settle(&mut tally.borrow_mut(), revision, &spot, runs, shown);
         }
     }
@@ -82,9 +86,6 @@ fn settle(tally: &mut Tally, revision: Revision, spot: &Spot, runs: usize, shown
     let Some(exhibit) = tally.exhibit(revision, spot) else { return };
     exhibit.was_replayed = true;
     if runs == 0 {
-        if !exhibit.scenarios.is_empty() {
-            tally.note(&format!("some failures of {} were not played again", spot.0));
-        }
         return;
     }
     let (scenario, seen) = shown.unzip();

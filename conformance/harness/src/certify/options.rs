@@ -102,15 +102,18 @@ impl Tools {
     }
 
     pub(crate) fn allow(&self, tool: &Value) -> bool {
-        // Such a tool refuses every call that is not a task, and we make none.
-        let needs_task = tool["execution"]["taskSupport"] == "required";
-        let Some(name) = tool["name"].as_str().filter(|_| !needs_task) else { return false };
+        let Some(name) = tool["name"].as_str().filter(|_| !needs_task(tool)) else { return false };
         match self {
             Self::ReadOnly => tool["annotations"]["readOnlyHint"] == true,
             Self::All => true,
             Self::Named(names) => names.iter().any(|pattern| matches_name(pattern, name)),
         }
     }
+}
+
+/// Such a tool refuses every call that is not a task, and we make none.
+pub(super) fn needs_task(tool: &Value) -> bool {
+    tool["execution"]["taskSupport"] == "required"
 }
 
 pub(crate) fn matches_name(pattern: &str, name: &str) -> bool {

@@ -30,6 +30,7 @@ fn a_request_without_the_version_header_may_be_served_only_as_an_old_clients() {
     ] {
         let mut script = Script::opened(V2026_07_28, Http);
         script.profile.spoken = vec![oldest, V2026_07_28];
+        script.healthy(102);
         script.post(&[(VERSION_HEADER, "")], &modern(101, "tools/list", json!({})), 200, &result(101, answer));
         assert_eq!(script.finding("http.mirror.version"), finding);
     }

@@ -190,8 +190,10 @@ impl<'a> Tally<'a> {
                 is_must && self.filter.reports(rule)
             };
             let broken = sheet.places.iter().filter(|(_, it)| it.finding == Finding::Broke && !it.was_replayed);
-            let broken = broken.filter(|((rule, _), _)| fails(rule));
-            failures.extend(broken.map(|(spot, exhibit)| (revision, spot.clone(), exhibit.scenarios.clone())));
+            let mut broken: Vec<_> = broken.filter(|((rule, _), _)| fails(rule)).collect();
+            broken.sort_by_key(|(_, exhibit)| exhibit.order);
+            failures
+                .extend(broken.into_iter().map(|(spot, exhibit)| (revision, spot.clone(), exhibit.scenarios.clone())));
         }
         failures
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use mcpassay_reports::text::{listed, shortened};
+use mcpassay_reports::text::{self, shortened};
 use mcpassay_reports::{Gap, Outcome, Place, Report, ToolCalls, Verdict, WireLine};
 use mcpassay_spec::Revision;
 use mcpassay_spec::catalogue::{self, Requirement};
@@ -11,6 +11,7 @@ use mcpassay_spec::monitors::Finding;
 
 use super::sheet::Sheet;
 use super::{Exhibit, Tally};
+use crate::certify::options::needs_task;
 use crate::certify::{Tools, ruling};
 
 const TOO_LATE: &str =
@@ -24,7 +25,7 @@ const WIRED_PLACES: usize = 50;
 const LIMITS: usize = 12;
 
 impl Tally<'_> {
-    pub fn report(self) -> Report {
+    pub fn report(mut self) -> Report {
         let mut report = Report::new(format!("certify {}", self.role.name()));
         let chosen = |revision: &Revision| {
             self.options.revisions.contains(revision)
@@ -42,6 +43,12 @@ impl Tally<'_> {
             report.filters.retain(|filter| Some(filter) != self.options.tools.filter().as_ref());
         }
         report.tools = self.tools();
+        let listed = self.sheets.values().flat_map(|sheet| &sheet.profile.tools).filter(|tool| needs_task(tool));
+        let tasks: BTreeSet<_> = listed.filter_map(|tool| Some(self.secrets.hide(tool["name"].as_str()?))).collect();
+        if !tasks.is_empty() {
+            let names = text::listed(&Vec::from_iter(tasks), 8);
+            self.notes.insert(format!("these tools can be called only as tasks, which are not checked: {names}"));
+        }
         (report.limits, report.notes) = (first_of(self.limits), first_of(self.notes));
         report.shard = self.options.shard;
         report.cut_short = self.cut_short;
@@ -81,7 +88,7 @@ impl Tally<'_> {
         if outcome.verdict == Verdict::Inconclusive && outcome.advice.is_empty() {
             outcome.advice = match () {
                 () if self.cut_short.is_some() => "The run ended before these rules were exercised.",
-                () if outcome.withheld => TOO_LATE,
+                () if self.sheets.get(&revision).is_some_and(|it| it.unfinished.contains(row.id)) => TOO_LATE,
                 () if self.options.scenario.is_some() => "These rules need other scenarios: leave out --scenario.",
                 () => self.sheets.get(&revision).and_then(|sheet| blocked(row, sheet)).unwrap_or(row.reach),
             }
@@ -105,7 +112,7 @@ impl Tally<'_> {
                 format!("the {peer} cannot break it, given the revision or a choice that it is free to make")
             }
             (Some(Finding::Held) | None, _) if !failing.is_empty() && is_thorough => {
-                outcome.observed = format!("these tools never succeeded: {}", listed(&failing, 8));
+                outcome.observed = format!("these tools never succeeded: {}", text::listed(&failing, 8));
                 return outcome.advice = if finding.is_some() { NOT_EVERY_TOOL.into() } else { String::new() };
             }
             (Some(Finding::Held), _) if outcome.withheld => return,

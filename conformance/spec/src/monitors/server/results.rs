@@ -45,6 +45,10 @@ pub(super) fn judge(trial: &Trial) {
 fn judge_shape(trial: &Trial, (method, rule): (&str, Rule), response: &Received, result: &Value) {
     let (rules, events) = ([rule, lifecycle::VERSION_RESPECTED], trial.events_around(response));
     let is_wrong = || problem(trial, trial.profile.revision, method, result).flatten().is_some();
+    // An error of the right shape says nothing of what the tool returns when it works.
+    if result["isError"] == true && !is_wrong() {
+        return;
+    }
     let list = LISTS.iter().find(|list| list.method == method && trial.in_full && result[list.member].is_array());
     let Some(list) = list.filter(|_| is_wrong()) else {
         return trial.on_shape(rules, &events, |revision| problem(trial, revision, method, result));

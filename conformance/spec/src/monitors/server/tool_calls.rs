@@ -27,7 +27,10 @@ pub(super) fn judge(trial: &Trial) {
                         .notifications("notifications/progress")
                         .any(|note| note.params()["progressToken"] == *token)
             };
-            trial.on_reply(CALL_IN_TIME, call, reply != Reply::Silence || reported(), "a response, or progress");
+            // A refusal is always quick.
+            if reply == Reply::Silence || trial.succeeded(reply) {
+                trial.on_reply(CALL_IN_TIME, call, reply != Reply::Silence || reported(), "a response, or progress");
+            }
         }
         if reply.is_response() {
             judge_variant(trial, call, reply);
