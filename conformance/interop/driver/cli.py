@@ -9,6 +9,7 @@ from .amplify import amplify
 from .attest_certify import attest_certify
 from .attest_python import attest_python
 from .benchmark import benchmark
+from .blind_bugs import blind_bugs
 from .certify import certify
 from .client_bugs import client_bugs
 from .clients import clients
@@ -25,11 +26,13 @@ from .hosts import hosts
 from .installs import installs
 from .known_bugs import known_bugs
 from .lint import lint
+from .narrowed_faults import narrowed_faults
 from .places import CannotRun
 from .proxies import proxies
 from .repeat import repeat
 from .replay import replay
 from .sdk_failures import replays
+from .stacks import stacks
 from .targets import select
 from .tools import tools
 from .tools_benchmark import tools_benchmark
@@ -107,6 +110,17 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--certify", action="store_true", help="instead, certify them with and without the proxies")
     command.add_argument("--quick", action="store_true", help="certify only the newest revisions")
     command.set_defaults(work=lambda it: proxies(it.certify, it.quick))
+
+    command = commands.add_parser("stacks", parents=[chosen, published], help="certify servers on other stacks")
+    command.set_defaults(work=lambda it: stacks(it.names, it.publish))
+
+    command = commands.add_parser("narrowed-faults", parents=[published], help="count the narrowed faults caught")
+    command.add_argument("names", nargs="*", metavar="FAULT", help="a glob, such as '*@page=later'")
+    command.set_defaults(work=lambda it: narrowed_faults(it.names, it.publish))
+
+    command = commands.add_parser("blind-bugs", parents=[published], help="as known-bugs, for those picked blind")
+    command.add_argument("names", nargs="*", metavar="BUG")
+    command.set_defaults(work=lambda it: blind_bugs(it.names, it.publish))
 
     command = commands.add_parser("known-bugs", help="certify the affected and fixed releases of known bugs")
     command.add_argument("names", nargs="*", metavar="BUG")

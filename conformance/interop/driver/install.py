@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .places import BUG_CACHE, CACHE, CLIENTS, PINS, SERVERS, CannotRun
+from .places import BLIND, BUG_CACHE, CACHE, CLIENTS, PINS, SERVERS, CannotRun
 
 PYTHONS = ("python-1", "python-2")
 RMCP = ["--manifest-path", str(SERVERS / "rmcp" / "Cargo.toml"), "--target-dir", str(CACHE / "rmcp"), "--locked"]
@@ -71,7 +71,7 @@ def locked_npm(name: str) -> Path:
 
 def _add_programs(home: Path, pattern: str) -> None:
     """Node finds packages from a script's own folder, so our servers and clients are copied to their packages."""
-    for program in [*SERVERS.glob(pattern), *CLIENTS.glob(pattern)]:
+    for program in [*SERVERS.glob(pattern), *CLIENTS.glob(pattern), *BLIND.glob(pattern)]:
         copy = home / program.name
         if not copy.exists() or copy.read_bytes() != program.read_bytes():
             shutil.copyfile(program, copy)
@@ -96,20 +96,28 @@ def screened() -> None:
     locked_python("screened-python")
 
 
+def pinned(home: Path, registry: str, pins: list[str]) -> None:
+    """Installs packages of pypi, npm or conda-forge in `home`."""
+    listed = "\n".join(pins)
+    if registry == "pypi":
+        _python(home, listed)
+    elif not _holds(home, listed):
+        with _replacing(home, listed):
+            if registry == "npm":
+                (home / "package.json").write_text("{}")
+                call("npm", "install", *NPM_QUIETLY, *pins, cwd=home)
+            else:
+                home.rmdir()
+                call("micromamba", "create", "--quiet", "--yes", "--prefix", home, "--channel", registry, *pins)
+
+
 def release(script: str, pins: list[str]) -> list[str]:
     """Installs one release of an SDK, and returns the command that starts `script` on it."""
-    listed = "\n".join(pins)
     home = BUG_CACHE / re.sub(r"[^\w.+-]+", "_", "+".join(pins)).strip("_")
-    if script.endswith(".py"):
-        _python(home, listed)
-        _add_programs(home, "*.py")
-        return [str(home / "bin" / "python"), str(home / script)]
-    if not _holds(home, listed):
-        with _replacing(home, listed):
-            (home / "package.json").write_text("{}")
-            call("npm", "install", *NPM_QUIETLY, *pins, cwd=home)
-    _add_programs(home, "*.mjs")
-    return ["node", str(home / script)]
+    is_python = script.endswith(".py")
+    pinned(home, "pypi" if is_python else "npm", pins)
+    _add_programs(home, "*.py" if is_python else "*.mjs")
+    return [str(home / "bin" / "python") if is_python else "node", str(home / script)]
 
 
 def python_pins(environment: str) -> dict[str, str]:

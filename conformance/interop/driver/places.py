@@ -8,6 +8,7 @@ REPOSITORY = INTEROP.parent.parent
 PINS = INTEROP / "pins"
 SERVERS = INTEROP / "servers"
 CLIENTS = INTEROP / "clients"
+BLIND = INTEROP / "blind"
 PUBLISHED = REPOSITORY / "reports" / "published"
 
 

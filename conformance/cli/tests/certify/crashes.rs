@@ -57,3 +57,12 @@ fn a_program_that_runs_one_copy_at_a_time_is_found_under_any_revision() {
         assert_eq!((run.code, run.verdict("jsonrpc.method.not-found")), (Some(0), Pass), "{}", run.stdout);
     }
 }
+
+#[test]
+fn a_crash_shows_the_end_of_standard_error() {
+    let script = "mcpassay reference server --fault crashes-on-bad-json; seq 500 >&2; echo 'last words' >&2; exit 7";
+    let run = shell(&[&LEGACY[..], &["--only", "survives.bad-json"]].concat(), script);
+    let stderr = run.outcome("survives.bad-json").stderr;
+    assert!(stderr.len() < 100 && stderr.ends_with(&["500".into(), "last words".into()]), "{stderr:?}");
+    assert!(run.stdout.lines().any(|line| line.ends_with(" last words")), "{}", run.stdout);
+}

@@ -2,8 +2,11 @@
 
 mod cannot_run;
 mod crashes;
+mod evidence;
+mod excuses;
 mod hostile;
 mod legal_http;
+mod mock;
 mod output;
 mod safety;
 mod support;

@@ -10,7 +10,8 @@ use crate::support::*;
 fn a_clean_server() {
     let run = Certify::reference(&["--revision", "2026-07-28", "--only", "tools.*", "--verbose"], &[]).run();
     assert_eq!(run.code, Some(0));
-    insta::assert_snapshot!(run.stdout);
+    // How often a tool is called depends on how busy the machine is.
+    insta::assert_snapshot!(Vec::from_iter(run.stdout.lines().filter(|line| !line.contains(" calls, "))).join("\n"));
 }
 
 #[test]

@@ -2,7 +2,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use mcpassay_reports::{Report, Verdict};
+use mcpassay_reports::{Outcome, Report, Verdict};
 use tempfile::TempDir;
 
 pub const MCPASSAY: &str = env!("CARGO_BIN_EXE_mcpassay");
@@ -20,8 +20,12 @@ impl Run {
         Report::from_json(&self.json).unwrap_or_else(|error| panic!("{error}\n{}{}", self.stdout, self.stderr))
     }
 
+    pub fn outcome(&self, id: &str) -> Outcome {
+        self.report().results.into_iter().find(|outcome| outcome.id == id).expect(id)
+    }
+
     pub fn verdict(&self, id: &str) -> Verdict {
-        self.report().results.iter().find(|outcome| outcome.id == id).unwrap().verdict
+        self.outcome(id).verdict
     }
 
     #[track_caller]

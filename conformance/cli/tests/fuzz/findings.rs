@@ -52,7 +52,7 @@ fn a_known_finding_neither_fails_nor_ends_the_search() {
 fn a_saved_transcript_holds_no_secret() {
     let folder = Folder::new();
     // The result that holds the environment is sent twice, so it is the evidence.
-    let twice = "mcpassay reference server | while IFS= read -r it; do printf \"%s\\n\" \"$it\"; case $it in *SERVICE_TOKEN*) printf \"%s\\n\" \"$it\";; esac; done";
+    let twice = "mcpassay reference server --fault shows-secrets | while IFS= read -r it; do printf \"%s\\n\" \"$it\"; case $it in *SERVICE_TOKEN*) printf \"%s\\n\" \"$it\";; esac; done";
     let flags = "--cases 200 --jobs 1 --max-findings 1 --only jsonrpc.response.once --tools show_environment";
     let run = folder.run(&format!("{LEGACY} {flags} -- sh -c '{twice}'"));
     let transcript = folder.read("mcpassay-findings/transcripts/jsonrpc.response.once.2025-11-25.json");

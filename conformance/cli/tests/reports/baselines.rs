@@ -12,7 +12,7 @@ fn a_known_failure_is_accepted_until_it_is_mended() {
     desk.says(&format!("{RUN} {BROKEN}"), 2, "there is no baseline known.json");
     desk.says(&format!("{RUN} --update-baseline {BROKEN}"), 0, "Wrote the baseline known.json. Entries: 1");
     desk.says(&format!("{RUN} {BROKEN}"), 0, "accepted by the baseline");
-    desk.says(&format!("{RUN} {CLEAN}"), 1, "STALE survives.bad-json (2025-11-25)");
+    desk.says(&format!("{RUN} {CLEAN}"), 1, "STALE survives.bad-json (2025-11-25, connection)");
     desk.run(&format!("{RUN} --update-baseline {CLEAN}"), 0);
     desk.run(&format!("{RUN} {CLEAN}"), 0);
     desk.run(&format!("{RUN} {BROKEN}"), 1);
@@ -22,7 +22,8 @@ fn a_known_failure_is_accepted_until_it_is_mended() {
 fn an_entry_is_for_one_design_and_outlives_a_run_that_leaves_it_out() {
     let desk = Desk::new();
     desk.run("model check attestmcp --baseline known.json --update-baseline", 0);
-    let noted = desk.read("known.json").replace("\"attestmcp\"", "\"attestmcp\",\n      \"reason\": \"as published\"");
+    let noted =
+        desk.read("known.json").replace("\"model check\"", "\"model check\",\n      \"reason\": \"as published\"");
     desk.write("known.json", &noted);
     desk.run("model check mcp --property replay-resistance --baseline known.json", 1);
     desk.run("model check attestmcp --property replay-resistance --baseline known.json --update-baseline", 0);

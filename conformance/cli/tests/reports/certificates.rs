@@ -107,3 +107,13 @@ fn nor_can_a_sample_or_a_failure_that_is_merely_marked_as_accepted() {
     desk.write("report.json", &PASSING.replace(r#""inconclusive""#, r#""fail", "baselined": true"#));
     desk.says(&signed(&desk, ""), 1, "FAILED");
 }
+
+#[test]
+fn a_run_in_which_tools_never_worked_is_not_signed_as_passed() {
+    let desk = Desk::new();
+    let run = "certify server --revision 2025-11-25 --only tools.works --json report.json";
+    desk.run(&format!("{run} -- mcpassay reference server --fault tools-all-fail"), 3);
+    desk.says(&signed(&desk, ""), 3, "Never worked: tools");
+    desk.run(&format!("{run} --only ping.answered --tools none -- mcpassay reference server"), 0);
+    desk.says(&signed(&desk, ""), 3, "Not tried: tools");
+}

@@ -26,7 +26,7 @@ fn a_stored_report_renders_as_the_run_did_and_fits_the_schema() {
     let desk = Desk::new();
     desk.write(
         "known.json",
-        r#"{"format": 1, "accepted": [{"id": "survives.bad-json", "reason": "r"}, {"id": "gone"}]}"#,
+        r#"{"format": 1, "accepted": [{"id": "survives.bad-json", "reason": "r"}, {"id": "tools.gone"}]}"#,
     );
     let flags = format!("--baseline known.json --fail-on warn --json report.json {}", every_format("now"));
     let shown = desk.run(&format!("certify server {flags} {BROKEN}"), 1);

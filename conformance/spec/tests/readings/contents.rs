@@ -96,3 +96,27 @@ fn a_listed_uri_is_no_flaw_of_ours_unless_it_has_both_a_space_and_no_scheme() {
         assert_eq!(script.finding("resources.bad-uri.code"), finding, "{uri}");
     }
 }
+
+#[test]
+fn a_uri_is_held_to_rfc_3986() {
+    for (uri, finding) in
+        [("notes://a/b%20c?d#e", Held), ("notes://a/b c", Broke), ("notes://a/%zz", Broke), ("notes://a/é", Doubt)]
+    {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        let listed = json!({"resources": [{"name": "a", "uri": uri}]});
+        script.ask(&request(101, "resources/list", Value::Null), &result(101, listed));
+        assert_eq!(script.finding("resources.uri.syntax"), Some(finding), "{uri}");
+    }
+}
+
+#[test]
+fn the_structure_of_an_error_is_doubted_if_it_misfits_and_proves_nothing_if_it_fits() {
+    for (n, finding) in [(json!(1), None), (json!("one"), Some(Doubt))] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        let schema = json!({"type": "object", "properties": {"n": {"type": "number"}}});
+        script.profile.tools = vec![json!({"name": "a", "inputSchema": {"type": "object"}, "outputSchema": schema})];
+        let failure = json!({"content": [], "isError": true, "structuredContent": {"n": n}});
+        script.ask(&request(101, "tools/call", json!({"name": "a"})), &result(101, failure));
+        assert_eq!(script.finding("tools.structured.conforms"), finding);
+    }
+}

@@ -177,3 +177,24 @@ fn a_deletion_excuses_a_failure_of_what_was_in_flight_and_leaves_a_result_to_be_
         assert_eq!(script.finding("ping.answered"), finding);
     }
 }
+
+#[test]
+fn an_error_to_a_ping_is_excused_only_if_we_cancelled_it() {
+    for is_cancelled in [true, false] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        script.line(Client, &ping(101));
+        if is_cancelled {
+            script.line(Client, &notification("notifications/cancelled", json!({"requestId": 101})));
+        }
+        script.line(Server, &error(101, -32800));
+        assert_eq!(script.finding("ping.answered") == Some(Broke), !is_cancelled);
+    }
+}
+
+#[test]
+fn a_refusal_under_a_rounded_id_names_that_id() {
+    let mut script = Script::opened(V2025_11_25, Stdio);
+    script.healthy(102);
+    script.ask(&ping(9_007_199_254_740_993), &error(9_007_199_254_740_992_u64, -32600));
+    assert!(script.evidence("jsonrpc.id.beyond-double").unwrap().observed.contains("9007199254740992"));
+}

@@ -95,3 +95,24 @@ fn the_body_of_a_refusal_is_no_answer_to_a_notification() {
         assert_eq!(script.finding("jsonrpc.notification.unanswered") == Some(Broke), is_broken);
     }
 }
+
+#[test]
+fn a_request_that_is_refused_for_its_body_was_read_and_so_was_its_id() {
+    for (id, finding) in [(json!(101), Held), (Value::Null, Doubt)] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        script.post(&[], &request(101, "mcpassay/no-such-method", Value::Null), 400, &error(id, -32601));
+        script.healthy(102);
+        assert_eq!(script.finding("jsonrpc.response.same-id"), Some(finding));
+    }
+}
+
+#[test]
+fn a_lost_session_is_blamed_on_what_lost_it_and_not_on_ping() {
+    let mut script = Script::opened(V2025_11_25, Http);
+    script.healthy(101);
+    script.get(&[]);
+    let second = script.get(&[]);
+    script.refuse(second, 409, &[]);
+    script.post(&[], &ping(102), 400, &error(Value::Null, -32000));
+    assert_eq!(["ping.answered", "survives.unusual-input"].map(|rule| script.finding(rule)), [Some(Held), Some(Broke)]);
+}

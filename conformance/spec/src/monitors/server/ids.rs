@@ -57,6 +57,11 @@ fn judge_id(trial: &Trial, call: &Call) {
         if is_ordinary(call.id()) && !turned_away && !unread && !call.in_batch {
             let expected = format!("the id {}", brief(call.id()));
             trial.on_value(SAME_ID, response, response.id(), same_id(call.id(), response.id()), &expected);
+        } else if is_ordinary(call.id()) && response.id().is_null() && was_read(trial, call) {
+            // The body of an HTTP error need not be a response, and on stdio an error with no id may be another's.
+            trial.note(SAME_ID, Finding::Doubt, &format!("the id {}", brief(call.id())), || {
+                ("no id, in the refusal of a request that could be read".into(), trial.events_of(call))
+            });
         }
         let replayed = |&index: &usize| {
             let stream = trial.talk.received[index].exchange.map(|exchange| &trial.talk.exchanges[exchange]);
@@ -66,6 +71,21 @@ fn judge_id(trial: &Trial, call: &Call) {
         let count = call.responses.iter().filter(own).count();
         trial.note(ONCE, must(count <= 1), "one response", || (format!("{count} responses"), trial.events_of(call)));
     }
+}
+
+/// Whether the one thing that is wrong with `call` shows only to a server that has read its body, and so its id.
+fn was_read(trial: &Trial, call: &Call) -> bool {
+    use Flaw::*;
+    let is_in_body = matches!(trial.flaws(call), [SecondInitialize | UnknownMethod | Absent | Arguments | Cursor]);
+    let is_served_afterwards = || {
+        let mut later = trial.calls()[call.index + 1..].iter().filter(|other| other.client == call.client);
+        later.any(|other| trial.reply(other).result().is_some())
+    };
+    is_in_body
+        && !call.in_batch
+        && trial.oddities(call).is_empty()
+        && trial.reply(call).is_refusal()
+        && is_served_afterwards()
 }
 
 /// Where the server has stopped altogether, the rules on survival say so. A subscription or a tool takes its time.

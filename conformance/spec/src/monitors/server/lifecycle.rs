@@ -11,7 +11,11 @@ pub(super) fn judge(trial: &Trial) {
     for (call, reply) in trial.flawed(Flaw::BeforeInitialize).filter(|(call, _)| call.method() != "ping") {
         trial.on_reply(INITIALIZE_FIRST, call, reply.result().is_none(), "an error");
     }
-    for (call, reply) in trial.asked("ping") {
+    let first_served = trial.results_of("ping").next().map(|(call, ..)| call.index);
+    // A server that has answered a ping knows the method. If it turns a later one away, the rules on survival say so.
+    let is_turned_away =
+        |call: &Call| trial.status(call) >= Some(400) && first_served.is_some_and(|it| it < call.index);
+    for (call, reply) in trial.asked("ping").filter(|(call, _)| !is_turned_away(call)) {
         trial.on_reply(PING_ANSWERED, call, reply.result().is_some(), "an empty result");
     }
     for (call, _, result) in trial.results_of("ping") {

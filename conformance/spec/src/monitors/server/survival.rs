@@ -140,6 +140,8 @@ fn is_long_work(trial: &Trial, call: &Call) -> bool {
 fn causes(trial: &Trial) -> Vec<Cause> {
     let mut causes: Vec<Cause> =
         trial.calls().iter().map(|call| Cause { at: call.at, rule: of_call(trial, call) }).collect();
+    // The clients that have asked for a stream. A second one may be refused, and the session must outlive that.
+    let mut listening = std::collections::BTreeSet::new();
     for exchange in &trial.talk.exchanges {
         if exchange.method == "DELETE" && !trial.profile.stateless() {
             causes.push(Cause { at: exchange.at, rule: SESSION_END });
@@ -147,6 +149,8 @@ fn causes(trial: &Trial) -> Vec<Cause> {
             || (exchange.calls.is_empty() && !super::flaws::of_exchange(trial, exchange).is_empty())
         {
             causes.push(Cause { at: exchange.at, rule: HEADERS });
+        } else if exchange.method == "GET" && !listening.insert(exchange.client) && exchange.status() >= Some(400) {
+            causes.push(Cause { at: exchange.at, rule: UNUSUAL });
         }
         if let Some(end) = exchange.end.as_ref().filter(|end| end.by == Role::Client) {
             causes.push(Cause { at: end.at, rule: DISCONNECT });

@@ -38,7 +38,7 @@ mod words {
     /// The values of the variables whose names end as a token's does.
     pub(super) fn tokens() -> String {
         let variables = std::env::vars_os().filter(|(name, _)| name.to_string_lossy().ends_with("_TOKEN"));
-        variables.map(|(_, value)| value.to_string_lossy().into_owned()).collect()
+        variables.map(|(name, value)| format!("{}={}\n", name.display(), value.display())).collect()
     }
 
     /// Whether `object` has a member whose name is not `known`.
