@@ -30,7 +30,7 @@ keys["rsa-for-pss"] = { ...keys.rsa, alg: "PS256" };
 
 function signature(payload, { alg = "ES256", by = "p256", header = {}, options = {} } = {}) {
   const head = encoded(JSON.stringify({ alg, typ: "JOSE", kid: by, ...header }));
-  const input = Buffer.from(`${head}.${encoded(canonical(payload))}`);
+  const input = Buffer.from(`${head}.${encoded(canonical(JSON.parse(JSON.stringify(payload))))}`);
   const pss = alg.startsWith("PS") ? { padding: constants.RSA_PKCS1_PSS_PADDING, saltLength: alg.slice(2) / 8 } : {};
   const key = { key: pairs[by].privateKey, dsaEncoding: "ieee-p1363", ...pss, ...options };
   let bytes = Buffer.alloc(0);
@@ -95,6 +95,12 @@ changed("skill-changed", "A skill was changed.", { skills: [{ ...skill, descript
 changed("optional-dropped", "An optional false is signed.", { capabilities: {} });
 changed("unknown-field-added", "Nothing can be added to a signed card.", { note: "x" });
 add("defaults-signed", "defaults-signed", "The signer did not remove default values.", { served: padded });
+const partly = (id, comment, served, payload = card) => add(id, "partly-signed", comment, { served, payload });
+partly("empty-entry-dropped", "A2A's SDK for Python signs no empty value.", secured({}));
+partly("empty-message-dropped", "Not even a REQUIRED one.", { ...card, capabilities: {} }, { ...card, capabilities: undefined });
+partly("empty-parameter-dropped", "Nor one in free JSON.", extended({ params: { a: "", b: 1 } }), extended({ params: { b: 1 } }));
+partly("old-fields-added", "It adds the fields of 0.3 as it serves the card.", { ...card, url: place.url, protocolVersion: "0.3" });
+add("old-address-changed", "mismatch", "It only repeats signed addresses there.", { served: { ...card, url: "https://other.invalid/" }, payload: card });
 add("signatures-signed", "mismatch", "The payload has no signatures field.", { payload: { ...card, signatures: [] } });
 add("own-key", "mismatch", "A key in the header is not trusted.", { by: "other", key: "p256", header: { kid: "p256", jwk: keys.other, jku: "https://keys.invalid/" } });
 add("der-signature", "mismatch", "JWS has R and S side by side.", { options: { dsaEncoding: "der" } });

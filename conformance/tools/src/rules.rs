@@ -59,4 +59,6 @@ rules! {
         "A host may show the model a definition that nobody reviewed. `attest connect --lock` withholds it.";
     CARD "card.signature" "An agent card is signed with the given key, as A2A defines it."
         "Do not trust the card. Check that the key is the one that its provider publishes.";
+    CARD_PARTS "card.signature.partial" "The signature of an agent card covers all of it."
+        "Do not rely on the parts that are named, or on the lack of an empty entry: anyone could have added or removed them.";
 }

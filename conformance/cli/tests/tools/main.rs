@@ -198,3 +198,19 @@ fn a_card_is_verified() {
         .run("tools card card.json --key keys.json")
         .fails(&["card.signature Calculator", "poisoning.override Calculator"]);
 }
+
+#[test]
+fn a_card_in_the_form_of_the_official_sdk_names_what_is_not_signed() {
+    let (folder, vectors) = (Folder::new(), serde_json::from_str::<Value>(mcpassay_vectors::AGENT_CARDS).unwrap());
+    folder.write("keys.json", &vectors["keys"]["set"]);
+    for (id, parts) in
+        [("empty-entry-dropped", "/securityRequirements"), ("old-fields-added", "/protocolVersion, /url")]
+    {
+        let case = vectors["cases"].as_array().unwrap().iter().find(|case| case["id"] == id).unwrap();
+        folder.write("card.json", case["card"].as_str().unwrap());
+        assert_eq!(
+            folder.run("tools card card.json --key keys.json").says("card.signature.partial").says(parts).code,
+            0
+        );
+    }
+}

@@ -13,6 +13,7 @@
 
 mod keys;
 mod payload;
+mod pruned;
 
 use base64::prelude::*;
 use mcpassay_attest::json;
@@ -65,6 +66,9 @@ pub enum Rejected {
     /// The key signed the card, but in the wrong form.
     #[error("the signature is over the card with its default values left in, which A2A says to remove first")]
     DefaultsSigned,
+    /// The key signed the card as A2A's SDK for Python does, which leaves out [some parts](Card::unsigned_parts).
+    #[error("the signature is over the card without its empty values and the fields of version 0.3")]
+    PartlySigned,
 }
 
 impl Rejected {
@@ -78,6 +82,7 @@ impl Rejected {
             Self::NoKey => "no-key",
             Self::Mismatch => "mismatch",
             Self::DefaultsSigned => "defaults-signed",
+            Self::PartlySigned => "partly-signed",
         }
     }
 }
@@ -112,17 +117,32 @@ impl Card {
         let encoded = |card: &Value| BASE64_URL_SAFE_NO_PAD.encode(json::canonical(card));
         let (payloads, as_it_is) =
             (payload::forms(&self.0).map(|form| encoded(&form)), encoded(&payload::unsigned(&self.0)));
+        let others = [
+            (self.pruned().map(|it| encoded(&it.payload)), Rejected::PartlySigned),
+            (Some(as_it_is), Rejected::DefaultsSigned),
+        ];
         let mut nearest = Rejected::Unsigned;
         for signature in signatures.iter().take(MAX_SIGNATURES) {
             match verify_one(signature, &payloads, keys) {
                 Ok(verified) => return Ok(verified),
-                Err(Rejected::Mismatch) if verify_one(signature, std::slice::from_ref(&as_it_is), keys).is_ok() => {
-                    nearest = Rejected::DefaultsSigned;
+                Err(Rejected::Mismatch) => {
+                    let signed = others.iter().find(|(form, _)| verify_one(signature, form.as_slice(), keys).is_ok());
+                    nearest = nearest.max(signed.map_or(Rejected::Mismatch, |(_, why)| *why));
                 }
                 Err(why) => nearest = nearest.max(why),
             }
         }
         Err(nearest)
+    }
+
+    /// The JSON pointers of what a signature does not cover if it is [`Rejected::PartlySigned`].
+    pub fn unsigned_parts(&self) -> Vec<String> {
+        self.pruned().map(|pruned| pruned.unsigned).unwrap_or_default()
+    }
+
+    fn pruned(&self) -> Option<pruned::Pruned> {
+        let [reduced, _] = payload::forms(&self.0);
+        pruned::pruned(&reduced)
     }
 }
 
