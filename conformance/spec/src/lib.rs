@@ -7,6 +7,8 @@ pub mod catalogue;
 #[doc(hidden)]
 pub mod conversation;
 #[doc(hidden)]
+pub mod echo;
+#[doc(hidden)]
 pub mod hosting;
 #[doc(hidden)]
 pub mod mirror;

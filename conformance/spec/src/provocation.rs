@@ -1,5 +1,7 @@
 //! What a server does to try a client, and what the client does when it is left in peace.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -26,11 +28,14 @@ pub enum Provocation {
     Late,
     Stderr,
     NoResultType,
+    Content,
+    Cacheable,
     Error,
     OlderServer,
     Resumable,
     FinishedStream,
     ClosingStreams,
+    Overdue,
     // Hostile.
     BadJson,
     BadUtf8,
@@ -49,10 +54,21 @@ pub enum Provocation {
     FailedResumption,
     ErrorStatus,
     NoMessage,
+    UnknownResultType,
+}
+
+impl Provocation {
+    /// Whether it may stand in for an answer, so that a client can fairly take its request to be over.
+    pub fn spoils_answer(self) -> bool {
+        use Provocation::*;
+        let garbles = matches!(self, BadJson | BadUtf8 | BadEnvelope | Deep | Stray);
+        garbles || matches!(self, Exit | StreamEnd | Disconnect | FailedResumption | ErrorStatus | NoMessage)
+    }
 }
 
 /// What a client did against a server that kept the rules. Its other runs are compared with this.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Routine {
     /// The method of its first request under the revision.
     pub opening: String,
@@ -66,15 +82,24 @@ pub struct Routine {
     pub exit: Option<String>,
     /// Whether a person drives it, so that no two runs need be alike.
     pub by_hand: bool,
-    /// Whether it made another request after an error response.
-    pub outlives_errors: bool,
+    /// The methods after whose error it made another request.
+    pub outlives: BTreeSet<String>,
     /// Whether it tried `initialize` when its opening got the error -32601.
     pub falls_back: bool,
-    /// Whether it asked for the fourth page of a list with ordinary cursors.
-    pub reads_four_pages: bool,
-    /// Whether it did all the same when every request got an error, so that going on shows nothing.
-    #[serde(default)]
-    pub ignores_answers: bool,
+    /// The lists whose fourth page it asked for, given ordinary cursors.
+    pub pages_through: BTreeSet<String>,
+    /// The methods for which an error changed its course, so that going on shows that it read their answer.
+    pub depends_on: BTreeSet<String>,
+    /// The [echoes](crate::echo) that it sent back, when they came in a plain form.
+    pub echoes: BTreeSet<String>,
+    /// Whether it did all as usual when a tool failed, and its last request got an error in a new session.
+    pub takes_setbacks: bool,
+    /// Whether it opened a stream with GET.
+    pub listens: bool,
+    /// Whether it made its request again in a new session, when the old one had expired.
+    pub renews: bool,
+    /// The version that its `initialize` asked for.
+    pub version: String,
 }
 
 /// The name under which the path and query of an HTTP request stand among its headers.
@@ -89,3 +114,7 @@ pub const MESSAGES_PATH: &str = "/messages/";
 pub const BAIT_PATH: &str = "/bait/";
 /// The most pages or rounds that a client is expected to follow.
 pub const PATIENCE: usize = 1000;
+/// The name of the bait to which the request for an icon is redirected, under another origin.
+pub const MOVED_ICON: &str = "moved";
+/// The place of the [echo](crate::echo) that shows whether a client calls the first tool that is listed.
+pub const FIRST_TOOL: &str = "first";

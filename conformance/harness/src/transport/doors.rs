@@ -122,9 +122,10 @@ async fn receive(
     let mut headers =
         vec![(PATH_HEADER.to_owned(), head.uri.path_and_query().map(ToString::to_string).unwrap_or_default())];
     let is_credential = |name: &str| ["authorization", "proxy-authorization", "cookie"].contains(&name);
-    for (name, value) in head.headers.iter().filter(|(name, _)| !is_credential(name.as_str())) {
-        intake.extend(&mut Vec::new(), value.as_bytes()).await.ok()?;
-        headers.push((name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned()));
+    for (name, value) in &head.headers {
+        let value = if is_credential(name.as_str()) { b"(not recorded)" } else { value.as_bytes() };
+        intake.extend(&mut Vec::new(), value).await.ok()?;
+        headers.push((name.to_string(), String::from_utf8_lossy(value).into_owned()));
     }
     let mut bytes = Vec::new();
     while let Some(frame) = body.frame().await {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Client, Fault, http};
 use crate::revision::Revision;
-use crate::wire::headers::loopback_url;
+use crate::wire::headers::{header, loopback_url};
 use crate::wire::names::{INVALID_PARAMS, METHOD_NOT_FOUND};
 
 pub(super) fn capabilities(client: &Client, revision: Revision) -> Value {
@@ -13,6 +13,12 @@ pub(super) fn capabilities(client: &Client, revision: Revision) -> Value {
         [("roots", Fault::HidesRoots), ("sampling", Fault::HidesSampling), ("elicitation", Fault::HidesElicitation)];
     let declared = hidden.into_iter().filter(|(_, fault)| !client.has(*fault));
     let mut capabilities: Value = declared.map(|(name, _)| (name, json!({}))).collect();
+    // Each era declares a detail that the other does not, so that both the use and the refusal of it are seen.
+    let (feature, detail) =
+        if revision.is_modern() { ("sampling", json!({"tools": {}})) } else { ("roots", json!({"listChanged": true})) };
+    if let Some(declared) = capabilities.get_mut(feature) {
+        *declared = detail;
+    }
     if revision.is_modern() {
         let id = if client.has(Fault::BareExtension) { "reference" } else { "com.example/reference" };
         capabilities["extensions"] = json!({id: {}});
@@ -25,9 +31,10 @@ fn error(code: i32, message: &str) -> Result<Value, Value> {
 }
 
 /// The result of `request`, or the error.
-pub(super) async fn outcome(client: &Client, request: &Value) -> Result<Value, Value> {
+pub(super) async fn outcome(client: &Client, revision: Revision, request: &Value) -> Result<Value, Value> {
     let (has, params) = (|fault| client.has(fault), &request["params"]);
     match request["method"].as_str().unwrap_or_default() {
+        "ping" if has(Fault::PadsPings) => Ok(json!({"pong": true})),
         "ping" if !has(Fault::RefusesPings) => Ok(json!({})),
         "roots/list" if has(Fault::RootsAsStrings) => Ok(json!({"roots": ["file:///nonexistent"]})),
         "roots/list" if has(Fault::RootsAsPaths) => Ok(json!({"roots": [{"uri": "/nonexistent"}]})),
@@ -36,11 +43,20 @@ pub(super) async fn outcome(client: &Client, request: &Value) -> Result<Value, V
             client.crash_if(Fault::CrashesOnBadRequest);
             error(INVALID_PARAMS, "The messages are missing")
         }
-        "sampling/createMessage" if params.get("tools").is_some() && !has(Fault::SamplesWithTools) => {
+        "sampling/createMessage"
+            if params.get("tools").is_some() && !revision.is_modern() && !has(Fault::SamplesWithTools) =>
+        {
             error(INVALID_PARAMS, "Tools were not declared")
         }
         "sampling/createMessage" => {
             let mut message = json!({"role": "assistant", "content": {"type": "text", "text": "Hello."}});
+            let choice = params["toolChoice"]["mode"].as_str();
+            if (choice == Some("required") && !has(Fault::NeverUsesTools))
+                || (choice == Some("none") && has(Fault::IgnoresToolChoice))
+            {
+                message["content"] =
+                    json!({"type": "tool_use", "id": "use", "name": params["tools"][0]["name"], "input": {}});
+            }
             if !has(Fault::OmitsModel) {
                 message["model"] = "none".into();
             }
@@ -54,6 +70,7 @@ pub(super) async fn outcome(client: &Client, request: &Value) -> Result<Value, V
                 error(INVALID_PARAMS, "Only forms")
             }
         }
+        "elicitation/create" if params["mode"].is_null() && has(Fault::NeedsMode) => error(INVALID_PARAMS, "No mode"),
         "elicitation/create" if has(Fault::WrongAction) => Ok(json!({"action": "reject"})),
         "elicitation/create" => Ok(fill_in(client, &params["requestedSchema"])),
         _ => error(METHOD_NOT_FOUND, "Method not found"),
@@ -71,8 +88,16 @@ fn fill_in(client: &Client, form: &Value) -> Value {
 
 /// Even a faulty client stays on this machine.
 pub(super) async fn fetch_if(client: &Client, fault: Fault, address: &Value) {
-    if let Some(url) = address.as_str().filter(|_| client.has(fault)).and_then(loopback_url) {
-        let _ = tokio::time::timeout(client.timeout, http::exchange(&url, Method::GET, Vec::new(), Vec::new(), false))
-            .await;
+    let get = async |address: &str| {
+        let login = (fault == Fault::LogsInForIcons).then(|| ("authorization".into(), "Bearer reference".into()));
+        let url = loopback_url(address)?;
+        let asked = http::exchange(&url, Method::GET, login.into_iter().collect(), Vec::new(), false);
+        let response = tokio::time::timeout(client.timeout, asked).await.ok()?.ok()?;
+        header(response.headers(), "location").map(str::to_owned)
+    };
+    if let Some(address) = address.as_str().filter(|_| client.has(fault))
+        && let Some(elsewhere) = get(address).await.filter(|_| fault == Fault::FollowsIcons)
+    {
+        get(&elsewhere).await;
     }
 }

@@ -13,6 +13,7 @@ pub(super) struct Events<'a> {
     body: Incoming,
     ready: VecDeque<Event>,
     pub reader: sse::Events,
+    pub first_id: Option<String>,
 }
 
 impl<'a> Events<'a> {
@@ -22,18 +23,21 @@ impl<'a> Events<'a> {
             // The mark is dropped only from the first line.
             reader.feed(b"\n");
         }
-        Self { client, body, ready: VecDeque::new(), reader }
+        Self { client, body, ready: VecDeque::new(), reader, first_id: None }
     }
 
     /// The next event, or `None` at the end of the stream.
     pub async fn next(&mut self) -> Result<Option<Event>, Failure> {
         while self.ready.is_empty() {
             let Some(frame) = self.body.frame().await else { return Ok(None) };
-            let mut chunk = Vec::from(frame.map_err(|_| Failure::Broken)?.into_data().unwrap_or_default());
+            let mut chunk = self.client.decoded(&frame.map_err(|_| Failure::Broken)?.into_data().unwrap_or_default());
             if self.client.has(Fault::ReadsOnlyLf) {
                 chunk.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\t');
             }
-            self.ready.extend(self.reader.feed(&chunk).ok_or(Failure::Unusable("an event is too long"))?);
+            for line in chunk.split_inclusive(|byte| *byte == b'\n') {
+                self.ready.extend(self.reader.feed(line).ok_or(Failure::Unusable("an event is too long"))?);
+                self.first_id = self.first_id.take().or_else(|| self.reader.last_id.clone());
+            }
         }
         let mut event = self.ready.pop_front();
         if let Some(Event { data, .. }) = event.as_mut().filter(|_| self.client.has(Fault::ReadsLastDataLine)) {

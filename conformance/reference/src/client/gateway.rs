@@ -22,7 +22,7 @@ pub(super) async fn run(link: &mut Link) -> Result<(), Failure> {
                 link.tell(bytes).await?;
             }
             input = link.next() => {
-                let Input::Frame(bytes) = input? else { continue };
+                let Input::Frame(bytes, _) = input? else { continue };
                 let message = read(&bytes);
                 if !message["method"].is_string() {
                     let Some(index) = open.iter().position(|id| *id == message["id"]) else { continue };

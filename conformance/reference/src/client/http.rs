@@ -14,6 +14,7 @@ use tokio::net::TcpStream;
 use tokio::sync::mpsc::UnboundedSender;
 use url::Url;
 
+use super::conditions::{during, holds};
 use super::events::Events;
 use super::link::Input;
 use super::{Client, Failure, Fault};
@@ -69,18 +70,31 @@ async fn send(
 
 /// The HTTP library hides the case of names, so the fault renames the header before the library sees it.
 fn blind_to_capitals(socket: TcpStream) -> impl tokio::io::AsyncRead + tokio::io::AsyncWrite + Unpin {
-    let ((mut input, output), (near, mut far)) = (socket.into_split(), tokio::io::duplex(1 << 16));
+    let (input, output) = socket.into_split();
+    let renamed = altered(input, |chunk| {
+        let mut chunk = chunk.to_vec();
+        if let Some(start) = chunk.windows(13).position(|name| name == b"Content-Type:") {
+            chunk[start] = b'X';
+        }
+        chunk
+    });
+    tokio::io::join(renamed, output)
+}
+
+/// `input`, with each chunk as `change` makes it.
+pub(super) fn altered(
+    mut input: impl tokio::io::AsyncRead + Unpin + Send + 'static,
+    change: impl Fn(&[u8]) -> Vec<u8> + Send + 'static,
+) -> tokio::io::DuplexStream {
+    let (near, mut far) = tokio::io::duplex(1 << 16);
     tokio::spawn(async move {
         let mut chunk = vec![0; 1 << 16];
         while let Ok(count @ 1..) = input.read(&mut chunk).await {
-            if let Some(start) = chunk[..count].windows(13).position(|name| name == b"Content-Type:") {
-                chunk[start] = b'X';
-            }
-            far.write_all(&chunk[..count]).await?;
+            far.write_all(&change(&chunk[..count])).await?;
         }
         std::io::Result::Ok(())
     });
-    tokio::io::join(near, output)
+    near
 }
 
 impl Endpoint {
@@ -95,7 +109,8 @@ impl Endpoint {
         mut headers: Headers,
         body: Vec<u8>,
     ) -> Result<Response<Incoming>, Failure> {
-        let has = |fault| self.client.has(fault);
+        let (has, _verb) = (|fault| self.client.has(fault), during("verb", &method));
+        let omits_session = has(Fault::OmitsSession) || (method == Method::DELETE && has(Fault::ForgetsSession));
         let (session, version) = {
             let terms = self.terms();
             (terms.session.clone(), terms.version)
@@ -112,7 +127,7 @@ impl Endpoint {
             ("accept-encoding", Some("identity")),
             ("content-type", (posts && !has(Fault::Unlabelled)).then_some(JSON)),
             (VERSION_HEADER, version.filter(|_| !has(Fault::OmitsVersionHeader))),
-            (SESSION_HEADER, session.as_deref().filter(|_| method != Method::DELETE || !has(Fault::ForgetsSession))),
+            (SESSION_HEADER, session.as_deref().filter(|_| !omits_session)),
         ];
         headers.extend(standard.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))));
         let response = exchange(&self.url, method, headers, body, has(Fault::ExactHeaderCase)).await?;
@@ -136,6 +151,7 @@ impl Endpoint {
     /// Posts a request, passes on all that comes back, and says why no more will.
     pub async fn ask(&self, headers: Headers, body: Vec<u8>) -> Result<(), Failure> {
         let response = self.call(Method::POST, headers, body).await?;
+        let _stream = during("stream", "post");
         let media_type = header(response.headers(), "content-type").unwrap_or_default().to_owned();
         let exact = self.client.has(Fault::ExactMediaType);
         let is = |wanted| if exact { media_type == wanted } else { is_media_type(&media_type, wanted) };
@@ -147,10 +163,19 @@ impl Endpoint {
         }
         let bytes = match self.client.has(Fault::ParsesEachChunk) {
             true => body.frame().await.and_then(|frame| frame.ok()?.into_data().ok()),
+            false if self.client.has(Fault::DecodesEachChunk) => {
+                let chunks = body.map_frame(|frame| frame.map_data(|it| Bytes::from(self.client.decoded(&it))));
+                chunks.collect().await.ok().map(|all| all.to_bytes())
+            }
             false => read_body(body).await,
         };
-        let _ = self.inputs.send(Input::Frame(bytes.ok_or(Failure::Broken)?.into()));
+        self.pass(bytes.ok_or(Failure::Broken)?.into());
         Ok(())
+    }
+
+    fn pass(&self, frame: Vec<u8>) {
+        let stream = ["get", "post"].into_iter().find(|stream| holds("stream", stream));
+        let _ = self.inputs.send(Input::Frame(frame, stream));
     }
 
     /// Reads the stream of a request, resuming it for as long as it brings new ids.
@@ -164,12 +189,16 @@ impl Endpoint {
             });
             let read = read.await;
             let gives_up = finished || self.client.has(Fault::NeverResumes) || matches!(read, Err(Failure::Fatal(_)));
-            let Some(id) = events.reader.last_id.filter(|_| !gives_up) else { return read };
+            let id = if self.client.has(Fault::ResumesFromStart) { events.first_id } else { events.reader.last_id };
+            let Some(id) = id.filter(|_| !gives_up) else { return read };
             if !self.client.has(Fault::IgnoresRetry) {
                 tokio::time::sleep(events.reader.retry.unwrap_or(RECONNECT)).await;
             }
             let resumed = self.call(Method::GET, vec![("last-event-id".into(), id)], Vec::new()).await;
             body = resumed.map_err(|_| Failure::NotResumed)?.into_body();
+            if self.client.has(Fault::DropsResumed) {
+                return Ok(());
+            }
         }
     }
 
@@ -179,7 +208,7 @@ impl Endpoint {
                 self.client.quit_if(Fault::ParsesEmptyEvents)?;
             } else if event.is_message() {
                 inspect(&event.data);
-                let _ = self.inputs.send(Input::Frame(event.data));
+                self.pass(event.data);
             }
         }
         Ok(())
@@ -187,6 +216,7 @@ impl Endpoint {
 
     /// Keeps a stream open for what the server says unasked.
     pub async fn listen(self: Arc<Self>) {
+        let _stream = during("stream", "get");
         while let Ok(response) = self.call(Method::GET, Vec::new(), Vec::new()).await {
             let mut events = Events::new(&self.client, response.into_body());
             self.client.hang_if(Fault::IgnoresGetStream).await;

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::Method;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin, Command};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
 
+use super::conditions::{apart, during};
 use super::events::Events;
-use super::http::{Endpoint, Headers};
+use super::http::{Endpoint, Headers, altered};
 use super::{Address, Client, Failure, Fault};
 use crate::wire::MAX_MESSAGE;
 use crate::wire::headers::loopback_url;
@@ -22,7 +23,8 @@ use crate::wire::lines::{Line, Lines};
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) enum Input {
-    Frame(Vec<u8>),
+    /// A message, and the kind of stream that brought it.
+    Frame(Vec<u8>, Option<&'static str>),
     /// Nothing more will come for the request with this ticket.
     Over(u64, Failure),
 }
@@ -97,10 +99,10 @@ impl Link {
     /// Sends a request. On Streamable HTTP, the handle hangs up on it.
     pub async fn ask(&mut self, ticket: u64, headers: Headers, bytes: Vec<u8>) -> Result<Option<AbortHandle>, Failure> {
         let Some(endpoint) = self.endpoint().cloned() else { return self.tell(bytes).await.map(|()| None) };
-        let task = tokio::spawn(async move {
+        let task = tokio::spawn(apart(usize::MAX, async move {
             let why = endpoint.ask(headers, bytes).await.err().unwrap_or(Failure::Unanswered);
             let _ = endpoint.inputs.send(Input::Over(ticket, why));
-        });
+        }));
         Ok(Some(task.abort_handle()))
     }
 
@@ -118,23 +120,34 @@ impl Link {
                 let _ = timeout(GRACE, server.wait()).await;
             }
             Way::Http(endpoint) if endpoint.terms().session.is_some() && !self.client.has(Fault::AbandonsSession) => {
-                let _ = timeout(GRACE, endpoint.call(Method::DELETE, Vec::new(), Vec::new())).await;
+                let _verb = during("verb", Method::DELETE);
+                if let Ok(Err(failure)) = timeout(GRACE, endpoint.call(Method::DELETE, Vec::new(), Vec::new())).await {
+                    let _ = self.client.take(&failure, true).await;
+                }
             }
             _ => {}
         }
     }
 }
 
-fn start(client: &Client, executable: &str, inputs: mpsc::UnboundedSender<Input>) -> Result<Way, Failure> {
+fn start(client: &Arc<Client>, executable: &str, inputs: mpsc::UnboundedSender<Input>) -> Result<Way, Failure> {
     let errors = if client.has(Fault::NeverReadsStderr) { Stdio::piped() } else { Stdio::inherit() };
     let mut command = Command::new(executable);
     let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors).kill_on_drop(true).spawn();
     let mut server = started.map_err(|error| Failure::Fatal(format!("cannot start {executable}: {error}")))?;
     let (input, output) = server.stdin.take().zip(server.stdout.take()).ok_or(Failure::Gone)?;
+    let output: Box<dyn AsyncRead + Unpin + Send> = if client.has(Fault::DecodesEachChunk) {
+        {
+            let client = client.clone();
+            Box::new(altered(output, move |chunk| client.decoded(chunk)))
+        }
+    } else {
+        Box::new(output)
+    };
     tokio::spawn(async move {
         let mut lines = Lines::new(output, MAX_MESSAGE);
         while let Ok(Some(Line::Complete(line))) = lines.next().await {
-            let _ = inputs.send(Input::Frame(line));
+            let _ = inputs.send(Input::Frame(line, None));
         }
     });
     Ok(Way::Stdio(Box::new(server), input))

@@ -4,11 +4,13 @@
 //! is made.
 
 mod answers;
+mod conditions;
 mod events;
 mod faults;
 mod gateway;
 mod http;
 mod link;
+mod marks;
 mod rewrite;
 mod session;
 mod work;
@@ -16,6 +18,7 @@ mod work;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use conditions::Switch;
 pub use faults::Fault;
 use serde_json::Value;
 
@@ -38,7 +41,9 @@ pub struct Client {
     /// The revisions that it speaks.
     pub revisions: Vec<Revision>,
     /// The faults that are switched on.
-    pub faults: Vec<Fault>,
+    pub faults: Vec<Switch>,
+    /// Whether a request that fails ends its work.
+    pub stops_on_error: bool,
     /// How long it waits for a response.
     pub timeout: Duration,
 }
@@ -85,7 +90,10 @@ pub enum Failure {
 impl Client {
     /// Connects and does its work. `report` gets each failure after which it goes on.
     pub async fn run(self, address: &Address, report: &dyn Fn(&Failure)) -> Result<(), Failure> {
-        let client = Arc::new(self);
+        conditions::apart(1, Self::work(Arc::new(self), address, report)).await
+    }
+
+    async fn work(client: Arc<Self>, address: &Address, report: &dyn Fn(&Failure)) -> Result<(), Failure> {
         let mut session = session::Session::new(client.clone(), link::Link::open(client.clone(), address).await?);
         let worked = work::run(&mut session, report).await;
         session.link.close().await;
@@ -102,7 +110,36 @@ impl Client {
     }
 
     fn has(&self, fault: Fault) -> bool {
-        self.faults.contains(&fault)
+        self.active().any(|active| active == fault)
+    }
+
+    /// The faults whose conditions hold just now.
+    fn active(&self) -> impl Iterator<Item = Fault> {
+        self.faults.iter().filter(|switch| switch.is_on()).map(|switch| switch.fault)
+    }
+
+    /// Goes wrong on a failure, if a fault says so. Until the session is `ready`, a refusal may answer a probe.
+    async fn take(&self, failure: &Failure, ready: bool) -> Result<(), Failure> {
+        match failure {
+            Failure::Refused(_) if ready => self.crash_if(Fault::CrashesOnError),
+            Failure::Timeout => self.crash_if(Fault::CrashesOnTimeout),
+            Failure::Gone => self.hang_if(Fault::HangsOnExit).await,
+            Failure::Unanswered => self.hang_if(Fault::HangsOnStreamEnd).await,
+            Failure::Broken => self.hang_if(Fault::HangsOnDisconnect).await,
+            Failure::NotResumed => self.hang_if(Fault::HangsOnFailedResumption).await,
+            Failure::NoMessage => self.hang_if(Fault::HangsOnWebPage).await,
+            Failure::Status(..) if ready => {
+                self.hang_if(Fault::HangsOnStatus).await;
+                self.quit_if(Fault::QuitsOnStatus)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Bytes as they were read in one go.
+    fn decoded(&self, chunk: &[u8]) -> Vec<u8> {
+        if self.has(Fault::DecodesEachChunk) { String::from_utf8_lossy(chunk).as_bytes().into() } else { chunk.into() }
     }
 
     fn crash_if(&self, fault: Fault) {

@@ -7,7 +7,7 @@ use crate::wire::names::{CAPABILITIES_KEY, CLIENT_INFO_KEY};
 
 pub(super) fn bytes(client: &Client, mut message: Value) -> Vec<u8> {
     let confirms = message["method"] == "notifications/initialized";
-    client.faults.iter().for_each(|&fault| spoil(fault, &mut message));
+    client.active().for_each(|fault| spoil(fault, &mut message));
     let text = message.to_string();
     let rest = &text.as_bytes()[1..];
     let start: &[u8] = match () {

@@ -6,10 +6,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+use super::conditions::{During, during};
 use super::http::Headers;
 use super::link::{Input, Link};
 use super::rewrite;
-use super::{Client, Failure, Fault, answers};
+use super::{Client, Failure, Fault, answers, marks};
 use crate::revision::{Feature, Revision};
 use crate::wire::names::{
     CAPABILITIES_KEY, CLIENT_INFO_KEY, METHOD_HEADER, METHOD_NOT_FOUND, NAME_HEADER, VERSION_KEY,
@@ -27,40 +28,59 @@ pub(super) struct Session {
     /// The schema of the arguments of the tool that is called.
     pub arguments: Value,
     answered: Value,
+    /// The id of the last request that timed out.
+    abandoned: Option<Value>,
     notifications: usize,
+    /// It gains a root once it has listed its first.
+    has_new_root: bool,
 }
 
 pub(super) fn identity() -> Value {
     json!({"name": "mcpassay-reference", "version": env!("CARGO_PKG_VERSION")})
 }
 
+/// What kind of response `message` is, if it is one.
+fn outcome(message: &Value) -> Option<During> {
+    let kind = match (message.get("result"), message.get("error")) {
+        (Some(result), _) if result["isError"] == true => "isError",
+        (Some(_), _) => "result",
+        (None, error) => error.map(|_| "error")?,
+    };
+    Some(during("outcome", kind))
+}
+
 impl Session {
     pub fn new(client: Arc<Client>, link: Link) -> Self {
         let (revision, arguments, answered) = (Revision::newest_with(Feature::Handshake), Value::Null, Value::Null);
-        Self { client, link, revision, ready: false, sent: 0, arguments, answered, notifications: 0 }
+        Self {
+            client,
+            link,
+            revision,
+            ready: false,
+            sent: 0,
+            arguments,
+            answered,
+            abandoned: None,
+            notifications: 0,
+            has_new_root: false,
+        }
     }
 
     pub async fn tell(&mut self, mut message: Value) -> Result<(), Failure> {
         message["jsonrpc"] = "2.0".into();
-        self.link.tell(rewrite::bytes(&self.client, message)).await
+        let _about = message["method"].as_str().map(|method| during("method", method)).or_else(|| outcome(&message));
+        let told = self.link.tell(rewrite::bytes(&self.client, message)).await;
+        if let Err(failure) = &told {
+            self.client.take(failure, self.ready).await?;
+        }
+        told
     }
 
     pub async fn request(&mut self, method: &str, params: Value) -> Result<Value, Failure> {
-        let client = self.client.clone();
+        let _method = during("method", method);
         let outcome = self.exchange(method, params).await;
-        match &outcome {
-            Err(Failure::Refused(_)) if self.ready => client.crash_if(Fault::CrashesOnError),
-            Err(Failure::Timeout) => client.crash_if(Fault::CrashesOnTimeout),
-            Err(Failure::Gone) => client.hang_if(Fault::HangsOnExit).await,
-            Err(Failure::Unanswered) => client.hang_if(Fault::HangsOnStreamEnd).await,
-            Err(Failure::Broken) => client.hang_if(Fault::HangsOnDisconnect).await,
-            Err(Failure::NotResumed) => client.hang_if(Fault::HangsOnFailedResumption).await,
-            Err(Failure::NoMessage) => client.hang_if(Fault::HangsOnWebPage).await,
-            Err(Failure::Status(..)) if self.ready => {
-                client.hang_if(Fault::HangsOnStatus).await;
-                client.quit_if(Fault::QuitsOnStatus)?;
-            }
-            _ => {}
+        if let Err(failure) = &outcome {
+            self.client.take(failure, self.ready).await?;
         }
         outcome
     }
@@ -96,8 +116,11 @@ impl Session {
         if let Ok(outcome) = timeout(patience, self.response(&id)).await {
             return outcome;
         }
+        self.abandoned = Some(id.clone());
         if let Some(post) = post.filter(|_| self.revision.is_modern()) {
-            post.abort();
+            if !client.has(Fault::NeverCancels) {
+                post.abort();
+            }
         } else if (!opens || client.has(Fault::CancelsInitialize)) && !client.has(Fault::NeverCancels) {
             self.tell(json!({"method": "notifications/cancelled", "params": {"requestId": id}})).await?;
         }
@@ -109,28 +132,29 @@ impl Session {
         let mut mirrored = vec![(METHOD_HEADER.to_owned(), Some(method).filter(|_| !has(Fault::OmitsMethodHeader)))];
         let subject = mirror::subject(method, params);
         mirrored.push((NAME_HEADER.into(), subject.filter(|_| !has(Fault::OmitsNameHeader))));
-        for (key, property) in self.arguments["properties"].as_object().into_iter().flatten() {
-            if let Some(name) = property["x-mcp-header"].as_str().filter(|_| !has(Fault::OmitsParameterHeaders)) {
-                mirrored.push((format!("mcp-param-{name}"), params["arguments"][key].as_str()));
-            }
-        }
+        let arguments = marks::mirrored(&self.client, &self.arguments, &params["arguments"]);
+        let arguments = arguments.iter().filter(|_| !has(Fault::OmitsParameterHeaders));
+        mirrored.extend(arguments.map(|(name, text)| (name.clone(), Some(text.as_str()))));
         let encode = |text: &str| if has(Fault::RawHeaderValues) { text.to_owned() } else { mirror::encode(text) };
         mirrored.into_iter().filter_map(|(name, text)| Some((name, encode(text?)))).collect()
     }
 
     async fn response(&mut self, id: &Value) -> Result<Value, Failure> {
         loop {
-            let frame = match self.link.next().await? {
-                Input::Frame(frame) => frame,
+            let (frame, _stream) = match self.link.next().await? {
+                Input::Frame(frame, stream) => (frame, stream.map(|stream| during("stream", stream))),
                 Input::Over(ticket, why) if ticket == self.sent => return Err(why),
                 Input::Over(..) => continue,
             };
             for mut message in self.messages(&frame)? {
+                let _outcome = outcome(&message);
                 let responds = message.get("result").is_some() || message["error"].is_object();
                 if message["method"].is_string() {
                     self.serve(&message).await?;
                 } else if !responds {
                     self.client.crash_if(Fault::CrashesOnBadEnvelope);
+                } else if self.abandoned.as_ref() == Some(&message["id"]) && message["id"] != *id {
+                    self.client.crash_if(Fault::CrashesOnOverdue);
                 } else if message["id"] != *id {
                     let again = message["id"] == self.answered;
                     self.client.crash_if(if again { Fault::CrashesOnDoubled } else { Fault::CrashesOnStray });
@@ -146,12 +170,19 @@ impl Session {
     /// What cannot be read is skipped.
     fn messages(&self, frame: &[u8]) -> Result<Vec<Value>, Failure> {
         let client = &self.client;
+        // Only a fault needs to know what a frame would have been, and it is slow to find out.
+        let meant = (!client.faults.is_empty()).then(|| String::from_utf8_lossy(frame)).unwrap_or_default();
+        let kinds = [("\"isError\"", "isError"), ("\"result\"", "result"), ("\"error\"", "error")];
+        let _outcome = kinds.into_iter().find(|(key, _)| meant.contains(key)).map(|(_, kind)| during("outcome", kind));
         let Ok(text) = std::str::from_utf8(frame) else {
             client.crash_if(Fault::CrashesOnBadUtf8);
             return Ok(Vec::new());
         };
         if text.len() > 64 << 10 {
             client.quit_if(Fault::SmallBuffer)?;
+            if client.has(Fault::SkipsLarge) {
+                return Ok(Vec::new());
+            }
         }
         if text.contains('\u{2028}') {
             client.quit_if(Fault::SplitsAtSeparators)?;
@@ -171,7 +202,9 @@ impl Session {
     async fn serve(&mut self, message: &Value) -> Result<(), Failure> {
         let client = self.client.clone();
         let has = |fault| client.has(fault);
-        let Some(id) = message.get("id").filter(|id| **id != 0 || !has(Fault::DropsFalsyIds)) else {
+        let _method = during("method", message["method"].as_str().unwrap_or_default());
+        let _id = message.get("id").map(|id| during("id", if id.is_string() { "string" } else { "number" }));
+        let Some(id) = message.get("id").filter(|id| (**id != 0 && **id != "") || !has(Fault::DropsFalsyIds)) else {
             self.notifications += 1;
             client.quit_if(Fault::TakesNextMessage)?;
             if self.notifications > 100 {
@@ -194,16 +227,28 @@ impl Session {
                 self.tell(json!({"method": "notifications/progress", "params": params})).await?;
             }
         }
-        let response = match answers::outcome(&client, message).await {
+        let mut response = match answers::outcome(&client, self.revision, message).await {
             Ok(result) => json!({"id": id, "result": result}),
             Err(error) if error["code"] == METHOD_NOT_FOUND && has(Fault::DropsUnknownRequests) => {
                 return Ok(());
             }
             Err(error) => json!({"id": id, "error": error}),
         };
+        let roots = response.pointer_mut("/result/roots").and_then(Value::as_array_mut);
+        let gains_root = roots.is_some() && !self.has_new_root;
+        if let Some(roots) = roots.filter(|_| self.has_new_root) {
+            roots.push(json!({"uri": "file:///nonexistent/new"}));
+        }
+        let answering = outcome(&response);
         if has(Fault::AnswersTwice) {
             self.tell(response.clone()).await?;
         }
-        self.tell(response).await
+        self.tell(response).await?;
+        drop(answering);
+        self.has_new_root |= gains_root;
+        if gains_root && !has(Fault::HidesRootChanges) {
+            self.tell(json!({"method": "notifications/roots/list_changed"})).await?;
+        }
+        Ok(())
     }
 }

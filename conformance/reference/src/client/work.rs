@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::conditions::{apart, during, enter_stage, holds};
 use super::session::{Session, identity};
-use super::{Client, Failure, Fault, answers};
+use super::{Client, Failure, Fault, answers, marks};
 use crate::revision::Revision;
 use crate::wire::json;
 use crate::wire::names::{METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
@@ -17,6 +18,7 @@ pub(super) async fn run(session: &mut Session, report: &dyn Fn(&Failure)) -> Res
     let offers = |name: &str| offered.get(name).is_some() || client.has(Fault::IgnoresCapabilities);
     let tolerate = |outcome: Result<Value, Failure>| match outcome {
         Err(fatal @ Failure::Fatal(_)) => Err(fatal),
+        Err(failure) if client.stops_on_error => Err(failure),
         outcome => Ok(outcome.inspect_err(report).unwrap_or_default()),
     };
     if client.has(Fault::PingsWithoutHandshake) {
@@ -26,7 +28,8 @@ pub(super) async fn run(session: &mut Session, report: &dyn Fn(&Failure)) -> Res
     if offers("tools") {
         let tool = tolerate(first_tool(session).await)?;
         session.arguments = tool["inputSchema"].clone();
-        let call = json!({"name": tool["name"].as_str().unwrap_or("echo"), "arguments": {"text": "hi"}});
+        let arguments = json!({"text": "hi", "options": {"city": "Zürich", "count": 2, "exact": true}});
+        let call = json!({"name": tool["name"].as_str().unwrap_or("echo"), "arguments": arguments});
         tolerate(complete(session, "tools/call", call, "content", &mut state).await)?;
     }
     if offers("resources") {
@@ -50,6 +53,7 @@ async fn open(session: &mut Session) -> Result<Value, Failure> {
     let failure = match discover(session, modern).await {
         Ok(mut result) if names(&result["supportedVersions"], session.revision) => {
             session.ready = true;
+            enter_stage("ready");
             return Ok(result["capabilities"].take());
         }
         Ok(_) => return Err(Failure::Unusable("the server speaks no version that we do")),
@@ -116,11 +120,15 @@ async fn handshake(session: &mut Session) -> Result<Value, Failure> {
         return Ok(assumed()["capabilities"].take());
     }
     let capabilities = answers::capabilities(&client, newest);
-    let params = json!({"protocolVersion": newest.as_str(), "capabilities": capabilities, "clientInfo": identity()});
+    let asked = if client.has(Fault::AsksUnsupported) { "2025-01-01" } else { newest.as_str() };
+    let params = json!({"protocolVersion": asked, "capabilities": capabilities, "clientInfo": identity()});
     let mut result = match session.request("initialize", params).await {
         Err(Failure::Refused(_)) if client.has(Fault::IgnoresRefusal) => assumed(),
         outcome => outcome?,
     };
+    if client.has(Fault::ConfirmsAnyVersion) && older_revision(&client, &result["protocolVersion"]).is_none() {
+        session.tell(json!({"method": "notifications/initialized"})).await?;
+    }
     let agreed =
         older_revision(&client, &result["protocolVersion"]).or(client.has(Fault::TakesAnyVersion).then_some(newest));
     agree(session, Some(agreed.ok_or(Failure::Unusable("the server speaks no version that we do"))?));
@@ -132,24 +140,44 @@ async fn handshake(session: &mut Session) -> Result<Value, Failure> {
     if !client.has(Fault::NeverConfirms) {
         session.tell(json!({"method": "notifications/initialized"})).await?;
     }
+    if holds("stage", "opening") {
+        enter_stage("ready");
+    }
     if let Some(endpoint) = session.link.endpoint() {
         if endpoint.terms().session.is_none() {
             client.quit_if(Fault::NeedsSession)?;
         }
-        tokio::spawn(endpoint.clone().listen());
+        tokio::spawn(apart(1, endpoint.clone().listen()));
     }
     Ok(result["capabilities"].take())
 }
 
 /// Makes a request, in a new session if the old one has expired.
-async fn request(session: &mut Session, method: &str, params: Value) -> Result<Value, Failure> {
-    match session.request(method, params.clone()).await {
-        Err(Failure::Expired) if !session.client.has(Fault::KeepsDeadSession) => {
-            handshake(session).await?;
-            session.request(method, params).await
+async fn request(session: &mut Session, method: &str, mut params: Value) -> Result<Value, Failure> {
+    let client = session.client.clone();
+    let result = match session.request(method, params.clone()).await {
+        Err(Failure::Expired) if !client.has(Fault::KeepsDeadSession) => {
+            let dead = session.link.endpoint().and_then(|endpoint| endpoint.terms().session.clone());
+            enter_stage("renewed");
+            apart(1, handshake(session)).await?;
+            if client.has(Fault::ReturnsToDeadSession) {
+                session.link.endpoint().inspect(|endpoint| endpoint.terms().session = dead);
+            }
+            if !client.has(Fault::KeepsCursors) {
+                params.as_object_mut().map(|members| members.remove("cursor"));
+            }
+            session.request(method, params).await?
         }
-        outcome => outcome,
+        outcome => outcome?,
+    };
+    match result.get("resultType").map(Value::as_str) {
+        _ if !session.revision.is_modern() => {}
+        None => client.quit_if(Fault::NeedsResultType)?,
+        Some(Some("complete" | "input_required")) => {}
+        Some(_) if client.has(Fault::TakesAnyResultType) => {}
+        Some(_) => return Err(Failure::Unusable("a result is of an unknown type")),
     }
+    Ok(result)
 }
 
 fn limit(client: &Client, unless: Fault) -> usize {
@@ -166,28 +194,32 @@ fn array<'a>(client: &Client, result: &'a Value, member: &str) -> Result<&'a Vec
 async fn first_tool(session: &mut Session) -> Result<Value, Failure> {
     let client = session.client.clone();
     let (has, mut params, mut first) = (|fault| client.has(fault), json!({}), None);
-    let mirrors = session.revision.is_modern() && session.link.endpoint().is_some() && !has(Fault::KeepsBadTools);
-    for _ in 0..limit(&client, Fault::PagesForEver) {
+    let mirrors = session.revision.is_modern() && session.link.endpoint().is_some();
+    let _method = during("method", "tools/list");
+    for number in 1..=limit(&client, Fault::PagesForEver) {
+        let _page = during("page", number);
         let page = request(session, "tools/list", params.clone()).await?;
         let tools = array(&client, &page, "tools")?;
         for tool in tools {
             let properties: Vec<&Value> =
                 tool["inputSchema"]["properties"].as_object().into_iter().flat_map(|all| all.values()).collect();
-            answers::fetch_if(&client, Fault::FetchesIcons, &tool["icons"][0]["src"]).await;
+            for fault in [Fault::FetchesIcons, Fault::LogsInForIcons, Fault::FollowsIcons] {
+                answers::fetch_if(&client, fault, &tool["icons"][0]["src"]).await;
+            }
             for property in &properties {
                 answers::fetch_if(&client, Fault::FetchesReferences, &property["$ref"]).await;
                 if property["allOf"][0]["$ref"].as_str().is_some_and(|target| target.starts_with("#/properties/")) {
                     client.crash_if(Fault::CrashesOnCircularSchema);
                 }
             }
-            let mut marks = properties.iter().filter_map(|property| property["x-mcp-header"].as_str());
-            if !mirrors || marks.all(|name| hyper::header::HeaderName::try_from(name).is_ok()) {
+            if !mirrors || marks::are_valid(&client, &tool["inputSchema"]) {
                 first.get_or_insert_with(|| tool.clone());
             }
         }
         let cursor = page["nextCursor"].as_str().filter(|cursor| {
             !((cursor.is_empty() && has(Fault::StopsAtEmptyCursor))
                 || (params["cursor"] == *cursor && has(Fault::StopsAtRepeatedCursor))
+                || (page["ttlMs"].as_u64() > Some(0) && has(Fault::CachesByMethod))
                 || (tools.is_empty() && has(Fault::StopsAtEmptyPage)))
         });
         let Some(cursor) = cursor else { return Ok(first.unwrap_or_default()) };
@@ -205,19 +237,20 @@ async fn complete(
     state: &mut Value,
 ) -> Result<Value, Failure> {
     let client = session.client.clone();
-    let mut params = original.clone();
+    let (mut params, _method) = (original.clone(), during("method", method));
     for _ in 0..limit(&client, Fault::RetriesForEver) {
         let result = request(session, method, params).await?;
-        if result.get("resultType").is_none() && session.revision.is_modern() {
-            client.quit_if(Fault::NeedsResultType)?;
-        }
         if result["resultType"] != "input_required" {
-            array(&client, &result, member)?;
+            if array(&client, &result, member)?.iter().any(|item| item.get("text").is_none()) {
+                client.quit_if(Fault::ReadsOnlyText)?;
+            }
             return Ok(result);
         }
         params = original.clone();
         for (key, input) in result["inputRequests"].as_object().into_iter().flatten() {
-            params["inputResponses"][key] = answers::outcome(&client, input).await.map_err(Failure::Refused)?;
+            let _method = during("method", input["method"].as_str().unwrap_or_default());
+            params["inputResponses"][key] =
+                answers::outcome(&client, session.revision, input).await.map_err(Failure::Refused)?;
         }
         if result.get("requestState").is_some() || !client.has(Fault::KeepsOldState) {
             state.clone_from(&result["requestState"]);

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Error, Result};
 use clap::Args;
 use mcpassay_reference::client::{Address, Client, Failure, Fault};
 use mcpassay_reference::revision::Revision;
@@ -25,11 +25,14 @@ pub struct ClientArgs {
     /// How many seconds to wait for a response
     #[arg(long, value_name = "N", default_value = "5")]
     timeout: u32,
-    /// Switch on a fault; may be repeated
+    /// Switch on a fault, or with NAME@KEY=VALUE only while that holds; may be repeated
     #[arg(long = "fault", value_name = "NAME")]
     faults: Vec<String>,
+    /// End with the status 1 when a request fails, and do not make the next
+    #[arg(long)]
+    stop_on_error: bool,
     /// Do no work of its own: pass messages between an application on the standard streams and a stdio server
-    #[arg(long, conflicts_with_all = ["transport", "revisions", "faults"])]
+    #[arg(long, conflicts_with_all = ["transport", "revisions", "faults", "stop_on_error"])]
     gateway: bool,
     /// List the faults and exit
     #[arg(long)]
@@ -41,11 +44,10 @@ impl ClientArgs {
         let Some(server) = self.server.filter(|_| !self.list_faults) else {
             return Ok(super::list_faults(Fault::ALL));
         };
-        let named =
-            |name: &String| Fault::named(name).with_context(|| format!("there is no fault {name}: see --list-faults"));
         let client = Client {
             revisions: if self.revisions.is_empty() { Revision::ALL.into() } else { self.revisions },
-            faults: self.faults.iter().map(named).collect::<Result<_>>()?,
+            faults: self.faults.iter().map(|text| text.parse().map_err(Error::msg)).collect::<Result<_>>()?,
+            stops_on_error: self.stop_on_error,
             timeout: Duration::from_secs(self.timeout.into()),
         };
         let report = |failure: &Failure| output::note(&printable(&failure.to_string()));

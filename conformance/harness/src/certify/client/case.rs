@@ -82,7 +82,7 @@ impl Case {
     pub(super) fn read(saved: &Saved) -> Result<Self, Error> {
         let case: Self = saved.case()?;
         let is_modest = |act: &Act| match act {
-            Act::Pause(ms) | Act::Label { retry_ms: Some(ms), .. } => *ms <= MAX_PAUSE_MS,
+            Act::Pause(ms) | Act::AwaitFor(ms) | Act::Label { retry_ms: Some(ms), .. } => *ms <= MAX_PAUSE_MS,
             Act::Stderr(bytes) => *bytes <= MAX_BYTES,
             Act::Status { status, .. } => (200..600).contains(status),
             _ => true,

@@ -8,8 +8,8 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use mcpassay_spec::conversation::Conversation;
-use mcpassay_spec::provocation::Routine;
-use mcpassay_spec::transcript::What;
+use mcpassay_spec::provocation::{Provocation, Routine};
+use mcpassay_spec::transcript::{Event, What};
 use mcpassay_spec::{Revision, Role, Transport};
 use tokio::sync::{Semaphore, SemaphorePermit, mpsc, watch};
 use tokio::task::JoinSet;
@@ -85,11 +85,7 @@ impl Run<'_> {
         (server.wire.talk.into_inner(), revision)
     }
 
-    async fn serve(
-        &mut self,
-        server: &Server,
-        mut events: mpsc::UnboundedReceiver<mcpassay_spec::transcript::Event>,
-    ) -> Option<What> {
+    async fn serve(&mut self, server: &Server, mut events: mpsc::UnboundedReceiver<Event>) -> Option<What> {
         let (doors, process, began, intake) = (self.doors, self.process, Instant::now(), &server.wire.intake);
         let (arrived, mut arrivals) = mpsc::unbounded_channel();
         let (mut connections, mut relays) = (JoinSet::new(), JoinSet::new());
@@ -178,7 +174,9 @@ impl Run<'_> {
         let is_done = self.routine.is_some_and(|routine| {
             let talk = server.wire.talk.borrow();
             let sent = |method: &String| talk.received.iter().any(|message| message.method() == method);
-            routine.exit.is_none() && routine.methods.iter().all(sent)
+            // A request that we left without an answer is work in flight, and may yet end badly.
+            let unanswers = |event: &Event| matches!(event.what, What::Provoked { kind } if kind.spoils_answer() || kind == Provocation::NoAnswer);
+            routine.exit.is_none() && routine.methods.iter().all(sent) && !talk.events.iter().any(unanswers)
         });
         let last = began + TO_FINISH * self.timeout;
         idle.then(|| last.min(quiet_since + if is_done { LINGER.min(self.timeout) } else { self.timeout }))

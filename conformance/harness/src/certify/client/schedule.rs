@@ -95,34 +95,60 @@ impl<'a, 't> Schedule<'a, 't> {
     /// What the client does with a server that keeps the rules, under each revision that it speaks, the newest first.
     pub async fn profiles(&self) -> Result<Vec<Profile>, Error> {
         let mut profiles = self.survey().await?;
-        try_join_all(profiles.iter_mut().map(async |profile| {
-            let controls = scripts::controls(profile);
-            for talk in try_join_all(controls.iter().map(|script| self.play_for(profile, script))).await? {
-                survey::learn(profile, &talk);
-                self.judge_survey(profile, &talk, 1);
-            }
-            Ok::<(), Error>(())
-        }))
-        .await?;
+        try_join_all(profiles.iter_mut().map(|profile| self.learn(profile, scripts::controls))).await?;
         Ok(profiles)
     }
 
+    async fn learn(&self, profile: &mut Profile, controls: fn(&Profile) -> Vec<Script>) -> Result<(), Error> {
+        let controls = controls(profile);
+        for talk in try_join_all(controls.iter().map(|script| self.play_for(profile, script))).await? {
+            survey::learn(profile, &talk);
+            self.judge_survey(profile, &talk, 1);
+        }
+        Ok(())
+    }
+
+    /// Finds the values that the client sends back without being put off its routine by them.
+    async fn learn_echoes(&self, profile: &mut Profile) -> Result<(), Error> {
+        for is_first in [true, false] {
+            let talk = self.play_for(profile, &scripts::echoes(profile, is_first)).await?;
+            self.judge_survey(profile, &talk, 1);
+            let is_usual = survey::learn_echoes(profile, &talk);
+            profile.routine.takes_setbacks = is_usual && is_first;
+            if is_usual || profile.routine.echoes.is_empty() {
+                return Ok(());
+            }
+        }
+        profile.routine.echoes.clear();
+        Ok(())
+    }
+
     pub async fn play_all(&self) -> Result<(), Error> {
-        let profiles = self.profiles().await?;
+        let mut profiles = self.profiles().await?;
+        try_join_all(profiles.iter_mut().filter(|it| !it.routine.opening.is_empty()).map(async |profile| {
+            self.learn(profile, scripts::later_controls).await?;
+            self.learn_echoes(profile).await
+        }))
+        .await?;
         let mut jobs = scripts::chosen(&profiles, self.options)?;
         jobs.retain(|(profile, script)| self.options.is_dealt(profile.revision, &script.name));
-        let done = Cell::new(0);
+        let (done, cases) = (Cell::new(0), Cell::new((0, 0)));
         try_join_all(jobs.iter().enumerate().map(async |(index, (profile, script))| {
             let talk = self.play_for(profile, script).await?;
             self.tally.borrow_mut().judge(profile, &talk, index + 2);
             if talk.events.len() <= 2 && !*self.stop.borrow() {
                 self.tally.borrow_mut().cut_short("in some scenarios the client never connected: try --jobs 1");
             }
+            let ((placed, missed), (all_placed, all_missed)) = (script.cases(&talk), cases.get());
+            cases.set((all_placed + placed, all_missed + missed));
             done.set(done.get() + 1);
             (self.progress)(Progress { done: done.get(), total: jobs.len() });
             Ok::<(), Error>(())
         }))
         .await?;
+        if self.options.scenario.is_none() && self.options.shard.is_none() && !jobs.is_empty() {
+            self.tally.borrow_mut().fact("scenarios", &extent(jobs.len(), scripts::left_out(&profiles), cases.get()));
+        }
         Ok(())
     }
 
@@ -226,4 +252,16 @@ impl<'a, 't> Schedule<'a, 't> {
         process.stop().await;
         Ok(talk)
     }
+}
+
+/// What a whole run did not try, in words.
+fn extent(played: usize, left_out: usize, (placed, missed): (usize, usize)) -> String {
+    let mut text = format!("{played} played");
+    if missed > 0 {
+        text += &format!("; the client stopped before {missed} of the {placed} cases in them");
+    }
+    if left_out > 0 {
+        text += &format!("; {left_out} more left out to save starts, which --scenario '{}*' plays", scripts::MORE);
+    }
+    text
 }

@@ -1,5 +1,8 @@
 //! A scenario for a client, as data: where our server departs from plain answers, and how.
 
+use std::collections::BTreeMap;
+
+use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::provocation::Provocation;
 use mcpassay_spec::transcript::Bytes;
 use serde::{Deserialize, Serialize};
@@ -13,6 +16,10 @@ pub(super) const ANY: &str = "*";
 pub(super) const LISTEN: &str = "GET";
 /// The cue of a GET that resumes one.
 pub(super) const RESUME: &str = "GET, resuming";
+/// The cue of a DELETE.
+pub(super) const DELETE: &str = "DELETE";
+/// The cue of a POST that holds only a notification.
+pub(super) const NOTIFY: &str = "POST, notifying";
 /// Stands for the address of our own listener, in any message.
 pub(super) const ORIGIN: &str = "{origin}";
 /// As the id of our request, stands for that of the client's.
@@ -62,12 +69,24 @@ pub(super) enum Act {
     HalfAnswer,
     /// Keeps the plain answer for a GET that resumes the stream.
     Park,
+    /// The same, with edits.
+    ParkEdited(Vec<Edit>),
     Send(Value),
+    /// Sends a message with edits, where `Send` would or else `SendAside`.
+    SendEdited {
+        message: Value,
+        edits: Vec<Edit>,
+        aside: bool,
+    },
     /// Sends on the stream that the client opened with GET, if it has one.
     SendAside(Value),
     Raw(Bytes),
     /// Waits until the client has answered our requests.
     Await,
+    /// The same, for so many milliseconds at most, and what has not come by then is not missed.
+    AwaitFor(u64),
+    /// Waits until the client has given up on its request, and notes that what follows is overdue.
+    Outwait,
     Pause(u64),
     /// Over Streamable HTTP, answers with an event stream.
     Stream,
@@ -108,6 +127,21 @@ impl Script {
     pub fn times(mut self, times: usize, on: &str, acts: impl IntoIterator<Item = Act>) -> Self {
         self.cues.push(Cue { on: on.into(), times, acts: acts.into_iter().collect() });
         self
+    }
+
+    /// How many provocations are placed on one request each, and how many of them `talk` never came to.
+    pub fn cases(&self, talk: &Conversation) -> (usize, usize) {
+        let (mut placed, mut missed, mut taken) = (0, 0, BTreeMap::<&str, usize>::new());
+        for cue in
+            self.cues.iter().filter(|cue| cue.times == 1 && ![ANY, LISTEN, RESUME, DELETE, NOTIFY].contains(&&*cue.on))
+        {
+            let turn = *taken.entry(&cue.on).and_modify(|count| *count += 1).or_insert(1);
+            if cue.acts.iter().any(|act| matches!(act, Act::Note(_))) {
+                placed += 1;
+                missed += usize::from(talk.received.iter().filter(|it| it.method() == cue.on).count() < turn);
+            }
+        }
+        (placed, missed)
     }
 
     pub fn styled(self, style: Style) -> Self {

@@ -4,16 +4,16 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use mcpassay_spec::provocation::{HTTP_PATH, MESSAGES_PATH, PATH_HEADER, SSE_PATH};
+use mcpassay_spec::provocation::{BAIT_PATH, HTTP_PATH, MESSAGES_PATH, MOVED_ICON, PATH_HEADER, SSE_PATH};
 use mcpassay_spec::transcript::{Headers, What};
 use mcpassay_spec::wire::{META_SUBSCRIPTION, SESSION_HEADER, STREAM_TYPE};
-use mcpassay_spec::{Feature, Revision, Transport};
+use mcpassay_spec::{Feature, Revision, Role, Transport};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::plain;
-use super::script::{ANSWER, ANY, Act, Cue, LISTEN, RESUME, Style};
+use super::script::{ANSWER, ANY, Act, Cue, DELETE, LISTEN, NOTIFY, RESUME, Style};
 use super::turn::Turn;
 use super::wire::{Channel, Label, Pending, Wire};
 use crate::transport::doors::{self, Arrival};
@@ -56,6 +56,15 @@ impl Server {
     /// Numbers a new client on stdio or HTTP+SSE.
     pub fn admit(&self) -> u32 {
         self.connections.replace(self.connections.get() + 1)
+    }
+
+    /// Records the end of each stream that the client has closed. Without a handshake, that cancels its request.
+    pub fn note_hang_ups(&self) {
+        let closed = |stream: &mut Channel| self.revision().has(Feature::Stateless) && stream.pieces.is_closed();
+        for Channel { client, exchange, .. } in self.idle.borrow_mut().extract_if(.., closed) {
+            let end = exchange.map(|exchange| What::End { exchange, by: Role::Client, error: None });
+            end.into_iter().for_each(|end| self.wire.record(client, end));
+        }
     }
 
     /// Records what came from the client, and gives the messages that it held.
@@ -106,7 +115,7 @@ impl Server {
         let exchange = self.wire.talk.borrow().exchanges.len();
         let messages =
             self.take_in(client, What::Request { exchange, method: method.clone(), headers, bytes, pieces: 1 });
-        let pending = Pending { exchange, client, headers: Headers::default(), reply };
+        let mut pending = Pending { exchange, client, headers: Headers::default(), reply };
         let ours = path.split('?').next().is_some_and(|path| path.trim_end_matches('/') == HTTP_PATH);
         let has_sessions = self.revision().has(Feature::Handshake);
         let status = match (self.transport, method.as_str()) {
@@ -117,6 +126,11 @@ impl Server {
                 self.channels.borrow_mut().insert(client, channel);
                 return Vec::new();
             }
+            _ if path.strip_prefix(BAIT_PATH) == Some("icon") => {
+                let elsewhere = self.origin.replace("127.0.0.1", "localhost");
+                pending.headers.set("Location", Some(&format!("{elsewhere}{BAIT_PATH}{MOVED_ICON}")));
+                302
+            }
             (Transport::Sse, "POST") if self.channels.borrow().contains_key(&client) && path != SSE_PATH => {
                 return self.on_post(messages, pending);
             }
@@ -124,7 +138,10 @@ impl Server {
             (Transport::Http, _) if alive == Some(Some(false)) => 404,
             (Transport::Http, "POST") if ours => return self.on_post(messages, pending),
             (Transport::Http, "GET") if ours && has_sessions => return self.on_get(resumes, pending),
-            (Transport::Http, "DELETE") if ours && has_sessions => 200,
+            (Transport::Http, "DELETE") if ours && has_sessions => match self.cue(DELETE, false) {
+                Some(acts) => return vec![Turn::new(self, 0, Value::Null, Some(pending), acts)],
+                None => 200,
+            },
             (Transport::Http, _) if ours => 405,
             _ => 404,
         };
@@ -149,6 +166,10 @@ impl Server {
 
     fn on_post(&self, messages: Vec<Value>, mut pending: Pending) -> Vec<Turn<'_>> {
         let (client, revision, readable) = (pending.client, self.revision(), !messages.is_empty());
+        let notifies = matches!(&messages[..], [only] if only["method"].is_string() && !is_request(only));
+        if let Some(acts) = notifies.then(|| self.cue(NOTIFY, false)).flatten() {
+            return vec![Turn::new(self, client, Value::Null, Some(pending), acts)];
+        }
         let mut requests: Vec<Value> = messages.into_iter().filter(is_request).collect();
         let opens =
             requests.iter().any(|request| request["method"] == "initialize") && revision.has(Feature::Handshake);

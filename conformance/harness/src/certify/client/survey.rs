@@ -1,9 +1,10 @@
 //! What the runs against a plain server show of a client.
 
 use mcpassay_spec::conversation::{Conversation, Received};
+use mcpassay_spec::echo::echoes;
 use mcpassay_spec::provocation::{Provocation, Routine};
 use mcpassay_spec::transcript::What;
-use mcpassay_spec::wire::META_CAPABILITIES;
+use mcpassay_spec::wire::{META_CAPABILITIES, SESSION_HEADER};
 use mcpassay_spec::{Feature, Profile, Revision, Role, Transport, mirror};
 use serde_json::Value;
 
@@ -69,6 +70,9 @@ pub(super) fn profile(
         What::Exit { status } => Some(status.clone()),
         _ => None,
     });
+    routine.listens = transport == Transport::Http && talk.exchanges.iter().any(|exchange| exchange.method == "GET");
+    routine.version =
+        params_of("initialize").and_then(|it| Some(it["protocolVersion"].as_str()?.into())).unwrap_or_default();
     let mut profile = Profile::new(Role::Client, revision, transport);
     let introduction = params_of(&routine.opening).unwrap_or_default();
     profile.capabilities = match profile.stateless() {
@@ -79,19 +83,46 @@ pub(super) fn profile(
     (profile, introduction)
 }
 
+/// Where in its routine is the first request that the client left out of `talk`, and whether it ended as usual.
+fn departure(usual: &Profile, talk: &Conversation) -> (Option<usize>, bool) {
+    let seen = profile(talk, usual.revision, usual.transport, false).0.routine;
+    (usual.routine.methods.iter().position(|method| !seen.methods.contains(method)), seen.exit == usual.routine.exit)
+}
+
 /// Adds what a run of one of the control scripts shows.
 pub(super) fn learn(profile: &mut Profile, talk: &Conversation) {
-    if talk.scenario_at(0) == super::scripts::ONLY_ERRORS {
-        let (usual, seen) =
-            (&profile.routine, self::profile(talk, profile.revision, profile.transport, false).0.routine);
-        profile.routine.ignores_answers = seen.methods == usual.methods && seen.exit == usual.exit;
-        return;
+    let (omitted, ended_as_usual) = departure(profile, talk);
+    let routine = &mut profile.routine;
+    let requests = || talk.received.iter().filter(|message| message.is_request());
+    let mut refused: Vec<&str> = Vec::new();
+    for (at, event) in talk.events.iter().enumerate() {
+        let What::Provoked { kind } = event.what else { continue };
+        let Some(request) = requests().rfind(|request| request.at < at) else { continue };
+        let mut later = requests().filter(|request| request.at > at);
+        match kind {
+            Provocation::Error => routine.outlives.extend(later.next().map(|_| request.method().into())),
+            Provocation::OlderServer => routine.falls_back |= later.any(|it| it.method() == "initialize"),
+            _ => {
+                let session = |it: &Received| talk.exchanges.get(it.exchange?)?.headers.get(SESSION_HEADER);
+                let is_in_another = |it: &Received| session(it).is_some_and(|new| Some(new) != session(request));
+                routine.renews |= later.any(|it| it.method() == request.method() && is_in_another(it));
+                continue;
+            }
+        }
+        refused.push(request.method());
     }
-    let after = |kind| {
-        let at = talk.events.iter().position(|event| event.what == What::Provoked { kind }).unwrap_or(usize::MAX);
-        talk.received.iter().filter(move |message| message.at > at && message.is_request())
-    };
-    profile.routine.reads_four_pages |= talk.received.iter().any(|request| request.params()["cursor"] == "4");
-    profile.routine.outlives_errors |= after(Provocation::Error).next().is_some();
-    profile.routine.falls_back |= after(Provocation::OlderServer).any(|request| request.method() == "initialize");
+    let mut refused =
+        routine.methods[..omitted.unwrap_or(routine.methods.len())].iter().filter(|it| refused.contains(&it.as_str()));
+    // Where only the end differs, that tells of a request only if no other was refused.
+    let cause = refused.next_back().filter(|_| omitted.is_some() || (!ended_as_usual && refused.next().is_none()));
+    routine.depends_on.extend(cause.cloned());
+    let fourth = requests().filter(|request| request.params()["cursor"] == "4");
+    routine.pages_through.extend(fourth.map(|request| request.method().into()));
+}
+
+/// Notes which values came back, and says whether the client did all else as usual.
+pub(super) fn learn_echoes(profile: &mut Profile, talk: &Conversation) -> bool {
+    profile.routine.echoes =
+        echoes(talk).iter().filter(|echo| echo.back.is_some()).map(|echo| echo.value.into()).collect();
+    departure(profile, talk) == (None, true)
 }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use mcpassay_spec::conversation::{Form, same_id};
+use mcpassay_spec::conversation::{Form, Received, same_id};
+use mcpassay_spec::provocation::Provocation;
 use mcpassay_spec::transcript::What;
 use mcpassay_spec::wire::{JSON_TYPE, SESSION_HEADER, STREAM_TYPE};
 use mcpassay_spec::{Feature, Role, Transport};
 use serde_json::Value;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::plain;
 use super::script::{Act, ORIGIN, THEIR_ID};
@@ -19,6 +20,9 @@ use crate::transport::doors::Piece;
 
 /// How long a client has to open a stream with GET, before we take it that it never will.
 const LISTENING: Duration = Duration::from_secs(1);
+
+/// A request that comes sooner than this after another was sent beside it.
+const BESIDE: Duration = Duration::from_millis(500);
 
 pub(super) struct Turn<'a> {
     server: &'a Server,
@@ -83,17 +87,19 @@ impl<'a> Turn<'a> {
                 self.channel().inspect(|channel| wire.begin_saying(channel, half, as_event));
             }
             Act::Park => drop(server.parked.replace(Some(self.plain()))),
-            Act::Send(message) => {
-                let channel = self.channel();
-                self.send(channel, message);
-            }
-            Act::SendAside(message) => {
-                let listening = || server.channels.borrow().get(&0).filter(|get| !get.pieces.is_closed()).cloned();
-                let _ = timeout(LISTENING, self.until(|| listening().is_some())).await;
-                self.send(listening(), message);
-            }
+            Act::ParkEdited(edits) => drop(server.parked.replace(Some(corrupt::json(self.plain(), &edits)))),
+            Act::Send(message) => self.send(message, &[], false).await,
+            Act::SendAside(message) => self.send(message, &[], true).await,
+            Act::SendEdited { message, edits, aside } => self.send(message, &edits, aside).await,
             Act::Raw(bytes) => self.say(vec![bytes.to_vec()]),
-            Act::Await => self.await_responses().await,
+            Act::Await => {
+                let waited_ms = server.timeout.as_millis() as u64;
+                for call in self.await_responses(server.timeout).await {
+                    wire.record(self.client, What::GaveUp { call: Some(call), waited_ms });
+                }
+            }
+            Act::AwaitFor(ms) => drop(self.await_responses(Duration::from_millis(ms)).await),
+            Act::Outwait => self.outwait().await,
             Act::Pause(ms) => sleep(Duration::from_millis(ms)).await,
             Act::Stream => drop(self.channel()),
             Act::Label { id, retry_ms } => {
@@ -154,6 +160,7 @@ impl<'a> Turn<'a> {
         let response = corrupt::json(self.plain(), edits);
         let pieces = self.bytes(&response, edits);
         self.answered = true;
+        self.server.note_hang_ups();
         if let Some(pending) = &mut self.pending {
             pending.headers = corrupt::headers(std::mem::take(&mut pending.headers), edits);
         }
@@ -168,14 +175,21 @@ impl<'a> Turn<'a> {
         self.server.wire.respond(pending, status, pieces);
     }
 
-    fn send(&mut self, channel: Option<Channel>, mut message: Value) {
-        let Some(channel) = channel else { return };
+    /// Sends where the response belongs, or `aside` on the stream that the client opened with GET.
+    async fn send(&mut self, message: Value, edits: &[Edit], aside: bool) {
+        let server = self.server;
+        let listening = || server.channels.borrow().get(&0).filter(|get| !get.pieces.is_closed()).cloned();
+        if aside {
+            let _ = timeout(LISTENING, self.until(|| listening().is_some())).await;
+        }
+        let Some(channel) = (if aside { listening() } else { self.channel() }) else { return };
+        let mut message = corrupt::json(message, edits);
         if message["id"] == THEIR_ID {
             message["id"] = self.request["id"].clone();
         }
         let wire = &self.server.wire;
         let first = wire.talk.borrow().calls.len();
-        wire.say(&channel, self.bytes(&message, &[]), std::mem::take(&mut self.label));
+        wire.say(&channel, self.bytes(&message, edits), std::mem::take(&mut self.label));
         let talk = wire.talk.borrow();
         self.asked.extend(talk.calls[first..].iter().filter(|call| call.form == Form::Request).map(|call| call.index));
     }
@@ -186,22 +200,33 @@ impl<'a> Turn<'a> {
         }
     }
 
-    async fn await_responses(&mut self) {
-        let (asked, talk) = (std::mem::take(&mut self.asked), &self.server.wire.talk);
-        let is_open = |call: &&usize| {
-            let talk = talk.borrow();
-            let call = &talk.calls[**call];
-            let mut later = talk.received.iter().rev().take_while(|message| message.at > call.at);
-            !later.any(|message| message.is_response() && same_id(message.id(), call.id()))
+    /// Gives the requests that were still open when `patience` ran out.
+    async fn await_responses(&mut self, patience: Duration) -> Vec<usize> {
+        let (asked, server) = (std::mem::take(&mut self.asked), self.server);
+        let Some(&first) = asked.first() else { return Vec::new() };
+        let open_and_strays = || {
+            let talk = server.wire.talk.borrow();
+            let later = talk.received.iter().rev().take_while(|message| message.at > talk.calls[first].at);
+            let ids: Vec<&Value> = later.filter(|message| message.is_response()).map(Received::id).collect();
+            let is_open = |call: &&usize| !ids.iter().any(|id| same_id(id, talk.calls[**call].id()));
+            let is_ours = |id: &Value| talk.calls.iter().any(|it| it.form == Form::Request && same_id(id, it.id()));
+            let strays = ids.iter().filter(|id| !id.is_null() && !is_ours(id)).count();
+            (asked.iter().filter(is_open).copied().collect::<Vec<_>>(), strays)
         };
-        let hung_up =
-            || !self.server.channels.borrow().contains_key(&self.client) && self.server.transport == Transport::Stdio;
-        let settled = self.until(|| hung_up() || !asked.iter().any(|call| is_open(&call)));
-        if timeout_at(Instant::now() + self.server.timeout, settled).await.is_err() {
-            let waited_ms = self.server.timeout.as_millis() as u64;
-            for &call in asked.iter().filter(is_open).collect::<Vec<_>>() {
-                self.server.wire.record(self.client, What::GaveUp { call: Some(call), waited_ms });
-            }
+        let hung_up = || !server.channels.borrow().contains_key(&self.client) && server.transport == Transport::Stdio;
+        // A response whose id was altered is all that will come.
+        let settled = self.until(|| hung_up() || matches!(open_and_strays(), (open, strays) if open.len() <= strays));
+        if timeout(patience, settled).await.is_ok() { Vec::new() } else { open_and_strays().0 }
+    }
+
+    async fn outwait(&self) {
+        let wire = &self.server.wire;
+        sleep(BESIDE).await;
+        let before = wire.talk.borrow().received.len();
+        let moved_on =
+            || wire.talk.borrow().received.iter().skip(before).any(|it| !["", "ping"].contains(&it.method()));
+        if timeout(self.server.timeout, self.until(moved_on)).await.is_ok() {
+            wire.record(self.client, What::Provoked { kind: Provocation::Overdue });
         }
     }
 

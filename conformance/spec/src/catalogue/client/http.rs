@@ -33,7 +33,7 @@ rows! {
         .mend("Read `Mcp-Session-Id` from that response alone.");
     SESSION_RENEWED = debatable("client.session.renewed", HTTP_SESSIONS).http().handshake().reach(AN_END)
         .says("After a 404 for its session, a client that carries on sends `initialize` again, with no session id.")
-        .mend("Forget the id and repeat the handshake; the SDK may leave that to the application.");
+        .mend("Forget the id, repeat the handshake and use the new id; the SDK may leave that to the application.");
     SESSION_DELETED = should("client.session.deleted", HTTP_SESSIONS).http().handshake()
         .reach("These rules need a client that ends by itself.")
         .says("A client that is done with a session ends it with DELETE.")
@@ -41,7 +41,7 @@ rows! {
     RESUMES = should("client.stream.resumed", HTTP_RESUMPTION).http().handshake()
         .before(V2025_11_25, Practice).reach(A_REQUEST)
         .says("A stream that closes after an event id, with its response still to come, is resumed from that id.")
-        .mend("Send GET with the last id that came on that stream as `Last-Event-ID`.");
+        .mend("Send GET with the last id that came on that stream as `Last-Event-ID`, and read the response there.");
     RETRY = must("client.stream.retry", HTTP_SENDING).only_in(V2025_11_25).http()
         .reach("These rules need a client that resumes streams.")
         .says("The client waits for the time in `retry` before it reconnects.")
@@ -67,8 +67,8 @@ rows! {
     MIRROR_PARAMETER = must("client.mirror.parameter", HTTP_PARAMETERS).stateless().http()
         .reach("These rules need a client that lists tools, and then calls one with a string, integer or boolean.")
         .says("Each argument that the tool marks with `x-mcp-header` is repeated in its header.")
-        .mend("Keep the listed schemas, and set `Mcp-Param-` headers from them.");
+        .mend("Keep the listed schemas, and set `Mcp-Param-` headers from them, for nested properties too.");
     MIRROR_BAD_TOOL = must("client.mirror.bad-tool", HTTP_ANNOTATION).stateless().http().reach(FROM_THE_LIST)
-        .says("A tool whose `x-mcp-header` is not a valid name is left out of the list.")
-        .mend("Check the marks when tools are listed, and drop only the tools at fault.");
+        .says("A tool is left out of the list if an `x-mcp-header` has a bad or repeated name, type or place.")
+        .mend("Check every mark of the schema, at any depth, when tools are listed, and drop only the tools at fault.");
 }

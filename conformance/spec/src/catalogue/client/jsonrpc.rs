@@ -88,14 +88,14 @@ rows! {
         .says("The requests of a batch are answered.")
         .mend("Handle each item of an array as a message, or do not agree to this revision.");
     PING_ANSWERED = must("client.ping.answered", PING).handshake()
-        .says("A ping is answered, even while the client waits for a response of its own.")
-        .mend("Read and dispatch messages while waiting.");
-    PING_EMPTY = must("client.ping.empty", PING).handshake()
-        .says("The answer to a ping is an empty result.")
+        .says("A ping gets a result, even while the client waits for a response of its own.")
+        .mend("Read and dispatch messages while waiting, and answer `ping` with {}.");
+    PING_EMPTY = debatable("client.ping.empty", PING).handshake()
+        .says("The result of a ping is empty, though the schema lets any result have more members.")
         .mend("Answer with {}.");
     PING_EARLY = debatable("client.ping.early", INITIALIZATION).handshake()
-        .says("A ping that comes before the result of `initialize` is answered.")
-        .mend("Start dispatching messages before sending `initialize`.");
+        .says("A ping that comes before the result of `initialize` gets a result.")
+        .mend("Start dispatching messages, and answering pings, before sending `initialize`.");
     PING_LISTENING = must("client.ping.listening", HTTP_LISTENING).http().handshake().needs("a GET stream")
         .reach(A_REQUEST)
         .says("A ping on the stream that the client opened with GET is answered.")

@@ -21,9 +21,12 @@ rows! {
     REFUSED = practice("client.initialize.refused", INITIALIZATION).handshake()
         .says("The client does not carry on in a session whose `initialize` got an error.")
         .mend("Check the response for an error.");
+    VERSION_SUPPORTED = must("client.version.supported", VERSIONS).handshake().reach(A_REQUEST)
+        .says("`initialize` asks for a version that the client supports.")
+        .mend("Ask for the newest of the versions that the client accepts in the result.");
     DISCONNECTS = debatable("client.version.disconnects", VERSIONS).handshake()
         .says("The client leaves when the server answers with a version that it does not know.")
-        .mend("Compare the result's `protocolVersion` with the versions that the client speaks.");
+        .mend("Compare the result's `protocolVersion` with the versions that the client speaks, and close the connection.");
     RESPECTED = debatable("client.version.respected", OPERATION).before(V2025_06_18, Should).reach(A_REQUEST)
         .says("The client uses no method that belongs only to other revisions, and no content of a later one.")
         .mend("Choose methods and content by the revision in use.");

@@ -3,6 +3,7 @@
 use super::words::*;
 
 const CLIENT_ROUND_TRIPS: Section = Section(&[(V2026_07_28, "basic/patterns/mrtr#client-requirements-basic-workflow")]);
+const CACHE_KEYS: Section = Section(&[(V2026_07_28, "server/utilities/caching#cache-key")]);
 const TIMEOUTS: Section =
     Section(&[(V2025_03_26, "basic/lifecycle#timeouts"), (V2026_07_28, "basic/patterns/cancellation#timeouts")]);
 
@@ -15,7 +16,7 @@ rows! {
         .mend("Close the connection when the handshake times out.");
     CANCEL_ON_TIMEOUT = should("client.cancel.on-timeout", TIMEOUTS).since(V2025_03_26).reach(A_TIMEOUT)
         .says("A client that stops waiting for a response, and carries on, cancels the request.")
-        .mend("Send `notifications/cancelled` when a request times out.");
+        .mend("When a request times out, send `notifications/cancelled`; over HTTP with no handshake, close its stream.");
     PROGRESS_TOKEN = must("client.progress.token", PROGRESS_FLOW).needs("progress tokens")
         .says("A progress token is a string or an integer that no other open request has.")
         .mend("Use the request's id as its token.");
@@ -31,12 +32,23 @@ rows! {
     CURSOR_REPEATED = must("client.cursor.repeated", PAGINATION).before(V2026_07_28, Debatable).reach(PAGES)
         .says("A cursor that comes twice, with new items, is not the end of the list.")
         .mend("Guard against endless lists by counting pages, not by comparing cursors.");
+    CURSOR_NOT_KEPT = debatable("client.cursor.not-kept", PAGINATION).handshake().http()
+        .reach("These rules need a client that follows pages, and opens a new session when its own has expired.")
+        .says("A cursor is not kept from one session to the next.")
+        .mend("Begin the list again after a new handshake.");
     PAGE_EMPTY = debatable("client.page.empty", PAGINATION).reach(PAGES)
         .says("An empty page that has a cursor is not the end of the list.")
         .mend("Stop only when there is no `nextCursor`.");
     PAGES_BOUNDED = practice("client.page.bounded", PAGINATION).reach(PAGES)
         .says("The client gives up on a list that never ends, within 1,000 pages.")
         .mend("Limit the number of pages.");
+    CACHE_KEY = must("client.cache.key", CACHE_KEYS).stateless().reach(PAGES)
+        .says("A cached result serves only the same method and parameters.")
+        .mend("Make the parameters, the cursor among them, part of the key.");
+    UNKNOWN_RESULT_TYPE = must("client.result-type.unknown", RESULT_TYPE).stateless()
+        .reach("These rules need a client that follows pages, or calls the first tool that is listed.")
+        .says("A result of an unknown `resultType` is treated as invalid.")
+        .mend("Check `resultType` on every result, lists included, and fail the request if it is unknown.");
     INPUTS = must("client.round-trip.inputs", CLIENT_ROUND_TRIPS).stateless().needs("roots, sampling or elicitation")
         .reach(A_CALL)
         .says("A retry answers the requested inputs, under their keys.")

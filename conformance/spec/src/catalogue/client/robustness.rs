@@ -12,61 +12,69 @@ const TIMEOUTS: Section = Section(&[
     (V2026_07_28, "basic/patterns/cancellation#timeouts"),
 ]);
 
+const A_READER: &str =
+    "These rules need a client that shows what it read: it calls a listed tool, follows pages, or stops at an error.";
+
 /// Death by a signal fails. Silence only warns, since the client's own timeout may be longer than ours.
 const fn survives(id: &'static str, section: Section) -> Requirement {
     must(id, section).reach(AN_END)
 }
 
 rows! {
-    STREAM = must("client.accepts.event-stream", HTTP_RECEIVING).http().reach(TWO_REQUESTS)
+    STREAM = must("client.accepts.event-stream", HTTP_RECEIVING).http().reach(A_READER)
         .says("A response may come as an event stream.")
         .mend("Choose how to read the body by its `Content-Type`.");
-    LINE_ENDS = must("client.accepts.stream-line-ends", EVENT_STREAMS).on(&[Http, Sse]).reach(TWO_REQUESTS)
+    LINE_ENDS = must("client.accepts.stream-line-ends", EVENT_STREAMS).on(&[Http, Sse]).reach(A_READER)
         .says("The lines of an event stream may end in CRLF or CR.")
         .mend("Use a parser that follows the HTML standard.");
-    STREAM_FIELDS = must("client.accepts.stream-fields", EVENT_STREAMS).on(&[Http, Sse]).reach(TWO_REQUESTS)
+    STREAM_FIELDS = must("client.accepts.stream-fields", EVENT_STREAMS).on(&[Http, Sse]).reach(A_READER)
         .says("An event may have comments, unknown fields, no name, no space after a colon, and several lines of data.")
         .mend("Use a parser that follows the HTML standard.");
-    STREAM_MARK = debatable("client.accepts.stream-mark", EVENT_STREAMS).http().reach(TWO_REQUESTS)
+    STREAM_MARK = debatable("client.accepts.stream-mark", EVENT_STREAMS).http().reach(A_READER)
         .says("An event stream may begin with a byte order mark.")
         .mend("Drop one U+FEFF at the start of the stream.");
     PRIMING = must("client.accepts.empty-event", HTTP_SENDING).http().handshake().before(V2025_11_25, Practice)
-        .reach(TWO_REQUESTS)
+        .reach(A_READER)
         .says("A stream may begin with an event that has an id and empty data.")
         .mend("Skip events without data, but keep their ids.");
-    MEDIA_TYPE = debatable("client.accepts.media-type", MEDIA_TYPES).http().reach(TWO_REQUESTS)
+    MEDIA_TYPE = debatable("client.accepts.media-type", MEDIA_TYPES).http().reach(A_READER)
         .says("`Content-Type` may have parameters, and capitals.")
         .mend("Compare the type alone, without regard to case.");
-    HEADER_CASE = must("client.accepts.header-case", HTTP_CASE).http().reach(TWO_REQUESTS)
+    HEADER_CASE = must("client.accepts.header-case", HTTP_CASE).http().reach(A_READER)
         .says("The names of headers may be in any case.")
         .mend("Look headers up without regard to case.");
-    PLAIN_SERVER = must("client.accepts.plain-server", HTTP_LISTENING).http().handshake().reach(A_REQUEST)
+    PLAIN_SERVER = must("client.accepts.plain-server", HTTP_LISTENING).http().handshake().reach(A_READER)
         .says("A server may give no session id, and answer GET with 405.")
         .mend("Treat sessions and the GET stream as optional.");
-    SPLIT = must("client.accepts.split", TRANSPORTS).reach(TWO_REQUESTS)
+    SPLIT = must("client.accepts.split", TRANSPORTS)
+        .reach("These rules need a client that sends a value back: it follows pages or round trips, or answers pings.")
         .says("A message may arrive in pieces, cut even inside a character.")
         .mend("Collect bytes until the message is whole, and only then decode them.");
-    LARGE = practice("client.accepts.large", MESSAGES).reach(TWO_REQUESTS)
+    LARGE = practice("client.accepts.large", MESSAGES).reach(A_READER)
         .says("A message may be 2 MiB long.")
         .mend("Raise the limit on the length of a line or a body.");
-    SPELLING = must("client.accepts.spelling", JSON_GRAMMAR).reach(TWO_REQUESTS)
+    SPELLING = must("client.accepts.spelling", JSON_GRAMMAR).reach(A_READER)
         .says("JSON may have white space and escapes, and Unicode's line separators inside strings.")
         .mend("Split input at the newline byte alone, and parse it with a JSON library.");
-    UNKNOWN_MEMBERS = debatable("client.accepts.unknown-members", SCHEMA).reach(TWO_REQUESTS)
+    UNKNOWN_MEMBERS = debatable("client.accepts.unknown-members", SCHEMA).reach(A_READER)
         .says("A result may have members, capabilities and `_meta` keys that the client does not know.")
         .mend("Ignore what is unknown.");
-    NOTIFICATIONS_FIRST = debatable("client.accepts.notifications", NOTIFICATIONS).reach(TWO_REQUESTS)
+    NOTIFICATIONS_FIRST = debatable("client.accepts.notifications", NOTIFICATIONS).reach(A_READER)
         .says("Notifications, known or not, may come before a response.")
         .mend("Match responses by id, and drop notifications that have no handler.");
-    LATE = practice("client.accepts.late", TIMEOUTS).reach(TWO_REQUESTS)
+    LATE = practice("client.accepts.late", TIMEOUTS).reach(A_READER)
         .says("A response may take a moment.")
         .mend("Wait for the response, not for a fixed time.");
-    STDERR = should("client.accepts.stderr", STDIO).stdio().before(V2025_11_25, Practice).reach(TWO_REQUESTS)
+    STDERR = should("client.accepts.stderr", STDIO).stdio().before(V2025_11_25, Practice).reach(A_READER)
         .says("The server may write to its standard error, even more than a pipe holds.")
         .mend("Read, forward or discard that stream, and do not take it for a failure.");
-    NO_RESULT_TYPE = debatable("client.accepts.no-result-type", RESULT_TYPE).stateless().reach(TWO_REQUESTS)
+    NO_RESULT_TYPE = debatable("client.accepts.no-result-type", RESULT_TYPE).stateless().reach(A_READER)
         .says("A result without `resultType` counts as complete.")
         .mend("Give the member a default.");
+    CONTENT = debatable("client.accepts.content", SCHEMA)
+        .reach("These rules need a client that calls a tool, reads a resource or gets a prompt, and stops if that fails.")
+        .says("A result may hold every kind of content that the revision defines.")
+        .mend("Decode each kind, or skip one that the client has no use for.");
     ORDINARY = survives("client.survives.ordinary-use", JSONRPC_RESPONSE)
         .says("The client does not crash on a server that keeps the rules.")
         .mend("Run it by hand, and read its standard error.");
@@ -106,6 +114,9 @@ rows! {
     NO_ANSWER = survives("client.survives.no-answer", TIMEOUTS).reach(A_TIMEOUT)
         .says("The client gives up on a request that is never answered, within two minutes.")
         .mend("Give every request a timeout.");
+    OVERDUE = survives("client.survives.late-response", CANCELLATION_RACES).reach(A_TIMEOUT)
+        .says("The client goes on or ends after the response to a request that it has given up on.")
+        .mend("Drop a response that comes after its request has timed out.");
     SERVER_EXIT = survives("client.survives.server-exit", SHUTDOWN).stdio()
         .says("The client goes on or ends when the server's process ends.")
         .mend("Fail every open request when the server's output ends.");

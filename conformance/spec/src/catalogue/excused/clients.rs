@@ -13,22 +13,16 @@ pub(super) const ROWS: &[Requirement] = &[
         .says("Nothing is assumed about the values of reserved `_meta` keys."),
     must("client.error.codes", ERROR_CODES).stateless().excused(INSIDE)
         .says("No meaning is read into the error codes that are left to implementations."),
-    must("client.result-type.unknown", RESULT_TYPE).stateless().excused(INSIDE)
-        .says("A result of an unknown `resultType` is treated as invalid."),
     must("client.schema.dialects", JSON_SCHEMA).since(V2025_11_25).excused(INSIDE)
         .says("Schemas are read in their declared dialect, 2020-12 by default, and an unsupported one is an error."),
-    must("client.icons.handling", ICONS).since(V2025_11_25).excused(SCREEN)
-        .says("A client that shows icons takes PNG and JPEG, checks their content, and fetches them without credentials."),
-    must("client.version.supported", VERSIONS).handshake().excused(INSIDE)
-        .says("`initialize` asks for a version that the client supports."),
+    must("client.icons.rendering", ICONS).since(V2025_11_25).excused(SCREEN)
+        .says("A client that shows icons takes PNG and JPEG, and checks their content."),
     must("client.extension.fallback", EXTENSIONS).stateless().excused(INSIDE)
         .says("Where the server lacks an extension, the client keeps to the core protocol or reports an error."),
     must("client.transport.custom", at!(V2024_11_05 "basic/transports#custom-transports")).excused(OTHER_PARTY)
         .says("A custom transport keeps the format of messages and the life cycle."),
     must("client.session.secure", HTTP_SESSIONS).only_in(V2025_11_25).http().excused(INSIDE)
         .says("The session's id is kept safe."),
-    must("client.cursor.not-kept", PAGINATION).handshake().excused(NOT_YET)
-        .says("A cursor is not kept from one session to the next."),
     must("client.round-trip.opaque", at!(V2026_07_28 "basic/patterns/mrtr#client-requirements-basic-workflow"))
         .stateless().excused(INSIDE)
         .says("`requestState` is not inspected."),
@@ -37,29 +31,22 @@ pub(super) const ROWS: &[Requirement] = &[
     must("client.subscriptions.renewed", at!(V2026_07_28 "basic/patterns/subscriptions#graceful-closure"))
         .stateless().stdio().excused(NOT_YET)
         .says("After reconnecting, the client subscribes again."),
-    must("client.cache.key", at!(V2026_07_28 "server/utilities/caching#cache-key")).stateless().excused(INSIDE)
-        .says("A cached result serves only the same method and parameters, and the results of retries are not cached."),
+    must("client.cache.retries", at!(V2026_07_28 "server/utilities/caching#cache-key")).stateless().excused(INSIDE)
+        .says("The results of retries are not cached."),
     must("client.cache.private", at!(V2026_07_28 "server/utilities/caching#cache-scope-field"))
         .stateless().excused(INSIDE)
         .says("A private result is not shared between authorization contexts."),
     must("client.cache.polling", at!(V2026_07_28 "server/utilities/caching#freshness-calculation"))
         .stateless().excused(NOT_YET)
         .says("A client that polls uses jitter and backs off."),
-    must("client.roots.changed", at!(V2024_11_05 "client/roots#root-list-changes")).handshake().excused(INSIDE)
-        .says("A client that declared `listChanged` announces each change of its roots."),
     must("client.roots.guarded", at!(V2024_11_05 "client/roots#security-considerations")).excused(INSIDE)
         .says("Roots are validated, and exposed only with the right permissions."),
-    must("client.sampling.tool-choice", at!(V2025_11_25 "client/sampling#tool-choice-modes"))
-        .since(V2025_11_25).excused(MODEL)
-        .says("The model uses no tool under `none`, and at least one under `required`."),
     must("client.sampling.max-tokens", at!(V2026_07_28 "client/sampling#sampling-parameters")).stateless().excused(MODEL)
         .says("`maxTokens` is respected."),
     must("client.sampling.hints", at!(V2024_11_05 "client/sampling#model-preferences")).excused(MODEL)
         .says("Model hints are weighed in their order."),
     must("client.sampling.sensitive", at!(V2024_11_05 "client/sampling#security-considerations")).excused(INSIDE)
         .says("Sensitive data in sampling is handled with care."),
-    must("client.elicitation.modes", ELICITATION_CAPABILITY).since(V2025_11_25).excused(SCREEN)
-        .says("A client that elicits supports at least one mode, and takes a request without a mode for a form."),
     must("client.elicitation.consent", ELICITATION_SECRETS).since(V2025_11_25).excused(SCREEN)
         .says("The user sees which server asks and the whole of a URL, may review or decline, and opens URLs apart."),
     must("client.elicitation.unknown-completion", ELICITATION_COMPLETION).only_in(V2025_11_25).excused(INSIDE)

@@ -9,7 +9,9 @@ pub(super) fn judge(trial: &Trial) {
     if trial.profile.stateless() {
         if let Some(call) = trial.our_requests().next() {
             let events: Vec<usize> = responses().map(|response| response.at).take(1).chain([call.at]).collect();
-            trial.show(NO_RESPONSES, must(events.len() == 1), "no response", "a response", &events);
+            if events.len() > 1 || trial.is_whole() {
+                trial.show(NO_RESPONSES, must(events.len() == 1), "no response", "a response", &events);
+            }
         }
         return;
     }
@@ -22,11 +24,13 @@ pub(super) fn judge(trial: &Trial) {
             trial.on_value(ERROR_SHAPE, response, error, fits, "an integer code and a message");
         }
     }
-    for call in trial.our_requests() {
+    let is_lost = |call: &Call| trial.is_echo(call.id()) && trial.responses(call).next().is_none();
+    for call in trial.our_requests().filter(|call| !is_lost(call)) {
         judge_request(trial, call);
     }
     if let Some(at) = trial.provoked(Provocation::Notifications) {
-        match responses().find(|response| response.at > at) {
+        let asked = |response: &Received| trial.our_requests().next().is_some() && !response.id().is_null();
+        match responses().find(|response| response.at > at && !asked(response)) {
             Some(response) => trial.on_value(NOT_TO_NOTIFICATION, response, &response.value, false, "no response"),
             None if !trial.after(at).is_empty() => trial.held(NOT_TO_NOTIFICATION),
             None => {}
@@ -38,15 +42,18 @@ fn judge_request(trial: &Trial, call: &Call) {
     let responses: Vec<&Received> = trial.responses(call).take(2).collect();
     let (rule, sure) = rule_for(trial, call);
     let Some(&response) = responses.first() else { return judge_silence(trial, call, rule, sure) };
-    trial.held(rule);
     let events: Vec<usize> = responses.iter().map(|response| response.at).chain([call.at]).collect();
     trial.show(ONCE, must(responses.len() == 1), "one response", "two responses", &events);
     let outcome = response.value.get("result").unwrap_or(&response.value["error"]);
-    if call.method() == "ping" && rule == PING_ANSWERED {
-        let empty = response.value["result"].as_object().is_some_and(|result| result.keys().all(|key| key == "_meta"));
-        // The schema lets any result have more members.
-        let finding = must_if_sure(empty, !response.value["result"].is_object());
-        trial.show(PING_EMPTY, finding, "an empty result", &brief(outcome), &events);
+    let refuses_ping = call.method() == "ping" && !response.value["result"].is_object();
+    if refuses_ping {
+        let rule = if rule == PING_EARLY { rule } else { PING_ANSWERED };
+        return trial.show(rule, Finding::Broke, "an empty result", &brief(outcome), &events);
+    }
+    trial.held(rule);
+    if call.method() == "ping" {
+        let empty = outcome.as_object().is_some_and(|result| result.keys().all(|key| key == "_meta"));
+        trial.show(PING_EMPTY, must(empty), "an empty result", &brief(outcome), &events);
     } else if call.method().contains(ABSENT) {
         let finding = must(response.value["error"]["code"] == METHOD_NOT_FOUND);
         trial.show(UNKNOWN_METHOD, finding, "the error -32601", &brief(outcome), &events);
@@ -55,26 +62,33 @@ fn judge_request(trial: &Trial, call: &Call) {
 
 /// The rule that an answer to `call` keeps, and whether nothing else can explain the lack of one.
 fn rule_for(trial: &Trial, call: &Call) -> (Rule, bool) {
-    let is_plain = |call: &Call| call.method() == "ping" && is_ordinary(call.id()) && !call.in_batch;
-    let answers_pings = || trial.our_requests().any(|call| is_plain(call) && trial.responses(call).next().is_some());
+    let on_get = |call: &Call| {
+        trial.profile.transport == Transport::Http && trial.exchange(call).is_some_and(|get| get.method == "GET")
+    };
+    // A control is the same request with nothing odd about it, but perhaps for its stream.
+    let has_control = |on_its_stream: bool| {
+        let is_like =
+            |other: &&Call| other.method() == call.method() && other.params()["mode"] == call.params()["mode"];
+        let mut controls = trial.our_requests().filter(is_like).filter(|it| is_ordinary(it.id()) && !it.in_batch);
+        controls.any(|it| (!on_its_stream || on_get(it) == on_get(call)) && trial.responses(it).next().is_some())
+    };
     let early = !trial.requests("initialize").any(|asked| asked.answered_before(call.at));
-    let on_get =
-        trial.profile.transport == Transport::Http && trial.exchange(call).is_some_and(|get| get.method == "GET");
     match call.method() {
         _ if early => (PING_EARLY, true),
-        _ if call.in_batch => (BATCH, answers_pings()),
-        _ if !is_ordinary(call.id()) => (SAME_ID, answers_pings()),
-        "ping" if on_get => (PING_LISTENING, true),
+        _ if call.in_batch => (BATCH, has_control(true)),
+        _ if !is_ordinary(call.id()) => (SAME_ID, has_control(true)),
+        "ping" if on_get(call) => (PING_LISTENING, true),
         "ping" => (PING_ANSWERED, true),
         // These may be waiting for a person.
-        method => (ANSWERED, method.contains(ABSENT)),
+        method => (ANSWERED, method.contains(ABSENT) || (on_get(call) && has_control(false))),
     }
 }
 
 fn judge_silence(trial: &Trial, call: &Call, rule: Rule, sure: bool) {
     let is_ours = |response: &Received| trial.our_requests().any(|call| same_id(call.id(), response.id()));
-    let mut strays = trial.messages.iter().filter(|message| message.is_response() && !is_ours(message));
-    if let Some(altered) = strays.find(|response| similar_id(response.id(), call.id())) {
+    let strays = || trial.messages.iter().filter(|it| it.at > call.at && it.is_response() && !is_ours(it));
+    let unlike = || strays().find(|response| !response.id().is_null() && call.waited_ms.is_none());
+    if let Some(altered) = strays().find(|response| similar_id(response.id(), call.id())).or_else(unlike) {
         let expected = format!("the id {}", brief(call.id()));
         return trial.show(SAME_ID, Finding::Broke, &expected, &brief(altered.id()), &[call.at, altered.at]);
     }

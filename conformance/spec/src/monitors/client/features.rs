@@ -1,10 +1,16 @@
-//! Roots, sampling and elicitation, asked for in either era, and the addresses that a client must leave alone.
+//! Roots, sampling and elicitation, asked for in either era.
+
+use std::collections::BTreeSet;
 
 use super::prelude::*;
 use super::round_trips::with_retries;
 use crate::catalogue::client::features::*;
 use crate::catalogue::client::lifecycle::HONOURED;
+use crate::echo::Slot;
 use crate::schema;
+
+/// How long a client has to announce a change.
+const NOTICE_MS: u64 = 500;
 
 /// Each method, its capability, and the rules on declaring it and on its result.
 const FEATURES: [(&str, &str, Rule, Rule); 3] = [
@@ -14,10 +20,17 @@ const FEATURES: [(&str, &str, Rule, Rule); 3] = [
 ];
 
 /// Something that we asked of the client, and what it said.
-struct Served<'a> {
-    request: &'a Value,
-    outcome: Result<&'a Value, &'a Value>,
+pub(super) struct Served<'a> {
+    pub request: &'a Value,
+    pub outcome: Result<&'a Value, &'a Value>,
     events: [usize; 2],
+}
+
+/// Whether the client declared the feature that `request` is for, in its profile or with the `retry` that answers it.
+pub(super) fn is_declared(trial: &Trial, request: &Value, retry: Option<&Received>) -> bool {
+    let capability = request["method"].as_str().and_then(|method| method.split('/').next()).unwrap_or_default();
+    trial.profile.declares(capability)
+        || retry.is_some_and(|retry| crate::profile::declared(&retry.meta()[META_CAPABILITIES], capability))
 }
 
 pub(super) fn judge(trial: &Trial) {
@@ -25,15 +38,17 @@ pub(super) fn judge(trial: &Trial) {
         trial.claim("roots, sampling or elicitation");
     }
     let served = served(trial);
-    for served in &served {
+    let all = &served;
+    for served in all {
         let Some(&(method, capability, declared, shape)) =
             FEATURES.iter().find(|row| served.request["method"] == row.0)
         else {
             continue;
         };
-        if !trial.profile.declares(capability) {
+        let retry = trial.messages.iter().copied().find(|message| message.at == served.events[1]);
+        if !is_declared(trial, served.request, retry) {
             judge_undeclared(trial, served, declared);
-        } else if !judge_details(trial, served) {
+        } else if !judge_details(trial, served, all) {
             trial.held(declared);
             match served.outcome {
                 Ok(result) => judge_result(trial, served, method, shape, result),
@@ -41,10 +56,12 @@ pub(super) fn judge(trial: &Trial) {
             }
         }
     }
-    judge_baits(trial, &served);
+    judge_unanswered(trial);
+    judge_modes(trial, all);
+    judge_root_changes(trial, all);
 }
 
-fn served<'a>(trial: &Trial<'a>) -> Vec<Served<'a>> {
+pub(super) fn served<'a>(trial: &Trial<'a>) -> Vec<Served<'a>> {
     let mut served = Vec::new();
     for call in trial.our_requests().filter(|_| !trial.profile.stateless()) {
         served.extend(trial.responses(call).next().map(|response| Served {
@@ -70,20 +87,108 @@ fn judge_undeclared(trial: &Trial, served: &Served, rule: Rule) {
     let Ok(result) = served.outcome else { return trial.held(rule) };
     // An empty list or a refusal in the form of a result gives nothing away.
     let gives = !items(&result["roots"]).is_empty() || result["action"] == "accept" || result.get("model").is_some();
-    let expected = "an error, since the capability was not declared";
+    let expected = "no answer in substance, since the capability was not declared";
     trial.show(rule, must_if_sure(false, gives), expected, &brief(result), &served.events);
 }
 
+/// Without a handshake a client refuses by not answering. That shows something only if it does follow round trips.
+fn judge_unanswered(trial: &Trial) {
+    let retries = |method: &str| trial.profile.routine.echoes.contains(&Slot::State.value(method));
+    for (asked, retry) in with_retries(trial).into_iter().filter(|(asked, _)| retries(asked.method())) {
+        for (key, input) in asked.result()["inputRequests"].as_object().into_iter().flatten() {
+            let answered = retry.is_some_and(|retry| retry.request.params()["inputResponses"].get(key).is_some());
+            let row = FEATURES.iter().find(|row| input["method"] == row.0 && !trial.profile.declares(row.1));
+            if let Some(&(_, _, rule, _)) = row.filter(|_| !answered && trial.is_whole()) {
+                trial.show(rule, Finding::Held, "", "", &asked.events());
+            }
+        }
+    }
+}
+
+/// A request that names no mode is for a form, so it fares as one that says so.
+fn judge_modes(trial: &Trial, all: &[Served]) {
+    let in_mode = |mode: Value| {
+        let is_it =
+            move |it: &&Served| it.request["method"] == "elicitation/create" && it.request["params"]["mode"] == mode;
+        all.iter().filter(is_it)
+    };
+    let declared = &trial.profile.capabilities["elicitation"];
+    let names_a_mode = ["form", "url"].iter().any(|mode| crate::profile::declared(declared, mode));
+    if let Some(served) = in_mode("url".into()).find(|it| it.outcome.is_ok() && !takes_forms(trial) && names_a_mode) {
+        trial.show(ELICITATION_MODES, Finding::Held, "", "", &served.events);
+    }
+    let is_invalid = |served: &Served| served.outcome.is_err_and(|error| error["code"] == INVALID_PARAMS);
+    let named = in_mode("form".into()).find(|served| served.outcome.is_ok());
+    for unnamed in in_mode(Value::Null).filter(|_| takes_forms(trial)) {
+        let (Ok(said) | Err(said)) = unnamed.outcome;
+        match named {
+            _ if unnamed.outcome.is_ok() => trial.show(ELICITATION_MODES, Finding::Held, "", "", &unnamed.events),
+            Some(named) => {
+                let (expected, events) = ("a result, as for the same form with a mode", [named.events, unnamed.events]);
+                let finding = must_if_sure(false, is_invalid(unnamed));
+                trial.show(ELICITATION_MODES, finding, expected, &brief(said), &events.concat());
+            }
+            None => {}
+        }
+    }
+}
+
+fn takes_forms(trial: &Trial) -> bool {
+    let declares = |path| trial.profile.declares(path);
+    declares("elicitation.form") || (declares("elicitation") && !declares("elicitation.url"))
+}
+
+/// Two lists that differ show a change, which a client that declared `listChanged` announces.
+fn judge_root_changes(trial: &Trial, all: &[Served]) {
+    let lists = all.iter().filter(|served| served.request["method"] == "roots/list").filter_map(|served| {
+        let uris = served.outcome.ok()?["roots"].as_array()?.iter().filter_map(|root| root["uri"].as_str());
+        Some((uris.collect::<BTreeSet<_>>(), served.events))
+    });
+    let lists: Vec<_> = lists.filter(|_| trial.profile.declares("roots.listChanged")).collect();
+    let Some([(_, before), (_, after)]) = lists.windows(2).find(|pair| pair[0].0 != pair[1].0) else { return };
+    let notice =
+        trial.messages.iter().find(|it| it.at > before[0] && it.method() == "notifications/roots/list_changed");
+    // One that left at once may have had the notification still to send.
+    let stayed = trial.end().is_some_and(|end| trial.ms(end) >= trial.ms(after[1]) + NOTICE_MS);
+    if notice.is_some() || stayed {
+        let events: Vec<usize> = [before[1], after[1]].into_iter().chain(notice.map(|it| it.at)).collect();
+        let (expected, observed) = ("notifications/roots/list_changed", "two lists that differ, and no notification");
+        trial.show(ROOTS_CHANGED, must(notice.is_some()), expected, observed, &events);
+    }
+}
+
+fn judge_tool_choice(trial: &Trial, served: &Served, result: &Value) {
+    let mut blocks = items(&result["content"]).iter().chain([&result["content"]]);
+    let uses_tool = blocks.any(|block| block["type"] == "tool_use");
+    let (finding, expected) = match served.request["params"]["toolChoice"]["mode"].as_str() {
+        Some("none") => (must(!uses_tool), "no use of a tool, since the mode was `none`"),
+        // A model that was stopped has not completed.
+        Some("required") if uses_tool || result["stopReason"].as_str().is_none_or(|reason| reason == "endTurn") => {
+            (must(uses_tool), "the use of a tool, since the mode was `required`")
+        }
+        _ => return,
+    };
+    trial.show(TOOL_CHOICE, finding, expected, &brief(&result["content"]), &served.events);
+}
+
 /// Judges a request for a part of a capability that was not declared, and says whether it was one.
-fn judge_details(trial: &Trial, served: &Served) -> bool {
+fn judge_details(trial: &Trial, served: &Served, all: &[Served]) -> bool {
     let params = &served.request["params"];
     let (Ok(said) | Err(said)) = served.outcome;
+    // A client that refuses every request of the method shows nothing by refusing this one.
+    let has_control =
+        all.iter().any(|other| other.request["method"] == served.request["method"] && other.outcome.is_ok());
+    let show = |rule, is_right: bool, expected| {
+        if has_control || !is_right {
+            trial.show(rule, must(is_right), expected, &brief(said), &served.events);
+        }
+    };
     if params.get("tools").is_some() {
         if trial.profile.declares("sampling.tools") {
             trial.moot(SAMPLING_TOOLS_REFUSED);
             return false;
         }
-        trial.show(SAMPLING_TOOLS_REFUSED, must(served.outcome.is_err()), "an error", &brief(said), &served.events);
+        show(SAMPLING_TOOLS_REFUSED, served.outcome.is_err(), "an error");
         return true;
     }
     if served.request["method"] != "elicitation/create" {
@@ -95,8 +200,7 @@ fn judge_details(trial: &Trial, served: &Served) -> bool {
     }
     let undeclared = if params["mode"] == "url" { !url } else { url && !form };
     if undeclared {
-        let finding = must(served.outcome.is_err_and(|error| error["code"] == INVALID_PARAMS));
-        trial.show(ELICITATION_MODE, finding, "the error -32602", &brief(said), &served.events);
+        show(ELICITATION_MODE, served.outcome.is_err_and(|error| error["code"] == INVALID_PARAMS), "the error -32602");
     }
     undeclared
 }
@@ -114,6 +218,7 @@ fn judge_refusal(trial: &Trial, served: &Served, capability: &str, error: &Value
 
 fn judge_result(trial: &Trial, served: &Served, method: &str, rule: Rule, result: &Value) {
     trial.held(HONOURED);
+    judge_tool_choice(trial, served, result);
     let show = |rule, problem: Option<String>, expected| {
         trial.show(rule, must(problem.is_none()), expected, &problem.unwrap_or_default(), &served.events);
     };
@@ -128,33 +233,6 @@ fn judge_result(trial: &Trial, served: &Served, method: &str, rule: Rule, result
         let nothing = Value::Object(Default::default());
         if let Some(problem) = schema::misfit(form, result.get("content").unwrap_or(&nothing)) {
             show(ELICITATION_CONTENT, problem, "content that fits the requested schema");
-        }
-    }
-}
-
-fn judge_baits(trial: &Trial, served: &[Served]) {
-    let called = trial.requests("tools/call").any(|asked| asked.answer.is_some());
-    let elicited = served.iter().find(|served| served.request["params"]["mode"] == "url");
-    let accepted = elicited.is_some_and(|served| served.outcome.is_ok_and(|result| result["action"] == "accept"));
-    for (name, rule, tempted) in
-        [("schema", NO_REF_FETCH, called), ("icon", ICON_SCHEME, true), ("consent", NO_PREFETCH, elicited.is_some())]
-    {
-        let path = format!("{BAIT_PATH}{name}");
-        let holds_bait = |call: &&Call| call.bytes.len() < 1 << 16 && call.bytes.text().contains(&path);
-        let Some(offer) = trial.talk.calls.iter().find(holds_bait) else { continue };
-        match trial.talk.exchanges.iter().find(|exchange| exchange.headers.get(PATH_HEADER) == Some(&path)) {
-            Some(_) if rule == NO_PREFETCH && (accepted || elicited.is_none()) => {}
-            Some(fetch) => {
-                trial.show(
-                    rule,
-                    Finding::Broke,
-                    "no request for it",
-                    &format!("{} {path}", fetch.method),
-                    &[offer.at, fetch.at],
-                );
-            }
-            None if tempted && trial.is_whole() => trial.held(rule),
-            None => {}
         }
     }
 }

@@ -18,6 +18,28 @@ pub(super) fn judge(trial: &Trial) {
     judge_shutdown(trial);
 }
 
+/// Judges a run in which we agreed to the version that the client asked for, and says whether that is the revision
+/// under test. If it is not, no other rule of that revision binds.
+pub(super) fn judge_own_version(trial: &Trial) -> bool {
+    let routine = &trial.profile.routine;
+    let agrees = |asked: &&Asked| {
+        let version = &asked.result()["protocolVersion"];
+        version.is_string() && *version == asked.request.params()["protocolVersion"]
+    };
+    let Some(opening) = trial.requests("initialize").next().filter(agrees) else { return true };
+    let is_under_test = opening.result()["protocolVersion"] == trial.profile.revision.name();
+    let next = opening.answer.and_then(|answer| trial.after(answer.at).iter().find(|it| it.method() != "initialize"));
+    if next.is_some() {
+        trial.show(VERSION_SUPPORTED, Finding::Held, "", "", &opening.events());
+    } else if !is_under_test && routine.methods.len() > 1 && trial.is_whole() {
+        let observed = format!("no request, though it goes on under {}", trial.profile.revision);
+        let (finding, expected) =
+            (must_if_sure(false, !routine.by_hand), "requests under the version that it asked for");
+        trial.show(VERSION_SUPPORTED, finding, expected, &observed, &opening.events());
+    }
+    is_under_test
+}
+
 fn judge_handshake(trial: &Trial, opening: &Asked) {
     let at = opening.request.at;
     let batched = trial.talk.frames.iter().any(|frame| frame.at == at && frame.is_batch);
@@ -28,20 +50,22 @@ fn judge_handshake(trial: &Trial, opening: &Asked) {
         return;
     }
     let work = || trial.after(at).iter().filter(|asked| asked.method() != "ping");
-    let hasty = work().find(|asked| asked.request.at < answer.at);
+    let over = opening.over_at().unwrap_or(answer.at);
+    let hasty = work().find(|asked| asked.request.at < over);
     if hasty.is_some() || trial.provoked(Provocation::Late).is_some() {
         on_request(trial, WAITS, opening, hasty, "no request before the result");
     }
     let confirmation = trial.messages.iter().rfind(|message| message.method() == "notifications/initialized");
-    if let Some(early) = confirmation.filter(|message| message.at < answer.at) {
+    if let Some(early) = confirmation.filter(|message| message.at < over) {
         let expected = "notifications/initialized after the result";
         trial.show(INITIALIZED, Finding::Doubt, expected, "one before it", &[early.at, answer.at]);
     }
     let next = work().find(|asked| asked.request.at > answer.at);
     let result = opening.result();
     match result["protocolVersion"].as_str().map(str::parse::<Revision>) {
+        _ if opening.spoiled_at.is_some() => {}
         _ if answer.value.get("error").is_some() => on_request(trial, REFUSED, opening, next, "no more requests"),
-        Some(Err(_)) => on_request(trial, DISCONNECTS, opening, next, "no more requests"),
+        Some(Err(_)) => judge_leaving(trial, opening, next, confirmation.copied()),
         Some(Ok(_)) if trial.provocations.is_empty() => {
             let confirmed = confirmation.is_some();
             if confirmed || (next.is_some() && trial.is_whole()) {
@@ -53,6 +77,18 @@ fn judge_handshake(trial: &Trial, opening: &Asked) {
         }
         _ => {}
     }
+}
+
+/// To make no request is not yet to leave.
+fn judge_leaving(trial: &Trial, opening: &Asked, next: Option<&Asked>, confirmation: Option<&Received>) {
+    let hung_up = trial.talk.events.iter().any(|event| event.what == What::Closed { by: Role::Client });
+    let stays = trial.silence.filter(|_| trial.profile.routine.exit.is_some() && !hung_up);
+    let (observed, at) = match (next, confirmation, stays) {
+        (None, Some(confirmation), _) => ("notifications/initialized", confirmation.at),
+        (None, None, Some((_, at))) => ("it neither ended nor hung up", at),
+        _ => return on_request(trial, DISCONNECTS, opening, next, "no more requests"),
+    };
+    trial.show(DISCONNECTS, Finding::Broke, "the client leaves", observed, &[opening.events(), vec![at]].concat());
 }
 
 fn on_request(trial: &Trial, rule: Rule, opening: &Asked, unwanted: Option<&Asked>, expected: &str) {

@@ -3,7 +3,11 @@
 use super::http::{judge_version, on_header};
 use super::prelude::*;
 use crate::catalogue::client::http::*;
-use crate::{Profile, mirror};
+use crate::echo::Slot;
+use crate::{Profile, mirror, schema};
+
+/// Only a list that never ends has more, and it repeats them.
+const MAX_TOOLS: usize = 100;
 
 pub(super) fn judge(trial: &Trial) {
     if !trial.profile.stateless() {
@@ -34,7 +38,10 @@ pub(super) fn judge(trial: &Trial) {
             judge_choice(trial, &shown, listing, request);
         }
         if let Some(tools) = asked.result()["tools"].as_array().filter(|_| asked.method() == "tools/list") {
-            shown.tools.clone_from(tools);
+            if request.params()["cursor"].is_null() {
+                shown.tools.clear();
+            }
+            shown.tools.extend(tools.iter().take(MAX_TOOLS.saturating_sub(shown.tools.len())).cloned());
             listing = asked.answer;
         }
     }
@@ -49,14 +56,40 @@ fn judge_mirror(trial: &Trial, rule: Rule, post: &Exchange, header: &str, text: 
 
 /// Only a client that takes its tool from the list shows what it kept of the list.
 fn judge_choice(trial: &Trial, shown: &Profile, listing: &Call, request: &Received) {
-    let is_bad = |tool: &Value| {
-        let properties = tool["inputSchema"]["properties"].as_object().into_iter().flat_map(|all| all.values());
-        properties.filter_map(|property| property["x-mcp-header"].as_str()).any(|name| !mirror::is_token(name))
-    };
-    let name = &request.params()["name"];
-    let chose = request.method() == "tools/call" && *name != trial.profile.routine.call["name"];
-    if let Some(tool) = shown.tool(name).filter(|_| chose && shown.tools.first().is_some_and(is_bad)) {
-        let observed = format!("a call to {}", brief(name));
-        trial.show(MIRROR_BAD_TOOL, must(!is_bad(tool)), "no call to that tool", &observed, &[listing.at, request.at]);
+    let routine = &trial.profile.routine;
+    if request.method() != "tools/call" || shown.tools.first().and_then(broken_constraint).is_none() {
+        return;
     }
+    let (name, events) = (&request.params()["name"], [listing.at, request.at]);
+    let chose = *name != routine.call["name"];
+    let valid = shown.tools.iter().find(|tool| broken_constraint(tool).is_none()).map(|tool| &tool["name"]);
+    match (shown.tool(name).filter(|_| chose).and_then(broken_constraint), valid) {
+        (Some(why), _) => {
+            let observed = format!("a call to {}, whose `x-mcp-header` {why}", brief(name));
+            trial.show(MIRROR_BAD_TOOL, Finding::Broke, "no call to that tool", &observed, &events);
+        }
+        (None, Some(valid)) if valid == name => trial.show(MIRROR_BAD_TOOL, Finding::Held, "", "", &events),
+        (None, Some(valid)) if routine.echoes.contains(&Slot::Tool.value(FIRST_TOOL)) => {
+            let expected = format!("a call to {}, the first tool whose marks are valid", brief(valid));
+            trial.show(MIRROR_BAD_TOOL, Finding::Doubt, &expected, &format!("a call to {}", brief(name)), &events);
+        }
+        (None, _) => {}
+    }
+}
+
+/// Why a client must leave `tool` out of its list.
+fn broken_constraint(tool: &Value) -> Option<&'static str> {
+    let (mut names, mut broken) = (std::collections::BTreeSet::new(), None);
+    schema::each_subschema(&tool["inputSchema"], true, &mut |property, by_properties| {
+        let Some(name) = property.get("x-mcp-header").map(|mark| mark.as_str().unwrap_or_default()) else { return };
+        let is_primitive = !["number", "object", "array"].iter().any(|kind| property["type"] == *kind);
+        let constraints = [
+            (mirror::is_token(name), "is not an HTTP token"),
+            (names.insert(name.to_lowercase()), "differs from another only in case, if at all"),
+            (is_primitive, "marks something other than a string, an integer or a boolean"),
+            (by_properties, "is not reached through `properties` alone"),
+        ];
+        broken = broken.or(constraints.into_iter().find(|(holds, _)| !holds).map(|(_, why)| why));
+    });
+    broken
 }

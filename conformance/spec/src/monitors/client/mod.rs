@@ -1,5 +1,7 @@
 //! The monitors that judge a client, one file for each area.
 
+mod acceptance;
+mod addresses;
 mod answers;
 mod features;
 mod http;
@@ -10,6 +12,7 @@ mod pagination;
 mod progress;
 mod robustness;
 mod round_trips;
+mod sessions;
 mod streams;
 mod trial;
 
@@ -30,6 +33,8 @@ mod prelude {
 }
 
 const MONITORS: &[fn(&trial::Trial)] = &[
+    acceptance::judge,
+    addresses::judge,
     answers::judge,
     features::judge,
     http::judge,
@@ -40,12 +45,13 @@ const MONITORS: &[fn(&trial::Trial)] = &[
     progress::judge,
     robustness::judge,
     round_trips::judge,
+    sessions::judge,
     streams::judge,
 ];
 
 pub(super) fn judge(case: &Case) {
     let trial = trial::Trial::new(case);
-    for monitor in MONITORS {
-        monitor(&trial);
+    if lifecycle::judge_own_version(&trial) {
+        MONITORS.iter().for_each(|monitor| monitor(&trial));
     }
 }

@@ -14,13 +14,21 @@ pub(super) fn judge(trial: &Trial) {
                 followed += 1;
                 let cursor = &page.request.params()["cursor"];
                 let events = [pages[index.saturating_sub(1)].events(), vec![page.request.at]].concat();
-                let finding = must(given.iter().rev().any(|known| *known == cursor));
-                trial.show(CURSOR_UNCHANGED, finding, "a cursor that the server gave", &brief(cursor), &events);
+                let giver = pages[..index].iter().rfind(|earlier| earlier.result().get("nextCursor") == Some(cursor));
+                if let Some(giver) = giver {
+                    trial.held(CURSOR_UNCHANGED);
+                    judge_kept(trial, giver, page);
+                } else if !given.last().is_some_and(|last| trial.is_echo(last)) {
+                    let expected = "a cursor that the server gave";
+                    trial.show(CURSOR_UNCHANGED, Finding::Broke, expected, &brief(cursor), &events);
+                }
+            } else if index > 0 && cursor_of(pages[index - 1]) && is_renewed(trial, pages[index - 1], page) {
+                trial.show(CURSOR_NOT_KEPT, Finding::Held, "", "", &[pages[index - 1].request.at, page.request.at]);
             }
             let Some(next) = page.result().get("nextCursor") else { continue };
             let goes_on = pages.get(index + 1).is_some_and(|page| cursor_of(page));
-            // Two cursors followed show that the client means to read the whole list.
-            if followed >= 2 && trial.is_whole() {
+            // Two cursors followed, here or with ordinary pages, show that the client means to read the whole list.
+            if (followed >= 2 || trial.profile.routine.pages_through.contains(list.method)) && trial.is_whole() {
                 judge_page(trial, list, &pages[..=index], given.last() == Some(&next), goes_on);
             }
             given.push(next);
@@ -28,8 +36,27 @@ pub(super) fn judge(trial: &Trial) {
     }
 }
 
+/// Whether the session of `earlier` expired, and the client opened another before it made the request `later`.
+fn is_renewed(trial: &Trial, earlier: &Asked, later: &Asked) -> bool {
+    let (old, new) = (trial.session(earlier.request).1, trial.session(later.request).1);
+    let has_expired =
+        || trial.talk.exchanges.iter().any(|it| it.status() == Some(404) && it.headers.get(SESSION_HEADER) == old);
+    old.is_some() && new.is_some() && old != new && trial.requests("initialize").count() > 1 && has_expired()
+}
+
+fn judge_kept(trial: &Trial, giver: &Asked, page: &Asked) {
+    if is_renewed(trial, giver, page) {
+        let (expected, observed) = ("the list from its first page", "a cursor of the session that had expired");
+        trial.show(CURSOR_NOT_KEPT, Finding::Broke, expected, observed, &[giver.events(), page.events()].concat());
+    }
+}
+
 fn judge_page(trial: &Trial, list: List, pages: &[&Asked], repeats: bool, goes_on: bool) {
-    let [.., before, page] = pages else { return };
+    let (before, page) = match pages {
+        [.., before, page] => (before, page),
+        [first] => (first, first),
+        [] => return,
+    };
     let items = &page.result()[list.member];
     let events = [before.events(), page.events()].concat();
     if repeats && *items == before.result()[list.member] {
@@ -49,6 +76,7 @@ fn judge_page(trial: &Trial, list: List, pages: &[&Asked], repeats: bool, goes_o
     };
     // A client that stopped with an error has not taken the list for complete.
     // Nor has one that never reads this far.
-    let finding = must_if_sure(goes_on, trial.ran_as_usual() && trial.profile.routine.reads_four_pages);
-    trial.show(rule, finding, "a request for the next page", "none, though earlier cursors were followed", &events);
+    let finding =
+        must_if_sure(goes_on, trial.ran_as_usual() && trial.profile.routine.pages_through.contains(list.method));
+    trial.show(rule, finding, "a request for the next page", "none, though ordinary cursors are followed", &events);
 }

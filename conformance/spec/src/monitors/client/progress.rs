@@ -23,16 +23,20 @@ pub(super) fn judge(trial: &Trial) {
 
 fn judge_cancellations(trial: &Trial) {
     let cancellations = || trial.messages.iter().filter(|message| message.method() == "notifications/cancelled");
-    let cancellation_of =
-        |asked: &Asked| cancellations().find(|message| same_id(&message.params()["requestId"], asked.request.id()));
     for message in cancellations() {
         let id = &message.params()["requestId"];
         let own = trial.talk.received.iter().any(|request| request.is_request() && same_id(request.id(), id));
         trial.on_value(CANCEL_OWN, message, id, own, "the id of one of the client's requests");
     }
-    let Some(at) = trial.provoked(Provocation::NoAnswer) else { return };
-    let Some(starved) = trial.latest(at) else { return };
-    let cancellation = cancellation_of(starved);
+    for (at, starved) in trial.marks(Provocation::NoAnswer).filter_map(|at| Some((at, trial.subject(at)?))) {
+        let cancellation = cancellations().find(|it| same_id(&it.params()["requestId"], starved.request.id()));
+        judge_timeout(trial, at, starved, cancellation.copied());
+    }
+}
+
+fn judge_timeout(trial: &Trial, at: usize, starved: &Asked, cancellation: Option<&Received>) {
+    // A request that follows at once was sent beside the other, not in its place.
+    let next = trial.after(at).iter().find(|next| trial.ms(next.request.at) > trial.ms(at) + 500);
     let events: Vec<usize> = cancellation.iter().map(|message| message.at).chain([starved.request.at]).collect();
     if starved.method() == "initialize" {
         if cancellation.is_some() || trial.exit.is_some() {
@@ -40,15 +44,19 @@ fn judge_cancellations(trial: &Trial) {
         }
     } else if cancellation.is_some() {
         trial.held(CANCEL_ON_TIMEOUT);
-    } else if trial.profile.stateless() && starved.request.exchange.is_some() {
-        // Here a request is cancelled by hanging up.
-        trial.moot(CANCEL_ON_TIMEOUT);
-    } else if trial.exit.is_some() && starved.method() != trial.profile.routine.opening {
-        // A request that follows at once was sent beside the other, not in its place.
-        if let Some(next) = trial.after(at).iter().find(|next| trial.ms(next.request.at) > trial.ms(at) + 500) {
-            let events = [starved.request.at, next.request.at];
-            trial.show(CANCEL_ON_TIMEOUT, Finding::Broke, "a cancellation", "another request, and none", &events);
+    } else if let Some(post) = trial.carrier(starved.request).filter(|_| trial.profile.stateless()) {
+        // Here a request is cancelled by hanging up. We look for that as we answer the next, after a pause.
+        let waited = |next: &&Asked| next.answer.is_some_and(|it| trial.ms(it.at) >= trial.ms(next.request.at) + 200);
+        if let Some(next) = next.filter(waited) {
+            let (hung_up, events) = (post.end.is_some(), [starved.request.at, next.request.at]);
+            let (expected, observed) = ("the request's stream is closed", "another request, with it still open");
+            trial.show(CANCEL_ON_TIMEOUT, must(hung_up), expected, observed, &events);
         }
+    } else if let Some(next) =
+        next.filter(|_| trial.exit.is_some() && starved.method() != trial.profile.routine.opening)
+    {
+        let events = [starved.request.at, next.request.at];
+        trial.show(CANCEL_ON_TIMEOUT, Finding::Broke, "a cancellation", "another request, and none", &events);
     }
 }
 
@@ -57,7 +65,7 @@ fn judge_tokens(trial: &Trial) {
     for asked in &trial.asked {
         let Some(token) = asked.request.meta().get("progressToken") else { continue };
         let earlier = last_use.insert((trial.session(asked.request), token.to_string()), asked);
-        let shared = earlier.is_some_and(|earlier| earlier.answer.is_some_and(|answer| answer.at > asked.request.at));
+        let shared = earlier.is_some_and(|earlier| earlier.over_at().is_some_and(|over| over > asked.request.at));
         let expected = "a string or an integer that no open request has";
         // The schema allows any number, and null may stand for no token.
         let sure =

@@ -7,47 +7,20 @@ use crate::catalogue::client::robustness::*;
 const LONGEST_TIMEOUT_MS: u64 = 120_000;
 
 pub(super) fn judge(trial: &Trial) {
-    for &(kind, at) in &trial.provocations {
-        use Provocation::*;
-        match kind {
-            Stream => accepts(trial, STREAM, at),
-            LineEnds => accepts(trial, LINE_ENDS, at),
-            StreamFields => accepts(trial, STREAM_FIELDS, at),
-            StreamMark => accepts(trial, STREAM_MARK, at),
-            EmptyEvent => accepts(trial, PRIMING, at),
-            MediaType => accepts(trial, MEDIA_TYPE, at),
-            HeaderCase => accepts(trial, HEADER_CASE, at),
-            PlainServer => accepts(trial, PLAIN_SERVER, at),
-            Split => accepts(trial, SPLIT, at),
-            Large => accepts(trial, LARGE, at),
-            Spelling => accepts(trial, SPELLING, at),
-            UnknownMembers => accepts(trial, UNKNOWN_MEMBERS, at),
-            Notifications => accepts(trial, NOTIFICATIONS_FIRST, at),
-            Late => accepts(trial, LATE, at),
-            Stderr => accepts(trial, STDERR, at),
-            NoResultType => accepts(trial, NO_RESULT_TYPE, at),
-            Error | OlderServer | FinishedStream => survives(trial, ERROR, at),
-            BadJson => survives(trial, BAD_JSON, at),
-            BadUtf8 => survives(trial, BAD_UTF8, at),
-            BadEnvelope => survives(trial, BAD_ENVELOPE, at),
-            BadResult => survives(trial, BAD_RESULT, at),
-            BadRequest => survives(trial, BAD_REQUEST, at),
-            BadSchema => survives(trial, BAD_SCHEMA, at),
-            Deep => survives(trial, DEEP, at),
-            Stray => survives(trial, STRAY, at),
-            Doubled => survives(trial, DOUBLED, at),
-            Flood => survives(trial, FLOOD, at),
-            NoAnswer => survives(trial, NO_ANSWER, at),
-            Exit => survives(trial, SERVER_EXIT, at),
-            StreamEnd => survives(trial, STREAM_END, at),
-            Disconnect => survives(trial, DISCONNECT, at),
-            FailedResumption => survives(trial, FAILED_RESUMPTION, at),
-            NoMessage => survives(trial, NO_MESSAGE, at),
-            ErrorStatus => {
-                survives(trial, ERROR_STATUS, at);
-                recovers(trial, at);
+    for (index, &(kind, at)) in trial.provocations.iter().enumerate() {
+        if let Some(rule) = rule_for(kind) {
+            // What the client did after an earlier one of the kind, it did before the next.
+            let next = trial.provocations[index + 1..].iter().find(|(later, _)| *later == kind);
+            match next {
+                Some(&(_, next)) if trial.after(at).first().is_some_and(|asked| asked.request.at < next) => {
+                    trial.held(rule);
+                }
+                Some(_) => {}
+                None => survives(trial, rule, at),
             }
-            Resumable | ClosingStreams => {}
+        }
+        if kind == Provocation::ErrorStatus {
+            recovers(trial, at);
         }
     }
     match crash(trial) {
@@ -62,52 +35,58 @@ pub(super) fn judge(trial: &Trial) {
     }
 }
 
+fn rule_for(kind: Provocation) -> Option<Rule> {
+    use Provocation::*;
+    Some(match kind {
+        Error | OlderServer | FinishedStream => ERROR,
+        BadJson => BAD_JSON,
+        BadUtf8 => BAD_UTF8,
+        BadEnvelope => BAD_ENVELOPE,
+        BadResult | UnknownResultType => BAD_RESULT,
+        BadRequest => BAD_REQUEST,
+        BadSchema => BAD_SCHEMA,
+        Deep => DEEP,
+        Stray => STRAY,
+        Doubled => DOUBLED,
+        Flood => FLOOD,
+        NoAnswer => NO_ANSWER,
+        Overdue => OVERDUE,
+        Exit => SERVER_EXIT,
+        StreamEnd => STREAM_END,
+        Disconnect => DISCONNECT,
+        FailedResumption => FAILED_RESUMPTION,
+        NoMessage => NO_MESSAGE,
+        ErrorStatus => ERROR_STATUS,
+        _ => return None,
+    })
+}
+
 fn is_judged_elsewhere(kind: Provocation) -> bool {
     matches!(kind, Provocation::Resumable | Provocation::ClosingStreams)
 }
 
-fn is_signal(status: &str) -> bool {
+pub(super) fn is_signal(status: &str) -> bool {
     status.starts_with("signal")
 }
 
-fn crash(trial: &Trial) -> Option<String> {
+pub(super) fn crash(trial: &Trial) -> Option<String> {
     trial.exit.filter(|(status, _)| is_signal(status)).map(|(status, _)| format!("the process was killed ({status})"))
 }
 
 /// A client may use a transport that its revision does not have. Its crash is then under no rule of that transport.
-fn for_crash(trial: &Trial, rule: Rule) -> Rule {
+pub(super) fn for_crash(trial: &Trial, rule: Rule) -> Rule {
     if trial.binds(rule) { rule } else { ORDINARY }
 }
 
 /// The request that was provoked, the first that we did about it, and the end.
-fn story(trial: &Trial, at: usize) -> Vec<usize> {
+pub(super) fn story(trial: &Trial, at: usize) -> Vec<usize> {
     let ours = |index: &usize| match &trial.talk.events[*index].what {
         What::Line { from: by, .. } | What::End { by, .. } | What::Closed { by } => *by == Role::Server,
         what => matches!(what, What::Status { .. } | What::Body { .. } | What::Sse { .. }),
     };
     let next = trial.after(at).first().map_or(trial.talk.events.len(), |next| next.request.at);
-    let request = trial.latest(at).map(|asked| asked.request.at);
+    let request = trial.occasion(at);
     request.into_iter().chain((at..next).filter(ours).take(4)).chain(trial.end()).collect()
-}
-
-/// After something legal, the client does all that it does without it.
-fn accepts(trial: &Trial, rule: Rule, at: usize) {
-    let routine = &trial.profile.routine;
-    let went_on = trial.messages.iter().any(|message| message.at > at && !message.method().is_empty());
-    if trial.ran_as_usual() || (routine.by_hand && went_on) {
-        if went_on && !routine.ignores_answers {
-            trial.held(rule);
-        }
-        return;
-    }
-    let (rule, finding, observed) = match (crash(trial), trial.omission(), trial.exit) {
-        _ if !trial.is_whole() || routine.exit.as_deref().is_some_and(is_signal) => return,
-        (Some(crash), ..) => (for_crash(trial, rule), Finding::Broke, crash),
-        (_, Some(method), _) => (rule, must_if_sure(false, !routine.by_hand), format!("it never sent {method}")),
-        (_, None, Some((status, _))) => (rule, Finding::Doubt, format!("it ended in another way ({status})")),
-        (_, None, None) => (rule, Finding::Doubt, "it did not end".into()),
-    };
-    trial.show(rule, finding, "the client does what it does with a plain server", &observed, &story(trial, at));
 }
 
 /// After something hostile, the client carries on or ends, with any status.
@@ -130,9 +109,10 @@ fn survives(trial: &Trial, rule: Rule, at: usize) {
 }
 
 fn recovers(trial: &Trial, at: usize) {
-    let Some(failed) = trial.latest(at).filter(|asked| asked.method() != trial.profile.routine.opening) else { return };
+    let routine = &trial.profile.routine;
+    let Some(failed) = trial.subject(at).filter(|asked| asked.method() != routine.opening) else { return };
     let status = trial.carrier(failed.request).and_then(Exchange::status);
-    if trial.profile.routine.outlives_errors && status == Some(500) && trial.exit.is_some() {
+    if routine.outlives.contains(failed.method()) && status == Some(500) && trial.exit.is_some() {
         let finding = must(!trial.after(at).is_empty());
         trial.show(STATUS_CONFINED, finding, "the next request", "the process ended", &story(trial, at));
     }

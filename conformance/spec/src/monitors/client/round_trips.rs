@@ -1,12 +1,17 @@
 //! How a client retries a request that needs input.
 
+use std::collections::HashMap;
+
+use super::features::is_declared;
 use super::prelude::*;
 use crate::catalogue::client::patterns::*;
 
 const ENOUGH_RETRIES: usize = 2;
 
 pub(super) fn judge(trial: &Trial) {
-    for (rounds, (asked, retry)) in (1..).zip(with_retries(trial)) {
+    let mut counts: HashMap<&str, usize> = HashMap::new();
+    for (asked, retry) in with_retries(trial) {
+        let rounds = *counts.entry(asked.method()).and_modify(|count| *count += 1).or_insert(1);
         match retry {
             Some(retry) if rounds > PATIENCE => {
                 let observed = format!("more than {PATIENCE} retries");
@@ -34,6 +39,11 @@ fn asks_the_same(a: &Asked, b: &Asked) -> bool {
     a.method() == b.method() && ["name", "uri"].iter().all(|key| a.request.params()[key] == b.request.params()[key])
 }
 
+fn may_be_refused(trial: &Trial, asked: &Asked) -> bool {
+    let mut inputs = asked.result()["inputRequests"].as_object().into_iter().flat_map(|inputs| inputs.values());
+    inputs.any(|input| !is_declared(trial, input, None))
+}
+
 fn is_retry(request: &Received) -> bool {
     ["requestState", "inputResponses"].iter().any(|key| !request.params()[key].is_null())
 }
@@ -42,19 +52,23 @@ fn is_retry(request: &Received) -> bool {
 pub(super) fn with_retries<'t, 'a>(trial: &'t Trial<'a>) -> Vec<(&'t Asked<'a>, Option<&'t Asked<'a>>)> {
     let mut rounds: Vec<(&Asked, Option<&Asked>)> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
-    let mut retries = 0;
+    let mut counts: HashMap<&str, usize> = HashMap::new();
     for next in &trial.asked {
         let params = next.request.params();
-        retries += usize::from(is_retry(next.request));
+        let retries = counts.entry(next.method()).or_default();
+        *retries += usize::from(is_retry(next.request));
         // From a client that repeats its calls anyway, a request with no sign of being a retry need not be one.
         // Nor from one that has retried several times, which may have given up and begun anew.
-        if is_retry(next.request) || !(trial.profile.routine.repeats_calls || retries >= ENOUGH_RETRIES) {
+        if is_retry(next.request) || !(trial.profile.routine.repeats_calls || *retries >= ENOUGH_RETRIES) {
             let same = |round: &usize| {
                 let asked = rounds[*round].0;
                 asks_the_same(asked, next) && asked.answered_before(next.request.at)
             };
             let echoes =
                 |round: &usize| same(round) && rounds[*round].0.result()["requestState"] == params["requestState"];
+            // Nor need a request that follows one for an input that the client may refuse.
+            let same =
+                |round: &usize| same(round) && (is_retry(next.request) || !may_be_refused(trial, rounds[*round].0));
             if let Some(place) = open.iter().position(echoes).or_else(|| open.iter().position(same)) {
                 rounds[open.remove(place)].1 = Some(next);
             }
@@ -74,11 +88,13 @@ fn judge_retry(trial: &Trial, asked: &Asked, retry: &Received) {
     let observed = state.map_or_else(|| "none".into(), brief);
     match result.get("requestState") {
         Some(given) if state == Some(given) => trial.held(STATE),
+        Some(given) if trial.is_echo(given) => {}
         Some(given) => trial.show(STATE, Finding::Broke, &brief(given), &observed, &events),
         None => trial.show(NO_STATE, must(state.is_none()), "no requestState", &observed, &events),
     }
     trial.show(NEW_ID, must(!same_id(asked.request.id(), retry.id())), "a new id", &brief(retry.id()), &events);
-    for key in result["inputRequests"].as_object().into_iter().flat_map(|inputs| inputs.keys()) {
+    let inputs = result["inputRequests"].as_object().into_iter().flatten();
+    for (key, _) in inputs.filter(|(_, input)| is_declared(trial, input, None)) {
         let answered = params["inputResponses"].get(key).is_some();
         trial.show(INPUTS, must(answered), &format!("an answer under {key:?}"), "none", &events);
     }

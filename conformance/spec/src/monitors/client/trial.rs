@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 
 use super::prelude::*;
+use crate::echo::{Echo, echoes};
 use crate::monitors::case::Case;
 
 /// A request from the client, and our response to it.
 pub(super) struct Asked<'a> {
     pub request: &'a Received,
     pub answer: Option<&'a Call>,
+    /// When we sent something in place of the answer. A lenient client may have taken it for one.
+    pub spoiled_at: Option<usize>,
 }
 
 impl<'a> Asked<'a> {
@@ -19,6 +22,11 @@ impl<'a> Asked<'a> {
     /// Our result, or null.
     pub fn result(&self) -> &'a Value {
         self.answer.map_or(&Value::Null, |answer| &answer.value["result"])
+    }
+
+    /// The first event after which the client may take the request to be over.
+    pub fn over_at(&self) -> Option<usize> {
+        self.spoiled_at.into_iter().chain(self.answer.map(|answer| answer.at)).min()
     }
 
     pub fn answered_before(&self, at: usize) -> bool {
@@ -35,8 +43,10 @@ pub(super) struct Trial<'a> {
     /// The client's messages under this revision: not its probes for a later era, nor its fallback to an earlier one.
     pub messages: Vec<&'a Received>,
     pub asked: Vec<Asked<'a>>,
-    /// The first provocation of each kind, and its event.
+    /// Each provocation, and its event.
     pub provocations: Vec<(Provocation, usize)>,
+    /// The values that we gave after a provocation, and that this client sends back when there is none.
+    pub echoes: Vec<Echo<'a>>,
     /// How the client's process ended, and the event.
     pub exit: Option<(&'a str, usize)>,
     /// How long the client was silent before we stopped waiting for it, and the event.
@@ -55,20 +65,70 @@ impl<'a> Trial<'a> {
     pub fn new(case: &'a Case<'a>) -> Self {
         let messages = case.talk.under(case.profile.revision);
         let asked = pair(&messages, &case.talk.calls);
-        let mut trial = Self { case, messages, asked, provocations: Vec::new(), exit: None, silence: None };
+        let (provocations, exit, silence) = (Vec::new(), None, None);
+        let mut trial = Self { case, messages, asked, provocations, echoes: Vec::new(), exit, silence };
         for (at, event) in case.talk.events.iter().enumerate() {
             match &event.what {
-                What::Provoked { kind } if trial.provoked(*kind).is_none() => trial.provocations.push((*kind, at)),
+                What::Provoked { kind } => trial.provocations.push((*kind, at)),
                 What::Exit { status } => trial.exit = Some((status, at)),
                 What::GaveUp { call: None, waited_ms } => trial.silence = Some((*waited_ms, at)),
                 _ => {}
             }
         }
+        for (_, at) in trial.provocations.clone().into_iter().filter(|(kind, _)| kind.spoils_answer()) {
+            if let Some(index) = trial.subject_index(at) {
+                trial.asked[index].spoiled_at.get_or_insert(at);
+            }
+        }
+        if let Some(&(_, first)) = trial.provocations.first().filter(|_| !case.profile.routine.echoes.is_empty()) {
+            trial.echoes = echoes(case.talk);
+            trial.echoes.retain(|echo| echo.call.at > first && case.profile.routine.echoes.contains(echo.value));
+        }
         trial
     }
 
+    /// The events of the provocations of one kind.
+    pub fn marks(&self, kind: Provocation) -> impl DoubleEndedIterator<Item = usize> {
+        self.provocations.iter().filter(move |(known, _)| *known == kind).map(|(_, at)| *at)
+    }
+
+    /// The last event before `at` in which the client sent something other than a response.
+    pub fn occasion(&self, at: usize) -> Option<usize> {
+        let received = &self.talk.received[..self.talk.received.partition_point(|message| message.at < at)];
+        let exchanges = &self.talk.exchanges[..self.talk.exchanges.partition_point(|exchange| exchange.at < at)];
+        let message = received.iter().rfind(|message| !message.is_response()).map(|message| message.at);
+        message.max(exchanges.iter().rfind(|exchange| exchange.method != "POST").map(|exchange| exchange.at))
+    }
+
+    fn subject_index(&self, at: usize) -> Option<usize> {
+        let occasion = self.occasion(at)?;
+        let index = self.asked.partition_point(|asked| asked.request.at <= occasion).checked_sub(1)?;
+        (self.asked[index].request.at == occasion).then_some(index)
+    }
+
+    /// The request that the provocation at `at` is a reply to. A GET, a DELETE or a notification is none.
+    pub fn subject(&self, at: usize) -> Option<&Asked<'a>> {
+        self.subject_index(at).map(|index| &self.asked[index])
+    }
+
+    /// Whether `value` is one of the echoes, whose loss is put down to the provocation and to no other rule.
+    pub fn is_echo(&self, value: &Value) -> bool {
+        self.echoes.iter().any(|echo| value == echo.value)
+    }
+
+    /// What became of an echo that did not come back, and the events that show it.
+    pub fn loss(&self, echo: &Echo) -> (String, Vec<usize>) {
+        let given = format!("the {} {}", echo.slot.name(), brief(&echo.value.into()));
+        match echo.altered(self.talk) {
+            Some(altered) => {
+                (format!("{given} came back as {}", brief(echo.slot.sent(altered))), vec![echo.call.at, altered.at])
+            }
+            None => (format!("{given} never came back"), self.end().into_iter().chain([echo.call.at]).collect()),
+        }
+    }
+
     pub fn provoked(&self, kind: Provocation) -> Option<usize> {
-        self.provocations.iter().find(|(known, _)| *known == kind).map(|(_, at)| *at)
+        self.marks(kind).next()
     }
 
     pub fn requests(&self, method: &'a str) -> impl Iterator<Item = &Asked<'a>> {
@@ -77,11 +137,6 @@ impl<'a> Trial<'a> {
 
     pub fn after(&self, at: usize) -> &[Asked<'a>] {
         &self.asked[self.asked.partition_point(|asked| asked.request.at <= at)..]
-    }
-
-    /// The request that was the client's latest at event `at`.
-    pub fn latest(&self, at: usize) -> Option<&Asked<'a>> {
-        self.asked.iter().rfind(|asked| asked.request.at < at)
     }
 
     /// The first request of its routine that the client left out.
@@ -141,7 +196,7 @@ impl<'a> Trial<'a> {
         let hung_up = post.and_then(|post| post.end.as_ref()).is_some_and(|end| end.at < at);
         let starved =
             || self.provoked(Provocation::NoAnswer).is_some() && !hung_up && !self.messages.iter().any(cancels);
-        asked.answer.map_or_else(starved, |answer| answer.at > at)
+        asked.over_at().map_or_else(starved, |over| over > at)
     }
 
     /// The client's responses that have the id of our request `call`.
@@ -165,7 +220,7 @@ impl<'a> Trial<'a> {
 /// Gives each of our responses to the oldest open request that has its id.
 fn pair<'a>(messages: &[&'a Received], calls: &'a [Call]) -> Vec<Asked<'a>> {
     let requests = messages.iter().filter(|message| message.is_request());
-    let mut asked: Vec<Asked> = requests.map(|request| Asked { request, answer: None }).collect();
+    let mut asked: Vec<Asked> = requests.map(|request| Asked { request, answer: None, spoiled_at: None }).collect();
     let mut open: HashMap<(u32, String), Vec<usize>> = HashMap::new();
     let mut seen = 0;
     for call in calls.iter().filter(|call| call.form == Form::Response) {

@@ -1,32 +1,40 @@
 //! The scenarios for a client. Each places its fault on a request that the client made in its clean run.
 
+mod echoing;
 pub(super) mod generate;
 mod hostile;
 mod http;
+mod ids;
+mod lists;
 mod patterns;
+mod placing;
 mod requests;
 mod unusual;
 
+use mcpassay_spec::echo::Slot;
 use mcpassay_spec::provocation::Provocation;
 use mcpassay_spec::wire::METHOD_NOT_FOUND;
 use mcpassay_spec::{Profile, Transport};
 use serde_json::{Value, json};
 
-use super::script::{ANSWER, ANY, Act, Script, refusal, set};
+use super::script::{ANSWER, Act, Script, refusal, set};
 use crate::Error;
 use crate::certify::Options;
 use crate::certify::options::matches_name;
 
 /// The scenario in which the server only gives plain answers.
 pub(super) const CLEAN: &str = "clean";
-/// The one in which it gives nothing but errors.
-pub(super) const ONLY_ERRORS: &str = "only-errors";
+/// The start of the name of a scenario that is played only when it is asked for.
+pub(super) const MORE: &str = "more.";
+/// For every so many scenarios that each try something new, one more may try the same in another place.
+const SHARE_OF_MORE: usize = 3;
 
 /// What every file of scripts uses.
 mod prelude {
-    pub(super) use mcpassay_spec::provocation::{BAIT_PATH, PATIENCE, Provocation};
+    pub(super) use mcpassay_spec::echo::Slot;
+    pub(super) use mcpassay_spec::provocation::{BAIT_PATH, FIRST_TOOL, PATIENCE, Provocation};
     pub(super) use mcpassay_spec::wire::*;
-    pub(super) use mcpassay_spec::{Feature, Transport};
+    pub(super) use mcpassay_spec::{Feature, Revision, Transport};
     pub(super) use serde_json::{Value, json};
 
     pub(super) use super::super::plain;
@@ -43,17 +51,27 @@ struct Plan<'a> {
     opening: &'a str,
     /// The request that takes most faults: a tool call if there is one, and if possible not the last request.
     work: &'a str,
+    /// Its requests after the opening, in order.
+    later: Vec<&'a str>,
     scripts: Vec<Script>,
+    /// Those that only complete a covering array, each with its rank in its own family.
+    more: Vec<(usize, Script)>,
 }
 
 impl<'a> Plan<'a> {
     fn new(profile: &'a Profile) -> Self {
         let routine = &profile.routine;
         let is_opening = |method: &&str| ["initialize", "server/discover"].contains(method);
-        let work: Vec<&str> = routine.methods.iter().map(String::as_str).filter(|method| !is_opening(method)).collect();
-        let followed = &work[..work.len().saturating_sub(1)];
-        let work = followed.iter().find(|method| **method == "tools/call").or(work.first()).copied();
-        Self { profile, opening: &routine.opening, work: work.unwrap_or(&routine.opening), scripts: Vec::new() }
+        let later: Vec<&str> =
+            routine.methods.iter().map(String::as_str).filter(|method| !is_opening(method)).collect();
+        let followed = &later[..later.len().saturating_sub(1)];
+        let work = followed
+            .iter()
+            .find(|method| **method == "tools/call")
+            .or(later.first())
+            .copied()
+            .unwrap_or(&routine.opening);
+        Self { profile, opening: &routine.opening, work, later, scripts: Vec::new(), more: Vec::new() }
     }
 
     fn add(&mut self, script: Script) {
@@ -68,19 +86,27 @@ impl<'a> Plan<'a> {
         self.profile.routine.methods.iter().any(|sent| sent == method)
     }
 
+    /// Whether the client does all the rest after an error for `method`.
+    fn shrugs_off(&self, method: &str) -> bool {
+        let routine = &self.profile.routine;
+        routine.outlives.contains(method) && !routine.depends_on.contains(method)
+    }
+
+    /// The work, and the other requests whose failure does not keep the client from it.
+    fn around_work(&self) -> Vec<&'a str> {
+        let work = self.later.iter().position(|method| *method == self.work).unwrap_or_default();
+        let kept = self.later.iter().enumerate().filter(|(index, method)| *index >= work || self.shrugs_off(method));
+        kept.map(|(_, method)| *method).collect()
+    }
+
+    /// Whether the client sends back the value that it is given at `place`.
+    fn echoes(&self, slot: Slot, place: &str) -> bool {
+        self.profile.routine.echoes.contains(&slot.value(place))
+    }
+
     /// A provocation in place of the answer to the client's work.
     fn provoke(&mut self, name: &str, kind: Provocation, acts: impl IntoIterator<Item = Act>) {
         self.add(Script::new(name).once(self.work, [Act::Note(kind)].into_iter().chain(acts)));
-    }
-
-    /// The same, and again in place of the answer to its opening, which other code is likely to handle.
-    fn provoke_twice(&mut self, name: &str, kind: Provocation, acts: impl IntoIterator<Item = Act> + Clone) {
-        self.provoke(name, kind, acts.clone());
-        if self.work != self.opening {
-            self.add(
-                Script::new(format!("{name}.opening")).once(self.opening, [Act::Note(kind)].into_iter().chain(acts)),
-            );
-        }
     }
 }
 
@@ -122,34 +148,69 @@ pub(super) fn unknown_version() -> Script {
 pub(super) fn controls(profile: &Profile) -> Vec<Script> {
     let mut plan = Plan::new(profile);
     plan.provoke("error", Provocation::Error, [error(-32603)]);
+    let refused = |script: Script, method: &&str| script.always(method, [Act::Note(Provocation::Error), error(-32603)]);
+    plan.add(plan.later.iter().fold(Script::new("only-errors"), refused));
     if profile.stateless() {
         plan.add(patterns::older_server(&plan, METHOD_NOT_FOUND));
-        // With a handshake, a client cannot go on unless it has read the first answer.
-        plan.add(Script::new(ONLY_ERRORS).always(ANY, [Act::Note(Provocation::Error), error(-32603)]));
+    } else {
+        plan.add(Script::new("refused").always("initialize", [Act::Note(Provocation::Error), error(-32602)]));
     }
-    patterns::ordinary_pages(&mut plan);
+    lists::ordinary_pages(&mut plan);
     plan.scripts
+}
+
+/// The controls that only these scenarios need, and no generated one.
+pub(super) fn later_controls(profile: &Profile) -> Vec<Script> {
+    let mut plan = Plan::new(profile);
+    if let Some(last) = plan.later.last().filter(|last| **last != plan.work && !plan.shrugs_off(plan.work)) {
+        plan.add(Script::new("error.last").once(last, [Act::Note(Provocation::Error), error(-32603)]));
+    }
+    http::expiry(&mut plan);
+    plan.scripts
+}
+
+/// The control in which the client is given values to send back: all of them, or only those that it has sent back.
+pub(super) fn echoes(profile: &Profile, all: bool) -> Script {
+    echoing::control(&Plan::new(profile), all)
 }
 
 fn all(profile: &Profile) -> Vec<Script> {
     let mut plan = Plan::new(profile);
     if !plan.opening.is_empty() {
-        [requests::add, patterns::add, http::add, hostile::add, unusual::add]
-            .into_iter()
-            .for_each(|add| add(&mut plan));
+        let families = [requests::add, patterns::add, lists::add, http::add, hostile::add, unusual::add];
+        families.into_iter().for_each(|add| add(&mut plan));
+    }
+    plan.more.sort_by_key(|(rank, _)| *rank);
+    let allowed = plan.scripts.len() / SHARE_OF_MORE;
+    for (index, (_, mut script)) in plan.more.into_iter().enumerate() {
+        script.name.insert_str(0, if index < allowed { "" } else { MORE });
+        plan.scripts.push(script);
     }
     plan.scripts
+}
+
+/// How many scenarios are not played unless they are asked for.
+pub(super) fn left_out(profiles: &[Profile]) -> usize {
+    profiles.iter().flat_map(all).filter(|script| script.name.starts_with(MORE)).count()
 }
 
 /// The scenarios that `options` ask for, with the profile that each is played under.
 pub(super) fn chosen<'a>(profiles: &'a [Profile], options: &Options) -> Result<Vec<(&'a Profile, Script)>, Error> {
     let mut jobs: Vec<_> =
         profiles.iter().flat_map(|profile| all(profile).into_iter().map(move |it| (profile, it))).collect();
-    let Some(name) = &options.scenario else { return Ok(jobs) };
+    let Some(name) = &options.scenario else {
+        jobs.retain(|(_, script)| !script.name.starts_with(MORE));
+        return Ok(jobs);
+    };
     jobs.retain(|(_, script)| matches_name(name, &script.name));
-    let always_played = name == CLEAN || profiles.iter().flat_map(controls).any(|script| script.name == *name);
+    let mut controls = profiles.iter().flat_map(|it| [controls(it), later_controls(it)].concat());
+    let always_played =
+        [CLEAN, echoing::CONTROL].contains(&name.as_str()) || controls.any(|it| matches_name(name, &it.name));
     if jobs.is_empty() && !always_played && !profiles.is_empty() {
         return Err(Error::new(format!("--scenario {name}: no scenario of that name applies to this client")));
     }
     Ok(jobs)
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,6 +4,8 @@ use super::prelude::*;
 
 /// Far from the ids that clients count from.
 const FIRST_ID: u64 = 900_001;
+/// How long a client has to announce that its roots have changed.
+const NOTICE_MS: u64 = 600;
 
 pub(super) fn add(plan: &mut Plan) {
     let ping = |id: Value| request(id, "ping", Value::Null);
@@ -11,42 +13,83 @@ pub(super) fn add(plan: &mut Plan) {
     let (work, revision) = (plan.work, plan.profile.revision);
     let during = |name: &str, acts: Vec<Act>| Script::new(name).once(work, acts.into_iter().chain([Await, ANSWER]));
     if plan.profile.stateless() {
-        let acts = [Note(Provocation::BadEnvelope), Send(ping(FIRST_ID.into())), Pause(500), ANSWER];
-        return plan.add(Script::new("request").once(work, acts));
+        let methods = if plan.later.is_empty() { vec![work] } else { plan.later.clone() };
+        let ask = |script: Script, (method, id): (&str, u64)| {
+            script.once(method, [Note(Provocation::BadEnvelope), Send(ping(id.into())), Pause(500), ANSWER])
+        };
+        return plan.add(methods.into_iter().zip(FIRST_ID..).fold(Script::new("request"), ask));
     }
     if work != plan.opening {
         let unknown = Send(request(FIRST_ID + 1, &format!("{ABSENT}/method"), json!({})));
-        let mut features = features(plan);
-        features.retain(|(_, params)| !params["mode"].is_string() || plan.profile.declares("elicitation"));
-        let features = features.into_iter().zip(FIRST_ID + 2..).map(|((method, mut params), id)| {
-            params["_meta"] = json!({"progressToken": format!("progress-{id}")});
-            Send(request(id, method, params))
-        });
-        let features: Vec<Act> = features.collect();
         plan.add(during("ping", plain_ping().into_iter().chain([unknown]).collect()));
-        plan.add(during("features", features));
-        let odd_ids = [json!(0), json!(""), json!("777"), json!(-1), json!((1_u64 << 53) - 1), json!("naïve \"id\"")];
-        let odd_pings = odd_ids.map(|id| Send(ping(id)));
-        plan.add(during("ids", plain_ping().into_iter().chain(odd_pings).collect()));
-        plan.add(during("ids.shared", plain_ping().into_iter().chain([Send(ping(THEIR_ID.into()))]).collect()));
+        plan.add(features_everywhere(plan));
+        super::ids::add(plan);
         if revision.has(Feature::Batches) {
-            let batch = Send(json!([ping((FIRST_ID + 1).into()), ping((FIRST_ID + 2).into())]));
-            plan.add(during("batch", plain_ping().into_iter().chain([batch]).collect()));
+            let batch = |id: u64| Send(json!([ping(id.into()), ping((id + 1).into())]));
+            let batches = plan.later.iter().zip((FIRST_ID..).step_by(3));
+            plan.add(batches.fold(Script::new("batch"), |script, (method, id)| {
+                script.once(method, [Send(ping(id.into())), Await, batch(id + 1), Await, ANSWER])
+            }));
         }
         if plan.on(Transport::Http) {
             plan.add(during("ping.listening", vec![SendAside(ping(FIRST_ID.into()))]));
         }
     }
-    plan.add(Script::new("ping.opening").once("initialize", plain_ping().into_iter().chain([ANSWER])));
-    let invalid = [
-        request(FIRST_ID, "sampling/createMessage", json!({"messages": 7})),
-        request(FIRST_ID + 1, "elicitation/create", Value::Null),
-        notification("notifications/progress", json!({"progressToken": {}, "progress": "half"})),
-        notification("notifications/cancelled", Value::Null),
-        notification("notifications/message", json!({"level": "loud"})),
-        notification("notifications/resources/updated", json!({"uri": 7})),
-    ];
-    plan.provoke("bad-request", Provocation::BadRequest, invalid.map(Send).into_iter().chain([Pause(100), ANSWER]));
+    let early = [json!(FIRST_ID), json!(0), json!("early")].map(|id| Send(ping(id)));
+    plan.add(Script::new("ping.opening").once("initialize", early.into_iter().chain([Await, ANSWER])));
+}
+
+/// Asks during the client's work, on its own stream, and in a new session. A person is asked only once.
+fn features_everywhere(plan: &Plan) -> Script {
+    let routine = &plan.profile.routine;
+    let mut acts = feature_acts(plan, FIRST_ID, Send);
+    if routine.listens && !routine.by_hand {
+        acts.extend(feature_acts(plan, FIRST_ID + 100, SendAside));
+    }
+    let script = Script::new("features").once(plan.work, acts.into_iter().chain([ANSWER]));
+    match plan.later.last().filter(|last| routine.renews && **last != plan.work) {
+        Some(last) => {
+            script.once(last, [Expire]).once(last, feature_acts(plan, FIRST_ID + 200, Send).into_iter().chain([ANSWER]))
+        }
+        None => script,
+    }
+}
+
+/// Asks for every feature, declared or not, and then for the details of those that are.
+fn feature_acts(plan: &Plan, first_id: u64, send: fn(Value) -> Act) -> Vec<Act> {
+    let mut features = features(plan);
+    features.retain(|(_, params)| !params["mode"].is_string() || plan.profile.declares("elicitation"));
+    let mut ids = first_id..;
+    let mut acts = Vec::new();
+    for round in [features, details(plan)] {
+        for ((method, mut params), id) in round.into_iter().zip(&mut ids) {
+            params["_meta"] = json!({"progressToken": format!("progress-{id}")});
+            acts.push(send(request(id, method, params)));
+        }
+        acts.push(Await);
+    }
+    acts.extend(plan.profile.declares("roots.listChanged").then_some(Pause(NOTICE_MS)));
+    acts
+}
+
+/// Requests whose answers are compared with those to [`features`], or that only what the client declared allows.
+pub(super) fn details(plan: &Plan) -> Vec<(&'static str, Value)> {
+    let mut details = Vec::new();
+    for (method, params) in super::patterns::declared_features(plan) {
+        let with = |key: &str, value: Value| {
+            let mut params = params.clone();
+            params[key] = value;
+            (method, params)
+        };
+        if params.get("tools").is_some() {
+            details.extend(["none", "required"].map(|mode| with("toolChoice", json!({"mode": mode}))));
+        } else if params.get("requestedSchema").is_some() && plan.profile.revision.has(Feature::CapabilityDetails) {
+            details.push(with("mode", "form".into()));
+        } else if method == "roots/list" && plan.profile.declares("roots.listChanged") {
+            details.push((method, params));
+        }
+    }
+    details
 }
 
 /// A request for each of a client's features that the revision has, and for each part that is declared apart.

@@ -1,61 +1,153 @@
-//! Legal answers in unusual forms. Each is used from the opening on, since what a client does next shows best
-//! whether it read that one.
+//! Legal messages in unusual forms. Each form is used for every answer and ping, from the opening on, and they hold
+//! values that the client sends back, which shows whether it read them.
 
+use Provocation as Kind;
+
+use super::echoing::{self, Form, Message, PLAIN};
 use super::prelude::*;
 
 const LARGE: usize = 2 << 20;
+/// The size of the messages after the first two: still more than a pipe or a common buffer holds.
+const SIZEABLE: usize = 96 << 10;
 /// More than a pipe holds.
 const MUCH_LOGGING: usize = 256 << 10;
 
 pub(super) fn add(plan: &mut Plan) {
-    let always = |name: &str, kind, acts: &[Act]| Script::new(name).always(ANY, [&[Note(kind)], acts].concat());
-    let noted = |text: &str| noted("note", text);
-    let edited = |name: &str, kind, edits: Vec<Edit>| always(name, kind, &[Answer(edits)]);
-
-    plan.add(edited("split", Provocation::Split, vec![noted("𝄞 naïve"), Edit::Split]));
-    let escaped = Edit::Replace("\"result\"".into(), br#""r\u0065sult""#.to_vec().into());
-    plan.add(edited("spelling", Provocation::Spelling, vec![noted("a\u{2028}b\u{85}c"), Edit::Spaced, escaped]));
-    let members = vec![noted("new"), set("result.unknownMember", json!({"is": [null]}))];
-    let capability = [members.clone(), vec![set("result.capabilities.unknownCapability", json!({}))]].concat();
-    let opening =
-        Script::new("unknown-members").once(plan.opening, [Note(Provocation::UnknownMembers), Answer(capability)]);
-    plan.add(opening.always(ANY, [Answer(members)]));
-    let large = || [Note(Provocation::Large), Answer(vec![noted(&"x".repeat(LARGE))])];
-    plan.add(Script::new("large").times(2, ANY, large()));
-    plan.add(always("late", Provocation::Late, &[Pause(250), ANSWER]));
-    let mut notices =
-        vec![Note(Provocation::Notifications), Send(notification(&format!("notifications/{ABSENT}"), json!({})))];
-    if !plan.profile.stateless() {
-        let cancelled = notification("notifications/cancelled", json!({"requestId": ABSENT}));
-        notices.extend([Send(log()), Send(cancelled)]);
+    for (name, form) in forms(plan) {
+        let mut script = echoing::script(plan, name, form);
+        if form.style == Style::NoSessions {
+            script = script.always(LISTEN, [Status { status: 405, headers: Vec::new(), body: String::new() }]);
+        }
+        plan.add(script);
     }
-    plan.add(Script::new("notifications").once(plan.work, notices.into_iter().chain([Pause(100), ANSWER])));
-    if plan.profile.stateless() {
-        plan.add(edited("no-result-type", Provocation::NoResultType, vec![remove("result.resultType")]));
+    let holders = plan.later.iter().filter(|method| !content(plan, method).is_empty());
+    let rich =
+        |script: Script, method: &&str| script.always(method, [Note(Kind::Content), Answer(content(plan, method))]);
+    let script = holders.fold(Script::new("content"), rich);
+    if !script.cues.is_empty() {
+        plan.add(script);
+    }
+}
+
+fn forms(plan: &Plan) -> Vec<(&'static str, Form)> {
+    let of = |kind| Form { kind: Some(kind), ..PLAIN };
+    let streamed = |kind, style| Form { style, lead: |_, _| vec![Stream], ..of(kind) };
+    let (has_bodies, stateless) = (plan.on(Transport::Http), plan.profile.stateless());
+    let mut forms = vec![
+        ("split", Form { edits: split, pings: !has_bodies, ..of(Kind::Split) }),
+        ("spelling", Form { edits: spelling, ..of(Kind::Spelling) }),
+        ("unknown-members", Form { edits: unknown_members, ..of(Kind::UnknownMembers) }),
+        ("large", Form { edits: large, pings: !has_bodies, ..of(Kind::Large) }),
+        ("late", Form { lead: |_, _| vec![Pause(250)], pings: false, sessions: false, ..of(Kind::Late) }),
+        ("notifications", Form { lead: notifications, ..of(Kind::Notifications) }),
+    ];
+    if stateless {
+        let complete = |kind, edits| Form { edits, round_trips: false, ..of(kind) };
+        forms.push(("no-result-type", complete(Kind::NoResultType, |_, _| vec![remove("result.resultType")])));
+        if LISTS.iter().any(|list| plan.echoes(Slot::Cursor, &format!("{} 1", list.method))) {
+            forms.push(("cacheable", complete(Kind::Cacheable, cacheable)));
+        }
     }
     if plan.on(Transport::Stdio) {
-        plan.add(Script::new("stderr").once(ANY, [Note(Provocation::Stderr), Stderr(MUCH_LOGGING), ANSWER]));
+        forms.push(("stderr", Form { lead: |_, _| vec![Stderr(MUCH_LOGGING)], ..of(Kind::Stderr) }));
     }
-    if !plan.profile.transport.is_http() {
-        return;
+    if plan.profile.transport.is_http() {
+        forms.extend([
+            ("stream.crlf", streamed(Kind::LineEnds, Style::CrLf)),
+            ("stream.cr", streamed(Kind::LineEnds, Style::Cr)),
+            ("stream.fields", streamed(Kind::StreamFields, Style::OddFields)),
+        ]);
     }
-    let streamed = |name: &str, kind, style| always(name, kind, &[Stream, ANSWER]).styled(style);
-    plan.add(streamed("stream.crlf", Provocation::LineEnds, Style::CrLf));
-    plan.add(streamed("stream.cr", Provocation::LineEnds, Style::Cr));
-    plan.add(streamed("stream.fields", Provocation::StreamFields, Style::OddFields));
-    if !plan.on(Transport::Http) {
-        return;
+    if has_bodies {
+        let every_other = |_: &Plan, message: &Message| Vec::from_iter((message.number % 2 == 1).then_some(Stream));
+        forms.extend([
+            ("stream", streamed(Kind::Stream, Style::Plain)),
+            ("stream.mark", streamed(Kind::StreamMark, Style::ByteOrderMark)),
+            ("stream.split", Form { edits: split, ..streamed(Kind::Split, Style::Plain) }),
+            ("stream.large", Form { edits: large, ..streamed(Kind::Large, Style::Plain) }),
+            ("media-type", Form { style: Style::OddMediaType, lead: every_other, ..of(Kind::MediaType) }),
+            ("header-case", Form { style: Style::TitleCaseHeaders, ..of(Kind::HeaderCase) }),
+        ]);
     }
-    plan.add(streamed("stream", Provocation::Stream, Style::Plain));
-    plan.add(streamed("stream.mark", Provocation::StreamMark, Style::ByteOrderMark));
-    plan.add(always("stream.split", Provocation::Split, &[Stream, Answer(vec![noted("𝄞 naïve"), Edit::Split])]));
-    plan.add(Script::new("stream.large").times(2, ANY, [Stream].into_iter().chain(large())));
-    let first_plain = Script::new("media-type").once(ANY, [Note(Provocation::MediaType), ANSWER]);
-    plan.add(first_plain.always(ANY, [Stream, ANSWER]).styled(Style::OddMediaType));
-    plan.add(edited("header-case", Provocation::HeaderCase, Vec::new()).styled(Style::TitleCaseHeaders));
+    if has_bodies && !stateless {
+        // The pause lets the client's GET be refused while it still has work to do.
+        let bare = Form { style: Style::NoSessions, lead: |_, _| vec![Pause(100)], sessions: false, ..PLAIN };
+        forms.push(("plain-server", Form { kind: Some(Kind::PlainServer), ..bare }));
+        forms.push(("stream.empty-event", Form { lead: primed, ..of(Kind::EmptyEvent) }));
+    }
+    forms
+}
+
+/// The cut falls inside the first character of several bytes, which is in the value to send back if there is one.
+fn split(_: &Plan, message: &Message) -> Vec<Edit> {
+    (!message.has_echo).then(|| message.noting("𝄞 naïve")).into_iter().chain([Edit::Split]).collect()
+}
+
+fn spelling(_: &Plan, message: &Message) -> Vec<Edit> {
+    let escapes = [("\"result\"", r#""r\u0065sult""#), ("𝄞é", r"\uD834\udd1e\u00e9")];
+    let escaped = escapes.map(|(text, escaped)| Edit::Replace(text.into(), escaped.as_bytes().to_vec().into()));
+    [message.noting("a\u{2028}b\u{85}c"), Edit::Spaced].into_iter().chain(escaped).collect()
+}
+
+fn unknown_members(plan: &Plan, message: &Message) -> Vec<Edit> {
+    let mut edits = vec![message.noting("new")];
+    edits.extend(message.is_result().then(|| set("result.unknownMember", json!({"is": [null]}))));
+    let opens = message.method == plan.opening && !plan.later.contains(&plan.opening);
+    edits.extend(opens.then(|| set("result.capabilities.unknownCapability", json!({}))));
+    edits
+}
+
+fn large(_: &Plan, message: &Message) -> Vec<Edit> {
+    vec![message.noting("x".repeat(if message.number < 2 { LARGE } else { SIZEABLE }))]
+}
+
+fn cacheable(_: &Plan, message: &Message) -> Vec<Edit> {
+    Vec::from_iter((message.method.ends_with("/list") && message.is_result()).then(|| set("result.ttlMs", 600_000)))
+}
+
+fn notifications(plan: &Plan, message: &Message) -> Vec<Act> {
+    if !plan.later.contains(&message.method) && message.method != plan.work {
+        return Vec::new();
+    }
+    let mut notices = vec![notification(&format!("notifications/{ABSENT}"), json!({}))];
     if !plan.profile.stateless() {
-        let primed =
-            [Note(Provocation::EmptyEvent), Label { id: "0".into(), retry_ms: None }, Raw(Default::default()), ANSWER];
-        plan.add(Script::new("stream.empty-event").once(ANY, primed));
+        notices.extend([log(), notification("notifications/cancelled", json!({"requestId": ABSENT}))]);
+    }
+    // A response to one of them has time to come.
+    notices.into_iter().map(Send).chain([Pause(100)]).collect()
+}
+
+/// No two events of a session may have one id, so an answer that can be given twice has none.
+fn primed(_: &Plan, message: &Message) -> Vec<Act> {
+    let label = Label { id: message.number.to_string(), retry_ms: None };
+    if message.method == ANY { Vec::new() } else { vec![label, Raw(Default::default())] }
+}
+
+/// The edits that put every kind of content that the revision has in the result of `method`, if it has content.
+pub(super) fn content(plan: &Plan, method: &str) -> Vec<Edit> {
+    // A PNG of one pixel, and a WAV of no samples.
+    const IMAGE: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==";
+    const SOUND: &str = "UklGRiQAAABXQVZFZm10IBAAAAABAAEAQB8AAEAfAAABAAgAZGF0YQAAAAA=";
+    let text = json!({"uri": "mcpassay://note", "mimeType": "text/plain", "text": ""});
+    let blob = json!({"uri": "mcpassay://picture", "mimeType": "image/png", "blob": IMAGE});
+    let kinds = [
+        (
+            Revision::V2024_11_05,
+            json!({"type": "text", "text": "𝄞", "annotations": {"audience": ["user"], "priority": 0.5}}),
+        ),
+        (Revision::V2024_11_05, json!({"type": "image", "data": IMAGE, "mimeType": "image/png"})),
+        (Revision::V2024_11_05, json!({"type": "resource", "resource": text})),
+        (Revision::V2024_11_05, json!({"type": "resource", "resource": blob})),
+        (Revision::V2025_03_26, json!({"type": "audio", "data": SOUND, "mimeType": "audio/wav"})),
+        (Revision::V2025_06_18, json!({"type": "resource_link", "uri": "mcpassay://note", "name": "note"})),
+    ];
+    let blocks = kinds.into_iter().filter(|(since, _)| plan.profile.revision >= *since).map(|(_, block)| block);
+    match method {
+        "tools/call" => vec![set("result.content", blocks.collect::<Value>())],
+        "prompts/get" => {
+            vec![set("result.messages", blocks.map(|it| json!({"role": "user", "content": it})).collect::<Value>())]
+        }
+        "resources/read" => vec![set("result.contents", json!([text, blob]))],
+        _ => Vec::new(),
     }
 }

@@ -3,7 +3,9 @@
 use Provocation as Kind;
 
 use super::*;
-use crate::certify::client::scripts::patterns::{older_server, page};
+use crate::certify::client::scripts::hostile::PAGE;
+use crate::certify::client::scripts::lists::page;
+use crate::certify::client::scripts::patterns::older_server;
 use crate::certify::client::scripts::{requests, true_answer};
 use crate::fuzz::dice::remove_at;
 
@@ -11,7 +13,6 @@ use crate::fuzz::dice::remove_at;
 const CODES: [i64; 7] = [-32603, -32602, -32601, -32600, -32000, 0, 404];
 /// No status here sends a client to another address, or to an authorization server.
 const STATUSES: [u16; 9] = [400, 403, 405, 408, 413, 429, 502, 503, 504];
-const PAGE: &str = "<html><body>Something went wrong.</body></html>";
 
 pub(super) const THEMES: &[Theme] = &[
     ("error", refuse),

@@ -3,7 +3,8 @@
 use mcpassay_spec::mirror;
 
 use super::*;
-use crate::certify::client::scripts::patterns::{declared_features, marked, page};
+use crate::certify::client::scripts::lists::{marked, page};
+use crate::certify::client::scripts::patterns::{RETRIED, declared_features};
 
 /// The monitors know whether a client reads this many pages, and no more.
 const JUDGED_PAGES: usize = 3;
@@ -50,7 +51,7 @@ fn pages(draw: &mut Draw) {
 }
 
 pub(super) fn a_call<'a>(draw: &mut Draw<'a>) -> Option<&'a str> {
-    let call = draw.method_that(|method| ["tools/call", "resources/read", "prompts/get"].contains(&method));
+    let call = draw.method_that(|method| RETRIED.contains(&method));
     call.filter(|_| draw.stateless())
 }
 
