@@ -12,6 +12,7 @@ from .benchmark import benchmark
 from .certify import certify
 from .client_bugs import client_bugs
 from .clients import clients
+from .clients_elsewhere import other_clients
 from .docs import docs
 from .ecosystem import ecosystem
 from .formats import formats
@@ -118,6 +119,10 @@ def _parser() -> argparse.ArgumentParser:
     extent.add_argument("--quick", action="store_true", help="only the first run of each client")
     extent.add_argument("--publish", action="store_true", help="write reports/published/clients.md")
     command.set_defaults(work=lambda it: clients(it.names, it.quick, it.publish))
+
+    command = commands.add_parser("other-clients", parents=[chosen], help="as clients, on other stacks")
+    command.add_argument("--publish", action="store_true", help="write reports/published/other-clients.md")
+    command.set_defaults(work=lambda it: other_clients(it.names, it.publish))
 
     command = commands.add_parser("hosts", help="certify agents on real frameworks, bare and behind attest connect")
     command.add_argument("names", nargs="*", metavar="HOST", help="an agent's name, or a glob such as '*/bare'")

@@ -22,13 +22,13 @@ def call(*command: str | Path, cwd: Path | None = None) -> None:
         raise CannotRun(f"this failed: {' '.join(map(str, command))}")
 
 
-def _holds(home: Path, pins: str) -> bool:
+def holds(home: Path, pins: str) -> bool:
     stamp = home / "installed"
     return stamp.exists() and stamp.read_text() == pins
 
 
 @contextmanager
-def _replacing(home: Path, pins: str) -> Iterator[None]:
+def replacing(home: Path, pins: str) -> Iterator[None]:
     """The stamp is written last, so that an interrupted installation is done again."""
     print(f"installing {home.name}", file=sys.stderr)
     shutil.rmtree(home, ignore_errors=True)
@@ -39,17 +39,17 @@ def _replacing(home: Path, pins: str) -> Iterator[None]:
 
 def _uv() -> Path:
     home, pins = CACHE / "uv", (PINS / "uv.txt").read_text()
-    if not _holds(home, pins):
-        with _replacing(home, pins):
+    if not holds(home, pins):
+        with replacing(home, pins):
             call(sys.executable, "-m", "venv", home)
             call(home / "bin" / "pip", "install", "-q", "--disable-pip-version-check", *pins.split())
     return home / "bin" / "uv"
 
 
 def _python(home: Path, pins: str) -> None:
-    if not _holds(home, pins):
+    if not holds(home, pins):
         uv = _uv()
-        with _replacing(home, pins):
+        with replacing(home, pins):
             call(uv, "venv", "-q", "--python", sys.executable, home)
             (home / "pins.txt").write_text(pins)
             call(uv, "pip", "install", "-q", "--python", home, "-r", home / "pins.txt")
@@ -62,8 +62,8 @@ def locked_python(name: str) -> Path:
 
 def locked_npm(name: str) -> Path:
     home, pins = CACHE / name, (PINS / name / "package-lock.json").read_text()
-    if not _holds(home, pins):
-        with _replacing(home, pins):
+    if not holds(home, pins):
+        with replacing(home, pins):
             shutil.copytree(PINS / name, home, dirs_exist_ok=True)
             call("npm", "ci", *NPM_QUIETLY, cwd=home)
     return home
@@ -104,8 +104,8 @@ def release(script: str, pins: list[str]) -> list[str]:
         _python(home, listed)
         _add_programs(home, "*.py")
         return [str(home / "bin" / "python"), str(home / script)]
-    if not _holds(home, listed):
-        with _replacing(home, listed):
+    if not holds(home, listed):
+        with replacing(home, listed):
             (home / "package.json").write_text("{}")
             call("npm", "install", *NPM_QUIETLY, *pins, cwd=home)
     _add_programs(home, "*.mjs")
