@@ -94,6 +94,8 @@ pub struct Routine {
     pub echoes: BTreeSet<String>,
     /// Whether it did all as usual when a tool failed, and its last request got an error in a new session.
     pub takes_setbacks: bool,
+    /// Whether it failed on a plain event stream, so that an unusual one can show nothing more.
+    pub needs_bodies: bool,
     /// Whether it opened a stream with GET.
     pub listens: bool,
     /// Whether it made its request again in a new session, when the old one had expired.

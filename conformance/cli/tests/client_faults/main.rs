@@ -2,6 +2,7 @@
 
 mod command;
 mod fuzzing;
+mod narrowed;
 mod unusual;
 
 use std::collections::BTreeSet;
@@ -15,13 +16,32 @@ use mcpassay_spec::{Revision, Role};
 
 const MCPASSAY: &str = env!("CARGO_BIN_EXE_mcpassay");
 
+/// The rules that the clean client cannot show, and that have tests of their own.
+const APART: [&str; 2] = ["client.accepts.content", "client.icons.handling"];
+
 /// A line of the table.
+#[derive(Clone, Copy)]
 struct Row {
     fault: &'static str,
     requirement: &'static str,
     transport: &'static str,
     revision: &'static str,
     scenario: &'static str,
+}
+
+impl Row {
+    /// Certifies the reference client with `fault`, in the row's revision and on its transport.
+    fn certify(&self, scenario: Option<&str>, fault: &str) -> (Output, Option<Report>) {
+        let timeout = if self.scenario.ends_with("endless") { "30" } else { "4" };
+        let mut options = vec!["--transport", self.transport, "--revision", self.revision, "--timeout", timeout];
+        options.extend(scenario.into_iter().flat_map(|name| ["--scenario", name]));
+        // The client gives up before we do only where that is what is tested.
+        let gives_up = scenario.is_none_or(|name| name.starts_with("no-answer"));
+        certify(
+            &options,
+            &[MCPASSAY, "reference", "client", "--timeout", if gives_up { "2" } else { "60" }, "--fault", fault],
+        )
+    }
 }
 
 fn rows() -> Vec<Row> {
@@ -85,7 +105,7 @@ fn the_clean_client_passes_everywhere() {
         let passes = || report.results.iter().filter(|outcome| outcome.verdict == Verdict::Pass);
         let passed =
             |row: &Row| passes().any(|outcome| outcome.id == row.requirement && outcome.revision == row.revision);
-        let rows = rows().into_iter().filter(|row| row.transport == transport);
+        let rows = rows().into_iter().filter(|row| row.transport == transport && !APART.contains(&row.requirement));
         let unexercised: Vec<_> = rows.filter(|row| !passed(row)).map(|row| row.requirement).collect();
         let spoken = passes().map(|outcome| &outcome.revision).collect::<BTreeSet<_>>().len();
         let quiet = output.status.success() && having(&report, &[Verdict::Fail, Verdict::Warn]).is_empty();
@@ -101,21 +121,7 @@ fn each_fault_trips_its_requirement() {
         let revision: Revision = row.revision.parse().unwrap();
         let is_must = catalogue::find(row.requirement).unwrap().level(revision) == Level::Must;
         let expected = if is_must && !row.fault.starts_with("hangs-") { Verdict::Fail } else { Verdict::Warn };
-        let timeout = if row.scenario.ends_with("endless") { "30" } else { "4" };
-        let options = [
-            "--transport",
-            row.transport,
-            "--revision",
-            row.revision,
-            "--scenario",
-            row.scenario,
-            "--timeout",
-            timeout,
-        ];
-        // The client gives up before we do only where that is what is tested.
-        let patience = if row.scenario.starts_with("no-answer") { "2" } else { "60" };
-        let (output, report) =
-            certify(&options, &[MCPASSAY, "reference", "client", "--timeout", patience, "--fault", row.fault]);
+        let (output, report) = row.certify(Some(row.scenario), row.fault);
         let found = report.and_then(|report| report.results.into_iter().find(|outcome| outcome.id == row.requirement));
         let found = found.map(|outcome| outcome.verdict);
         (found != Some(expected))

@@ -116,3 +116,37 @@ fn a_client_that_reads_three_pages_at_most_is_not_failed_for_stopping() {
     let report = scripted("2026-07-28", "pages.empty-cursor", script, &requests);
     assert!(having(&report, &[Verdict::Warn]).contains("client.cursor.empty"));
 }
+
+#[test]
+fn content_passes_only_for_a_client_that_would_have_stopped() {
+    for (flags, verdict) in [(&[][..], Verdict::Inconclusive), (&["--stop-on-error"], Verdict::Pass)] {
+        let options = ["--revision", "2025-11-25", "--scenario", "content"];
+        let report = certify(&options, &[&[MCPASSAY, "reference", "client"], flags].concat()).1.unwrap();
+        assert!(having(&report, &[verdict]).contains("client.accepts.content"), "{flags:?}");
+    }
+}
+
+#[test]
+fn an_icon_that_is_fetched_with_care_passes() {
+    let options = ["--revision", "2025-11-25", "--scenario", "addresses"];
+    let report = certify(&options, &[MCPASSAY, "reference", "client", "--fault", "fetches-icons"]).1.unwrap();
+    assert!(having(&report, &[Verdict::Pass]).contains("client.icons.handling"));
+}
+
+#[test]
+fn a_client_that_reads_nothing_accepts_nothing() {
+    let report = scripted("2025-11-25", "s*", PIPE, &one_call());
+    let passed = having(&report, &[Verdict::Pass]);
+    assert!(passed.contains("client.message.json") && !passed.iter().any(|id| id.starts_with("client.accepts.")));
+}
+
+#[test]
+fn a_spoiled_character_is_put_down_to_the_split_alone() {
+    for (transport, revision) in [("http", "2025-11-25"), ("stdio", "2026-07-28"), ("sse", "2024-11-05")] {
+        let options = ["--transport", transport, "--revision", revision, "--scenario", "split"];
+        let report = certify(&options, &[MCPASSAY, "reference", "client", "--fault", "decodes-each-chunk"]).1.unwrap();
+        assert_eq!(Vec::from_iter(having(&report, &[Verdict::Fail, Verdict::Warn])), ["client.accepts.split"]);
+        let found = report.results.iter().find(|outcome| outcome.id == "client.accepts.split").unwrap();
+        assert!(found.observed.contains("came back as") && found.observed.contains('\u{fffd}'), "{found:?}");
+    }
+}

@@ -105,14 +105,86 @@ fn a_handshake_that_came_first_is_no_fallback() {
 
 #[test]
 fn a_client_that_goes_on_whatever_it_is_told_shows_nothing_by_that() {
-    for (ignores_answers, finding) in [(true, None), (false, Some(Held))] {
+    for (depends, finding) in [(false, None), (true, Some(Held))] {
         let mut script = Script::with_client(V2026_07_28, Stdio);
         script.profile.routine.exit = Some("exit status: 0".into());
-        script.profile.routine.ignores_answers = ignores_answers;
-        script.push(What::Provoked { kind: Provocation::Spelling });
-        script.ask(&discovery(1), &result(1, json!({})));
+        script.profile.routine.depends_on.extend(depends.then(|| "server/discover".into()));
+        script.line(Client, &discovery(1));
+        [Provocation::Spelling, Provocation::Split].into_iter().for_each(|kind| script.push(What::Provoked { kind }));
+        script.line(Server, &result(1, json!({})));
         end(&mut script);
         assert_eq!(script.finding("client.accepts.spelling"), finding);
+        // A character may have been spoiled in a part that it has no use for.
+        assert_eq!(script.finding("client.accepts.split"), None);
+    }
+}
+
+#[test]
+fn a_client_that_took_a_spoiled_answer_for_the_result_has_waited() {
+    for (kind, finding) in [(Provocation::BadUtf8, None), (Provocation::Deep, None), (Provocation::Late, Some(Broke))] {
+        let (mut script, [asked, agreed]) = (Script::with_client(V2025_11_25, Stdio), opening(0));
+        script.line(Client, &asked);
+        script.push(What::Provoked { kind });
+        script.line(Client, &notification("notifications/initialized", Value::Null));
+        script.line(Client, &request(1, "tools/list", Value::Null));
+        script.line(Server, &agreed);
+        assert_eq!(script.finding("client.initialize.waits"), finding);
+        assert_eq!(script.finding("client.initialize.confirmed").is_some(), finding.is_some());
+    }
+}
+
+/// A client with these capabilities, which has given these answers to our requests.
+fn served(capabilities: Value, method: &str, answers: &[(Value, Result<Value, i64>)]) -> Script {
+    let (mut script, [asked, agreed]) = (Script::with_client(V2025_11_25, Stdio), opening(0));
+    script.profile.capabilities = capabilities;
+    script.ask(&asked, &agreed);
+    for (id, (params, answer)) in (100..).zip(answers) {
+        script.line(Server, &request(id, method, params.clone()));
+        script.line(Client, &answer.clone().map_or_else(|code| error(id, code), |answer| result(id, answer)));
+    }
+    script
+}
+
+#[test]
+fn a_refusal_counts_only_beside_a_request_that_was_served() {
+    for (capability, method, odd, rule) in [
+        ("sampling", "sampling/createMessage", json!({"tools": []}), "client.sampling.tools-undeclared"),
+        ("elicitation", "elicitation/create", json!({"mode": "url"}), "client.elicitation.undeclared-mode"),
+    ] {
+        for (control, finding) in [(Ok(json!({})), Some(Held)), (Err(-32602), None)] {
+            let script = served(json!({capability: {}}), method, &[(json!({}), control), (odd.clone(), Err(-32602))]);
+            assert_eq!(script.finding(rule), finding);
+        }
+    }
+}
+
+#[test]
+fn a_model_that_was_stopped_need_not_have_used_a_tool() {
+    for (reason, finding) in [("endTurn", Some(Broke)), ("maxTokens", None)] {
+        let asked = json!({"tools": [], "toolChoice": {"mode": "required"}});
+        let answer = json!({"content": {"type": "text", "text": "I"}, "stopReason": reason});
+        let script = served(json!({"sampling": {"tools": {}}}), "sampling/createMessage", &[(asked, Ok(answer))]);
+        assert_eq!(script.finding("client.sampling.tool-choice"), finding);
+    }
+}
+
+#[test]
+fn a_form_without_a_mode_is_compared_with_one_that_has_it() {
+    for (named, finding) in [(Ok(json!({"action": "decline"})), Some(Broke)), (Err(-32602), None)] {
+        let answers = [(json!({}), Err(-32602)), (json!({"mode": "form"}), named)];
+        let script = served(json!({"elicitation": {}}), "elicitation/create", &answers);
+        assert_eq!(script.finding("client.elicitation.modes"), finding);
+    }
+}
+
+#[test]
+fn roots_in_another_order_have_not_changed() {
+    let roots = |uris: [&str; 2]| (json!({}), Ok(json!({"roots": uris.map(|uri| json!({"uri": uri}))})));
+    for (second, finding) in [(["file:///b", "file:///a"], None), (["file:///a", "file:///c"], Some(Held))] {
+        let answers = [roots(["file:///a", "file:///b"]), roots(second)];
+        let mut script = served(json!({"roots": {"listChanged": true}}), "roots/list", &answers);
+        script.line(Client, &notification("notifications/roots/list_changed", Value::Null));
+        assert_eq!(script.finding("client.roots.changed"), finding);
     }
 }
 

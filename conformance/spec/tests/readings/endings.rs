@@ -59,7 +59,7 @@ fn a_client_that_stays_owes_an_answer_to_a_ping() {
 
 #[test]
 fn the_answer_to_a_ping_may_have_meta() {
-    for (member, finding) in [("_meta", Held), ("status", Doubt)] {
+    for (member, finding) in [("_meta", Held), ("status", Broke)] {
         let mut script = opened();
         script.line(Server, &ping(101));
         script.line(Client, &result(101, json!({member: {}})));

@@ -127,7 +127,13 @@ impl<'a, 't> Schedule<'a, 't> {
         let mut profiles = self.profiles().await?;
         try_join_all(profiles.iter_mut().filter(|it| !it.routine.opening.is_empty()).map(async |profile| {
             self.learn(profile, scripts::later_controls).await?;
-            self.learn_echoes(profile).await
+            self.learn_echoes(profile).await?;
+            if let Some(script) = scripts::stream(profile) {
+                let talk = self.play_for(profile, &script).await?;
+                self.judge_survey(profile, &talk, 1);
+                survey::learn_streams(profile, &talk);
+            }
+            Ok::<(), Error>(())
         }))
         .await?;
         let mut jobs = scripts::chosen(&profiles, self.options)?;

@@ -126,3 +126,8 @@ pub(super) fn learn_echoes(profile: &mut Profile, talk: &Conversation) -> bool {
         echoes(talk).iter().filter(|echo| echo.back.is_some()).map(|echo| echo.value.into()).collect();
     departure(profile, talk) == (None, true)
 }
+
+pub(super) fn learn_streams(profile: &mut Profile, talk: &Conversation) {
+    let has_read_all = echoes(talk).iter().all(|echo| echo.back.is_some());
+    profile.routine.needs_bodies = !has_read_all || departure(profile, talk) != (None, true);
+}

@@ -45,7 +45,7 @@ rows! {
     CACHE_KEY = must("client.cache.key", CACHE_KEYS).stateless().reach(PAGES)
         .says("A cached result serves only the same method and parameters.")
         .mend("Make the parameters, the cursor among them, part of the key.");
-    UNKNOWN_RESULT_TYPE = must("client.result-type.unknown", RESULT_TYPE).stateless()
+    UNKNOWN_RESULT_TYPE = debatable("client.result-type.unknown", RESULT_TYPE).stateless()
         .reach("These rules need a client that follows pages, or calls the first tool that is listed.")
         .says("A result of an unknown `resultType` is treated as invalid.")
         .mend("Check `resultType` on every result, lists included, and fail the request if it is unknown.");

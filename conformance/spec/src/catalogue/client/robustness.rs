@@ -12,6 +12,8 @@ const TIMEOUTS: Section = Section(&[
     (V2026_07_28, "basic/patterns/cancellation#timeouts"),
 ]);
 
+const A_STREAM_READER: &str = "These rules need a client that takes a plain event stream, and shows what it read: \
+    it calls a listed tool, follows pages, or stops at an error.";
 const A_READER: &str =
     "These rules need a client that shows what it read: it calls a listed tool, follows pages, or stops at an error.";
 
@@ -24,20 +26,20 @@ rows! {
     STREAM = must("client.accepts.event-stream", HTTP_RECEIVING).http().reach(A_READER)
         .says("A response may come as an event stream.")
         .mend("Choose how to read the body by its `Content-Type`.");
-    LINE_ENDS = must("client.accepts.stream-line-ends", EVENT_STREAMS).on(&[Http, Sse]).reach(A_READER)
+    LINE_ENDS = must("client.accepts.stream-line-ends", EVENT_STREAMS).on(&[Http, Sse]).reach(A_STREAM_READER)
         .says("The lines of an event stream may end in CRLF or CR.")
         .mend("Use a parser that follows the HTML standard.");
-    STREAM_FIELDS = must("client.accepts.stream-fields", EVENT_STREAMS).on(&[Http, Sse]).reach(A_READER)
+    STREAM_FIELDS = must("client.accepts.stream-fields", EVENT_STREAMS).on(&[Http, Sse]).reach(A_STREAM_READER)
         .says("An event may have comments, unknown fields, no name, no space after a colon, and several lines of data.")
         .mend("Use a parser that follows the HTML standard.");
-    STREAM_MARK = debatable("client.accepts.stream-mark", EVENT_STREAMS).http().reach(A_READER)
+    STREAM_MARK = debatable("client.accepts.stream-mark", EVENT_STREAMS).http().reach(A_STREAM_READER)
         .says("An event stream may begin with a byte order mark.")
         .mend("Drop one U+FEFF at the start of the stream.");
     PRIMING = must("client.accepts.empty-event", HTTP_SENDING).http().handshake().before(V2025_11_25, Practice)
-        .reach(A_READER)
+        .reach(A_STREAM_READER)
         .says("A stream may begin with an event that has an id and empty data.")
         .mend("Skip events without data, but keep their ids.");
-    MEDIA_TYPE = debatable("client.accepts.media-type", MEDIA_TYPES).http().reach(A_READER)
+    MEDIA_TYPE = debatable("client.accepts.media-type", MEDIA_TYPES).http().reach(A_STREAM_READER)
         .says("`Content-Type` may have parameters, and capitals.")
         .mend("Compare the type alone, without regard to case.");
     HEADER_CASE = must("client.accepts.header-case", HTTP_CASE).http().reach(A_READER)
@@ -59,7 +61,7 @@ rows! {
     UNKNOWN_MEMBERS = debatable("client.accepts.unknown-members", SCHEMA).reach(A_READER)
         .says("A result may have members, capabilities and `_meta` keys that the client does not know.")
         .mend("Ignore what is unknown.");
-    NOTIFICATIONS_FIRST = debatable("client.accepts.notifications", NOTIFICATIONS).reach(A_READER)
+    NOTIFICATIONS_FIRST = debatable("client.accepts.notifications", NOTIFICATIONS).reach(A_STREAM_READER)
         .says("Notifications, known or not, may come before a response.")
         .mend("Match responses by id, and drop notifications that have no handler.");
     LATE = practice("client.accepts.late", TIMEOUTS).reach(A_READER)

@@ -86,7 +86,11 @@ pub(super) fn served<'a>(trial: &Trial<'a>) -> Vec<Served<'a>> {
 fn judge_undeclared(trial: &Trial, served: &Served, rule: Rule) {
     let Ok(result) = served.outcome else { return trial.held(rule) };
     // An empty list or a refusal in the form of a result gives nothing away.
-    let gives = !items(&result["roots"]).is_empty() || result["action"] == "accept" || result.get("model").is_some();
+    let gives = match served.request["method"].as_str() {
+        Some("roots/list") => !items(&result["roots"]).is_empty(),
+        Some("elicitation/create") => result["action"] == "accept",
+        _ => result.get("model").is_some(),
+    };
     let expected = "no answer in substance, since the capability was not declared";
     trial.show(rule, must_if_sure(false, gives), expected, &brief(result), &served.events);
 }

@@ -84,7 +84,7 @@ pub(super) fn add(plan: &mut Plan) {
     for (index, run) in runs.iter().enumerate() {
         match ["ids", "ids.shared"].get(index) {
             Some(name) => plan.add(dimensions.script(plan, (*name).into(), run)),
-            None => plan.more.push((index - 2, dimensions.script(plan, format!("ids.{}", index + 1), run))),
+            None => plan.more.push((1, dimensions.script(plan, format!("ids.{}", index + 1), run))),
         }
     }
 }

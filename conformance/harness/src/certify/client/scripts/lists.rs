@@ -70,7 +70,7 @@ fn pages(plan: &mut Plan) {
         }));
     }
     if !pages_through.is_empty() {
-        plan.more.push((0, paged(plan, "pages.empty-cursor.first", |_| vec![(&["first"], "")])));
+        plan.more.push((2, paged(plan, "pages.empty-cursor.first", |_| vec![(&["first"], "")])));
     }
     let endless = |script: Script, list: &List| script.times(PATIENCE, list.method, page(list, SECOND.0, SECOND.1));
     plan.add(listed(plan).into_iter().fold(paged(plan, "pages.endless", |_| vec![FIRST, SECOND]), endless));

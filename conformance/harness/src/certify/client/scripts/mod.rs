@@ -27,7 +27,7 @@ pub(super) const CLEAN: &str = "clean";
 /// The start of the name of a scenario that is played only when it is asked for.
 pub(super) const MORE: &str = "more.";
 /// For every so many scenarios that each try something new, one more may try the same in another place.
-const SHARE_OF_MORE: usize = 3;
+const SHARE_OF_MORE: usize = 4;
 
 /// What every file of scripts uses.
 mod prelude {
@@ -54,7 +54,7 @@ struct Plan<'a> {
     /// Its requests after the opening, in order.
     later: Vec<&'a str>,
     scripts: Vec<Script>,
-    /// Those that only complete a covering array, each with its rank in its own family.
+    /// Those that only complete a covering array, each with its rank. The lowest are played.
     more: Vec<(usize, Script)>,
 }
 
@@ -174,6 +174,11 @@ pub(super) fn echoes(profile: &Profile, all: bool) -> Script {
     echoing::control(&Plan::new(profile), all)
 }
 
+/// The control in which those values come on plain event streams, where a server has that choice.
+pub(super) fn stream(profile: &Profile) -> Option<Script> {
+    (profile.transport == Transport::Http).then(|| unusual::stream(&Plan::new(profile)))
+}
+
 fn all(profile: &Profile) -> Vec<Script> {
     let mut plan = Plan::new(profile);
     if !plan.opening.is_empty() {
@@ -203,9 +208,10 @@ pub(super) fn chosen<'a>(profiles: &'a [Profile], options: &Options) -> Result<V
         return Ok(jobs);
     };
     jobs.retain(|(_, script)| matches_name(name, &script.name));
-    let mut controls = profiles.iter().flat_map(|it| [controls(it), later_controls(it)].concat());
-    let always_played =
-        [CLEAN, echoing::CONTROL].contains(&name.as_str()) || controls.any(|it| matches_name(name, &it.name));
+    let mut controls =
+        profiles.iter().flat_map(|it| controls(it).into_iter().chain(later_controls(it)).chain(stream(it)));
+    let always_played = [CLEAN, echoing::CONTROL].iter().any(|it| matches_name(name, it))
+        || controls.any(|it| matches_name(name, &it.name));
     if jobs.is_empty() && !always_played && !profiles.is_empty() {
         return Err(Error::new(format!("--scenario {name}: no scenario of that name applies to this client")));
     }

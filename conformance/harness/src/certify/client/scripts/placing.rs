@@ -2,6 +2,8 @@
 //! that gets it, the stage of that request, a body or a stream, and a result or an error. Starting the client is the
 //! cost, so the cases of one kind share a run wherever the client is known to get from one to the next.
 
+use std::cmp::Reverse;
+
 use Provocation as Kind;
 
 use super::prelude::*;
@@ -148,7 +150,7 @@ fn places<'a>(plan: &Plan<'a>) -> Vec<&'a str> {
 }
 
 /// The cases of each theme.
-pub(super) fn cases<'a>(plan: &Plan<'a>, themes: &[Theme]) -> Vec<Vec<Case<'a>>> {
+fn cases<'a>(plan: &Plan<'a>, themes: &[Theme]) -> Vec<Vec<Case<'a>>> {
     let places = places(plan);
     let case = |[_, number, stage, streamed, outcome]: [usize; 5]| Case {
         on: places[number],
@@ -164,30 +166,51 @@ pub(super) fn cases<'a>(plan: &Plan<'a>, themes: &[Theme]) -> Vec<Vec<Case<'a>>>
     (0..themes.len()).map(|theme| rows.iter().filter(|row| row[0] == theme).map(|row| case(*row)).collect()).collect()
 }
 
+/// The cases that share a start, and what they add to the runs before: 0 is a request, 1 another value, 2 only pairs.
+type Run<'a> = (Vec<Case<'a>>, usize);
+
 /// Shares out the cases among runs. The first begins with the plainest case, which nothing can then keep from the client.
-fn runs<'a>(plan: &Plan<'a>, theme: &Theme, cases: &[Case<'a>]) -> Vec<Vec<Case<'a>>> {
+fn runs<'a>(plan: &Plan<'a>, theme: &Theme, mut cases: Vec<Case<'a>>) -> Vec<Run<'a>> {
     let Some(at_work) = cases.iter().find(|case| case.on == plan.work) else { return Vec::new() };
     let first = Case { stage: Stage::First, streamed: false, outcome: Outcome::Result, ..*at_work };
-    let mut runs = vec![vec![first]];
-    for case in cases.iter().filter(|case| **case != first) {
-        let has_room = |run: &&mut Vec<Case>| {
-            run.last().is_some_and(|last| last.number < case.number && last.lets_go_on(plan, theme))
-        };
-        match runs.iter_mut().find(has_room) {
-            Some(run) => run.push(*case),
-            None => runs.push(vec![*case]),
+    cases.retain(|case| *case != first);
+    let (mut runs, mut placed) = (vec![(vec![first], 0)], vec![first]);
+    let rank = |case: &Case, placed: &[Case]| {
+        let is_new = |same: fn(&Case, &Case) -> bool| !placed.iter().any(|other| same(case, other));
+        let values = [
+            is_new(|a, b| a.stage == b.stage),
+            is_new(|a, b| a.streamed == b.streamed),
+            is_new(|a, b| a.outcome == b.outcome),
+        ];
+        let (values, is_new_place) = (values.into_iter().filter(|is_new| *is_new).count(), is_new(|a, b| a.on == b.on));
+        let rank =
+            if is_new_place && plan.later.contains(&case.on) { 0 } else { 2 - usize::from(is_new_place || values > 0) };
+        (rank, Reverse(values))
+    };
+    while let Some(best) = (0..cases.len()).min_by_key(|&index| rank(&cases[index], &placed)) {
+        let case = cases.remove(best);
+        let joined = runs.iter().enumerate().find_map(|(index, (run, _))| {
+            let mut run = [&run[..], &[case]].concat();
+            run.sort_by_key(|case| case.number);
+            let flows = run.windows(2).all(|pair| pair[0].number < pair[1].number && pair[0].lets_go_on(plan, theme));
+            (flows && (index > 0 || run[0] == first)).then_some((index, run))
+        });
+        match joined {
+            Some((index, run)) => runs[index].0 = run,
+            None => runs.push((vec![case], rank(&case, &placed).0)),
         }
+        placed.push(case);
     }
     runs
 }
 
 pub(super) fn add(plan: &mut Plan, themes: &[Theme]) {
     for (theme, cases) in themes.iter().zip(cases(plan, themes)) {
-        let runs = runs(plan, theme, &cases);
-        let Some(first) = runs.first() else { continue };
+        let runs = runs(plan, theme, cases);
+        let Some((first, _)) = runs.first() else { continue };
         let names: Vec<&str> = (theme.variants)(plan, &first[0]).into_iter().map(|(name, _)| name).collect();
-        let (mut variant, mut rank) = (0, 0);
-        for run in &runs {
+        let mut variant = 0;
+        for (index, (run, rank)) in runs.iter().enumerate() {
             let opens = run != first && run[0].is_request() && !plan.later.contains(&run[0].on);
             if !opens && run[0].on != NOTIFY && variant < names.len() {
                 plan.add(script(plan, theme, names[variant].into(), variant, run));
@@ -196,14 +219,13 @@ pub(super) fn add(plan: &mut Plan, themes: &[Theme]) {
             }
             let name = match run[0].on {
                 _ if opens && run[0].on == plan.opening => format!("{}.opening", names[0]),
-                _ => format!("{}.{}", names[0], rank + 2),
+                _ => format!("{}.{}", names[0], index + 1),
             };
             let script = script(plan, theme, name, 0, run);
             if opens && ALWAYS_AT_OPENING.contains(&theme.kind) {
                 plan.add(script);
             } else {
-                plan.more.push((rank, script));
-                rank += 1;
+                plan.more.push((*rank, script));
             }
         }
         for (variant, name) in names.iter().enumerate().skip(variant) {

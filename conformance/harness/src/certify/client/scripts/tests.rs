@@ -1,1 +1,63 @@
+use std::collections::BTreeSet;
 
+use mcpassay_spec::provocation::Routine;
+use mcpassay_spec::{Revision, Role};
+
+use super::*;
+
+/// A client that lists, calls and reads, and goes on after errors or does not.
+fn client(revision: Revision, transport: Transport, goes_on: bool) -> Profile {
+    let mut profile = Profile::new(Role::Client, revision, transport);
+    let opening = if profile.stateless() { "server/discover" } else { "initialize" };
+    let methods = [opening, "tools/list", "tools/call", "resources/read"].map(String::from);
+    let has_sessions = transport == Transport::Http && !profile.stateless();
+    profile.capabilities = json!({"roots": {}, "sampling": {}, "elicitation": {}});
+    profile.routine = Routine {
+        opening: opening.into(),
+        outlives: methods[1..3].iter().filter(|_| goes_on).cloned().collect(),
+        pages_through: ["tools/list".into()].into(),
+        methods: methods.into(),
+        listens: has_sessions,
+        renews: has_sessions,
+        ..Routine::default()
+    };
+    profile
+}
+
+fn clients() -> impl Iterator<Item = Profile> {
+    let pairs = Revision::ALL.into_iter().flat_map(|revision| Transport::ALL.map(|transport| (revision, transport)));
+    let pairs = pairs.filter(|(revision, transport)| transport.carries(*revision));
+    pairs.flat_map(|(revision, transport)| [true, false].map(|goes_on| client(revision, transport, goes_on)))
+}
+
+#[test]
+fn every_hostile_answer_is_given_to_every_request() {
+    for profile in clients() {
+        let scripts = [all(&profile), controls(&profile)].concat();
+        let plan = Plan::new(&profile);
+        for (kind, method) in hostile::themes(&plan).iter().flat_map(|it| plan.later.iter().map(|on| (it.kind, on))) {
+            let mut cues = scripts.iter().flat_map(|script| &script.cues).filter(|cue| cue.on == *method);
+            assert!(cues.any(|cue| matches!(cue.acts[0], Act::Note(noted) if noted == kind)), "{kind:?} {method}");
+        }
+    }
+}
+
+#[test]
+fn no_two_scenarios_have_one_name() {
+    for profile in clients() {
+        let scripts = [all(&profile), controls(&profile), later_controls(&profile)].concat();
+        let mut names = BTreeSet::new();
+        scripts.iter().for_each(|script| assert!(names.insert(&script.name), "{}", script.name));
+    }
+}
+
+#[test]
+fn what_is_left_out_to_save_starts_can_be_asked_for() {
+    let profiles = [client(Revision::V2025_11_25, Transport::Http, false)];
+    let count = |scenario: Option<&str>| {
+        let options = Options { scenario: scenario.map(Into::into), ..Options::default() };
+        chosen(&profiles, &options).unwrap().len()
+    };
+    assert!(left_out(&profiles) > 0 && count(Some("more.*")) == left_out(&profiles));
+    assert_eq!(count(None) + left_out(&profiles), count(Some("*")));
+}

@@ -61,7 +61,6 @@ fn forms(plan: &Plan) -> Vec<(&'static str, Form)> {
     if has_bodies {
         let every_other = |_: &Plan, message: &Message| Vec::from_iter((message.number % 2 == 1).then_some(Stream));
         forms.extend([
-            ("stream", streamed(Kind::Stream, Style::Plain)),
             ("stream.mark", streamed(Kind::StreamMark, Style::ByteOrderMark)),
             ("stream.split", Form { edits: split, ..streamed(Kind::Split, Style::Plain) }),
             ("stream.large", Form { edits: large, ..streamed(Kind::Large, Style::Plain) }),
@@ -75,7 +74,15 @@ fn forms(plan: &Plan) -> Vec<(&'static str, Form)> {
         forms.push(("plain-server", Form { kind: Some(Kind::PlainServer), ..bare }));
         forms.push(("stream.empty-event", Form { lead: primed, ..of(Kind::EmptyEvent) }));
     }
+    if plan.profile.routine.needs_bodies {
+        forms.retain(|(name, _)| !name.starts_with("stream.") && !["notifications", "media-type"].contains(name));
+    }
     forms
+}
+
+/// The control for the forms that need an event stream.
+pub(super) fn stream(plan: &Plan) -> Script {
+    echoing::script(plan, "stream", Form { kind: Some(Kind::Stream), lead: |_, _| vec![Stream], ..PLAIN })
 }
 
 /// The cut falls inside the first character of several bytes, which is in the value to send back if there is one.
