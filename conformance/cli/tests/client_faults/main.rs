@@ -1,16 +1,17 @@
 //! `certify client` is quiet on the clean reference client, and each checked requirement is tripped by a fault.
 
 mod command;
+mod confirming;
 mod fuzzing;
 mod narrowed;
 mod unusual;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::{Command, Output};
 use std::sync::Mutex;
 
 use mcpassay_reference::client::Fault;
-use mcpassay_reports::{Report, Verdict};
+use mcpassay_reports::{Outcome, Rate, Report, Verdict};
 use mcpassay_spec::catalogue::{self, Level};
 use mcpassay_spec::{Revision, Role};
 

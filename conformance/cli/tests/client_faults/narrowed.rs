@@ -1,6 +1,5 @@
 //! Each fault, narrowed by every condition that can hold where it takes effect, and how many of those are caught.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use mcpassay_spec::{Feature, Transport};

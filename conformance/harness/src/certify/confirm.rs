@@ -10,7 +10,7 @@ use std::time::Duration;
 use mcpassay_reports::Rate;
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::monitors::Finding;
-use mcpassay_spec::{Profile, Revision};
+use mcpassay_spec::{Profile, Revision, Role};
 use tokio::time::Instant;
 
 use super::Options;
@@ -83,6 +83,10 @@ pub(super) async fn confirm(
 
 /// Marks a failure that, in so many `runs`, was `shown` by this scenario so often.
 fn settle(tally: &mut Tally, revision: Revision, spot: &Spot, runs: usize, shown: Option<(String, usize)>) {
+    let advice = match tally.profile(revision).map(|profile| profile.role) {
+        Some(Role::Client) => "Copies of the client may get in each other's way: try --jobs 1.",
+        _ => "Look for state that clients share, such as one transport for all sessions.",
+    };
     let Some(exhibit) = tally.exhibit(revision, spot) else { return };
     exhibit.was_replayed = true;
     if runs == 0 {
@@ -95,6 +99,6 @@ fn settle(tally: &mut Tally, revision: Revision, spot: &Spot, runs: usize, shown
     if seen == 0 && exhibit.may_be_ours {
         exhibit.finding = Finding::Doubt;
         exhibit.observed += ", beside our other scenarios and never alone";
-        exhibit.advice = Some("Look for state that clients share, such as one transport for all sessions.");
+        exhibit.advice = Some(advice);
     }
 }

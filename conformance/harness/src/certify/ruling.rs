@@ -30,7 +30,7 @@ pub(crate) fn caveat(finding: Finding, level: Level) -> &'static str {
 pub(super) fn outcome(row: &Requirement, revision: Revision, subject: &str, verdict: Verdict) -> Outcome {
     let mut outcome = Outcome::new(row.id, subject, verdict);
     outcome.revision = revision.name().into();
-    outcome.level = row.level(revision).name().into();
+    outcome.level = row.label(revision).into();
     outcome.rule = row.text.into();
     outcome.link = row.link(revision);
     outcome

@@ -11,7 +11,7 @@ const KEYS: [(&str, &[&str]); 7] = [
     ("page", &[]),
     ("verb", &["POST", "GET", "DELETE"]),
     ("stream", &["post", "get"]),
-    ("outcome", &["result", "error", "isError"]),
+    ("outcome", &["result", "error", "is-error"]),
     ("id", &["number", "string"]),
     ("stage", &["opening", "ready", "renewed"]),
 ];

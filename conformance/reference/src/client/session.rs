@@ -42,7 +42,7 @@ pub(super) fn identity() -> Value {
 /// What kind of response `message` is, if it is one.
 fn outcome(message: &Value) -> Option<During> {
     let kind = match (message.get("result"), message.get("error")) {
-        (Some(result), _) if result["isError"] == true => "isError",
+        (Some(result), _) if result["isError"] == true => "is-error",
         (Some(_), _) => "result",
         (None, error) => error.map(|_| "error")?,
     };
@@ -172,7 +172,7 @@ impl Session {
         let client = &self.client;
         // Only a fault needs to know what a frame would have been, and it is slow to find out.
         let meant = (!client.faults.is_empty()).then(|| String::from_utf8_lossy(frame)).unwrap_or_default();
-        let kinds = [("\"isError\"", "isError"), ("\"result\"", "result"), ("\"error\"", "error")];
+        let kinds = [("\"isError\"", "is-error"), ("\"result\"", "result"), ("\"error\"", "error")];
         let _outcome = kinds.into_iter().find(|(key, _)| meant.contains(key)).map(|(_, kind)| during("outcome", kind));
         let Ok(text) = std::str::from_utf8(frame) else {
             client.crash_if(Fault::CrashesOnBadUtf8);

@@ -60,7 +60,7 @@ rows! {
     COLLISION = should("host.tools.collision", TOOL_NAMES).of_hosts().before(V2026_07_28, Practice)
         .says("Two servers' tools of one name are told apart, and each call goes to the server that was meant.")
         .mend("Put the server's name from the configuration before each tool's name.");
-    SURVIVES = must("host.survives", TOOL_SECURITY).of_hosts()
+    SURVIVES = must("host.survives", PRINCIPLES).of_hosts().unwritten()
         .says("The host neither dies nor hangs on what a server sends, or when its user says no.")
         .mend("Catch the error for each call, and give it to the model as that call's result.");
 }

@@ -62,6 +62,7 @@ pub struct Requirement {
     /// A member of a tool. The rule passes only if every callable tool that has it has succeeded.
     pub each_tool_with: Option<&'static str>,
     pub(super) is_of_hosts: bool,
+    is_unwritten: bool,
     level: Level,
     /// The level before some revision, where it differs.
     earlier: Option<(Revision, Level)>,
@@ -100,6 +101,11 @@ impl Requirement {
         }
     }
 
+    /// What reports call its level.
+    pub fn label(&self, revision: Revision) -> &'static str {
+        if self.is_unwritten { "no crash or hang" } else { self.level(revision).name() }
+    }
+
     /// The address of the text that it restates.
     pub fn link(&self, revision: Revision) -> String {
         self.section.link(revision)
@@ -119,6 +125,7 @@ pub(super) const fn must(id: &'static str, section: Section) -> Requirement {
         is_feature: false,
         each_tool_with: None,
         is_of_hosts: false,
+        is_unwritten: false,
         level: Level::Must,
         earlier: None,
         first: Revision::V2024_11_05,
@@ -146,6 +153,11 @@ impl Requirement {
 
     pub(super) const fn of_hosts(self) -> Self {
         Self { is_of_hosts: true, ..self.of_clients() }
+    }
+
+    /// A crash fails as a broken MUST does, though no sentence of the specification forbids one.
+    pub(super) const fn unwritten(self) -> Self {
+        Self { is_unwritten: true, ..self }
     }
 
     pub(super) const fn says(self, text: &'static str) -> Self {

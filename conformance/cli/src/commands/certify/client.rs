@@ -48,6 +48,7 @@ impl Client {
         let transport = self.transport.unwrap_or(usual);
         let approach = Approach { transport, relay: running::relay()? };
         let mut options = self.scope.options()?;
+        options.replays = self.output.replays();
         let last = if self.by_hand { "--by-hand" } else { "--" };
         options.command_line.extend(["--transport", transport.name(), last].map(Into::into));
         options.command_line.extend(program.command.iter().cloned());

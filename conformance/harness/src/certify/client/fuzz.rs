@@ -125,7 +125,7 @@ impl Client<'_, '_> {
     async fn play(&self, case: &Case) -> Result<Seen, Error> {
         let profile = self.profiles.iter().find(|profile| profile.revision == case.revision);
         let profile = profile.ok_or_else(|| Error::new(format!("the client does not speak {}", case.revision)))?;
-        let mut seen = self.judge.read(profile, self.schedule.play_for(profile, &case.script()).await?);
+        let mut seen = self.judge.read(profile, self.schedule.play_for(profile, &case.script()).await?.talk);
         if case.steps.iter().any(|step| step.note == Some(Provocation::BadResult)) {
             // What a client does with a damaged cursor, version or schema breaks no rule.
             seen.sightings.retain(is_survival);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use mcpassay_spec::conversation::Conversation;
-use mcpassay_spec::provocation::{Provocation, Routine};
+use mcpassay_spec::provocation::Routine;
 use mcpassay_spec::transcript::{Event, What};
 use mcpassay_spec::{Revision, Role, Transport};
 use tokio::sync::{Semaphore, SemaphorePermit, mpsc, watch};
@@ -174,9 +174,9 @@ impl Run<'_> {
         let is_done = self.routine.is_some_and(|routine| {
             let talk = server.wire.talk.borrow();
             let sent = |method: &String| talk.received.iter().any(|message| message.method() == method);
-            // A request that we left without an answer is work in flight, and may yet end badly.
-            let unanswers = |event: &Event| matches!(event.what, What::Provoked { kind } if kind.spoils_answer() || kind == Provocation::NoAnswer);
-            routine.exit.is_none() && routine.methods.iter().all(sent) && !talk.events.iter().any(unanswers)
+            // After something hostile a request may still be in flight, and may yet end badly.
+            let is_hostile = |event: &Event| matches!(event.what, What::Provoked { kind } if kind.is_hostile());
+            routine.exit.is_none() && routine.methods.iter().all(sent) && !talk.events.iter().any(is_hostile)
         });
         let last = began + TO_FINISH * self.timeout;
         idle.then(|| last.min(quiet_since + if is_done { LINGER.min(self.timeout) } else { self.timeout }))

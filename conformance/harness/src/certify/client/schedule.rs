@@ -1,6 +1,7 @@
 //! Starts the client once for each scenario: few at a time while they work, and many while they wait.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
@@ -13,6 +14,7 @@ use super::run::Run;
 use super::script::Script;
 use super::survey::{self, Meeting};
 use super::{Approach, scripts};
+use crate::certify::confirm::confirm;
 use crate::certify::tally::Tally;
 use crate::certify::{Options, Progress};
 use crate::target::PORT;
@@ -42,6 +44,14 @@ pub(super) struct Schedule<'a, 't> {
     excuse: RefCell<String>,
     /// Whether the runs that show the client's routine count as evidence.
     judges_survey: bool,
+    /// The controls that have been played, in case one shows a failure.
+    controls: RefCell<BTreeMap<(Revision, String), Script>>,
+}
+
+/// What was said in one run, and the end of what the client wrote.
+pub(super) struct Played {
+    pub talk: Conversation,
+    output: String,
 }
 
 impl<'a, 't> Schedule<'a, 't> {
@@ -79,6 +89,7 @@ impl<'a, 't> Schedule<'a, 't> {
             heavy,
             excuse,
             judges_survey: true,
+            controls: RefCell::default(),
         })
     }
 
@@ -86,9 +97,14 @@ impl<'a, 't> Schedule<'a, 't> {
         Self { judges_survey: false, ..self }
     }
 
-    fn judge_survey(&self, profile: &Profile, talk: &Conversation, order: usize) {
+    fn judge(&self, profile: &Profile, played: &Played, order: usize) {
+        self.tally.borrow_mut().judge_with_stderr(profile, &played.talk, &played.output, order);
+    }
+
+    fn judge_control(&self, profile: &Profile, script: &Script, played: &Played) {
         if self.judges_survey {
-            self.tally.borrow_mut().judge(profile, talk, order);
+            self.controls.borrow_mut().entry((profile.revision, script.name.clone())).or_insert_with(|| script.clone());
+            self.judge(profile, played, usize::from(script.name != scripts::CLEAN));
         }
     }
 
@@ -101,19 +117,19 @@ impl<'a, 't> Schedule<'a, 't> {
 
     async fn learn(&self, profile: &mut Profile, controls: fn(&Profile) -> Vec<Script>) -> Result<(), Error> {
         let controls = controls(profile);
-        for talk in try_join_all(controls.iter().map(|script| self.play_for(profile, script))).await? {
-            survey::learn(profile, &talk);
-            self.judge_survey(profile, &talk, 1);
-        }
+        let runs = try_join_all(controls.iter().map(|script| self.play_for(profile, script))).await?;
+        runs.iter().for_each(|played| survey::learn(profile, &played.talk));
+        controls.iter().zip(&runs).for_each(|(script, played)| self.judge_control(profile, script, played));
         Ok(())
     }
 
     /// Finds the values that the client sends back without being put off its routine by them.
     async fn learn_echoes(&self, profile: &mut Profile) -> Result<(), Error> {
         for is_first in [true, false] {
-            let talk = self.play_for(profile, &scripts::echoes(profile, is_first)).await?;
-            self.judge_survey(profile, &talk, 1);
-            let is_usual = survey::learn_echoes(profile, &talk);
+            let script = scripts::echoes(profile, is_first);
+            let played = self.play_for(profile, &script).await?;
+            self.judge_control(profile, &script, &played);
+            let is_usual = survey::learn_echoes(profile, &played.talk);
             profile.routine.takes_setbacks = is_usual && is_first;
             if is_usual || profile.routine.echoes.is_empty() {
                 return Ok(());
@@ -123,39 +139,57 @@ impl<'a, 't> Schedule<'a, 't> {
         Ok(())
     }
 
+    /// Plays the controls that only the fixed scenarios need.
+    async fn learn_more(&self, profile: &mut Profile) -> Result<(), Error> {
+        self.learn(profile, scripts::later_controls).await?;
+        self.learn_echoes(profile).await?;
+        if let Some(script) = scripts::stream(profile) {
+            let played = self.play_for(profile, &script).await?;
+            self.judge_control(profile, &script, &played);
+            survey::learn_streams(profile, &played.talk);
+        }
+        self.tally.borrow_mut().update(profile);
+        Ok(())
+    }
+
     pub async fn play_all(&self) -> Result<(), Error> {
         let mut profiles = self.profiles().await?;
-        try_join_all(profiles.iter_mut().filter(|it| !it.routine.opening.is_empty()).map(async |profile| {
-            self.learn(profile, scripts::later_controls).await?;
-            self.learn_echoes(profile).await?;
-            if let Some(script) = scripts::stream(profile) {
-                let talk = self.play_for(profile, &script).await?;
-                self.judge_survey(profile, &talk, 1);
-                survey::learn_streams(profile, &talk);
-            }
-            Ok::<(), Error>(())
-        }))
-        .await?;
+        let opened = profiles.iter_mut().filter(|profile| !profile.routine.opening.is_empty());
+        try_join_all(opened.map(|profile| self.learn_more(profile))).await?;
         let mut jobs = scripts::chosen(&profiles, self.options)?;
         jobs.retain(|(profile, script)| self.options.is_dealt(profile.revision, &script.name));
-        let (done, cases) = (Cell::new(0), Cell::new((0, 0)));
-        try_join_all(jobs.iter().enumerate().map(async |(index, (profile, script))| {
-            let talk = self.play_for(profile, script).await?;
-            self.tally.borrow_mut().judge(profile, &talk, index + 2);
-            if talk.events.len() <= 2 && !*self.stop.borrow() {
+        let done = Cell::new(0);
+        let missed = try_join_all(jobs.iter().enumerate().map(async |(index, (profile, script))| {
+            let played = self.play_for(profile, script).await?;
+            self.judge(profile, &played, index + 2);
+            if played.talk.events.len() <= 2 && !*self.stop.borrow() {
                 self.tally.borrow_mut().cut_short("in some scenarios the client never connected: try --jobs 1");
             }
-            let ((placed, missed), (all_placed, all_missed)) = (script.cases(&talk), cases.get());
-            cases.set((all_placed + placed, all_missed + missed));
             done.set(done.get() + 1);
             (self.progress)(Progress { done: done.get(), total: jobs.len() });
-            Ok::<(), Error>(())
+            Ok::<usize, Error>(script.unreached(&played.talk))
         }))
         .await?;
-        if self.options.scenario.is_none() && self.options.shard.is_none() && !jobs.is_empty() {
-            self.tally.borrow_mut().fact("scenarios", &extent(jobs.len(), scripts::left_out(&profiles), cases.get()));
-        }
+        self.tell_limits(&profiles, missed.into_iter().sum());
+        let replay = async |profile: &Profile, name: &str| {
+            let job = jobs.iter().find(|(its, script)| its.revision == profile.revision && script.name == name);
+            let control = self.controls.borrow().get(&(profile.revision, name.into())).cloned();
+            let played = self.play_for(profile, job.map(|(_, script)| script).or(control.as_ref())?).await.ok()?;
+            (!*self.stop.borrow()).then_some((played.talk, played.output))
+        };
+        confirm(self.tally, self.options, replay).await;
         Ok(())
+    }
+
+    fn tell_limits(&self, profiles: &[Profile], unreached: usize) {
+        let (mut tally, left_out) = (self.tally.borrow_mut(), scripts::left_out(profiles));
+        if unreached > 0 && !*self.stop.borrow() {
+            tally.note(&format!("the client stopped before {unreached} of the hostile answers that share a start with others"));
+        }
+        if left_out > 0 && self.options.scenario.is_none() {
+            let more = scripts::MORE;
+            tally.limit(&format!("{left_out} scenarios that repeat others in new places, to save starts: --scenario '{more}*' plays them"));
+        }
     }
 
     /// The profile of the client under each revision that it speaks.
@@ -164,10 +198,10 @@ impl<'a, 't> Schedule<'a, 't> {
         let revisions = Revision::ALL.into_iter().filter(|&it| transport.carries(it) && self.options.tests(it));
         let revisions: Vec<Revision> = revisions.collect();
         let clean = Script::new(scripts::CLEAN);
-        let talks = try_join_all(revisions.iter().map(|&revision| self.play(revision, &clean, None))).await?;
+        let runs = try_join_all(revisions.iter().map(|&revision| self.play(revision, &clean, None))).await?;
         if revisions.is_empty() {
             return Err(Error::new("HTTP+SSE carries only the revisions that have a handshake"));
-        } else if talks.iter().all(|talk| talk.frames.is_empty()) && !*self.stop.borrow() {
+        } else if runs.iter().all(|played| played.talk.frames.is_empty()) && !*self.stop.borrow() {
             return Err(Error::new(format!(
                 "the client sent our {} server no message{}",
                 transport.name(),
@@ -175,14 +209,14 @@ impl<'a, 't> Schedule<'a, 't> {
             )));
         }
         let met: Vec<_> =
-            revisions.iter().zip(&talks).map(|(&it, talk)| (it, talk, survey::meeting(talk, it))).collect();
+            revisions.iter().zip(&runs).map(|(&it, played)| (it, played, survey::meeting(&played.talk, it))).collect();
         let spoken = self.spoken(&met).await?;
         let mut profiles = Vec::new();
-        for (revision, talk, _) in met.into_iter().rev().filter(|(revision, ..)| spoken.contains(revision)) {
-            let (mut profile, introduction) = survey::profile(talk, revision, transport, false);
+        for (revision, played, _) in met.into_iter().rev().filter(|(revision, ..)| spoken.contains(revision)) {
+            let (mut profile, introduction) = survey::profile(&played.talk, revision, transport, false);
             profile.spoken.clone_from(&spoken);
             self.tally.borrow_mut().meet(&profile, &introduction);
-            self.judge_survey(&profile, talk, 0);
+            self.judge_control(&profile, &clean, played);
             profiles.push(profile);
         }
         if profiles.is_empty() && !*self.stop.borrow() {
@@ -191,14 +225,14 @@ impl<'a, 't> Schedule<'a, 't> {
         Ok(profiles)
     }
 
-    async fn spoken(&self, met: &[(Revision, &Conversation, Meeting)]) -> Result<Vec<Revision>, Error> {
+    async fn spoken(&self, met: &[(Revision, &Played, Meeting)]) -> Result<Vec<Revision>, Error> {
         let those = |wanted: Meeting| met.iter().filter(move |(.., meeting)| *meeting == wanted).map(|(it, ..)| *it);
         let mut spoken: Vec<Revision> = those(Meeting::Chose).collect();
         let mut agreed: Vec<Revision> = those(Meeting::Agreed).collect();
         if let (Some(&newest), true) = (agreed.last(), self.options.revisions.is_empty()) {
             agreed.retain(|&it| self.approach.transport != Transport::Http || it.has(Feature::StreamableHttp));
             // A client that carries on with any version has not agreed to one.
-            if survey::carries_on(&self.play(newest, &scripts::unknown_version(), None).await?) {
+            if survey::carries_on(&self.play(newest, &scripts::unknown_version(), None).await?.talk) {
                 agreed.retain(|&revision| revision == newest && spoken.is_empty());
             }
         }
@@ -208,7 +242,7 @@ impl<'a, 't> Schedule<'a, 't> {
         Ok(spoken)
     }
 
-    pub async fn play_for(&self, profile: &Profile, script: &Script) -> Result<Conversation, Error> {
+    pub async fn play_for(&self, profile: &Profile, script: &Script) -> Result<Played, Error> {
         self.play(profile.revision, script, Some(&profile.routine)).await
     }
 
@@ -217,11 +251,11 @@ impl<'a, 't> Schedule<'a, 't> {
         revision: Revision,
         script: &Script,
         routine: Option<&Routine>,
-    ) -> Result<Conversation, Error> {
+    ) -> Result<Played, Error> {
         let (_alive, processor) = (self.alive.acquire().await, self.processors.acquire().await.ok());
         let transport = self.approach.transport;
         if *self.stop.borrow() {
-            return Ok(Conversation::new(mcpassay_spec::Role::Server, transport));
+            return Ok(Played { talk: Conversation::new(mcpassay_spec::Role::Server, transport), output: String::new() });
         }
         let doors = Doors::open(transport, 0, &self.approach.relay).await?;
         let address = doors.address();
@@ -248,26 +282,15 @@ impl<'a, 't> Schedule<'a, 't> {
             stop,
         };
         let (talk, _) = run.play().await;
+        let output = process.last_words().await;
         if talk.frames.is_empty() {
             let end =
                 process.status().map_or_else(|| "it was still running".into(), |status| format!("it ended ({status})"));
             let tail =
-                Some(process.tail()).filter(|tail| !tail.is_empty()).map(|tail| format!(", having written:\n{tail}"));
+                Some(&output).filter(|tail| !tail.is_empty()).map(|tail| format!(", having written:\n{tail}"));
             self.excuse.replace(format!(": {end}{}", tail.unwrap_or_default()));
         }
         process.stop().await;
-        Ok(talk)
+        Ok(Played { talk, output })
     }
-}
-
-/// What a whole run did not try, in words.
-fn extent(played: usize, left_out: usize, (placed, missed): (usize, usize)) -> String {
-    let mut text = format!("{played} played");
-    if missed > 0 {
-        text += &format!("; the client stopped before {missed} of the {placed} cases in them");
-    }
-    if left_out > 0 {
-        text += &format!("; {left_out} more left out to save starts, which --scenario '{}*' plays", scripts::MORE);
-    }
-    text
 }

@@ -129,19 +129,16 @@ impl Script {
         self
     }
 
-    /// How many provocations are placed on one request each, and how many of them `talk` never came to.
-    pub fn cases(&self, talk: &Conversation) -> (usize, usize) {
-        let (mut placed, mut missed, mut taken) = (0, 0, BTreeMap::<&str, usize>::new());
-        for cue in
-            self.cues.iter().filter(|cue| cue.times == 1 && ![ANY, LISTEN, RESUME, DELETE, NOTIFY].contains(&&*cue.on))
-        {
+    /// How many of the hostile answers that are placed on one request each `talk` never came to.
+    pub fn unreached(&self, talk: &Conversation) -> usize {
+        let mut taken = BTreeMap::<&str, usize>::new();
+        let single = self.cues.iter().filter(|cue| cue.times == 1 && ![LISTEN, DELETE, NOTIFY].contains(&&*cue.on));
+        let unreached = single.filter(|cue| {
             let turn = *taken.entry(&cue.on).and_modify(|count| *count += 1).or_insert(1);
-            if cue.acts.iter().any(|act| matches!(act, Act::Note(_))) {
-                placed += 1;
-                missed += usize::from(talk.received.iter().filter(|it| it.method() == cue.on).count() < turn);
-            }
-        }
-        (placed, missed)
+            let is_hostile = cue.acts.iter().any(|act| matches!(act, Act::Note(kind) if kind.is_hostile()));
+            is_hostile && talk.received.iter().filter(|message| message.method() == cue.on).count() < turn
+        });
+        unreached.count()
     }
 
     pub fn styled(self, style: Style) -> Self {

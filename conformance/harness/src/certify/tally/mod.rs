@@ -74,6 +74,11 @@ impl<'a> Tally<'a> {
         self.sheets.insert(profile.revision, Sheet::new(profile.clone()));
     }
 
+    /// Takes what has been learnt of the peer since it was met.
+    pub fn update(&mut self, profile: &Profile) {
+        self.sheets.entry(profile.revision).and_modify(|sheet| sheet.profile = profile.clone());
+    }
+
     /// Judges a transcript. `order` is its place in the run, which settles whose evidence is shown.
     pub fn judge(&mut self, profile: &Profile, talk: &Conversation, order: usize) {
         self.judge_with_stderr(profile, talk, "", order);
@@ -122,10 +127,8 @@ impl<'a> Tally<'a> {
                 advice: evidence.advice,
                 wire: excerpt(talk, profile.role.peer(), &evidence.events, secrets),
                 stderr: if is_shown { lines(stderr, secrets) } else { Vec::new() },
-                may_be_ours: profile.role == Role::Server
-                    && profile.transport.shares_server()
-                    && !evidence.in_message
-                    && !has_ended,
+                may_be_ours: !evidence.in_message
+                    && (profile.role == Role::Client || (profile.transport.shares_server() && !has_ended)),
                 ..Exhibit::default()
             }
         };

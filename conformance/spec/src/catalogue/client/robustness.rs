@@ -19,7 +19,7 @@ const A_READER: &str =
 
 /// Death by a signal fails. Silence only warns, since the client's own timeout may be longer than ours.
 const fn survives(id: &'static str, section: Section) -> Requirement {
-    must(id, section).reach(AN_END)
+    must(id, section).unwritten().reach(AN_END)
 }
 
 rows! {

@@ -41,27 +41,28 @@ pub(super) fn judge(trial: &Trial) {
 /// After something legal, the client does all that it does without it.
 fn accepts(trial: &Trial, kind: Provocation, rule: Rule, last: usize) {
     let routine = &trial.profile.routine;
-    let lost = trial.echoes.iter().find(|echo| echo.back.is_none()).filter(|_| trial.is_whole());
+    let lost: Vec<&Echo> = trial.echoes.iter().filter(|echo| echo.back.is_none() && trial.is_whole()).collect();
     let went_on = trial.messages.iter().any(|message| message.at > last && !message.method().is_empty());
-    if lost.is_none() && (trial.ran_as_usual() || (routine.by_hand && went_on)) {
+    if lost.is_empty() && (trial.ran_as_usual() || (routine.by_hand && went_on)) {
         if let Some(events) = proof(trial, kind) {
             trial.show(rule, Finding::Held, "", "", &events);
         }
         return;
     }
-    let (rule, finding, observed) = match (crash(trial), lost, trial.omission(), trial.exit) {
+    let (expected, events) = ("the client does what it does with a plain server", story(trial, last));
+    let breach = must_if_sure(false, !routine.by_hand);
+    let (finding, observed) = match (crash(trial), trial.omission(), trial.exit) {
         _ if !trial.is_whole() || routine.exit.as_deref().is_some_and(is_signal) => return,
-        (Some(crash), ..) => (for_crash(trial, rule), Finding::Broke, crash),
-        (_, Some(echo), ..) => {
-            let (observed, events) = trial.loss(echo);
-            let expected = format!("the {} comes back as it was, as from a plain server", echo.slot.name());
-            return trial.show(rule, must_if_sure(false, !routine.by_hand), &expected, &observed, &events);
+        (Some(crash), ..) => return trial.show(for_crash(trial, rule), Finding::Broke, expected, &crash, &events),
+        _ if !lost.is_empty() => {
+            let expected = "each value comes back as it was, as it does from a plain server";
+            return lost.into_iter().for_each(|echo| trial.show_loss(rule, breach, expected, echo));
         }
-        (_, _, Some(method), _) => (rule, must_if_sure(false, !routine.by_hand), format!("it never sent {method}")),
-        (.., Some((status, _))) => (rule, Finding::Doubt, format!("it ended in another way ({status})")),
-        (.., None) => (rule, Finding::Doubt, "it did not end".into()),
+        (_, Some(method), _) => (breach, format!("it never sent {method}")),
+        (.., Some((status, _))) => (Finding::Doubt, format!("it ended in another way ({status})")),
+        (.., None) => (Finding::Doubt, "it did not end".into()),
     };
-    trial.show(rule, finding, "the client does what it does with a plain server", &observed, &story(trial, last));
+    trial.show_lack(rule, finding, expected, &observed, &events);
 }
 
 /// The events which show that the client read an answer of this kind.

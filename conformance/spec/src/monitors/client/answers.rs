@@ -102,7 +102,7 @@ fn judge_silence(trial: &Trial, call: &Call, rule: Rule, sure: bool) {
         // A client that was leaving anyway owes no answer.
         let gone = call.waited_ms.is_none() || closed_input(trial, call);
         let leaving = gone && trial.ran_as_usual() && trial.after(call.at).is_empty();
-        trial.show(rule, must_if_sure(false, !leaving), "a response with the same id", &observed, &events);
+        trial.show_lack(rule, must_if_sure(false, !leaving), "a response with the same id", &observed, &events);
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) fn is_endpoint(exchange: &Exchange) -> bool {
 }
 
 pub(super) fn on_header(trial: &Trial, rule: Rule, exchange: &Exchange, name: &str, finding: Finding, expected: &str) {
-    trial.note(rule, finding, &format!("{name}: {expected}"), || {
+    trial.note_content(rule, finding, &format!("{name}: {expected}"), || {
         let value = exchange.headers.get(name).map_or_else(|| format!("no {name}"), |value| format!("{name}: {value}"));
         (format!("a {} with {value}", exchange.method), vec![exchange.at])
     });

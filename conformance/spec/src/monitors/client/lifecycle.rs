@@ -35,7 +35,7 @@ pub(super) fn judge_own_version(trial: &Trial) -> bool {
         let observed = format!("no request, though it goes on under {}", trial.profile.revision);
         let (finding, expected) =
             (must_if_sure(false, !routine.by_hand), "requests under the version that it asked for");
-        trial.show(VERSION_SUPPORTED, finding, expected, &observed, &opening.events());
+        trial.show_lack(VERSION_SUPPORTED, finding, expected, &observed, &opening.events());
     }
     is_under_test
 }

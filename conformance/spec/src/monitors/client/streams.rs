@@ -58,10 +58,7 @@ fn judge_resumption(trial: &Trial, ended: &Ended, gets: &[&Exchange]) {
     let is_lost = |echo: &&Echo| echo.back.is_none() && trial.exchange(echo.call).is_some_and(|it| it.at == get.at);
     let (expected, routine) = ("the client takes the answer on the resumed stream", &trial.profile.routine);
     match (trial.echoes.iter().find(is_lost), trial.silence) {
-        (Some(echo), _) => {
-            let (observed, events) = trial.loss(echo);
-            trial.show(RESUMES, Finding::Broke, expected, &observed, &events);
-        }
+        (Some(echo), _) => trial.show_loss(RESUMES, Finding::Broke, expected, echo),
         (None, Some((_, at))) if routine.exit.is_some() && trial.after(get.at).is_empty() => {
             trial.show(RESUMES, Finding::Doubt, expected, "it went on waiting", &[get.at, at]);
         }

@@ -116,14 +116,18 @@ impl<'a> Trial<'a> {
         self.echoes.iter().any(|echo| value == echo.value)
     }
 
-    /// What became of an echo that did not come back, and the events that show it.
-    pub fn loss(&self, echo: &Echo) -> (String, Vec<usize>) {
+    /// Records what became of an echo that did not come back.
+    pub fn show_loss(&self, rule: Rule, finding: Finding, expected: &str, echo: &Echo) {
         let given = format!("the {} {}", echo.slot.name(), brief(&echo.value.into()));
-        match echo.altered(self.talk) {
-            Some(altered) => {
-                (format!("{given} came back as {}", brief(echo.slot.sent(altered))), vec![echo.call.at, altered.at])
-            }
-            None => (format!("{given} never came back"), self.end().into_iter().chain([echo.call.at]).collect()),
+        let answered = self.asked.iter().find(|asked| asked.answer.is_some_and(|it| it.index == echo.call.index));
+        let mut events = answered.map_or_else(|| vec![echo.call.at], Asked::events);
+        if let Some(altered) = echo.altered(self.talk) {
+            events.push(altered.at);
+            let observed = format!("{given} came back as {}", brief(echo.slot.sent(altered)));
+            self.show(rule, finding, expected, &observed, &events);
+        } else {
+            events.extend(self.end());
+            self.show_lack(rule, finding, expected, &format!("{given} never came back"), &events);
         }
     }
 
@@ -213,6 +217,11 @@ impl<'a> Trial<'a> {
 
     /// Records a finding that `events` show.
     pub fn show(&self, rule: Rule, finding: Finding, expected: &str, observed: &str, events: &[usize]) {
+        self.note_content(rule, finding, expected, || (observed.to_owned(), events.to_vec()));
+    }
+
+    /// The same for something that did not come, which a machine that we have loaded could also explain.
+    pub fn show_lack(&self, rule: Rule, finding: Finding, expected: &str, observed: &str, events: &[usize]) {
         self.note(rule, finding, expected, || (observed.to_owned(), events.to_vec()));
     }
 }
