@@ -61,7 +61,8 @@ impl Provocation {
     /// Whether a server that keeps the rules never does it.
     pub fn is_hostile(self) -> bool {
         use Provocation::*;
-        self.spoils_answer() || matches!(self, BadResult | BadRequest | BadSchema | Doubled | Flood | NoAnswer | UnknownResultType)
+        self.spoils_answer()
+            || matches!(self, BadResult | BadRequest | BadSchema | Doubled | Flood | NoAnswer | UnknownResultType)
     }
 
     /// Whether it may stand in for an answer, so that a client can fairly take its request to be over.

@@ -51,15 +51,18 @@ fn a_finding_names_each_method_that_has_it() {
 fn a_failure_that_does_not_repeat_is_intermittent() {
     // Only the first start has the fault.
     let script = r#"mkdir started 2>/dev/null && exec "$0" reference client --fault anonymous "$1"; exec "$0" reference client "$1""#;
-    let report = certify(&["--revision", "2025-11-25", "--scenario", "clean"], &["sh", "-c", script, MCPASSAY]).1.unwrap();
+    let report =
+        certify(&["--revision", "2025-11-25", "--scenario", "clean"], &["sh", "-c", script, MCPASSAY]).1.unwrap();
     let found = outcome(&report, "client.initialize.params");
     assert_eq!((found.verdict, found.places[0].intermittent), (Verdict::Fail, Some(Rate::new(1, 4))));
 }
 
 #[test]
 fn a_crash_shows_the_end_of_standard_error() {
-    let script = r#"echo 'last words' >&2; exec "$0" reference client --fault crashes-on-bad-json@method=resources/read "$1""#;
-    let (output, report) = certify(&["--revision", "2025-11-25", "--scenario", "bad-json"], &["sh", "-c", script, MCPASSAY]);
+    let script =
+        r#"echo 'last words' >&2; exec "$0" reference client --fault crashes-on-bad-json@method=resources/read "$1""#;
+    let (output, report) =
+        certify(&["--revision", "2025-11-25", "--scenario", "bad-json"], &["sh", "-c", script, MCPASSAY]);
     let report = report.unwrap();
     let [place] = &outcome(&report, "client.survives.bad-json").places[..] else { panic!("{output:?}") };
     assert!(place.name == "method resources/read" && place.stderr.contains(&"last words".into()), "{place:?}");

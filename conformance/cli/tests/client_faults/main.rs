@@ -35,6 +35,8 @@ impl Row {
     fn certify(&self, scenario: Option<&str>, fault: &str) -> (Output, Option<Report>) {
         let timeout = if self.scenario.ends_with("endless") { "30" } else { "4" };
         let mut options = vec!["--transport", self.transport, "--revision", self.revision, "--timeout", timeout];
+        // Each failure that is reported is played again, which takes time.
+        options.extend(["--only", self.requirement].into_iter().filter(|_| fault == self.fault));
         options.extend(scenario.into_iter().flat_map(|name| ["--scenario", name]));
         // The client gives up before we do only where that is what is tested.
         let gives_up = scenario.is_none_or(|name| name.starts_with("no-answer"));

@@ -84,14 +84,23 @@ impl Narrowed {
         format!("{}@{}", self.row.fault, self.condition)
     }
 
-    /// The rules that fail or warn in a whole run. Those scenarios of it that are like its row's are tried first.
+    /// The rules that fail or warn in a whole run. To save time, the likeliest parts of that run are tried first.
     fn alarms(&self) -> BTreeSet<String> {
         let family = format!("{}*", self.row.scenario.split('.').next().unwrap());
-        let found = |scenario| {
-            let (output, report) = self.row.certify(scenario, &self.name());
-            having(&report.unwrap_or_else(|| panic!("{}: {output:?}", self.name())), &[Verdict::Fail, Verdict::Warn])
+        let parts: Vec<&str> = match self.row.scenario {
+            "clean" if self.condition.ends_with("cancelled") => vec!["no-answer"],
+            "clean" => vec!["echoes", "features"],
+            "ping" | "features" if !self.row.fault.starts_with("deaf") => vec![self.row.scenario, "ids*", "ping*"],
+            "web-page" => vec![&family, "status.202"],
+            own if self.row.requirement.starts_with("client.accepts.") => vec![own],
+            _ => vec![&family],
         };
-        Some(found(Some(&family))).filter(|found| found.contains(self.row.requirement)).unwrap_or_else(|| found(None))
+        let found = |scenario| {
+            let report = self.row.certify(scenario, &self.name()).1;
+            report.map(|report| having(&report, &[Verdict::Fail, Verdict::Warn]))
+        };
+        let early = parts.into_iter().filter_map(|part| found(Some(part))).find(|found| !found.is_empty());
+        early.or_else(|| found(None)).unwrap_or_else(|| panic!("{} cannot be certified", self.name()))
     }
 }
 
@@ -109,7 +118,7 @@ fn a_fault_is_caught_under_each_kind_of_condition() {
         "crashes-on-bad-utf8@page=2",
         "crashes-on-stray@outcome=error",
         "crashes-on-bad-json@stream=get",
-        "omits-session@stage=renewed",
+        "omits-version-header@stage=renewed",
         "omits-jsonrpc@id=string",
     ];
     let mut all = narrowed();
@@ -132,7 +141,7 @@ fn publish() {
     let (mut all, only) = (narrowed(), std::env::var("NARROWED").ok());
     all.retain(|it| only.as_ref().is_none_or(|only| only.split_whitespace().any(|part| it.name().contains(part))));
     let alarms = Mutex::new(BTreeMap::new());
-    check_each(&all, 8, |it| {
+    check_each(&all, 12, |it| {
         let found = it.alarms();
         if !found.contains(it.row.requirement) {
             println!("{} {} {}: {found:?}", it.name(), it.row.transport, it.row.revision);
@@ -156,7 +165,7 @@ fn page(all: &[Narrowed], missed: &[&Narrowed], by_own_rule: usize) -> String {
     let mut page = format!(
         "# Narrowed faults of the reference client\n\nWritten by `{COMMAND}`.\n\n\
          {caught} of {total} are caught ({share:.1}%): some rule fails or warns, and none does on the client without \
-         the fault. For {by_own_rule}, that is the rule which the whole fault breaks. Each gets the scenarios of an \
+         the fault. For {by_own_rule}, the rule which the whole fault breaks is among them. Each gets the scenarios of an \
          ordinary run, in one revision and on one transport, with a shorter timeout.\n\n\
          A narrowed fault is a fault that takes effect only under one condition, such as \
          `stringifies-ids@method=roots/list`. `conformance/cli/tests/client_faults/sites.txt` gives each fault the \

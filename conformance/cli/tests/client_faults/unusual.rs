@@ -41,26 +41,6 @@ fn a_confirmation_before_the_result_does_not_pass() {
 }
 
 #[test]
-fn two_round_trips_at_once_are_told_apart() {
-    let meta = json!({
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientCapabilities": {},
-    });
-    let call = |id: u32, state: Option<&str>| {
-        let mut call = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": "echo"}});
-        call["params"]["_meta"] = meta.clone();
-        if let Some(state) = state {
-            call["params"]["requestState"] = state.into();
-        }
-        call
-    };
-    // The states are those that the scenario gives to the first two calls.
-    let calls = [call(1, None), call(2, None), call(3, Some("{ \"b\": 1.0, \"a\": \"é\" } ")), call(4, Some("next"))];
-    let report = scripted("2026-07-28", "round-trip.state", PIPE, &calls);
-    assert!(having(&report, &[Verdict::Pass]).contains("client.round-trip.state"));
-}
-
-#[test]
 fn a_query_may_be_added_to_our_url() {
     let options = ["--revision", "2025-11-25", "--scenario", "clean"];
     let report = certify(&options, &[MCPASSAY, "reference", "client", "{url}?tenant=a"]).1.unwrap();

@@ -7,9 +7,10 @@ import { fileURLToPath } from "node:url";
 import { address, identity, work } from "./steps.mjs";
 
 const HOST = "127.0.0.1";
-const probe = createServer().listen(0, HOST);
+// Below the ports that the system hands out, one of which could be taken before the bridge has started.
+const port = 10_000 + (process.pid % 20_000);
+const probe = createServer().listen(port, HOST);
 await once(probe, "listening");
-const { port } = probe.address();
 await once(probe.close(), "close");
 
 const program = fileURLToPath(new URL("node_modules/.bin/mcp-proxy", import.meta.url));

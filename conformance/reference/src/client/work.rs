@@ -197,7 +197,8 @@ async fn first_tool(session: &mut Session) -> Result<Value, Failure> {
     let mirrors = session.revision.is_modern() && session.link.endpoint().is_some();
     let _method = during("method", "tools/list");
     for number in 1..=limit(&client, Fault::PagesForEver) {
-        let _page = [number.to_string(), if number == 1 { "first" } else { "later" }.into()].map(|page| during("page", page));
+        let _page =
+            [number.to_string(), if number == 1 { "first" } else { "later" }.into()].map(|page| during("page", page));
         let page = request(session, "tools/list", params.clone()).await?;
         let tools = array(&client, &page, "tools")?;
         for tool in tools {

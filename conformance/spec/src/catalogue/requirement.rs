@@ -62,7 +62,8 @@ pub struct Requirement {
     /// A member of a tool. The rule passes only if every callable tool that has it has succeeded.
     pub each_tool_with: Option<&'static str>,
     pub(super) is_of_hosts: bool,
-    is_unwritten: bool,
+    /// Whether it forbids a crash or a hang, as no sentence of the specification does.
+    pub is_unwritten: bool,
     level: Level,
     /// The level before some revision, where it differs.
     earlier: Option<(Revision, Level)>,

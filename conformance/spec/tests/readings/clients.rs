@@ -36,6 +36,21 @@ fn the_state_of_one_tool_does_not_go_to_another() {
 }
 
 #[test]
+fn two_round_trips_at_once_are_told_apart() {
+    for (second, finding) in [("one", Held), ("three", Broke)] {
+        let mut script = Script::with_client(V2026_07_28, Stdio);
+        script.line(Client, &call(1, "a", None));
+        script.line(Client, &call(2, "a", None));
+        for (id, state) in [(1, "one"), (2, "two")] {
+            script.line(Server, &result(id, json!({"resultType": "input_required", "requestState": state})));
+        }
+        script.line(Client, &call(3, "a", Some("two")));
+        script.line(Client, &call(4, "a", Some(second)));
+        assert_eq!(script.finding("client.round-trip.state"), Some(finding));
+    }
+}
+
+#[test]
 fn a_client_that_has_given_up_on_a_round_trip_may_begin_anew() {
     for (retries, finding) in [(0, Broke), (1, Broke), (5, Held)] {
         let mut script = Script::with_client(V2026_07_28, Stdio);

@@ -15,6 +15,7 @@ The wording and the levels are this project's reading of the specification, and 
 | Level | Meaning | Verdict when broken |
 |---|---|---|
 | MUST | A MUST under every fair reading | `fail` |
+| survival | No sentence forbids a crash, but it fails, and is counted with the MUSTs | `fail` |
 | MUST? | A MUST that has another fair reading | `warn` |
 | SHOULD | A SHOULD | `warn` |
 | practice | No rule forbids the behaviour, but it does harm | `warn` |
@@ -65,6 +66,7 @@ fn table(rows: &[&Requirement]) -> String {
     let mut text = header("Id", "Rule");
     for row in rows {
         let cells = Revision::ALL.map(|revision| match row.exists_in(revision) {
+            true if row.is_unwritten => format!("[survival]({})", row.link(revision)),
             true => format!("[{}]({})", short(row.level(revision)), row.link(revision)),
             false => String::new(),
         });

@@ -7,7 +7,7 @@ pub(super) fn describe(row: &Requirement) -> String {
     let transports: Vec<_> = row.transports.iter().map(|transport| transport.name()).collect();
     let mut fields = vec![("Binds", vec![format!("a {}, on {}", row.party(), transports.join(", "))])];
     fields.extend(row.needs.map(|claim| ("Given", vec![claim.to_owned()])));
-    let level = |(span, level): (String, Level)| format!("{} ({span})", level.name());
+    let level = |(span, label): (String, &str)| format!("{label} ({span})");
     fields.push(("Level", levels(row).into_iter().map(level).collect()));
     match row.status {
         Status::Checked => {
@@ -34,9 +34,9 @@ pub(super) fn describe(row: &Requirement) -> String {
 }
 
 /// Each run of revisions in which `row` has one level.
-fn levels(row: &Requirement) -> Vec<(String, Level)> {
+fn levels(row: &Requirement) -> Vec<(String, &'static str)> {
     let revisions: Vec<_> = row.revisions().collect();
-    revisions.chunk_by(|&a, &b| row.level(a) == row.level(b)).map(|run| (span(run), row.level(run[0]))).collect()
+    revisions.chunk_by(|&a, &b| row.level(a) == row.level(b)).map(|run| (span(run), row.label(run[0]))).collect()
 }
 
 fn span(revisions: &[Revision]) -> String {

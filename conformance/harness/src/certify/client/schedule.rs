@@ -153,8 +153,10 @@ impl<'a, 't> Schedule<'a, 't> {
     }
 
     pub async fn play_all(&self) -> Result<(), Error> {
-        let mut profiles = self.profiles().await?;
-        let opened = profiles.iter_mut().filter(|profile| !profile.routine.opening.is_empty());
+        // The clean run is compared with nothing.
+        let needs_controls = self.options.scenario.as_deref() != Some(scripts::CLEAN);
+        let mut profiles = if needs_controls { self.profiles().await? } else { self.survey().await? };
+        let opened = profiles.iter_mut().filter(|profile| needs_controls && !profile.routine.opening.is_empty());
         try_join_all(opened.map(|profile| self.learn_more(profile))).await?;
         let mut jobs = scripts::chosen(&profiles, self.options)?;
         jobs.retain(|(profile, script)| self.options.is_dealt(profile.revision, &script.name));
@@ -184,11 +186,15 @@ impl<'a, 't> Schedule<'a, 't> {
     fn tell_limits(&self, profiles: &[Profile], unreached: usize) {
         let (mut tally, left_out) = (self.tally.borrow_mut(), scripts::left_out(profiles));
         if unreached > 0 && !*self.stop.borrow() {
-            tally.note(&format!("the client stopped before {unreached} of the hostile answers that share a start with others"));
+            tally.note(&format!(
+                "the client stopped before {unreached} of the hostile answers that share a start with others"
+            ));
         }
         if left_out > 0 && self.options.scenario.is_none() {
             let more = scripts::MORE;
-            tally.limit(&format!("{left_out} scenarios that repeat others in new places, to save starts: --scenario '{more}*' plays them"));
+            tally.limit(&format!(
+                "{left_out} scenarios that repeat others in new places, to save starts: --scenario '{more}*' plays them"
+            ));
         }
     }
 
@@ -246,16 +252,14 @@ impl<'a, 't> Schedule<'a, 't> {
         self.play(profile.revision, script, Some(&profile.routine)).await
     }
 
-    async fn play(
-        &self,
-        revision: Revision,
-        script: &Script,
-        routine: Option<&Routine>,
-    ) -> Result<Played, Error> {
+    async fn play(&self, revision: Revision, script: &Script, routine: Option<&Routine>) -> Result<Played, Error> {
         let (_alive, processor) = (self.alive.acquire().await, self.processors.acquire().await.ok());
         let transport = self.approach.transport;
         if *self.stop.borrow() {
-            return Ok(Played { talk: Conversation::new(mcpassay_spec::Role::Server, transport), output: String::new() });
+            return Ok(Played {
+                talk: Conversation::new(mcpassay_spec::Role::Server, transport),
+                output: String::new(),
+            });
         }
         let doors = Doors::open(transport, 0, &self.approach.relay).await?;
         let address = doors.address();
@@ -286,8 +290,7 @@ impl<'a, 't> Schedule<'a, 't> {
         if talk.frames.is_empty() {
             let end =
                 process.status().map_or_else(|| "it was still running".into(), |status| format!("it ended ({status})"));
-            let tail =
-                Some(&output).filter(|tail| !tail.is_empty()).map(|tail| format!(", having written:\n{tail}"));
+            let tail = Some(&output).filter(|tail| !tail.is_empty()).map(|tail| format!(", having written:\n{tail}"));
             self.excuse.replace(format!(": {end}{}", tail.unwrap_or_default()));
         }
         process.stop().await;

@@ -100,7 +100,10 @@ impl<'a> Turn<'a> {
             }
             Act::AwaitFor(ms) => drop(self.await_responses(Duration::from_millis(ms)).await),
             Act::Outwait => self.outwait().await,
-            Act::Pause(ms) => sleep(Duration::from_millis(ms)).await,
+            Act::Pause(ms) => {
+                sleep(Duration::from_millis(ms)).await;
+                server.note_hang_ups();
+            }
             Act::Stream => drop(self.channel()),
             Act::Label { id, retry_ms } => {
                 server.quiet_since.set(Instant::now() + Duration::from_millis(retry_ms.unwrap_or(0)));
@@ -160,7 +163,6 @@ impl<'a> Turn<'a> {
         let response = corrupt::json(self.plain(), edits);
         let pieces = self.bytes(&response, edits);
         self.answered = true;
-        self.server.note_hang_ups();
         if let Some(pending) = &mut self.pending {
             pending.headers = corrupt::headers(std::mem::take(&mut pending.headers), edits);
         }

@@ -93,7 +93,7 @@ impl Sighting {
             outcome.wire = excerpt(talk, profile.role.peer(), &self.events, secrets);
         }
         if let (Some(row), Ok(revision)) = (catalogue::find(&self.rule), self.revision.parse()) {
-            outcome.level = row.level(revision).name().into();
+            outcome.level = row.label(revision).into();
             outcome.rule = row.text.into();
             outcome.link = row.link(revision);
             outcome.advice = row.mend.into();

@@ -78,5 +78,11 @@ fn judge_page(trial: &Trial, list: List, pages: &[&Asked], repeats: bool, goes_o
     // Nor has one that never reads this far.
     let finding =
         must_if_sure(goes_on, trial.ran_as_usual() && trial.profile.routine.pages_through.contains(list.method));
-    trial.show_lack(rule, finding, "a request for the next page", "none, though ordinary cursors are followed", &events);
+    trial.show_lack(
+        rule,
+        finding,
+        "a request for the next page",
+        "none, though ordinary cursors are followed",
+        &events,
+    );
 }

@@ -46,7 +46,8 @@ fn judge_timeout(trial: &Trial, at: usize, starved: &Asked, cancellation: Option
         trial.held(CANCEL_ON_TIMEOUT);
     } else if let Some(post) = trial.carrier(starved.request).filter(|_| trial.profile.stateless()) {
         // Here a request is cancelled by hanging up. We look for that as we answer the next, after a pause.
-        let waited = |next: &&Asked| next.answer.is_some_and(|it| trial.ms(it.at) >= trial.ms(next.request.at) + 200);
+        let looked_at = |next: &Asked| Some(trial.carrier(next.request)?.head.as_ref()?.at);
+        let waited = |next: &&Asked| looked_at(next).is_some_and(|at| trial.ms(at) >= trial.ms(next.request.at) + 200);
         if let Some(next) = next.filter(waited).filter(|_| starved.method() != "server/discover") {
             let (hung_up, events) = (post.end.is_some(), [starved.request.at, next.request.at]);
             let (expected, observed) = ("the request's stream is closed", "another request, with it still open");

@@ -263,7 +263,11 @@ fn script(plan: &Plan, theme: &Theme, name: String, variant: usize, run: &[Case]
     let hangs_up = theme.kind == Kind::NoAnswer && plan.profile.stateless() && plan.on(Transport::Http);
     if listens || hangs_up {
         // The client has time to read its own stream, or to be seen closing that of a request.
-        for cue in script.cues.iter_mut().filter(|cue| listens && plan.later.contains(&cue.on.as_str())).take(1) {
+        for cue in script.cues.iter_mut().filter(|cue| plan.later.contains(&cue.on.as_str())).take(if listens {
+            1
+        } else {
+            usize::MAX
+        }) {
             cue.acts.insert(usize::from(matches!(cue.acts[0], Note(_))), Pause(250));
         }
         script = script.always(ANY, [Pause(250), ANSWER]);
