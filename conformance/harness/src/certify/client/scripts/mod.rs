@@ -24,6 +24,8 @@ use crate::certify::options::matches_name;
 
 /// The scenario in which the server only gives plain answers.
 pub(super) const CLEAN: &str = "clean";
+/// The one in which it refuses the handshake.
+const REFUSED: &str = "refused";
 /// The start of the name of a scenario that is played only when it is asked for.
 pub(super) const MORE: &str = "more.";
 /// For every so many scenarios that each try something new, one more may try the same in another place.
@@ -153,7 +155,7 @@ pub(super) fn controls(profile: &Profile) -> Vec<Script> {
     if profile.stateless() {
         plan.add(patterns::older_server(&plan, METHOD_NOT_FOUND));
     } else {
-        plan.add(Script::new("refused").always("initialize", [Act::Note(Provocation::Error), error(-32602)]));
+        plan.add(Script::new(REFUSED).always("initialize", [Act::Note(Provocation::Error), error(-32602)]));
     }
     lists::ordinary_pages(&mut plan);
     plan.scripts
@@ -184,6 +186,12 @@ fn all(profile: &Profile) -> Vec<Script> {
     if !plan.opening.is_empty() {
         let families = [requests::add, patterns::add, lists::add, http::add, hostile::add, unusual::add];
         families.into_iter().for_each(|add| add(&mut plan));
+    }
+    if profile.routine.by_hand && !plan.opening.is_empty() {
+        // No controls are played, but these try a rule of their own.
+        plan.scripts
+            .extend(controls(profile).into_iter().filter(|script| script.name == REFUSED).chain(stream(profile)));
+        http::expiry(&mut plan);
     }
     plan.more.sort_by_key(|(rank, _)| *rank);
     let allowed = plan.scripts.len() / SHARE_OF_MORE;
