@@ -8,7 +8,7 @@ fn outcome<'a>(report: &'a Report, id: &str) -> &'a Outcome {
 
 /// Runs the command of each place of the row's finding, and complains of one that does not show it there.
 fn shows_again(row: &Row) -> Option<String> {
-    let report = row.certify(Some(row.scenario), row.fault).1.unwrap();
+    let report = row.certify(row.scenario, row.fault).1.unwrap();
     let found = outcome(&report, row.requirement);
     let mut commands: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     found.places.iter().for_each(|place| commands.entry(&place.reproduce).or_default().push(&place.name));

@@ -32,14 +32,14 @@ struct Row {
 
 impl Row {
     /// Certifies the reference client with `fault`, in the row's revision and on its transport.
-    fn certify(&self, scenario: Option<&str>, fault: &str) -> (Output, Option<Report>) {
+    fn certify(&self, scenario: &str, fault: &str) -> (Output, Option<Report>) {
         let timeout = if self.scenario.ends_with("endless") { "30" } else { "4" };
         let mut options = vec!["--transport", self.transport, "--revision", self.revision, "--timeout", timeout];
         // Each failure that is reported is played again, which takes time.
         options.extend(["--only", self.requirement].into_iter().filter(|_| fault == self.fault));
-        options.extend(scenario.into_iter().flat_map(|name| ["--scenario", name]));
+        options.extend(["--scenario", scenario]);
         // The client gives up before we do only where that is what is tested.
-        let gives_up = scenario.is_none_or(|name| name.starts_with("no-answer"));
+        let gives_up = scenario.starts_with("no-answer");
         certify(
             &options,
             &[MCPASSAY, "reference", "client", "--timeout", if gives_up { "2" } else { "60" }, "--fault", fault],
@@ -124,7 +124,7 @@ fn each_fault_trips_its_requirement() {
         let revision: Revision = row.revision.parse().unwrap();
         let is_must = catalogue::find(row.requirement).unwrap().level(revision) == Level::Must;
         let expected = if is_must && !row.fault.starts_with("hangs-") { Verdict::Fail } else { Verdict::Warn };
-        let (output, report) = row.certify(Some(row.scenario), row.fault);
+        let (output, report) = row.certify(row.scenario, row.fault);
         let found = report.and_then(|report| report.results.into_iter().find(|outcome| outcome.id == row.requirement));
         let found = found.map(|outcome| outcome.verdict);
         (found != Some(expected))

@@ -84,23 +84,30 @@ impl Narrowed {
         format!("{}@{}", self.row.fault, self.condition)
     }
 
-    /// The rules that fail or warn in a whole run. To save time, the likeliest parts of that run are tried first.
+    /// The rules that fail or warn in the parts of an ordinary run that bear on the fault. The whole could only add some.
     fn alarms(&self) -> BTreeSet<String> {
         let family = format!("{}*", self.row.scenario.split('.').next().unwrap());
         let parts: Vec<&str> = match self.row.scenario {
             "clean" if self.condition.ends_with("cancelled") => vec!["no-answer"],
+            "clean" if self.condition.starts_with("method=tools") => vec!["clean", "features"],
             "clean" => vec!["echoes", "features"],
-            "ping" | "features" if !self.row.fault.starts_with("deaf") => vec![self.row.scenario, "ids*", "ping*"],
+            "ping" | "features" if self.condition == "stage=opening" => vec!["ping.opening"],
+            "ping" => vec!["ids*"],
             "web-page" => vec![&family, "status.202"],
+            "late" | "refused" | "unknown-version" | "plain-server" => vec![self.row.scenario, "features"],
             own if self.row.requirement.starts_with("client.accepts.") => vec![own],
             _ => vec![&family],
         };
-        let found = |scenario| {
-            let report = self.row.certify(scenario, &self.name()).1;
-            report.map(|report| having(&report, &[Verdict::Fail, Verdict::Warn]))
+        let found = |part| {
+            let report = self.row.certify(part, &self.name()).1;
+            report.map(|report| having(&report, &[Verdict::Fail, Verdict::Warn])).unwrap_or_default()
         };
-        let early = parts.into_iter().filter_map(|part| found(Some(part))).find(|found| !found.is_empty());
-        early.or_else(|| found(None)).unwrap_or_else(|| panic!("{} cannot be certified", self.name()))
+        // Another rule counts only if it comes twice, since a loaded machine can make any client late.
+        let steady = |part| match found(part) {
+            alarms if alarms.is_empty() || alarms.contains(self.row.requirement) => alarms,
+            alarms => &alarms & &found(part),
+        };
+        parts.into_iter().map(steady).find(|alarms| !alarms.is_empty()).unwrap_or_default()
     }
 }
 
@@ -130,7 +137,7 @@ fn a_fault_is_caught_under_each_kind_of_condition() {
 #[test]
 fn a_fault_whose_condition_never_holds_is_not_seen() {
     let row = rows().into_iter().find(|row| row.fault == "omits-jsonrpc").unwrap();
-    let report = row.certify(Some("clean"), "omits-jsonrpc@method=prompts/get").1.unwrap();
+    let report = row.certify("clean", "omits-jsonrpc@method=prompts/get").1.unwrap();
     assert!(having(&report, &[Verdict::Pass]).contains(row.requirement));
 }
 
@@ -141,7 +148,7 @@ fn publish() {
     let (mut all, only) = (narrowed(), std::env::var("NARROWED").ok());
     all.retain(|it| only.as_ref().is_none_or(|only| only.split_whitespace().any(|part| it.name().contains(part))));
     let alarms = Mutex::new(BTreeMap::new());
-    check_each(&all, 12, |it| {
+    check_each(&all, 8, |it| {
         let found = it.alarms();
         if !found.contains(it.row.requirement) {
             println!("{} {} {}: {found:?}", it.name(), it.row.transport, it.row.revision);
@@ -165,8 +172,8 @@ fn page(all: &[Narrowed], missed: &[&Narrowed], by_own_rule: usize) -> String {
     let mut page = format!(
         "# Narrowed faults of the reference client\n\nWritten by `{COMMAND}`.\n\n\
          {caught} of {total} are caught ({share:.1}%): some rule fails or warns, and none does on the client without \
-         the fault. For {by_own_rule}, the rule which the whole fault breaks is among them. Each gets the scenarios of an \
-         ordinary run, in one revision and on one transport, with a shorter timeout.\n\n\
+         the fault. For {by_own_rule}, the rule which the whole fault breaks is among them. Each gets those scenarios of an \
+         ordinary run that bear on it, in one revision and on one transport, with a shorter timeout.\n\n\
          A narrowed fault is a fault that takes effect only under one condition, such as \
          `stringifies-ids@method=roots/list`. `conformance/cli/tests/client_faults/sites.txt` gives each fault the \
          conditions that can hold at the place in the client where it takes effect. That list is model-labelled, from \

@@ -92,6 +92,10 @@ impl<'a> Turn<'a> {
             Act::SendAside(message) => self.send(message, &[], true).await,
             Act::SendEdited { message, edits, aside } => self.send(message, &edits, aside).await,
             Act::Raw(bytes) => self.say(vec![bytes.to_vec()]),
+            // A client that has left one request unanswered is likely to leave more, and is not waited for so long.
+            Act::Await if wire.talk.borrow().calls.iter().any(|call| call.waited_ms.is_some()) => {
+                drop(self.await_responses(server.timeout / 5).await);
+            }
             Act::Await => {
                 let waited_ms = server.timeout.as_millis() as u64;
                 for call in self.await_responses(server.timeout).await {

@@ -4,6 +4,8 @@ use super::prelude::*;
 use crate::catalogue::client::jsonrpc::*;
 use crate::conversation::{is_integer, is_ordinary, similar_id};
 
+const LAST_MOMENT_MS: u64 = 1000;
+
 pub(super) fn judge(trial: &Trial) {
     let responses = || trial.messages.iter().copied().filter(|message| message.is_response());
     if trial.profile.stateless() {
@@ -92,8 +94,13 @@ fn judge_silence(trial: &Trial, call: &Call, rule: Rule, sure: bool) {
         let expected = format!("the id {}", brief(call.id()));
         return trial.show(SAME_ID, Finding::Broke, &expected, &brief(altered.id()), &[call.at, altered.at]);
     }
+    let has_cancelled = || trial.messages.iter().any(|message| message.method() == "notifications/cancelled");
     let observed = match (call.waited_ms, trial.exit) {
         (Some(waited), _) => format!("no response in {:.1} s", waited as f64 / 1000.0),
+        // We did not wait the whole time for this one, having done so in vain for another.
+        (None, _) if trial.talk.calls.iter().any(|other| other.waited_ms.is_some()) => return,
+        // We kept it waiting until it gave up, and then it had no time left for this.
+        (None, Some((_, exit))) if has_cancelled() && trial.ms(exit) < trial.ms(call.at) + LAST_MOMENT_MS => return,
         (None, Some((status, _))) => format!("no response, and the process ended ({status})"),
         (None, None) => return,
     };

@@ -93,7 +93,10 @@ fn judge_renewal(trial: &Trial, expiry: &Exchange) -> Option<usize> {
     };
     let (opened, new) = (opening.answer?.at, trial.session(opening.request).1?);
     let since = || trial.messages.iter().filter(|message| message.at > opened);
-    let settled = since().find(|message| session_of(message) == Some(new)).map(|message| message.at);
+    // The id comes in the head of our answer, so a client may use it to answer us before it has read the version.
+    let has_read_it = |message: &&&Received| message.is_request() || message.method() == "notifications/initialized";
+    let settled =
+        since().filter(has_read_it).find(|message| session_of(message) == Some(new)).map(|message| message.at);
     let work = || trial.after(opened).iter().filter(|asked| asked.method() != "initialize");
     let in_new = work().find(|asked| session_of(asked.request) == Some(new));
     // One request may have been on its way before the client knew. Only the last shows where it ended up.

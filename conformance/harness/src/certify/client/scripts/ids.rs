@@ -1,5 +1,5 @@
 //! Our requests with every kind of id. A covering array makes every two of these meet: the method, the kind of id,
-//! and the occasion, which is one of the client's requests, its own stream, or a new session.
+//! and the occasion, which is one of the client's requests, a later page, its own stream, or a new session.
 
 use super::prelude::*;
 use crate::covering::pairwise;
@@ -45,6 +45,8 @@ impl Id {
 #[derive(Clone, Copy, PartialEq)]
 enum Occasion<'a> {
     During(&'a str),
+    /// During the request for the second page of this list.
+    SecondPage(&'a str),
     /// On the client's own stream, during its work.
     Aside,
     /// During its last request, once that has been made again in a new session.
@@ -72,6 +74,7 @@ pub(super) fn add(plan: &mut Plan) {
     occasions.extend(
         routine.listens.then_some(Occasion::Aside).into_iter().chain(routine.renews.then_some(Occasion::Renewed)),
     );
+    occasions.extend(routine.pages_through.iter().map(|list| Occasion::SecondPage(list)));
     let mut runs: Vec<Vec<Row>> = vec![Vec::new()];
     for row in pairwise([methods.len(), IDS.len(), occasions.len()], |_| true) {
         let is_free = |run: &&mut Vec<Row>| !IDS[row[1]].is_single() || run.iter().all(|other| other[1] != row[1]);
@@ -107,20 +110,17 @@ impl Dimensions<'_> {
             }
             acts
         };
-        let mut script = Script::new(name);
-        for &method in &plan.later {
-            let mut turn = acts(Occasion::During(method));
-            if method == plan.work {
-                turn.extend(acts(Occasion::Aside));
-            }
-            if plan.later.last() == Some(&method) && run.iter().any(|row| self.occasions[row[2]] == Occasion::Renewed) {
-                // The status of a response that has begun cannot be 404, so both occasions are in the new session.
-                script = script.once(method, [Expire]);
-                turn.extend(acts(Occasion::Renewed));
-            }
-            script = script.once(method, turn.into_iter().chain([ANSWER]));
-        }
-        script
+        let renews = run.iter().any(|row| self.occasions[row[2]] == Occasion::Renewed);
+        plan.before_each(&name, |method, is_second_page| {
+            let here = self.occasions.iter().copied().filter(|occasion| match *occasion {
+                Occasion::During(during) => during == method && !is_second_page,
+                Occasion::SecondPage(list) => list == method && is_second_page,
+                Occasion::Aside => method == plan.work && !is_second_page,
+                Occasion::Renewed => renews && plan.later.last() == Some(&method) && !is_second_page,
+            });
+            let expiry = here.clone().any(|occasion| occasion == Occasion::Renewed).then_some(Expire);
+            expiry.into_iter().chain(here.flat_map(&mut acts)).collect()
+        })
     }
 
     /// A request for a feature asks for progress too, under a token of the same kind as its id.

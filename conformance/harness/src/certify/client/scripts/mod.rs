@@ -13,7 +13,7 @@ mod unusual;
 
 use mcpassay_spec::echo::Slot;
 use mcpassay_spec::provocation::Provocation;
-use mcpassay_spec::wire::METHOD_NOT_FOUND;
+use mcpassay_spec::wire::{LISTS, METHOD_NOT_FOUND};
 use mcpassay_spec::{Profile, Transport};
 use serde_json::{Value, json};
 
@@ -99,6 +99,26 @@ impl<'a> Plan<'a> {
         let work = self.later.iter().position(|method| *method == self.work).unwrap_or_default();
         let kept = self.later.iter().enumerate().filter(|(index, method)| *index >= work || self.shrugs_off(method));
         kept.map(|(_, method)| *method).collect()
+    }
+
+    /// A script in which `acts` come before the answer to each request after the opening, and to a second page.
+    /// They are told the method, and whether it is that page.
+    fn before_each(&self, name: &str, mut acts: impl FnMut(&str, bool) -> Vec<Act>) -> Script {
+        let mut script = Script::new(name);
+        for &method in &self.later {
+            let pages =
+                LISTS.iter().find(|it| it.method == method && self.profile.routine.pages_through.contains(method));
+            let first_page = pages.map(|list| lists::page(list, &["first"], "2"));
+            for (index, answer) in first_page.into_iter().chain([[ANSWER]]).enumerate() {
+                let mut acts = acts(method, index == 1);
+                // The status of a response that has begun cannot be 404, so the request is made again for the rest.
+                if matches!(acts.first(), Some(Act::Expire)) {
+                    script = script.once(method, [acts.remove(0)]);
+                }
+                script = script.once(method, acts.into_iter().chain(answer));
+            }
+        }
+        script
     }
 
     /// Whether the client sends back the value that it is given at `place`.

@@ -126,8 +126,7 @@ impl Case<'_> {
         match self.on {
             LISTEN => true,
             NOTIFY => false,
-            // Other code handles the opening, and often gives up where the rest would not.
-            _ if !plan.later.contains(&self.on) => theme.after == After::Answered,
+            _ if !plan.later.contains(&self.on) => is_answered,
             _ => {
                 theme.after != After::Over
                     && (plan.shrugs_off(self.on) || (is_answered && self.outcome == Outcome::Result))
@@ -183,9 +182,8 @@ fn runs<'a>(plan: &Plan<'a>, theme: &Theme, mut cases: Vec<Case<'a>>) -> Vec<Run
             is_new(|a, b| a.outcome == b.outcome),
         ];
         let (values, is_new_place) = (values.into_iter().filter(|is_new| *is_new).count(), is_new(|a, b| a.on == b.on));
-        let rank =
-            if is_new_place && plan.later.contains(&case.on) { 0 } else { 2 - usize::from(is_new_place || values > 0) };
-        (rank, Reverse(values))
+        let rank = if is_new_place && case.is_request() { 0 } else { 2 - usize::from(is_new_place || values > 0) };
+        (rank, !plan.later.contains(&case.on), Reverse(values))
     };
     while let Some(best) = (0..cases.len()).min_by_key(|&index| rank(&cases[index], &placed)) {
         let case = cases.remove(best);
@@ -196,7 +194,7 @@ fn runs<'a>(plan: &Plan<'a>, theme: &Theme, mut cases: Vec<Case<'a>>) -> Vec<Run
             (flows && (index > 0 || run[0] == first)).then_some((index, run))
         });
         match joined {
-            Some((index, run)) => runs[index].0 = run,
+            Some((index, run)) => runs[index] = (run, runs[index].1.min(rank(&case, &placed).0)),
             None => runs.push((vec![case], rank(&case, &placed).0)),
         }
         placed.push(case);

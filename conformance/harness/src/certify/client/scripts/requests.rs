@@ -13,11 +13,12 @@ pub(super) fn add(plan: &mut Plan) {
     let (work, revision) = (plan.work, plan.profile.revision);
     let during = |name: &str, acts: Vec<Act>| Script::new(name).once(work, acts.into_iter().chain([Await, ANSWER]));
     if plan.profile.stateless() {
-        let methods = if plan.later.is_empty() { vec![work] } else { plan.later.clone() };
-        let ask = |script: Script, (method, id): (&str, u64)| {
-            script.once(method, [Note(Provocation::BadEnvelope), Send(ping(id.into())), Pause(500), ANSWER])
-        };
-        return plan.add(methods.into_iter().zip(FIRST_ID..).fold(Script::new("request"), ask));
+        let mut ids = FIRST_ID..;
+        let mut acts = || vec![Note(Provocation::BadEnvelope), Send(ping(ids.next().into())), Pause(300)];
+        return plan.add(match plan.later.is_empty() {
+            true => Script::new("request").once(work, acts().into_iter().chain([ANSWER])),
+            false => plan.before_each("request", |_, _| acts()),
+        });
     }
     if work != plan.opening {
         let unknown = Send(request(FIRST_ID + 1, &format!("{ABSENT}/method"), json!({})));
@@ -26,9 +27,10 @@ pub(super) fn add(plan: &mut Plan) {
         super::ids::add(plan);
         if revision.has(Feature::Batches) {
             let batch = |id: u64| Send(json!([ping(id.into()), ping((id + 1).into())]));
-            let batches = plan.later.iter().zip((FIRST_ID..).step_by(3));
-            plan.add(batches.fold(Script::new("batch"), |script, (method, id)| {
-                script.once(method, [Send(ping(id.into())), Await, batch(id + 1), Await, ANSWER])
+            let mut id = FIRST_ID;
+            plan.add(plan.before_each("batch", |_, _| {
+                id += 3;
+                vec![Send(ping(id.into())), Await, batch(id + 1), Await]
             }));
         }
         if plan.on(Transport::Http) {
@@ -39,36 +41,44 @@ pub(super) fn add(plan: &mut Plan) {
     plan.add(Script::new("ping.opening").once("initialize", early.into_iter().chain([Await, ANSWER])));
 }
 
-/// Asks during the client's work, on its own stream, and in a new session. A person is asked only once.
+/// Asks during each request, on the client's own stream, and in a new session. A person is asked only once.
 fn features_everywhere(plan: &Plan) -> Script {
-    let routine = &plan.profile.routine;
-    let mut acts = feature_acts(plan, FIRST_ID, Send);
-    if routine.listens && !routine.by_hand {
-        acts.extend(feature_acts(plan, FIRST_ID + 100, SendAside));
-    }
-    let script = Script::new("features").once(plan.work, acts.into_iter().chain([ANSWER]));
-    match plan.later.last().filter(|last| routine.renews && **last != plan.work) {
-        Some(last) => {
-            script.once(last, [Expire]).once(last, feature_acts(plan, FIRST_ID + 200, Send).into_iter().chain([ANSWER]))
+    let (routine, mut ids) = (&plan.profile.routine, FIRST_ID..);
+    plan.before_each("features", |method, is_second_page| {
+        let is_work = method == plan.work && !is_second_page;
+        if routine.by_hand && !is_work {
+            return Vec::new();
         }
-        None => script,
-    }
+        let is_last = plan.later.last() == Some(&method);
+        let mut acts = Vec::from_iter((routine.renews && is_last && !is_second_page).then_some(Expire));
+        acts.extend(feature_acts(plan, &mut ids, Send));
+        if is_work && routine.listens && !routine.by_hand {
+            acts.extend(feature_acts(plan, &mut ids, SendAside));
+        }
+        if is_work && !routine.by_hand {
+            let spelt = |mut message: Value| {
+                message["id"] = format!("request {}", message["id"]).into();
+                Send(message)
+            };
+            acts.extend(feature_acts(plan, &mut ids, spelt));
+        }
+        acts.extend((is_work && plan.profile.declares("roots.listChanged")).then_some(Pause(NOTICE_MS)));
+        acts
+    })
 }
 
 /// Asks for every feature, declared or not, and then for the details of those that are.
-fn feature_acts(plan: &Plan, first_id: u64, send: fn(Value) -> Act) -> Vec<Act> {
+fn feature_acts(plan: &Plan, ids: &mut impl Iterator<Item = u64>, send: fn(Value) -> Act) -> Vec<Act> {
     let mut features = features(plan);
     features.retain(|(_, params)| !params["mode"].is_string() || plan.profile.declares("elicitation"));
-    let mut ids = first_id..;
     let mut acts = Vec::new();
     for round in [features, details(plan)] {
-        for ((method, mut params), id) in round.into_iter().zip(&mut ids) {
+        for ((method, mut params), id) in round.into_iter().zip(&mut *ids) {
             params["_meta"] = json!({"progressToken": format!("progress-{id}")});
             acts.push(send(request(id, method, params)));
         }
         acts.push(Await);
     }
-    acts.extend(plan.profile.declares("roots.listChanged").then_some(Pause(NOTICE_MS)));
     acts
 }
 

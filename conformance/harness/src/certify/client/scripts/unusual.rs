@@ -121,7 +121,9 @@ fn notifications(plan: &Plan, message: &Message) -> Vec<Act> {
         notices.extend([log(), notification("notifications/cancelled", json!({"requestId": ABSENT}))]);
     }
     // A response to one of them has time to come.
-    notices.into_iter().map(Send).chain([Pause(100)]).collect()
+    let listens = plan.profile.routine.listens && !plan.profile.stateless() && message.method == plan.work;
+    let aside = listens.then(|| SendAside(notices[0].clone()));
+    notices.into_iter().map(Send).chain(aside).chain([Pause(100)]).collect()
 }
 
 /// No two events of a session may have one id, so an answer that can be given twice has none.
