@@ -93,12 +93,12 @@ fn departure(usual: &Profile, talk: &Conversation) -> (Option<usize>, bool) {
 pub(super) fn learn(profile: &mut Profile, talk: &Conversation) {
     let (omitted, ended_as_usual) = departure(profile, talk);
     let routine = &mut profile.routine;
-    let requests = || talk.received.iter().filter(|message| message.is_request());
+    let requests: Vec<&Received> = talk.received.iter().filter(|message| message.is_request()).collect();
     let mut refused: Vec<&str> = Vec::new();
     for (at, event) in talk.events.iter().enumerate() {
         let What::Provoked { kind } = event.what else { continue };
-        let Some(request) = requests().rfind(|request| request.at < at) else { continue };
-        let mut later = requests().filter(|request| request.at > at);
+        let (earlier, later) = requests.split_at(requests.partition_point(|request| request.at < at));
+        let (Some(request), mut later) = (earlier.last(), later.iter()) else { continue };
         match kind {
             Provocation::Error => routine.outlives.extend(later.next().map(|_| request.method().into())),
             Provocation::OlderServer => routine.falls_back |= later.any(|it| it.method() == "initialize"),
@@ -116,7 +116,7 @@ pub(super) fn learn(profile: &mut Profile, talk: &Conversation) {
     // Where only the end differs, that tells of a request only if no other was refused.
     let cause = refused.next_back().filter(|_| omitted.is_some() || (!ended_as_usual && refused.next().is_none()));
     routine.depends_on.extend(cause.cloned());
-    let fourth = requests().filter(|request| request.params()["cursor"] == "4");
+    let fourth = requests.iter().filter(|request| request.params()["cursor"] == "4");
     routine.pages_through.extend(fourth.map(|request| request.method().into()));
 }
 

@@ -1,5 +1,7 @@
 //! Starts the client once for each scenario: few at a time while they work, and many while they wait.
 
+mod controls;
+
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -106,50 +108,6 @@ impl<'a, 't> Schedule<'a, 't> {
             self.controls.borrow_mut().entry((profile.revision, script.name.clone())).or_insert_with(|| script.clone());
             self.judge(profile, played, usize::from(script.name != scripts::CLEAN));
         }
-    }
-
-    /// What the client does with a server that keeps the rules, under each revision that it speaks, the newest first.
-    pub async fn profiles(&self) -> Result<Vec<Profile>, Error> {
-        let mut profiles = self.survey().await?;
-        try_join_all(profiles.iter_mut().map(|profile| self.learn(profile, scripts::controls))).await?;
-        Ok(profiles)
-    }
-
-    async fn learn(&self, profile: &mut Profile, controls: fn(&Profile) -> Vec<Script>) -> Result<(), Error> {
-        let controls = controls(profile);
-        let runs = try_join_all(controls.iter().map(|script| self.play_for(profile, script))).await?;
-        runs.iter().for_each(|played| survey::learn(profile, &played.talk));
-        controls.iter().zip(&runs).for_each(|(script, played)| self.judge_control(profile, script, played));
-        Ok(())
-    }
-
-    /// Finds the values that the client sends back without being put off its routine by them.
-    async fn learn_echoes(&self, profile: &mut Profile) -> Result<(), Error> {
-        for is_first in [true, false] {
-            let script = scripts::echoes(profile, is_first);
-            let played = self.play_for(profile, &script).await?;
-            self.judge_control(profile, &script, &played);
-            let is_usual = survey::learn_echoes(profile, &played.talk);
-            profile.routine.takes_setbacks = is_usual && is_first;
-            if is_usual || profile.routine.echoes.is_empty() {
-                return Ok(());
-            }
-        }
-        profile.routine.echoes.clear();
-        Ok(())
-    }
-
-    /// Plays the controls that only the fixed scenarios need.
-    async fn learn_more(&self, profile: &mut Profile) -> Result<(), Error> {
-        self.learn(profile, scripts::later_controls).await?;
-        self.learn_echoes(profile).await?;
-        if let Some(script) = scripts::stream(profile) {
-            let played = self.play_for(profile, &script).await?;
-            self.judge_control(profile, &script, &played);
-            survey::learn_streams(profile, &played.talk);
-        }
-        self.tally.borrow_mut().update(profile);
-        Ok(())
     }
 
     pub async fn play_all(&self) -> Result<(), Error> {
