@@ -31,13 +31,13 @@ struct Row {
 }
 
 impl Row {
-    /// Certifies the reference client with `fault`, in the row's revision and on its transport.
+    /// Certifies the reference client with `fault`, in the row's revision and on its transport. With no `scenario`, in a whole run.
     fn certify(&self, scenario: &str, fault: &str) -> (Output, Option<Report>) {
         let timeout = if self.scenario.ends_with("endless") { "30" } else { "4" };
         let mut options = vec!["--transport", self.transport, "--revision", self.revision, "--timeout", timeout];
         // Each failure that is reported is played again, which takes time.
         options.extend(["--only", self.requirement].into_iter().filter(|_| fault == self.fault));
-        options.extend(["--scenario", scenario]);
+        options.extend(["--scenario", scenario].into_iter().filter(|_| !scenario.is_empty()));
         // The client gives up before we do only where that is what is tested.
         let gives_up = scenario.starts_with("no-answer");
         certify(

@@ -41,7 +41,7 @@ fn can_hold(condition: &str, transport: Transport, revision: Revision) -> bool {
     match condition.split_once('=').unwrap() {
         ("method", "server/discover") => !handshake,
         ("method", "tools/list" | "tools/call" | "resources/read") => true,
-        ("method" | "id", _) => handshake,
+        ("method" | "id" | "outcome", _) => handshake,
         ("verb", "POST") | ("stream", "post") => on_http,
         ("verb" | "stream", _) | ("stage", "renewed") => on_http && handshake,
         _ => true,
@@ -84,7 +84,7 @@ impl Narrowed {
         format!("{}@{}", self.row.fault, self.condition)
     }
 
-    /// The rules that fail or warn in the parts of an ordinary run that bear on the fault. The whole could only add some.
+    /// The rules that fail or warn in an ordinary run. To save time, the parts that bear on the fault are tried first.
     fn alarms(&self) -> BTreeSet<String> {
         let family = format!("{}*", self.row.scenario.split('.').next().unwrap());
         let parts: Vec<&str> = match self.row.scenario {
@@ -107,7 +107,7 @@ impl Narrowed {
             alarms if alarms.is_empty() || alarms.contains(self.row.requirement) => alarms,
             alarms => &alarms & &found(part),
         };
-        parts.into_iter().map(steady).find(|alarms| !alarms.is_empty()).unwrap_or_default()
+        parts.into_iter().chain([""]).map(steady).find(|alarms| !alarms.is_empty()).unwrap_or_default()
     }
 }
 
@@ -172,8 +172,8 @@ fn page(all: &[Narrowed], missed: &[&Narrowed], by_own_rule: usize) -> String {
     let mut page = format!(
         "# Narrowed faults of the reference client\n\nWritten by `{COMMAND}`.\n\n\
          {caught} of {total} are caught ({share:.1}%): some rule fails or warns, and none does on the client without \
-         the fault. For {by_own_rule}, the rule which the whole fault breaks is among them. Each gets those scenarios of an \
-         ordinary run that bear on it, in one revision and on one transport, with a shorter timeout.\n\n\
+         the fault. For {by_own_rule}, the rule which the whole fault breaks is among them. Each gets the scenarios of an \
+         ordinary run, in one revision and on one transport, with a shorter timeout.\n\n\
          A narrowed fault is a fault that takes effect only under one condition, such as \
          `stringifies-ids@method=roots/list`. `conformance/cli/tests/client_faults/sites.txt` gives each fault the \
          conditions that can hold at the place in the client where it takes effect. That list is model-labelled, from \

@@ -171,7 +171,7 @@ impl Session {
     fn messages(&self, frame: &[u8]) -> Result<Vec<Value>, Failure> {
         let client = &self.client;
         // Only a fault needs to know what a frame would have been, and it is slow to find out.
-        let meant = (!client.faults.is_empty()).then(|| String::from_utf8_lossy(frame)).unwrap_or_default();
+        let meant = String::from_utf8_lossy(if client.faults.is_empty() { &[] } else { frame });
         let kinds = [("\"isError\"", "is-error"), ("\"result\"", "result"), ("\"error\"", "error")];
         let _outcome = kinds.into_iter().find(|(key, _)| meant.contains(key)).map(|(_, kind)| during("outcome", kind));
         let Ok(text) = std::str::from_utf8(frame) else {

@@ -2,7 +2,7 @@
 
 use Provocation as Kind;
 
-use super::placing::{self, After, Case, Outcome, Theme};
+use super::placing::{self, After, Case, Outcome, Theme, Variants};
 use super::prelude::*;
 
 const DEPTH: usize = 100_000;
@@ -10,8 +10,6 @@ const FLOOD: usize = 2000;
 /// The size of a flood anywhere but on the client's work.
 const SHOWER: usize = 200;
 pub(super) const PAGE: &str = "<html><body>Something went wrong.</body></html>";
-
-type Variants = Vec<(&'static str, Vec<Act>)>;
 
 pub(super) fn add(plan: &mut Plan) {
     let themes = themes(plan);

@@ -9,12 +9,14 @@ use Provocation as Kind;
 use super::prelude::*;
 use crate::covering::pairwise;
 
+pub(super) type Variants = Vec<(&'static str, Vec<Act>)>;
+
 /// One kind of hostile answer.
 pub(super) struct Theme {
     pub kind: Kind,
     pub after: After,
     /// The ways to give it, by the names of their scenarios. The first is the plainest.
-    pub variants: fn(&Plan, &Case) -> Vec<(&'static str, Vec<Act>)>,
+    pub variants: fn(&Plan, &Case) -> Variants,
     /// Whether it is made of messages, which may come in a body or on a stream.
     pub is_message: bool,
     /// Whether it holds the answer, which may be a result or an error.
