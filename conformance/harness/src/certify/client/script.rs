@@ -1,5 +1,8 @@
 //! A scenario for a client, as data: where our server departs from plain answers, and how.
 
+use std::collections::BTreeMap;
+
+use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::provocation::Provocation;
 use mcpassay_spec::transcript::Bytes;
 use serde::{Deserialize, Serialize};
@@ -13,6 +16,10 @@ pub(super) const ANY: &str = "*";
 pub(super) const LISTEN: &str = "GET";
 /// The cue of a GET that resumes one.
 pub(super) const RESUME: &str = "GET, resuming";
+/// The cue of a DELETE.
+pub(super) const DELETE: &str = "DELETE";
+/// The cue of a POST that holds only a notification.
+pub(super) const NOTIFY: &str = "POST, notifying";
 /// Stands for the address of our own listener, in any message.
 pub(super) const ORIGIN: &str = "{origin}";
 /// As the id of our request, stands for that of the client's.
@@ -62,12 +69,24 @@ pub(super) enum Act {
     HalfAnswer,
     /// Keeps the plain answer for a GET that resumes the stream.
     Park,
+    /// The same, with edits.
+    ParkEdited(Vec<Edit>),
     Send(Value),
+    /// Sends a message with edits, where `Send` would or else `SendAside`.
+    SendEdited {
+        message: Value,
+        edits: Vec<Edit>,
+        aside: bool,
+    },
     /// Sends on the stream that the client opened with GET, if it has one.
     SendAside(Value),
     Raw(Bytes),
     /// Waits until the client has answered our requests.
     Await,
+    /// The same, for so many milliseconds at most, and what has not come by then is not missed.
+    AwaitFor(u64),
+    /// Waits until the client has given up on its request, and notes that what follows is overdue.
+    Outwait,
     Pause(u64),
     /// Over Streamable HTTP, answers with an event stream.
     Stream,
@@ -108,6 +127,18 @@ impl Script {
     pub fn times(mut self, times: usize, on: &str, acts: impl IntoIterator<Item = Act>) -> Self {
         self.cues.push(Cue { on: on.into(), times, acts: acts.into_iter().collect() });
         self
+    }
+
+    /// How many of the hostile answers that are placed on one request each `talk` never came to.
+    pub fn unreached(&self, talk: &Conversation) -> usize {
+        let mut taken = BTreeMap::<&str, usize>::new();
+        let single = self.cues.iter().filter(|cue| cue.times == 1 && ![LISTEN, DELETE, NOTIFY].contains(&&*cue.on));
+        let unreached = single.filter(|cue| {
+            let turn = *taken.entry(&cue.on).and_modify(|count| *count += 1).or_insert(1);
+            let is_hostile = cue.acts.iter().any(|act| matches!(act, Act::Note(kind) if kind.is_hostile()));
+            is_hostile && talk.received.iter().filter(|message| message.method() == cue.on).count() < turn
+        });
+        unreached.count()
     }
 
     pub fn styled(self, style: Style) -> Self {
