@@ -90,7 +90,9 @@ fn in_flight(plan: &Plan, ms: u64) -> Vec<Scenario> {
     let hang_up = [FirstSign("slow".into()), HangUp("slow".into()), Healthy];
     let newcomer = [wait("control"), Pause(100), Healthy, As(1), Open];
     let crossed = [send("slow", slow), Pause(50), As(0), Ask(twin(Id::Of)), in_time(), As(1), wait("slow")];
-    let crossed: [&[Step]; 4] = [&[As(1), Open], &control, &crossed, &[wait("control")]];
+    // No other scenario uses this id, so a server that confuses its clients spares the control.
+    let apart = [send("control", &slow.clone().id(Id::Above(70_000)))];
+    let crossed: [&[Step]; 4] = [&[As(1), Open], &apart, &crossed, &[wait("control")]];
     scenarios.extend([
         scenario("hang-up-in-flight", &["survives.disconnect"], &[&control, &under_way(slow), &hang_up, &newcomer])
             .start(Start::Last),

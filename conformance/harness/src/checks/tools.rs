@@ -33,7 +33,8 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
     };
     let unknown =
         plan.control("tools/call").into_iter().chain([Ask(unknown())]).filter(|_| plan.profile.declares("tools"));
-    let mut scenarios = vec![Scenario::new("unknown-tool", &["tools.call.unknown-*"], unknown)];
+    let mut scenarios =
+        vec![Scenario::new("unknown-tool", &["tools.call.unknown-*", "stateless.error.defined-meanings"], unknown)];
     scenarios.extend(each("plain-client", json!({}), &|tool| plain_client(plan, tool)));
     // The session's settings are exercised even where no tool may be called.
     for (name, level, everything) in [("settings", "debug", true), ("wary-settings", "error", false)] {

@@ -64,6 +64,16 @@ fn is_judged(trial: &Trial, call: &Call) -> bool {
     reply.is_telling() && !may_yet_come && !trial.is_confusable(call) && is_comparable
 }
 
+/// Whether the flawed `call` may have been refused for an oddity, and so says nothing about its flaw.
+pub(super) fn may_explain_refusal(trial: &Trial, call: &Call) -> bool {
+    let may_explain = |rule: &Rule| match is_about_id(rule) {
+        true => !trial.controls.has_served(rule),
+        // The usual form is then judged for the flaw, and this one against it.
+        false => usual_forms(trial, call).next().is_some(),
+    };
+    !trial.succeeded(trial.reply(call)) && trial.oddities(call).iter().any(may_explain)
+}
+
 /// Whether two requests are one but for their oddities.
 fn is_variant(trial: &Trial, a: &Call, b: &Call) -> bool {
     flaws::asks_the_same(a, b) && a.params()["cursor"] == b.params()["cursor"] && trial.flaws(a) == trial.flaws(b)

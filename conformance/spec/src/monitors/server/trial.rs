@@ -95,8 +95,8 @@ impl<'a> Trial<'a> {
 
     /// Our messages whose one flaw is `flaw`, and whose reply shows how the server took it.
     pub fn flawed(&self, flaw: Flaw) -> impl Iterator<Item = (&'a Call, Reply<'a>)> {
-        let is_served_alone = |call: &Call| self.oddities(call).iter().all(|odd| self.controls.has_served(odd));
-        let calls = self.calls().iter().filter(move |call| self.flaws(call) == [flaw] && is_served_alone(call));
+        let calls = self.calls().iter().filter(move |call| self.flaws(call) == [flaw]);
+        let calls = calls.filter(|call| !oddities::may_explain_refusal(self, call));
         calls.map(|call| (call, self.reply(call))).filter(|(_, reply)| reply.is_telling())
     }
 
