@@ -127,6 +127,7 @@ fn a_fault_is_caught_under_each_kind_of_condition() {
         "crashes-on-bad-json@stream=get",
         "omits-version-header@stage=renewed",
         "omits-jsonrpc@id=string",
+        "reads-only-json@method=tools/list",
     ];
     let mut all = narrowed();
     all.retain(|it| sample.contains(&it.name().as_str()));

@@ -230,6 +230,23 @@ fn a_get_needs_the_session_only_once_the_client_has_shown_that_it_has_one() {
 }
 
 #[test]
+fn a_response_needs_the_session_only_if_we_asked_once_the_client_had_it() {
+    for (is_early, finding) in [(true, Held), (false, Broke)] {
+        let mut script = given_a_session("2025-11-25");
+        let session = [(PATH_HEADER, "/mcp"), ("Mcp-Session-Id", "s")];
+        let stream = script.get(&session);
+        for asks in [is_early, !is_early] {
+            match asks {
+                true => script.stream(stream, None, &request(100, "ping", Value::Null)),
+                false => drop(script.send(&session, &notification("notifications/initialized", Value::Null))),
+            }
+        }
+        script.send(&[(PATH_HEADER, "/mcp")], &result(100, json!({})));
+        assert_eq!(script.finding("client.session.echoed"), Some(finding));
+    }
+}
+
+#[test]
 fn a_crash_fails_though_its_rule_is_of_a_later_revision() {
     for (revision, rule) in
         [("2024-11-05", "client.survives.ordinary-use"), ("2025-03-26", "client.survives.no-message")]

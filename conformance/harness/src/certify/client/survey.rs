@@ -1,7 +1,7 @@
 //! What the runs against a plain server show of a client.
 
 use mcpassay_spec::conversation::{Conversation, Received};
-use mcpassay_spec::echo::echoes;
+use mcpassay_spec::echo::{Slot, echoes};
 use mcpassay_spec::provocation::{Provocation, Routine};
 use mcpassay_spec::transcript::What;
 use mcpassay_spec::wire::{META_CAPABILITIES, SESSION_HEADER};
@@ -125,6 +125,17 @@ pub(super) fn learn_echoes(profile: &mut Profile, talk: &Conversation) -> bool {
     profile.routine.echoes =
         echoes(talk).iter().filter(|echo| echo.back.is_some()).map(|echo| echo.value.into()).collect();
     departure(profile, talk) == (None, true)
+}
+
+/// A ping puts the answer on a stream. Where one was lost, the other values are worth giving again in a plain body.
+pub(super) fn keep_what_a_ping_hid(profile: &mut Profile, talk: &Conversation) -> bool {
+    let (pings, others): (Vec<_>, Vec<_>) = echoes(talk).into_iter().partition(|echo| echo.slot == Slot::Id);
+    let lost_pings = || pings.iter().filter(|ping| ping.back.is_none() && profile.transport == Transport::Http);
+    let hidden =
+        others.iter().filter(|it| it.back.is_none() && lost_pings().any(|ping| ping.call.exchange == it.call.exchange));
+    let hidden: Vec<String> = hidden.map(|echo| echo.value.into()).collect();
+    profile.routine.echoes.extend(hidden.iter().cloned());
+    !hidden.is_empty()
 }
 
 pub(super) fn learn_streams(profile: &mut Profile, talk: &Conversation) {

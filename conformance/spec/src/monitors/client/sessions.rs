@@ -24,12 +24,19 @@ pub(super) fn judge(trial: &Trial) {
         let mut carried = trial.talk.received.iter().filter(|message| message.at == exchange.at);
         exchange.method == "POST" && carried.any(|message| message.method() == "initialize" || message.is_stateless())
     };
+    // The response to a request that we made before then may have been written before then, and been overtaken.
+    let answers_before = |exchange: &Exchange, at: usize| {
+        let carried = trial.talk.received.get(trial.talk.received.partition_point(|message| message.at < exchange.at));
+        let asked = carried.filter(|message| message.at == exchange.at).and_then(|message| message.answers);
+        asked.is_some_and(|call| trial.talk.calls[call].at < at)
+    };
     let is_later = |exchange: &&Exchange| {
         // A client may open a GET as it starts, which can arrive after our answer.
         let has_read_it = exchange.headers.get(SESSION_HEADER).is_some();
         let after = if exchange.method == "GET" && has_read_it { opened.at } else { settled.at };
         exchange.at >= after
             && is_endpoint(exchange)
+            && !answers_before(exchange, settled.at)
             && (exchange.headers.get(SESSION_HEADER).is_some() || !starts_anew(exchange))
     };
     let later: Vec<&Exchange> = trial.talk.exchanges.iter().filter(is_later).collect();
@@ -40,7 +47,8 @@ pub(super) fn judge(trial: &Trial) {
     let expiry = later.iter().find(|exchange| exchange.status() == Some(404));
     let renewed_at = expiry.and_then(|expiry| judge_renewal(trial, expiry));
     // A stream that was being reopened may still be of the old session.
-    let is_renewed = |it: &Exchange| renewed_at.is_some_and(|at| it.at >= at) && it.method != "GET";
+    let is_renewed =
+        |it: &Exchange| renewed_at.is_some_and(|at| it.at >= at && !answers_before(it, at)) && it.method != "GET";
     let alive = later.iter().filter(|it| expiry.is_none_or(|expiry| it.at <= expiry.at) || is_renewed(it));
     let alive: Vec<&Exchange> = alive.copied().collect();
     // A session's id comes in the head of our answer, before the version in its body.

@@ -26,13 +26,14 @@ impl Schedule<'_, '_> {
 
     /// Finds the values that the client sends back without being put off its routine by them.
     async fn learn_echoes(&self, profile: &mut Profile) -> Result<(), Error> {
-        for is_first in [true, false] {
-            let script = scripts::echoes(profile, is_first);
+        for attempt in 0..3 {
+            let (script, is_first) = (scripts::echoes(profile, attempt == 0), attempt == 0);
             let played = self.play_for(profile, &script).await?;
             self.judge_control(profile, &script, &played);
             let is_usual = survey::learn_echoes(profile, &played.talk);
-            profile.routine.takes_setbacks = is_usual && is_first;
-            if is_usual || profile.routine.echoes.is_empty() {
+            let tries_again = is_first && survey::keep_what_a_ping_hid(profile, &played.talk);
+            profile.routine.takes_setbacks = is_usual && is_first && !tries_again;
+            if !tries_again && (is_usual || profile.routine.echoes.is_empty()) {
                 return Ok(());
             }
         }
