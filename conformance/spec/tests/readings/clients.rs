@@ -247,6 +247,19 @@ fn a_response_needs_the_session_only_if_we_asked_once_the_client_had_it() {
 }
 
 #[test]
+fn a_client_that_we_kept_waiting_until_it_gave_up_owes_no_more_answers() {
+    for (gives_up, is_judged) in [(true, false), (false, true)] {
+        let mut script = served(json!({}), "ping", &[(Value::Null, Ok(json!({})))]);
+        script.line(Server, &request("odd", "ping", Value::Null));
+        if gives_up {
+            script.line(Client, &notification("notifications/cancelled", json!({"requestId": 0})));
+        }
+        end(&mut script);
+        assert_eq!(script.finding("client.response.same-id").is_some(), is_judged);
+    }
+}
+
+#[test]
 fn a_crash_fails_though_its_rule_is_of_a_later_revision() {
     for (revision, rule) in
         [("2024-11-05", "client.survives.ordinary-use"), ("2025-03-26", "client.survives.no-message")]

@@ -129,13 +129,10 @@ pub(super) fn learn_echoes(profile: &mut Profile, talk: &Conversation) -> bool {
 
 /// A ping puts the answer on a stream. Where one was lost, the other values are worth giving again in a plain body.
 pub(super) fn keep_what_a_ping_hid(profile: &mut Profile, talk: &Conversation) -> bool {
-    let (pings, others): (Vec<_>, Vec<_>) = echoes(talk).into_iter().partition(|echo| echo.slot == Slot::Id);
-    let lost_pings = || pings.iter().filter(|ping| ping.back.is_none() && profile.transport == Transport::Http);
-    let hidden =
-        others.iter().filter(|it| it.back.is_none() && lost_pings().any(|ping| ping.call.exchange == it.call.exchange));
-    let hidden: Vec<String> = hidden.map(|echo| echo.value.into()).collect();
-    profile.routine.echoes.extend(hidden.iter().cloned());
-    !hidden.is_empty()
+    let has_lost_ping = echoes(talk).iter().any(|echo| echo.slot == Slot::Id && echo.back.is_none());
+    let may_have_hidden = has_lost_ping && profile.transport == Transport::Http;
+    profile.routine.echoes.extend(super::scripts::list_values().filter(|_| may_have_hidden));
+    may_have_hidden
 }
 
 pub(super) fn learn_streams(profile: &mut Profile, talk: &Conversation) {

@@ -94,13 +94,12 @@ fn judge_silence(trial: &Trial, call: &Call, rule: Rule, sure: bool) {
         let expected = format!("the id {}", brief(call.id()));
         return trial.show(SAME_ID, Finding::Broke, &expected, &brief(altered.id()), &[call.at, altered.at]);
     }
-    let has_cancelled = || trial.messages.iter().any(|message| message.method() == "notifications/cancelled");
     let observed = match (call.waited_ms, trial.exit) {
         (Some(waited), _) => format!("no response in {:.1} s", waited as f64 / 1000.0),
         // We did not wait the whole time for this one, having done so in vain for another.
         (None, _) if trial.talk.calls.iter().any(|other| other.waited_ms.is_some()) => return,
         // We kept it waiting until it gave up, and then it had no time left for this.
-        (None, Some((_, exit))) if has_cancelled() && trial.ms(exit) < trial.ms(call.at) + LAST_MOMENT_MS => return,
+        (None, Some(_)) if ran_out_of_time(trial, call) => return,
         (None, Some((status, _))) => format!("no response, and the process ended ({status})"),
         (None, None) => return,
     };
@@ -119,4 +118,14 @@ fn closed_input(trial: &Trial, call: &Call) -> bool {
     let mut waiting =
         whats.take_while(|what| !matches!(what, What::GaveUp { call: Some(it), .. } if *it == call.index));
     waiting.any(|what| *what == What::Closed { by: Role::Client })
+}
+
+/// Whether the client gave up on its own request while it was still answering ours, or before `call` had waited long.
+fn ran_out_of_time(trial: &Trial, call: &Call) -> bool {
+    let cancellations = || trial.messages.iter().filter(|message| message.method() == "notifications/cancelled");
+    cancellations().find(|it| it.at > call.at).or(cancellations().next_back()).is_some_and(|cancellation| {
+        let response = trial.messages.iter().rfind(|it| it.is_response() && it.at < cancellation.at);
+        let busy_until = response.map_or(call.at, |response| response.at.max(call.at));
+        trial.ms(cancellation.at) < trial.ms(busy_until) + LAST_MOMENT_MS
+    })
 }

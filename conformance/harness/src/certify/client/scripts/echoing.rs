@@ -91,6 +91,12 @@ pub(super) fn page(list: &List, number: usize, value: impl Fn(Slot, &str) -> Opt
     edits
 }
 
+/// Every value that a list may hold.
+pub(in crate::certify::client) fn list_values() -> impl Iterator<Item = String> {
+    let places = LISTS.into_iter().flat_map(|list| (1..PAGES).map(move |number| format!("{} {number}", list.method)));
+    places.map(|place| Slot::Cursor.value(&place)).chain([Slot::Tool.value(FIRST_TOOL)])
+}
+
 /// The first page of `list`, with the values that this client sends back.
 pub(super) fn first_page(plan: &Plan, list: &List) -> Vec<Edit> {
     page(list, 1, |slot, place| plan.echoes(slot, place).then(|| slot.value(place)))

@@ -11,6 +11,7 @@ mod placing;
 mod requests;
 mod unusual;
 
+pub(super) use echoing::list_values;
 use mcpassay_spec::echo::Slot;
 use mcpassay_spec::provocation::Provocation;
 use mcpassay_spec::wire::{LISTS, METHOD_NOT_FOUND};
