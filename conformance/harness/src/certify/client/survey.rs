@@ -1,7 +1,7 @@
 //! What the runs against a plain server show of a client.
 
 use mcpassay_spec::conversation::{Conversation, Received};
-use mcpassay_spec::echo::echoes;
+use mcpassay_spec::echo::{Slot, echoes};
 use mcpassay_spec::provocation::{Provocation, Routine};
 use mcpassay_spec::transcript::What;
 use mcpassay_spec::wire::{META_CAPABILITIES, SESSION_HEADER};
@@ -125,6 +125,14 @@ pub(super) fn learn_echoes(profile: &mut Profile, talk: &Conversation) -> bool {
     profile.routine.echoes =
         echoes(talk).iter().filter(|echo| echo.back.is_some()).map(|echo| echo.value.into()).collect();
     departure(profile, talk) == (None, true)
+}
+
+/// A ping puts the answer on a stream. Where one was lost, the other values are worth giving again in a plain body.
+pub(super) fn keep_what_a_ping_hid(profile: &mut Profile, talk: &Conversation) -> bool {
+    let has_lost_ping = echoes(talk).iter().any(|echo| echo.slot == Slot::Id && echo.back.is_none());
+    let may_have_hidden = has_lost_ping && profile.transport == Transport::Http;
+    profile.routine.echoes.extend(super::scripts::list_values().filter(|_| may_have_hidden));
+    may_have_hidden
 }
 
 pub(super) fn learn_streams(profile: &mut Profile, talk: &Conversation) {
