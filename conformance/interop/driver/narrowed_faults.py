@@ -37,7 +37,7 @@ class Narrowed:
         url = ["--url", ENDPOINTS[self.transport]] if self.transport in ENDPOINTS else []
         report = REPORTS / "narrowed" / f"{self.name.replace('/', '-')}.json"
         report.parent.mkdir(parents=True, exist_ok=True)
-        words = ["--revision", self.revision, "--timeout", TIMEOUT, "--json", report, *options, *url]
+        words = ["--revision", self.revision, "--timeout", TIMEOUT, "--json", str(report), *options, *url]
         port = ["--port", "{port}"] if url else []
         execute(["certify", "server", *words, "--", *server, *port], (0, 1, 3), profile="release")
         return {result.id for result in read_results(report) if result.verdict in ("fail", "warn")}

@@ -33,7 +33,7 @@ impl Baseline {
             let mended: HashSet<String> = stale.into_iter().flat_map(|stale| stale.places).collect();
             // What has turned out to be intermittent is accepted anew, as such.
             let is_steady = !entry.intermittent && seen.concerns(entry);
-            entry.places.retain(|it| !mended.contains(it) && !(is_steady && intermittent.contains(&(&entry.id, it))));
+            entry.places.retain(|it| !(mended.contains(it) || is_steady && intermittent.contains(&(&entry.id, it))));
             !entry.places.is_empty()
         });
         let mut marked = report.clone();

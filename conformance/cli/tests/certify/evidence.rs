@@ -10,7 +10,8 @@ const TOOLS: &str = "tools.*";
 
 #[test]
 fn a_server_whose_every_call_goes_wrong_is_not_passed_and_the_cause_is_named() {
-    let ways: [(fn(&Request) -> String, &str); 5] = [
+    type Way = fn(&Request) -> String;
+    let ways: [(Way, &str); 5] = [
         (|_| empty("401 Unauthorized"), "401"),
         (|_| empty("403 Forbidden"), "403"),
         (|_| empty("429 Too Many Requests\r\nretry-after: 86400"), "Retry-After 86400"),

@@ -9,7 +9,7 @@ use crate::scenario::{Step, Variation, path};
 
 const LABEL: &str = "usual";
 const UNUSUAL_AIMS: [&str; 7] = [
-    "jsonrpc.id.{string,numeric-string,zero-or-empty,negative,large}",
+    "jsonrpc.id.{string,numeric-string,zero-or-empty,negative,large,reusable}",
     "accepts.*",
     "stdio.accepts.*",
     "http.accepts.{chunked,charset,header-case,accept-list}",
@@ -107,6 +107,7 @@ fn requests(plan: &Plan) -> Vec<Request> {
     let cursor = json!({"cursor": format!("{ABSENT}-cursor")});
     let failing = [
         ("bad-arguments", invalid),
+        ("bad-params", super::malformed::bad_params(plan).into_iter().next()),
         ("unknown-method", Some(Message::request("mcpassay/no-such-method"))),
         ("unknown-tool", plan.profile.declares("tools").then(super::tools::unknown)),
         ("missing-resource", plan.profile.declares("resources").then(features::missing_resource)),
@@ -172,11 +173,10 @@ fn unusual(plan: &Plan, requests: &[Request]) -> Vec<Scenario> {
     };
     let scenario = |(index, request): (usize, &Request)| {
         let varied = rows.iter().filter(|row| row[0] == index).flat_map(steps);
-        Scenario::new(
-            format!("forms/{}", request.name),
-            &UNUSUAL_AIMS,
-            request.control().chain(varied).chain([Outstanding]),
-        )
+        // Only without a session may an id be used again.
+        let reused = [Drain(LABEL.into()), Vary(LABEL.into(), vec![Variation::Id(Id::Of(LABEL.into()))])];
+        let steps = request.control().chain(reused.into_iter().filter(|_| stateless)).chain(varied);
+        Scenario::new(format!("forms/{}", request.name), &UNUSUAL_AIMS, steps.chain([Outstanding]))
     };
     requests.iter().enumerate().map(scenario).collect()
 }

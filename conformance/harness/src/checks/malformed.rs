@@ -107,7 +107,7 @@ fn batches(plan: &Plan) -> Scenario {
     Scenario::new("batches", &aims, steps)
 }
 
-fn bad_params(plan: &Plan) -> Vec<Message> {
+pub(super) fn bad_params(plan: &Plan) -> Vec<Message> {
     let mut cases = vec![
         ("tools/call", json!({})),
         ("tools/call", json!({"name": 7})),
