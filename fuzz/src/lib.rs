@@ -12,6 +12,7 @@ pub mod json;
 pub mod model;
 pub mod monitors;
 mod mutate;
+pub mod protocols;
 
 pub use mutate::mutate;
 

@@ -17,6 +17,7 @@ const TARGETS: &[(&str, Check)] = &[
     ("json", json::check),
     ("model", model::check),
     ("monitors", monitors::check),
+    ("protocols", protocols::check),
 ];
 
 fn folder(name: &str) -> PathBuf {

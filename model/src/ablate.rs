@@ -6,7 +6,7 @@ use crate::check::{Checked, check, check_alone};
 use crate::choice::Set;
 use crate::design::Design;
 use crate::property::Property;
-use crate::search::Budget;
+use crate::supervise::Budget;
 
 /// A design, and what falls without each of its mechanisms.
 #[derive(Clone, Debug)]

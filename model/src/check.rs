@@ -6,7 +6,7 @@ use crate::choice::Set;
 use crate::design::Design;
 use crate::judge::{Conclusion, Judgement, judge, judge_alone};
 use crate::property::{Breach, Property};
-use crate::search::Budget;
+use crate::supervise::Budget;
 
 /// The judgement of every property of one design.
 #[derive(Clone, Debug)]

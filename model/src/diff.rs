@@ -7,7 +7,7 @@ use crate::choice::Set;
 use crate::design::Design;
 use crate::judge::{Conclusion, Judgement, judge, judge_alone};
 use crate::property::{Breach, Property};
-use crate::search::{Budget, CutShort};
+use crate::supervise::{Budget, CutShort};
 
 /// How one property fares in two designs.
 #[derive(Clone, Debug)]

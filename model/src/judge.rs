@@ -6,7 +6,8 @@ use crate::choice::{Choice, Set};
 use crate::design::{Design, Settings};
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::search::{Budget, CutShort, Ending, Goal, prove, shortest};
+use crate::search::{Ending, Goal, prove, shortest};
+use crate::supervise::{Budget, CutShort};
 use crate::trace::{Counterexample, Step};
 use crate::worlds::{World, WorldName, with_world};
 

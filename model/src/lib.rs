@@ -32,9 +32,12 @@ mod judge;
 mod narration;
 mod observer;
 mod property;
+pub mod protocol;
 mod report;
 mod search;
 mod sorted;
+mod suggest;
+mod supervise;
 mod trace;
 #[cfg(test)]
 mod traps;
@@ -49,13 +52,14 @@ pub use diff::{Change, Diff, diff};
 pub use judge::{Conclusion, Judgement, judge};
 pub use property::{Breach, Property, Witness};
 pub use report::report;
-pub use search::{Budget, CutShort, Progress};
+pub use supervise::{Budget, CutShort, Progress};
 pub use trace::Counterexample;
 
 /// What mcpassay's other crates need of the worlds. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::judge::{count_states, judge_alone};
+    pub use crate::suggest::{nearest, unknown};
     pub use crate::trace::{Era, Event, Handling, Party, Refusal, Step};
     pub use crate::walk::Walk;
 

@@ -11,7 +11,7 @@ use crate::design::Design;
 use crate::diff::{Change, Diff};
 use crate::judge::{Conclusion, Judgement};
 use crate::property::{Breach, Property};
-use crate::search::CutShort;
+use crate::supervise::CutShort;
 
 const ADVICE: &str = "Allow more --time or --memory, or lower the design's [bounds].";
 
@@ -161,7 +161,7 @@ fn introduce(report: &mut Report, name: &str, mut facts: BTreeMap<String, String
     report.subjects.push(Subject::new(name, facts));
 }
 
-fn note_cut_short(report: &mut Report, reasons: impl IntoIterator<Item = Option<CutShort>>) {
+pub(crate) fn note_cut_short(report: &mut Report, reasons: impl IntoIterator<Item = Option<CutShort>>) {
     if let Some(reason) = reasons.into_iter().flatten().last() {
         report.cut_short = Some(reason.to_string());
     }

@@ -76,7 +76,7 @@ pub struct Outcome {
     /// Whether a scenario that the rule needs never ran in time, so that no other shard can pass it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub withheld: bool,
-    /// Whether a proof rests on an assumption that is false. A whole run with no failure is then incomplete.
+    /// Whether a proof is vacuous, or rests on a false assumption. A whole run with no failure is then incomplete.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unproved: bool,
     /// Why a whole feature is `inconclusive`.

@@ -213,7 +213,7 @@ impl Report {
         } else if let Some(features) = self.features(Gap::NeverWorked) {
             Some(format!("{features} never worked"))
         } else if self.results.iter().any(|outcome| outcome.unproved) && self.count(Verdict::Fail) == 0 {
-            Some("a property rests on another that fails".into())
+            Some("a property is left unproved".into())
         } else {
             (!self.exercised_something()).then(|| "nothing was exercised".into())
         }

@@ -4,29 +4,16 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 
 use serde_json::Value;
 use tempfile::tempdir;
 
+mod model_support;
+use model_support::{command, json, model};
+
 /// Without reductions, no test waits for its search to end.
 const ENDLESS: &str = "extends = 'attestmcp-hardened'\nbounds = { messages = 6, restarts = 4 }";
-
-fn command(folder: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_mcpassay"));
-    command.arg("model").args(arguments.split(' ')).current_dir(folder);
-    command
-}
-
-/// The exit code, and all that was printed.
-fn model(folder: &Path, arguments: &str) -> (i32, String) {
-    let output = command(folder, arguments).output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-}
-
-fn json(path: &Path) -> Value {
-    serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap()
-}
 
 #[test]
 fn check_writes_every_format() {

@@ -52,7 +52,8 @@ class Reader:
         self.ports: dict[str, int] = {}
         self.public_key = ""
         files = dict(_stand_ins()["files"])
-        files |= {it[2:].partition("\n")[0]: it for it in page.listings("toml") if re.match(r"# \S+\n", it)}
+        named = page.listings("toml") + page.listings("text")
+        files |= {it[2:].partition("\n")[0]: it for it in named if re.match(r"# \S+\n", it)}
         files["listing.py"] = "".join(page.listings("python"))
         files |= {f"bin/{name}/{name}": f"#!/bin/sh\n{it}\n" for name, it in _stand_ins()["programs"].items()}
         for name, text in files.items():

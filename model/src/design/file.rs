@@ -6,8 +6,9 @@ use std::ops::Range;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
-use super::value::{Section, unknown};
+use super::value::Section;
 use super::{BUILT_IN, Design, Settings};
+use crate::suggest::unknown;
 
 /// A file without a `format` has this one.
 const FORMAT: &str = "1";

@@ -58,7 +58,7 @@ impl Design {
     /// The built-in design called `name`.
     pub fn built_in(name: &str) -> Result<Self, UnknownDesign> {
         let position = BUILT_IN.iter().position(|&known| known == name);
-        let index = position.ok_or_else(|| UnknownDesign(value::unknown(name, BUILT_IN.iter().copied())))?;
+        let index = position.ok_or_else(|| UnknownDesign(crate::suggest::unknown(name, BUILT_IN.iter().copied())))?;
         let blank = Self { name: name.into(), settings: Settings::default(), extends: BUILT_IN[index] };
         let design = blank.changed(SOURCES[index]).expect("the built-in designs are valid");
         Ok(Self { extends: BUILT_IN[index], ..design })

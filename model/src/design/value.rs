@@ -5,6 +5,7 @@ use std::ops::Deref;
 use toml::de::DeValue;
 
 use crate::choice::{Choice, Set};
+use crate::suggest::unknown;
 
 /// A whole number from `MIN` to `MAX`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,17 +132,6 @@ fn wrong_type(setting: &dyn Value, value: &DeValue) -> String {
     let found = value.type_str();
     let article = if found.starts_with(['a', 'i']) { "an" } else { "a" };
     format!("must be {}, not {article} {found}", setting.allowed())
-}
-
-/// Quotes a name that is not among `known`, and suggests the nearest or lists them all.
-pub(super) fn unknown<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let name = mcpassay_reports::text::shortened(name, 60);
-    let known: Vec<_> = known.collect();
-    let likeness = |candidate: &str| strsim::jaro_winkler(&name.to_lowercase().replace('_', "-"), candidate);
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if likeness(nearest) > 0.8 => format!("`{name}`: did you mean `{nearest}`?"),
-        _ => format!("`{name}`: use one of {}", known.join(", ")),
-    }
 }
 
 /// One table of a design file.

@@ -4,7 +4,8 @@ use super::{World, WorldName, with_world};
 use crate::choice::{Choice, Set};
 use crate::design::{BUILT_IN, Design};
 use crate::property::{Breach, Witness};
-use crate::search::{Budget, Ending, Goal, prove};
+use crate::search::{Ending, Goal, prove};
+use crate::supervise::Budget;
 
 /// The built-in designs, and then each of them less one mechanism.
 fn designs() -> Vec<Design> {

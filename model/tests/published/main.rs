@@ -3,10 +3,9 @@
 //! `MCPASSAY_PUBLISH=1 cargo test -p mcpassay-model --test published` replaces them.
 
 mod findings;
+mod publish;
 
 use std::fmt::Write;
-use std::fs;
-use std::path::Path;
 
 use findings::{Control, Finding, GROUPS, HARDENED, STRICTEST};
 use mcpassay_model::internal::judge_alone;
@@ -17,13 +16,7 @@ use mcpassay_reports::{Standing, Verdict, mermaid};
 const COMMAND: &str = "MCPASSAY_PUBLISH=1 cargo test -p mcpassay-model --test published";
 
 fn publish(name: &str, text: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../reports/published").join(name);
-    if std::env::var_os("MCPASSAY_PUBLISH").is_some() {
-        fs::write(&path, text).unwrap();
-    }
-    let stored = fs::read_to_string(&path).unwrap_or_default();
-    let difference = stored.lines().zip(text.lines()).find(|(stored, made)| stored != made);
-    assert!(stored.lines().eq(text.lines()), "{name} is stale: run `{COMMAND}`\nfirst difference: {difference:#?}");
+    publish::publish(name, text, COMMAND);
 }
 
 fn heading(title: &str) -> String {

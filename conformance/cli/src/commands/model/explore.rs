@@ -1,6 +1,6 @@
 //! `mcpassay model explore`.
 
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
@@ -9,16 +9,19 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use mcpassay_model::internal::explore;
 use mcpassay_model::internal::worlds::WorldName;
-use mcpassay_model::{Conclusion, Property, Set, check};
+use mcpassay_model::protocol::internal::Explorer;
+use mcpassay_model::{Conclusion, Design, Property, Set, check};
+use mcpassay_reports::text::printable;
 
+use super::loading::{Loaded, load};
 use super::options::{SearchOptions, choice, with_progress};
 use crate::output;
 
 #[derive(Args)]
 pub struct Explore {
-    /// mcp, attestmcp, attestmcp-hardened or a TOML file
+    /// A file, or a name from `model list`
     design: String,
-    /// Open this world at its start, and not the first counterexample
+    /// Open this world of a TOML design at its start, and not the first counterexample
     #[arg(long, value_name = "NAME", value_parser = choice::<WorldName>())]
     world: Option<WorldName>,
     /// The port on 127.0.0.1 [default: a free one]
@@ -30,8 +33,21 @@ pub struct Explore {
 
 impl Explore {
     pub fn run(self) -> Result<ExitCode> {
-        let design = self.search.design(&self.design)?;
-        let properties = self.search.properties();
+        match load(&self.design)? {
+            Loaded::Settings(design) => self.design(self.search.design(design)?),
+            Loaded::Protocol(_) if self.world.is_some() => bail!("a protocol has no worlds: choose with --property"),
+            Loaded::Protocol(protocol) => {
+                let protocol = self.search.protocol(protocol)?;
+                let properties = self.search.properties_of(std::slice::from_ref(&protocol))?;
+                let explorer =
+                    with_progress(&self.search.budget(), |budget| Explorer::new(&protocol, &properties, budget));
+                self.serve(&printable(&explorer.about), &explorer.link.clone(), move |address| explorer.serve(address))
+            }
+        }
+    }
+
+    fn design(&self, design: Design) -> Result<ExitCode> {
+        let properties = self.search.properties()?;
         let asked = if self.world.is_some() { Set::EMPTY } else { properties };
         let judgements = with_progress(&self.search.budget(), |budget| check(&design, asked, budget).judgements);
         let broken = judgements.iter().find_map(|(property, judgement)| Some((*property, judgement.counterexample()?)));
@@ -50,7 +66,10 @@ impl Explore {
             };
             (world, breaches, "/".into(), format!("{found}This is the start of the {world} world."))
         };
+        self.serve(&about, &page, move |address| explore::serve(&design, world, breaches, address))
+    }
 
+    fn serve(&self, about: &str, page: &str, serve: impl FnOnce(SocketAddr) + Send + 'static) -> Result<ExitCode> {
         // Stateright panics if it cannot listen, so the port is tried first.
         let port = self.port.unwrap_or(0);
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
@@ -58,7 +77,7 @@ impl Explore {
             .with_context(|| format!("cannot listen on 127.0.0.1:{port}"))?;
         // It would serve any `ui` folder that it found in the working directory.
         std::env::set_current_dir("/").context("cannot leave the working directory")?;
-        let server = thread::spawn(move || explore::serve(&design, world, breaches, address));
+        let server = thread::spawn(move || serve(address));
         while TcpStream::connect(address).is_err() && !server.is_finished() {
             thread::sleep(Duration::from_millis(10));
         }

@@ -1,14 +1,17 @@
 //! The flags of every command that searches, and the budget and progress line that go with a search.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
+use mcpassay_model::internal::unknown;
+use mcpassay_model::protocol::Protocol;
 use mcpassay_model::{Budget, Choice, Design, Property, Set};
 use mcpassay_reports::Report;
 use mcpassay_reports::text::{grouped, printable};
@@ -20,9 +23,9 @@ use crate::running::signalled;
 #[command(next_help_heading = "Search")]
 pub struct SearchOptions {
     /// Judge only this property
-    #[arg(long = "property", value_name = "NAME", value_delimiter = ',', value_parser = choice::<Property>())]
-    properties: Vec<Property>,
-    /// Change a setting of every design, such as bounds.messages=4 or client.mode=strict
+    #[arg(long = "property", value_name = "NAME", value_delimiter = ',')]
+    properties: Vec<String>,
+    /// Change a setting, option or bound of every design, such as client.mode=strict or bounds.runs=3
     #[arg(long = "set", value_name = "KEY=VALUE")]
     settings: Vec<String>,
     /// Threads for each proof [default: one for each core]
@@ -45,19 +48,38 @@ pub fn choice<T: Choice + Send + Sync>() -> impl TypedValueParser<Value = T> {
 }
 
 impl SearchOptions {
-    /// The design called `name`, with the changes of `--set`.
-    pub fn design(&self, name: &str) -> Result<Design> {
-        self.settings.iter().try_fold(super::load(name)?, |design, setting| {
-            let (key, value) = setting.split_once('=').ok_or_else(|| anyhow!("--set {setting}: write KEY=VALUE"))?;
+    /// `design`, with the changes of `--set`.
+    pub fn design(&self, design: Design) -> Result<Design> {
+        self.settings.iter().try_fold(design, |design, setting| {
+            let (key, value) = key_and_value(setting)?;
             design
                 .changed(&format!("{key} = {}", as_toml(value)))
                 .map_err(|error| anyhow!("--set {setting}: {}", error.problem))
         })
     }
 
-    /// The properties to judge.
-    pub fn properties(&self) -> Set<Property> {
-        if self.properties.is_empty() { Set::all() } else { self.properties.iter().copied().collect() }
+    /// `protocol`, with the changes of `--set`.
+    pub fn protocol(&self, protocol: Protocol) -> Result<Protocol> {
+        changed(protocol, &self.settings)
+    }
+
+    /// The properties to judge in a TOML design.
+    pub fn properties(&self) -> Result<Set<Property>> {
+        let names = self.among(Property::ALL.iter().map(|property| property.name().into()).collect())?;
+        Ok(names.iter().filter_map(|name| Property::named(name)).collect())
+    }
+
+    /// The properties to judge in `protocols`.
+    pub fn properties_of(&self, protocols: &[Protocol]) -> Result<Vec<String>> {
+        let mut seen = BTreeSet::new();
+        self.among(protocols.iter().flat_map(Protocol::properties).filter(|name| seen.insert(name.clone())).collect())
+    }
+
+    fn among(&self, known: Vec<String>) -> Result<Vec<String>> {
+        if let Some(name) = self.properties.iter().find(|name| !known.contains(name)) {
+            bail!("--property: there is no property {}", unknown(name, known.iter().map(String::as_str)));
+        }
+        Ok(known.into_iter().filter(|name| self.properties.is_empty() || self.properties.contains(name)).collect())
     }
 
     /// What all the searches of the command may spend, from now on.
@@ -90,6 +112,20 @@ impl SearchOptions {
         }
         report
     }
+}
+
+fn key_and_value(setting: &str) -> Result<(&str, &str)> {
+    setting.split_once('=').ok_or_else(|| anyhow!("--set {setting}: write KEY=VALUE"))
+}
+
+pub fn changed(protocol: Protocol, settings: &[String]) -> Result<Protocol> {
+    settings.iter().try_fold(protocol, |protocol, setting| {
+        let (key, value) = key_and_value(setting)?;
+        protocol.changed(key, value).map_err(|error| match error.file.as_str() {
+            "--set" => anyhow!("--set {setting}: in {}, {}", protocol.name, error.problem),
+            _ => anyhow!("with --set {setting}: {error}"),
+        })
+    })
 }
 
 /// Runs `search` within `budget`, showing its progress on a terminal.

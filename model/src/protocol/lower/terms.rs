@@ -1,0 +1,363 @@
+//! Values and patterns. In a pattern, a new name takes what stands there, and a known one must equal it.
+
+use super::context::{CheckKind, Lowered, Lowering, Path, Symbol};
+use super::declarations::{FUNCTIONS, number};
+use crate::protocol::program::{FALSE, Function, NONE, Op, PRIVATE_KEY, SELF, Sort, TRUE, Term};
+use crate::protocol::text::source::{Mistake, Span};
+use crate::protocol::text::syntax::{Expr, Fact, Form, Name};
+use crate::suggest::{nearest, unknown};
+
+/// How deep a term may nest, and how many parts it may have, once definitions are written out.
+const MAX_DEPTH: usize = 48;
+const MAX_PARTS: usize = 300;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    Value,
+    Pattern,
+    /// A pattern whose comparisons `ablate` may leave out.
+    Checked,
+    /// A pattern that may bring in no name.
+    Closed,
+}
+
+/// Where an expression stands.
+#[derive(Clone, Copy)]
+struct Place<'s> {
+    mode: Mode,
+    sort: Sort,
+    /// Whether it is inside something that its receiver cannot open.
+    opaque: bool,
+    depth: usize,
+    /// Inside a definition: its parameters, their arguments, and where those stand.
+    call: Option<(&'s [Name], &'s [Expr], &'s Place<'s>)>,
+}
+
+/// The new names of one pattern that have so far stood only where they cannot be read.
+type Unread = Vec<(Term, Span)>;
+
+impl Lowering<'_> {
+    pub(super) fn term(&mut self, path: &mut Path, expr: &Expr, mode: Mode, sort: Sort) -> Lowered<Term> {
+        Ok(self.terms(path, std::slice::from_ref(expr), mode, sort)?.remove(0))
+    }
+
+    /// A value that must be of `sort`. A variable is of that sort from its start.
+    pub(super) fn value_of(&mut self, path: &mut Path, expr: &Expr, sort: Sort) -> Lowered<Term> {
+        self.term(path, expr, Mode::Value, sort).map(|term| narrowed(path, term, sort))
+    }
+
+    fn terms(&mut self, path: &mut Path, exprs: &[Expr], mode: Mode, sort: Sort) -> Lowered<Vec<Term>> {
+        let (place, mut unread) = (Place { mode, sort, opaque: false, depth: 0, call: None }, Vec::new());
+        let terms = exprs.iter().map(|expr| self.lower(path, expr, place, &mut unread)).collect::<Lowered<_>>()?;
+        match unread.first() {
+            Some((_, span)) if !path.in_property => Err(span.mistake(format!(
+                "`{}` is not known yet, and cannot be read out of a hash, a MAC or a key: receive it or look it up first",
+                self.quote(*span)
+            ))),
+            _ => Ok(terms),
+        }
+    }
+
+    pub(super) fn row(&mut self, path: &mut Path, fact: &Fact, mode: Mode) -> Lowered<Term> {
+        let written = self.program.tables.iter().filter(|table| !table.waits).map(|table| table.name.as_str());
+        let table = position(written, &fact.name, "no rule stores a row in")?;
+        let holder = if self.is_shared(&fact.name.text) { Term::Constant(NONE) } else { Term::Variable(SELF) };
+        self.fact(path, fact, mode, Function::Row(table), Some(holder))
+    }
+
+    pub(super) fn event(&mut self, path: &mut Path, fact: &Fact, mode: Mode) -> Lowered<Term> {
+        let event = position(self.program.events.iter().map(String::as_str), &fact.name, "no rule raises the event")?;
+        self.fact(path, fact, mode, Function::Event(event), None)
+    }
+
+    fn fact(
+        &mut self,
+        path: &mut Path,
+        fact: &Fact,
+        mode: Mode,
+        head: Function,
+        holder: Option<Term>,
+    ) -> Lowered<Term> {
+        let (Name { text, span }, given) = (&fact.name, fact.arguments.len());
+        let (fields, first) = *self.arities.entry(head).or_insert((given, *span));
+        if fields != given {
+            let (file, line) = (&self.sources[first.file].name, first.line(self.sources));
+            return Err(span.mistake(format!("`{text}` has {given} fields here, and {fields} at {file}:{line}")));
+        }
+        let arguments = self.terms(path, &fact.arguments, mode, Sort::ANY)?;
+        Ok(Term::Apply(head, holder.into_iter().chain(arguments).collect()))
+    }
+
+    fn lower(&mut self, path: &mut Path, expr: &Expr, place: Place, unread: &mut Unread) -> Lowered<Term> {
+        if place.depth > MAX_DEPTH {
+            return Err(expr
+                .span
+                .mistake(format!("this nests more than {MAX_DEPTH} deep: does a definition use itself?")));
+        }
+        let place = Place { depth: place.depth + 1, ..place };
+        if let (Form::Name(name), Some((parameters, arguments, outer))) = (&expr.form, place.call)
+            && let Some(index) = parameters.iter().position(|parameter| parameter.text == *name)
+        {
+            return self.lower(path, &arguments[index], Place { call: outer.call, ..place }, unread);
+        }
+        let first_new = path.variables.len();
+        let term = self.form(path, expr, place, unread)?;
+        let parts = term.parts().len();
+        self.spend(parts, path, expr.span)?;
+        if parts > MAX_PARTS {
+            return Err(expr.span.mistake(format!("written out, this has more than {MAX_PARTS} parts")));
+        }
+        if !path.sort_of(&term).meets(place.sort) {
+            let wanted = self.describe(place.sort);
+            return Err(expr
+                .span
+                .mistake(format!("`{}` is of the wrong type: {wanted} belongs here", self.quote(expr.span))));
+        }
+        let is_sealed = |function| !matches!(function, Function::Senc | Function::Aenc | Function::Sign);
+        let is_compared = match (&expr.form, &term) {
+            (_, Term::Constant(_) | Term::Number(_)) => false,
+            (Form::Name(_), _) => term.variables().all(|index| index < first_new),
+            (Form::Call(name, _), Term::Apply(function, _)) => {
+                !function.is_transparent()
+                    && is_sealed(*function)
+                    && !matches!(self.symbols[&name.text], Symbol::Define(..))
+            }
+            _ => false,
+        };
+        if is_compared && place.mode == Mode::Checked && !place.opaque && self.omits(CheckKind::Comparison, expr.span) {
+            return Ok(path.variable("_", place.sort));
+        }
+        Ok(term)
+    }
+
+    fn form(&mut self, path: &mut Path, expr: &Expr, place: Place, unread: &mut Unread) -> Lowered<Term> {
+        let inner = Place { sort: Sort::ANY, ..place };
+        Ok(match &expr.form {
+            Form::Name(name) => self.named(path, &Name { text: name.clone(), span: expr.span }, place, unread)?,
+            Form::Typed(name, of_type) => {
+                // A definition may use one argument twice.
+                let is_repeat = path.typed.contains(&expr.span);
+                path.typed.push(expr.span);
+                let is_global = matches!(self.symbols.get(&name.text), Some(Symbol::Value(_) | Symbol::Type(_)));
+                if !is_repeat
+                    && (is_global
+                        || path.names.contains_key(&name.text)
+                        || ["self", "now"].contains(&name.text.as_str()))
+                {
+                    let problem = format!(
+                        "`{0}` is known already: to test its type, write `require {0} is {1}`",
+                        name.text, of_type.text
+                    );
+                    return Err(expr.span.mistake(problem));
+                }
+                let sort = self.sort_named(of_type)?;
+                let sort = if sort.meets(place.sort) { sort.and(place.sort) } else { sort };
+                self.named(path, name, Place { sort, ..place }, unread)?
+            }
+            Form::Wildcard => self.wildcard(path, expr.span, place, unread)?,
+            Form::Number(_) => self.counted(Term::Number(number(expr)?)),
+            Form::Text(text) => {
+                let (constants, text) = (&mut self.program.constants, format!("\"{text}\""));
+                Term::Constant(constants.iter().position(|known| *known == text).unwrap_or_else(|| {
+                    constants.push(text);
+                    constants.len() - 1
+                }))
+            }
+            Form::Tuple(parts) => Term::Apply(Function::Tuple, self.each(path, parts, inner, unread)?),
+            Form::Call(name, arguments) => self.call(path, name, arguments, place, unread)?,
+            Form::Optional(value, option) => match self.symbols.get(&option.text) {
+                Some(Symbol::Value(Term::Constant(TRUE))) => self.lower(path, value, place, unread)?,
+                Some(Symbol::Value(Term::Constant(FALSE))) => Term::Constant(NONE),
+                _ => {
+                    return Err(
+                        self.no_such("option", option, |it| matches!(it, Symbol::Value(Term::Constant(TRUE | FALSE))))
+                    );
+                }
+            },
+            Form::Sum(first, rest) => {
+                let operand = Place { mode: Mode::Value, sort: Sort::NUMBER, ..place };
+                let mut sum =
+                    self.lower(path, first, operand, unread).map(|term| narrowed(path, term, Sort::NUMBER))?;
+                for (subtract, next) in rest {
+                    let right =
+                        self.lower(path, next, operand, unread).map(|term| narrowed(path, term, Sort::NUMBER))?;
+                    let result = path.variable("_", Sort::NUMBER);
+                    path.ops.push(Op::Sum { result: result.clone(), left: sum, right, subtract: *subtract });
+                    sum = result;
+                }
+                sum
+            }
+        })
+    }
+
+    fn each(&mut self, path: &mut Path, exprs: &[Expr], place: Place, unread: &mut Unread) -> Lowered<Vec<Term>> {
+        exprs.iter().map(|expr| self.lower(path, expr, place, unread)).collect()
+    }
+
+    fn counted(&mut self, term: Term) -> Term {
+        if let Term::Number(number) = term {
+            self.numbers.insert(number);
+        }
+        term
+    }
+
+    fn wildcard(&mut self, path: &mut Path, span: Span, place: Place, unread: &mut Unread) -> Lowered<Term> {
+        if place.mode == Mode::Value {
+            return Err(span.mistake("a value belongs here: to match a pattern, write `VALUE is PATTERN`"));
+        }
+        let variable = path.variable("_", place.sort);
+        unread.extend(place.opaque.then(|| (variable.clone(), span)));
+        Ok(variable)
+    }
+
+    fn named(&mut self, path: &mut Path, name: &Name, place: Place, unread: &mut Unread) -> Lowered<Term> {
+        let Name { text, span } = name;
+        if let Some(known) = path.names.get(text).filter(|_| place.call.is_none()) {
+            unread.retain(|(variable, _)| place.opaque || variable != known);
+            return Ok(known.clone());
+        }
+        match (text.as_str(), self.symbols.get(text)) {
+            ("self" | "now", _) if path.in_property => {
+                Err(span.mistake(format!("a property has no `{text}`: make it a field of the event")))
+            }
+            ("self", _) => Ok(Term::Variable(SELF)),
+            ("now", _) => Ok(path.now.clone().unwrap_or_else(|| {
+                let now = path.variable("now", Sort::NUMBER);
+                path.ops.push(Op::Now(now.clone()));
+                path.now.insert(now).clone()
+            })),
+            (_, Some(Symbol::Value(value))) => Ok(self.counted(value.clone())),
+            (_, Some(Symbol::Type(sort))) => self.wildcard(path, *span, Place { sort: *sort, ..place }, unread),
+            _ if matches!(place.mode, Mode::Pattern | Mode::Checked) && place.call.is_none() => {
+                let variable = path.bind(text, place.sort);
+                unread.extend(place.opaque.then(|| (variable.clone(), *span)));
+                Ok(variable)
+            }
+            (_, Some(Symbol::Message(..) | Symbol::Key(..) | Symbol::Define(..))) => {
+                Err(span.mistake(format!("`{text}` needs its brackets: write `{text}(…)`")))
+            }
+            _ => Err(self.unbound(path, name, place)),
+        }
+    }
+
+    fn unbound(&self, path: &Path, name: &Name, place: Place) -> Mistake {
+        let values = self.symbols.iter().filter(|(_, symbol)| matches!(symbol, Symbol::Value(_))).map(|(name, _)| name);
+        let own = path.names.keys().filter(|_| place.call.is_none());
+        let advice = match nearest(&name.text, own.chain(values).map(String::as_str)) {
+            _ if name.text.split_once('-').is_some_and(|(left, _)| left == "now" || path.names.contains_key(left)) => {
+                "to subtract, put spaces around `-`".into()
+            }
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None if place.call.is_some() => "make it a parameter of the definition".into(),
+            None if place.mode == Mode::Closed => "write `_` for any value".into(),
+            None if path.in_property => "name it in one of the property's events".into(),
+            None => "receive it, look it up, make it with `fresh`, or declare it with `const`".into(),
+        };
+        name.span.mistake(format!("`{}` has no value here: {advice}", name.text))
+    }
+
+    fn call(
+        &mut self,
+        path: &mut Path,
+        name: &Name,
+        given: &[Expr],
+        place: Place,
+        unread: &mut Unread,
+    ) -> Lowered<Term> {
+        let takes = |least: usize, most: usize| {
+            let wanted = match most {
+                usize::MAX => format!("at least {least}"),
+                _ if least == most => least.to_string(),
+                _ => format!("{least} to {most}"),
+            };
+            let problem =
+                || name.span.mistake(format!("`{}` takes {wanted} fields, and has {} here", name.text, given.len()));
+            (least..=most).contains(&given.len()).then_some(()).ok_or_else(problem)
+        };
+        let open = Place { sort: Sort::ANY, ..place };
+        let closed = Place { opaque: true, ..open };
+        let public = |key| Term::Apply(Function::Pub, vec![key]);
+        let mut owners = |this: &mut Self, function, count| {
+            takes(count, count)?;
+            let sort = this.any_agent();
+            let agents = this.each(path, given, Place { sort, ..closed }, unread)?;
+            Ok(Term::Apply(function, agents.into_iter().map(|agent| narrowed(path, agent, sort)).collect()))
+        };
+        let (function, least, most) = match (self.symbols.get(&name.text).cloned(), name.text.as_str()) {
+            (Some(Symbol::Define(parameters, body)), _) => {
+                takes(parameters.len(), parameters.len())?;
+                return self.lower(path, body, Place { call: Some((parameters, given, &place)), ..place }, unread);
+            }
+            (Some(Symbol::Message(index, fields)), _) => {
+                takes(fields.iter().rposition(|(_, optional)| !optional).map_or(0, |last| last + 1), fields.len())?;
+                let field = |(at, (sort, _)): (usize, &(Sort, bool))| match given.get(at) {
+                    Some(expr) => self.lower(path, expr, Place { sort: *sort, ..place }, unread),
+                    None if place.mode == Mode::Value || place.opaque => Ok(Term::Constant(NONE)),
+                    None => Ok(path.variable("_", *sort)),
+                };
+                let fields = fields.iter().enumerate().map(field).collect::<Lowered<_>>()?;
+                return Ok(Term::Apply(Function::Message(index), fields));
+            }
+            (Some(Symbol::Key(index, count)), _) => return owners(self, Function::Key(index), count),
+            (_, "sk") => return owners(self, PRIVATE_KEY, 1),
+            (_, "pk") => return owners(self, PRIVATE_KEY, 1).map(public),
+            (_, "shared") => return owners(self, Function::Shared, 2),
+            (_, "hash") => (Function::Hash, 1, usize::MAX),
+            (_, "pub") => (Function::Pub, 1, 1),
+            (_, "dh") => (Function::Dh, 2, 2),
+            (_, "mac") => (Function::Mac, 2, usize::MAX),
+            (_, "senc") => (Function::Senc, 2, usize::MAX),
+            (_, "aenc") => (Function::Aenc, 2, usize::MAX),
+            (_, "sign" | "signed") => (Function::Sign, 2, usize::MAX),
+            _ => return Err(self.no_function(name)),
+        };
+        takes(least, most)?;
+        let verifies = name.text == "signed";
+        if verifies && place.mode == Mode::Value {
+            return Err(name
+                .span
+                .mistake("`signed` is a pattern: write `VALUE is signed(…)`, or `sign` with a private key"));
+        }
+        let key = self.lower(path, &given[0], if verifies { open } else { closed }, unread)?;
+        let (is_private, is_public) =
+            (matches!(name.text.as_str(), "sign" | "dh"), verifies || function == Function::Aenc);
+        let is_agent = path.sort_of(&key).and(self.any_agent()) == path.sort_of(&key);
+        if is_private && (is_agent || key.function() == Some(Function::Pub)) {
+            return Err(given[0].span.mistake("a private key belongs here, such as `sk(self)` or a fresh value"));
+        } else if is_public && (is_agent || key.function().is_some_and(|function| function != Function::Pub)) {
+            return Err(given[0].span.mistake("a public key belongs here, such as `pk(agent)` or `pub(key)`"));
+        }
+        let is_readable = matches!(function, Function::Senc | Function::Aenc | Function::Sign);
+        let rest = self.each(path, &given[1..], if is_readable { open } else { closed }, unread)?;
+        Ok(Term::Apply(function, [if is_private { public(key) } else { key }].into_iter().chain(rest).collect()))
+    }
+
+    fn no_function(&self, name: &Name) -> Mistake {
+        let is_callable =
+            |symbol: &Symbol| matches!(symbol, Symbol::Message(..) | Symbol::Key(..) | Symbol::Define(..));
+        let declared = self.symbols.iter().filter(|(_, symbol)| is_callable(symbol)).map(|(name, _)| name.as_str());
+        let advice = match nearest(&name.text, declared.chain(FUNCTIONS)) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => format!("declare it with `message {}(…)`, or use one of {}", name.text, FUNCTIONS.join(", ")),
+        };
+        name.span.mistake(format!("there is no message or function `{}`: {advice}", name.text))
+    }
+
+    fn describe(&self, sort: Sort) -> String {
+        let is_it = |symbol: &Symbol| matches!(symbol, Symbol::Type(own) if *own == sort || own.or_none() == sort);
+        let name = self.symbols.iter().find(|(_, symbol)| is_it(symbol)).map(|(name, _)| name);
+        name.map_or("another value".into(), |name| format!("a value of type {name}"))
+    }
+}
+
+fn narrowed(path: &mut Path, term: Term, sort: Sort) -> Term {
+    if let Term::Variable(index) = term {
+        path.variables[index].sort = path.variables[index].sort.and(sort);
+    }
+    term
+}
+
+fn position<'n>(known: impl Iterator<Item = &'n str> + Clone, name: &Name, missing: &str) -> Lowered<u16> {
+    let found = known.clone().position(|known| known == name.text).map(|index| index as u16);
+    found.ok_or_else(|| name.span.mistake(format!("{missing} {}", unknown(&name.text, known))))
+}
