@@ -1,4 +1,4 @@
-//! The verdicts of both tools, on the library and on every mutant that `ablate` makes of it.
+//! The verdicts of both tools, on the library and on every mutant that `ablate` makes of it, alone and less one more field.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
@@ -77,7 +77,10 @@ pub fn run() -> Result<()> {
     for entry in library() {
         eprintln!("{}", entry.name);
         let whole = Protocol::built_in(entry.name).expect("it is built in");
-        let mutants = weakenings(&whole).map(|(_, mutant)| (1, mutant));
+        let once: Vec<_> = weakenings(&whole).map(|(_, mutant)| mutant).collect();
+        let twice: Vec<_> =
+            once.iter().filter_map(|mutant| weakenings(mutant).last()).map(|(_, mutant)| mutant).collect();
+        let mutants = once.into_iter().chain(twice).map(|mutant| (1, mutant));
         for (column, protocol) in [(0, whole.clone())].into_iter().chain(mutants) {
             let is_new = protocol.to_proverif().is_ok_and(|export| models.insert(export.model));
             if column == 1 && !is_new {

@@ -9,7 +9,7 @@ use mcpassay_model::protocol::internal::weakenings;
 use mcpassay_model::protocol::{Checked, Conclusion, Protocol, check, library, report};
 use mcpassay_reports::{Verdict, mermaid};
 
-use crate::checked;
+use crate::{checked, read};
 
 #[path = "../published/publish.rs"]
 mod publish;
@@ -66,6 +66,15 @@ fn each_property_fails_in_some_entry_or_mutant_of_its_protocol() {
             |line: &str| line.split([' ', ',', ':']).map(|word| (root(&protocol), word.to_owned())).collect::<Vec<_>>();
         stated.extend(lines(&["secret ", "agreement ", "invariant "]).into_iter().map(|line| words(line).remove(1)));
         failed.extend(lines(&["expect "]).into_iter().filter(|line| line.contains(" fail")).flat_map(words));
+    }
+    // No single check stands between these two and an attack.
+    for (base, flaw, property) in [
+        ("oauth-code", "after @respond { leak state, challenge }", "login"),
+        ("sse-streams", "after @close { reply value }; after @go-on { recv reply: seen; leak seen }", "result"),
+    ] {
+        let flawed = read(&format!("design flawed extends {base}; {flaw}"));
+        assert!(checked(&flawed).with_verdict(Verdict::Fail).contains(&property.into()), "{flaw}");
+        failed.insert((base.into(), property.into()));
     }
     for (family, property) in stated.difference(&failed) {
         let mut mutants =

@@ -54,6 +54,8 @@ fn a_mistake_gets_its_line_its_cause_and_a_suggestion() {
         ("secret", "expect hiden fails\nsecret"),
         ("protocol p", "design p extends oauth-cod"),
         ("fresh nonce", "fresh\u{a0}nonce"),
+        ("call(nonce)", ""),
+        ("call(nonce)", "\u{201c}text\u{201d}"),
         ("fresh nonce", "// fresh nonce"),
         ("  }\n}", "  }"),
     ];

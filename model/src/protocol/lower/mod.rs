@@ -4,6 +4,7 @@ mod bounds;
 mod conditions;
 mod context;
 mod declarations;
+mod functions;
 mod properties;
 mod roles;
 mod statements;

@@ -1,8 +1,8 @@
 //! Values and patterns. In a pattern, a new name takes what stands there, and a known one must equal it.
 
 use super::context::{CheckKind, Lowered, Lowering, Path, Symbol};
-use super::declarations::{FUNCTIONS, number};
-use crate::protocol::program::{FALSE, Function, NONE, Op, PRIVATE_KEY, SELF, Sort, TRUE, Term};
+use super::declarations::number;
+use crate::protocol::program::{FALSE, Function, NONE, Op, SELF, Sort, TRUE, Term};
 use crate::protocol::text::source::{Mistake, Span};
 use crate::protocol::text::syntax::{Expr, Fact, Form, Name};
 use crate::suggest::{nearest, unknown};
@@ -23,18 +23,18 @@ pub(super) enum Mode {
 
 /// Where an expression stands.
 #[derive(Clone, Copy)]
-struct Place<'s> {
-    mode: Mode,
-    sort: Sort,
+pub(super) struct Place<'s> {
+    pub mode: Mode,
+    pub sort: Sort,
     /// Whether it is inside something that its receiver cannot open.
-    opaque: bool,
-    depth: usize,
+    pub opaque: bool,
+    pub depth: usize,
     /// Inside a definition: its parameters, their arguments, and where those stand.
-    call: Option<(&'s [Name], &'s [Expr], &'s Place<'s>)>,
+    pub call: Option<(&'s [Name], &'s [Expr], &'s Place<'s>)>,
 }
 
 /// The new names of one pattern that have so far stood only where they cannot be read.
-type Unread = Vec<(Term, Span)>;
+pub(super) type Unread = Vec<(Term, Span)>;
 
 impl Lowering<'_> {
     pub(super) fn term(&mut self, path: &mut Path, expr: &Expr, mode: Mode, sort: Sort) -> Lowered<Term> {
@@ -82,13 +82,15 @@ impl Lowering<'_> {
         let (fields, first) = *self.arities.entry(head).or_insert((given, *span));
         if fields != given {
             let (file, line) = (&self.sources[first.file].name, first.line(self.sources));
-            return Err(span.mistake(format!("`{text}` has {given} fields here, and {fields} at {file}:{line}")));
+            return Err(
+                span.mistake(format!("the fields of `{text}` number {given} here, and {fields} at {file}:{line}"))
+            );
         }
         let arguments = self.terms(path, &fact.arguments, mode, Sort::ANY)?;
         Ok(Term::Apply(head, holder.into_iter().chain(arguments).collect()))
     }
 
-    fn lower(&mut self, path: &mut Path, expr: &Expr, place: Place, unread: &mut Unread) -> Lowered<Term> {
+    pub(super) fn lower(&mut self, path: &mut Path, expr: &Expr, place: Place, unread: &mut Unread) -> Lowered<Term> {
         if place.depth > MAX_DEPTH {
             return Err(expr
                 .span
@@ -181,7 +183,7 @@ impl Lowering<'_> {
                 for (subtract, next) in rest {
                     let right =
                         self.lower(path, next, operand, unread).map(|term| narrowed(path, term, Sort::NUMBER))?;
-                    let result = path.variable("_", Sort::NUMBER);
+                    let result = path.variable(&self.quote(expr.span), Sort::NUMBER);
                     path.ops.push(Op::Sum { result: result.clone(), left: sum, right, subtract: *subtract });
                     sum = result;
                 }
@@ -190,7 +192,13 @@ impl Lowering<'_> {
         })
     }
 
-    fn each(&mut self, path: &mut Path, exprs: &[Expr], place: Place, unread: &mut Unread) -> Lowered<Vec<Term>> {
+    pub(super) fn each(
+        &mut self,
+        path: &mut Path,
+        exprs: &[Expr],
+        place: Place,
+        unread: &mut Unread,
+    ) -> Lowered<Vec<Term>> {
         exprs.iter().map(|expr| self.lower(path, expr, place, unread)).collect()
     }
 
@@ -241,9 +249,10 @@ impl Lowering<'_> {
     }
 
     fn unbound(&self, path: &Path, name: &Name, place: Place) -> Mistake {
-        let values = self.symbols.iter().filter(|(_, symbol)| matches!(symbol, Symbol::Value(_))).map(|(name, _)| name);
+        let is_declared = |symbol: &Symbol| matches!(symbol, Symbol::Value(value) if *value != Term::Constant(NONE));
+        let values = self.symbols.iter().filter(|(_, symbol)| is_declared(symbol)).map(|(name, _)| name);
         let own = path.names.keys().filter(|_| place.call.is_none());
-        let advice = match nearest(&name.text, own.chain(values).map(String::as_str)) {
+        let advice = match nearest(&name.text, values.chain(own).map(String::as_str)) {
             _ if name.text.split_once('-').is_some_and(|(left, _)| left == "now" || path.names.contains_key(left)) => {
                 "to subtract, put spaces around `-`".into()
             }
@@ -256,93 +265,6 @@ impl Lowering<'_> {
         name.span.mistake(format!("`{}` has no value here: {advice}", name.text))
     }
 
-    fn call(
-        &mut self,
-        path: &mut Path,
-        name: &Name,
-        given: &[Expr],
-        place: Place,
-        unread: &mut Unread,
-    ) -> Lowered<Term> {
-        let takes = |least: usize, most: usize| {
-            let wanted = match most {
-                usize::MAX => format!("at least {least}"),
-                _ if least == most => least.to_string(),
-                _ => format!("{least} to {most}"),
-            };
-            let problem =
-                || name.span.mistake(format!("`{}` takes {wanted} fields, and has {} here", name.text, given.len()));
-            (least..=most).contains(&given.len()).then_some(()).ok_or_else(problem)
-        };
-        let open = Place { sort: Sort::ANY, ..place };
-        let closed = Place { opaque: true, ..open };
-        let public = |key| Term::Apply(Function::Pub, vec![key]);
-        let mut owners = |this: &mut Self, function, count| {
-            takes(count, count)?;
-            let sort = this.any_agent();
-            let agents = this.each(path, given, Place { sort, ..closed }, unread)?;
-            Ok(Term::Apply(function, agents.into_iter().map(|agent| narrowed(path, agent, sort)).collect()))
-        };
-        let (function, least, most) = match (self.symbols.get(&name.text).cloned(), name.text.as_str()) {
-            (Some(Symbol::Define(parameters, body)), _) => {
-                takes(parameters.len(), parameters.len())?;
-                return self.lower(path, body, Place { call: Some((parameters, given, &place)), ..place }, unread);
-            }
-            (Some(Symbol::Message(index, fields)), _) => {
-                takes(fields.iter().rposition(|(_, optional)| !optional).map_or(0, |last| last + 1), fields.len())?;
-                let field = |(at, (sort, _)): (usize, &(Sort, bool))| match given.get(at) {
-                    Some(expr) => self.lower(path, expr, Place { sort: *sort, ..place }, unread),
-                    None if place.mode == Mode::Value || place.opaque => Ok(Term::Constant(NONE)),
-                    None => Ok(path.variable("_", *sort)),
-                };
-                let fields = fields.iter().enumerate().map(field).collect::<Lowered<_>>()?;
-                return Ok(Term::Apply(Function::Message(index), fields));
-            }
-            (Some(Symbol::Key(index, count)), _) => return owners(self, Function::Key(index), count),
-            (_, "sk") => return owners(self, PRIVATE_KEY, 1),
-            (_, "pk") => return owners(self, PRIVATE_KEY, 1).map(public),
-            (_, "shared") => return owners(self, Function::Shared, 2),
-            (_, "hash") => (Function::Hash, 1, usize::MAX),
-            (_, "pub") => (Function::Pub, 1, 1),
-            (_, "dh") => (Function::Dh, 2, 2),
-            (_, "mac") => (Function::Mac, 2, usize::MAX),
-            (_, "senc") => (Function::Senc, 2, usize::MAX),
-            (_, "aenc") => (Function::Aenc, 2, usize::MAX),
-            (_, "sign" | "signed") => (Function::Sign, 2, usize::MAX),
-            _ => return Err(self.no_function(name)),
-        };
-        takes(least, most)?;
-        let verifies = name.text == "signed";
-        if verifies && place.mode == Mode::Value {
-            return Err(name
-                .span
-                .mistake("`signed` is a pattern: write `VALUE is signed(…)`, or `sign` with a private key"));
-        }
-        let key = self.lower(path, &given[0], if verifies { open } else { closed }, unread)?;
-        let (is_private, is_public) =
-            (matches!(name.text.as_str(), "sign" | "dh"), verifies || function == Function::Aenc);
-        let is_agent = path.sort_of(&key).and(self.any_agent()) == path.sort_of(&key);
-        if is_private && (is_agent || key.function() == Some(Function::Pub)) {
-            return Err(given[0].span.mistake("a private key belongs here, such as `sk(self)` or a fresh value"));
-        } else if is_public && (is_agent || key.function().is_some_and(|function| function != Function::Pub)) {
-            return Err(given[0].span.mistake("a public key belongs here, such as `pk(agent)` or `pub(key)`"));
-        }
-        let is_readable = matches!(function, Function::Senc | Function::Aenc | Function::Sign);
-        let rest = self.each(path, &given[1..], if is_readable { open } else { closed }, unread)?;
-        Ok(Term::Apply(function, [if is_private { public(key) } else { key }].into_iter().chain(rest).collect()))
-    }
-
-    fn no_function(&self, name: &Name) -> Mistake {
-        let is_callable =
-            |symbol: &Symbol| matches!(symbol, Symbol::Message(..) | Symbol::Key(..) | Symbol::Define(..));
-        let declared = self.symbols.iter().filter(|(_, symbol)| is_callable(symbol)).map(|(name, _)| name.as_str());
-        let advice = match nearest(&name.text, declared.chain(FUNCTIONS)) {
-            Some(nearest) => format!("did you mean `{nearest}`?"),
-            None => format!("declare it with `message {}(…)`, or use one of {}", name.text, FUNCTIONS.join(", ")),
-        };
-        name.span.mistake(format!("there is no message or function `{}`: {advice}", name.text))
-    }
-
     fn describe(&self, sort: Sort) -> String {
         let is_it = |symbol: &Symbol| matches!(symbol, Symbol::Type(own) if *own == sort || own.or_none() == sort);
         let name = self.symbols.iter().find(|(_, symbol)| is_it(symbol)).map(|(name, _)| name);
@@ -350,7 +272,7 @@ impl Lowering<'_> {
     }
 }
 
-fn narrowed(path: &mut Path, term: Term, sort: Sort) -> Term {
+pub(super) fn narrowed(path: &mut Path, term: Term, sort: Sort) -> Term {
     if let Term::Variable(index) = term {
         path.variables[index].sort = path.variables[index].sort.and(sort);
     }

@@ -90,7 +90,7 @@ fn obstacles(program: &Program) -> BTreeSet<(String, &'static str)> {
                 Op::Sum { .. } | Op::Less(..) => "adds or compares numbers",
                 Op::Absent(_) => "depends on a row being absent",
                 Op::Remove(_) => "removes rows",
-                Op::Restart => "make agents lose their rows",
+                Op::Restart => "make agents forget",
                 Op::Compromise => "give agents' rows and channels to the attacker",
                 Op::Read(_) | Op::Take(_) if was_stored() => "looks up what it has just stored",
                 _ if program.medium(op.subject()) == Some(Medium::Pipe) => "uses a pipe, which keeps its order",

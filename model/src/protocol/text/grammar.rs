@@ -231,7 +231,7 @@ peg::parser! {
                     None => first,
                 }
             }
-        rule atom() -> Expr = &(quiet!{inner() / ['"' | '(']} / expected!("a value")) atom:expression(<form()>) { atom }
+        rule atom() -> Expr = &(inner() / ['"' | '(']) atom:expression(<form()>) { atom } / expected!("a value")
         rule form() -> Form
             = quiet!{"_" inner()*} { Form::Wildcard }
             / digits:$(quiet!{['0'..='9']+}) { Form::Number(digits.parse().unwrap_or(i32::MAX)) }
