@@ -11,13 +11,15 @@
 use std::fmt;
 use std::hash::Hash;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use stateright::{Checker, Model, Path};
 
+/// Most searches are over in a millisecond, which a thread to wait for them would double.
+const FIRST_PAUSE: Duration = Duration::from_micros(500);
 const POLL: Duration = Duration::from_millis(20);
 /// The name of a model's one property.
 pub(crate) const GOAL: &str = "goal";
@@ -132,21 +134,18 @@ where
     }
     let mut checker = spawn(model);
     let workers = checker.handles();
-    let (done, finished) = mpsc::channel();
-    thread::spawn(move || done.send(workers.into_iter().filter_map(|worker| worker.join().err()).count()));
-    let mut cut_short = None;
-    let panicked = loop {
+    let (mut cut_short, mut pause) = (None, FIRST_PAUSE);
+    while !workers.iter().all(JoinHandle::is_finished) {
         let states = checker.unique_state_count() as u64;
         if let Some(progress) = &budget.progress {
             progress(about, states);
         }
         cut_short = cut_short.or_else(|| budget.spent(checker.model().bytes(states)));
         checker.model().halt(cut_short.is_some());
-        match finished.recv_timeout(POLL) {
-            Err(mpsc::RecvTimeoutError::Timeout) => {}
-            panics => break panics != Ok(0),
-        }
-    };
+        thread::sleep(pause);
+        pause = POLL.min(pause * 2);
+    }
+    let panicked = workers.into_iter().filter_map(|worker| worker.join().err()).count() > 0;
     let states = checker.unique_state_count() as u64;
     if panicked {
         return (Err(CutShort::Bug), states);

@@ -33,6 +33,14 @@ fn ours(names: &[&str]) -> Result<Duration> {
     Ok(time)
 }
 
+/// How many milliseconds longer the whole `mcpassay` command takes to start than this program does.
+fn start_up() -> Result<f64> {
+    let show =
+        || Command::new("mcpassay").args(["model", "show", "mcp"]).output().context("put `mcpassay` on the path");
+    let excess = |_| Ok((timed(show)?.1.as_secs_f64() - ours(&[])?.as_secs_f64()) * 1e3);
+    (0..REPEATS).map(excess).collect::<Result<_>>().map(median)
+}
+
 fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     f64::midpoint(values[(values.len() - 1) / 2], values[values.len() / 2])
@@ -48,7 +56,7 @@ pub fn run() -> Result<()> {
         "This is not like for like: our verdicts are bounded, and ProVerif's are not. [The method](../../docs/performance.md#protocols).\n"
     );
     println!("| Classic | mcpassay, CPU ms | ProVerif, CPU ms | Ratio |\n|---|--:|--:|--:|");
-    let mut ratios = Vec::new();
+    let (start_up, mut times) = (start_up()?, Vec::new());
     for entry in library().filter(|entry| entry.group == "classics") {
         let Ok(export) = Protocol::built_in(entry.name).context("it is built in")?.to_proverif() else { continue };
         let (mut we, mut they) = (Vec::new(), Vec::new());
@@ -58,9 +66,13 @@ pub fn run() -> Result<()> {
         }
         let (we, they) = (median(we), median(they));
         println!("| `{}` | {we:.1} | {they:.1} | {:.2} |", entry.name, we / they);
-        ratios.push(we / they);
+        times.push((we, they));
     }
-    println!("\nThe median ratio is {:.2}.\n", median(ratios));
+    let [alone, whole] =
+        [0.0, start_up].map(|more| median(times.iter().map(|(we, they)| (we + more) / they).collect()));
+    println!(
+        "\nThe median ratio is {alone:.2}. The `mcpassay` command takes {start_up:.1} ms more to start, which makes it {whole:.2}.\n"
+    );
 
     let lowe = Protocol::built_in("needham-schroeder-lowe").context("it is built in")?.changed("bounds.runs", "3")?;
     let judgements = protocol::check(&lowe, &lowe.properties(), &Budget::default()).judgements;

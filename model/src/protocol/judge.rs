@@ -168,9 +168,10 @@ fn in_parallel<J: Sync, R: Send>(jobs: &[J], budget: &Budget, work: impl Fn(&J) 
         indices.map_while(|index| Some((index, work(jobs.get(index)?)))).collect::<Vec<_>>()
     };
     thread::scope(|scope| {
-        let workers: Vec<_> = (0..budget.threads.get().min(jobs.len())).map(|_| scope.spawn(worker)).collect();
+        let workers: Vec<_> = (1..budget.threads.get().min(jobs.len())).map(|_| scope.spawn(worker)).collect();
+        let own = worker();
         let results = workers.into_iter().flat_map(|worker| worker.join().expect("a search catches its panics"));
-        results.collect::<BTreeMap<_, _>>().into_values().collect()
+        results.chain(own).collect::<BTreeMap<_, _>>().into_values().collect()
     })
 }
 

@@ -113,7 +113,8 @@ impl<'p> Machine<'p> {
 
     /// The agents that were the attacker's at `level`.
     fn owned(&self, level: Level) -> Constants {
-        let taken = self.known.iter().filter_map(|&(at, since)| match self.cells[at].head {
+        let known = if self.program.compromisable == 0 { &[][..] } else { &self.known };
+        let taken = known.iter().filter_map(|&(at, since)| match self.cells[at].head {
             Head::Apply(Function::Owned) if since <= level => match self.head(at + 1) {
                 Head::Constant(agent) => Some(1 << agent),
                 _ => None,

@@ -127,7 +127,7 @@ peg::parser! {
             / k("durable") tables:list(<name()>) { Item::Storage(Storage::Durable, tables) }
             / k("shared") tables:list(<name()>) { Item::Storage(Storage::Shared, tables) }
             / k("role") name:name() rules:braced(<role_rule()>) { Item::Role(name, rules) }
-            / property:property() { Item::Property(property) }
+            / property:property() { Item::Property(Box::new(property)) }
             / k("bounds") bounds:list(<name:name() _ ("=" _)? value:atom() { (name, value) }>) { Item::Bounds(bounds) }
             / k("set") name:name() _ "=" _ value:atom() { Item::Set(name, value) }
             / k("expect") names:list(<title()>) _ holds:verdict() { Item::Expect(names, holds) }

@@ -77,7 +77,7 @@ impl Outline {
                 rules.iter().for_each(|rule| self.note_facts(&rule.body));
                 patch::add_rules(&mut self.roles, name, rules)?;
             }
-            Item::Property(property) => put(&mut self.properties, property, |property| &property.name)?,
+            Item::Property(property) => put(&mut self.properties, *property, |property| &property.name)?,
             Item::Storage(storage, tables) => self.storage.extend(tables.into_iter().map(|table| (storage, table))),
             Item::Bounds(bounds) => {
                 bounds.into_iter().try_for_each(|bound| put(&mut self.bounds, bound, |(name, _)| name))?;

@@ -26,7 +26,7 @@ pub(crate) enum Base {
 pub(crate) enum Item {
     Declare(Vec<(Name, Declaration)>),
     Role(Name, Vec<Rule>),
-    Property(Property),
+    Property(Box<Property>),
     Storage(Storage, Vec<Name>),
     Bounds(Vec<(Name, Expr)>),
     Set(Name, Expr),
