@@ -23,7 +23,7 @@ fn a_shown_protocol_can_be_extended_checked_and_compared() {
         ("check sub/base.txt", 1, "attacker: knows k"),
         ("check sub/mine.protocol", 0, "3 pass"),
         ("check sub/mine.protocol --set names=false --property key", 1, "1 fail"),
-        ("check sub/mine.protocol --time 0.000001s", 3, "the time budget ran out"),
+        ("check needham-schroeder-lowe --set bounds.runs=12 --memory 100K", 3, "the memory budget ran out"),
         ("diff sub/base.txt sub/mine.protocol", 0, "FIXED key"),
         ("diff sub/mine.protocol sub/base.txt", 1, "BROKEN key"),
         ("ablate sub/mine.protocol", 0, "does not cover `b`"),

@@ -34,7 +34,9 @@ impl<'a> Job<'a> {
         let extended: Vec<_> =
             protocols.iter().flat_map(|protocol| protocol.sources()).map(|source| &source.name).collect();
         outputs.check_paths(&extended, traces)?;
-        extended.iter().map(Path::new).filter(|path| path.is_file()).try_for_each(|path| outputs.output.spare(path))?;
+        for file in extended.iter().map(Path::new).filter(|path| path.is_file()) {
+            outputs.output.check_beside(&[("`extends`", file)])?;
+        }
         let protocols = protocols.into_iter().map(|protocol| search.protocol(protocol)).collect::<Result<Vec<_>>>()?;
         let properties = search.properties_of(&protocols)?;
         Ok(Self { protocols, properties, search, outputs, budget: search.interruptible_budget()? })
