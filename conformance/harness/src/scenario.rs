@@ -75,6 +75,8 @@ pub(crate) enum Step {
     Rounds(Message, Twist),
     /// Asks for each page of a list, and then for the second page again.
     Pages(String),
+    /// The same for the list that is the control of this label, under another kind of id, if the server takes that.
+    PagesUnder(String, Id),
     /// Waits for the first message about a request.
     FirstSign(String),
     /// Waits for a response that should not come, for as long as another request took and a little more.

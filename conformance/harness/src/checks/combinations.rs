@@ -8,11 +8,12 @@ use crate::covering::pairwise;
 use crate::scenario::{Step, Variation, path};
 
 const LABEL: &str = "usual";
+const SHORT_LIST: usize = 100;
 const UNUSUAL_AIMS: [&str; 7] = [
     "jsonrpc.id.{string,numeric-string,zero-or-empty,negative,large,reusable}",
     "accepts.*",
     "stdio.accepts.*",
-    "http.accepts.{chunked,charset,header-case,accept-list}",
+    "http.accepts.{chunked,charset,header-case,accept-list,accept-wildcard}",
     "http.{version.absent,mirror.decoded}",
     "stateless.client-info-optional",
     "survives.unusual-input",
@@ -85,7 +86,20 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
     let requests = requests(plan);
     let mut scenarios = unusual(plan, &requests);
     scenarios.extend(flawed(plan, &requests));
+    scenarios.extend(listings(plan));
     scenarios
+}
+
+/// The rules on a whole list need every page under one kind of id. A long list is not read so often.
+fn listings(plan: &Plan) -> Option<Scenario> {
+    let ids = [Id::Fresh, Id::After("request-".into()), Id::Above(-10_000_000), Id::Above(1 << 40)];
+    let steps = plan.lists().flat_map(|list| {
+        let label = list.method.clone();
+        [Control(label.clone(), vec![list])].into_iter().chain(ids.clone().map(|id| PagesUnder(label.clone(), id)))
+    });
+    let aims = ["*.list.same-for-all", "tools.list.order", "*.name.unique"];
+    let is_short = plan.profile.tools.len() + plan.resources.len() <= SHORT_LIST;
+    is_short.then(|| Scenario::new("forms/whole-lists", &aims, steps).start(Start::Last))
 }
 
 fn requests(plan: &Plan) -> Vec<Request> {
@@ -152,6 +166,7 @@ fn unusual(plan: &Plan, requests: &[Request]) -> Vec<Scenario> {
             (!stdio, any(header("Content-Type", Some("application/json; charset=utf-8")))),
             (!stdio, any(Edit::LowerCaseHeaders)),
             (streamable, any(header("Accept", Some("text/event-stream;q=0.8, application/json")))),
+            (streamable, any(header("Accept", Some("*/*")))),
             (
                 streamable && !stateless && plan.profile.revision.has(Feature::VersionHeader),
                 any(header(VERSION_HEADER, None)),

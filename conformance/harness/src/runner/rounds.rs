@@ -64,9 +64,9 @@ impl Connection<'_> {
         Ok(())
     }
 
-    pub(super) async fn pages(&mut self, method: &str) -> Result<(), Stop> {
-        let page = |cursor: &str| Message::request(method).params(json!({"cursor": cursor}));
-        let mut call = self.ask(&Message::request(method)).await?;
+    pub(super) async fn pages(&mut self, first: &Message) -> Result<(), Stop> {
+        let page = |cursor: &str| first.clone().params(json!({"cursor": cursor}));
+        let (method, mut call) = (&first.method, self.ask(first).await?);
         let mut second_page = None;
         let began = tokio::time::Instant::now();
         for count in 1.. {

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::Connection;
 use super::waiting::{GRACE, SHORT_WAIT};
-use crate::scenario::{Consent, Scenario, Start, Step};
+use crate::scenario::{Consent, Message, Scenario, Start, Step};
 
 /// Why a scenario ended before its last step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,7 +129,8 @@ impl Connection<'_> {
             }
             Step::Tell(message) => self.tell(message).await?,
             Step::Rounds(message, twist) => self.rounds(message, *twist).await?,
-            Step::Pages(method) => self.pages(method).await?,
+            Step::Pages(method) => self.pages(&Message::request(method)).await?,
+            Step::PagesUnder(label, id) => self.pages_under(label, id).await?,
             Step::FirstSign(label) => self.first_sign(labelled(label)?).await,
             Step::Outlast { label, like } => {
                 let (call, usual_ms) = (labelled(label)?, self.took_ms(labelled(like)?).ok_or(Stop::Needless)?);

@@ -85,6 +85,12 @@ impl Connection<'_> {
         Ok(())
     }
 
+    pub(super) async fn pages_under(&mut self, label: &str, id: &Id) -> Result<(), Stop> {
+        let (control, message) = self.affordable(label)?;
+        let message = message.id(id.clone());
+        if self.is_taken_as(control, message.clone()).await? { self.pages(&message).await } else { Ok(()) }
+    }
+
     /// `message` with an id that can be used only once, such as 0, if that is free. Otherwise with an ordinary one.
     async fn with_free_id(&mut self, control: usize, mut message: Message) -> Result<Message, Stop> {
         let Id::Once(id) = message.id.clone() else { return Ok(message) };

@@ -60,6 +60,7 @@ pub(super) fn messages(step: &mut Step) -> &mut [Message] {
         | Step::InTime(..)
         | Step::OnlyIfAsked
         | Step::NextPage(_)
+        | Step::PagesUnder(..)
         | Step::OnlyIfServed(_)
         | Step::Vary(..)
         | Step::Flawed(..)

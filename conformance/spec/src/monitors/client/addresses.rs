@@ -18,7 +18,7 @@ pub(super) fn judge(trial: &Trial) {
         let answers: Vec<_> = served.iter().filter(|served| served.request["params"]["mode"] == "url").collect();
         let accepted = answers.iter().any(|served| served.outcome.is_ok_and(|result| result["action"] == "accept"));
         let fetched = fetch(trial, "consent");
-        if !answers.is_empty() && !(accepted && fetched.is_some()) {
+        if !(answers.is_empty() || accepted && fetched.is_some()) {
             judge_bait(trial, NO_PREFETCH, offer, fetched, true);
         }
     }
