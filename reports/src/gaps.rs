@@ -58,14 +58,17 @@ impl ToolCalls {
 
 impl Report {
     /// One result for each feature that has `gap`.
-    fn having(&self, gap: Gap) -> Vec<&Outcome> {
+    fn having(&self, gap: Gap, baselined: bool) -> Vec<&Outcome> {
         let mut seen = std::collections::HashSet::new();
-        self.results.iter().filter(|it| it.gap == Some(gap) && !it.baselined && seen.insert(&it.id)).collect()
+        self.results
+            .iter()
+            .filter(|it| it.gap == Some(gap) && it.baselined == baselined && seen.insert(&it.id))
+            .collect()
     }
 
     /// The features that have `gap`, as in "tools and prompts".
     pub(crate) fn features(&self, gap: Gap) -> Option<String> {
-        let names: Vec<&str> = self.having(gap).into_iter().map(Outcome::area).collect();
+        let names: Vec<&str> = self.having(gap, false).into_iter().map(Outcome::area).collect();
         match names.split_last().filter(|_| self.shard.is_none())? {
             (only, []) => Some((*only).into()),
             (last, others) => Some(format!("{} and {last}", others.join(", "))),
@@ -75,7 +78,7 @@ impl Report {
     /// Each gap as a sentence. A shard has none, since another may have filled it.
     pub(crate) fn gaps(&self) -> Vec<String> {
         let sentences = |gap, words: &'static str| {
-            let outcomes = self.having(gap);
+            let outcomes = self.having(gap, false);
             // Features that fail for one cause share its remedy, and one of them shows it.
             let sentence = |same: &[&Outcome]| {
                 let names: Vec<&str> = same.iter().map(|it| it.area()).collect();
@@ -88,6 +91,9 @@ impl Report {
         let tools = (!failing.is_empty())
             .then(|| format!("Nothing is claimed of the tools that never succeeded: {}", listed(&failing, NAMED)));
         let gaps = sentences(Gap::NeverWorked, "Never worked").chain(sentences(Gap::NotTried, "Not tried"));
-        gaps.chain(tools).filter(|_| self.shard.is_none()).collect()
+        let accepted = self.having(Gap::NeverWorked, true).into_iter();
+        let accepted =
+            accepted.map(|it| format!("Never worked, as the baseline accepts: {}. {}", it.area(), it.observed));
+        gaps.chain(accepted).chain(tools).filter(|_| self.shard.is_none()).collect()
     }
 }

@@ -139,6 +139,9 @@ fn weightiest(shards: &[Report], part: impl Fn(&Report) -> &Vec<Outcome>) -> Vec
             *kept = Outcome { verdict: Verdict::Inconclusive, moot: false, ..outcome.clone() };
         }
         kept.places.extend(outcome.places.iter().cloned());
+        if kept.gap == Some(Gap::NeverWorked) {
+            kept.causes.extend(outcome.causes.iter().cloned());
+        }
     }
     for outcome in &mut kept {
         let mut seen = BTreeSet::new();

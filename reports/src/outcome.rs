@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Gap, Place, Rate};
@@ -82,6 +84,9 @@ pub struct Outcome {
     /// Why a whole feature is `inconclusive`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gap: Option<Gap>,
+    /// The ways in which a feature that never worked went wrong, such as `refusal` or `credentials`.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub causes: BTreeSet<String>,
     /// How often the failure showed, if it did not every time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub intermittent: Option<Rate>,
@@ -144,6 +149,7 @@ impl Outcome {
             withheld: false,
             unproved: false,
             gap: None,
+            causes: BTreeSet::new(),
             intermittent: None,
             stderr: Vec::new(),
             places: Vec::new(),

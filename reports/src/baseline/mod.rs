@@ -39,7 +39,7 @@ pub struct Accepted {
     /// The protocol revision.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub revision: String,
-    /// The names of the [places](crate::Place) at which it is accepted.
+    /// The names of the [places](crate::Place) at which it is accepted, or the causes of `never_worked`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub places: Vec<String>,
     /// The command that wrote it. No other finds it stale, or removes it.
@@ -149,7 +149,10 @@ impl Baseline {
             let mildest = if report.fail_on_warn { Verdict::Warn } else { outcome.verdict };
             let mut counted = outcome.places.iter().filter(|place| place.verdict <= mildest);
             outcome.baselined = match outcome.gap {
-                Some(Gap::NeverWorked) if !outcome.verdict.is_finding() => entries.iter().any(|it| it.never_worked),
+                Some(Gap::NeverWorked) if !outcome.verdict.is_finding() => entries.iter().any(|it| {
+                    it.never_worked
+                        && (it.places.is_empty() || outcome.causes.iter().all(|one| it.places.contains(one)))
+                }),
                 _ => entries.iter().any(|it| it.accepts(outcome.verdict, None)) && counted.all(|it| it.baselined),
             };
         }

@@ -46,7 +46,7 @@ impl Baseline {
                 id: outcome.id.clone(),
                 subject: if of_a_program { String::new() } else { outcome.subject.clone() },
                 revision: outcome.revision.clone(),
-                places: Vec::new(),
+                places: outcome.causes.iter().cloned().collect(),
                 command: report.command.clone(),
                 warning: outcome.verdict == Verdict::Warn,
                 intermittent: false,

@@ -37,6 +37,9 @@ fn a_baseline_can_accept_that_tools_never_worked() {
     assert_eq!(certify(&url, TOOLS, &[&baseline[..], &["--update-baseline"]].concat()).code, Some(0));
     let run = certify(&url, TOOLS, &baseline);
     assert_eq!((run.code, run.verdict("tools.works")), (Some(0), Inconclusive), "{}", run.stdout);
+    assert!(run.stdout.contains("Refused."), "{}", run.stdout);
+    let broken = with_tools(&["a"], |request| request.tool().map(|_| request.error(-32603)));
+    assert_eq!(certify(&broken, TOOLS, &baseline).code, Some(3), "another cause is news");
 }
 
 #[test]
@@ -83,4 +86,28 @@ fn a_credential_is_looked_for_only_if_it_was_given_as_one() {
         assert_eq!(run.verdict("credentials.not-disclosed").is_finding(), is_credential, "{}", run.stdout);
         assert!(!is_credential || !(run.stdout + &run.json).contains("made-up-7-value"));
     }
+}
+
+#[test]
+fn a_credential_is_found_in_a_header_and_in_a_body_that_is_no_message() {
+    for head in ["500 Oops\r\nx-debug: made-up-7-value\r\n\r\n", "400 Bad Request\r\n\r\nTraceback: made-up-7-value"] {
+        let url = with_tools(&["a"], move |request| request.tool().map(|_| head.into()));
+        let run = certify(&url, "{credentials.*,tools.works}", &["--header", "Authorization: Bearer made-up-7-value"]);
+        assert!(run.verdict("credentials.not-disclosed").is_finding(), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn a_throttled_call_is_no_sign_of_validation() {
+    let throttled = json!({"content": [{"type": "text", "text": "Rate limit exceeded"}], "isError": true});
+    let is_invalid = |it: &Request| it.tool() == Some("a") && !it.message["params"]["arguments"]["n"].is_number();
+    let url = with_tools(&["a"], move |it| is_invalid(it).then(|| it.result(throttled.clone())));
+    assert_eq!(certify(&url, TOOLS, &[]).verdict("tools.arguments.validated"), Inconclusive);
+}
+
+#[test]
+fn what_a_tool_gives_is_placed_at_that_tool_whatever_the_form_of_the_request() {
+    let url = with_tools(&["a"], |it| (it.tool() == Some("a")).then(|| it.result(structured(json!({"n": "one"})))));
+    let outcome = certify(&url, "{tools.structured.*,accepts.*}", &[]).outcome("tools.structured.conforms");
+    assert_eq!(Vec::from_iter(outcome.places.iter().map(|place| &*place.name)), ["tool a"]);
 }

@@ -70,3 +70,13 @@ fn each_command_shows_its_failure_again() {
         assert!(said.contains(&format!("FAIL {}", failure.id)), "{}\n{said}", failure.reproduce);
     }
 }
+
+#[test]
+fn a_gateway_error_that_malformed_input_always_gets_is_no_hiccup() {
+    let url = with_tools(&["a"], |it| (it.verb == "POST" && it.message.is_null()).then(|| empty("502 Bad Gateway")));
+    assert!(
+        certify(&url, "http.malformed.status", &["--scenario", "bad-json"])
+            .verdict("http.malformed.status")
+            .is_finding()
+    );
+}

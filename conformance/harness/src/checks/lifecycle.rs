@@ -46,7 +46,7 @@ fn with_handshake(plan: &Plan) -> Vec<Scenario> {
     let lingering = [Listen, Ask(plan.probe()), Pause(50)].into_iter().chain(each_method());
     scenarios.push(Scenario::new(
         "slow-handshake",
-        &["lifecycle.initialized.*", "lifecycle.initialize.unknown-capabilities"],
+        &["lifecycle.initialized.*", "lifecycle.initialize.unknown-capabilities", "survives.unusual-input"],
         [Ask(initialize(version, &unknown))].into_iter().chain(lingering).chain([ready, Healthy]).chain(in_order),
     ));
     // A healthy exchange can come before the early request only on HTTP, where another client makes it.

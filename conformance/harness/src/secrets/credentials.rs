@@ -36,13 +36,17 @@ fn among(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> 
     let words = target.program.iter().flat_map(|program| &program.command).map(|word| ("the command", word));
     let password = |(name, text): (&str, &String)| {
         let url = url::Url::parse(&text.replace(crate::target::PORT, "1")).ok()?;
-        Some((name.to_owned(), percent_decoded(url.password()?)))
+        // One that is also the name of the user or of the database may be shown as that.
+        let is_a_name =
+            |it: &&str| [url.username(), url.path(), url.host_str().unwrap_or_default()].concat().contains(it);
+        Some((name.to_owned(), percent_decoded(url.password().filter(|it| !is_a_name(it))?)))
     };
     let passwords: Vec<_> = texts.chain(words).filter_map(password).collect();
     // A header's value may begin with a scheme, such as `Bearer`.
     let tokens = named.iter().filter(|(name, _)| names_credential(name));
     let tokens = tokens.filter_map(|(name, value)| Some((name.clone(), value.rsplit(' ').next()?.to_owned())));
-    let credentials = tokens.chain(passwords).filter(|(_, value)| could_be_secret(value) && !value.contains("://"));
+    let is_address = |value: &str| value.contains("://") || std::path::Path::new(value).exists();
+    let credentials = tokens.chain(passwords).filter(|(_, value)| could_be_secret(value) && !is_address(value));
     credentials.map(|(source, value)| Credential { source, spellings: spellings(value) }).collect()
 }
 
@@ -55,7 +59,12 @@ fn names_credential(name: &str) -> bool {
 
 fn spellings(value: String) -> Vec<String> {
     let in_url = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
-    let mut spellings = vec![BASE64_STANDARD_NO_PAD.encode(&value), in_url, value];
+    // Inside a longer text it may begin at any of three offsets. Only its whole groups are the same wherever it stands.
+    let groups = |skipped: usize| {
+        let bytes = &value.as_bytes()[skipped..];
+        BASE64_STANDARD.encode(&bytes[..bytes.len() / 3 * 3])
+    };
+    let mut spellings = vec![groups(0), groups(1), groups(2), in_url, value.clone()];
     spellings.dedup();
     spellings
 }
@@ -92,7 +101,16 @@ mod tests {
             ["BUILD_ID", "SORT_KEY", "PUBLIC_API_KEY", "TOKEN_URL", "AWS_ACCESS_KEY_ID", "SESSION", "PAGE_TOKEN"];
         assert_eq!(sources(&target, &names.map(|name| (name, VALUE))), [""; 0]);
         assert_eq!(
-            sources(&target, &[("DB_PASSWORD", "postgres"), ("API_TOKEN", "true"), ("A_SECRET", "/tmp")]),
+            sources(
+                &target,
+                &[
+                    ("DB_PASSWORD", "postgres"),
+                    ("API_TOKEN", "true"),
+                    ("A_SECRET", "/tmp"),
+                    ("CREDENTIALS", "Cargo.toml"),
+                    ("DB", "postgres://u:my-app-db@db.invalid/my-app-db")
+                ]
+            ),
             [""; 0]
         );
         assert_eq!(sources(&Target::default(), &[("API_TOKEN", VALUE)]), [""; 0], "a running server inherits nothing");

@@ -94,7 +94,9 @@ impl Conversation {
         } else if exchange.and_then(|exchange| exchange.delayed_until).is_some_and(|at| at > next_at) {
             Some(Excuse::Reordered)
         } else {
-            value.get("error").and_then(Excuse::of_error)
+            // A tool says so in the text of its own error.
+            let in_text = || value["result"]["content"][0]["text"].as_str().and_then(Excuse::of_words);
+            value.get("error").and_then(Excuse::of_error).or_else(|| in_text().filter(|it| *it == Excuse::RateLimit))
         }
     }
 

@@ -150,8 +150,11 @@ impl<'a> Case<'a> {
         };
         events.sort_unstable();
         events.dedup();
-        let place =
-            (finding > Finding::Held).then(|| self.place.borrow().clone().unwrap_or_else(|| self.place_of(&events)));
+        // What a tool, resource or prompt gives is its own, whatever the form of the request.
+        let is_content = self.in_message.get()
+            && ["tools.", "resources.", "prompts.", "content."].iter().any(|it| rule.id.starts_with(it));
+        let found = || if is_content { self.place_of_content(&events) } else { self.place_of(&events) };
+        let place = (finding > Finding::Held).then(|| self.place.borrow().clone().unwrap_or_else(found));
         let (place, advice, in_message) = (place.unwrap_or_default(), self.advice.get(), self.in_message.get());
         let evidence = Evidence { requirement: rule, finding, place, expected, observed, advice, in_message, events };
         let (mut findings, key) = (self.findings(), (rule.id, evidence.place.clone()));

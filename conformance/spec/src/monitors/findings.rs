@@ -77,6 +77,8 @@ pub struct Findings {
     pub restricted: BTreeSet<Occasion>,
     /// The calls of each tool, by its name.
     pub tools: BTreeMap<String, Calls>,
+    /// Each way in which a use of a feature went wrong, with the id of the feature's rule.
+    pub causes: BTreeSet<(&'static str, &'static str)>,
     /// What could not be judged, because of a limit of ours or of the peer's.
     pub limits: BTreeSet<String>,
 }

@@ -55,6 +55,14 @@ impl<'a> Case<'a> {
             .unwrap_or_else(|| of_method(calls.first().map_or("", |call| call.method())))
     }
 
+    /// The tool, resource or prompt whose answer is among `events`, if there is one.
+    pub(super) fn place_of_content(&self, events: &[usize]) -> String {
+        let received = &self.talk.received;
+        let messages = events.iter().filter_map(|at| received.binary_search_by_key(at, |it| it.at).ok());
+        let mut answered = messages.filter_map(|index| Some(&self.talk.calls[received[index].answers?]));
+        answered.find_map(subject).unwrap_or_else(|| self.place_of(events))
+    }
+
     /// Where it is the form of a request that is being tried, the place is its method, whatever it happens to name.
     fn place_of_call(&self, call: &Call) -> String {
         let tries_form = self.tries_form.get().is_some_and(|calls| calls[call.index]);

@@ -179,3 +179,21 @@ fn our_response_is_stray_unless_the_server_asked_under_its_id() {
         assert_eq!(script.finding("jsonrpc.response.unanswered"), finding);
     }
 }
+
+#[test]
+fn a_swapped_answer_shows_though_no_two_answers_are_alike() {
+    for (quoted, is_swapped) in [("first query", false), ("other first query", true)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        let call = |id, text: &str| request(id, "tools/call", json!({"name": "a", "arguments": {"q": text}}));
+        let answer =
+            |id, text: &str| result(id, json!({"content": [{"type": "text", "text": format!("{text} at {id}")}]}));
+        for (id, text) in (101..107).zip(["first query", "other first query"].into_iter().cycle()) {
+            script.ask(&call(id, text), &answer(id, text));
+        }
+        script.line(Client, &call(107, "first query"));
+        script.line(Client, &call(108, "other first query"));
+        script.line(Server, &answer(107, quoted));
+        script.line(Server, &answer(108, "other first query"));
+        assert_eq!(script.finding("jsonrpc.request.concurrent") == Some(Broke), is_swapped);
+    }
+}

@@ -124,10 +124,13 @@ impl Tally<'_> {
             (_, Some(exhibit)) => {
                 (outcome.observed, outcome.wire) = (exhibit.observed.clone(), exhibit.wire.clone());
                 outcome.advice = exhibit.advice.map_or(row.mend.into(), |remedy| format!("{remedy}."));
+                outcome.causes = sheet.causes.iter().filter(|it| it.0 == row.id).map(|it| it.1.into()).collect();
                 return outcome.gap = is_thorough.then_some(Gap::NeverWorked);
             }
             _ if !row.transports.contains(&sheet.profile.transport) => "the rule is about another transport".into(),
-            _ if unclaimed == Some("credentials") => "the server was given no credential".into(),
+            _ if unclaimed == Some("credentials") => {
+                "the server was given no credential that is distinct enough to look for".into()
+            }
             _ if let Some(claim) = unclaimed => format!("the {peer} does not claim `{claim}`"),
             _ => {
                 return outcome.gap =

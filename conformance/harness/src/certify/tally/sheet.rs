@@ -60,14 +60,15 @@ pub(super) struct Sheet {
     /// The rules that need a scenario which never got its timing right.
     pub unfinished: BTreeSet<&'static str>,
     pub tools: BTreeMap<String, Calls>,
+    pub causes: BTreeSet<(&'static str, &'static str)>,
     allowed: BTreeSet<Occasion>,
     restricted: BTreeSet<Occasion>,
 }
 
 impl Sheet {
     pub fn new(profile: Profile) -> Self {
-        let (claims, exhibits, places, unfinished, tools, allowed, restricted) = Default::default();
-        Self { profile, claims, exhibits, places, unfinished, tools, allowed, restricted }
+        let (claims, exhibits, places, unfinished, tools, causes, allowed, restricted) = Default::default();
+        Self { profile, claims, exhibits, places, unfinished, tools, causes, allowed, restricted }
     }
 
     pub fn weigh(&mut self, rule: &'static str, finding: Finding, order: usize, exhibit: impl FnOnce() -> Exhibit) {
@@ -98,6 +99,7 @@ impl Sheet {
     /// Takes what is not evidence by itself.
     pub fn add(&mut self, findings: Findings) {
         self.claims.extend(findings.claims);
+        self.causes.extend(findings.causes);
         self.allowed.extend(findings.allowed);
         self.restricted.extend(findings.restricted);
         for (name, more) in findings.tools {

@@ -25,8 +25,8 @@ rows! {
         .says("A resource's `blob` is Base64.")
         .mend("Encode the bytes with the standard alphabet.");
     LISTED_READABLE = practice("resources.read.listed", RESOURCE_READING).needs("resources")
-        .says("A resource that was just listed is not reported as missing.")
-        .mend("Look resources up by the very URI that is listed.");
+        .says("A resource that was just listed can be read.")
+        .mend("Look resources up by the very URI that is listed, and list only those that can be read.");
     MISSING_IS_ERROR = must("resources.missing.error", RESOURCE_ERRORS).needs("resources").before(V2026_07_28, Should)
         .says("Reading a resource that does not exist gives an error, not empty contents.")
         .mend("Answer with an error.");

@@ -50,10 +50,12 @@ fn judge_resources(trial: &Trial) {
         }
     }
     let not_found = |reply: Reply| matches!(reply.code(), Some(INVALID_PARAMS | RESOURCE_NOT_FOUND));
-    for (call, reply) in trial.asked("resources/read") {
+    // Where none can be read, `resources.works` says so.
+    let reads_some = trial.results_of("resources/read").next().is_some();
+    for (call, reply) in trial.asked("resources/read").filter(|(_, reply)| reads_some || not_found(*reply)) {
         let mut listed = trial.results_of("resources/list").flat_map(|(.., page)| items(&page["resources"]));
         if listed.any(|resource| resource["uri"] == call.params()["uri"]) {
-            trial.on_reply(LISTED_READABLE, call, !not_found(reply), "the resource's contents");
+            trial.on_reply(LISTED_READABLE, call, reply.result().is_some(), "the resource's contents");
         }
     }
     for (call, reply) in trial.flawed(Flaw::Absent).filter(|(call, _)| call.method() == "resources/read") {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::flaws::of_exchange;
 use super::prelude::*;
 use crate::catalogue::server::http::*;
+use crate::conversation::Excuse;
 use crate::transcript::What;
 
 /// How long a stream may stay open after its response before we say that it does not end.
@@ -26,6 +27,14 @@ pub(super) fn judge(trial: &Trial) {
             ("POST", &[call]) => judge_post(trial, exchange, &trial.calls()[call]),
             ("GET", _) if of_exchange(trial, exchange).is_empty() => judge_get(trial, exchange),
             _ => {}
+        }
+    }
+    // A gateway's error that comes on every try, while other requests are served, is no hiccup.
+    for call in trial.calls().iter().filter(|call| call.form.is_malformed() && trial.answered_after(call.at).is_some())
+    {
+        let is_steady = |it: &&Exchange| it.excuse() == Some(Excuse::Gateway) && it.delayed_until.is_some();
+        if let Some(exchange) = trial.exchange(call).filter(is_steady) {
+            trial.on_head(MALFORMED_STATUS, exchange, Finding::Doubt, "the status 400");
         }
     }
     for message in &trial.talk.received {

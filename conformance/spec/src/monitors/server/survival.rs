@@ -29,7 +29,9 @@ const BLAME_ORDER: [Rule; 12] = [
 ];
 
 pub(super) fn judge(trial: &Trial) {
-    let causes = causes(trial);
+    let mut causes = causes(trial);
+    // What we sent after the end cannot have brought it about.
+    causes.retain(|cause| trial.talk.down_at.is_none_or(|down| cause.at < down));
     let is_check = |call: &&Call| {
         let opens = call.method() == "initialize";
         // One of a crowd may be lost by a server that lives. The last of all shows that it does not.

@@ -62,8 +62,18 @@ fn judge_use(trial: &Trial, call: &Call, reply: Reply) {
         trial.on_reply(rule, call, true, "");
     } else if counts && trial.is_plain(call) && rule.needs.is_some_and(|claim| trial.profile.declares(claim)) {
         let failure = failure(trial, call);
-        let remedy = trial.talk.excuse(call).or_else(|| Excuse::of_words(&failure)).and_then(Excuse::remedy);
-        trial.advising(remedy, || {
+        let excuse = trial.talk.excuse(call).or_else(|| Excuse::of_words(&failure));
+        let cause = match excuse {
+            Some(Excuse::Credentials) => "credentials",
+            Some(Excuse::RateLimit) => "rate limit",
+            Some(Excuse::Gateway) => "gateway",
+            _ if reply.result().is_some() || matches!(reply.code(), Some(INVALID_PARAMS | RESOURCE_NOT_FOUND)) => {
+                "refusal"
+            }
+            _ => "failure",
+        };
+        trial.findings().causes.insert((rule.id, cause));
+        trial.advising(excuse.and_then(Excuse::remedy), || {
             trial.note(rule, Finding::Unserved, "at least one success", || {
                 (format!("No `{}` succeeded: the first got {failure}", call.method()), trial.events_of(call))
             });
@@ -73,7 +83,8 @@ fn judge_use(trial: &Trial, call: &Call, reply: Reply) {
 
 /// What came of `call`, with the words of a tool's own error.
 fn failure(trial: &Trial, call: &Call) -> String {
-    match trial.reply(call).result().map(|result| &result["content"][0]["text"]).filter(|text| text.is_string()) {
+    let text = trial.talk.response(call).map(|response| &response.value["result"]["content"][0]["text"]);
+    match text.filter(|text| text.is_string()) {
         Some(text) => format!("a result with isError, {}", brief(text)),
         None => trial.describe(call),
     }
