@@ -198,3 +198,15 @@ fn a_refusal_under_a_rounded_id_names_that_id() {
     script.ask(&ping(9_007_199_254_740_993), &error(9_007_199_254_740_992_u64, -32600));
     assert!(script.evidence("jsonrpc.id.beyond-double").unwrap().observed.contains("9007199254740992"));
 }
+
+#[test]
+fn a_request_for_roots_is_excused_if_we_said_that_they_had_changed() {
+    for (is_invited, finding) in [(true, None), (false, Some(Broke))] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        if is_invited {
+            script.line(Client, &notification("notifications/roots/list_changed", Value::Null));
+        }
+        script.line(Server, &request(0, "roots/list", Value::Null));
+        assert_eq!(script.finding("roots.only-if-declared"), finding);
+    }
+}

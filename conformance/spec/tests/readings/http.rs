@@ -116,3 +116,15 @@ fn a_lost_session_is_blamed_on_what_lost_it_and_not_on_ping() {
     script.post(&[], &ping(102), 400, &error(Value::Null, -32000));
     assert_eq!(["ping.answered", "survives.unusual-input"].map(|rule| script.finding(rule)), [Some(Held), Some(Broke)]);
 }
+
+#[test]
+fn another_verb_may_be_refused_as_such_whatever_its_headers() {
+    for (status, finding) in [(405, None), (500, Some(Broke))] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        let usual = script.get(&[(VERSION_HEADER, "2025-11-25")]);
+        script.stream(usual, None, &Value::Null);
+        let flawed = script.get(&[(VERSION_HEADER, "1999-01-01")]);
+        script.refuse(flawed, status, &[]);
+        assert_eq!(script.finding("http.version.invalid"), finding);
+    }
+}

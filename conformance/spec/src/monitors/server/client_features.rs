@@ -36,6 +36,11 @@ struct Ask<'a> {
 impl Ask<'_> {
     fn needs(&self, trial: &Trial, capability: &str) {
         let Some(&restriction) = RESTRICTIONS.iter().find(|(_, name)| *name == capability) else { return };
+        // A client that says its roots have changed has invited the question, whatever it declared.
+        let invites = |call: &Call| call.method() == "notifications/roots/list_changed" && call.at < self.message.at;
+        if capability == "roots" && !allows(self.capabilities, capability) && trial.calls().iter().any(invites) {
+            return;
+        }
         let expected = format!("no such request, since `{capability}` was not declared");
         trial.on_restricted(restriction, self.message, allows(self.capabilities, capability), &expected, || {
             (format!("a request for {}", brief(&self.request["method"])), vec![self.declaration.at, self.message.at])

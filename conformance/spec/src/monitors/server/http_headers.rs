@@ -27,7 +27,7 @@ pub(super) fn judge(trial: &Trial) {
         let telling = exchange.method == "POST"
             || !refused
             || trial.profile.transport == Transport::Sse
-            || (status != 409 && is_ever_served());
+            || (![405, 409].contains(&status) && is_ever_served());
         // 404 says that the session has ended, and it has not if a later request is served in it.
         let has_ended = || {
             let session = exchange.headers.get(SESSION_HEADER);
