@@ -92,8 +92,11 @@ def judge(verb: Sequence[str], report: Path, words: Sequence[str], environment: 
     """Runs a command that gives verdicts, and leaves its report at `report`."""
     report.parent.mkdir(parents=True, exist_ok=True)
     began = time.monotonic()
-    execute([*verb, "--json", report, *words], environment=environment)
+    done = execute([*verb, "--json", report, *words], (0, 1, 3), environment=environment)
     seconds = time.monotonic() - began
+    # A sound server may refuse all of our invented arguments.
+    if done.returncode == 3 and ("cut_short" in json.loads(report.read_text()) or "Never worked" not in done.stdout):
+        raise CannotRun(f"the run that wrote {report} is incomplete:\n{done.stdout[-3000:]}")
     return Run(read_results(report), seconds)
 
 
