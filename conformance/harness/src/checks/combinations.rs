@@ -119,9 +119,10 @@ fn requests(plan: &Plan) -> Vec<Request> {
     }
     let invalid = plan.tools.iter().find_map(|tool| Some(call(tool, plan.arguments(tool).invalid().pop()?)));
     let cursor = json!({"cursor": format!("{ABSENT}-cursor")});
+    // Empty parameters are a form of their own.
     let failing = [
         ("bad-arguments", invalid),
-        ("bad-params", super::malformed::bad_params(plan).into_iter().next()),
+        ("bad-params", super::malformed::bad_params(plan).into_iter().find(|it| it.params != Some(json!({})))),
         ("unknown-method", Some(Message::request("mcpassay/no-such-method"))),
         ("unknown-tool", plan.profile.declares("tools").then(super::tools::unknown)),
         ("missing-resource", plan.profile.declares("resources").then(features::missing_resource)),
