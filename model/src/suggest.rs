@@ -13,6 +13,15 @@ pub fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&
     rated.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(likeness, _)| *likeness > 0.8).map(|(_, nearest)| nearest)
 }
 
+/// Whether `name` is `known` but for its case or one slip of the hand. Short names and numbered ones differ that little on purpose.
+pub fn is_slip(name: &str, known: &str) -> bool {
+    let [name, known] = [name, known].map(|it| shortened(it, 60).to_lowercase().replace('_', "-"));
+    let is_numbered =
+        name != known && name.trim_end_matches(char::is_numeric) == known.trim_end_matches(char::is_numeric);
+    let is_long = name.len() > 3 || (name.len() == 3 && known.len() == 3 && name.chars().all(|it| known.contains(it)));
+    is_long && !is_numbered && strsim::osa_distance(&name, &known) <= 1
+}
+
 /// Quotes a name that is not among `known`, and suggests the nearest or lists them.
 pub fn unknown<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let (name, known) = (shortened(name, 60), known.collect::<Vec<_>>());

@@ -9,7 +9,7 @@ use mcpassay_reports::{TraceStep, Verdict};
 
 use super::engine::model::search;
 use super::engine::plan::{Goal, Plan, Reductions};
-use super::program::{Function, Kind, Op, Program, Property, Step, Term};
+use super::program::{Kind, NONE, Op, Program, Property, Query, Sort, Step, Term};
 use super::reading::Protocol;
 use crate::supervise::{Budget, CutShort};
 
@@ -178,7 +178,8 @@ fn in_parallel<J: Sync, R: Send>(jobs: &[J], budget: &Budget, work: impl Fn(&J) 
 /// Why a property that has no attack could not have had one.
 fn vacuity(plan: &Plan, property: &Property) -> Option<String> {
     let program = &plan.program;
-    let Some(query) = property.queries.first() else { return Some("its condition is never true".into()) };
+    let possible: Vec<_> = property.queries.iter().filter(|query| plan.may_hold(query)).collect();
+    let Some(query) = possible.first() else { return Some("its condition is never true".into()) };
     let raised = |step: &Step, event| {
         step.ops.iter().filter(|op| matches!(op, Op::Event(_)) && op.subject() == Some(event)).count()
     };
@@ -187,7 +188,8 @@ fn vacuity(plan: &Plan, property: &Property) -> Option<String> {
             query.events.iter().filter_map(Term::function).map(|event| program.name_of(event)).collect();
         return Some(format!("`{}` never happens as the property describes it", names.join("` with `")));
     }
-    query.events.iter().filter_map(Term::function).find_map(|event: Function| {
+    query.events.iter().enumerate().find_map(|(index, pattern)| {
+        let event = pattern.function()?;
         let name = program.name_of(event);
         let raisers: Vec<_> = program.steps.iter().filter(|step| raised(step, event) > 0).collect();
         // An invariant may be that one event never happens. Then it is enough that its rule gets to decide.
@@ -198,7 +200,18 @@ fn vacuity(plan: &Plan, property: &Property) -> Option<String> {
         if !plan.taken().any(is_tried) {
             return Some(format!("no rule that raises `{name}` ever gets that far"));
         }
+        let fits = |step: &&Step| {
+            let fits = |raised| possible.iter().any(|query| may_fit(program, pattern, query, raised, step));
+            step.ops.iter().any(|op| matches!(op, Op::Event(raised) if op.subject() == Some(event) && fits(raised)))
+        };
+        if !raisers.iter().any(fits) {
+            return Some(format!("no rule raises `{name}` with fields of those types"));
+        } else if query.events.len() > 1 && !plan.event_was_met(index) {
+            return Some(format!("`{name}` never happens as the property describes it"));
+        }
+        // Without `then`, one event may stand for all of its name.
         let namesakes = query.events.iter().filter(|other| other.function() == Some(event)).count();
+        let namesakes = if property.ordered { namesakes } else { 1 };
         let needed = if property.kind == (Kind::Agreement { injective: true }) { 2 } else { namesakes };
         let mut most = BTreeMap::new();
         for step in raisers {
@@ -207,4 +220,17 @@ fn vacuity(plan: &Plan, property: &Property) -> Option<String> {
         }
         (most.values().sum::<usize>() < needed).then(|| format!("the bounds do not let `{name}` happen {needed} times"))
     })
+}
+
+/// Whether the types of what `step` raises are those of the pattern. Which value it is, or `none`, is up to the rules.
+fn may_fit(program: &Program, pattern: &Term, query: &Query, raised: &Term, step: &Step) -> bool {
+    let is_agent = |constant: &usize| Sort::of_constant(*constant).meets(Sort::among(program.agents));
+    match (pattern, raised) {
+        (Term::Constant(NONE), _) | (_, Term::Constant(NONE)) => true,
+        (Term::Constant(a), Term::Constant(b)) => is_agent(a) == is_agent(b),
+        (Term::Apply(a, wanted), Term::Apply(b, given)) if a == b && !a.is_commutative() => {
+            wanted.iter().zip(given).all(|(wanted, given)| may_fit(program, wanted, query, given, step))
+        }
+        _ => pattern.sort(&query.variables).meets(raised.sort(&step.variables)),
+    }
 }

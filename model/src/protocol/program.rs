@@ -134,6 +134,15 @@ impl Term {
         self.parts().into_iter().filter_map(|part| if let Self::Variable(index) = part { Some(*index) } else { None })
     }
 
+    pub fn sort(&self, variables: &[Variable]) -> Sort {
+        match self {
+            Self::Variable(index) => variables[*index].sort,
+            Self::Constant(constant) => Sort::of_constant(*constant),
+            Self::Number(_) => Sort::NUMBER,
+            Self::Apply(..) => Sort::UNTYPED,
+        }
+    }
+
     pub fn function(&self) -> Option<Function> {
         if let Self::Apply(function, _) = self { Some(*function) } else { None }
     }

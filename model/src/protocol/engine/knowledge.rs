@@ -82,7 +82,35 @@ impl Machine<'_> {
 
     /// Whether the current step has shown the attacker something that it could not derive before.
     pub(super) fn reveals_news(&self) -> bool {
-        known_in(&self.items[self.state.places.len()..]).any(|(at, _)| !self.knows(at, self.top))
+        known_in(&self.items[self.state.places.len()..])
+            .any(|(at, _)| !self.knows(at, self.top) || self.has_new_number(at))
+    }
+
+    fn can_make_up(&self, number: i32) -> bool {
+        (0..=self.program.bound("numbers")).contains(&number)
+    }
+
+    /// The numbers that the attacker tries: those that it makes up, and any other in what it has seen.
+    pub(super) fn numbers_at_hand(&self) -> Vec<i32> {
+        let mut numbers: Vec<_> = (0..=self.program.bound("numbers")).collect();
+        for cell in self.known.iter().flat_map(|(at, _)| &self.cells[*at..self.next(*at)]) {
+            if let Head::Number(number) = cell.head
+                && !numbers.contains(&number)
+            {
+                numbers.push(number);
+            }
+        }
+        numbers
+    }
+
+    fn has_new_number(&self, at: At) -> bool {
+        let at = self.resolve(at);
+        match self.cells[at].head {
+            head @ Head::Number(number) => {
+                !self.can_make_up(number) && !self.known.iter().any(|(known, _)| self.cells[*known].head == head)
+            }
+            _ => !self.is_done() && arguments(&self.cells, at).any(|part| self.has_new_number(part)),
+        }
     }
 
     /// The knowledge after the current step, in its simplest form.
@@ -111,7 +139,8 @@ impl Machine<'_> {
         let at = self.resolve(at);
         let head = self.cells[at].head;
         match head {
-            Head::Variable(_) | Head::Constant(_) | Head::Number(_) => return false,
+            Head::Variable(_) | Head::Constant(_) => return false,
+            Head::Number(number) if self.can_make_up(number) => return false,
             Head::Apply(function) if function.is_transparent() => return self.learn_parts(at, 0, level),
             _ => {}
         }

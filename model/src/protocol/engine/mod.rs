@@ -13,6 +13,7 @@ pub(super) mod model;
 pub(super) mod narration;
 pub(super) mod plan;
 mod queries;
+mod refusal;
 mod state;
 mod steps;
 mod successors;

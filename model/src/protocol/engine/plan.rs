@@ -7,9 +7,9 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
-use crate::protocol::program::{Function, Kind, Medium, Op, Program, Property, Step, Term};
+use crate::protocol::program::{Function, Kind, Medium, Op, Program, Property, Sort, Step, Term};
 
 /// Which reductions a search makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +59,8 @@ pub(super) struct Seen {
     pub steps: Vec<AtomicBool>,
     /// Whether the events of the property happened under its condition.
     pub premise: AtomicBool,
+    /// A bit for each event of the property, set once something has happened that fits it.
+    pub events: AtomicU8,
     /// Whether a state or its successors were too large to work out.
     pub too_large: AtomicBool,
 }
@@ -104,6 +106,11 @@ impl Plan {
 
     pub fn premise_was_met(&self) -> bool {
         self.seen.premise.load(Ordering::Relaxed)
+    }
+
+    /// Whether anything happened that fits the property's event at `index`.
+    pub fn event_was_met(&self, index: usize) -> bool {
+        self.seen.events.load(Ordering::Relaxed) >> index & 1 == 1
     }
 
     /// The steps of every stage that can lead to the goal.
@@ -179,7 +186,11 @@ impl Plan {
             self.program.steps.iter().flat_map(|step| &step.ops).any(|op| does(op) && op.subject() == table)
         };
         step.ops.iter().all(|op| match op {
-            Op::Choose(parameter) => parameter.variables().all(|index| step.variables[index].sort.is_finite()),
+            // A later step may show the attacker a sum that it could not have made up.
+            Op::Choose(parameter) => parameter.variables().map(|index| step.variables[index].sort).all(|sort| {
+                sort.is_finite()
+                    && !(sort.meets(Sort::NUMBER) && self.program.ops().any(|op| matches!(op, Op::Sum { .. })))
+            }),
             Op::Read(_) => !is_done(op.subject(), |op| matches!(op, Op::Store(_) | Op::Take(_) | Op::Remove(_))),
             Op::Store(_) => !is_done(op.subject(), |op| matches!(op, Op::Absent(_) | Op::Remove(_))),
             Op::Fresh(..) | Op::Sum { .. } | Op::Equal(..) | Op::Differ(..) | Op::Less(..) | Op::Honest(..) => true,

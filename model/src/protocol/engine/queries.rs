@@ -1,10 +1,11 @@
 //! Whether a state breaks a property, or bears a witness out.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::machine::{At, Frame, Machine, Then};
-use super::state::{Head, Note, Place};
-use crate::protocol::program::{Function, Kind, Property, Query, Term};
+use super::plan::Plan;
+use super::state::{Counts, Head, Note, Place, State};
+use crate::protocol::program::{Function, Kind, Op, Property, Query, Term};
 
 /// One query being matched.
 #[derive(Clone, Copy)]
@@ -14,10 +15,30 @@ struct Match<'p> {
     frame: Frame,
 }
 
+impl Plan {
+    /// Whether any values at all could meet the condition of `query`. Comparisons of numbers are taken to hold.
+    pub fn may_hold(&self, query: &Query) -> bool {
+        let is_plain = |op: &&Op| !matches!(op, Op::Less(..) | Op::Sum { .. });
+        let conditions: Vec<_> = query.conditions.iter().filter(is_plain).cloned().collect();
+        let (all, never) = (self.program.compromisable, AtomicBool::new(false));
+        let mut subsets = std::iter::successors(Some(all), |taken| taken.checked_sub(1).map(|next| next & all));
+        all.count_ones() > 8
+            || subsets.any(|taken| {
+                let counts = Counts { compromised: self.program.compromised | taken, ..Counts::default() };
+                let state = State { counts, ..State::default() };
+                let mut machine = Machine::new(self, &state, &never);
+                let frame = machine.frame(&query.variables);
+                machine.can(|machine, then| machine.run(&conditions, frame, &mut |machine| machine.settle(0, then)))
+                    || machine.is_halted()
+            })
+    }
+}
+
 impl<'p> Machine<'p> {
     /// Notes an event, and keeps it if the property may need it later.
     pub(super) fn log(&mut self, event: At) {
-        let Some(property) = self.plan.property() else { return };
+        let plan = self.plan;
+        let Some(property) = plan.property() else { return };
         let (mut is_sought, mut is_kept, mut is_excuse) = (false, false, false);
         for query in &property.queries {
             let mut fits = |pattern: &Term| {
@@ -31,6 +52,7 @@ impl<'p> Machine<'p> {
             let waits = matches!(property.kind, Kind::Secret | Kind::Agreement { injective: true });
             for (index, _) in query.events.iter().enumerate().filter(|(_, pattern)| fits(pattern)) {
                 is_sought = true;
+                plan.seen.events.fetch_or(1 << index, Ordering::Relaxed);
                 is_kept |=
                     waits || if property.ordered { index + 1 < query.events.len() } else { query.events.len() > 1 };
             }
@@ -71,7 +93,7 @@ impl<'p> Machine<'p> {
         let first = chosen.last().filter(|_| sought.property.ordered).map_or(0, |last| last + 1);
         let at = self.build(pattern, sought.frame);
         for item in first..self.items.len() {
-            if self.is_event(item, pattern) && !chosen.contains(&item) {
+            if self.is_event(item, pattern) {
                 chosen.push(item);
                 self.unify(at, self.items[item].1, &mut |machine| machine.choose_events(sought, chosen, then));
                 chosen.pop();
@@ -83,7 +105,7 @@ impl<'p> Machine<'p> {
     fn judge(&mut self, sought: Match<'p>, end: usize, then: Then<'_, 'p>) {
         let (seen, Match { query, frame, .. }) = (&self.plan.seen, sought);
         self.run(&query.conditions, frame, &mut |machine| {
-            let is_met = |machine: &mut Self, then: Then<'_, 'p>| machine.unexcused(sought, &[frame], end, then);
+            let is_met = |machine: &mut Self, then: Then<'_, 'p>| machine.unexcused(&[sought], end, then);
             if !seen.premise.load(Ordering::Relaxed) && machine.can(is_met) {
                 seen.premise.store(true, Ordering::Relaxed);
             }
@@ -93,17 +115,24 @@ impl<'p> Machine<'p> {
                     machine.demand(secret);
                     machine.tell(Note::Derived, secret);
                 }
-                machine.outnumber(sought, &mut vec![frame], 0, end, then);
+                machine.outnumber(sought, &mut vec![sought], 0, end, then);
             });
         });
     }
 
-    /// Each way in which the matches in `frames`, and more from the item `first` on, outnumber the events that answer them.
-    fn outnumber(&mut self, sought: Match<'p>, frames: &mut Vec<Frame>, first: usize, end: usize, then: Then<'_, 'p>) {
+    /// Each way in which `matches`, and more from the item `first` on, outnumber the events that answer them.
+    fn outnumber(
+        &mut self,
+        sought: Match<'p>,
+        matches: &mut Vec<Match<'p>>,
+        first: usize,
+        end: usize,
+        then: Then<'_, 'p>,
+    ) {
         let Match { property, query, frame } = sought;
-        self.unexcused(sought, frames, end, &mut |machine| {
+        self.unexcused(matches, end, &mut |machine| {
             let after: Vec<_> = query.after.iter().map(|pattern| (pattern, frame)).collect();
-            machine.fewer_than(frames.len(), &after, 0, end, then);
+            machine.fewer_than(matches.len(), &after, 0, end, then);
         });
         if property.kind != (Kind::Agreement { injective: true }) {
             return;
@@ -112,29 +141,35 @@ impl<'p> Machine<'p> {
             if !self.is_event(item, &query.events[0]) {
                 continue;
             }
-            self.attempt(|machine| {
-                // Another such event, which wants the very same answer.
-                let other = machine.frame(&query.variables);
-                let shared = query.after[0].variables().filter(|index| !query.variables[*index].local);
-                let shared: Vec<_> = shared.map(Term::Variable).collect();
-                let shared = Term::Apply(Function::Tuple, shared);
-                let ours = [machine.items[item].1, machine.build(&shared, frame)];
-                let theirs = [machine.build(&query.events[0], other), machine.build(&shared, other)];
-                let (ours, theirs) = (machine.apply(Function::Tuple, &ours), machine.apply(Function::Tuple, &theirs));
-                frames.push(other);
-                machine.unify(ours, theirs, &mut |machine| {
-                    machine.run(&query.conditions, other, &mut |machine| {
-                        machine.outnumber(sought, frames, item + 1, end, then)
+            // Another such event, which wants the very same answer. It may meet the condition in another way.
+            for query in &property.queries {
+                self.attempt(|machine| {
+                    let other = Match { property, query, frame: machine.frame(&query.variables) };
+                    let ours = [machine.items[item].1, machine.wanted_by(sought)];
+                    let theirs = [machine.build(&query.events[0], other.frame), machine.wanted_by(other)];
+                    let (ours, theirs) =
+                        (machine.apply(Function::Tuple, &ours), machine.apply(Function::Tuple, &theirs));
+                    matches.push(other);
+                    machine.unify(ours, theirs, &mut |machine| {
+                        machine.run(&query.conditions, other.frame, &mut |machine| {
+                            machine.outnumber(sought, matches, item + 1, end, then)
+                        });
                     });
+                    matches.pop();
                 });
-                frames.pop();
-            });
+            }
         }
     }
 
+    /// The values that the answer to a match must have.
+    fn wanted_by(&mut self, Match { query, frame, .. }: Match<'p>) -> At {
+        let shared = query.after[0].variables().filter(|index| !query.variables[*index].local);
+        self.build(&Term::Apply(Function::Tuple, shared.map(Term::Variable).collect()), frame)
+    }
+
     /// Each way in which all that was asked is met, and no event of `unless` has happened.
-    fn unexcused(&mut self, sought: Match<'p>, frames: &[Frame], end: usize, then: Then<'_, 'p>) {
-        let each = frames.iter().flat_map(|frame| sought.query.unless.iter().map(|pattern| (pattern, *frame)));
+    fn unexcused(&mut self, matches: &[Match<'p>], end: usize, then: Then<'_, 'p>) {
+        let each = matches.iter().flat_map(|it| it.query.unless.iter().map(|pattern| (pattern, it.frame)));
         let unless: Vec<_> = each.collect();
         self.solve(&mut |machine| machine.settle(0, &mut |machine| machine.fewer_than(1, &unless, 0, end, then)));
     }

@@ -67,7 +67,7 @@ pub(super) fn successors(plan: &Plan, state: &State, stop: &AtomicBool) -> Vec<S
 
 impl<'p> Machine<'p> {
     /// Each way in which an honest agent can take `step`.
-    fn take(&mut self, step: &'p Step, then: Then<'_, 'p>) {
+    pub(super) fn take(&mut self, step: &'p Step, then: Then<'_, 'p>) {
         let is_awaited = |table| (0..self.items.len()).any(|item| self.holds(item, Head::Apply(Function::Row(table))));
         if !step.resumes.is_none_or(is_awaited) {
             return;
@@ -85,7 +85,7 @@ impl<'p> Machine<'p> {
     }
 
     /// Adds the state as it is now, with one more run of `rule`.
-    fn emit(&mut self, rule: Option<usize>) {
+    pub(super) fn emit(&mut self, rule: Option<usize>) {
         let mut runs = self.state.runs.clone();
         rule.into_iter().for_each(|rule| runs[rule] += 1);
         let known = self.analysed();
@@ -107,43 +107,5 @@ impl<'p> Machine<'p> {
                 }
             });
         })
-    }
-
-    /// A message that no rule takes does not block its pipe: the receiver refuses it, and reads the next.
-    fn refuse_messages(&mut self) {
-        for item in 0..self.items.len() {
-            if self.items[item].0 == Place::Queued && self.is_first_in_pipe(item) {
-                self.pass_time(&mut |machine| {
-                    if !machine.would_take(item) {
-                        machine.tell(Note::Refused, machine.items[item].1);
-                        machine.remove(item);
-                        machine.emit(None);
-                    }
-                });
-            }
-        }
-    }
-
-    /// Whether some rule takes the message, whatever the attacker has supplied and however often the rule has run.
-    fn would_take(&mut self, item: usize) -> bool {
-        let channel = self.cells[self.items[item].1].head;
-        let receives = |op: &Op| matches!(op, Op::Receive(..)) && op.subject().map(Head::Apply) == Some(channel);
-        let (program, unknowns) = (self.program, self.state.unknowns.len());
-        self.probe = Some(item);
-        let taken = program.steps.iter().filter(|step| step.ops.iter().any(receives)).any(|step| {
-            self.can(|machine, then| {
-                machine.take(step, &mut |machine| {
-                    let is_open = |index: usize| {
-                        let variable = machine.variables[index];
-                        variable.value.is_none() || variable.unknown.sort.is_finite()
-                    };
-                    if (0..unknowns).all(is_open) {
-                        machine.settle(0, then);
-                    }
-                });
-            })
-        });
-        self.probe = None;
-        taken
     }
 }

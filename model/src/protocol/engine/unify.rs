@@ -4,7 +4,7 @@
 //! they are equal as they stand. A variable of a finite sort cannot, so it is decided first.
 
 use super::machine::{At, Demand, Machine, Then, Undo};
-use super::state::{Head, Place, UNSUPPLIED, arguments};
+use super::state::{Head, Place, UNSUPPLIED, Unknown, arguments};
 use crate::protocol::program::{Function, Sort, members};
 
 impl<'p> Machine<'p> {
@@ -120,13 +120,24 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// Each way to decide the variables of finite sorts in the term.
+    /// Each way to decide the variables of finite sorts in the term, and whether those of optional types are `none`.
     pub(super) fn decide(&mut self, at: At, then: Then<'_, 'p>) {
-        let is_open =
-            |index: usize| self.variables[index].unknown.sort.is_finite() && !self.variables[index].unknown.universal;
+        let is_open = |index: usize| {
+            let Unknown { sort, universal, .. } = self.variables[index].unknown;
+            !universal && (sort.is_finite() || (sort.constants != 0 && !sort.meets(Sort::UNTYPED)))
+        };
         let Some(variable) = self.find_variable(at, &is_open) else { return then(self) };
-        let sort = self.variables[variable].unknown.sort;
-        let numbers = (0..=self.program.bound("numbers")).filter(|_| sort.meets(Sort::NUMBER)).map(Head::Number);
+        let unknown = self.variables[variable].unknown;
+        let sort = unknown.sort;
+        if !sort.is_finite() {
+            self.attempt(|machine| {
+                let value = machine.unknown(Unknown { sort: Sort { constants: 0, ..sort }, ..unknown });
+                machine.bind(variable, value);
+                machine.decide(at, then);
+            });
+        }
+        let numbers = if sort.meets(Sort::NUMBER) { self.numbers_at_hand() } else { Vec::new() };
+        let numbers = numbers.into_iter().map(Head::Number);
         for head in members(sort.constants).map(|constant| Head::Constant(constant as u32)).chain(numbers) {
             if self.is_done() {
                 return;

@@ -57,7 +57,7 @@ impl Lowering<'_> {
             return Ok(Split::always(path, true));
         }
         let unchecked = if mode == Mode::Checked { Mode::Pattern } else { mode };
-        Ok(match &condition.form {
+        let mut split = match &condition.form {
             Logic::All(parts) => self.all(path, parts, mode, false)?,
             Logic::Any(parts) => self.all(path, parts, unchecked, true)?.negated(),
             Logic::Not(inner) => self.condition(path, inner, Mode::Closed)?.negated(),
@@ -70,10 +70,10 @@ impl Lowering<'_> {
                 let value = self.term(&mut path, value, Mode::Value, BOOL)?;
                 equality(path, value, Term::Constant(TRUE))
             }
-            Logic::Less(left, right) => {
+            Logic::Less(left, right, wanted) => {
                 match (self.value_of(&mut path, left, Sort::NUMBER)?, self.value_of(&mut path, right, Sort::NUMBER)?) {
-                    (Term::Number(left), Term::Number(right)) => Split::always(path, left < right),
-                    (a, b) => Split::on(path, Op::Less(a.clone(), b.clone(), true), Op::Less(a, b, false)),
+                    (Term::Number(left), Term::Number(right)) => Split::always(path, (left < right) == *wanted),
+                    (a, b) => Split::on(path, Op::Less(a.clone(), b.clone(), *wanted), Op::Less(a, b, !wanted)),
                 }
             }
             Logic::Honest(agent) => {
@@ -89,7 +89,9 @@ impl Lowering<'_> {
                 let row = self.row(&mut path, fact, mode)?;
                 Split::on_match(path, &row, first, Op::Read(row.clone()), Op::Absent(row.clone()))
             }
-        })
+        };
+        split.fails.append(&mut self.mistyped);
+        Ok(split)
     }
 
     /// Whether every one of `parts` holds, or, if `negate`, whether none does. Each is tested only if it matters.

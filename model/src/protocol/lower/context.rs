@@ -58,14 +58,31 @@ pub(super) struct Lowering<'a> {
     pub checks: Vec<Check>,
     /// The rule being lowered.
     pub rule: String,
+    /// The paths on which a value in the current statement or test is not of the type that its use needs.
+    pub mistyped: Vec<Path>,
+    /// The first variable that the current pattern has brought in.
+    pub first_new: usize,
     omit: Option<Span>,
     work: usize,
 }
 
 impl<'a> Lowering<'a> {
     pub fn new(outline: &'a Outline, sources: &'a [Source], omit: Option<Span>) -> Self {
-        let (program, symbols, arities, numbers, checks, rule) = Default::default();
-        Self { outline, sources, program, symbols, arities, numbers, checks, rule, omit, work: 0 }
+        let (program, symbols, arities, numbers, checks, rule, mistyped) = Default::default();
+        Self {
+            outline,
+            sources,
+            program,
+            symbols,
+            arities,
+            numbers,
+            checks,
+            rule,
+            mistyped,
+            first_new: 0,
+            omit,
+            work: 0,
+        }
     }
 
     /// Notes a check, and says whether it is the one to leave out.
@@ -149,12 +166,7 @@ impl Path {
     }
 
     pub fn sort_of(&self, term: &Term) -> Sort {
-        match term {
-            Term::Variable(index) => self.variables[*index].sort,
-            Term::Constant(constant) => Sort::of_constant(*constant),
-            Term::Number(_) => Sort::NUMBER,
-            Term::Apply(..) => Sort::UNTYPED,
-        }
+        term.sort(&self.variables)
     }
 
     /// Confines to `pattern` the variables that it brought in, which are those from `first` on.

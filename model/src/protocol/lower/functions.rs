@@ -2,7 +2,7 @@
 
 use super::context::{Lowered, Lowering, Path, Symbol};
 use super::declarations::FUNCTIONS;
-use super::terms::{Mode, Place, Unread, narrowed};
+use super::terms::{Mode, Place, Unread};
 use crate::protocol::program::{Function, NONE, PRIVATE_KEY, Sort, Term};
 use crate::protocol::text::source::Mistake;
 use crate::protocol::text::syntax::{Expr, Name};
@@ -39,7 +39,7 @@ impl Lowering<'_> {
             takes(count, count)?;
             let sort = this.any_agent();
             let agents = this.each(path, given, Place { sort, ..closed }, unread)?;
-            Ok(Term::Apply(function, agents.into_iter().map(|agent| narrowed(path, agent, sort)).collect()))
+            Ok(Term::Apply(function, agents.into_iter().map(|agent| this.narrowed(path, agent, sort)).collect()))
         };
         let (function, least, most) = match (self.symbols.get(&name.text).cloned(), name.text.as_str()) {
             (Some(Symbol::Define(parameters, body)), _) => {

@@ -39,6 +39,8 @@ impl Lowering<'_> {
         let mut path = Path { in_property: true, ..Path::default() };
         let events = property.events.iter().map(|event| self.event(&mut path, event, Mode::Pattern));
         let events = events.collect::<Lowered<Vec<_>>>()?;
+        // An event with a field of another type is not the one that the property is about.
+        self.mistyped.clear();
         let mut sums = path.ops.len();
         let paths = match &property.condition {
             Some(condition) => self.condition(path, condition, Mode::Pattern)?.holds,
@@ -51,7 +53,11 @@ impl Lowering<'_> {
                 Claim::Secret(value) => Some(self.term(&mut path, value, Mode::Value, Sort::ANY)?),
                 _ => None,
             };
+            let sought = path.variables.clone();
             let (after, unless) = (self.excuses(&mut path, after)?, self.excuses(&mut path, &property.unless)?);
+            // A value of the wrong type for an excuse is not excused.
+            path.variables[..sought.len()].clone_from_slice(&sought);
+            self.mistyped.clear();
             sums += path.ops.len() - conditions;
             self.narrow_to_honest(&mut path);
             let Path { variables, ops: conditions, .. } = path;

@@ -19,6 +19,8 @@ impl Lowering<'_> {
             for path in std::mem::take(&mut paths) {
                 self.spend(1, &path, statement.span)?;
                 paths.extend(self.statement(path, statement)?);
+                let fails = std::mem::take(&mut self.mistyped);
+                self.go_on(Split { holds: Vec::new(), fails });
                 limit_paths(paths.len(), statement.span)?;
             }
             if self.program.steps.len() > MAX_STEPS {

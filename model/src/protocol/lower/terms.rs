@@ -2,10 +2,10 @@
 
 use super::context::{CheckKind, Lowered, Lowering, Path, Symbol};
 use super::declarations::number;
-use crate::protocol::program::{FALSE, Function, NONE, Op, SELF, Sort, TRUE, Term};
-use crate::protocol::text::source::{Mistake, Span};
+use crate::protocol::program::{ATTACKER, FALSE, Function, NONE, Op, SELF, Sort, TRUE, Term};
+use crate::protocol::text::source::{Mistake, Span, code};
 use crate::protocol::text::syntax::{Expr, Fact, Form, Name};
-use crate::suggest::{nearest, unknown};
+use crate::suggest::{is_slip, nearest, unknown};
 
 /// How deep a term may nest, and how many parts it may have, once definitions are written out.
 const MAX_DEPTH: usize = 48;
@@ -41,12 +41,29 @@ impl Lowering<'_> {
         Ok(self.terms(path, std::slice::from_ref(expr), mode, sort)?.remove(0))
     }
 
-    /// A value that must be of `sort`. A variable is of that sort from its start.
+    /// A value that must be of `sort`. Where it is not, the path is one of `mistyped`.
     pub(super) fn value_of(&mut self, path: &mut Path, expr: &Expr, sort: Sort) -> Lowered<Term> {
-        self.term(path, expr, Mode::Value, sort).map(|term| narrowed(path, term, sort))
+        self.term(path, expr, Mode::Value, sort).map(|term| self.narrowed(path, term, sort))
+    }
+
+    /// Goes on with the term confined to `sort`. If it has a value already, that is a test, which can fail.
+    pub(super) fn narrowed(&mut self, path: &mut Path, term: Term, sort: Sort) -> Term {
+        let Term::Variable(index) = term else { return term };
+        let own = path.variables[index].sort;
+        if index < self.first_new && own.and(sort) != own {
+            let mut other = path.clone();
+            let any = other.variable("_", sort);
+            other.confine(&any, path.variables.len());
+            other.names.retain(|_, named| named.variables().all(|index| index < self.first_new));
+            other.ops.push(Op::Differ(term.clone(), any));
+            self.mistyped.push(other);
+        }
+        path.variables[index].sort = own.and(sort);
+        term
     }
 
     fn terms(&mut self, path: &mut Path, exprs: &[Expr], mode: Mode, sort: Sort) -> Lowered<Vec<Term>> {
+        self.first_new = path.variables.len();
         let (place, mut unread) = (Place { mode, sort, opaque: false, depth: 0, call: None }, Vec::new());
         let terms = exprs.iter().map(|expr| self.lower(path, expr, place, &mut unread)).collect::<Lowered<_>>()?;
         match unread.first() {
@@ -179,10 +196,10 @@ impl Lowering<'_> {
             Form::Sum(first, rest) => {
                 let operand = Place { mode: Mode::Value, sort: Sort::NUMBER, ..place };
                 let mut sum =
-                    self.lower(path, first, operand, unread).map(|term| narrowed(path, term, Sort::NUMBER))?;
+                    self.lower(path, first, operand, unread).map(|term| self.narrowed(path, term, Sort::NUMBER))?;
                 for (subtract, next) in rest {
                     let right =
-                        self.lower(path, next, operand, unread).map(|term| narrowed(path, term, Sort::NUMBER))?;
+                        self.lower(path, next, operand, unread).map(|term| self.narrowed(path, term, Sort::NUMBER))?;
                     let result = path.variable(&self.quote(expr.span), Sort::NUMBER);
                     path.ops.push(Op::Sum { result: result.clone(), left: sum, right, subtract: *subtract });
                     sum = result;
@@ -237,6 +254,7 @@ impl Lowering<'_> {
             (_, Some(Symbol::Value(value))) => Ok(self.counted(value.clone())),
             (_, Some(Symbol::Type(sort))) => self.wildcard(path, *span, Place { sort: *sort, ..place }, unread),
             _ if matches!(place.mode, Mode::Pattern | Mode::Checked) && place.call.is_none() => {
+                self.check_spelling(name)?;
                 let variable = path.bind(text, place.sort);
                 unread.extend(place.opaque.then(|| (variable.clone(), *span)));
                 Ok(variable)
@@ -246,6 +264,31 @@ impl Lowering<'_> {
             }
             _ => Err(self.unbound(path, name, place)),
         }
+    }
+
+    /// A new name matches anything. One that is never used again, and is a slip away from a constant, was meant as that.
+    fn check_spelling(&self, name: &Name) -> Lowered<()> {
+        let Name { text, span } = name;
+        let is_constant = |symbol: &Symbol| matches!(symbol, Symbol::Value(Term::Constant(it)) if *it > ATTACKER);
+        let meant = self.symbols.iter().find(|(known, symbol)| is_constant(symbol) && is_slip(text, known));
+        let Some((meant, _)) = meant else { return Ok(()) };
+        let uses = |source: &str| {
+            let words = source
+                .lines()
+                .flat_map(|line| code(line).split(|it: char| !it.is_alphanumeric() && !"-_".contains(it)));
+            words.filter(|word| word == text).count()
+        };
+        let is_around = |outer: &Span| outer.file == span.file && (outer.start..outer.end).contains(&span.start);
+        let uses = match self.outline.properties.iter().map(|property| property.span).find(is_around) {
+            Some(property) => uses(&property.quote(self.sources)),
+            None => self.sources.iter().map(|source| uses(&source.text)).sum(),
+        };
+        if uses > 1 {
+            return Ok(());
+        }
+        Err(span.mistake(format!(
+            "`{text}` is a new name, so it matches anything: did you mean `{meant}`? If not, write `_`"
+        )))
     }
 
     fn unbound(&self, path: &Path, name: &Name, place: Place) -> Mistake {
@@ -270,13 +313,6 @@ impl Lowering<'_> {
         let name = self.symbols.iter().find(|(_, symbol)| is_it(symbol)).map(|(name, _)| name);
         name.map_or("another value".into(), |name| format!("a value of type {name}"))
     }
-}
-
-pub(super) fn narrowed(path: &mut Path, term: Term, sort: Sort) -> Term {
-    if let Term::Variable(index) = term {
-        path.variables[index].sort = path.variables[index].sort.and(sort);
-    }
-    term
 }
 
 fn position<'n>(known: impl Iterator<Item = &'n str> + Clone, name: &Name, missing: &str) -> Lowered<u16> {

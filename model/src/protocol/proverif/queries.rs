@@ -60,12 +60,8 @@ impl Writer<'_> {
                 text += &format!("@time{index}");
             }
             premises.push(text);
-            for (earlier, other) in query.events[..index].iter().enumerate() {
-                if property.ordered && earlier + 1 == index {
-                    outs.push(format!("time{earlier} >= time{index}"));
-                } else if !property.ordered && other.function() == premise.function() {
-                    outs.push(format!("time{earlier} = time{index}"));
-                }
+            if property.ordered && index > 0 {
+                outs.push(format!("time{} >= time{index}", index - 1));
             }
         }
         premises.extend(query.secret.iter().map(|secret| format!("attacker({})", self.term(secret, &name))));

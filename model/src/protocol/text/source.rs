@@ -49,7 +49,7 @@ impl Span {
 }
 
 /// A line without its comment.
-pub(super) fn code(line: &str) -> &str {
+pub(crate) fn code(line: &str) -> &str {
     let mut quoted = false;
     let comment = line.find(|character| {
         quoted ^= character == '"';

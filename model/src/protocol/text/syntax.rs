@@ -173,7 +173,8 @@ pub(crate) enum Logic {
     Any(Vec<Condition>),
     Not(Box<Condition>),
     Equal(Expr, Expr),
-    Less(Expr, Expr),
+    /// Both are numbers, and whether the first is less is as given.
+    Less(Expr, Expr, bool),
     Is(Expr, Expr),
     Honest(Expr),
     Row(Fact),
