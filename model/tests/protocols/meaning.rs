@@ -229,3 +229,107 @@ fn a_term_that_grows_without_end_is_no_proof() {
     let checked = checked(&read(&format!("{CAST}{text}")));
     assert_eq!(checked.judgements[0].conclusion, Conclusion::CutShort(CutShort::Size));
 }
+
+#[test]
+fn a_use_tests_the_type_of_a_value_only_where_it_stands() {
+    cases(
+        "message call(exp: Number?); role A { rule r { recv tls: call(exp); {} } }; role B { }; invariant i: never Ok(none)",
+        &[
+            ("require now < exp or exp == none; event Ok(exp)", "fail"),
+            ("require now < exp; event Ok(exp)", "pass"),
+            ("require exp >= now; event Ok(exp)", "pass"),
+            ("if exp < 1 { } else { event Ok(exp) }", "fail"),
+            ("event Ok(exp); leak exp + 1", "fail"),
+            ("leak exp + 1; event Ok(exp)", "pass"),
+        ],
+    );
+    cases(
+        "role A { rule r { fresh t; event S(t); leak senc(k(a), t), senc(k(a), a) }
+           rule open { recv network: senc(k(a), x); {} } }; role B { }; secret s: t when S(t)",
+        &[("leak x; send tls to x: a", "fail"), ("leak x; leak pk(x)", "fail"), ("send tls to x: a; leak x", "pass")],
+    );
+    cases(
+        "role A { rule r(x: Number?) { require x == none; event E(x) }; rule s { event F(k(a)) } }; role B { }; {}",
+        &[("invariant i: never E(x) where x > 1 or x == none", "fail"), ("agreement i: E(x) after F(k(x))", "fail")],
+    );
+}
+
+#[test]
+fn a_pipe_refuses_a_message_for_just_the_values_that_no_rule_takes() {
+    cases(
+        "role A { rule r(x) { send pipe to b: m(x); send pipe to b: n(x) } }; bounds runs 1
+         role B { rule one { recv pipe from a: m(x); {}; store Seen(x) }
+           rule two { recv pipe from a: n(x); if not Seen(x) { event Skipped(x) } } }
+         invariant same: never Skipped(a); invariant other: never Skipped(b); invariant inner: never Skipped(m(a))",
+        &[
+            ("require x == a", "pass fail fail"),
+            ("require x != a", "fail pass pass"),
+            ("if x == a { } else { }", "pass pass pass"),
+            ("let m(y) = x", "fail fail pass"),
+            ("let m(y) = x; require y != a", "fail fail fail"),
+            ("require x is Agent", "pass pass fail"),
+        ],
+    );
+    cases(
+        "role A { rule r { send pipe to b: m(a); send pipe to b: n(a) } }; bounds runs 1
+         role B { init { store Unset() }; rule choose(on: Bool) { take Unset(); {}; store Mode(on) }
+           rule one { recv pipe from a: m(a); require Unset() or Mode(true); store Seen() }
+           rule two { recv pipe from a: n(a); if not Seen() { event Skipped() } } }; invariant i: never Skipped()",
+        &[("leak on", "fail"), ("require on", "pass")],
+    );
+}
+
+#[test]
+fn a_replay_may_meet_the_condition_in_another_way() {
+    cases(
+        "role A { rule r { fresh x; event Sent(x); leak mac(k(a), x), x } }
+         role B { rule r(p: Bool) { recv network: mac(k(a), x), x; require not Used(p, x); store Used(p, x); event Ran(p, x) } }
+         agreement once: Ran(p, x) after Sent(x) injective where {}",
+        &[("p == true or p == false", "fail"), ("p == true or p == none", "pass")],
+    );
+}
+
+#[test]
+fn the_attacker_passes_on_a_number_that_it_would_not_make_up() {
+    cases(
+        "message sum(x: Number); role A { rule r { leak {} } }
+         role B { rule r { recv network: sum(x); if x < 0 or x > 2 + 2 { event Odd() } } }; invariant i: never Odd()",
+        &[("sum(0 - 2)", "fail"), ("2 + 2 + 2", "fail"), ("senc(k(eve), 0 - 2)", "fail"), ("sum(2)", "pass")],
+    );
+}
+
+#[test]
+fn an_optional_value_that_is_not_of_its_type_is_none() {
+    cases(
+        "type Token; message call(t: Token?); role B { }; invariant i: never Skipped(_)
+         role A { rule r { recv tls: call(t); if {} { } else { event Skipped(t) } } }",
+        &[("t is Token", "fail"), ("t is Token or t == none", "pass")],
+    );
+}
+
+#[test]
+fn an_invariant_that_nothing_could_break_is_vacuous() {
+    cases(
+        "type Scope = view | edit; role A { rule r(s: Scope) { require s == view; event E(self, s) } }; role B { }
+         invariant i: never {}",
+        &[
+            ("E(_, edit)", "pass"),
+            ("E(edit, _)", "inconclusive"),
+            ("E(_, s) where s == view and s == edit", "inconclusive"),
+            ("E(_, _) where not honest(a)", "inconclusive"),
+            ("E(_, edit) then E(_, edit)", "inconclusive"),
+        ],
+    );
+}
+
+#[test]
+fn one_event_may_be_both_halves_of_and() {
+    cases(
+        "role A { rule r { event E(a, b) } }; role B { }; bounds runs 1; {}",
+        &[
+            ("invariant i: never E(a, _) and E(_, b)", "fail"),
+            ("witness w: E(a, _) and E(_, b)", "pass"),
+            ("witness w: E(a, _) then E(_, b)", "fail"),
+        ],
+    );
+}

@@ -104,3 +104,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_misspelt_constant_does_not_become_a_variable() {
+    for (old, new) in
+        [("when Done(nonce)", "when Done(nonce)\nwitness w: Done(alcie)"), ("fresh", "recv tls from alise: _; fresh")]
+    {
+        assert!(problem(&GOOD.replacen(old, new, 1)).contains("did you mean `alice`?"), "{new}");
+    }
+    for meant in ["Done(alice2)", "Done(anyone)", "Done(alike) where alike != alice"] {
+        crate::read(&format!("{GOOD}witness w: {meant}"));
+    }
+}
