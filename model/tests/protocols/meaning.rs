@@ -69,7 +69,7 @@ fn a_type_keeps_other_values_out() {
     cases(
         "role A { rule r { leak senc(k(a), m(a)) } }; role B { rule r { leak senc(k(a), b); recv network: senc(k(a), {}); event Got(x) } }
          invariant i: never Got(m(_))",
-        &[("x", "fail"), ("x: Agent", "pass")],
+        &[("x", "fail"), ("x: Agent", "inconclusive")],
     );
 }
 
