@@ -41,7 +41,9 @@ test("the page leads with the verdict, and a crash opens to its diagram and wire
     await page.locator("#first a").first().click();
     assert.equal(await page.innerText(".result[open] summary b"), "survives.bad-json");
     assert.match(await shown(page, ".sequence .note").innerText(), /the process ended/);
-    assert.match(await shown(page, ".wire").innerText(), /^→ .*\n← \(the process ended/s);
+    const [wire, stderr] = await shown(page, ".wire").allInnerTexts();
+    assert.match(wire, /^→ .*\n← \(the process ended/s);
+    assert.match(stderr, /the reference server crashed/);
   });
 });
 
