@@ -26,7 +26,10 @@ fn among(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> 
     if let Some(program) = &target.program {
         named.extend(inherited.chain(program.env.iter().cloned()));
         let joined = program.command.iter().filter_map(|word| word.split_once('='));
-        let flagged = program.command.windows(2).filter(|pair| pair[0].starts_with("--") && !pair[1].starts_with('-'));
+        let flagged = program
+            .command
+            .windows(2)
+            .filter(|pair| pair[0].starts_with("--") && !pair[0].contains('=') && !pair[1].starts_with('-'));
         let flagged = flagged.map(|pair| (pair[0].as_str(), pair[1].as_str()));
         named.extend(joined.chain(flagged).map(|(name, value)| (name.to_owned(), value.to_owned())));
     }
