@@ -23,7 +23,7 @@ fn full() -> Report {
     };
     let outcome = Outcome {
         gap: Some(Gap::NotTried),
-        causes: Default::default(),
+        causes: ["refusal".into()].into(),
         intermittent: place.intermittent,
         stderr: place.stderr.clone(),
         places: vec![place],

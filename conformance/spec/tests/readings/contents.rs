@@ -124,6 +124,7 @@ fn the_structure_of_an_error_is_doubted_if_it_misfits_and_proves_nothing_if_it_f
 #[test]
 fn a_listed_resource_that_cannot_be_read_is_named() {
     let mut script = Script::opened(V2025_11_25, Stdio);
+    script.profile.capabilities = json!({"resources": {}});
     let listed = json!({"resources": [{"name": "a", "uri": "notes://a"}, {"name": "b", "uri": "notes://b"}]});
     script.ask(&request(101, "resources/list", Value::Null), &result(101, listed));
     script.ask(&request(102, "resources/read", json!({"uri": "notes://a"})), &result(102, json!({"contents": []})));
