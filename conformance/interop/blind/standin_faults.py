@@ -1,4 +1,4 @@
-"""The faults that the stand-ins can show. Each is as narrow as its report in reports.toml; `none` is the control."""
+"""The faults that the stand-ins can show. Each is as narrow as its report; `none` is the control."""
 
 from enum import StrEnum
 
