@@ -9,7 +9,8 @@ from .places import BLIND, BUG_CACHE, PUBLISHED
 from .program import Result, execute, mcpassay, read_results
 from .targets import ENDPOINTS
 
-AT_ONCE = 3
+# A client's run mostly waits. Two servers at once can keep each other from starting within the default timeout.
+AT_ONCE = {"server": 1, "client": 4}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +50,13 @@ class Bug(bugs.Entry):
 
 def blind_bugs(names: list[str], publish: bool) -> bool:
     chosen = bugs.load(Bug, BLIND, names)
-    commands = [bug.commands() for bug in chosen]
+    chosen.sort(key=lambda bug: list(AT_ONCE).index(bug.role))
     mcpassay()
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        rows = list(pool.map(Bug.row, chosen, commands))
+    rows: list[bugs.Row] = []
+    for role, at_once in AT_ONCE.items():
+        of_role = [bug for bug in chosen if bug.role == role]
+        with ThreadPoolExecutor(at_once) as pool:
+            rows += pool.map(Bug.row, of_role, [bug.commands() for bug in of_role])
     if publish:
         (PUBLISHED / "blind-bugs.md").write_text(_page(chosen, rows))
     return bugs.tell(rows)

@@ -161,3 +161,15 @@ fn the_id_of_initialize_belongs_to_the_session_that_it_opened() {
     script.send(&[(PATH_HEADER, "/mcp"), ("Mcp-Session-Id", "s")], &ping(0));
     assert_eq!(script.finding("client.request.unique-id"), Some(Broke));
 }
+
+#[test]
+fn a_crash_is_blamed_on_the_form_of_a_flawed_request_whose_usual_form_was_answered() {
+    let mut script = Script::opened(V2025_11_25, Stdio);
+    script.ask(&request(101, "mcpassay/no-such-method", Value::Null), &error(101, -32601));
+    script.healthy(102);
+    script.line(Client, &request("text", "mcpassay/no-such-method", Value::Null));
+    script.push(What::Exit { status: "exit status: 1".into() });
+    script.line(Client, &ping(103));
+    let rules = ["survives.bad-request", "survives.unusual-input"];
+    assert_eq!(rules.map(|rule| script.finding(rule)), [Some(Held), Some(Broke)]);
+}

@@ -74,6 +74,11 @@ pub(super) fn may_explain_refusal(trial: &Trial, call: &Call) -> bool {
     !trial.succeeded(trial.reply(call)) && trial.oddities(call).iter().any(may_explain)
 }
 
+/// Whether `call` is an unusual form of a request that was answered in its usual one.
+pub(super) fn is_varied(trial: &Trial, call: &Call) -> bool {
+    !trial.oddities(call).is_empty() && usual_forms(trial, call).next().is_some()
+}
+
 /// Whether two requests are one but for their oddities.
 fn is_variant(trial: &Trial, a: &Call, b: &Call) -> bool {
     flaws::asks_the_same(a, b) && a.params()["cursor"] == b.params()["cursor"] && trial.flaws(a) == trial.flaws(b)

@@ -169,6 +169,8 @@ fn of_call(trial: &Trial, call: &Call) -> Rule {
     match trial.flaws(call).first() {
         _ if call.method() == "notifications/cancelled" && trial.flaws(call).is_empty() => CANCELLATION_RACE,
         Some(flaw) if flaw.is_in_headers() => HEADERS,
+        // The server has outlived the same request in its usual form.
+        _ if super::oddities::is_varied(trial, call) && !trial.is_confusable(call) => UNUSUAL,
         Some(Flaw::NotJson | Flaw::NotUtf8) => GARBAGE,
         Some(Flaw::Envelope | Flaw::NullId | Flaw::EmptyBatch | Flaw::Batch) => ENVELOPE,
         Some(Flaw::Stray) => STRAY,
