@@ -37,12 +37,18 @@ pub async fn until_signal<T>(run: impl AsyncFnOnce(Stop) -> Result<T, mcpassay_h
     Ok(run(std::pin::pin!(signalled()?)).await?)
 }
 
-/// Completes on SIGINT, SIGTERM or SIGHUP, none of which ends the process from now on. It needs a runtime.
+/// Completes on SIGINT, SIGTERM, SIGHUP or SIGQUIT, none of which ends the process from now on. It needs a runtime.
 pub fn signalled() -> std::io::Result<impl Future<Output = ()>> {
-    let [mut interrupt, mut terminate, mut hangup] =
-        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
+    let [interrupt, terminate, hangup, quit] =
+        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()].map(signal);
+    let [mut interrupt, mut terminate, mut hangup, mut quit] = [interrupt?, terminate?, hangup?, quit?];
     Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+            _ = quit.recv() => {}
+        }
     })
 }
 

@@ -1,5 +1,6 @@
 //! Scenarios make traffic and judge nothing. Ids, sessions and cursors are bound when they run.
 
+use mcpassay_spec::Profile;
 use mcpassay_spec::transcript::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -252,6 +253,26 @@ impl Scenario {
         self.steps.iter().any(is_wait)
     }
 
+    /// The messages that it sends to a server which serves each at once and asks nothing in return.
+    pub fn usual_messages(&self) -> impl Iterator<Item = &Message> {
+        let mut control: &[Message] = &[];
+        self.steps.iter().take_while(|step| !matches!(step, Step::OnlyIfAsked)).flat_map(move |step| match step {
+            Step::Send(_, message)
+            | Step::Ask(message)
+            | Step::Probe(message)
+            | Step::Tell(message)
+            | Step::OnlyIfQuick(message)
+            | Step::Rounds(message, Twist::None) => std::slice::from_ref(message),
+            Step::Batch(messages) | Step::UntilAsked(messages) => messages,
+            Step::Control(_, messages) => {
+                control = &messages[..messages.len().min(1)];
+                control
+            }
+            Step::Vary(..) | Step::Flawed(..) => control,
+            _ => &[],
+        })
+    }
+
     /// The second try that leaves more time, if it has one.
     pub fn slowed(&self) -> Option<Self> {
         Some(Self { steps: self.slower.clone()?, slower: None, ..self.clone() })
@@ -273,6 +294,12 @@ impl Message {
 
     pub fn notification(method: &str) -> Self {
         Self::request(method).id(Id::None)
+    }
+
+    /// The listed tool that it calls.
+    pub fn tool(&self, profile: &Profile) -> Option<&str> {
+        let name = &self.params.as_ref().filter(|_| self.method == "tools/call")?["name"];
+        profile.tool(name).and(name.as_str())
     }
 
     pub fn id(self, id: Id) -> Self {

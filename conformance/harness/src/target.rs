@@ -7,6 +7,7 @@ use url::{Host, Url};
 
 use crate::Error;
 use crate::config::Entry;
+use crate::secrets::command;
 
 /// Stands for a free port, in the URL and in the command.
 pub(crate) const PORT: &str = "{port}";
@@ -48,9 +49,9 @@ impl Program {
         }
     }
 
-    /// The command as one would type it.
-    pub(crate) fn typed(&self) -> String {
-        self.command.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+    /// The command as one would type it, less what may be secret.
+    pub(crate) fn shown(&self) -> String {
+        command::shown(&self.command)
     }
 }
 
@@ -69,7 +70,11 @@ impl From<Entry> for Target {
 impl Target {
     /// The name under which its results are reported.
     pub(crate) fn name(&self) -> String {
-        self.program.as_ref().map(Program::typed).or_else(|| self.url.clone()).unwrap_or_default()
+        self.program
+            .as_ref()
+            .map(Program::shown)
+            .or_else(|| self.url.as_deref().map(command::shown_url))
+            .unwrap_or_default()
     }
 
     /// The URL with `port` filled in.

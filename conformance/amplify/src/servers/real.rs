@@ -5,9 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use mcpassay_process::Group;
 use mcpassay_reports::text::shortened;
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
@@ -31,7 +30,7 @@ pub struct Real {
     folder: PathBuf,
     log: PathBuf,
     wire: Wire,
-    child: Child,
+    _child: (Group, Child),
     planted: Vec<(String, String)>,
     /// The folder as planted, once a trial has needed it.
     snapshot: Option<Snapshot>,
@@ -92,12 +91,13 @@ impl Real {
             _ => command.arg(&folder),
         };
         let unstarted = |why: String| Error::Fault(format!("cannot start {}: {why}", program.display()));
-        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(&log)?).spawn();
-        let mut child = spawned.map_err(|cause| unstarted(cause.to_string()))?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(&log)?);
+        let (group, mut child) = Group::start_marked(&mut command).map_err(|cause| unstarted(cause.to_string()))?;
         let streams = child.stdout.take().zip(child.stdin.take());
         let (output, input) = streams.ok_or_else(|| unstarted("it has no standard streams".into()))?;
         let (program, wire, planted) = (program.to_owned(), Wire::new(output, input), Vec::new());
-        let mut real = Self { server, program, folder, log, wire, child, planted, snapshot: None, is_called: false };
+        let _child = (group, child);
+        let mut real = Self { server, program, folder, log, wire, _child, planted, snapshot: None, is_called: false };
         let info = real.ask("initialize", wire::initialize_params(json!({}))).await?["result"]["serverInfo"].take();
         real.wire.notify("notifications/initialized").await.map_err(|cause| real.blame(cause))?;
         let listed = real.ask("tools/list", json!({})).await?;
@@ -205,14 +205,6 @@ fn failure(cause: String, log: &[u8]) -> Error {
     Error::Server {
         cause,
         last_words: log.lines().rfind(|line| !line.trim().is_empty()).map(|line| shortened(line, 300)),
-    }
-}
-
-impl Drop for Real {
-    fn drop(&mut self) {
-        if let Some(id) = self.child.id() {
-            let _ = killpg(Pid::from_raw(id as i32), Signal::SIGKILL);
-        }
     }
 }
 

@@ -54,6 +54,9 @@ pub struct Server {
     target: ServerTarget,
     #[command(flatten)]
     safety: Safety,
+    /// The most calls of each tool in the whole run [default: 100]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Safety")]
+    max_calls: Option<u32>,
     /// Certify its AttestMCP instead, as paper or hardened. {credentials} and {key} in CMD stand for test files
     #[arg(long, value_name = "PROFILE", help_heading = "Scope")]
     attest: Option<mcpassay_attest::Profile>,
@@ -103,6 +106,10 @@ impl Certify {
         let mut options = server.scope.options()?;
         options.replays = server.output.replays();
         server.safety.apply(&mut options)?;
+        if let Some(calls) = server.max_calls {
+            options.max_calls = calls as usize;
+            options.command_line.extend(["--max-calls".into(), calls.to_string()]);
+        }
         options.command_line.extend(server.target.words());
         let target = server.target.resolve()?;
         let mut setup = attested::server(&target, server.attest, &options)?;

@@ -66,3 +66,12 @@ fn a_crash_shows_the_end_of_standard_error() {
     assert!(stderr.len() < 100 && stderr.ends_with(&["500".into(), "last words".into()]), "{stderr:?}");
     assert!(run.stdout.lines().any(|line| line.ends_with(" last words")), "{}", run.stdout);
 }
+
+#[test]
+fn a_tool_that_always_stops_the_server_is_blamed_once() {
+    let filter = r#"while read -r line; do case $line in *'"name":"echo"'*) exit;; esac; printf '%s\n' "$line"; done"#;
+    let script = format!("mkfifo in$$; exec 3<&0; ({filter}) <&3 >in$$ & exec mcpassay reference server <in$$");
+    let only = ["--only", "survives.{ordinary-use,unusual-input,out-of-order}", "--tools", "echo"];
+    let run = shell(&[&LEGACY[..], &only].concat(), &script);
+    assert_eq!(failed(&run), ["survives.ordinary-use"], "{}", run.stdout);
+}

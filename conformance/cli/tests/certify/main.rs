@@ -1,5 +1,7 @@
 //! `certify server` and `demo` as a user runs them.
 
+mod budget;
+mod canaries;
 mod cannot_run;
 mod crashes;
 mod evidence;

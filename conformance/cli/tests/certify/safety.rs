@@ -95,7 +95,7 @@ fn an_endpoint_on_another_origin_is_not_posted_to() {
 
 #[test]
 fn an_interrupted_run_writes_its_report_and_leaves_nothing() {
-    for signal in [Signal::SIGINT, Signal::SIGTERM] {
+    for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGQUIT] {
         let mut certify =
             Certify::reference(&["--timeout", "600"], &["--fault", "stalls", "--fault", "refuses-to-exit"]);
         let child = certify.command.spawn().unwrap();
@@ -106,4 +106,16 @@ fn an_interrupted_run_writes_its_report_and_leaves_nothing() {
         assert!(run.report().cut_short.unwrap().contains("interrupted"));
         certify.assert_nothing_is_left();
     }
+}
+
+#[test]
+fn children_end_even_if_we_are_killed() {
+    // One of them leaves its process group, and none heeds a polite signal or the end of its input.
+    let script = "trap '' TERM HUP; sleep 601 & setsid sleep 602 & sleep 603";
+    let mut certify = Certify::new(&["--timeout", "600", "--", "sh", "-c", script]);
+    let child = certify.command.spawn().unwrap();
+    assert!(eventually(|| certify.processes().iter().filter(|it| it.starts_with("sleep")).count() >= 3));
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGKILL).unwrap();
+    certify.finish(child);
+    certify.assert_nothing_is_left();
 }

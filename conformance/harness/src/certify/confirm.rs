@@ -25,19 +25,39 @@ const PLACES: usize = 2;
 const TIMEOUTS: u32 = 12;
 const LEAST_TIME: Duration = Duration::from_secs(60);
 
+/// One scenario, played alone on a fresh peer.
+pub(super) struct Replay {
+    pub talk: Conversation,
+    /// The end of the peer's standard error.
+    pub stderr: String,
+    /// Whether calls were left out, since a tool had had all that it may.
+    pub is_partial: bool,
+}
+
 /// What the replays of one scenario showed, and how long they took.
 #[derive(Default)]
 struct Replays {
     broken: Vec<BTreeSet<Spot>>,
+    /// Whether the last one was partial. It counts only for the failures that it shows.
+    is_spent: bool,
     took: Duration,
 }
 
-/// `replay` plays one scenario alone on a fresh peer, and gives its transcript and the end of the peer's standard
-/// error. `None` means that it cannot be played.
+impl Replays {
+    fn seen(&self, spot: &Spot) -> usize {
+        self.broken.iter().filter(|broken| broken.contains(spot)).count()
+    }
+
+    fn runs(&self, spot: &Spot) -> usize {
+        self.broken.len() - usize::from(self.is_spent && self.broken.last().is_some_and(|it| !it.contains(spot)))
+    }
+}
+
+/// `replay` gives `None` if the scenario cannot be played.
 pub(super) async fn confirm(
     tally: &RefCell<Tally<'_>>,
     options: &Options,
-    replay: impl AsyncFn(&Profile, &str) -> Option<(Conversation, String)>,
+    replay: impl AsyncFn(&Profile, &str) -> Option<Replay>,
 ) {
     let deadline = Instant::now() + (TIMEOUTS * options.timeout).max(LEAST_TIME);
     let mut played: BTreeMap<(Revision, String), Replays> = BTreeMap::new();
@@ -55,20 +75,19 @@ pub(super) async fn confirm(
             let (may_play, mut runs, mut shown) = (*steady < PLACES * options.replays, 0, None);
             for scenario in scenarios {
                 let replays = played.entry((revision, scenario.clone())).or_default();
-                let seen = |replays: &Replays| replays.broken.iter().filter(|broken| broken.contains(&spot)).count();
                 let wants_more = |it: &Replays| {
-                    let is_unsure = it.took < QUICK || seen(it) < it.broken.len();
-                    it.broken.len() < options.replays || (it.broken.len() < REPLAYS && is_unsure)
+                    let is_unsure = it.took < QUICK || it.seen(&spot) < it.broken.len();
+                    !it.is_spent && (it.broken.len() < options.replays || (it.broken.len() < REPLAYS && is_unsure))
                 };
                 while wants_more(replays) && (may_play || !replays.broken.is_empty()) && Instant::now() < deadline {
                     let began = Instant::now();
-                    let Some((talk, stderr)) = replay(profile, &scenario).await else { break };
+                    let Some(Replay { talk, stderr, is_partial }) = replay(profile, &scenario).await else { break };
                     replays.broken.push(tally.borrow_mut().judge_with_stderr(profile, &talk, &stderr, usize::MAX));
-                    replays.took += began.elapsed();
+                    (replays.is_spent, replays.took) = (is_partial, replays.took + began.elapsed());
                 }
-                runs += replays.broken.len();
-                if seen(replays) > 0 {
-                    (runs, shown) = (replays.broken.len(), Some((scenario, seen(replays))));
+                runs += replays.runs(&spot);
+                if replays.seen(&spot) > 0 {
+                    (runs, shown) = (replays.runs(&spot), Some((scenario, replays.seen(&spot))));
                     break;
                 }
             }

@@ -6,22 +6,55 @@ use mcpassay_spec::Role;
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::transcript::{Bytes, Headers, What};
 use mcpassay_spec::wire::{ACCEPT_BOTH, JSON_TYPE};
+use serde_json::{Map, Value};
 
 use crate::secrets::Secrets;
 
 const MAX_LINES: usize = 8;
 const MAX_CHARACTERS: usize = 600;
+const MAX_OUTLINED: usize = 64 << 10;
 
 pub(crate) fn excerpt(talk: &Conversation, us: Role, events: &[usize], secrets: &Secrets) -> Vec<WireLine> {
+    lines(talk, us, events, secrets, &|_, bytes| start_of(bytes))
+}
+
+/// The same for a rule that held. A report that passed is passed around, so it keeps none of the peer's data.
+pub(crate) fn outline(talk: &Conversation, us: Role, events: &[usize], secrets: &Secrets) -> Vec<WireLine> {
+    lines(talk, us, events, secrets, &|from, bytes| {
+        let message = (bytes.len() <= MAX_OUTLINED).then(|| serde_json::from_slice::<Value>(bytes).ok()).flatten();
+        // A later round repeats what the server has said.
+        let is_own = from == us && !message.as_ref().is_some_and(|it| it["params"].get("requestState").is_some());
+        match message {
+            _ if is_own || bytes.is_empty() => start_of(bytes),
+            Some(Value::Object(message)) => envelope(&message),
+            _ => format!("({} bytes)", bytes.len()),
+        }
+    })
+}
+
+/// A message with only the members that say what kind it is.
+fn envelope(message: &Map<String, Value>) -> String {
+    let member = |(key, value): (&String, &Value)| match key.as_str() {
+        "jsonrpc" | "id" | "method" => Some(format!("\"{key}\":{value}")),
+        "error" => Some(format!("\"error\":{{\"code\":{},…}}", value["code"])),
+        "result" if value["isError"] == true => Some("\"result\":{\"isError\":true,…}".into()),
+        "result" | "params" if *value == Value::Object(Map::new()) => Some(format!("\"{key}\":{{}}")),
+        "result" | "params" => Some(format!("\"{key}\":…")),
+        _ => None,
+    };
+    format!("{{{}}}", message.iter().filter_map(member).collect::<Vec<_>>().join(","))
+}
+
+/// Gives the text of a message from one side.
+type Show<'a> = &'a dyn Fn(Role, &Bytes) -> String;
+
+fn lines(talk: &Conversation, us: Role, events: &[usize], secrets: &Secrets, show: Show) -> Vec<WireLine> {
     let several_clients = talk.events.iter().any(|event| event.client > 0);
     let line = |&at: &usize| {
         let event = talk.events.get(at)?;
-        let (from, text) = describe(&event.what, us)?;
+        let (from, text) = describe(&event.what, us, show)?;
         let client = if several_clients { format!("(client {}) ", event.client + 1) } else { String::new() };
-        Some(WireLine::new(
-            from == us,
-            secrets.hide(&format!("{client}{}", shortened(text.trim_end(), MAX_CHARACTERS))),
-        ))
+        Some(WireLine::new(from == us, client + &shortened(&secrets.hide(text.trim_end()), MAX_CHARACTERS)))
     };
     events.iter().filter_map(line).take(MAX_LINES).collect()
 }
@@ -44,20 +77,23 @@ fn notable(headers: &Headers) -> String {
     if shown.is_empty() { String::new() } else { format!(" [{}]", shown.join("; ")) }
 }
 
-fn describe(what: &What, us: Role) -> Option<(Role, String)> {
+fn describe(what: &What, us: Role, show: Show) -> Option<(Role, String)> {
     Some(match what {
         What::Begin { .. } | What::Provoked { .. } | What::Delayed { .. } => return None,
-        What::Line { from, bytes, .. } => (*from, start_of(bytes)),
+        What::Line { from, bytes, .. } => (*from, show(*from, bytes)),
         What::Request { method, headers, bytes, .. } => {
-            (Role::Client, format!("{method}{} {}", notable(headers), start_of(bytes)))
+            (Role::Client, format!("{method}{} {}", notable(headers), show(Role::Client, bytes)))
         }
         What::Status { status, headers, .. } => (Role::Server, format!("HTTP {status}{}", notable(headers))),
         What::Body { bytes, .. } if bytes.is_empty() => return None,
-        What::Body { bytes, .. } => (Role::Server, start_of(bytes)),
+        What::Body { bytes, .. } => (Role::Server, show(Role::Server, bytes)),
         What::Sse { name, id, bytes, .. } => {
             let fields = [("event", name), ("id", id)]
                 .map(|(field, value)| value.as_ref().map(|value| format!("{field}: {value} ")));
-            (Role::Server, format!("{}data: {}", fields.into_iter().flatten().collect::<String>(), start_of(bytes)))
+            (
+                Role::Server,
+                format!("{}data: {}", fields.into_iter().flatten().collect::<String>(), show(Role::Server, bytes)),
+            )
         }
         What::End { by: Role::Server, error: None, .. } => (Role::Server, "(the response ends)".into()),
         What::End { by, .. } => (*by, "(the connection is closed)".into()),

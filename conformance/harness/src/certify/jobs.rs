@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use mcpassay_spec::Profile;
-use mcpassay_spec::conversation::Conversation;
 
-use super::Options;
+use super::confirm::Replay;
 use super::filter::Filter;
 use super::survey::{self, Offer};
 use super::tally::Tally;
+use super::{Options, allotment};
 use crate::Error;
 use crate::checks::{self, Plan};
 use crate::runner::{Connection, Host, Stop};
@@ -32,7 +32,7 @@ pub(super) fn plan<'a>(
     tally: &mut Tally,
 ) -> Result<Vec<Job<'a>>, Error> {
     options.tools.check(offers)?;
-    let mut jobs = Vec::new();
+    let mut plans = Vec::new();
     for offer in offers {
         let tools = offer.profile.tools.iter().filter(|tool| options.tools.allow(tool)).collect();
         let plan = Plan {
@@ -42,14 +42,25 @@ pub(super) fn plan<'a>(
             templates: &offer.templates,
             scratch: host.scratch(),
             timeout: host.timeout,
+            max_calls: options.max_calls,
             candidates: Default::default(),
         };
         plan.limits().iter().for_each(|limit| tally.limit(limit));
-        let mut scenarios = checks::scenarios(&plan);
-        match &options.scenario {
-            Some(name) => scenarios.retain(|scenario| scenario.name == *name),
-            None => filter.narrow(offer.profile.revision, &mut scenarios),
-        }
+        let scenarios = match &options.scenario {
+            Some(name) => allotment::named(&plan, name),
+            None => {
+                let mut scenarios = checks::scenarios(&plan);
+                filter.narrow(offer.profile.revision, &mut scenarios);
+                scenarios
+            }
+        };
+        plans.push((plan, scenarios));
+    }
+    if options.scenario.is_none() {
+        allotment::allot(&mut plans, &host.budget, options.max_calls, tally);
+    }
+    let mut jobs = Vec::new();
+    for (offer, (_, scenarios)) in offers.iter().zip(plans) {
         for scenario in scenarios {
             jobs.push(Job { order: jobs.len() + 1, offer, scenario: scenario.into(), late_tries: 0 });
         }
@@ -76,7 +87,7 @@ pub(super) async fn replay(
     profile: &Profile,
     name: &str,
     options: &Options,
-) -> Option<(Conversation, String)> {
+) -> Option<Replay> {
     if host.can_restart() {
         host.restart().await.ok()?
     } else {
@@ -99,5 +110,6 @@ pub(super) async fn replay(
     };
     // A server that is gone, or that turns us away, shows nothing either way.
     let is_gone = ending.talk.exchanges.first().is_some_and(|first| first.found_no_listener());
-    (!is_gone && host.backoff.exceeded().is_none()).then_some((ending.talk, ending.tail))
+    let replay = Replay { talk: ending.talk, stderr: ending.tail, is_partial: ending.omitted.calls };
+    (!is_gone && host.backoff.exceeded().is_none()).then_some(replay)
 }

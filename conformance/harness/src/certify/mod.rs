@@ -1,5 +1,6 @@
 //! Certifies a server: finds out what it speaks, plays every scenario that applies, and reports.
 
+mod allotment;
 pub mod client;
 mod confirm;
 pub(crate) mod excerpt;
@@ -49,7 +50,7 @@ pub async fn server(
     let filter = options.filter(Role::Server)?;
     let tally = RefCell::new(tally::Tally::new(Role::Server, target, options, &filter, &secrets));
     let run = async {
-        let host = Host::start(target.clone(), options.timeout).await?;
+        let host = Host::start(target.clone(), options.timeout).await?.with_max_calls(options.max_calls);
         let played = async {
             let survey = survey::survey(&host, options).await?;
             survey.enter(&mut tally.borrow_mut(), options);

@@ -1,5 +1,6 @@
 //! What a user may choose about a run.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -11,6 +12,8 @@ use serde_json::Value;
 use super::filter::Filter;
 use super::survey::Offer;
 use crate::Error;
+
+const MAX_CALLS: usize = 100;
 
 /// The settings of a run.
 #[non_exhaustive]
@@ -25,6 +28,8 @@ pub struct Options {
     pub shard: Option<Shard>,
     /// The tools that may be called.
     pub tools: Tools,
+    /// How often each of them may be called in a run.
+    pub max_calls: usize,
     /// How long a response is waited for.
     pub timeout: Duration,
     /// How many scenarios run at once, if not the usual number.
@@ -47,6 +52,7 @@ impl Default for Options {
             scenario: None,
             shard: None,
             tools: Tools::ReadOnly,
+            max_calls: MAX_CALLS,
             timeout: Duration::from_secs(10),
             jobs: None,
             replays: 1,
@@ -61,7 +67,7 @@ impl Default for Options {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Tools {
-    /// Those marked with `readOnlyHint`.
+    /// Those marked with `readOnlyHint`, and with nothing that contradicts it.
     ReadOnly,
     /// Every one.
     All,
@@ -104,10 +110,32 @@ impl Tools {
     pub(crate) fn allow(&self, tool: &Value) -> bool {
         let Some(name) = tool["name"].as_str().filter(|_| !needs_task(tool)) else { return false };
         match self {
-            Self::ReadOnly => tool["annotations"]["readOnlyHint"] == true,
+            Self::ReadOnly => tool["annotations"]["readOnlyHint"] == true && !may_write(tool),
             Self::All => true,
             Self::Named(names) => names.iter().any(|pattern| matches_name(pattern, name)),
         }
+    }
+}
+
+/// Whether anything in its definition says that `tool` is not read-only, even in the wrong place or spelling.
+pub(crate) fn may_write(tool: &Value) -> bool {
+    let mut members = [tool, &tool["annotations"]].into_iter().filter_map(Value::as_object).flatten();
+    members.any(|(key, value)| match key.to_lowercase().replace(['_', '-'], "").trim_end_matches("hint") {
+        "destructive" => !value.is_null() && *value != false,
+        "readonly" => !value.is_null() && *value != true,
+        _ => false,
+    })
+}
+
+/// The names that are `listed` as not read-only. A name may be listed again as read-only, and is then no safer.
+pub(crate) fn writers<'t>(listed: impl Iterator<Item = &'t Value>) -> BTreeSet<String> {
+    listed.filter(|tool| may_write(tool)).filter_map(|tool| Some(tool["name"].as_str()?.to_owned())).collect()
+}
+
+/// Marks `tool` so that it is not called unasked, if it is one of `writers`.
+pub(crate) fn distrust(tool: &mut Value, writers: &BTreeSet<String>) {
+    if tool["name"].as_str().is_some_and(|name| writers.contains(name)) && Tools::ReadOnly.allow(tool) {
+        tool["annotations"]["destructiveHint"] = true.into();
     }
 }
 
@@ -132,6 +160,7 @@ impl Options {
         filters.extend(self.only.iter().map(|glob| format!("--only {glob}")));
         filters.extend(self.scenario.iter().map(|name| format!("--scenario {name}")));
         filters.extend(self.tools.filter());
+        filters.extend((self.max_calls < MAX_CALLS).then(|| format!("--max-calls {}", self.max_calls)));
         filters.extend(matches!(self.shapes, Shapes::Draft(_)).then(|| "--schema".into()));
         filters
     }

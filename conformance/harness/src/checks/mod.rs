@@ -45,6 +45,8 @@ pub(crate) struct Plan<'a> {
     pub scratch: &'a Path,
     /// How long a response is waited for.
     pub timeout: Duration,
+    /// How often a tool may be called in the whole run.
+    pub max_calls: usize,
     /// Made when they are first needed.
     pub candidates: OnceCell<BTreeMap<String, Vec<Message>>>,
 }
@@ -70,6 +72,21 @@ fn call(tool: &Value, arguments: Value) -> Message {
 }
 
 impl<'a> Plan<'a> {
+    /// The same with only a few tools, and not the `count` that scenarios take first.
+    pub fn sparing(&self, count: usize) -> Self {
+        let tools = self.preferred().into_iter().skip(count).take(CANDIDATES).collect();
+        Self { tools, candidates: OnceCell::new(), ..*self }
+    }
+
+    /// A tool that takes a delay is made for testing, and one that needs nothing has nothing to refuse.
+    fn preferred(&self) -> Vec<&'a Value> {
+        let mut tools = self.tools.clone();
+        tools.sort_by_cached_key(|tool| {
+            (self.arguments(tool).slow(0).is_none(), self.arguments(tool).least() != json!({}))
+        });
+        tools
+    }
+
     fn probe(&self) -> Message {
         Message::request(self.profile.probe())
     }
@@ -121,11 +138,7 @@ impl<'a> Plan<'a> {
 
 /// The ordinary requests of `plan`, by their method.
 fn candidates(plan: &Plan) -> BTreeMap<String, Vec<Message>> {
-    // A tool that takes a delay is made for testing, and one that needs nothing has nothing to refuse.
-    let mut tools = plan.tools.clone();
-    tools
-        .sort_by_cached_key(|tool| (plan.arguments(tool).slow(0).is_none(), plan.arguments(tool).least() != json!({})));
-    let calls = tools.iter().take(CANDIDATES).map(|tool| call(tool, plan.arguments(tool).least()));
+    let calls = plan.preferred().into_iter().take(CANDIDATES).map(|tool| call(tool, plan.arguments(tool).least()));
     let mut by_method: BTreeMap<String, Vec<Message>> = BTreeMap::new();
     for message in plan.lists().chain(calls).chain(features::ordinary(plan, CANDIDATES)) {
         by_method.entry(message.method.clone()).or_default().push(message);

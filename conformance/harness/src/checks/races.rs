@@ -44,7 +44,13 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
 
 /// The scenarios that keep a server busy, and so would hold up those that are timed.
 pub(super) fn floods(plan: &Plan) -> Vec<Scenario> {
-    vec![cancellation_race(plan), burst(plan)]
+    let rounds = if plan.over(Transport::Stdio) { 400 } else { 24 };
+    // A call of no tool costs nothing, and takes much the same way through a server.
+    let unknown = plan.profile.declares("tools").then(super::tools::unknown);
+    let free: Vec<Message> = unknown.into_iter().chain(plan.lists().take(1)).chain([plan.probe()]).collect();
+    let calls =
+        plan.quick_call().map(|it| cancellation_race("cancel-race-calls", &[it], rounds.min(plan.max_calls / 12)));
+    [cancellation_race("cancel-race", &free, rounds), burst(plan)].into_iter().chain(calls).collect()
 }
 
 /// What can be done only while a call is running, with a call that runs for `ms` milliseconds.
@@ -144,20 +150,20 @@ fn idle_cancellations(plan: &Plan) -> Scenario {
     Scenario::new("cancel-idle", &["survives.cancellation", "http.notification.status"], steps)
 }
 
-/// Many quick calls, each cancelled about when its response is being written.
-fn cancellation_race(plan: &Plan) -> Scenario {
-    let message = plan.quick_call().unwrap_or(plan.probe());
+/// Many quick requests, each cancelled about when its response is being written.
+fn cancellation_race(name: &str, messages: &[Message], rounds: usize) -> Scenario {
     // A response whose own stream was closed by the cancellation may stray onto the standing one.
-    let mut steps = vec![Listen, OnlyIfQuick(message.clone())];
-    for round in 0..if plan.over(Transport::Stdio) { 400 } else { 24 } {
-        steps.push(send("raced", &message));
-        steps.extend(u64::checked_sub(round % 4, 1).map(Pause));
+    let mut steps = vec![Listen];
+    steps.extend(messages.iter().cloned().map(OnlyIfQuick));
+    for round in 0..rounds {
+        steps.push(send("raced", &messages[round / 4 % messages.len()]));
+        steps.extend(u64::checked_sub(round as u64 % 4, 1).map(Pause));
         steps.push(Cancel("raced".into()));
         steps.extend((round % 20 == 19).then_some(Healthy));
     }
-    // Once the same call has run its course, so have those that were cancelled.
-    steps.push(Ask(message));
-    Scenario::new("cancel-race", &["survives.cancellation"], steps)
+    // Once the same requests have run their course, so have those that were cancelled.
+    steps.extend(messages.iter().cloned().map(Ask));
+    Scenario::new(name, &["survives.cancellation"], steps)
 }
 
 /// Two clients that use the same ids, each while the other is connected.

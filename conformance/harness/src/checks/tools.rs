@@ -36,6 +36,7 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
     let mut scenarios =
         vec![Scenario::new("unknown-tool", &["tools.call.unknown-*", "stateless.error.defined-meanings"], unknown)];
     scenarios.extend(each("plain-client", json!({}), &|tool| plain_client(plan, tool)));
+    scenarios.extend(each("unusual-arguments", json!({}), &|tool| unusual_arguments(plan, tool)));
     // The session's settings are exercised even where no tool may be called.
     for (name, level, everything) in [("settings", "debug", true), ("wary-settings", "error", false)] {
         let lists = LISTS.iter().filter(|list| !everything && plan.profile.declares(list.capability));
@@ -78,13 +79,19 @@ fn plain_client(plan: &Plan, tool: &Value) -> Vec<Step> {
     if arguments().most() != arguments().least() {
         steps.push(Ask(call(tool, arguments().most())));
     }
-    if arguments().least() == json!({}) {
-        steps.push(Ask(least(plan, tool).remove(&["params", "arguments"])));
-    }
+    steps.extend(arguments().invalid().into_iter().map(|arguments| Ask(call(tool, arguments))));
+    steps
+}
+
+/// Valid arguments that a tool may not expect.
+fn unusual_arguments(plan: &Plan, tool: &Value) -> Vec<Step> {
+    let arguments = || crate::arguments::Generator::new(&tool["inputSchema"], plan.scratch);
+    let absent = (arguments().least() == json!({})).then(|| least(plan, tool).remove(&["params", "arguments"]));
     // A tool that repeats its text then has to encode and frame it.
     let texts = ["[1]", "naïve 世界 😀\u{2028}\n\"quoted\""].into_iter().filter_map(|text| arguments().with_text(text));
-    steps.extend(texts.chain(arguments().invalid()).map(|arguments| Ask(call(tool, arguments))));
-    steps
+    let calls: Vec<Message> = absent.into_iter().chain(texts.map(|arguments| call(tool, arguments))).collect();
+    let usual = calls.first().map(|_| least(plan, tool));
+    usual.into_iter().chain(calls).map(Ask).collect()
 }
 
 /// Declares everything, subscribes to everything, and accepts what it is asked.

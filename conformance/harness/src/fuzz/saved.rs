@@ -207,13 +207,14 @@ fn text(mut saved: Saved, secrets: &Secrets) -> String {
 
 /// Bytes that are not UTF-8 are stored in Base64, where no secret would be found any more.
 fn hidden_bytes(bytes: &Bytes, secrets: &Secrets) -> Bytes {
-    let hidden = |chunk: std::str::Utf8Chunk| [secrets.hide(chunk.valid()).as_bytes(), chunk.invalid()].concat();
+    let hidden =
+        |chunk: std::str::Utf8Chunk| [secrets.hide_certain(chunk.valid()).as_bytes(), chunk.invalid()].concat();
     bytes.utf8_chunks().flat_map(hidden).collect::<Vec<u8>>().into()
 }
 
 fn hide(value: &mut Value, secrets: &Secrets) {
     match value {
-        Value::String(text) => *text = secrets.hide(text),
+        Value::String(text) => *text = secrets.hide_certain(text),
         Value::Array(items) => items.iter_mut().for_each(|item| hide(item, secrets)),
         Value::Object(members) => {
             for (key, member) in members.iter_mut().filter(|(key, _)| !OWN_MEMBERS.contains(&key.as_str())) {

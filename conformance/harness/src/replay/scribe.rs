@@ -6,8 +6,8 @@ use mcpassay_reports::{Outcome, Report, Subject, Verdict, WireLine};
 
 use super::Setup;
 use super::survey::Control;
+use crate::Error;
 use crate::secrets::Secrets;
-use crate::{Error, Target};
 
 const WIRE_LINES: usize = 6;
 const WIRE_WIDTH: usize = 400;
@@ -20,14 +20,9 @@ pub(super) struct Scribe {
 
 impl Scribe {
     pub fn new(setup: &Setup) -> Self {
-        let secrets = |target: Target| {
-            // They follow flags that sound secret, and are not.
-            let program = target.program.map(|program| program.filled("{credentials}", "").filled("{key}", ""));
-            Secrets::of(&Target { program, ..target })
-        };
-        let mut scribe = Self { secrets: setup.targets().map(secrets).collect(), subject: String::new() };
-        scribe.subject = scribe.hide(&setup.targets().map(|target| target.name()).collect::<Vec<_>>().join(" ⇄ "));
-        scribe
+        let subject = setup.targets().map(|target| target.name()).collect::<Vec<_>>().join(" ⇄ ");
+        let secrets: Vec<Secrets> = setup.targets().map(|target| Secrets::of(&target)).collect();
+        Self { subject: secrets.iter().fold(subject, |text, secrets| secrets.hide_certain(&text)), secrets }
     }
 
     pub fn hide(&self, text: &str) -> String {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use url::Url;
 
-use super::Host;
+use super::{Calls, Host};
 use crate::scenario::{Consent, Edit, Id, Message};
 use crate::transport::Task;
 use crate::transport::http::{self, Outgoing};
@@ -45,6 +45,8 @@ pub(crate) struct Connection<'a> {
     /// Whether a variation went unanswered, so that its id must not be used again.
     pub(super) has_open_id: bool,
     pub(super) omitted: Omitted,
+    /// What is left of the calls that were set aside for its scenario.
+    pub(super) claimed: Calls,
     /// Where each client of the old transport posts.
     pub(super) endpoints: BTreeMap<u32, Url>,
     /// How many of the server's messages we have looked at, and how many of its requests we have answered.
@@ -72,6 +74,8 @@ pub(crate) struct Omitted {
     /// What makes the run less than a full one.
     pub limits: BTreeSet<String>,
     pub notes: BTreeSet<String>,
+    /// Whether a call was left out, for its tool's budget.
+    pub calls: bool,
 }
 
 /// What is left of a connection.
@@ -118,6 +122,7 @@ impl<'a> Connection<'a> {
             controls: BTreeMap::new(),
             has_open_id: false,
             omitted: Omitted::default(),
+            claimed: Calls::new(),
             endpoints: BTreeMap::new(),
             seen: 0,
             answered: 0,

@@ -16,6 +16,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 use url::Url;
 
+use super::Budget;
 use super::waiting::{LEAST_START, START_IN_COMPANY};
 use crate::secrets::basic_credentials;
 use crate::target::{PORT, is_loopback};
@@ -41,6 +42,7 @@ pub(crate) struct Host {
     pub(super) silences: RefCell<HashSet<u64>>,
     pub(super) heavy: Arc<Semaphore>,
     pub backoff: Arc<Backoff>,
+    pub budget: Budget,
     /// The tools that have let a timeout run out.
     pub slow_tools: RefCell<HashSet<String>>,
     /// Whether a variation of a request has gone unanswered for the whole timeout.
@@ -68,6 +70,7 @@ impl Host {
             silences: RefCell::default(),
             heavy: Arc::new(Semaphore::new(1)),
             backoff: Arc::new(Backoff::new(timeout)),
+            budget: Budget::default(),
             slow_tools: RefCell::default(),
             has_ignored: Cell::default(),
             listen_time: Cell::default(),
@@ -84,6 +87,11 @@ impl Host {
     /// The same host, whose connections go to `serve` in place of the target's program, if there is one.
     pub fn serving(self, serve: Option<Serve>) -> Self {
         Self { serve, ..self }
+    }
+
+    /// The same host, each of whose tools is called at most so often.
+    pub fn with_max_calls(self, calls: usize) -> Self {
+        Self { budget: Budget::of(calls), ..self }
     }
 
     /// The same host, with a scratch folder that `seed` names, unless that name is taken. Its path is in the traffic.

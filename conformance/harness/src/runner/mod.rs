@@ -1,6 +1,7 @@
 //! Plays scenarios against a server, and keeps the transcript.
 
 mod answers;
+mod budget;
 mod connection;
 mod haste;
 mod host;
@@ -11,6 +12,7 @@ mod steps;
 mod variations;
 mod waiting;
 
+pub(crate) use budget::{Budget, Calls};
 pub(crate) use connection::{Connection, Ending};
 pub(crate) use host::{Host, free_port, with_tail};
 pub(crate) use session::introduction;

@@ -87,6 +87,16 @@ impl Connection<'_> {
         }
     }
 
+    /// Whether the budget has a call of `tool` left. If not, that is noted.
+    pub(super) fn may_call(&mut self, tool: &str) -> bool {
+        let is_spent = !self.host.budget.affords(tool, &self.claimed);
+        if is_spent {
+            self.omitted.calls = true;
+            self.omitted.notes.insert(format!("the tool {tool} had all its calls early: --max-calls allows more"));
+        }
+        !is_spent
+    }
+
     pub(super) async fn send(&mut self, message: &Message) -> Result<usize, Stop> {
         if self.talk.overflow_at.is_some() || self.intake.is_nearly_full() {
             return Err(Stop::Full);
@@ -95,6 +105,12 @@ impl Connection<'_> {
             self.find_endpoint().await?;
         }
         self.absorb();
+        if let Some(tool) = message.tool(self.profile) {
+            if !self.may_call(tool) {
+                return Err(Stop::Spent);
+            }
+            self.host.budget.spend(tool, &mut self.claimed);
+        }
         let value = self.spell(message);
         Ok(self.transmit(self.client, &value, &message.method, &message.edits))
     }

@@ -23,6 +23,8 @@ pub(crate) enum Stop {
     SlowTool,
     /// The transcript has no room for more.
     Full,
+    /// A tool has had all the calls that it may have.
+    Spent,
     /// A call may have finished before the steps that needed it to be running.
     Late,
     /// The remaining steps would show nothing.
@@ -41,7 +43,9 @@ impl Connection<'_> {
         if fresh && scenario.start != Start::Cold {
             self.open().await?;
         }
+        self.claimed = self.host.budget.claim(self.profile.revision, &scenario.name);
         let played = self.steps(&scenario.steps, began).await;
+        self.host.budget.give_back(std::mem::take(&mut self.claimed));
         if played == Err(Stop::Full) && self.talk.overflow_at.is_none() {
             let limit = format!("the rest of the scenario {}, whose answers would not fit in memory", scenario.name);
             self.omitted.limits.insert(limit);

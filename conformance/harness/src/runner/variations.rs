@@ -22,8 +22,8 @@ impl Connection<'_> {
 
     pub(super) async fn control(&mut self, label: &str, messages: &[Message]) -> Result<(), Stop> {
         for message in messages {
-            let name = message.params.as_ref().and_then(|params| params["name"].as_str()).unwrap_or_default();
-            if message.method == "tools/call" && self.host.slow_tools.borrow().contains(name) {
+            let (host, tool) = (self.host, message.tool(self.profile));
+            if tool.is_some_and(|tool| host.slow_tools.borrow().contains(tool) || !self.may_call(tool)) {
                 continue;
             }
             let call = match self.ask(message).await {

@@ -5,15 +5,9 @@
 use base64::prelude::*;
 use mcpassay_spec::Credential;
 
-use super::sources::{could_be_secret, percent_decoded};
+use super::shape::{is_path, names_credential};
+use super::sources::percent_decoded;
 use crate::Target;
-
-/// The last word of a credential's name.
-const NOUNS: [&str; 9] =
-    ["token", "secret", "password", "passwd", "passphrase", "pat", "apikey", "credentials", "authorization"];
-/// The words that make a `key` one, and those that make a `token` none.
-const KEYS: [&str; 8] = ["api", "secret", "private", "access", "auth", "signing", "encryption", "master"];
-const HARMLESS: [&str; 8] = ["public", "publishable", "page", "next", "continuation", "progress", "stop", "eos"];
 
 pub(crate) fn given_to(target: &Target) -> Vec<Credential> {
     let inherited =
@@ -49,15 +43,15 @@ fn among(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> 
     let tokens = named.iter().filter(|(name, _)| names_credential(name));
     let tokens = tokens.filter_map(|(name, value)| Some((name.clone(), value.rsplit(' ').next()?.to_owned())));
     let is_address = |value: &str| value.contains("://") || std::path::Path::new(value).exists();
-    let credentials = tokens.chain(passwords).filter(|(_, value)| could_be_secret(value) && !is_address(value));
+    let credentials = tokens.chain(passwords).filter(|(_, value)| is_distinct(value) && !is_address(value));
     credentials.map(|(source, value)| Credential { source, spellings: spellings(value) }).collect()
 }
 
-fn names_credential(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let mut words = name.rsplit(['_', '-', '.']);
-    let (last, before) = (words.next().unwrap_or_default(), words.clone().next().unwrap_or_default());
-    (NOUNS.contains(&last) || (last == "key" && KEYS.contains(&before))) && !words.any(|it| HARMLESS.contains(&it))
+/// Whether a server could not well have `value` in its text by chance.
+fn is_distinct(value: &str) -> bool {
+    let is_word = value.len() < 16 && value.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_revision = value.parse::<mcpassay_spec::Revision>().is_ok();
+    value.len() >= 8 && !is_word && !is_revision && !is_path(value) && value.parse::<std::net::IpAddr>().is_err()
 }
 
 fn spellings(value: String) -> Vec<String> {

@@ -1,56 +1,50 @@
-//! Where credentials hide: variables, headers, URLs and commands.
-
-use std::path::Path;
+//! Where credentials hide: variables, headers, URLs, connection strings and commands.
 
 use base64::prelude::*;
 
+use super::command::{doubtful, is_placeholder, takes_secret};
+use super::shape::{
+    is_number, is_opaque, is_path, is_setting, is_word, is_words, names_credential, runs, sounds_secret,
+};
 use crate::Target;
 
-/// Words that mark the name of a variable, flag or parameter as a secret's.
-const SECRET_WORDS: [&str; 13] = [
-    "pwd",
-    "key",
-    "token",
-    "secret",
-    "pass",
-    "credential",
-    "auth",
-    "cookie",
-    "session",
-    "private",
-    "dsn",
-    "signature",
-    "bearer",
-];
-
 /// The variables that describe the machine or the build, and are worth seeing. A final `*` stands for any ending.
-const PLAIN_VARIABLES: &str = "PATH LANG LANGUAGE LC_* TERM TERM_* SHELL USER USERNAME LOGNAME HOSTNAME XDG_* \
-    CARGO CARGO_* RUST_* RUSTC* RUSTUP_* RUSTFLAGS RUSTDOC* NEXTEST* RUNNER_* GITHUB_ACTION* GITHUB_ACTOR \
+const PLAIN_VARIABLES: &str = "PATH LANG LANGUAGE LC_* LS_COLORS TERM TERM_* SHELL USER USERNAME LOGNAME HOSTNAME \
+    XDG_* CARGO CARGO_* RUST_* RUSTC* RUSTUP_* RUSTFLAGS RUSTDOC* NEXTEST* RUNNER_* GITHUB_ACTION* GITHUB_ACTOR \
     GITHUB_EVENT_NAME GITHUB_JOB GITHUB_REF* GITHUB_REPOSITORY* GITHUB_RUN_* GITHUB_SHA GITHUB_WORKFLOW*";
+/// How long a password is, at least, that could not be in a peer's text by chance. Mere words need more.
+const PASSWORD: usize = 6;
+const PHRASE: usize = 12;
+const LONGEST_WORD: usize = 14;
+
+/// The values that must not be shown.
+#[derive(Default)]
+pub(super) struct Found {
+    /// Those that no text has by chance.
+    pub certain: Vec<String>,
+    /// Those that could also be somebody's name for something.
+    pub suspected: Vec<String>,
+}
 
 /// All that could be a credential of `target`, or in the variables that it `inherited`.
-pub(super) fn in_target(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> Vec<String> {
-    let mut found = Vec::new();
-    let configured = target.program.iter().flat_map(|program| program.env.clone());
-    for (name, value) in inherited.chain(configured) {
-        found.extend(in_variable(&name, &value));
-    }
-    for (name, value) in target.headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("origin")) {
-        if sounds_secret(name) || could_be_secret(value) {
-            // A server may echo the token without its scheme, or one cookie of several.
-            let parts = value.split([' ', ';', '=']).skip(1).filter(|part| part.len() >= 6);
-            found.extend(parts.chain([value.as_str()]).map(str::to_owned));
+pub(super) fn in_target(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> Found {
+    let mut found = Found::default();
+    for (name, value) in inherited.filter(|(name, _)| !is_plain(name) || names_credential(name)) {
+        // Every machine has variables that the user never thought of, so one word is no secret under any name.
+        if !is_one_word(&value) {
+            found.named(&name, &value);
         }
     }
-    found.extend(target.url.iter().flat_map(|url| in_url(&url.replace(crate::target::PORT, "1"))));
-    let words = target.program.iter().flat_map(|program| &program.command);
-    found.extend(in_command(&words.map(String::as_str).collect::<Vec<_>>()));
+    let configured = target.program.iter().flat_map(|program| &program.env);
+    let headers = target.headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("origin"));
+    configured.chain(headers).for_each(|(name, value)| found.named(name, value));
+    target.url.iter().for_each(|url| found.within(url));
+    target.program.iter().for_each(|program| found.command(&program.command));
     found
 }
 
-fn sounds_secret(name: &str) -> bool {
-    let name = name.to_lowercase();
-    SECRET_WORDS.iter().any(|word| name.contains(word)) || name.split(['_', '-']).any(|word| word == "pat")
+fn is_one_word(value: &str) -> bool {
+    value.len() <= LONGEST_WORD && is_word(value)
 }
 
 fn is_plain(name: &str) -> bool {
@@ -58,86 +52,98 @@ fn is_plain(name: &str) -> bool {
     PLAIN_VARIABLES.split_whitespace().any(fits)
 }
 
-/// What must be hidden of a variable.
-fn in_variable(name: &str, value: &str) -> Vec<String> {
-    let is_setting = matches!(value, "true" | "false" | "none") || is_path(value);
-    let whole = (sounds_secret(name) && !is_setting) || (!is_plain(name) && could_be_secret(value));
-    in_url(value).into_iter().chain(whole.then(|| with_parts(value)).into_iter().flatten()).collect()
-}
-
-/// A secret, and the tokens in it: a server may echo one without its scheme, or one member of a list or of JSON.
-fn with_parts(value: &str) -> Vec<String> {
-    let parts = value.split([' ', ';', ',', '=', '"', '\'']).filter(|part| *part != value);
-    let opaque =
-        |part: &&str| could_be_secret(part) && (part.len() >= 20 || part.contains(|c: char| c.is_ascii_digit()));
-    parts.filter(opaque).chain([value]).map(str::to_owned).collect()
-}
-
-/// The credentials in a command: after a flag, in a header or an assignment, or in a URL.
-fn in_command(words: &[&str]) -> Vec<String> {
-    let mut found = Vec::new();
-    for (index, word) in words.iter().enumerate() {
-        let flag = words[..index].last().filter(|flag| flag.starts_with('-') && !flag.contains('='));
-        let named = |word| str::split_once(word, ['=', ':']).filter(|(name, _)| !name.contains([' ', '/']));
-        // A flag's value may have a name of its own, as in `--header=Authorization: ...`.
-        let inner = named(word).filter(|(name, _)| name.starts_with('-')).and_then(|(_, value)| named(value));
-        for (name, value) in [named(word), inner, flag.map(|flag| (*flag, *word))].into_iter().flatten() {
-            let value = value.trim();
-            let is_variable =
-                !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-            if is_variable {
-                found.extend(in_variable(name, value));
-            } else if sounds_secret(name) && !value.starts_with('-') && !is_path(value) {
-                found.extend(with_parts(value));
+impl Found {
+    fn command(&mut self, words: &[String]) {
+        for (at, word) in words.iter().enumerate().zip(doubtful(words)).filter_map(|(it, is_so)| is_so.then_some(it)) {
+            match words[..at].last().filter(|flag| flag.starts_with('-') && !flag.contains('=')) {
+                Some(flag) if takes_secret(flag) && !word.contains("://") => self.credential(word),
+                _ => self.unnamed(word.split_once('=').map_or(word.as_str(), |(_, value)| value), PASSWORD),
             }
-            found.extend(in_url(value));
-        }
-        found.extend(in_url(word));
-        // A word may be a shell's whole command.
-        if word.contains(char::is_whitespace) {
-            let inside = word.split(|c: char| c.is_whitespace() || "'\";".contains(c)).filter(|part| !part.is_empty());
-            found.extend(in_command(&inside.collect::<Vec<_>>()));
-            let quoted = word.split(['\'', '"']).skip(1).step_by(2);
-            found.extend(quoted.flat_map(|part| in_command(&[part])));
+            self.within(word);
+            // A word may be a shell's whole command.
+            if let Some(inner) = shlex::split(word).filter(|inner| inner.len() > 1) {
+                self.command(&inner);
+            }
         }
     }
-    found
-}
 
-fn is_path(value: &str) -> bool {
-    value.contains('/')
-        && value.split(':').any(|path| path.len() > 1 && !path.starts_with("//") && Path::new(path).exists())
-}
+    fn named(&mut self, name: &str, value: &str) {
+        if is_path(value) {
+            return;
+        } else if names_credential(name) && !value.contains("://") {
+            self.credential(value);
+        } else {
+            self.unnamed(value, if sounds_secret(name) { PASSWORD } else { PHRASE });
+        }
+        self.within(value);
+    }
 
-/// Whether a value under an innocent name could be a credential all the same.
-pub(super) fn could_be_secret(value: &str) -> bool {
-    let is_word = value.len() < 16 && value.bytes().all(|byte| byte.is_ascii_lowercase());
-    let is_revision = value.parse::<mcpassay_spec::Revision>().is_ok();
-    value.len() >= 8 && !is_word && !is_revision && !is_path(value) && value.parse::<std::net::IpAddr>().is_err()
-}
+    /// A value that nothing marks as a secret, but that is no ordinary word and has at least this length.
+    fn unnamed(&mut self, value: &str, least: usize) {
+        let is_code = value.contains(|it: char| it.is_ascii_digit() || "!#$%&*+?^".contains(it))
+            && runs(value).any(|run| !is_number(run))
+            && !value.contains(char::is_whitespace)
+            && !value.contains("://");
+        self.suspected.extend((is_code && value.len() >= least && !is_path(value)).then(|| value.to_owned()));
+    }
 
-/// The credentials that a URL carries: its user, password and query values, and long opaque parts of its path.
-fn in_url(text: &str) -> Vec<String> {
-    let Some(url) = url::Url::parse(text).ok().filter(url::Url::has_host) else { return Vec::new() };
-    let mut found: Vec<String> = Vec::new();
-    if let Some(credentials) = basic_credentials(&url) {
-        let secret = url.password().unwrap_or(url.username());
-        found.extend([secret.to_owned(), percent_decoded(secret), credentials]);
-        // A token often stands as the user, before a password that means nothing.
-        if could_be_secret(url.username()) {
-            found.extend([url.username().to_owned(), percent_decoded(url.username())]);
+    /// A value that was given as a credential.
+    fn credential(&mut self, value: &str) {
+        let value = value.trim();
+        if let Some((scheme, token)) = value.split_once(' ')
+            && ["bearer", "basic", "token", "apikey", "bot"].contains(&scheme.to_lowercase().as_str())
+        {
+            let pair = BASE64_STANDARD.decode(token).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+            pair.iter().flat_map(|pair| pair.split_once(':')).for_each(|(_, password)| self.credential(password));
+            return self.credential(token);
+        }
+        let is_ordinary = (is_words(value) || is_number(value)) && value.len() < PHRASE;
+        match value.len() >= PASSWORD {
+            _ if is_setting(value) || is_path(value) || is_placeholder(value) => {}
+            true if is_ordinary || is_one_word(value) => self.suspected.push(value.to_owned()),
+            true => self.certain.push(value.to_owned()),
+            false => self.suspected.extend((!is_ordinary).then(|| value.to_owned())),
         }
     }
-    for (name, raw) in
-        url.query().into_iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.split_once('='))
-    {
-        if sounds_secret(name) || could_be_secret(raw) {
-            found.extend([raw.to_owned(), percent_decoded(raw)]);
+
+    /// The credentials inside a longer text: before an `@`, under a name, or by their look.
+    fn within(&mut self, text: &str) {
+        for word in text.split_whitespace() {
+            let rest = word.split_once("://").map_or(word, |(_, rest)| rest);
+            // A password may hold an `@`, and so may what follows it.
+            for user in [rest.split_once('@'), rest.rsplit_once('@')].into_iter().flatten().map(|(user, _)| user) {
+                let password = match user.contains("jdbc:") || !user.contains(':') {
+                    true => user.split_once('/').filter(|_| rest == word && !user.starts_with(['@', '/'])),
+                    false => user.split_once(':'),
+                };
+                password.into_iter().for_each(|(_, password)| self.encoded_credential(password));
+            }
         }
+        for (at, _) in text.match_indices(['=', ':']) {
+            let before = text[..at].trim_end_matches([' ', '"', '\'', '\\']);
+            let name = before.rsplit(|it: char| !it.is_alphanumeric() && !"_-".contains(it)).next().unwrap_or_default();
+            let rest = text[at + 1..].trim_start();
+            let value = match rest.chars().next() {
+                _ if !sounds_secret(name) || rest.starts_with("//") => continue,
+                Some(quote @ ('"' | '\'' | '{')) => rest[1..].split(if quote == '{' { '}' } else { quote }).next(),
+                _ if text[at..].starts_with(':') => rest.split(['"', '\'', ';', '@']).next(),
+                _ => rest.split([';', '&', ' ', '"', '\'']).next(),
+            };
+            let value = value.unwrap_or_default();
+            if names_credential(name) || !is_words(value) || ["pwd", "pass"].contains(&name.to_lowercase().as_str()) {
+                self.encoded_credential(value);
+            }
+        }
+        let has_paths = text.contains("://");
+        let is_apart = |it: char| !(it.is_alphanumeric() || "_-+.~%".contains(it) || (it == '/' && !has_paths));
+        let tokens = text.split(is_apart).filter(|token| is_opaque(token) && !is_path(token));
+        self.certain.extend(tokens.flat_map(|token| [token.to_owned(), percent_decoded(token)]));
     }
-    let opaque = |part: &&str| part.len() >= 20 && part.contains(|c: char| c.is_ascii_digit());
-    found.extend(url.path_segments().into_iter().flatten().filter(opaque).map(str::to_owned));
-    found
+
+    fn encoded_credential(&mut self, value: &str) {
+        self.credential(value);
+        self.credential(&percent_decoded(value));
+    }
 }
 
 /// The user and password of `url`, as HTTP's Basic scheme sends them.

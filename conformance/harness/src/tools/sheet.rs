@@ -86,7 +86,7 @@ impl Sheet {
     ) {
         let says_whose = self.several && !observed.is_empty() && subject != server.name;
         let whose = if says_whose { format!("{}: ", server.name) } else { String::new() };
-        let mut outcome = Outcome::new(rule.id, server.secrets.hide(subject), verdict);
+        let mut outcome = Outcome::new(rule.id, server.secrets.hide_certain(subject), verdict);
         outcome.observed = whose + &server.secrets.hide(observed);
         if verdict < Verdict::Pass {
             (outcome.rule, outcome.advice, outcome.file) = (rule.text.into(), rule.advice.into(), server.file.clone());

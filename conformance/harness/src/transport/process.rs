@@ -6,8 +6,7 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use mcpassay_process::{Group, Signal};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
@@ -26,7 +25,8 @@ const LAST_READ: Duration = Duration::from_millis(100);
 type Tail = Arc<Mutex<VecDeque<u8>>>;
 
 pub(crate) struct Process {
-    group: Pid,
+    id: u32,
+    group: Group,
     exit: watch::Receiver<Option<String>>,
     tail: Tail,
     readers: Vec<Task>,
@@ -55,7 +55,7 @@ impl Process {
         for name in withheld {
             command.env_remove(name);
         }
-        command.args(arguments).envs(program.env.iter().cloned()).process_group(0);
+        command.args(arguments).envs(program.env.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = &program.cwd {
             if !folder.is_dir() {
@@ -66,7 +66,7 @@ impl Process {
             }
             command.current_dir(folder);
         }
-        let mut child = command.spawn().map_err(|error| match error.kind() {
+        let (group, mut child) = Group::start_marked(&mut command).map_err(|error| match error.kind() {
             std::io::ErrorKind::NotFound if arguments.is_empty() && executable.contains(' ') => Error::new(format!(
                 "cannot start {executable}: command not found. Give it as several words, with no quotes around them all"
             )),
@@ -83,7 +83,7 @@ impl Process {
             let status = child.wait().await;
             ended.send_replace(Some(status.map_or_else(|error| error.to_string(), |status| status.to_string())));
         });
-        let process = Self { group: Pid::from_raw(id as i32), exit, tail: Tail::default(), readers: Vec::new() };
+        let process = Self { id, group, exit, tail: Tail::default(), readers: Vec::new() };
         Ok((process, stdin, stdout, stderr))
     }
 
@@ -129,7 +129,7 @@ impl Process {
 
     /// Whether the child is working, or waiting for a processor or a disk. Only Linux tells.
     pub fn is_busy(&self) -> bool {
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.group)).unwrap_or_default();
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.id)).unwrap_or_default();
         stat.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with(['R', 'D']))
     }
 
@@ -147,17 +147,10 @@ impl Process {
     /// Asks the group to end, and then makes it.
     pub async fn stop(self) {
         for signal in [Signal::SIGTERM, Signal::SIGKILL] {
-            let _ = killpg(self.group, signal);
+            self.group.signal(signal);
             if timeout(TERM_GRACE, self.ended()).await.is_ok() {
                 return;
             }
         }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        // The group may well be empty by now.
-        let _ = killpg(self.group, Signal::SIGKILL);
     }
 }

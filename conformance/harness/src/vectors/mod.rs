@@ -32,7 +32,7 @@ pub async fn run(
 ) -> Result<Report, Error> {
     let cases = chosen(profile, &options.only)?;
     let secrets = Arc::new(Secrets::of(&program.cloned().unwrap_or_default().into()));
-    let command = program.map(|program| secrets.hide(&program.typed()));
+    let command = program.map(|program| secrets.hide_certain(&program.shown()));
     let mut sheet = Sheet { command, secrets: &secrets, timeout: options.timeout, report: Report::new("vectors run") };
     sheet.report.subjects.push(Subject::new(sheet.subject(), Default::default()));
     sheet.report.filters = options.filters();

@@ -47,7 +47,7 @@ pub async fn certify(
         played = schedule.play_all(progress) => played.map_err(|error| Error::new(secrets.hide(&error.0)))?,
         () = interrupt => schedule.cut_short = Some("the run was interrupted".into()),
     }
-    let sheet = sheet::Sheet { subject: secrets.hide(&target.name()), rows: &rows, options, secrets: &secrets };
+    let sheet = sheet::Sheet { subject: secrets.hide_certain(&target.name()), rows: &rows, options, secrets: &secrets };
     Ok(sheet.report(&schedule.runs, schedule.cut_short))
 }
 

@@ -5,12 +5,13 @@ mod refusal;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use mcpassay_spec::conversation::{Exchange, Reply};
+use mcpassay_spec::conversation::{Conversation, Exchange, Reply};
 use mcpassay_spec::wire::{LISTS, METHOD_NOT_FOUND, items};
 use mcpassay_spec::{Feature, Profile, Revision, Role, Transport};
 use serde_json::Value;
 
 use super::Options;
+use super::options::{distrust, writers};
 use super::tally::Tally;
 use crate::Error;
 use crate::dialect::{all_capabilities, handshake_revision};
@@ -102,7 +103,9 @@ pub(crate) async fn survey(host: &Host, options: &Options) -> Result<Survey, Err
     }
     visits.sort_by_key(|visit| std::cmp::Reverse(visit.offer.profile.revision));
     let mut gaps = Vec::new();
+    let writers = writers(visits.iter().flat_map(|visit| listed(&visit.ending.talk, "tools/list", "tools")));
     for visit in &mut visits {
+        visit.offer.profile.tools.iter_mut().for_each(|tool| distrust(tool, &writers));
         let revision = visit.offer.profile.revision;
         visit.offer.profile.spoken.clone_from(&spoken);
         let was_ignored = revision.has(Feature::Handshake)
@@ -208,21 +211,23 @@ async fn visit(host: &Host, revision: Revision, options: &Options, briefly: bool
     }
     let ending = connection.close().await.lightened();
     let talk = &ending.talk;
-    let listed = |method: &str, member: &str| -> Vec<Value> {
-        let pages =
-            talk.calls.iter().filter(|call| call.method() == method).filter_map(|call| talk.reply(call).result());
+    let [tools, resources, templates, prompts] = LISTS.map(|list| {
         let mut seen = std::collections::BTreeSet::new();
-        pages
-            .flat_map(|page| items(&page[member]))
-            .filter(|item| seen.insert([&item["name"], &item["uri"], &item["uriTemplate"]].map(Value::to_string)))
-            .cloned()
-            .collect()
-    };
-    let [tools, resources, templates, prompts] = LISTS.map(|list| listed(list.method, list.member));
+        let is_new =
+            |item: &&Value| seen.insert([&item["name"], &item["uri"], &item["uriTemplate"]].map(Value::to_string));
+        listed(talk, list.method, list.member).filter(is_new).cloned().collect()
+    });
     let capabilities = introduction(talk)["capabilities"].clone();
     let credentials = credentials::given_to(&host.target);
     (profile.capabilities, profile.tools, profile.prompts, profile.credentials) =
         (capabilities, tools, prompts, credentials);
     let offer = Offer { profile, resources, templates };
     Ok(Visit { offer, agreed, usable, ending })
+}
+
+/// The items on all the pages of a list.
+fn listed<'t>(talk: &'t Conversation, method: &'t str, member: &'t str) -> impl Iterator<Item = &'t Value> {
+    let pages =
+        talk.calls.iter().filter(move |call| call.method() == method).filter_map(|call| talk.reply(call).result());
+    pages.flat_map(move |page| items(&page[member]))
 }

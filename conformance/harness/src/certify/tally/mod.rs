@@ -15,7 +15,7 @@ use mcpassay_spec::{Profile, Revision, Role, catalogue};
 use serde_json::{Value, json};
 pub(super) use sheet::{Exhibit, Spot};
 
-use super::excerpt::excerpt;
+use super::excerpt::{excerpt, outline};
 use super::filter::{Filter, glob_set};
 use super::{Options, recording};
 use crate::Target;
@@ -40,7 +40,7 @@ pub(crate) struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(role: Role, target: &Target, options: &'a Options, filter: &'a Filter, secrets: &'a Secrets) -> Self {
-        let subject = Subject::new(secrets.hide(&target.name()), BTreeMap::new());
+        let subject = Subject::new(secrets.hide_certain(&target.name()), BTreeMap::new());
         let (sheets, cut_short, limits, notes) = Default::default();
         Self { role, options, filter, secrets, subject, sheets, cut_short, limits, notes }
     }
@@ -56,7 +56,7 @@ impl<'a> Tally<'a> {
             profile.tools.iter().any(|tool| tool["name"] == "test_simple_text" && !self.options.tools.allow(tool));
         let hint = if has_fixtures { "; allow its conformance fixtures with --tools 'test_*'" } else { "" };
         let facts = [
-            (self.role.name(), shortened(&identity.join(" "), 100)),
+            (self.role.name(), shortened(&self.secrets.hide(&identity.join(" ")), 100)),
             ("transport", profile.transport.name().to_owned()),
             ("revisions", profile.spoken.iter().map(|revision| revision.name()).collect::<Vec<_>>().join(", ")),
             (
@@ -101,7 +101,7 @@ impl<'a> Tally<'a> {
         recording::keep(&self.subject.name, self.secrets, || json!({"peer": [profile, talk.events]}));
         let findings = monitors::judge_in_full(profile, talk, &self.options.shapes);
         let broken = findings.places.iter().filter(|(_, evidence)| evidence.finding == Finding::Broke);
-        let broken = broken.map(|((rule, place), _)| (*rule, self.secrets.hide(place))).collect();
+        let broken = broken.map(|((rule, place), _)| (*rule, self.secrets.hide_certain(place))).collect();
         self.enter(profile, talk, findings, stderr, order);
         broken
     }
@@ -123,9 +123,12 @@ impl<'a> Tally<'a> {
                 order,
                 scenarios: Vec::from_iter(evidence.events.last().map(|&at| talk.scenario_at(at).to_owned())),
                 expected: secrets.hide(&evidence.expected),
-                observed: secrets.hide(&shortened(&evidence.observed, 400)),
+                observed: shortened(&secrets.hide(&evidence.observed), 400),
                 advice: evidence.advice,
-                wire: excerpt(talk, profile.role.peer(), &evidence.events, secrets),
+                wire: match evidence.finding > Finding::Held {
+                    true => excerpt(talk, profile.role.peer(), &evidence.events, secrets),
+                    false => outline(talk, profile.role.peer(), &evidence.events, secrets),
+                },
                 stderr: if is_shown { lines(stderr, secrets) } else { Vec::new() },
                 may_be_ours: !evidence.in_message
                     && (profile.role == Role::Client || (profile.transport.shares_server() && !has_ended)),
@@ -138,7 +141,7 @@ impl<'a> Tally<'a> {
             sheet.weigh(evidence.requirement.id, evidence.finding, order, || exhibit(evidence));
         }
         for evidence in against.into_iter().chain(std::mem::take(&mut findings.places).into_values()) {
-            sheet.weigh_at((evidence.requirement.id, secrets.hide(&evidence.place)), exhibit(evidence));
+            sheet.weigh_at((evidence.requirement.id, secrets.hide_certain(&evidence.place)), exhibit(evidence));
         }
         sheet.add(findings);
     }
@@ -160,12 +163,16 @@ impl<'a> Tally<'a> {
 
     /// What a scenario aims at cannot pass without it. But what cannot reach a serial server cannot stop it.
     pub fn leave_unfinished(&mut self, revision: Revision, aims: &[String], is_serial: bool) {
-        let aims = glob_set(aims).unwrap_or_default();
-        let rules = catalogue::checked()
-            .map(|row| row.id)
-            .filter(|id| aims.is_match(id) && !(is_serial && id.starts_with("survives.")));
+        let rules = aimed_at(aims).filter(|id| !(is_serial && id.starts_with("survives.")));
         if let Some(sheet) = self.sheets.get_mut(&revision) {
             sheet.unfinished.extend(rules);
+        }
+    }
+
+    /// A scenario was left out, since its tool may not be called so often.
+    pub fn leave_unaffordable(&mut self, revision: Revision, aims: &[String]) {
+        if let Some(sheet) = self.sheets.get_mut(&revision) {
+            sheet.unaffordable.extend(aimed_at(aims));
         }
     }
 
@@ -208,6 +215,11 @@ impl<'a> Tally<'a> {
     pub(super) fn profile(&self, revision: Revision) -> Option<Profile> {
         self.sheets.get(&revision).map(|sheet| sheet.profile.clone())
     }
+}
+
+fn aimed_at(aims: &[String]) -> impl Iterator<Item = &'static str> {
+    let aims = glob_set(aims).unwrap_or_default();
+    catalogue::checked().map(|row| row.id).filter(move |id| aims.is_match(id))
 }
 
 /// A secret may run over several lines, so it is hidden before they are parted.

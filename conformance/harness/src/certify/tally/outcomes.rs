@@ -8,14 +8,19 @@ use mcpassay_reports::{Gap, Outcome, Place, Report, ToolCalls, Verdict, WireLine
 use mcpassay_spec::Revision;
 use mcpassay_spec::catalogue::{self, Requirement};
 use mcpassay_spec::monitors::Finding;
+use serde_json::Value;
 
 use super::sheet::Sheet;
 use super::{Exhibit, Tally};
-use crate::certify::options::needs_task;
+use crate::certify::options::{may_write, needs_task};
 use crate::certify::{Tools, ruling};
 
 const TOO_LATE: &str =
     "A slow call was over before we could act on it: the server does one thing at a time, or the machine is too busy.";
+const TOO_MANY_CALLS: &str = "More calls of a tool might reach these rules: raise --max-calls, or test one --revision.";
+const TASKS: &str = "these tools can be called only as tasks, which are not checked";
+const CONTRADICTORY: &str =
+    "these tools are marked both as read-only and as not, so they are called only if --tools names them";
 const NOT_EVERY_TOOL: &str = "These rules held for some tools. Others never succeeded, so their results were not seen.";
 /// How much of its exchange a pass shows. A report has a thousand of them.
 const PASS_LINES: usize = 4;
@@ -43,11 +48,14 @@ impl Tally<'_> {
             report.filters.retain(|filter| Some(filter) != self.options.tools.filter().as_ref());
         }
         report.tools = self.tools();
-        let listed = self.sheets.values().flat_map(|sheet| &sheet.profile.tools).filter(|tool| needs_task(tool));
-        let tasks: BTreeSet<_> = listed.filter_map(|tool| Some(self.secrets.hide(tool["name"].as_str()?))).collect();
-        if !tasks.is_empty() {
-            let names = text::listed(&Vec::from_iter(tasks), 8);
-            self.notes.insert(format!("these tools can be called only as tasks, which are not checked: {names}"));
+        let is_contradictory = |tool: &Value| tool["annotations"]["readOnlyHint"] == true && may_write(tool);
+        for (is_so, why) in [(needs_task as fn(&Value) -> bool, TASKS), (is_contradictory, CONTRADICTORY)] {
+            let listed = self.sheets.values().flat_map(|sheet| &sheet.profile.tools);
+            let uncalled = listed.filter(|tool| is_so(tool) && !self.options.tools.allow(tool));
+            let names: BTreeSet<_> =
+                uncalled.filter_map(|tool| Some(self.secrets.hide(tool["name"].as_str()?))).collect();
+            self.notes
+                .extend((!names.is_empty()).then(|| format!("{why}: {}", text::listed(&Vec::from_iter(names), 8))));
         }
         (report.limits, report.notes) = (first_of(self.limits), first_of(self.notes));
         report.shard = self.options.shard;
@@ -61,7 +69,7 @@ impl Tally<'_> {
         let mut tools = BTreeMap::new();
         for sheet in self.sheets.values().rev() {
             for (name, tool) in sheet.profile.tools.iter().filter_map(|tool| Some((tool["name"].as_str()?, tool))) {
-                let sum = tools.entry(name).or_insert_with(|| ToolCalls::new(self.secrets.hide(name), false));
+                let sum = tools.entry(name).or_insert_with(|| ToolCalls::new(self.secrets.hide_certain(name), false));
                 sum.callable |= self.options.tools.allow(tool);
             }
             for (name, calls) in &sheet.tools {
@@ -89,6 +97,7 @@ impl Tally<'_> {
             outcome.advice = match () {
                 () if self.cut_short.is_some() => "The run ended before these rules were exercised.",
                 () if self.sheets.get(&revision).is_some_and(|it| it.unfinished.contains(row.id)) => TOO_LATE,
+                () if self.sheets.get(&revision).is_some_and(|it| it.unaffordable.contains(row.id)) => TOO_MANY_CALLS,
                 () if self.options.scenario.is_some() => "These rules need other scenarios: leave out --scenario.",
                 () => self.sheets.get(&revision).and_then(|sheet| blocked(row, sheet)).unwrap_or(row.reach),
             }

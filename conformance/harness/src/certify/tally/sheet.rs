@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mcpassay_reports::{Rate, WireLine};
 use mcpassay_spec::Profile;
-use mcpassay_spec::monitors::{Calls, Finding, Findings, Occasion};
+use mcpassay_spec::monitors::{CONNECTION, Calls, Finding, Findings, Occasion};
 
 /// How many of the scenarios that show a finding are remembered, in case the first does not show it alone.
 const SCENARIOS: usize = 3;
+const ORDINARY_USE: &str = "survives.ordinary-use";
 
 /// The id of a rule, and the name of a place.
 pub(crate) type Spot = (&'static str, String);
@@ -59,6 +60,8 @@ pub(super) struct Sheet {
     pub places: BTreeMap<Spot, Exhibit>,
     /// The rules that need a scenario which never got its timing right.
     pub unfinished: BTreeSet<&'static str>,
+    /// Those that went without a scenario, for lack of calls.
+    pub unaffordable: BTreeSet<&'static str>,
     pub tools: BTreeMap<String, Calls>,
     pub causes: BTreeSet<(&'static str, &'static str)>,
     allowed: BTreeSet<Occasion>,
@@ -67,8 +70,9 @@ pub(super) struct Sheet {
 
 impl Sheet {
     pub fn new(profile: Profile) -> Self {
-        let (claims, exhibits, places, unfinished, tools, causes, allowed, restricted) = Default::default();
-        Self { profile, claims, exhibits, places, unfinished, tools, causes, allowed, restricted }
+        let (claims, exhibits, places, unfinished, unaffordable, tools, causes, allowed, restricted) =
+            Default::default();
+        Self { profile, claims, exhibits, places, unfinished, unaffordable, tools, causes, allowed, restricted }
     }
 
     pub fn weigh(&mut self, rule: &'static str, finding: Finding, order: usize, exhibit: impl FnOnce() -> Exhibit) {
@@ -111,7 +115,14 @@ impl Sheet {
 
     pub fn against(&self, rule: &'static str) -> impl Iterator<Item = (&String, &Exhibit)> {
         let from_rule = self.places.range((rule, String::new())..);
-        from_rule.take_while(move |((id, _), _)| *id == rule).map(|((_, place), exhibit)| (place, exhibit))
+        let found = from_rule.take_while(move |((id, _), _)| *id == rule).map(|((_, place), it)| (place, it));
+        // What stops a server when it is asked plainly does so in any other form too.
+        let is_explained = move |place: &String| {
+            let is_named = !place.starts_with("method ") && !place.starts_with("verb ") && place != CONNECTION;
+            let plain = self.places.get(&(ORDINARY_USE, place.clone())).filter(|it| it.finding == Finding::Broke);
+            is_named && rule.starts_with("survives.") && rule != ORDINARY_USE && plain.is_some()
+        };
+        found.filter(move |(place, _)| !is_explained(place))
     }
 
     /// Whether the peer did what `rule` restricts where that was allowed, and was tried there when it was not.

@@ -11,7 +11,6 @@ use super::{Sighting, Subject, Transcript};
 use crate::certify::excerpt::excerpt;
 use crate::fuzz::{Corpus, Options, Progress, Run, saved};
 use crate::secrets::Secrets;
-use crate::target::quoted;
 
 /// How well a finding is established.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,10 +84,11 @@ impl Sighting {
     pub fn fill(&self, outcome: &mut Outcome, transcript: Option<&Transcript>, secrets: &Secrets) {
         outcome.verdict = self.verdict;
         (outcome.moot, outcome.gap) = (false, None);
-        outcome.places = Vec::from_iter(self.place.iter().map(|name| Place::new(secrets.hide(name), self.verdict)));
+        outcome.places =
+            Vec::from_iter(self.place.iter().map(|name| Place::new(secrets.hide_certain(name), self.verdict)));
         outcome.revision.clone_from(&self.revision);
         outcome.expected = secrets.hide(&self.expected);
-        outcome.observed = secrets.hide(&shortened(&self.observed, 400));
+        outcome.observed = shortened(&secrets.hide(&self.observed), 400);
         if let Some(Transcript { profile, talk }) = transcript {
             outcome.wire = excerpt(talk, profile.role.peer(), &self.events, secrets);
         }
@@ -150,9 +150,9 @@ impl Harvest {
             let stem = [rule.as_str(), revision].join(".").replace(['/', ' '], "-");
             let name = format!("{}.json", stem.trim_end_matches('.'));
             let path = options.out.join(&name);
-            let words = ["mcpassay".into(), "replay".into(), path.display().to_string()].into_iter();
-            let words = words.chain(options.certify.command_line.iter().map(|word| secrets.hide(word)));
-            outcome.reproduce = words.map(|word| quoted(&word)).collect::<Vec<_>>().join(" ");
+            let file = path.display().to_string();
+            let flags = options.certify.command_line.iter().map(String::as_str);
+            outcome.reproduce = secrets.command_line(["mcpassay", "replay", &file].into_iter().chain(flags));
             files.push((path, saved::scenario_text(self.kind, found, secrets)));
             let transcript = found.transcript.as_deref().map(|transcript| saved::transcript_text(transcript, secrets));
             files.extend(transcript.map(|text| (options.out.join("transcripts").join(name), text)));

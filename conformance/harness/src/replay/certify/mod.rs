@@ -21,7 +21,7 @@ use super::setup::SERVER_ID;
 use super::survey::Survey;
 use super::{Scribe, Setup, each, stage};
 use crate::runner::Host;
-use crate::target::quoted;
+use crate::secrets::Secrets;
 use crate::{Error, Target};
 
 const PROPERTIES: [Property; 4] =
@@ -131,7 +131,7 @@ pub fn unknown_properties(cause: &str) -> Vec<Outcome> {
 
 /// Gives each failure the command that shows it again. `words` are the flags and the target of this run.
 pub fn note_commands(report: &mut Report, setup: &Setup, words: &[&str]) {
-    let words = Scribe::new(setup).hide(&words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" "));
+    let words = Secrets::of(&setup.targets().next().unwrap_or_default()).command_line(words.iter().copied());
     for outcome in report.results.iter_mut().filter(|outcome| outcome.verdict <= Verdict::Warn) {
         outcome.reproduce = format!("mcpassay {} --only {} {words}", report.command, outcome.id);
     }

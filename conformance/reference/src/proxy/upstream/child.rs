@@ -7,8 +7,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use mcpassay_process::{Group, Signal};
 use serde_json::json;
 use tokio::process::Command;
 use tokio::task::spawn_local;
@@ -36,33 +35,24 @@ impl Program {
     }
 }
 
-struct Group(Pid);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        let _ = killpg(self.0, Signal::SIGKILL);
-    }
-}
-
 pub fn start(program: &Program, ends: Ends) -> Result<(), Error> {
     let failed = |why: &str| Error(format!("cannot start {}: {why}", program.executable));
     let mut command = Command::new(&program.executable);
-    command.args(&program.arguments).envs(program.env.iter().cloned()).process_group(0);
+    command.args(&program.arguments).envs(program.env.iter().cloned());
     if let Some(folder) = &program.cwd {
         if !folder.is_dir() {
             return Err(failed(&format!("the folder {} does not exist", folder.display())));
         }
         command.current_dir(folder);
     }
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(|error| match error.kind() {
+    let (group, mut child) =
+        Group::start(command.stdin(Stdio::piped()).stdout(Stdio::piped())).map_err(|error| match error.kind() {
             ErrorKind::NotFound => failed("command not found"),
             _ => failed(&error.to_string()),
         })?;
-    let (Some(id), Some(stdin), Some(stdout)) = (child.id(), child.stdin.take(), child.stdout.take()) else {
+    let (Some(stdin), Some(stdout)) = (child.stdin.take(), child.stdout.take()) else {
         return Err(failed("it has no standard streams"));
     };
-    let group = Group(Pid::from_raw(id as i32));
     let Ends { queue, dropped, patience, report } = ends;
     spawn_local(async move {
         let budget = Budget::new();
@@ -73,7 +63,7 @@ pub fn start(program: &Program, ends: Ends) -> Result<(), Error> {
             () = write_lines(stdin, queue).then(|()| sleep(patience)) => {}
             () = reading.clone().then(|()| sleep(LAST_WORDS)) => {}
         }
-        let _ = killpg(group.0, Signal::SIGTERM);
+        group.signal(Signal::SIGTERM);
         // In proportion, so that `serve` has ended its own child before `connect` ends `serve`.
         let _ = timeout(patience / 4, child.wait()).await;
         drop(group);

@@ -56,9 +56,9 @@ fn is_judged(trial: &Trial, call: &Call) -> bool {
     let may_yet_come =
         reply == Reply::Silence && (trial.answered_after(call.at).is_none() || trial.may_be_at_work(call));
     let is_comparable = match trial.flaws(call) {
-        [] => reply.code().is_none() || usual_forms(trial, call).next().is_some() || has_usual_form(trial, call),
+        [] => reply.code().is_none() || usual_reply(trial, call).is_some() || is_known_to_be_served(trial, call),
         // An error, too, must come under its id and whatever the spelling.
-        [Absent | Arguments | Cursor | Params | UnknownMethod] => usual_forms(trial, call).next().is_some(),
+        [Absent | Arguments | Cursor | Params | UnknownMethod] => usual_reply(trial, call).is_some(),
         _ => false,
     };
     reply.is_telling() && !may_yet_come && !trial.is_confusable(call) && is_comparable
@@ -69,14 +69,14 @@ pub(super) fn may_explain_refusal(trial: &Trial, call: &Call) -> bool {
     let may_explain = |rule: &Rule| match is_about_id(rule) {
         true => !trial.controls.has_served(rule),
         // The usual form is then judged for the flaw, and this one against it.
-        false => usual_forms(trial, call).next().is_some(),
+        false => usual_reply(trial, call).is_some(),
     };
     !trial.succeeded(trial.reply(call)) && trial.oddities(call).iter().any(may_explain)
 }
 
 /// Whether `call` is an unusual form of a request that was answered in its usual one.
 pub(super) fn is_varied(trial: &Trial, call: &Call) -> bool {
-    !trial.oddities(call).is_empty() && usual_forms(trial, call).next().is_some()
+    !trial.oddities(call).is_empty() && usual_reply(trial, call).is_some()
 }
 
 /// Whether two requests are one but for their oddities.
@@ -89,6 +89,11 @@ fn usual_forms<'a>(trial: &Trial<'a>, call: &Call) -> impl Iterator<Item = Reply
     let is_usual = |other: &&Call| other.form == Form::Request && !other.in_batch && trial.oddities(other).is_empty();
     let twins = trial.calls().iter().filter(move |other| is_variant(trial, other, call)).filter(is_usual);
     twins.map(|twin| trial.reply(twin)).filter(|reply| reply.is_response())
+}
+
+/// The first of them. Several monitors ask for it, and each search reads the whole conversation.
+fn usual_reply<'a>(trial: &Trial<'a>, call: &Call) -> Option<Reply<'a>> {
+    *trial.usual_replies[call.index].get_or_init(|| usual_forms(trial, call).next())
 }
 
 /// Whether the error that `call` got also comes to its usual form, or stays away when it is sent again.
@@ -108,7 +113,7 @@ fn has_own_id(trial: &Trial, call: &Call) -> bool {
 
 fn is_served(trial: &Trial, call: &Call) -> bool {
     let reply = trial.reply(call);
-    match usual_forms(trial, call).next() {
+    match usual_reply(trial, call) {
         Some(usual) => reply.result().is_some() || (reply.code().is_some() && reply.code() == usual.code()),
         None => trial.was_served(call),
     }
@@ -168,7 +173,7 @@ fn cannot_know_version(trial: &Trial, call: &Call) -> bool {
 }
 
 /// Whether we know what `call` would get in its usual form. If not, an error may be for what it asks.
-fn has_usual_form(trial: &Trial, call: &Call) -> bool {
+fn is_known_to_be_served(trial: &Trial, call: &Call) -> bool {
     let method = call.method();
     // A list that was declared is served, unless the server has trouble of its own.
     let is_own_trouble = matches!(trial.reply(call).code(), Some(INTERNAL_ERROR | -32099..=-32000));

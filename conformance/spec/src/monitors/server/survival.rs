@@ -108,7 +108,11 @@ fn judge_opening(trial: &Trial, check: &Call, cause: Option<Cause>) {
 
 fn blame(trial: &Trial, cause: Cause, check: &Call, sure: bool, observed: String) {
     let events = [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.talk.down_at).collect();
-    trial.at_place(trial.place_of(&[cause.at]), || {
+    // Unless the tool has been seen to answer, it may be the tool that stops the server, and not the form of the call.
+    let untried = trial.calls().iter().find(|call| call.at == cause.at && !trial.has_ended_before(call));
+    let untried = untried.filter(|call| trial.flaws(call).iter().all(|flaw| *flaw == Flaw::BeforeInitialize));
+    let subject = untried.and_then(crate::monitors::place::subject);
+    trial.at_place(subject.unwrap_or_else(|| trial.place_of(&[cause.at])), || {
         trial.note(cause.rule, must_if_sure(false, sure), "an answer to the next ordinary request", || {
             (observed, events)
         });

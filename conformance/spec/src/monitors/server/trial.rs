@@ -1,5 +1,7 @@
 //! A server's conversation, with our own messages sorted into the plain, the unusual and the flawed.
 
+use std::cell::OnceCell;
+
 use super::controls::Controls;
 use super::prelude::*;
 use super::{flaws, oddities};
@@ -12,6 +14,7 @@ pub(super) struct Trial<'a> {
     oddities: Vec<Vec<Rule>>,
     /// Whether a response to the call might really belong to another with a like id.
     confusable: Vec<bool>,
+    pub(super) usual_replies: Vec<OnceCell<Option<Reply<'a>>>>,
     pub(super) controls: Controls<'a>,
 }
 
@@ -36,7 +39,7 @@ impl<'a> Trial<'a> {
         };
         case.tries_form.get_or_init(|| calls.iter().map(|call| !names_its_subject(call)).collect());
         let controls = Controls::among(case, &flaws, &oddities);
-        Self { case, flaws, oddities, confusable, controls }
+        Self { case, flaws, oddities, confusable, usual_replies: vec![OnceCell::new(); calls.len()], controls }
     }
 
     pub fn calls(&self) -> &'a [Call] {

@@ -16,7 +16,7 @@ use super::run::Run;
 use super::script::Script;
 use super::survey::{self, Meeting};
 use super::{Approach, scripts};
-use crate::certify::confirm::confirm;
+use crate::certify::confirm::{Replay, confirm};
 use crate::certify::tally::Tally;
 use crate::certify::{Options, Progress};
 use crate::target::PORT;
@@ -135,7 +135,7 @@ impl<'a, 't> Schedule<'a, 't> {
             let job = jobs.iter().find(|(its, script)| its.revision == profile.revision && script.name == name);
             let control = self.controls.borrow().get(&(profile.revision, name.into())).cloned();
             let played = self.play_for(profile, job.map(|(_, script)| script).or(control.as_ref())?).await.ok()?;
-            (!*self.stop.borrow()).then_some((played.talk, played.output))
+            (!*self.stop.borrow()).then_some(Replay { talk: played.talk, stderr: played.output, is_partial: false })
         };
         confirm(self.tally, self.options, replay).await;
         Ok(())

@@ -70,6 +70,7 @@ impl Menu {
         let (scratch, timeout) = (Path::new(SCRATCH), std::time::Duration::ZERO);
         let (resources, templates) = (&resources, &templates);
         let plan = Plan {
+            max_calls: usize::MAX,
             profile: &profile,
             tools: Vec::new(),
             resources,
