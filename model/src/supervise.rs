@@ -91,6 +91,8 @@ pub enum CutShort {
     Bug,
     /// A state of a protocol, or the number of ways on from it, passed the engine's limits.
     Size,
+    /// The engine cannot say for which values the reader of a pipe refuses a message.
+    Refusal,
 }
 
 impl fmt::Display for CutShort {
@@ -100,6 +102,7 @@ impl fmt::Display for CutShort {
             Self::Memory => "the memory budget ran out",
             Self::Interrupted => "the search was interrupted",
             Self::Size => "a message or a step grew too large to work out",
+            Self::Refusal => "whether a message on a pipe is refused depends on the receiving rule's own choices",
             Self::Bug => "the model broke down, which is a bug in mcpassay",
         })
     }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from . import bugs, install, markdown
 from .places import BLIND, BUG_CACHE, PUBLISHED
-from .program import Result, execute, mcpassay, read_results
+from .program import Result, attempt, mcpassay
 from .targets import ENDPOINTS
 
 # A client's run mostly waits. Two servers at once can keep each other from starting within the default timeout.
@@ -30,15 +30,13 @@ class Bug(bugs.Entry):
 
     def certify(self, side: int, command: list[str]) -> list[Result]:
         report = BUG_CACHE / "reports" / f"blind.{self.name}.{side}.json"
-        report.parent.mkdir(parents=True, exist_ok=True)
         if self.role == "client":
             words = ["--transport", self.transport, "--", *command]
         elif self.transport == "stdio":
             words = ["--", *command, "stdio"]
         else:
             words = ["--url", ENDPOINTS[self.transport], "--", *command, self.transport, "{port}"]
-        execute(["certify", self.role, "--json", report, "--revision", self.revision, *words], (0, 1, 3))
-        return read_results(report)
+        return attempt(["certify", self.role], report, ["--revision", self.revision, *words]).results
 
     def row(self, commands: list[list[str]]) -> bugs.Row:
         runs = [self.certify(side, command) for side, command in enumerate(commands)]

@@ -64,6 +64,8 @@ def _hunt_fault(row: list[str]) -> Hunt:
 
 def fuzz_faults(names: list[str], at_once: int, publish: bool) -> bool:
     rows = [line.split() for line in TABLE.read_text().splitlines() if line and not line.startswith("#")]
+    # That a feature never works is the verdict of a whole certification, and no finding of a search.
+    rows = [row for row in rows if not row[0].endswith(".works")]
     if unknown := set(names) - {row[1] for row in rows}:
         raise CannotRun(f"table.txt has no {', '.join(sorted(unknown))}")
     mcpassay("release")

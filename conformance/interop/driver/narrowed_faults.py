@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from . import markdown
 from .places import PUBLISHED, REPORTS, REPOSITORY
-from .program import execute, mcpassay, read_results
+from .program import attempt, execute, mcpassay
 from .targets import ENDPOINTS, choose
 
 TABLE = REPOSITORY / "conformance" / "cli" / "tests" / "server_faults" / "table.txt"
@@ -36,11 +36,10 @@ class Narrowed:
         server += ["--revision", self.revision] if self.alone else []
         url = ["--url", ENDPOINTS[self.transport]] if self.transport in ENDPOINTS else []
         report = REPORTS / "narrowed" / f"{self.name.replace('/', '-')}.json"
-        report.parent.mkdir(parents=True, exist_ok=True)
-        words = ["--revision", self.revision, "--timeout", TIMEOUT, "--json", str(report), *options, *url]
+        words = ["--revision", self.revision, "--timeout", TIMEOUT, *options, *url]
         port = ["--port", "{port}"] if url else []
-        execute(["certify", "server", *words, "--", *server, *port], (0, 1, 3), profile="release")
-        return {result.id for result in read_results(report) if result.verdict in ("fail", "warn")}
+        run = attempt(["certify", "server"], report, [*words, "--", *server, *port], profile="release")
+        return {result.id for result in run.having("fail", "warn")}
 
     def outcome(self) -> str:
         # `--only` plays some of the scenarios of a whole run, and so is only a quicker way to the same answer.

@@ -15,6 +15,7 @@ from .places import REPOSITORY, CannotRun
 
 PROFILES = ("paper", "hardened")
 VERDICTS = ("pass", "warn", "fail", "inconclusive")
+NEVER = "never-worked"
 # A Python server can take longer than the usual timeout to start on a machine that is building other things.
 TIMEOUT_SECONDS = 60
 ENVIRONMENT = os.environ | {
@@ -34,6 +35,7 @@ class Result:
     revision: str
     verdict: str
     observed: str
+    never_worked: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Run:
 
     results: list[Result]
     seconds: float
+    # What it printed, if it ended with 3.
+    incomplete: str = ""
 
     def having(self, *verdicts: str) -> list[Result]:
         return [result for result in self.results if result.verdict in verdicts]
@@ -56,7 +60,10 @@ class Run:
 
 def read_results(report: Path) -> list[Result]:
     rows = json.loads(report.read_text())["results"]
-    return [Result(row["id"], row.get("revision", ""), row["verdict"], row.get("observed", "")) for row in rows]
+    return [
+        Result(row["id"], row.get("revision", ""), row["verdict"], row.get("observed", ""), row.get("gap") == NEVER)
+        for row in rows
+    ]
 
 
 @cache
@@ -88,16 +95,28 @@ def execute(
     return done
 
 
-def judge(verb: Sequence[str], report: Path, words: Sequence[str], environment: Mapping[str, str] = ENVIRONMENT) -> Run:
+def attempt(
+    verb: Sequence[str],
+    report: Path,
+    words: Sequence[str],
+    environment: Mapping[str, str] = ENVIRONMENT,
+    profile: str = "dev",
+) -> Run:
     """Runs a command that gives verdicts, and leaves its report at `report`."""
     report.parent.mkdir(parents=True, exist_ok=True)
     began = time.monotonic()
-    done = execute([*verb, "--json", report, *words], (0, 1, 3), environment=environment)
-    seconds = time.monotonic() - began
+    done = execute([*verb, "--json", report, *words], (0, 1, 3), environment=environment, profile=profile)
+    return Run(read_results(report), time.monotonic() - began, done.stdout if done.returncode == 3 else "")
+
+
+def judge(verb: Sequence[str], report: Path, words: Sequence[str], environment: Mapping[str, str] = ENVIRONMENT) -> Run:
+    """As `attempt`, for a run that must be complete."""
+    run = attempt(verb, report, words, environment)
     # A sound server may refuse all of our invented arguments.
-    if done.returncode == 3 and ("cut_short" in json.loads(report.read_text()) or "Never worked" not in done.stdout):
-        raise CannotRun(f"the run that wrote {report} is incomplete:\n{done.stdout[-3000:]}")
-    return Run(read_results(report), seconds)
+    is_excused = any(result.never_worked for result in run.results)
+    if run.incomplete and ("cut_short" in json.loads(report.read_text()) or not is_excused):
+        raise CannotRun(f"the run that wrote {report} is incomplete:\n{run.incomplete[-3000:]}")
+    return run
 
 
 def authority(folder: Path, profile: str, servers: Mapping[str, str]) -> None:

@@ -1,6 +1,5 @@
 """Certifies servers on other stacks with default options, and confirms each failure by a raw exchange."""
 
-import json
 import shutil
 import tempfile
 import tomllib
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from . import install, markdown
 from .places import CACHE, INTEROP, PUBLISHED, REPORTS, SERVERS
-from .program import Run, execute, read_results
+from .program import Run, attempt
 from .raw_exchange import Table, confirm, start_command
 from .targets import choose
 
@@ -37,11 +36,9 @@ def _install(name: str, server: Table) -> Path:
 
 def _certify(name: str, server: Table, exchanges: Table) -> Outcome:
     home, report = _install(name, server), REPORTS / f"stacks.{name}.json"
-    report.parent.mkdir(parents=True, exist_ok=True)
     url = ["--url", server["url"]] if "url" in server else []
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        execute(["certify", "server", "--json", report, *url, "--", *start_command(server, home, scratch)], (0, 1, 3))
-    run, rows = Run(read_results(report), 0), json.loads(report.read_text())["results"]
+        run = attempt(["certify", "server"], report, [*url, "--", *start_command(server, home, scratch)])
     problems = {
         rule: confirm(exchanges[rule], server, home) if rule in exchanges else "it has no raw exchange"
         for rule in sorted({result.id for result in run.having("fail")})
@@ -50,7 +47,7 @@ def _certify(name: str, server: Table, exchanges: Table) -> Outcome:
     for rule, problem in problems.items():
         if problem:
             print(f"    {rule} is not confirmed: {problem}", flush=True)
-    return Outcome(run, sorted({row["id"] for row in rows if row.get("gap") == "never-worked"}), problems)
+    return Outcome(run, sorted({it.id for it in run.results if it.never_worked}), problems)
 
 
 def stacks(names: list[str], publish: bool) -> bool:

@@ -14,8 +14,6 @@ fn main() -> Result<()> {
     match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
         ["compare"] => compare::run(),
         ["speed"] => speed::run(),
-        // What `speed` times, as a process of its own.
-        ["check", ref names @ ..] => speed::check(names),
         _ => bail!("say `compare` or `speed`"),
     }
 }

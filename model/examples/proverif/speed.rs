@@ -6,39 +6,25 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use mcpassay_model::Budget;
 use mcpassay_model::protocol::{self, Protocol, library};
-use mcpassay_reports::terminal;
 use mcpassay_reports::text::grouped;
 
 use crate::peer::{self, timed};
 
 const REPEATS: usize = 7;
 
-/// Does what `mcpassay model check` does, but for reading its arguments.
-pub fn check(names: &[&str]) -> Result<()> {
-    let checked = |name: &&str| {
-        let protocol = Protocol::built_in(name).context("it is not built in")?;
-        Ok(protocol::check(&protocol, &protocol.properties(), &Budget::default()))
-    };
-    let report = protocol::report(&names.iter().map(checked).collect::<Result<Vec<_>>>()?);
-    print!("{}", terminal::render(&report, terminal::Options::default()));
-    ensure!(report.cut_short.is_none(), "the search was cut short");
-    Ok(())
-}
-
-fn ours(names: &[&str]) -> Result<Duration> {
+fn ours(words: &[&str]) -> Result<Duration> {
     let (status, time) = timed(|| {
-        Ok(Command::new(std::env::current_exe()?).arg("check").args(names).stdout(Stdio::null()).status()?)
+        let mut command = Command::new("mcpassay");
+        command.args(["model", "check"]).args(words).stdout(Stdio::null());
+        command.status().context("put a release build of `mcpassay` on the path")
     })?;
-    ensure!(status.success(), "{names:?} could not be checked");
+    ensure!(matches!(status.code(), Some(0 | 1)), "{words:?} could not be checked");
     Ok(time)
 }
 
-/// How many milliseconds longer the whole `mcpassay` command takes to start than this program does.
+/// How many milliseconds the command takes to start and print its help.
 fn start_up() -> Result<f64> {
-    let show =
-        || Command::new("mcpassay").args(["model", "show", "mcp"]).output().context("put `mcpassay` on the path");
-    let excess = |_| Ok((timed(show)?.1.as_secs_f64() - ours(&[])?.as_secs_f64()) * 1e3);
-    (0..REPEATS).map(excess).collect::<Result<_>>().map(median)
+    (0..REPEATS).map(|_| Ok(ours(&["--help"])?.as_secs_f64() * 1e3)).collect::<Result<_>>().map(median)
 }
 
 fn median(mut values: Vec<f64>) -> f64 {
@@ -68,10 +54,10 @@ pub fn run() -> Result<()> {
         println!("| `{}` | {we:.1} | {they:.1} | {:.2} |", entry.name, we / they);
         times.push((we, they));
     }
-    let [alone, whole] =
-        [0.0, start_up].map(|more| median(times.iter().map(|(we, they)| (we + more) / they).collect()));
+    let [whole, alone] =
+        [0.0, start_up].map(|less| median(times.iter().map(|(we, they)| (we - less) / they).collect()));
     println!(
-        "\nThe median ratio is {alone:.2}. The `mcpassay` command takes {start_up:.1} ms more to start, which makes it {whole:.2}.\n"
+        "\nThe median ratio is {whole:.2}. Without the {start_up:.1} ms that `mcpassay` takes to start, it would be {alone:.2}.\n"
     );
 
     let lowe = Protocol::built_in("needham-schroeder-lowe").context("it is built in")?.changed("bounds.runs", "3")?;

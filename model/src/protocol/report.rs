@@ -113,6 +113,9 @@ impl Judgement {
                 outcome.observed = format!("Nothing was found, but {reason}.");
                 outcome.advice = match reason {
                     CutShort::Size => "Give the fields of messages types, or split the largest rule.",
+                    CutShort::Refusal => {
+                        "Store the message in one rule, and compare it with a parameter or a fresh value in another."
+                    }
                     _ => "Raise --time or --memory, lower the bounds of some rules, or declare fewer agents.",
                 }
                 .into();

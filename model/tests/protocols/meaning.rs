@@ -231,6 +231,15 @@ fn a_term_that_grows_without_end_is_no_proof() {
 }
 
 #[test]
+fn a_refusal_that_cannot_be_worked_out_is_no_proof() {
+    let text = "role A { rule r(x) { send pipe to b: m(x); send pipe to b: n(x) } }; bounds runs 1
+        role B { rule one(y) { recv pipe from a: m(x); require x != y; store Seen() }
+          rule two { recv pipe from a: n(_); if not Seen() { event Skipped() } } }; invariant i: never Skipped()";
+    let checked = checked(&read(&format!("{CAST}{text}")));
+    assert_eq!(checked.judgements[0].conclusion, Conclusion::CutShort(CutShort::Refusal));
+}
+
+#[test]
 fn a_use_tests_the_type_of_a_value_only_where_it_stands() {
     cases(
         "message call(exp: Number?); role A { rule r { recv tls: call(exp); {} } }; role B { }; invariant i: never Ok(none)",

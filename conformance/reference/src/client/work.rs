@@ -159,7 +159,11 @@ async fn request(session: &mut Session, method: &str, mut params: Value) -> Resu
         Err(Failure::Expired) if !client.has(Fault::KeepsDeadSession) => {
             let dead = session.link.endpoint().and_then(|endpoint| endpoint.terms().session.clone());
             enter_stage("renewed");
-            apart(1, handshake(session)).await?;
+            apart(1, handshake(session)).await.map_err(|failure| match failure {
+                // With no session, nothing more may be asked.
+                Failure::Refused(_) | Failure::Unusable(_) => Failure::Fatal(format!("no new session: {failure}")),
+                other => other,
+            })?;
             if client.has(Fault::ReturnsToDeadSession) {
                 session.link.endpoint().inspect(|endpoint| endpoint.terms().session = dead);
             }

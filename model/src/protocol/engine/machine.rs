@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::plan::Plan;
 use super::state::{self, Cell, Counts, Head, Level, Note, Place, State, UNSUPPLIED, Unknown};
+use crate::CutShort;
 use crate::protocol::program::{self, Function, Program, Sort, Term};
 
 /// The most work for the successors of one state, and the most stack. Past either, the search is inconclusive.
@@ -166,7 +167,11 @@ impl<'p> Machine<'p> {
     }
 
     pub fn give_up(&self) {
-        self.plan.seen.too_large.store(true, Ordering::Relaxed);
+        self.give_up_for(CutShort::Size);
+    }
+
+    pub fn give_up_for(&self, reason: CutShort) {
+        self.plan.seen.given_up.get_or_init(|| reason);
         self.halted.set(true);
     }
 

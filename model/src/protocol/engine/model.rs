@@ -36,8 +36,7 @@ pub(crate) fn search(plan: &Arc<Plan>, budget: &Budget, about: &str) -> Run {
     let (path, states) = supervise(Searched::new(plan, false), |model| model.checker().spawn_bfs(), budget, about);
     let ending = match path {
         Ok(Some(path)) => retrace(plan, &path.into_states()).map(Some).ok_or(CutShort::Bug),
-        Ok(None) if plan.seen.too_large.load(Ordering::Relaxed) => Err(CutShort::Size),
-        Ok(None) => Ok(None),
+        Ok(None) => plan.seen.given_up.get().map_or(Ok(None), |reason| Err(*reason)),
         Err(reason) => Err(reason),
     };
     Run { ending, states }
@@ -127,7 +126,7 @@ impl Model for Searched {
         let next = successors(&self.plan, state, &self.stop);
         self.expanded.fetch_add(1, Ordering::Relaxed);
         self.bytes.store(state.bytes() as u64 * 3 / 2, Ordering::Relaxed);
-        let is_lost = self.plan.seen.too_large.load(Ordering::Relaxed);
+        let is_lost = self.plan.seen.given_up.get().is_some();
         if !self.is_explored && (is_lost || next.iter().any(|state| state.counts.reached) || self.has_met_every_stage())
         {
             self.is_settled.store(true, Ordering::Relaxed);

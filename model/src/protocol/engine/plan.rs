@@ -61,8 +61,8 @@ pub(super) struct Seen {
     pub premise: AtomicBool,
     /// A bit for each event of the property, set once something has happened that fits it.
     pub events: AtomicU8,
-    /// Whether a state or its successors were too large to work out.
-    pub too_large: AtomicBool,
+    /// Why the successors of some state could not be worked out.
+    pub given_up: std::sync::OnceLock<crate::CutShort>,
 }
 
 impl Plan {

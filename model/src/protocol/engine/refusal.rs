@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use super::machine::{At, Machine};
 use super::state::{Head, Note, Place, arguments};
+use crate::CutShort;
 use crate::protocol::program::{Function, Op, Sort};
 
 /// A term, copied out of an attempt that is then undone.
@@ -60,7 +61,7 @@ impl Machine<'_> {
         match self.would_take(item) {
             _ if self.is_halted() => {}
             Taken::Always => {}
-            Taken::Unclear => self.give_up(),
+            Taken::Unclear => self.give_up_for(CutShort::Refusal),
             Taken::Never => self.attempt(|machine| {
                 machine.tell(Note::Refused, machine.items[item].1);
                 machine.remove(item);

@@ -22,6 +22,9 @@ pub fn load(name: &str) -> Result<Loaded> {
     }
     match Design::built_in(name) {
         Ok(design) => return Ok(Loaded::Settings(design)),
+        Err(_) if !path.exists() && Path::new(&format!("{name}.protocol")).is_file() => {
+            bail!("there is no built-in design `{name}`: for the file, write `{name}.protocol`")
+        }
         Err(error) if !path.exists() && !name.contains(['.', '/']) => {
             match nearest(name, BUILT_IN.iter().copied().chain(library().map(|entry| entry.name))) {
                 Some(near) if !BUILT_IN.contains(&near) => {

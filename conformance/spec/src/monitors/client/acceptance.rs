@@ -43,7 +43,10 @@ fn accepts(trial: &Trial, kind: Provocation, rule: Rule, last: usize) {
     let routine = &trial.profile.routine;
     let lost: Vec<&Echo> = trial.echoes.iter().filter(|echo| echo.back.is_none() && trial.is_whole()).collect();
     let went_on = trial.messages.iter().any(|message| message.at > last && !message.method().is_empty());
-    if lost.is_empty() && (trial.ran_as_usual() || (routine.by_hand && went_on)) {
+    // With a plain server it makes its request again in the new session.
+    let stalled =
+        trial.renewal().filter(|it| routine.renews && it.answer.is_some() && trial.after(it.request.at).is_empty());
+    if lost.is_empty() && stalled.is_none() && (trial.ran_as_usual() || (routine.by_hand && went_on)) {
         if let Some(events) = proof(trial, kind) {
             trial.show(rule, Finding::Held, "", "", &events);
         }
@@ -59,6 +62,7 @@ fn accepts(trial: &Trial, kind: Provocation, rule: Rule, last: usize) {
             return lost.into_iter().for_each(|echo| trial.show_loss(rule, breach, expected, echo));
         }
         (_, Some(method), _) => (breach, format!("it never sent {method}")),
+        _ if stalled.is_some() => (breach, "it opened a new session, and made no request there".into()),
         (.., Some((status, _))) => (Finding::Doubt, format!("it ended in another way ({status})")),
         (.., None) => (Finding::Doubt, "it did not end".into()),
     };

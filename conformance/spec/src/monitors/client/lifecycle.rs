@@ -46,16 +46,21 @@ fn judge_handshake(trial: &Trial, opening: &Asked) {
     trial.show(UNBATCHED, must(!batched), "initialize by itself", "a batch", &[at]);
     let Some(answer) = opening.answer else { return };
     // With several handshakes, a later message need not belong to this one.
-    if trial.requests("initialize").count() > 1 {
+    let renews = trial.renewal().is_some_and(|renewal| renewal.request.at == at);
+    if trial.requests("initialize").count() > 1 && !renews {
         return;
     }
-    let work = || trial.after(at).iter().filter(|asked| asked.method() != "ping");
+    let is_its_own = |message: &Received| {
+        let session = trial.session(message).1;
+        !renews || (message.at > at && (session.is_none() || session == trial.session(opening.request).1))
+    };
+    let work = || trial.after(at).iter().filter(|asked| asked.method() != "ping" && is_its_own(asked.request));
     let over = opening.over_at().unwrap_or(answer.at);
     let hasty = work().find(|asked| asked.request.at < over);
     if hasty.is_some() || trial.provoked(Provocation::Late).is_some() {
         on_request(trial, WAITS, opening, hasty, "no request before the result");
     }
-    let confirmation = trial.messages.iter().rfind(|message| message.method() == "notifications/initialized");
+    let confirmation = trial.messages.iter().rfind(|it| it.method() == "notifications/initialized" && is_its_own(it));
     if let Some(early) = confirmation.filter(|message| message.at < over) {
         let expected = "notifications/initialized after the result";
         trial.show(INITIALIZED, Finding::Doubt, expected, "one before it", &[early.at, answer.at]);
@@ -66,7 +71,7 @@ fn judge_handshake(trial: &Trial, opening: &Asked) {
         _ if opening.spoiled_at.is_some() => {}
         _ if answer.value.get("error").is_some() => on_request(trial, REFUSED, opening, next, "no more requests"),
         Some(Err(_)) => judge_leaving(trial, opening, next, confirmation.copied()),
-        Some(Ok(_)) if trial.provocations.is_empty() => {
+        Some(Ok(_)) if trial.provocations.is_empty() && !renews => {
             let confirmed = confirmation.is_some();
             if confirmed || (next.is_some() && trial.is_whole()) {
                 let events: Vec<usize> = next.iter().map(|next| next.request.at).chain([answer.at]).collect();

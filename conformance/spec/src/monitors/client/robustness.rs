@@ -112,7 +112,7 @@ fn recovers(trial: &Trial, at: usize) {
     let routine = &trial.profile.routine;
     let Some(failed) = trial.subject(at).filter(|asked| asked.method() != routine.opening) else { return };
     let status = trial.carrier(failed.request).and_then(Exchange::status);
-    if routine.outlives.contains(failed.method()) && status == Some(500) && trial.exit.is_some() {
+    if routine.outlives.contains(failed.method()) && matches!(status, Some(500 | 503)) && trial.exit.is_some() {
         let finding = must(!trial.after(at).is_empty());
         trial.show(STATUS_CONFINED, finding, "the next request", "the process ended", &story(trial, at));
     }

@@ -79,10 +79,17 @@ fn judge_session(trial: &Trial, exchanges: &[&Exchange]) {
             stray = Some((head.at, id));
         }
     }
-    if let Some((_, exit)) = trial.exit.filter(|_| trial.was_left_in_peace()) {
+    if let Some((_, exit)) = trial.exit.filter(|_| trial.was_left_in_peace() || has_only_renewed(trial)) {
         let deleted = exchanges.iter().any(|exchange| exchange.method == "DELETE");
         trial.show(SESSION_DELETED, must(deleted), "a DELETE", "the process ended without one", &[exit]);
     }
+}
+
+/// Whether all that we did was to end one session, and the client finished its work in the next.
+fn has_only_renewed(trial: &Trial) -> bool {
+    let later = trial.renewal().map_or(&[][..], |renewal| trial.after(renewal.request.at));
+    let is_served = !later.is_empty() && later.iter().all(|asked| asked.result().is_object());
+    is_served && matches!(trial.provocations[..], [(Provocation::ErrorStatus, _)]) && trial.ran_as_usual()
 }
 
 /// Gives the event from which the client is in a new session.

@@ -143,6 +143,17 @@ impl<'a> Trial<'a> {
         &self.asked[self.asked.partition_point(|asked| asked.request.at <= at)..]
     }
 
+    /// The one handshake with which the client replaced its one session, after we had ended that.
+    pub fn renewal(&self) -> Option<&Asked<'a>> {
+        let expiry = self
+            .talk
+            .exchanges
+            .iter()
+            .find(|it| it.status() == Some(404) && it.headers.get(SESSION_HEADER).is_some())?;
+        let [first, second] = self.requests("initialize").collect::<Vec<_>>()[..] else { return None };
+        (first.request.at < expiry.at && expiry.head.as_ref()?.at < second.request.at).then_some(second)
+    }
+
     /// The first request of its routine that the client left out.
     pub fn omission(&self) -> Option<&'a str> {
         let mut methods = self.case.profile.routine.methods.iter().map(String::as_str);

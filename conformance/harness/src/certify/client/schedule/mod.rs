@@ -149,9 +149,8 @@ impl<'a, 't> Schedule<'a, 't> {
             ));
         }
         if left_out > 0 && self.options.scenario.is_none() {
-            let more = scripts::MORE;
             tally.limit(&format!(
-                "{left_out} scenarios that repeat others in new places, to save starts: --scenario '{more}*' plays them"
+                "{left_out} scenarios of older revisions that repeat others in new places: one --revision plays all"
             ));
         }
     }

@@ -99,7 +99,11 @@ pub(in crate::certify::client) fn list_values() -> impl Iterator<Item = String> 
 
 /// The first page of `list`, with the values that this client sends back.
 pub(super) fn first_page(plan: &Plan, list: &List) -> Vec<Edit> {
-    page(list, 1, |slot, place| plan.echoes(slot, place).then(|| slot.value(place)))
+    known_page(plan, list, 1)
+}
+
+pub(super) fn known_page(plan: &Plan, list: &List, number: usize) -> Vec<Edit> {
+    page(list, number, |slot, place| plan.echoes(slot, place).then(|| slot.value(place)))
 }
 
 fn write(plan: &Plan, name: &str, form: Form, gives_all: bool) -> Script {

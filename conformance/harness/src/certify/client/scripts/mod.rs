@@ -27,9 +27,7 @@ use crate::certify::options::matches_name;
 pub(super) const CLEAN: &str = "clean";
 /// The one in which it refuses the handshake.
 const REFUSED: &str = "refused";
-/// The start of the name of a scenario that is played only when it is asked for.
-pub(super) const MORE: &str = "more.";
-/// For every so many scenarios that each try something new, one more may try the same in another place.
+/// Under an older revision, for every so many scenarios that try something new, one may try the same in another place.
 const SHARE_OF_MORE: usize = 4;
 
 /// What every file of scripts uses.
@@ -57,7 +55,7 @@ struct Plan<'a> {
     /// Its requests after the opening, in order.
     later: Vec<&'a str>,
     scripts: Vec<Script>,
-    /// Those that only complete a covering array, each with its rank. The lowest are played.
+    /// Those that only complete a covering array, each with its rank. The lowest come first.
     more: Vec<(usize, Script)>,
 }
 
@@ -202,7 +200,8 @@ pub(super) fn stream(profile: &Profile) -> Option<Script> {
     (profile.transport == Transport::Http).then(|| unusual::stream(&Plan::new(profile)))
 }
 
-fn all(profile: &Profile) -> Vec<Script> {
+/// The scenarios, and those that only complete the covering arrays and are played under the newest revision of an era.
+fn all(profile: &Profile) -> [Vec<Script>; 2] {
     let mut plan = Plan::new(profile);
     if !plan.opening.is_empty() {
         let families = [requests::add, patterns::add, lists::add, http::add, hostile::add, unusual::add];
@@ -215,27 +214,29 @@ fn all(profile: &Profile) -> Vec<Script> {
         http::expiry(&mut plan);
     }
     plan.more.sort_by_key(|(rank, _)| *rank);
-    let allowed = plan.scripts.len() / SHARE_OF_MORE;
-    for (index, (_, mut script)) in plan.more.into_iter().enumerate() {
-        script.name.insert_str(0, if index < allowed { "" } else { MORE });
-        plan.scripts.push(script);
-    }
-    plan.scripts
+    let mut more = plan.more.into_iter().map(|(_, script)| script);
+    plan.scripts.extend(more.by_ref().take(plan.scripts.len() / SHARE_OF_MORE));
+    [plan.scripts, more.collect()]
 }
 
-/// How many scenarios are not played unless they are asked for.
+/// A client's older revisions mostly run the code of the newest one of their era, and starting it is the cost.
+fn is_older(profile: &Profile, profiles: &[Profile]) -> bool {
+    profiles.iter().any(|other| other.revision > profile.revision && other.stateless() == profile.stateless())
+}
+
+/// How many scenarios are not played unless their revision is tested alone.
 pub(super) fn left_out(profiles: &[Profile]) -> usize {
-    profiles.iter().flat_map(all).filter(|script| script.name.starts_with(MORE)).count()
+    profiles.iter().filter(|profile| is_older(profile, profiles)).map(|profile| all(profile)[1].len()).sum()
 }
 
 /// The scenarios that `options` ask for, with the profile that each is played under.
 pub(super) fn chosen<'a>(profiles: &'a [Profile], options: &Options) -> Result<Vec<(&'a Profile, Script)>, Error> {
-    let mut jobs: Vec<_> =
-        profiles.iter().flat_map(|profile| all(profile).into_iter().map(move |it| (profile, it))).collect();
-    let Some(name) = &options.scenario else {
-        jobs.retain(|(_, script)| !script.name.starts_with(MORE));
-        return Ok(jobs);
+    let scripts = |profile| {
+        let parts = if is_older(profile, profiles) && options.scenario.is_none() { 1 } else { 2 };
+        all(profile).into_iter().take(parts).flatten().map(move |script| (profile, script))
     };
+    let mut jobs: Vec<_> = profiles.iter().flat_map(scripts).collect();
+    let Some(name) = &options.scenario else { return Ok(jobs) };
     jobs.retain(|(_, script)| matches_name(name, &script.name));
     let mut controls =
         profiles.iter().flat_map(|it| controls(it).into_iter().chain(later_controls(it)).chain(stream(it)));

@@ -33,7 +33,7 @@ fn clients() -> impl Iterator<Item = Profile> {
 #[test]
 fn every_hostile_answer_is_given_to_every_request() {
     for profile in clients() {
-        let scripts = [all(&profile), controls(&profile)].concat();
+        let scripts = [all(&profile).concat(), controls(&profile)].concat();
         let plan = Plan::new(&profile);
         for (kind, method) in hostile::themes(&plan).iter().flat_map(|it| plan.later.iter().map(|on| (it.kind, on))) {
             let mut cues = scripts.iter().flat_map(|script| &script.cues).filter(|cue| cue.on == *method);
@@ -45,19 +45,16 @@ fn every_hostile_answer_is_given_to_every_request() {
 #[test]
 fn no_two_scenarios_have_one_name() {
     for profile in clients() {
-        let scripts = [all(&profile), controls(&profile), later_controls(&profile)].concat();
+        let scripts = [all(&profile).concat(), controls(&profile), later_controls(&profile)].concat();
         let mut names = BTreeSet::new();
         scripts.iter().for_each(|script| assert!(names.insert(&script.name), "{}", script.name));
     }
 }
 
 #[test]
-fn what_is_left_out_to_save_starts_can_be_asked_for() {
-    let profiles = [client(Revision::V2025_11_25, Transport::Http, false)];
-    let count = |scenario: Option<&str>| {
-        let options = Options { scenario: scenario.map(Into::into), ..Options::default() };
-        chosen(&profiles, &options).unwrap().len()
-    };
-    assert!(left_out(&profiles) > 0 && count(Some("more.*")) == left_out(&profiles));
-    assert_eq!(count(None) + left_out(&profiles), count(Some("*")));
+fn only_older_revisions_go_without_some_pairs() {
+    let profiles = [Revision::V2025_11_25, Revision::V2025_06_18].map(|it| client(it, Transport::Http, false));
+    let count = |profiles: &[Profile]| chosen(profiles, &Options::default()).unwrap().len();
+    assert!(left_out(&profiles) > 0 && left_out(&profiles[1..]) == 0);
+    assert_eq!(count(&profiles) + left_out(&profiles), count(&profiles[..1]) + count(&profiles[1..]));
 }
