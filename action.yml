@@ -2,7 +2,7 @@ name: mcpassay
 description: Certify, fuzz or scan a Model Context Protocol program, and show the report on the job's page
 inputs:
   run:
-    description: The arguments of mcpassay, as in a shell. For example, certify server -- python server.py
+    description: The arguments of mcpassay, quoted as in a shell. For example, certify server -- python server.py
     required: true
   out:
     description: The folder for report.json, report.html, report.md, junit.xml, report.sarif and badge.svg

@@ -13,6 +13,9 @@ from .program import mcpassay
 
 ACTION = REPOSITORY / "reports" / "action.sh"
 FILES = {"report.json", "report.html", "report.md", "junit.xml", "report.sarif", "badge.svg"}
+# What a shell would run, and what it would only quote or replace.
+COMMANDS = ["| touch ran", "$(touch ran)", '"`touch ran`"', "); touch ran; (", "<(touch ran)", "${a[$(touch ran)]}"]
+WORDS = r"""'a b' "" '$(c)' "${RUNNER_TEMP}/\d\$" \# 'shard-*' shard-[0-9] e\ f"""
 
 
 def _linters() -> str:
@@ -75,7 +78,10 @@ def _runs(folder: Path) -> bool:
         and re.fullmatch(r"::stop-commands::(\w{32})\n.*FAIL.*\n::\1::\n", log.read_text(), re.DOTALL)
         and step("run", "report merge shard-1/report.json", "the report") == 2
         and not any((folder / "the report").iterdir())
-        and step("run", "model check mcp | cat", "the report") == 2
+        and all(step("run", f"model check mcp {rest}", "the report") == 2 for rest in COMMANDS)
+        and not (folder / "ran").exists()
+        and step("run", f"tools scan -- sh -c 'printf \"<%s>\" \"$@\" >words' sh {WORDS}", "the report") == 2
+        and (folder / "words").read_text() == f"<a b><><$(c)><{folder}/\\d$><#><shard-*><shard-1><shard-2><e f>"
     )
     print(f"The action's steps ended with {codes}: {'as expected' if is_right else 'something is wrong'}.")
     return bool(is_right)
