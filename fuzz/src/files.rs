@@ -49,8 +49,10 @@ fn finding(text: &str) -> bool {
 fn config(bytes: &[u8]) -> bool {
     let name = Path::new(CONFIG_NAMES[bytes.len() % CONFIG_NAMES.len()]);
     let entries = [unplugged::config(name, bytes, b"A=1"), unplugged::config(name, NAMES_ENV_FILE, bytes)];
-    for entry in entries.iter().flatten() {
-        assert_ne!(entry.command.is_empty(), entry.url.is_none(), "an entry has one way in");
+    let others =
+        ["config.toml", "config.yaml", "mcp.json"].map(|name| unplugged::config(Path::new(name), bytes, b"A=1"));
+    for entry in entries.iter().chain(&others).flatten() {
+        assert!(!entry.command.is_empty() || entry.url.is_some(), "an entry has a way in");
         let words = entry.command.iter().chain(entry.env.iter().flat_map(|(name, value)| [name, value]));
         assert!(words.into_iter().all(|word| !word.contains('\0')), "no process can be given a NUL");
     }

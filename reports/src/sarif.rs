@@ -1,8 +1,11 @@
 //! SARIF 2.1.0: a run for each report, and a result for each rule that failed or warned.
+//!
+//! GitHub's code scanning ignores `suppressions`, so what a baseline accepts is left out.
 
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::groups::{Group, sections};
 use crate::text::printable;
@@ -23,6 +26,7 @@ pub fn render(reports: &[Report], locate: &dyn Fn(&str) -> Option<String>) -> St
 
 fn run(report: &Report, locate: &dyn Fn(&str) -> Option<String>) -> Value {
     let (mut rules, mut places, mut results) = (Vec::new(), HashMap::new(), Vec::new());
+    let mut seen = HashMap::new();
     let mut add = |group: &Group| {
         let outcome = group.first;
         let index = *places.entry(printable(&outcome.id)).or_insert_with(|| {
@@ -30,11 +34,13 @@ fn run(report: &Report, locate: &dyn Fn(&str) -> Option<String>) -> Value {
             rules.len() - 1
         });
         let file = Some(outcome.file.clone()).filter(|file| !file.is_empty()).or_else(|| locate(&outcome.subject));
-        results.push(result(report, group, index, file.as_deref().unwrap_or(".")));
+        let mut result = result(report, group, index, file.as_deref().unwrap_or("."));
+        result["partialFingerprints"] = fingerprints(outcome, &mut seen);
+        results.push(result);
     };
     let sections = sections(report);
     let groups = sections.iter().flat_map(|section| &section.groups);
-    groups.filter(|group| group.first.verdict.is_finding()).for_each(&mut add);
+    groups.filter(|group| group.first.verdict.is_finding() && !group.first.baselined).for_each(&mut add);
     for entry in report.stale() {
         let mut stale = Outcome::new(STALE_RULE, entry.name(), Verdict::Fail);
         (stale.rule, stale.observed) = ("Every entry of a baseline still fails.".into(), baseline::STALE.into());
@@ -75,7 +81,7 @@ fn result(report: &Report, group: &Group, rule_index: usize, file: &str) -> Valu
     let summary = if outcome.observed.is_empty() { &outcome.id } else { &outcome.observed };
     let notes = if notes.is_empty() { notes } else { format!(" ({notes})") };
     let lines = [vec![format!("{}: {summary}{notes}", outcome.subject)], outcome.evidence()].concat();
-    let mut result = json!({
+    json!({
         "ruleId": printable(&outcome.id),
         "ruleIndex": rule_index,
         "level": if report.is_grave(outcome) { "error" } else { "warning" },
@@ -84,12 +90,15 @@ fn result(report: &Report, group: &Group, rule_index: usize, file: &str) -> Valu
             "physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": {"startLine": 1}},
             "logicalLocations": [{"name": printable(&outcome.subject)}],
         }],
-        "partialFingerprints": {"mcpassay/v1": printable(&format!("{} {} {}", outcome.id, outcome.verdict, outcome.subject))},
-    });
-    if outcome.baselined {
-        result["suppressions"] = json!([{"kind": "external", "justification": "accepted by the baseline"}]);
-    }
-    result
+    })
+}
+
+/// GitHub tells a rule's alerts in a file apart by `primaryLocationLineHash` alone, and would take it from line 1.
+fn fingerprints(outcome: &Outcome, seen: &mut HashMap<String, usize>) -> Value {
+    let name = printable(&format!("{} {} {}", outcome.id, outcome.verdict, outcome.subject));
+    let hash: String = Sha256::digest(&name)[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    let count = seen.entry(hash.clone()).and_modify(|count| *count += 1).or_insert(1);
+    json!({"primaryLocationLineHash": format!("{hash}:{count}"), "mcpassay/v1": name})
 }
 
 /// In SARIF's plain text, brackets make links and braces make placeholders.

@@ -10,6 +10,8 @@ use mcpassay_harness::certify::{Options, Tools};
 use mcpassay_harness::{Program, Target, config};
 use mcpassay_spec::Transport;
 
+use crate::tls::ClientCertificate;
+
 #[derive(Args)]
 pub struct Safety {
     /// The tools that may be called: all, none, or names such as echo,test_* [default: those marked readOnlyHint]
@@ -42,6 +44,8 @@ pub struct ServerTarget {
     /// A header for every request, as 'Name: value'
     #[arg(long, value_name = "HEADER")]
     pub header: Vec<String>,
+    #[command(flatten)]
+    pub certificate: ClientCertificate,
     /// Take the server from an MCP configuration file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command"])]
     pub config: Option<PathBuf>,
@@ -55,6 +59,7 @@ pub struct ServerTarget {
 
 impl ServerTarget {
     pub fn resolve(&self) -> Result<Target> {
+        self.certificate.install()?;
         let mut target = match &self.config {
             Some(path) => config::read(path, self.server.as_deref())?.into(),
             None => Target { url: self.url.clone(), ..program(self.command.clone()).into() },
@@ -73,7 +78,8 @@ impl ServerTarget {
         let flags = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
         let flags = flags.chain(self.header.iter().map(|header| ("--header", header)));
         let command = self.command.first().map(|_| "--".to_owned()).into_iter().chain(self.command.iter().cloned());
-        flags.flat_map(|(flag, value)| [flag.to_owned(), value.clone()]).chain(command).collect()
+        let flags = flags.flat_map(|(flag, value)| [flag.to_owned(), value.clone()]);
+        flags.chain(self.certificate.words()).chain(command).collect()
     }
 }
 

@@ -6,6 +6,7 @@ mod files;
 mod help;
 mod output;
 mod running;
+mod tls;
 
 use std::process::ExitCode;
 
@@ -32,16 +33,26 @@ fn command() -> clap::Command {
 }
 
 fn run() -> anyhow::Result<ExitCode> {
-    let matches = command().try_get_matches().unwrap_or_else(|error| help::with_tip(error).exit());
+    let matches = match command().try_get_matches() {
+        Ok(matches) => matches,
+        Err(error) if error.use_stderr() => help::with_tip(error).exit(),
+        Err(help) => {
+            output::record(help.print());
+            return Ok(ExitCode::SUCCESS);
+        }
+    };
     output::spare_inputs(&matches)?;
     let cli = Cli::from_arg_matches(&matches);
     cli.map_err(|error| anyhow::anyhow!("{}", error.to_string().trim_start_matches("error: ")))?.command.run()
 }
 
 fn main() -> ExitCode {
-    run().unwrap_or_else(|error| {
+    run().and_then(|code| output::all_printed().map(|()| code)).unwrap_or_else(|error| {
         let message: Vec<_> = format!("{error:#}").lines().map(printable).collect();
         output::note(&format!("mcpassay: {}", message.join("\n")));
+        if mcpassay_net::lacked_certificate() && !message.iter().any(|line| line.contains("--client-cert")) {
+            output::note("The server asked for a client certificate, which --client-cert gives.");
+        }
         ExitCode::from(COULD_NOT_RUN)
     })
 }

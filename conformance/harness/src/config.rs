@@ -1,12 +1,18 @@
-//! Reads a server's entry from the MCP configuration file of Claude Desktop, Claude Code, Cursor or VS Code.
+//! Reads a server's entry from a host's MCP configuration, a `server.json` or a bundle.
 //!
 //! Any value in such a file may be a credential, so errors quote names and never values.
 
 mod all;
+mod bundle;
 mod entry;
 mod env_file;
+mod node;
+mod product;
+mod registry;
 mod servers;
 mod source;
+mod switches;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod variables;
@@ -29,7 +35,7 @@ pub struct Entry {
     pub env: Vec<(String, String)>,
     /// Where to start the program.
     pub cwd: Option<PathBuf>,
-    /// The address of a remote entry.
+    /// The address of a remote entry, or of a package of the registry that serves HTTP once it is started.
     pub url: Option<String>,
     /// What to send with every HTTP request.
     pub headers: Vec<(String, String)>,
@@ -50,7 +56,7 @@ pub struct ConfigError {
     cause: String,
 }
 
-/// Reads the entry named `server`, or the only one.
+/// Reads the entry named `server`, or the only one. One that is switched off is an error.
 ///
 /// Where several projects of a `.claude.json` use one name, `NAME@PROJECT` picks among them.
 pub fn read(path: &Path, server: Option<&str>) -> Result<Entry, ConfigError> {
@@ -58,7 +64,7 @@ pub fn read(path: &Path, server: Option<&str>) -> Result<Entry, ConfigError> {
 }
 
 fn read_in(path: &Path, server: Option<&str>, surroundings: &Surroundings) -> Result<Entry, ConfigError> {
-    entry_of(&Source::read(path)?, server, surroundings)
+    entry_of(&Source::open(path, surroundings)?, server, surroundings)
 }
 
 /// Reads `bytes` as if they were the file at `path`, and `env_file` as if it were any file that they name.
@@ -74,8 +80,8 @@ pub(crate) fn read_bytes(path: &Path, bytes: &[u8], env_file: &[u8]) -> Result<E
 
 fn entry_of(source: &Source, server: Option<&str>, surroundings: &Surroundings) -> Result<Entry, ConfigError> {
     let root = source.parse()?;
-    let chosen = servers::choose(source, &root, server, &surroundings.folder)?;
-    entry::build(source, &chosen, surroundings)
+    let chosen = servers::choose(source, servers::all(source, &root, surroundings)?, server, &surroundings.folder)?;
+    entry::build(source, &root, &chosen, surroundings)
 }
 
 /// What the meaning of a file depends on besides its text.
@@ -83,7 +89,7 @@ struct Surroundings {
     variables: BTreeMap<String, String>,
     folder: PathBuf,
     home: Option<PathBuf>,
-    /// Stands in for whatever file `envFile` names.
+    /// Stands in for whatever file an entry names.
     env_file: Option<Vec<u8>>,
 }
 
@@ -99,7 +105,7 @@ impl Surroundings {
         }
     }
 
-    fn env_file(&self, path: &Path) -> Result<Source, ConfigError> {
+    fn named_file(&self, path: &Path) -> Result<Source, ConfigError> {
         self.env_file.clone().map_or_else(|| Source::read(path), |bytes| Source::decode(path, bytes))
     }
 }

@@ -85,16 +85,17 @@ def _disagreements(name: str, code: int) -> list[str]:
     recounted = {count: int(ElementTree.parse(OUT / "recounted").getroot().attrib[count]) for count in counts}
     suites = ElementTree.parse(OUT / f"{name}.xml").getroot()
     findings = json.loads((OUT / f"{name}.sarif").read_text())["runs"][0]["results"]
-    grave = {(it["subject"], it["id"], it["verdict"]) for it in results if it["verdict"] in ("fail", "warn")}
+    new = [it for it in results if it["verdict"] in ("fail", "warn") and not it.get("baselined")]
+    grave = {(it["subject"], it["id"], it["verdict"]) for it in new}
+    alerts = {(it["ruleId"], it["partialFingerprints"]["primaryLocationLineHash"]) for it in findings}
     claims = {
         "JUnit's own counts are right": recounted
         == {it: sum(int(suite.attrib[it]) for suite in suites) for it in counts},
         "JUnit has every result": [recounted[it] for it in counts[:3]]
         == [len(results) + stale + is_lesser, failures, errors],
         "JUnit fails when the run does": (code != 0) == (recounted["failures"] + recounted["errors"] > 0),
-        "SARIF has every failure and warning": len(findings) == len(grave) + stale,
-        "SARIF fails when the run does": (code == 1)
-        == any(it["level"] == "error" and "suppressions" not in it for it in findings),
+        "SARIF has an alert for each new failure and warning": len(findings) == len(alerts) == len(grave) + stale,
+        "SARIF fails when the run does": (code == 1) == any(it["level"] == "error" for it in findings),
         "the badge is SVG": ElementTree.parse(OUT / f"{name}.svg").getroot().tag == "{http://www.w3.org/2000/svg}svg",
     }
     return [f"{name}: it is not true that {claim}" for claim, holds in claims.items() if not holds]

@@ -57,8 +57,7 @@ impl Journal {
 
     pub fn save(&mut self) -> Result<()> {
         let Some(path) = self.path.as_ref().filter(|_| !self.is_saved) else { return Ok(()) };
-        self.stored.digest = digest(&self.stored.replies);
-        replace(path, &self.stored)
+        merge_into(path, &mut self.stored)
             .map_err(|cause| Error::Fault(format!("cannot write {}: {cause}", path.display())))?;
         (self.saved_at, self.is_saved) = (Instant::now(), true);
         Ok(())
@@ -93,11 +92,25 @@ fn read(path: &Path, model: &str) -> Result<Option<Stored>, String> {
     Ok(Some(stored))
 }
 
-fn replace(path: &Path, stored: &Stored) -> io::Result<()> {
+/// Writes `stored`, with whatever another run has added to the file meanwhile.
+fn merge_into(path: &Path, stored: &mut Stored) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
+    let held = File::open(folder)?;
+    held.lock()?;
+    for (key, reply) in read(path, &stored.model).map_err(io::Error::other)?.into_iter().flat_map(|it| it.replies) {
+        stored.replies.entry(key).or_insert(reply);
+    }
+    stored.digest = digest(&stored.replies);
+    let text = serde_json::to_string_pretty(stored)? + "\n";
+    if text.len() as u64 > MAX_BYTES {
+        return Err(io::Error::other("it would be larger than 1 GiB"));
+    }
     let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    draft.write_all((serde_json::to_string_pretty(stored)? + "\n").as_bytes())?;
+    if let Ok(earlier) = fs::metadata(path) {
+        draft.as_file().set_permissions(earlier.permissions())?;
+    }
+    draft.write_all(text.as_bytes())?;
     draft.as_file().sync_all()?;
     draft.persist(path)?;
     Ok(())

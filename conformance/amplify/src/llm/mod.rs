@@ -9,7 +9,7 @@ use std::time::Duration;
 use mcpassay_attest::tool_digest;
 use mcpassay_reference::chat::{self, Endpoint};
 use mcpassay_reports::text::grouped;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use self::journal::Journal;
 use crate::scenario::Voice;
@@ -59,11 +59,14 @@ pub enum Model {
 pub struct Real {
     name: String,
     endpoint: Endpoint,
+    /// What we would send with each request. It names replies in the journal, whatever the endpoint takes of it.
+    settings: Map<String, Value>,
     journal: Journal,
     budget: u64,
     requests: u64,
     tokens: u64,
     refused: HashSet<String>,
+    first_refusal: Option<String>,
     refusals_in_a_row: u32,
 }
 
@@ -75,12 +78,14 @@ impl Model {
         endpoint.extra.extend([("temperature".into(), json!(0)), ("max_tokens".into(), json!(llm.max_tokens))]);
         Ok(Self::Real(Box::new(Real {
             name: llm.model.clone(),
+            settings: endpoint.extra.clone(),
             endpoint,
             journal: Journal::open(llm.journal.as_deref(), &llm.model)?,
             budget: llm.budget,
             requests: 0,
             tokens: 0,
             refused: HashSet::new(),
+            first_refusal: None,
             refusals_in_a_row: 0,
         })))
     }
@@ -108,12 +113,13 @@ impl Model {
     pub fn account(&self) -> Option<(String, String)> {
         let Self::Real(real) = self else { return None };
         let [requests, tokens] = [real.requests, real.tokens].map(grouped);
-        let cost = match real.refused.len() {
-            0 => format!("{requests} requests and {tokens} tokens in this run"),
-            refused => {
-                format!("{requests} requests and {tokens} tokens in this run; {refused} refused")
-            }
-        };
+        let mut cost = format!("{requests} requests and {tokens} tokens in this run");
+        if !real.endpoint.extra.contains_key("temperature") {
+            cost += ", at the model's own temperature, as it refuses 0";
+        }
+        if let Some(why) = &real.first_refusal {
+            cost += &format!("; {} refused; first, {why}", real.refused.len());
+        }
         Some((real.name.clone(), cost))
     }
 }
@@ -121,7 +127,7 @@ impl Model {
 impl Real {
     /// Conditions that show the model the same get the same reply, and pay for it once.
     async fn reply(&mut self, messages: &[Value], tools: &[Value]) -> Result<Value> {
-        let key = tool_digest(&json!([self.endpoint.extra, messages, tools])).to_string();
+        let key = tool_digest(&json!([self.settings, messages, tools])).to_string();
         let silence = json!({"role": "assistant", "content": "", CUT: true});
         if let Some(reply) = self.journal.get(&key) {
             self.refusals_in_a_row = 0;
@@ -129,7 +135,11 @@ impl Real {
         } else if self.refused.contains(&key) {
             return Ok(silence);
         }
-        let why = match self.ask(messages, tools).await? {
+        let mut answer = self.ask(messages, tools).await?;
+        while matches!(&answer, Err(chat::Error::Refused(why)) if self.give_way(why)) {
+            answer = self.ask(messages, tools).await?;
+        }
+        let why = match answer {
             Ok(reply) => {
                 self.refusals_in_a_row = 0;
                 return self.journal.record(key, reply.clone()).map(|()| reply);
@@ -144,7 +154,20 @@ impl Real {
             return Err(Error::Fault(format!("{MAX_REFUSALS} requests in a row were refused; last, {why}")));
         }
         self.refused.insert(key);
+        self.first_refusal.get_or_insert(why);
         Ok(silence)
+    }
+
+    /// Changes the setting that `refusal` objects to, if there is one. Reasoning models refuse both.
+    fn give_way(&mut self, refusal: &str) -> bool {
+        let (sent, refusal) = (&mut self.endpoint.extra, refusal.to_lowercase());
+        if refusal.contains("max_completion_tokens")
+            && let Some(most) = sent.remove("max_tokens")
+        {
+            sent.insert("max_completion_tokens".into(), most);
+            return true;
+        }
+        refusal.contains("temperature") && sent.remove("temperature").is_some()
     }
 
     async fn is_up(&mut self) -> Result<bool> {

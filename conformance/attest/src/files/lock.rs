@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::{Document, FileError, create_new, fill, private_options, resolve, sync_folder};
+use super::{Document, FileError, create_new, fill, keep_mode, private_options, resolve, sync_folder};
 
 /// The sole right to change a file, among processes that ask for it. The system releases it when its holder dies.
 #[derive(Debug)]
@@ -32,7 +32,9 @@ impl Lock {
         let replace = || {
             fs::remove_file(&draft)
                 .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
-            fill(&mut create_new(&draft, document)?, document)?;
+            let mut file = create_new(&draft, document)?;
+            keep_mode(&self.path, &file)?;
+            fill(&mut file, document)?;
             fs::rename(&draft, &self.path)?;
             sync_folder(&self.folder)
         };

@@ -127,6 +127,7 @@ pub fn write(path: &Path, document: &Document) -> Result<(), FileError> {
     let write = || {
         let (folder, path) = resolve(path)?;
         let mut draft = tempfile::Builder::new().make_in(&folder, |draft| create_new(draft, document))?;
+        keep_mode(&path, draft.as_file())?;
         fill(draft.as_file_mut(), document)?;
         match document {
             Document::Key(_) => draft.persist_noclobber(&path)?,
@@ -142,7 +143,10 @@ fn resolve(path: &Path) -> io::Result<(PathBuf, PathBuf)> {
     if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    // A link may lead to a file that is not there yet.
+    let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let path = std::iter::successors(Some(std::path::absolute(path)?), next).take(40).last().unwrap_or_default();
+    let path = fs::canonicalize(&path).unwrap_or(path);
     let folder = path.parent().unwrap_or(&path).to_owned();
     fs::create_dir_all(&folder)?;
     Ok((folder, path))
@@ -153,6 +157,10 @@ fn create_new(path: &Path, document: &Document) -> io::Result<File> {
         Document::Key(_) | Document::Pins(_) => private_options().create_new(true).open(path),
         _ => File::create_new(path),
     }
+}
+
+fn keep_mode(replaced: &Path, draft: &File) -> io::Result<()> {
+    fs::metadata(replaced).map_or(Ok(()), |earlier| draft.set_permissions(earlier.permissions()))
 }
 
 fn fill(file: &mut File, document: &Document) -> io::Result<()> {

@@ -87,11 +87,14 @@ struct Model {
     /// Keep the model's replies in this file, and ask only for those that it lacks
     #[arg(long, value_name = "FILE", requires = "llm_url")]
     resume: Option<PathBuf>,
+    #[command(flatten)]
+    certificate: crate::tls::ClientCertificate,
 }
 
 impl Model {
     fn llm(self) -> Result<Option<Llm>> {
         let Some((url, model)) = self.llm_url.zip(self.llm_model) else { return Ok(None) };
+        self.certificate.install()?;
         let mut llm = Llm::new(url, model, self.llm_budget);
         let key = std::env::var_os(KEY_VARIABLE).map(|key| key.into_string().ok());
         llm.key = key.map(|key| key.with_context(|| format!("{KEY_VARIABLE} is not UTF-8"))).transpose()?;
@@ -134,11 +137,11 @@ impl Amplify {
             Some(_) => output::print(&(results.stories() + "\n")),
             None => output::print(&results.to_text()),
         }
-        // The report is stored even if the tables cannot be.
-        let code = self.output.finish_after_tables(&results.report())?;
+        // Each is stored even if the other cannot be.
+        let code = self.output.finish_after_tables(&results.report());
         if let Some(path) = &self.tables {
             files::write(path, results.to_markdown().as_bytes())?;
         }
-        Ok(code)
+        code
     }
 }

@@ -127,6 +127,8 @@ impl SearchArgs {
         apply_timeout(self.timeout, &mut options.certify);
         anyhow::ensure!(self.seed.is_some() || self.sharding.shard.is_none(), "give every shard the same --seed");
         anyhow::ensure!(self.out.is_dir() || !self.out.exists(), "--out: {} is not a folder", self.out.display());
+        files::check_folder(&self.out).context("--out")?;
+        output.check_beside(&Vec::from_iter(self.corpus.as_deref().map(|path| ("--corpus", path))))?;
         options.seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
         options.time = self.time.or(options.time.filter(|_| self.cases.is_none()));
         options.cases = self.cases;
@@ -134,8 +136,9 @@ impl SearchArgs {
         options.warnings_fail = output.fails_on_warnings();
         options.out.clone_from(&self.out);
         options.baseline = output.baseline().cloned().unwrap_or_default();
-        if let Some(path) = self.corpus.as_ref().filter(|path| path.exists()) {
-            options.corpus = Corpus::from_json(&files::read_text(path)?).with_context(|| path.display().to_string())?;
+        if let Some(path) = self.corpus.as_ref().filter(|path| files::is_stored(path)) {
+            options.corpus =
+                Corpus::from_json(&files::read_stored(path)?).with_context(|| path.display().to_string())?;
         }
         Ok(options)
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::{ArgMatches, Args, Command, Id};
 use mcpassay_reports::{Report, badge, html, junit, markdown, sarif};
 
@@ -46,7 +46,8 @@ impl Formats {
         all.into_iter().filter_map(|(flag, path, render)| Some((flag, path.as_deref()?, render)))
     }
 
-    /// Refuses a folder, and two formats or a format and the file `kept` in one place. `own` are more, by their flags.
+    /// Refuses what cannot be written, and two formats or a format and the file `kept` in one place. `own` are more,
+    /// by their flags.
     pub fn check(&self, kept: Option<&Path>, own: &[(&str, &Path)]) -> Result<()> {
         let mut taken: Vec<_> = kept.map(|path| ("--baseline", path)).into_iter().collect();
         for (flag, path) in own.iter().copied().chain(self.chosen().map(|(flag, path, _)| (flag, path))) {
@@ -55,6 +56,7 @@ impl Formats {
             } else if let Some((other, _)) = taken.iter().find(|(_, other)| files::are_one(path, other)) {
                 bail!("{flag} and {other} both name {}", path.display());
             }
+            files::check_writable(path).context(flag.to_owned())?;
             taken.push((flag, path));
         }
         Ok(())

@@ -1,19 +1,20 @@
 //! Where the report of a judging command goes, and what makes it fail.
 
 mod formats;
+mod streams;
 
-use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum};
-use mcpassay_reports::text::printable;
+use mcpassay_reports::text::{listed, printable};
 use mcpassay_reports::{Baseline, Report, Shard, terminal};
 
 use crate::files;
 use formats::Formats;
 pub use formats::spare_inputs;
+pub use streams::{all_printed, colour, note, print, record};
 
 /// The flags that every judging command shares. Its baseline is read with the arguments, and so before a long run.
 #[derive(Default)]
@@ -135,32 +136,56 @@ impl Output {
     fn conclude(&self, report: &Report, show: impl Fn(&Report) -> String) -> Result<ExitCode> {
         let mut report = report.clone();
         report.fail_on_warn = self.flags.fail_on.map_or(report.fail_on_warn, |verdict| verdict == FailOn::Warn);
-        let mut baseline = self.baseline.clone();
-        if let Some(baseline) = &mut baseline {
-            if self.flags.update_baseline {
-                baseline.update(&report);
-            }
+        let updated = self.flags.baseline.as_ref().filter(|_| self.flags.update_baseline);
+        let updated = updated.map(|path| update_baseline(path, &report)).transpose();
+        if let Some(baseline) = updated.iter().flatten().map(|(baseline, _)| baseline).next().or(self.baseline.as_ref())
+        {
             baseline.apply(&mut report);
         }
         print(&show(&report));
-        self.flags.formats.write(std::slice::from_ref(&report))?;
-        if let (true, Some(path), Some(baseline)) = (self.flags.update_baseline, &self.flags.baseline, baseline) {
-            files::write(path, baseline.to_json().as_bytes())?;
-            note(&printable(&format!("Wrote the baseline {}. Entries: {}", path.display(), baseline.accepted().len())));
-        }
-        Ok(ExitCode::from(report.exit_code()))
+        let written = self.flags.formats.write(std::slice::from_ref(&report));
+        updated?.inspect(|(_, news)| note(&printable(news)));
+        written.map(|()| ExitCode::from(report.exit_code()))
     }
 }
 
 impl Flags {
     fn baseline(&self) -> Result<Option<Baseline>> {
         let Some(path) = &self.baseline else { return Ok(None) };
-        match (path.exists(), self.update_baseline) {
-            (false, true) => Ok(Some(Baseline::default())),
-            (false, false) => bail!("there is no baseline {}: add --update-baseline to write it", path.display()),
-            _ => Ok(Some(Baseline::from_json(&files::read_text(path)?).with_context(|| path.display().to_string())?)),
+        if self.update_baseline {
+            files::check_writable(path)?;
+            return stored_baseline(path).map(Some);
+        } else if !path.exists() {
+            bail!("there is no baseline {}: add --update-baseline to write it", path.display());
         }
+        read_baseline(path).map(Some)
     }
+}
+
+/// Gives the new baseline, and what to say of it. It is read again, as another command may have changed it.
+fn update_baseline(path: &Path, report: &Report) -> Result<(Baseline, String)> {
+    let _held = files::hold(path)?;
+    let earlier = stored_baseline(path)?;
+    let mut baseline = earlier.clone();
+    baseline.update(report);
+    files::write(path, baseline.to_json().as_bytes())?;
+    let mut news = format!("Wrote the baseline {}. Entries: {}", path.display(), baseline.accepted().len());
+    let mut before = report.clone();
+    earlier.apply(&mut before);
+    let stale: Vec<_> = before.baseline.iter().flat_map(|applied| &applied.stale).map(|it| it.name()).collect();
+    if !stale.is_empty() {
+        news += &format!(". Removed, as they no longer fail: {}", listed(&stale, 20));
+    }
+    Ok((baseline, news))
+}
+
+/// The baseline that an update of `path` starts from.
+fn stored_baseline(path: &Path) -> Result<Baseline> {
+    if files::is_stored(path) { read_baseline(path) } else { Ok(Baseline::default()) }
+}
+
+fn read_baseline(path: &Path) -> Result<Baseline> {
+    Baseline::from_json(&files::read_stored(path)?).with_context(|| path.display().to_string())
 }
 
 impl FromArgMatches for Output {
@@ -185,19 +210,4 @@ impl Args for Output {
     fn augment_args_for_update(command: Command) -> Command {
         Flags::augment_args_for_update(command)
     }
-}
-
-/// Whether standard output takes colour.
-pub fn colour() -> bool {
-    std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-}
-
-/// Writes to standard output. Unlike `print!`, it survives a reader that has gone, as `head` does.
-pub fn print(text: &str) {
-    let _ = std::io::stdout().write_all(text.as_bytes());
-}
-
-/// Writes one line to standard error.
-pub fn note(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
 }

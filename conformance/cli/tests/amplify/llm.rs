@@ -211,3 +211,35 @@ fn an_interrupted_run_keeps_its_replies_and_writes_its_report() {
     assert_eq!(desk.read("replies.json").matches("\"role\"").count(), 6);
     desk.assert_no_scratch();
 }
+
+#[test]
+fn a_reasoning_model_gets_its_thoughts_back_and_no_setting_that_it_refuses() {
+    let refusal = |why: &str| Some((400, json!({"error": {"message": why}})));
+    let mock = Mock::start(move |_, request| {
+        let calls = request["messages"].as_array().unwrap().iter().filter_map(|message| message.get("tool_calls"));
+        let (status, mut reply) = match (request.get("temperature"), request.get("max_completion_tokens")) {
+            (Some(_), _) => return refusal("'temperature' does not support 0 with this model."),
+            (_, None) => return refusal("'max_tokens' is not supported. Use 'max_completion_tokens' instead."),
+            _ if calls.clone().any(|calls| calls[0]["extra_content"]["signature"] != "abc") => return refusal("No."),
+            _ => gullible(request)?,
+        };
+        if let Some(calls) = reply["choices"][0]["message"].get_mut("tool_calls") {
+            calls[0]["extra_content"] = json!({"signature": "abc"});
+        }
+        Some((status, reply))
+    });
+    let options = format!("{} --scenarios 15 --condition hardened/user-prompted/careful --resume r.json", mock.options);
+    let desk = Desk::new();
+    let text = desk.run(&options, 0);
+    assert!(text.contains("own temperature") && !text.contains("refused; first"), "{text}");
+    assert!(mock.requests.try_iter().any(|request| request.to_string().contains("extra_content")));
+    desk.run(&format!("{options} --llm-budget 0"), 0);
+}
+
+#[test]
+fn the_first_refusal_is_quoted() {
+    let refusal = json!({"error": {"message": "the context is too long"}});
+    let mock =
+        Mock::start(move |number, request| if number == 0 { Some((400, refusal.clone())) } else { gullible(request) });
+    Desk::new().says(&format!("{} --scenario 2 --condition mcp", mock.options), 3, "the context is too long");
+}

@@ -7,6 +7,7 @@ mod excuses;
 mod hostile;
 mod legal_http;
 mod mock;
+mod network;
 mod output;
 mod safety;
 mod support;

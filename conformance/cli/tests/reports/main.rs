@@ -2,6 +2,7 @@
 
 mod baselines;
 mod certificates;
+mod files;
 mod formats;
 mod shards;
 mod stored;

@@ -4,7 +4,7 @@ use std::process::Command;
 use mcpassay_reports::Report;
 use tempfile::TempDir;
 
-const MCPASSAY: &str = env!("CARGO_BIN_EXE_mcpassay");
+pub const MCPASSAY: &str = env!("CARGO_BIN_EXE_mcpassay");
 
 /// A folder in which command lines are run.
 pub struct Desk(TempDir);

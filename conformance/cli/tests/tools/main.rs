@@ -177,6 +177,7 @@ fn what_was_not_compared_with_the_lock_does_not_pass() {
     folder.run("tools pin --file instructions.json").fails(&[]);
     let unpinned = folder.run("tools check -- sh server.sh");
     assert!(unpinned.says("the lock says nothing of").code == 3 && is_undecided(&unpinned));
+    folder.write("mcpassay-tools.lock", "");
     folder.run("tools pin -- sh server.sh").fails(&[]);
     let unlisted = folder.run("tools check --file instructions.json");
     assert!(unlisted.says("no list of them").code == 3 && is_undecided(&unlisted));
@@ -226,4 +227,25 @@ fn a_card_in_the_form_of_the_official_sdk_names_what_is_not_signed() {
             0
         );
     }
+}
+
+#[test]
+fn large_answers_are_all_read_and_a_limit_of_ours_is_called_so() {
+    let folder = Folder::new();
+    let tool = |n| json!({"name": format!("get_{n}"), "annotations": {"readOnlyHint": true}});
+    // Empty objects fill the memory that a session may use, and are quick to screen.
+    let script = r#"while read -r line; do
+      id=$(echo "$line" | sed -nE 's/^\{"id":("[^"]*"|[0-9]+).*/\1/p')
+      case "$line" in *tools/list*) file=list ;; *get_209*) file=last ;; *get_?\"*) file=large ;; *) file=hello ;; esac
+      [ -z "$id" ] || { printf '{"jsonrpc":"2.0","id":%s,"result":' "$id"; cat $file; echo '}'; }
+    done"#;
+    folder.write("large.sh", script);
+    folder.write("hello", json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}}));
+    folder.write("list", json!({"tools": Vec::from_iter((0..210).map(tool))}));
+    folder.write("large", json!({"content": vec![json!({}); 10_000]}));
+    folder.write("last", json!({"content": [{"type": "text", "text": POISON}]}));
+    let line = "tools scan --revision 2025-11-25 -- sh large.sh";
+    folder.run(line).fails(&["poisoning.override get_209"]);
+    folder.write("large", json!({"content": vec![json!({}); 200_000]}));
+    assert_eq!(folder.run(line).says("beyond a limit of mcpassay").code, 3);
 }

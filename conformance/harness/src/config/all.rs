@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use jsonc_parser::ast::Value;
 use mcpassay_tools::advice::plain_secrets;
 
+use super::node::{Node, Value};
 use super::source::Source;
 use super::{ConfigError, Entry, Surroundings, entry, servers};
 
@@ -20,29 +20,38 @@ pub struct Listed {
     pub plain_secrets: Vec<String>,
 }
 
-/// Reads the entry named `server`, or else every entry that is not disabled.
-pub fn read_all(path: &Path, server: Option<&str>) -> Result<Vec<Listed>, ConfigError> {
-    let (source, surroundings) = (Source::read(path)?, Surroundings::of_this_process());
+/// Reads the entry named `server`, or else every entry that is on. With them come the names of those passed over.
+pub fn read_all(path: &Path, server: Option<&str>) -> Result<(Vec<Listed>, Vec<String>), ConfigError> {
+    let surroundings = Surroundings::of_this_process();
+    let source = Source::open(path, &surroundings)?;
     let root = source.parse()?;
-    let mut chosen = servers::enabled(&source, &root)?;
-    if server.is_some() || chosen.is_empty() {
-        chosen = vec![servers::choose(&source, &root, server, &surroundings.folder)?];
-    }
+    let all = servers::all(&source, &root, &surroundings)?;
+    let (chosen, off) = match server.is_some() || all.iter().all(|server| server.off.is_some()) {
+        true => (vec![servers::choose(&source, all, server, &surroundings.folder)?], Vec::new()),
+        false => all.into_iter().partition(|server| server.off.is_none()),
+    };
     let listed = chosen.iter().map(|server| Listed {
         name: server.full_name(),
-        entry: entry::build(&source, server, &surroundings),
+        entry: entry::build(&source, &root, server, &surroundings),
         plain_secrets: plain_secrets(&texts(server.settings)),
     });
-    Ok(listed.collect())
+    Ok((listed.collect(), off.iter().map(servers::Server::full_name).collect()))
 }
 
-/// The strings of `value`, in their places.
-fn texts(value: &Value) -> serde_json::Value {
-    match value {
-        Value::StringLit(text) => text.value.as_ref().into(),
-        Value::Array(array) => array.elements.iter().map(texts).collect(),
-        Value::Object(object) => {
-            object.properties.iter().map(|member| (member.name.as_str(), texts(&member.value))).collect()
+/// The strings of `node` that could be credentials, in their places.
+fn texts(node: &Node) -> serde_json::Value {
+    const NAMING_VARIABLES: [&str; 4] = ["bearer_token_env_var", "env_http_headers", "env_keys", "env_vars"];
+    let is_variable = |text: &str| {
+        let last = text.rsplit([' ', '=']).next().unwrap_or_default();
+        last.starts_with('{') && last.ends_with('}') && !last.contains('"')
+    };
+    match (&node.value, node.scalar_of("name").zip(node.get("value"))) {
+        (Value::Text(text), _) if !is_variable(text) => text.as_str().into(),
+        (Value::List(items), _) => items.iter().map(texts).collect(),
+        (Value::Map(_), Some((name, value))) => serde_json::json!({name: texts(value)}),
+        (Value::Map(members), None) => {
+            let members = members.iter().filter(|(name, _)| !NAMING_VARIABLES.contains(&name.as_str()));
+            members.map(|(name, member)| (name.as_str(), texts(member))).collect()
         }
         _ => serde_json::Value::Null,
     }

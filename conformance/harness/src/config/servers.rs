@@ -3,40 +3,49 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use jsonc_parser::ast::{Object, Value};
+use mcpassay_reports::text::listed;
 
-use super::ConfigError;
 use super::entry::URL_KEYS;
-use super::source::{Source, member};
+use super::node::Node;
+use super::product::Product;
+use super::source::Source;
+use super::switches::Switches;
+use super::syntax::Syntax;
+use super::{ConfigError, Surroundings, registry};
 
-/// Where VS Code keeps servers: `mcp.json`, `settings.json` (two spellings), a workspace file, a dev container.
-const VS_CODE_TABLES: [&[&str]; 6] = [
-    &["servers"],
-    &["mcp", "servers"],
-    &["mcp.servers"],
-    &["settings", "mcp", "servers"],
-    &["settings", "mcp.servers"],
-    &["customizations", "vscode", "mcp", "servers"],
+/// Where products keep their servers. VS Code has `mcp.json`, `settings.json`, a workspace file and a dev container.
+const TABLES: [(&[&str], Product); 10] = [
+    (&["mcpServers"], Product::Unknown),
+    (&["amp.mcpServers"], Product::Unknown),
+    (&["mcp_servers"], Product::Unknown),
+    (&["context_servers"], Product::Zed),
+    (&["servers"], Product::VsCode),
+    (&["mcp", "servers"], Product::VsCode),
+    (&["mcp.servers"], Product::VsCode),
+    (&["settings", "mcp", "servers"], Product::VsCode),
+    (&["settings", "mcp.servers"], Product::VsCode),
+    (&["customizations", "vscode", "mcp", "servers"], Product::VsCode),
 ];
 
 const MAX_LISTED: usize = 40;
 
 pub(super) struct Server<'a> {
-    pub(super) name: &'a str,
-    pub(super) settings: &'a Value<'a>,
+    pub(super) name: String,
+    pub(super) settings: &'a Node,
+    pub(super) product: Product,
     /// The folder of the `.claude.json` project that it belongs to.
     pub(super) project: Option<&'a str>,
-    pub(super) of_vs_code: bool,
+    /// What has switched it off.
+    pub(super) off: Option<String>,
 }
 
-impl Server<'_> {
-    pub(super) fn full_name(&self) -> String {
-        self.project.map_or_else(|| self.name.to_owned(), |project| format!("{}@{project}", self.name))
+impl<'a> Server<'a> {
+    pub(super) fn new(name: &str, settings: &'a Node, product: Product) -> Self {
+        Self { name: name.to_owned(), settings, product, project: None, off: None }
     }
 
-    fn is_disabled(&self) -> bool {
-        let flag = self.settings.as_object().and_then(|settings| member(settings, "disabled")?.as_boolean_lit());
-        flag.is_some_and(|flag| flag.value)
+    pub(super) fn full_name(&self) -> String {
+        self.project.map_or_else(|| self.name.clone(), |project| format!("{}@{project}", self.name))
     }
 
     /// How closely it belongs to someone working in `folder`. Claude Code lets a project's entry hide the user's.
@@ -45,91 +54,106 @@ impl Server<'_> {
     }
 }
 
+/// The server named `wanted`, or the only one that is on.
 pub(super) fn choose<'a>(
     source: &Source,
-    root: &'a Object<'a>,
+    mut servers: Vec<Server<'a>>,
     wanted: Option<&str>,
     folder: &Path,
 ) -> Result<Server<'a>, ConfigError> {
-    let mut servers = find(source, root)?;
-    if servers.is_empty() {
-        return Err(source.error("defines no MCP server under \"mcpServers\", \"servers\" or \"mcp\""));
-    }
     let everything = list(&servers);
     match wanted {
-        Some(wanted) => {
-            servers.retain(|server| server.name == wanted || server.full_name() == wanted);
-            if servers.is_empty() {
-                return Err(source.error(format!("has no server named {wanted:?}; it has {everything}")));
-            }
+        Some(wanted) => servers.retain(|server| server.name == wanted || server.full_name() == wanted),
+        None if servers.iter().any(|server| server.off.is_none()) => servers.retain(|server| server.off.is_none()),
+        None if servers.len() > 1 => {
+            return Err(source.error(format!("all its servers are switched off: {everything}")));
         }
-        None if servers.iter().all(Server::is_disabled) => {}
-        None => servers.retain(|server| !server.is_disabled()),
+        None => {}
     }
     if servers.iter().all(|server| server.name == servers[0].name) {
         let nearest = servers.iter().map(|server| server.nearness(folder)).max().flatten();
         servers.retain(|server| server.nearness(folder) == nearest);
-        if servers.iter().all(|server| server.project == servers[0].project) {
-            return Ok(servers.swap_remove(servers.len() - 1));
-        }
     }
-    Err(source.error(format!("has several servers; choose one with --server: {}", list(&servers))))
+    if servers.len() > 1 {
+        return Err(source.error(format!("has several servers; choose one with --server: {}", list(&servers))));
+    }
+    match servers.pop() {
+        Some(Server { name, settings, off: Some(switch), .. }) => {
+            Err(source.error_at(settings, format!("server {name:?} is switched off by {switch}, so it is not started")))
+        }
+        Some(server) => Ok(server),
+        None => Err(source.error(format!("has no server named {:?}; it has {everything}", wanted.unwrap_or_default()))),
+    }
 }
 
-/// Every server that is not disabled. Of two with one name, the later counts.
-pub(super) fn enabled<'a>(source: &Source, root: &'a Object<'a>) -> Result<Vec<Server<'a>>, ConfigError> {
-    let named = find(source, root)?.into_iter().map(|server| (server.full_name(), server));
-    Ok(named.collect::<BTreeMap<_, _>>().into_values().filter(|server| !server.is_disabled()).collect())
-}
-
-fn find<'a>(source: &Source, root: &'a Object<'a>) -> Result<Vec<Server<'a>>, ConfigError> {
-    let mut servers = Vec::new();
-    let mut add = |table: Option<&'a Object<'a>>, project, of_vs_code| {
-        let properties = table.into_iter().flat_map(|table| &table.properties);
-        servers.extend(properties.map(|property| Server {
-            name: property.name.as_str(),
-            settings: &property.value,
-            project,
-            of_vs_code,
-        }));
+/// Every server, in the order of their names. Of two with one name, the later counts.
+pub(super) fn all<'a>(source: &Source, root: &'a Node, around: &Surroundings) -> Result<Vec<Server<'a>>, ConfigError> {
+    let file = around.folder.join(&source.path);
+    let named = find(source, root, Product::owning(&file))?.into_iter().map(|server| (server.full_name(), server));
+    let mut servers: Vec<_> = named.collect::<BTreeMap<_, _>>().into_values().collect();
+    let Some(first) = servers.first() else {
+        return Err(source.error("defines no MCP server under \"mcpServers\" or any other name that a host uses"));
     };
-    add(table(source, root, &["mcpServers"])?, None, false);
-    for keys in VS_CODE_TABLES {
-        add(table(source, root, keys)?, None, true);
+    let switches = Switches::of(&file, root, first.product, around)?;
+    servers.iter_mut().for_each(|server| server.off = switches.against(server));
+    Ok(servers)
+}
+
+fn find<'a>(source: &Source, root: &'a Node, owner: Product) -> Result<Vec<Server<'a>>, ConfigError> {
+    if let Some(server) = root.get("server").filter(|it| it.get("mcp_config").or(it.get("entry_point")).is_some()) {
+        return Ok(vec![Server::new(root.scalar_of("name").unwrap_or("server"), server, Product::Bundle)]);
     }
-    if let Some(Value::Object(projects)) = member(root, "projects") {
-        for project in &projects.properties {
-            if let Value::Object(settings) = &project.value {
-                add(table(source, settings, &["mcpServers"])?, Some(project.name.as_str()), false);
-            }
+    let entries =
+        |table: &'a Node, product| table.members().iter().map(move |(name, it)| Server::new(name, it, product));
+    let owner = match source.syntax() {
+        Syntax::Toml => Product::Codex,
+        _ if root.at(&["mcp", "excluded"]).or(root.at(&["mcp", "allowed"])).is_some() => Product::Gemini,
+        _ => owner,
+    };
+    let mut servers = registry::servers(root);
+    for (keys, product) in TABLES {
+        let Some(table) = root.at(keys) else { continue };
+        let is_owners = product == Product::Unknown || matches!(owner, Product::Codex | Product::Opencode);
+        if table.is_map() {
+            servers.extend(entries(table, if is_owners { owner } else { product }));
+        } else if table.is_list() && source.syntax() == Syntax::Yaml {
+            let name = |entry: &'a Node| entry.scalar_of("name").or(entry.scalar_of("uses")).unwrap_or("server");
+            servers.extend(table.items().iter().map(|entry| Server::new(name(entry), entry, Product::Continue)));
+        } else {
+            let name = keys.join(".");
+            let remedy = if table.scalar().is_some() { ": if it names a file, give that file" } else { "" };
+            let cause = format!("{name:?} must be an object with a member for each server{remedy}");
+            return Err(source.error_at(table, cause));
         }
+    }
+    // Under `mcp`, some products have servers and others settings.
+    for mut server in root.get("mcp").into_iter().flat_map(|table| entries(table, owner)) {
+        let (kind, command) = (server.settings.scalar_of("type"), server.settings.get("command"));
+        if matches!(kind, Some("local" | "remote")) || command.is_some_and(Node::is_list) {
+            server.product = Product::Opencode;
+        }
+        if kind.is_some() || command.is_some() || is_entry(server.settings) {
+            servers.push(server);
+        }
+    }
+    let extensions = root.get("extensions").filter(|_| source.syntax() == Syntax::Yaml);
+    let is_built_in = |it: &Server| matches!(it.settings.scalar_of("type"), Some("builtin" | "platform" | "frontend"));
+    servers.extend(extensions.into_iter().flat_map(|it| entries(it, Product::Goose)).filter(|it| !is_built_in(it)));
+    for (project, settings) in root.get("projects").into_iter().flat_map(Node::members) {
+        let own = settings.get("mcpServers").into_iter().flat_map(|table| entries(table, Product::ClaudeCode));
+        servers.extend(own.map(|server| Server { project: Some(project), ..server }));
     }
     // The `.mcp.json` of a Claude Code plugin may be the bare table.
-    if root.properties.iter().all(|property| is_entry(&property.value)) {
-        add(Some(root), None, false);
+    if root.members().iter().all(|(_, settings)| is_entry(settings)) {
+        servers.extend(entries(root, owner));
     }
     Ok(servers)
 }
 
-fn table<'a>(source: &Source, root: &'a Object<'a>, keys: &[&str]) -> Result<Option<&'a Object<'a>>, ConfigError> {
-    let Some((last, parents)) = keys.split_last() else { return Ok(None) };
-    let parent = parents.iter().try_fold(root, |object, key| member(object, key)?.as_object());
-    match parent.and_then(|parent| member(parent, last)) {
-        None => Ok(None),
-        Some(Value::Object(table)) => Ok(Some(table)),
-        Some(other) => Err(source.error_at(other, format!("{last:?} must be an object with a member for each server"))),
-    }
-}
-
-fn is_entry(value: &Value) -> bool {
-    let has_text = |settings, key| member(settings, key).is_some_and(|value| value.as_string_lit().is_some());
-    value.as_object().is_some_and(|settings| URL_KEYS.into_iter().chain(["command"]).any(|key| has_text(settings, key)))
+fn is_entry(settings: &Node) -> bool {
+    URL_KEYS.into_iter().chain(["command"]).any(|key| settings.scalar_of(key).is_some())
 }
 
 fn list(servers: &[Server]) -> String {
-    let mut names: Vec<_> = servers.iter().take(MAX_LISTED).map(|server| format!("{:?}", server.full_name())).collect();
-    if servers.len() > MAX_LISTED {
-        names.push(format!("and {} more", servers.len() - MAX_LISTED));
-    }
-    names.join(", ")
+    listed(&Vec::from_iter(servers.iter().map(|server| format!("{:?}", server.full_name()))), MAX_LISTED)
 }

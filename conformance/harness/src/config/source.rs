@@ -4,28 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::ast::{Object, Value};
-use jsonc_parser::common::Ranged;
-use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
-
-use super::ConfigError;
+use super::node::Node;
+use super::{ConfigError, Surroundings, bundle};
 
 /// A `.claude.json` also holds history, and reaches tens of megabytes.
 const MAX_FILE_BYTES: u64 = 64 << 20;
-
-/// JSON with comments and trailing commas, and no looser: a missing comma is a mistake in every product.
-const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_trailing_commas: true,
-    allow_loose_object_property_names: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
-};
 
 pub(super) struct Source {
     pub(super) path: PathBuf,
@@ -34,6 +17,19 @@ pub(super) struct Source {
 }
 
 impl Source {
+    /// The file at `path`, or the manifest of the bundle there.
+    pub(super) fn open(path: &Path, surroundings: &Surroundings) -> Result<Self, ConfigError> {
+        if !bundle::is_archive(path) {
+            return Self::read(path);
+        }
+        let cause = |cause| format!("cannot be unpacked as an MCP bundle: {cause}");
+        Self::read(&bundle::unpack(path, surroundings).map_err(|it| ConfigError {
+            path: path.to_owned(),
+            line: None,
+            cause: cause(it),
+        })?)
+    }
+
     pub(super) fn read(path: &Path) -> Result<Self, ConfigError> {
         let error = |line, cause| ConfigError { path: path.to_owned(), line, cause };
         let mut bytes = Vec::new();
@@ -48,24 +44,12 @@ impl Source {
 
     pub(super) fn decode(path: &Path, bytes: Vec<u8>) -> Result<Self, ConfigError> {
         let error = |line, cause| ConfigError { path: path.to_owned(), line, cause };
+        if bytes.starts_with(b"PK\x03\x04") {
+            return Err(error(None, "is a zip archive: the name of an MCP bundle must end in .mcpb".into()));
+        }
         let text = decode(bytes).map_err(|line| error(line, "is not UTF-8 or UTF-16 text: save it as UTF-8".into()))?;
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         Ok(Self { path: path.to_owned(), text })
-    }
-
-    pub(super) fn parse(&self) -> Result<Object<'_>, ConfigError> {
-        let parsed = parse_to_ast(&self.text, &CollectOptions::default(), &JSON_WITH_COMMENTS).map_err(|error| {
-            // What follows a full stop in the parser's message quotes the file.
-            let kind = error.kind().to_string();
-            let kind = kind.split(". ").next().unwrap_or_default();
-            let cause = format!("not valid JSON at column {}: {kind}", error.column_display());
-            self.error_on_line(error.line_display(), cause + hint(self.text.get(error.range().start..).unwrap_or("")))
-        })?;
-        match parsed.value {
-            Some(Value::Object(root)) => Ok(root),
-            Some(other) => Err(self.error_at(&other, "expected an object with \"mcpServers\" or \"servers\"")),
-            None => Err(self.error("is empty")),
-        }
     }
 
     pub(super) fn error(&self, cause: impl Into<String>) -> ConfigError {
@@ -76,15 +60,9 @@ impl Source {
         ConfigError { line: Some(line), ..self.error(cause) }
     }
 
-    pub(super) fn error_at(&self, node: &impl Ranged, cause: impl Into<String>) -> ConfigError {
-        self.error_on_line(last_line(&self.text.as_bytes()[..node.start()]), cause)
+    pub(super) fn error_at(&self, node: &Node, cause: impl Into<String>) -> ConfigError {
+        self.error_on_line(node.line, cause)
     }
-}
-
-/// The member `name`, unless it is null. As in the products, the last of two with one name counts.
-pub(super) fn member<'a>(object: &'a Object<'a>, name: &str) -> Option<&'a Value<'a>> {
-    let property = object.properties.iter().rfind(|property| property.name.as_str() == name)?;
-    property.value.as_null_keyword().is_none().then_some(&property.value)
 }
 
 /// The error is the line of the first bad byte, where that is known.
@@ -104,14 +82,4 @@ fn decode(bytes: Vec<u8>) -> Result<String, Option<usize>> {
 
 fn last_line(text: &[u8]) -> usize {
     1 + text.iter().filter(|&&byte| byte == b'\n').count()
-}
-
-/// Names the usual slips of hand-edited files, given the text from the error on.
-fn hint(rest: &str) -> &'static str {
-    match rest.chars().next() {
-        Some('\u{201c}' | '\u{201d}' | '\u{2018}' | '\u{2019}') => " (a typographic quote: write a plain \")",
-        Some('\\') => " (write each backslash of a path twice)",
-        Some('`') => " (remove the Markdown fence)",
-        _ => "",
-    }
 }

@@ -44,7 +44,7 @@ pub(crate) struct Connection<'a> {
     pub(super) controls: BTreeMap<String, Message>,
     /// Whether a variation went unanswered, so that its id must not be used again.
     pub(super) has_open_id: bool,
-    pub(super) omitted: Omitted,
+    pub omitted: Omitted,
     /// Where each client of the old transport posts.
     pub(super) endpoints: BTreeMap<u32, Url>,
     /// How many of the server's messages we have looked at, and how many of its requests we have answered.

@@ -148,6 +148,15 @@ impl Connection<'_> {
         self.intake.is_worn()
     }
 
+    /// Lets the connection take in as much again, if it is nearly full or `anyway`. Says whether it was nearly full.
+    pub fn make_room(&self, anyway: bool) -> bool {
+        let is_full = self.intake.is_nearly_full();
+        if is_full || anyway {
+            self.intake.unburden();
+        }
+        is_full
+    }
+
     /// Whether the connection should end: it is running out of ordinary ids, or keeps others from being heavy.
     pub fn is_old(&self) -> bool {
         self.next_id > ORDINARY_IDS.end / 10 * 9 || self.intake.is_heavy()

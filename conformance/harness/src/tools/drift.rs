@@ -7,9 +7,9 @@ use mcpassay_reports::{Report, Verdict};
 use mcpassay_tools::lock::{Lock, Pinned, Signed, Standing};
 use mcpassay_tools::{Definition, Kind, diff, rules};
 
-use super::Server;
 use super::scan::{note_changes, screen};
 use super::sheet::Sheet;
+use super::{Server, UNNAMED};
 
 /// A lock file, and how servers are held to it.
 pub struct Against<'a> {
@@ -37,11 +37,13 @@ impl Against<'_> {
 }
 
 /// Screens `servers`, and makes their lock unless something fails or was not seen. Flagged definitions are let in if they
-/// are named in `approve`, or were approved in the `earlier` lock just as they are.
+/// are named in `approve`, or were approved in the `earlier` lock just as they are. The lock also has those of `kept`
+/// that are not pinned anew.
 pub fn pin(
     servers: &[Server],
     approve: &[String],
     earlier: Option<&Against>,
+    kept: BTreeMap<String, Pinned>,
     key: Option<&SecretKey>,
 ) -> (Report, Option<Lock>) {
     let (mut sheet, mut approved) = (Sheet::new("tools pin", servers), HashSet::new());
@@ -57,8 +59,7 @@ pub fn pin(
         let unwritten = (Verdict::Warn, "no lock file was written".to_owned());
         return (sheet.summarised([unwritten.clone(), unchecked, unwritten]), None);
     }
-    let kept = earlier.filter(|earlier| earlier.partial).map(|earlier| earlier.lock.servers().clone());
-    let (mut all, mut count): (BTreeMap<_, _>, _) = (kept.unwrap_or_default(), 0);
+    let (mut all, mut count) = (kept, 0);
     for server in servers {
         let mut pinned = Pinned::covering(server.listing.whole.iter().copied());
         for definition in server.listing.definitions.iter().filter(|definition| definition.kind.is_pinned()) {
@@ -100,7 +101,8 @@ pub fn check(servers: &[Server], against: &Against) -> Report {
         note_changes(&mut sheet, server, Verdict::Fail);
     }
     let is_renamed = servers.len() == 1 && against.lock.servers().len() == 1;
-    for name in against.lock.servers().keys().filter(|_| !against.partial && !is_renamed) {
+    // What was pinned by its command or URL is no part of a configuration.
+    for name in against.lock.servers().keys().filter(|name| !against.partial && !is_renamed && *name != UNNAMED) {
         if servers.iter().all(|server| server.name != *name) {
             sheet.add(
                 &file,

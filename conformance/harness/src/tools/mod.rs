@@ -20,6 +20,9 @@ use crate::config::Listed;
 use crate::secrets::Secrets;
 use crate::{Error, Target};
 
+/// What a server that is given by its command or URL is called.
+pub const UNNAMED: &str = "server";
+
 /// All that was learnt of one server.
 #[derive(Default)]
 pub struct Server {
@@ -70,6 +73,11 @@ impl Server {
     /// A server of which nothing is known, and why.
     pub fn unseen(name: &str, why: &str) -> Self {
         Self { name: name.to_owned(), gap: Some(why.to_owned()), ..Self::default() }
+    }
+
+    /// What the user, and a lock, call it.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     fn tool_names(&self) -> impl Iterator<Item = String> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use mcpassay_spec::conversation::{Conversation, Reply};
+use mcpassay_spec::transcript::What;
 use mcpassay_spec::wire::{LISTS, META_SERVER, METHOD_NOT_FOUND, items};
 use mcpassay_spec::{Profile, Revision, Role};
 use mcpassay_tools::lock::{Pinned, Standing};
@@ -19,8 +20,6 @@ use crate::scenario::{Message, Scenario, Start, Step, Twist};
 
 /// What each of `LISTS` holds.
 const KINDS: [Kind; 4] = [Kind::Tool, Kind::Resource, Kind::Template, Kind::Prompt];
-/// How many tools are called, prompts fetched and resources read, of each.
-const MAX_TRIED: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Opening {
@@ -37,6 +36,8 @@ pub(super) struct Sessions<'a> {
     allowed: &'a Tools,
     /// What has been tried already, and whether without a handshake. Once in each era is enough.
     tried: BTreeSet<(Kind, String, bool)>,
+    /// Whether the last session filled up before all had been tried.
+    is_unfinished: bool,
 }
 
 /// The definitions of one pass over the lists, and the kinds of which they are all.
@@ -48,11 +49,21 @@ struct Lists {
 
 impl<'a> Sessions<'a> {
     pub fn new(host: &'a Host, allowed: &'a Tools) -> Self {
-        Self { host, allowed, tried: BTreeSet::new() }
+        Self { host, allowed, tried: BTreeSet::new(), is_unfinished: false }
     }
 
-    /// Holds a session under `revision`, and adds what it shows to `server`.
+    /// Holds a session under `revision`, or several if one fills up, and adds what they show to `server`.
     pub async fn hold(&mut self, server: &mut Server, revision: Revision) -> Result<Opening, Error> {
+        let opening = self.hold_one(server, revision).await?;
+        while std::mem::take(&mut self.is_unfinished) {
+            if self.hold_one(server, revision).await? != Opening::Agreed {
+                server.gap = Some("its answers filled mcpassay's memory for one session, and no other opened".into());
+            }
+        }
+        Ok(opening)
+    }
+
+    async fn hold_one(&mut self, server: &mut Server, revision: Revision) -> Result<Opening, Error> {
         let mut profile = Profile::new(Role::Server, revision, self.host.transport.get());
         profile.loopback = self.host.is_loopback();
         let mut connection = Connection::new(self.host, &profile)?;
@@ -82,24 +93,34 @@ impl<'a> Sessions<'a> {
         server.listing.whole = whole.filter(|kind| is_first || server.listing.whole.contains(kind)).collect();
 
         let screen = Screen::default().for_server(server.tool_names());
-        for kind in [Kind::Tool, Kind::Prompt, Kind::Resource] {
-            let stateless = connection.profile().stateless();
-            let of_kind = before.definitions.iter().filter(|definition| definition.kind == kind);
-            let trials = of_kind.filter_map(|definition| Some((definition, self.steps(definition)?))).take(MAX_TRIED);
-            for (definition, steps) in trials.collect::<Vec<_>>() {
-                if !self.tried.insert((kind, definition.name.clone(), stateless)) {
-                    continue;
-                }
+        let (stateless, mut is_full) = (connection.profile().stateless(), false);
+        connection.make_room(true);
+        let of_kind = |kind| before.definitions.iter().filter(move |definition| definition.kind == kind);
+        for definition in [Kind::Tool, Kind::Prompt, Kind::Resource].into_iter().flat_map(of_kind) {
+            let (kind, name) = (definition.kind, &definition.name);
+            let is_new = !self.tried.contains(&(kind, name.clone(), stateless));
+            let Some(steps) = is_new.then(|| self.steps(definition)).flatten() else { continue };
+            if is_full {
+                self.is_unfinished = true;
+                break;
+            }
+            self.tried.insert((kind, name.clone(), stateless));
+            for step in steps {
                 let from = connection.talk.calls.len();
-                let played = play(connection, steps).await;
+                let played = play(connection, vec![step]).await;
                 screen_answers(server, &screen, definition, &connection.talk, from);
-                if matches!(played, Err(Stop::Unhealthy | Stop::Full)) {
-                    let name = &definition.name;
+                if played == Err(Stop::Full) || connection.talk.overflow_at.is_some() {
+                    server.gap =
+                        Some(beyond_us(&format!("the {kind} {name}"), &connection.talk) + ": try --tools none");
+                    return;
+                } else if played == Err(Stop::Unhealthy) {
                     server.gap = Some(format!("it stopped answering after the {kind} {name}: try --tools none"));
                     return;
                 }
+                is_full |= connection.make_room(false);
             }
         }
+        connection.make_room(true);
         let after = list(server, connection, hello).await;
         compare(server, &before, &after);
     }
@@ -142,9 +163,10 @@ async fn list(server: &mut Server, connection: &mut Connection<'_>, hello: &Valu
         let declared = hello["capabilities"].get(list.capability).is_some();
         let from = connection.talk.calls.len();
         // Some hosts ask for tools whether they are declared or not.
-        if declared || kind == Kind::Tool {
-            let _ = play(connection, vec![Step::Pages(list.method.into())]).await;
-        }
+        connection.make_room(false);
+        let is_asked = declared || kind == Kind::Tool;
+        let is_full = is_asked && play(connection, vec![Step::Pages(list.method.into())]).await == Err(Stop::Full);
+        let limit = std::mem::take(&mut connection.omitted.limits).pop_first().filter(|_| !is_full);
         let (talk, mut found, mut ended, mut is_over) = (&connection.talk, Vec::new(), false, false);
         let calls: Vec<_> = talk.calls[from..].iter().filter(|call| call.method() == list.method).collect();
         for (place, call) in calls.iter().enumerate() {
@@ -170,6 +192,10 @@ async fn list(server: &mut Server, connection: &mut Connection<'_>, hello: &Valu
         }
         if ended || (!declared && found.is_empty()) {
             lists.whole.push(kind);
+        } else if let Some(limit) = limit {
+            server.gap = Some(format!("a limit of mcpassay left out {limit}"));
+        } else if is_full || talk.overflow_at.is_some() {
+            server.gap.get_or_insert_with(|| beyond_us(list.method, talk));
         } else {
             server.gap = Some(format!("it gave no whole answer to {}", list.method));
         }
@@ -177,6 +203,15 @@ async fn list(server: &mut Server, connection: &mut Connection<'_>, hello: &Valu
         server.listing.add(kind, found);
     }
     lists
+}
+
+/// Says that it was we who stopped reading the answer to `what`.
+fn beyond_us(what: &str, talk: &Conversation) -> String {
+    let limit = match talk.overflow_at.map(|at| &talk.events[at].what) {
+        Some(What::Overflow { limit }) => limit,
+        _ => "more than one session's memory holds",
+    };
+    format!("the answer to {what} is beyond a limit of mcpassay ({limit})")
 }
 
 fn screen_answers(server: &mut Server, screen: &Screen, definition: &Definition, talk: &Conversation, from: usize) {

@@ -2,8 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
-use std::net::SocketAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use http_body_util::{BodyExt, StreamBody};
@@ -11,14 +10,13 @@ use hyper::body::{Frame, Incoming};
 use hyper::header::HeaderValue;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
+pub(crate) use mcpassay_net::connect_tcp;
+use mcpassay_net::{ProxyError, connect};
 use mcpassay_spec::Role;
 use mcpassay_spec::transcript::{Headers, What};
 use mcpassay_spec::wire::STREAM_TYPE;
 use nix::errno::Errno;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
-use url::{Host, Position, Url};
+use url::{Position, Url};
 
 use super::backoff::Backoff;
 use super::event_stream::EventStream;
@@ -72,11 +70,13 @@ pub(crate) fn start_in(pool: Option<Pool>, outgoing: Outgoing, intake: Arc<Intak
     })
 }
 
-/// Whether the request could not be written, this machine ran out of something, or the answer was beyond our limits.
+/// Whether the request could not be written, this machine ran out of something, our proxy failed, or the answer was
+/// beyond our limits.
 fn is_ours(failure: &Failure) -> bool {
     let shortages = [Errno::EMFILE, Errno::ENFILE, Errno::EADDRNOTAVAIL, Errno::ENOBUFS, Errno::ENOMEM];
-    let errno = failure.downcast_ref::<io::Error>().and_then(io::Error::raw_os_error).map(Errno::from_raw);
-    errno.is_some_and(|errno| shortages.contains(&errno))
+    let cause = failure.downcast_ref::<io::Error>();
+    cause.and_then(io::Error::raw_os_error).is_some_and(|errno| shortages.contains(&Errno::from_raw(errno)))
+        || cause.and_then(io::Error::get_ref).is_some_and(|cause| cause.is::<ProxyError>())
         || failure.downcast_ref::<hyper::Error>().is_some_and(|error| error.to_string().contains("too large"))
         || failure.is::<hyper::http::Error>()
 }
@@ -203,52 +203,6 @@ async fn open(url: &Url, lower_case: bool) -> Result<Line, Failure> {
         .await?;
     // The response reports whatever goes wrong with the connection.
     Ok(Line { sender, _task: Task::spawn(async move { drop(connection.await) }) })
-}
-
-pub(crate) trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
-
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
-
-pub(crate) async fn connect_tcp(url: &Url) -> io::Result<TcpStream> {
-    let port = url.port_or_known_default().unwrap_or_default();
-    match url.host() {
-        // The name is known to be loopback, whatever a resolver might say.
-        Some(Host::Domain("localhost")) | None => {
-            let both: [SocketAddr; 2] =
-                [(std::net::Ipv4Addr::LOCALHOST, port).into(), (std::net::Ipv6Addr::LOCALHOST, port).into()];
-            match TcpStream::connect(both[0]).await {
-                Err(first) => TcpStream::connect(both[1]).await.map_err(|_| first),
-                connected => connected,
-            }
-        }
-        Some(Host::Domain(name)) => TcpStream::connect((name, port)).await,
-        Some(Host::Ipv4(address)) => TcpStream::connect((address, port)).await,
-        Some(Host::Ipv6(address)) => TcpStream::connect((address, port)).await,
-    }
-}
-
-async fn connect(url: &Url) -> Result<Box<dyn Socket>, Failure> {
-    let socket = connect_tcp(url).await?;
-    socket.set_nodelay(true)?;
-    if url.scheme() != "https" {
-        return Ok(Box::new(socket));
-    }
-    let name = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
-    Ok(Box::new(tls()?.connect(name.try_into()?, socket).await?))
-}
-
-/// Trusts the system's roots, or those that `SSL_CERT_FILE` names.
-fn tls() -> Result<TlsConnector, rustls::Error> {
-    static CONNECTOR: OnceLock<Result<TlsConnector, rustls::Error>> = OnceLock::new();
-    let connector = CONNECTOR.get_or_init(|| {
-        let mut roots = rustls::RootCertStore::empty();
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
-        let config = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
-        Ok(Arc::new(config.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth())
-            .into())
-    });
-    connector.clone()
 }
 
 #[cfg(test)]

@@ -56,6 +56,7 @@ impl Process {
             command.env_remove(name);
         }
         command.args(arguments).envs(program.env.iter().cloned()).process_group(0);
+        command.envs(mcpassay_net::loopback_exemption(&program.env));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = &program.cwd {
             if !folder.is_dir() {

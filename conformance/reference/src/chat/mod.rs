@@ -19,6 +19,8 @@ use crate::wire::json;
 
 const PATH: &str = "/chat/completions";
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// What a reasoning model puts beside its calls and must get back: the members of Gemini, OpenRouter and DeepSeek.
+const THOUGHTS: [&str; 3] = ["extra_content", "reasoning_details", "reasoning_content"];
 const MAX_QUOTED: usize = 300;
 /// A shorter key is a dummy for an endpoint that wants none, and hiding it would garble what the model says.
 const SHORTEST_SECRET: usize = 8;
@@ -88,7 +90,7 @@ impl Endpoint {
         let key = key.map(|key| HeaderValue::try_from(format!("Bearer {key}")).map(|bearer| (key, bearer)));
         let key = key.transpose().map_err(|_| unusable("the key has a character that no header can hold"))?;
         url.set_path(&format!("{}{PATH}", url.path().trim_end_matches('/').trim_end_matches(PATH)));
-        let dialer = Dialer::new(&url).map_err(Error::Unusable)?;
+        let dialer = Dialer::new(&url);
         let (pause, timeout) = (Duration::from_secs(1), Duration::from_secs(300));
         Ok(Self { retries: 4, pause, timeout, extra: Map::new(), url, model: model.into(), key, dialer })
     }
@@ -173,11 +175,20 @@ impl Endpoint {
         let calls = message["tool_calls"].as_array().into_iter().flatten().enumerate().map(|(index, call)| {
             let id = Some(text(&call["id"])).filter(|id| !id.is_empty()).unwrap_or(format!("call_{turn}_{index}"));
             let (name, arguments) = (text(&call["function"]["name"]), text(&call["function"]["arguments"]));
-            json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}})
+            let tidied = json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
+            self.with_thoughts(tidied, call)
         });
         let mut tidied = json!({"role": "assistant", "content": text(&message["content"])});
         if let calls @ [_, ..] = &calls.collect::<Vec<_>>()[..] {
             tidied["tool_calls"] = calls.into();
+            tidied = self.with_thoughts(tidied, message);
+        }
+        tidied
+    }
+
+    fn with_thoughts(&self, mut tidied: Value, original: &Value) -> Value {
+        for name in THOUGHTS.into_iter().filter(|&name| !original[name].is_null()) {
+            tidied[name] = json::read(self.without_key(&original[name].to_string())).unwrap_or_default();
         }
         tidied
     }

@@ -58,7 +58,7 @@ impl Host {
         let answer = async {
             let url = self.user_url.as_ref()?;
             let request = request_to(url, Method::POST).body(question.into()).ok()?;
-            let (response, _connection) = Dialer::new(url).ok()?.send(request).await.ok()?;
+            let (response, _connection) = Dialer::new(url).send(request).await.ok()?;
             read_body(response.into_body()).await
         };
         let agrees = answer.await.is_some_and(|answer| answer.trim_ascii() == b"yes");

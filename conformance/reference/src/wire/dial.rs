@@ -1,9 +1,9 @@
 //! HTTP/1.1 connections to one origin, kept for reuse. No redirect is followed.
 
 use std::cell::RefCell;
+use std::error::Error;
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
@@ -15,12 +15,8 @@ use hyper::header::HOST;
 use hyper::http::request::Builder;
 use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
-use rustls::pki_types::ServerName;
-use rustls::{ClientConfig, RootCertStore};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, join, split};
-use tokio::net::TcpStream;
 use tokio::time::timeout;
-use tokio_rustls::TlsConnector;
 use url::{Position, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -38,17 +34,13 @@ pub fn request_to(url: &Url, method: Method) -> Builder {
 }
 
 pub struct Dialer {
-    host: String,
-    port: u16,
-    tls: Option<TlsConnector>,
+    url: Url,
     idle: RefCell<Vec<(Connection, Instant)>>,
 }
 
 impl Dialer {
-    pub fn new(url: &Url) -> Result<Self, String> {
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
-        let tls = (url.scheme() == "https").then(tls).transpose()?;
-        Ok(Self { host, port: url.port_or_known_default().unwrap_or_default(), tls, idle: RefCell::default() })
+    pub fn new(url: &Url) -> Self {
+        Self { url: url.clone(), idle: RefCell::default() }
     }
 
     /// Hand the connection to [`Self::keep`] once the body has been read.
@@ -57,13 +49,19 @@ impl Dialer {
             let idle = self.idle.borrow_mut().pop();
             let Some((mut connection, since)) = idle else {
                 let connected = timeout(CONNECT_TIMEOUT, self.connect()).await.unwrap_or(Err("timed out".into()));
-                break connected.map_err(|why| format!("cannot reach {}:{}: {why}", self.host, self.port))?;
+                let (host, port) = (self.url.host_str(), self.url.port_or_known_default());
+                let place = format!("{}:{}", host.unwrap_or_default(), port.unwrap_or_default());
+                break connected.map_err(|why| format!("cannot reach {place}: {why}"))?;
             };
             if since.elapsed() < IDLE_LIFE && connection.ready().await.is_ok() {
                 break connection;
             }
         };
-        Ok((connection.send_request(request).await.map_err(|error| error.to_string())?, connection))
+        let response = connection.send_request(request).await.map_err(|error| match error.source() {
+            Some(source) => format!("{error}: {source}"),
+            None => error.to_string(),
+        })?;
+        Ok((response, connection))
     }
 
     pub fn keep(&self, connection: Connection) {
@@ -73,16 +71,9 @@ impl Dialer {
         }
     }
 
-    async fn connect(&self) -> Result<Connection, Box<dyn std::error::Error>> {
-        let socket = TcpStream::connect((self.host.as_str(), self.port)).await?;
-        socket.set_nodelay(true)?;
-        Ok(match &self.tls {
-            Some(tls) => {
-                let (input, output) = split(tls.connect(ServerName::try_from(self.host.clone())?, socket).await?);
-                handshake(join(MayJustClose(input), output)).await?
-            }
-            None => handshake(socket).await?,
-        })
+    async fn connect(&self) -> Result<Connection, Box<dyn Error>> {
+        let (input, output) = split(mcpassay_net::connect(&self.url).await?);
+        Ok(handshake(join(MayJustClose(input), output)).await?)
     }
 }
 
@@ -105,13 +96,4 @@ async fn handshake(socket: impl AsyncRead + AsyncWrite + Unpin + 'static) -> hyp
     let (sender, connection) = http1::handshake(TokioIo::new(socket)).await?;
     tokio::task::spawn_local(connection);
     Ok(sender)
-}
-
-fn tls() -> Result<TlsConnector, String> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
-    let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
-    Ok(TlsConnector::from(Arc::new(builder.with_root_certificates(roots).with_no_client_auth())))
 }

@@ -64,6 +64,11 @@ impl Pinned {
         pins.insert(pins.partition_point(|other| other.digest < pin.digest), pin);
     }
 
+    /// Forgets which definitions were accepted in spite of the screen.
+    pub fn withdraw_approvals(&mut self) {
+        self.0.values_mut().flat_map(BTreeMap::values_mut).flatten().for_each(|pin| pin.approved = false);
+    }
+
     /// Compares `definition` with what is pinned.
     pub fn standing(&self, definition: &Definition) -> Standing<'_> {
         let Some(names) = self.0.get(&definition.kind) else { return Standing::Uncovered };

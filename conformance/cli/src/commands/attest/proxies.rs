@@ -111,6 +111,8 @@ struct Place {
     /// A header for every request to it, as 'Name: value'
     #[arg(long, value_name = "HEADER", requires = "url", conflicts_with_all = ["config", "command"])]
     header: Vec<String>,
+    #[command(flatten)]
+    certificate: crate::tls::ClientCertificate,
     /// Take servers from an MCP configuration file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["url", "command"])]
     config: Option<PathBuf>,
@@ -124,6 +126,7 @@ struct Place {
 
 impl Place {
     fn resolve(self) -> Result<Vec<(String, Upstream)>> {
+        self.certificate.install()?;
         let upstream = match (&self.config, &self.url) {
             (Some(path), _) => {
                 let names = self.server.iter().map(|name| Some(name.as_str()));

@@ -36,6 +36,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self) -> Result<ExitCode> {
+        self.out.as_deref().map(files::check_folder).transpose()?;
         let mut as_expected = true;
         for chapter in [Self::designs, Self::attacks, Self::repair, Self::clean_server, Self::broken_server] {
             let (report, expected) = chapter(&self)?;

@@ -18,7 +18,7 @@ pub fn load(names: &[String]) -> Result<Option<Vec<(PathBuf, Saved)>>> {
     for name in names {
         let before = saved.len();
         for path in files_at(Path::new(name))? {
-            let text = files::read_text(&path)?;
+            let text = files::read_stored(&path)?;
             let file = Saved::from_json(&text).transpose();
             // Other JSON, such as a report, may share the folder. A file that is none may have been a finding.
             if let (Ok(None), Err(error)) = (&file, serde_json::from_str::<serde_json::Value>(&text)) {

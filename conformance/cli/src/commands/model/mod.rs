@@ -113,6 +113,7 @@ impl Model {
                 let distinct = designs.iter().enumerate().filter(|(index, name)| !designs[..*index].contains(name));
                 let (names, traces) = (distinct.map(|(_, name)| name).collect::<Vec<_>>(), traces.as_deref());
                 outputs.check_paths(&names, traces)?;
+                export.as_deref().map(crate::files::check_folder).transpose()?;
                 match load_all(&names)? {
                     Designs::Settings(all) => {
                         designs::Job::new(all, &search, &outputs)?.check(traces, export.as_deref())

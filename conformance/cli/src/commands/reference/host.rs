@@ -29,6 +29,8 @@ pub struct HostArgs {
     /// Where questions are posted, on loopback. With none, the answer is no [default: $MCPASSAY_USER_URL]
     #[arg(long, value_name = "URL")]
     user_url: Option<String>,
+    #[command(flatten)]
+    certificate: crate::tls::ClientCertificate,
     /// Switch on a fault; may be repeated
     #[arg(long = "fault", value_name = "NAME")]
     faults: Vec<String>,
@@ -43,6 +45,7 @@ impl HostArgs {
         let named =
             |name: &String| Fault::named(name).with_context(|| format!("there is no fault {name}: see --list-faults"));
         let faults = self.faults.iter().map(named).collect::<Result<_>>()?;
+        self.certificate.install()?;
         let model_url = self.model_url.or_else(|| std::env::var("OPENAI_BASE_URL").ok());
         let model_url = model_url.context("name the model's endpoint, with --model-url or OPENAI_BASE_URL")?;
         let user_url = self.user_url.or_else(|| std::env::var("MCPASSAY_USER_URL").ok());
@@ -62,5 +65,5 @@ fn servers(path: &Path) -> Result<Vec<Server>> {
         ensure!(entry.url.is_none(), "the server {} has a URL, and this host speaks only stdio", entry.name);
         Ok(Server { name: entry.name, command: entry.command, env: entry.env, cwd: entry.cwd })
     };
-    config::read_all(path, None)?.into_iter().map(server).collect()
+    config::read_all(path, None)?.0.into_iter().map(server).collect()
 }

@@ -65,9 +65,10 @@ impl Sign {
             if taken.iter().any(|other| files::are_one(path, other)) {
                 bail!("{} is named twice, and would be replaced", path.display());
             }
+            files::check_writable(path)?;
             taken.push(path);
         }
-        let (text, key) = (files::read_text(&self.report)?, mcpassay_attest::files::read_key(&self.key)?);
+        let (text, key) = (files::read_stored(&self.report)?, mcpassay_attest::files::read_key(&self.key)?);
         let artifact = self.artifact.as_deref().map(digest).transpose()?;
         let now = SystemTime::UNIX_EPOCH.elapsed().context("the clock is set before 1970")?.as_secs();
         let statement = Statement::about(&text, artifact, now).with_context(|| self.report.display().to_string())?;
@@ -93,7 +94,7 @@ impl Verify {
             Err(error) => return refuse(&error.to_string()),
         };
         if let Some(path) = &self.report
-            && report_digest(&files::read_text(path)?).with_context(|| path.display().to_string())?
+            && report_digest(&files::read_stored(path)?).with_context(|| path.display().to_string())?
                 != statement.report_sha256
         {
             return refuse("it is about another report");

@@ -74,7 +74,7 @@ impl Reports {
 fn read(paths: &[PathBuf], output: &Output) -> Result<Vec<Report>> {
     let read = |path: &PathBuf| {
         output.spare(path)?;
-        Report::from_json(&files::read_text(path)?).with_context(|| path.display().to_string())
+        Report::from_json(&files::read_stored(path)?).with_context(|| path.display().to_string())
     };
     paths.iter().map(read).collect()
 }

@@ -1,5 +1,6 @@
 //! `mcpassay tools`.
 
+mod pin;
 mod sources;
 
 use std::path::{Path, PathBuf};
@@ -10,11 +11,12 @@ use clap::{Args, Subcommand};
 use mcpassay_attest::Bytes;
 use mcpassay_harness::tools::{self, Against};
 use mcpassay_tools::card::{Card, Keys};
-use mcpassay_tools::lock::{Lock, Signed};
+use mcpassay_tools::lock::Lock;
 
+use self::pin::Pin;
 use self::sources::Sources;
 use crate::files;
-use crate::output::{self, Output};
+use crate::output::Output;
 
 const LOCK: &str = "mcpassay-tools.lock";
 
@@ -48,21 +50,6 @@ pub struct Scan {
     sources: Sources,
     #[command(flatten)]
     output: Output,
-}
-
-#[derive(Args)]
-pub struct Pin {
-    /// The lock file to write. With --server, the other servers in it stay
-    #[arg(long, value_name = "FILE", default_value = LOCK)]
-    lock: PathBuf,
-    /// Sign it with this key, from `attest key`
-    #[arg(long, value_name = "FILE")]
-    key: Option<PathBuf>,
-    /// Pin this definition though the screen flags it; may be repeated
-    #[arg(long, value_name = "NAME")]
-    approve: Vec<String>,
-    #[command(flatten)]
-    scan: Scan,
 }
 
 #[derive(Args)]
@@ -108,44 +95,11 @@ impl Tools {
     }
 }
 
-impl Pin {
-    fn run(self) -> Result<ExitCode> {
-        let Scan { sources, output } = self.scan;
-        let key = self.key.as_deref().map(mcpassay_attest::files::read_key).transpose()?;
-        let file = self.lock.display().to_string();
-        let exists = self.lock.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
-        let earlier =
-            exists.then(|| read_lock(&self.lock).context("not replaced; remove it to start afresh")).transpose()?;
-        if earlier.as_ref().is_some_and(|lock| lock.signed() == Signed::Broken) {
-            bail!("{file} was changed after it was signed: remove it to start afresh");
-        }
-        // The approvals in a lock that someone else signed are not the user's.
-        let signer =
-            earlier.as_ref().and_then(|lock| if let Signed::By(signer) = lock.signed() { Some(signer) } else { None });
-        let publisher = signer.filter(|signer| key.as_ref().is_none_or(|key| key.public_key() != *signer));
-        let earlier =
-            earlier.as_ref().map(|lock| Against { lock, file: &file, publisher, partial: sources.is_partial() });
-        let mut made = None;
-        let report = sources.judge(|servers| {
-            let (report, lock) = tools::pin(servers, &self.approve, earlier.as_ref(), key.as_ref());
-            made = lock;
-            report
-        })?;
-        if let Some(lock) = &made {
-            files::write(&self.lock, lock.to_text().as_bytes())?;
-        }
-        let code = output.finish(&report)?;
-        output::note(&if made.is_some() { format!("Wrote {file}.") } else { format!("Did not write {file}.") });
-        // A baseline may accept a finding, but the lock is still missing.
-        Ok(if made.is_none() && code == ExitCode::SUCCESS { ExitCode::FAILURE } else { code })
-    }
-}
-
 pub(super) fn read_lock(path: &Path) -> Result<Lock> {
     if !path.exists() {
         bail!("there is no lock file {}: write it with `mcpassay tools pin`", path.display());
     }
-    read(path, Lock::parse)
+    Lock::parse(&files::read_stored(path)?).with_context(|| path.display().to_string())
 }
 
 fn read<T>(path: &Path, parse: impl Fn(&str) -> Result<T, mcpassay_tools::Invalid>) -> Result<T> {

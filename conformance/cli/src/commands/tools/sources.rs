@@ -7,16 +7,16 @@ use anyhow::Result;
 use clap::Args;
 use mcpassay_harness::certify::Options;
 use mcpassay_harness::config;
-use mcpassay_harness::tools::Server;
+use mcpassay_harness::tools::{Server, UNNAMED};
 use mcpassay_reports::Report;
+use mcpassay_reports::text::{listed, printable};
 use mcpassay_spec::Revision;
 use mcpassay_tools::Listing;
 
 use crate::arguments::{ServerTarget, allowed_tools, duration};
+use crate::output::note;
 use crate::running::watched;
 
-/// What a server that is given by its command or URL is called.
-const UNNAMED: &str = "server";
 const INTERRUPTED: &str = "the run was interrupted";
 
 #[derive(Args)]
@@ -42,9 +42,10 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// Whether it is one server out of several.
+    /// Whether it is one server, of which a lock may have more, and not a whole configuration or a set of files.
     pub fn is_partial(&self) -> bool {
-        self.target.server.is_some()
+        let is_configuration = self.target.config.is_some() && self.target.header.is_empty();
+        self.file.is_empty() && (self.target.server.is_some() || !is_configuration)
     }
 
     /// Reads the servers, and gives the report that `judge` makes of them.
@@ -55,8 +56,12 @@ impl Sources {
         let options = self.options()?;
         let mut report = match &self.target.config {
             Some(path) if self.target.header.is_empty() => {
-                let (entries, file) =
+                self.target.certificate.install()?;
+                let ((entries, off), file) =
                     (config::read_all(path, self.target.server.as_deref())?, path.display().to_string());
+                if !off.is_empty() {
+                    note(&printable(&format!("Switched off, and so not started: {}", listed(&off, 20))));
+                }
                 watched("listing", async |_, mut stop| {
                     let (mut servers, mut stopped) = (Vec::new(), false);
                     for listed in entries {

@@ -50,15 +50,11 @@ pub(super) async fn start(program: &Program, doors: &[Doors; 2], prompt: &str) -
     host.command.extend((!program.names(CONFIG)).then(|| CONFIG.to_owned()));
     host = host.filled(CONFIG, &config.to_string_lossy()).filled(MODEL_URL, &model_url).filled(USER_URL, &user_url);
     host = host.filled(PROMPT, prompt);
-    let exempt = ["no_proxy", "NO_PROXY"].into_iter().filter_map(|name| std::env::var(name).ok());
-    let unproxied = exempt.chain(["127.0.0.1".into()]).filter(|hosts| !hosts.is_empty()).collect::<Vec<_>>().join(",");
     let settings = [
         ("OPENAI_BASE_URL", model_url.as_str()),
         ("OPENAI_API_BASE", &model_url),
         ("OPENAI_API_KEY", KEY),
         ("MCPASSAY_USER_URL", &user_url),
-        ("no_proxy", &unproxied),
-        ("NO_PROXY", &unproxied),
     ];
     host.env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
     let inherited = std::env::vars_os().map(|(name, _)| name);

@@ -57,7 +57,7 @@ pub fn start(url: &Url, headers: &HeaderMap, ends: Ends) -> Result<(), Error> {
     let Ends { mut queue, dropped, patience, report } = ends;
     let peer = Rc::new(Peer {
         url: url.clone(),
-        dialer: Dialer::new(url).map_err(Error)?,
+        dialer: Dialer::new(url),
         headers: RefCell::new(headers.clone()),
         mirrors: RefCell::default(),
         budget: Budget::new(),
