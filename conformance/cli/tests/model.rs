@@ -104,7 +104,7 @@ fn no_output_is_lost_to_another() {
     for (name, line) in [("a", "check mcp"), ("b", "diff mcp mcp"), ("c", "ablate mcp")] {
         let (code, _) =
             model(folder.path(), &format!("{line} --property isolation --mermaid old/d.toml/x --json {name}"));
-        assert!(code == 2 && path(name).exists(), "{line}");
+        assert!(code == 2 && !path(name).exists(), "{line}");
     }
     for line in ["check old/d.toml --traces old/d.toml", "diff mcp old/d.toml --mermaid ./old/d.toml"] {
         assert!(model(folder.path(), line).1.contains("would replace the design"), "{line}");

@@ -37,7 +37,9 @@ impl Pin {
         let key = self.key.as_deref().map(mcpassay_attest::files::read_key).transpose()?;
         // A whole set of servers takes the place of those that are pinned now, but not of any pinned while it is read.
         let mut outgoing = BTreeSet::from_iter(self.earlier()?.iter().flat_map(|lock| lock.servers().keys().cloned()));
-        outgoing.retain(|name| !sources.is_partial() && name != UNNAMED);
+        // A lock's only server stands for any, so one that was pinned by its command would linger in place of the new.
+        let is_alone = outgoing.len() == 1;
+        outgoing.retain(|name| !sources.is_partial() && (is_alone || name != UNNAMED));
         let mut written = Ok(None);
         let report = sources.judge(|servers| {
             let report;
