@@ -15,6 +15,7 @@ ACTION = REPOSITORY / "reports" / "action.sh"
 FILES = {"report.json", "report.html", "report.md", "junit.xml", "report.sarif", "badge.svg"}
 # What a shell would run, and what it would only quote or replace.
 COMMANDS = ["| touch ran", "$(touch ran)", '"`touch ran`"', "); touch ran; (", "<(touch ran)", "${a[$(touch ran)]}"]
+SHOW = 'printf "<%s>" "$@" >words'
 WORDS = r"""'a b' "" '$(c)' "${RUNNER_TEMP}/\d\$" \# 'shard-*' shard-[0-9] e\ f"""
 
 
@@ -80,7 +81,7 @@ def _runs(folder: Path) -> bool:
         and not any((folder / "the report").iterdir())
         and all(step("run", f"model check mcp {rest}", "the report") == 2 for rest in COMMANDS)
         and not (folder / "ran").exists()
-        and step("run", f"tools scan -- sh -c 'printf \"<%s>\" \"$@\" >words' sh {WORDS}", "the report") == 2
+        and step("run", f"tools scan -- sh -c '{SHOW}' sh {WORDS}", "the report") == 2
         and (folder / "words").read_text() == f"<a b><><$(c)><{folder}/\\d$><#><shard-*><shard-1><shard-2><e f>"
     )
     print(f"The action's steps ended with {codes}: {'as expected' if is_right else 'something is wrong'}.")

@@ -57,6 +57,24 @@ impl Baseline {
         }
         *self = Self { format: FORMAT, accepted: joined(std::mem::take(&mut self.accepted)) };
     }
+
+    /// This baseline with the changes that led from `start` to `other`, for two updates that began at `start`.
+    pub fn merged(&self, start: &Self, other: &Self) -> Self {
+        let [ours, start, other] = [self, start, other].map(Self::by_place);
+        let kept = ours.iter().filter(|entry| other.contains(entry) || !start.contains(entry));
+        Self::of(joined(kept.chain(other.difference(&start)).cloned().collect()))
+    }
+
+    /// Its entries, each with one place at most.
+    fn by_place(&self) -> BTreeSet<Accepted> {
+        let mut entries = BTreeSet::new();
+        for mut entry in self.accepted.iter().cloned() {
+            let places = std::mem::take(&mut entry.places);
+            entries.extend(places.iter().map(|place| Accepted { places: vec![place.clone()], ..entry.clone() }));
+            entries.extend(places.is_empty().then_some(entry));
+        }
+        entries
+    }
 }
 
 /// What must be added for `outcome` to be accepted. `whole` would accept it at any place.

@@ -115,3 +115,24 @@ fn merge_into(path: &Path, stored: &mut Stored) -> io::Result<()> {
     draft.persist(path)?;
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn two_runs_keep_each_others_replies_and_the_files_mode() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("replies.json");
+        let open = || Journal::open(Some(&path), "model").unwrap();
+        let runs = [("a", open()), ("b", open())];
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+        for (key, mut run) in runs {
+            run.record(key.into(), json!({})).and_then(|()| run.save()).unwrap();
+        }
+        assert_eq!(open().stored.replies.len(), 2);
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}

@@ -136,15 +136,16 @@ impl Output {
     fn conclude(&self, report: &Report, show: impl Fn(&Report) -> String) -> Result<ExitCode> {
         let mut report = report.clone();
         report.fail_on_warn = self.flags.fail_on.map_or(report.fail_on_warn, |verdict| verdict == FailOn::Warn);
-        let updated = self.flags.baseline.as_ref().filter(|_| self.flags.update_baseline);
-        let updated = updated.map(|path| update_baseline(path, &report)).transpose();
-        if let Some(baseline) = updated.iter().flatten().map(|(baseline, _)| baseline).next().or(self.baseline.as_ref())
-        {
+        let mut updated = Ok(None);
+        if let (Some(mut baseline), Some(path)) = (self.baseline.clone(), &self.flags.baseline) {
+            if self.flags.update_baseline {
+                updated = update_baseline(path, &mut baseline, &report).map(Some);
+            }
             baseline.apply(&mut report);
         }
         print(&show(&report));
         let written = self.flags.formats.write(std::slice::from_ref(&report));
-        updated?.inspect(|(_, news)| note(&printable(news)));
+        updated?.inspect(|news| note(&printable(news)));
         written.map(|()| ExitCode::from(report.exit_code()))
     }
 }
@@ -162,21 +163,20 @@ impl Flags {
     }
 }
 
-/// Gives the new baseline, and what to say of it. It is read again, as another command may have changed it.
-fn update_baseline(path: &Path, report: &Report) -> Result<(Baseline, String)> {
-    let _held = files::hold(path)?;
-    let earlier = stored_baseline(path)?;
-    let mut baseline = earlier.clone();
+/// Updates `baseline` and its file, which keeps what another command has changed meanwhile. Gives what to say of that.
+fn update_baseline(path: &Path, baseline: &mut Baseline, report: &Report) -> Result<String> {
+    let (start, mut before) = (baseline.clone(), report.clone());
     baseline.update(report);
-    files::write(path, baseline.to_json().as_bytes())?;
-    let mut news = format!("Wrote the baseline {}. Entries: {}", path.display(), baseline.accepted().len());
-    let mut before = report.clone();
-    earlier.apply(&mut before);
+    let _held = files::hold(path)?;
+    let merged = baseline.merged(&start, &stored_baseline(path)?);
+    files::write(path, merged.to_json().as_bytes())?;
+    let mut news = format!("Wrote the baseline {}. Entries: {}", path.display(), merged.accepted().len());
+    start.apply(&mut before);
     let stale: Vec<_> = before.baseline.iter().flat_map(|applied| &applied.stale).map(|it| it.name()).collect();
     if !stale.is_empty() {
         news += &format!(". Removed, as they no longer fail: {}", listed(&stale, 20));
     }
-    Ok((baseline, news))
+    Ok(news)
 }
 
 /// The baseline that an update of `path` starts from.

@@ -78,6 +78,12 @@ fn links_and_modes_are_kept() {
         assert!(desk.path("link").is_symlink() && mode("new/report.json") == wanted);
     }
     desk.says(&format!("{SCAN} --json link --html new/../new/report.json"), 2, "both name");
+
+    desk.run("attest ca ca.invalid --out ca", 0);
+    desk.run("attest issue ca.invalid/a --ca ca --capabilities tools --out a", 0);
+    fs::set_permissions(desk.path("ca/revocations.json"), Permissions::from_mode(0o640)).unwrap();
+    desk.run("attest revoke a/credentials.json --ca ca", 0);
+    assert_eq!(mode("ca/revocations.json"), 0o640);
 }
 
 #[test]
@@ -120,7 +126,7 @@ fn two_updates_at_once_both_take_effect() {
     assert_eq!(pinned(&desk), ["clean", "server"]);
 
     let (desk, flags) = (self::desk(), "--baseline known.json --update-baseline");
-    overlap(&desk, &format!("tools pin {flags}"), &format!("{SCAN} {flags}"));
+    overlap(&desk, &format!("tools scan {flags}"), &format!("{SCAN} {flags}"));
     desk.run(&format!("{SCAN} --baseline known.json"), 0);
 }
 
