@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -45,7 +45,7 @@ class Run:
     results: list[Result]
     seconds: float
     # What it printed, if it ended with 3.
-    incomplete: str = ""
+    incomplete: str = field(default="", kw_only=True)
 
     def having(self, *verdicts: str) -> list[Result]:
         return [result for result in self.results if result.verdict in verdicts]
@@ -106,7 +106,7 @@ def attempt(
     report.parent.mkdir(parents=True, exist_ok=True)
     began = time.monotonic()
     done = execute([*verb, "--json", report, *words], (0, 1, 3), environment=environment, profile=profile)
-    return Run(read_results(report), time.monotonic() - began, done.stdout if done.returncode == 3 else "")
+    return Run(read_results(report), time.monotonic() - began, incomplete=done.stdout if done.returncode == 3 else "")
 
 
 def judge(verb: Sequence[str], report: Path, words: Sequence[str], environment: Mapping[str, str] = ENVIRONMENT) -> Run:

@@ -5,7 +5,7 @@ mod live;
 pub(super) mod replay;
 
 use std::hash::{BuildHasher, RandomState};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -127,6 +127,8 @@ impl SearchArgs {
         apply_timeout(self.timeout, &mut options.certify);
         anyhow::ensure!(self.seed.is_some() || self.sharding.shard.is_none(), "give every shard the same --seed");
         anyhow::ensure!(self.out.is_dir() || !self.out.exists(), "--out: {} is not a folder", self.out.display());
+        files::check_folder(&self.out).context("--out")?;
+        output.check_beside(&Vec::from_iter(self.corpus.as_deref().map(|path| ("--corpus", path))))?;
         options.seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
         options.time = self.time.or(options.time.filter(|_| self.cases.is_none()));
         options.cases = self.cases;
@@ -134,8 +136,8 @@ impl SearchArgs {
         options.warnings_fail = output.fails_on_warnings();
         options.out.clone_from(&self.out);
         options.baseline = output.baseline().cloned().unwrap_or_default();
-        if let Some(path) = self.corpus.as_ref().filter(|path| path.exists()) {
-            options.corpus = Corpus::from_json(&files::read_text(path)?).with_context(|| path.display().to_string())?;
+        if let Some(path) = &self.corpus {
+            options.corpus = stored_corpus(path)?;
         }
         Ok(options)
     }
@@ -163,10 +165,22 @@ impl SearchArgs {
             run.report.plan.extend(given);
         }
         // The verdicts are shown even if their files cannot be written.
-        let corpus = self.corpus.iter().map(|path| (path.clone(), run.corpus.to_json()));
-        let stored =
-            run.files.into_iter().chain(corpus).try_for_each(|(path, text)| files::write(&path, text.as_bytes()));
+        let stored = run.files.into_iter().try_for_each(|(path, text)| files::write(&path, text.as_bytes()));
+        let stored = stored.and(self.corpus.as_deref().map_or(Ok(()), |path| add_to_corpus(path, run.corpus)));
         let code = output.finish(&run.report)?;
         stored.map(|()| code)
     }
+}
+
+fn stored_corpus(path: &Path) -> Result<Corpus> {
+    if !files::is_stored(path) {
+        return Ok(Corpus::default());
+    }
+    Corpus::from_json(&files::read_stored(path)?).with_context(|| path.display().to_string())
+}
+
+/// Another run may have added to the file since this one read it.
+fn add_to_corpus(path: &Path, corpus: Corpus) -> Result<()> {
+    let _held = files::hold(path)?;
+    files::write(path, corpus.with(stored_corpus(path)?).to_json().as_bytes())
 }

@@ -107,6 +107,11 @@ impl Tools {
         }
     }
 
+    /// As [`Self::allow`], on a server that has listed these [`writers`].
+    pub(crate) fn allow_among(&self, tool: &Value, writers: &BTreeSet<String>) -> bool {
+        self.allow(tool) && !(*self == Self::ReadOnly && tool["name"].as_str().is_some_and(|it| writers.contains(it)))
+    }
+
     pub(crate) fn allow(&self, tool: &Value) -> bool {
         let Some(name) = tool["name"].as_str().filter(|_| !needs_task(tool)) else { return false };
         match self {
@@ -134,7 +139,7 @@ pub(crate) fn writers<'t>(listed: impl Iterator<Item = &'t Value>) -> BTreeSet<S
 
 /// Marks `tool` so that it is not called unasked, if it is one of `writers`.
 pub(crate) fn distrust(tool: &mut Value, writers: &BTreeSet<String>) {
-    if tool["name"].as_str().is_some_and(|name| writers.contains(name)) && Tools::ReadOnly.allow(tool) {
+    if Tools::ReadOnly.allow(tool) && !Tools::ReadOnly.allow_among(tool, writers) {
         tool["annotations"]["destructiveHint"] = true.into();
     }
 }

@@ -27,6 +27,14 @@ impl Corpus {
         Self(inputs)
     }
 
+    /// The same, and as many of the inputs of `other` as there is room for.
+    pub fn with(self, other: Self) -> Self {
+        let room = MAX_INPUTS.saturating_sub(self.0.len());
+        let more: Vec<_> =
+            other.0.into_iter().filter(|input| self.0.binary_search(input).is_err()).take(room).collect();
+        Self::of([self.0, more].concat())
+    }
+
     /// Opens a stored corpus.
     pub fn from_json(text: &str) -> Result<Self, Error> {
         let stored: Stored = super::saved::read("corpus", FORMAT, text)?;

@@ -17,6 +17,7 @@ use super::script::{ASKING_TOOLS, HOST, PLAIN_TOOL, SERVER, Script, unlimited};
 use super::stage::Stage;
 use crate::arguments::Generator;
 use crate::certify::Tools;
+use crate::certify::options::writers;
 use crate::scratch;
 
 pub const ERAS: [Era; 2] = [Era::Handshake, Era::Stateless];
@@ -136,12 +137,14 @@ impl Survey {
         let scenario = Scenario::new("control", Mode::Strict, std::mem::take(&mut script.steps));
         let (mut stage, mut survey) = (Stage::new(&scenario, setup, &unknown, 1), Self::default());
         let stop = stage.run(&scenario.steps).await.err();
+        let mut distrusted = std::collections::BTreeSet::new();
         let (mut tools, mut page, mut is_unread) = (Vec::new(), list, false);
         for _ in 0..MAX_PAGES {
             let Ok(result) = stage.message(&page).map(|page| &page["result"]) else { break };
             let (allowed, barred): (Vec<_>, Vec<_>) =
                 items(&result["tools"]).iter().partition(|tool| setup.tools.allow(tool));
             tools.extend(allowed.into_iter().cloned());
+            distrusted.extend(writers(barred.iter().copied()));
             survey.bars_our_tool |= barred.iter().any(|tool| tool["name"] == plain::TOOL);
             let cursor = result.get("nextCursor").filter(|cursor| cursor.as_str().is_some_and(|text| !text.is_empty()));
             is_unread = cursor.is_some();
@@ -150,6 +153,7 @@ impl Survey {
             page = script.ask(HOST, SERVER, request, None);
             let _ = stage.run(&std::mem::take(&mut script.steps)).await;
         }
+        tools.retain(|tool| setup.tools.allow_among(tool, &distrusted));
         survey.bars_our_tool |= is_unread && setup.tools != Tools::All;
         let scratch = scratch::with_sample().ok().filter(|_| stop.is_none());
         for tool in tools.iter().take(MAX_TOOLS_TRIED) {

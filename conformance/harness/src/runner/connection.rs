@@ -44,7 +44,7 @@ pub(crate) struct Connection<'a> {
     pub(super) controls: BTreeMap<String, Message>,
     /// Whether a variation went unanswered, so that its id must not be used again.
     pub(super) has_open_id: bool,
-    pub(super) omitted: Omitted,
+    pub omitted: Omitted,
     /// What is left of the calls that were set aside for its scenario.
     pub(super) claimed: Calls,
     /// Where each client of the old transport posts.
