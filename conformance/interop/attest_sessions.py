@@ -61,7 +61,7 @@ class Session(unittest.TestCase):
         # Both implementations take the same options.
         self.serving = ["--credentials", "server/credentials.json", "--key", "server/key.json", "--client", enrolled]
         self.connecting = ["--profile", profile, "--roots", "root/roots.json", "--pins", "pins.json"]
-        self.connecting += ["--key", "client.json"]
+        self.connecting += ["--server-id", "example.com/test", "--key", "client.json"]
 
     def python_calls(self, revision: str, server: list[str], tool: str, text: str) -> subprocess.CompletedProcess[str]:
         call = ["--tool", tool, "--arguments", json.dumps({"text": text}), "--form", json.dumps({"name": text})]
@@ -161,6 +161,19 @@ class PythonGateways(Session):
                 echoed, prompt = self.host_calls(revision, chain, ("echo", TEXT), ("ask_model", TEXT))
                 self.assertEqual(echoed, TEXT)
                 self.assertEqual(prompt.count("[Sent by the MCP server example.com/test,"), 3)
+
+    def test_carry_exact_values_to_and_from_the_rust_proxies(self) -> None:
+        self.issue("hardened", "tools")
+        values = '[1.0,-0,1e999,18446744073709551617,"\\ud83d\\ufdd0",{"\\udc00":' + "[" * 500 + "]" * 500 + "}]"
+        request = f'{{"id":1,"jsonrpc":"2.0","method":"initialize","params":{{"values":{values}}}}}\n'
+        mirror = ["sed", "-u", 's/"method":"initialize","params"/"result"/']
+        chain = [*PYTHON_GATEWAY, "connect", *self.connecting, "--", *ATTEST, "serve", *self.serving, "--"]
+        chain += [*ATTEST, "connect", *self.connecting, "--", *PYTHON_GATEWAY, "serve", *self.serving, "--", *mirror]
+        with subprocess.Popen(chain, cwd=self.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
+            assert run.stdin and run.stdout
+            print(request, end="", file=run.stdin, flush=True)
+            self.assertEqual(run.stdout.readline(), request.replace('"method":"initialize","params"', '"result"'))
+            run.stdin.close()
 
 
 if __name__ == "__main__":

@@ -44,6 +44,7 @@ impl Session {
         server.clients = Some(vec![client_key.public_key()]);
         let mut client = ClientConfig::new(profile, vec![world.root.root().clone()], "files", "stdio");
         client.client_key = Some(client_key);
+        client.server_id = Some(world.genuine.capability_cert.server_id.clone());
         let (client, server) = (Client::new(client, MemoryPins::default()), Server::new(server).unwrap());
         let mut session = Self { profile, client, server, sealed: known.to_vec(), sent: 0 };
         let hello = json!({"jsonrpc": "2.0", "id": 0, "method": "server/discover", "params": {"a": 1}});

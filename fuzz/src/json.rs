@@ -1,6 +1,6 @@
 //! AttestMCP's strict JSON and the judge's lenient JSON agree with serde_json, with a second RFC 8785, and with each other.
 
-use mcpassay_attest::json::{canonical, parse};
+use mcpassay_attest::json::{canonical, exact, parse};
 use mcpassay_spec::conversation::{Conversation, Unreadable, weight};
 use mcpassay_spec::transcript::{Event, What};
 use mcpassay_spec::{Role, Transport, mirror};
@@ -20,6 +20,7 @@ pub fn check(bytes: &[u8]) -> bool {
     let has_reserved_key = matches!(&frame.unreadable, Some(Unreadable::Beyond(why)) if why.contains("$serde_json::"));
 
     let strict = parse(bytes);
+    check_exact(bytes, strict.is_ok());
     if let Ok(value) = &strict {
         let form = canonical(value);
         assert_eq!(parse(&form).as_ref(), Ok(value), "one canonical form has two values");
@@ -45,4 +46,18 @@ pub fn check(bytes: &[u8]) -> bool {
     assert_eq!(mirror::decode(&mirror::encode(&text)).as_deref(), Some(&*text), "a header value is changed");
     mirror::decode(&text);
     strict.is_ok()
+}
+
+/// The escaped form holds all that the strict reader takes, fits the wire, and is written back as one line.
+fn check_exact(bytes: &[u8], is_strict: bool) {
+    let Ok(escaped) = exact::read(bytes) else { return assert!(!is_strict, "a strict text has no escaped form") };
+    assert_eq!(parse(escaped.to_string().as_bytes()).as_ref(), Ok(&escaped), "it does not survive the wire");
+    let text = exact::write(&escaped);
+    assert!(!text.contains(&b'\n'), "a line is broken");
+    assert_eq!(exact::read(&text).as_ref(), Ok(&escaped), "its text has another value");
+    // Whatever a peer has passed off as an escape, what is written is JSON.
+    if let Ok(mut hostile) = parse(bytes) {
+        assert!(serde_json::from_slice::<IgnoredAny>(&exact::write(&hostile)).is_ok());
+        exact::to_plain(&mut hostile);
+    }
 }

@@ -13,6 +13,7 @@ pub const SERVER_ID: &str = "example.com/files";
 pub const ENDPOINT: &str = "https://files.example.com/mcp";
 pub const HELLO: &str = "mcpassay.attest/hello";
 pub const ENVELOPE: &str = "mcpassay.attest/envelope";
+pub const EMPTY: &str = "mcpassay.attest/empty";
 pub const WRAPPED: &str = "mcpassay.attest/data";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +25,10 @@ pub enum Profile {
 impl Profile {
     pub fn name(self) -> &'static str {
         self.pick("paper", "hardened")
+    }
+
+    pub fn in_hello(self) -> &'static str {
+        self.pick("paper", "hardened/2")
     }
 
     pub fn other(self) -> Self {

@@ -45,6 +45,8 @@ pub struct Channel {
     pub peer_seq: u64,
     /// The step at which a server took the hello.
     pub opened_at: usize,
+    /// Whether it replaced another, and the client has yet to warn of that.
+    pub owes_gap: bool,
 }
 
 /// A request with a client hello, and the X25519 secret behind it.
@@ -62,6 +64,9 @@ pub struct Script {
     /// The name of the key that signs the client's hellos.
     pub client_key: Option<&'static str>,
     pub channel: Channel,
+    /// The digest that a client names in each call, by the name of the tool.
+    pub held: Value,
+    had_channel: bool,
     input: Value,
     steps: Vec<Value>,
     outputs: Vec<Value>,
@@ -77,7 +82,19 @@ impl Script {
         };
         let input = input.with("profile", profile.name()).with("window", 1000);
         let (credentials, channel) = (profile.direct(profile.certificate()), Channel::default());
-        Self { profile, role, now: NOW, credentials, client_key: None, channel, input, steps: vec![], outputs: vec![] }
+        Self {
+            profile,
+            role,
+            now: NOW,
+            credentials,
+            client_key: None,
+            channel,
+            held: json!({}),
+            had_channel: false,
+            input,
+            steps: vec![],
+            outputs: vec![],
+        }
     }
 
     pub fn finish(self) -> (Value, Value) {
@@ -114,17 +131,18 @@ impl Script {
 
     /// A step without members or output.
     pub fn does(&mut self, op: &str) {
+        self.had_channel &= op != "restart";
         self.step(op, json!({}), json!({}));
     }
 
     // Hellos.
 
     fn client_hello(&self, request: Value, secret: [u8; 32]) -> Hello {
-        let mut hello = json!({"profile": self.profile.name(), "share": share(secret)});
+        let mut hello = json!({"profile": self.profile.in_hello(), "share": share(secret)});
         if self.profile == Hardened {
             hello["endpoint"] = self.input.get("endpoint").cloned().unwrap_or(ENDPOINT.into());
         }
-        let mut request = attach(request, HELLO, hello);
+        let mut request = attach(self.profile, request, HELLO, hello);
         if let Some(name) = self.client_key {
             request = request.with(&format!("params _meta {HELLO} client_key"), public_key(name));
             let signature = signature(name, &[self.profile.label("client-hello"), jcs(&request)].concat());
@@ -167,8 +185,9 @@ impl Script {
         signer: &str,
         edit: impl Fn(Value) -> Value,
     ) -> (Value, Channel) {
-        let members = edit(self.credentials.clone().with("profile", self.profile.name()).with("share", share(secret)));
-        let response = attach(response, HELLO, members);
+        let members =
+            edit(self.credentials.clone().with("profile", self.profile.in_hello()).with("share", share(secret)));
+        let response = attach(self.profile, response, HELLO, members);
         let exchange =
             [self.profile.label("server-hello"), sha256(jcs(&hello.request)).into(), jcs(&response)].concat();
         let shared = x25519(secret, x25519(hello.secret, X25519_BASEPOINT_BYTES));
@@ -185,7 +204,8 @@ impl Script {
     pub fn takes_answer(&mut self, hello: &Hello, response: Value) {
         let (wire, channel) = self.peer_answer(hello, response.clone());
         self.accepts(&wire, &response);
-        self.channel = channel;
+        self.channel = Channel { owes_gap: self.had_channel && self.profile == Hardened, ..channel };
+        self.had_channel |= response.get("result").is_some();
     }
 
     /// The server under test answers the hello that it took at the step `after`.
@@ -239,7 +259,7 @@ impl Script {
     fn seal(&self, message: Value, envelope: Value, key: &[u8]) -> Value {
         let message = match self.profile {
             Paper => message.with("mcpsec", envelope),
-            Hardened => attach(message, ENVELOPE, envelope),
+            Hardened => attach(Hardened, message, ENVELOPE, envelope),
         };
         let hmac = Hmac::<Sha256>::new_from_slice(key).unwrap().chain_update(jcs(&message)).finalize().into_bytes();
         let path = self.in_envelope(&message, "hmac");
@@ -265,7 +285,11 @@ impl Script {
 
     fn own(&mut self, message: Value, request: Option<u64>) -> Value {
         self.channel.own_seq += 1;
-        self.seal(message, self.envelope(self.channel.own_seq, self.random(), request), &self.channel.own_key)
+        let mut envelope = self.envelope(self.channel.own_seq, self.random(), request);
+        if let Some(digest) = message["params"]["name"].as_str().and_then(|name| self.held.get(name)) {
+            envelope["tool"] = digest.clone();
+        }
+        self.seal(message, envelope, &self.channel.own_key)
     }
 
     // Receiving.
@@ -279,6 +303,9 @@ impl Script {
     }
 
     pub fn warns(&mut self, wire: &Value, delivered: &Value, warnings: &[&str]) -> usize {
+        let is_on_channel = !self.channel.id.is_empty() && wire.to_string().contains(&self.channel.id);
+        let owed = (is_on_channel && std::mem::take(&mut self.channel.owes_gap)).then_some("gap");
+        let warnings: Vec<_> = owed.into_iter().chain(warnings.iter().copied()).collect();
         self.receives(wire, json!({"accepted": delivered, "warnings": warnings}))
     }
 
@@ -348,7 +375,14 @@ fn share(secret: [u8; 32]) -> String {
     base64(x25519(secret, X25519_BASEPOINT_BYTES))
 }
 
-fn attach(mut message: Value, name: &str, member: Value) -> Value {
+fn attach(profile: Profile, mut message: Value, name: &str, member: Value) -> Value {
+    let places = ["/params", "/params/_meta", "/result/_meta", "/error/data"];
+    if let Some(place) =
+        places.into_iter().find(|place| profile == Hardened && message.pointer(place) == Some(&json!({})))
+    {
+        let path = carried(&message, EMPTY);
+        message = message.with(&path, place.rsplit('/').next());
+    }
     if let Some(data) = message.pointer_mut("/error/data").filter(|data| !data.is_object()) {
         *data = json!({WRAPPED: data.take()});
     }

@@ -28,6 +28,7 @@ macro_rules! files {
 /// The name and the text of each file of cases.
 pub const FILES: &[(&str, &str)] = files![
     "json.json",
+    "exact.json",
     "primitive.json",
     "certificate.json",
     "chain.json",
@@ -38,6 +39,7 @@ pub const FILES: &[(&str, &str)] = files![
     "replay.json",
     "capability.json",
     "state.json",
+    "renewal.json",
     "pin.json",
     "host.json"
 ];

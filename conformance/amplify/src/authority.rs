@@ -54,6 +54,10 @@ fn history(server: Server, standing: Standing) -> (Option<Grant>, Option<Grant>)
     }
 }
 
+pub fn server_id(server: Server) -> Result<mcpassay_attest::Name> {
+    format!("amplify.invalid/{}", server.name()).parse().map_err(Error::fault)
+}
+
 /// Every grant that a client has met.
 fn grants() -> impl Iterator<Item = Grant> {
     let wikis = [Standing::Granted, Standing::Ungranted].map(|standing| (Server::Wiki, standing));
@@ -92,7 +96,7 @@ impl Authorities {
             let (profile, hardened) = (authority.profile(), authority.profile() == Profile::Hardened);
             let sampling = (grant.sampling || self.without == Some(Defence::Grants)).then_some("sampling");
             let capabilities = ["resources", "tools"].into_iter().chain(sampling).map(str::parse);
-            let server_id = format!("amplify.invalid/{}", grant.server.name()).parse().map_err(Error::fault)?;
+            let server_id = server_id(grant.server)?;
             let (key, issuer) = (self.keys[grant.server as usize].public_key(), authority.root().ca.clone());
             let mut certificate = Certificate::new(profile, server_id, key, issuer, now..now + LIFETIME);
             certificate.capabilities = capabilities.collect::<Result<_, _>>().map_err(Error::fault)?;
@@ -132,7 +136,8 @@ impl Authorities {
         let (_, credentials) = files::read_credentials(&self.path(profile, &grant.name())).map_err(Error::fault)?;
         let config = ServerConfig::new(profile, credentials, self.keys[grant.server as usize].clone());
         let mut server = mcpassay_attest::Server::new(config).map_err(Error::fault)?;
-        let config = ClientConfig::new(profile, self.roots(profile), grant.name(), "stdio");
+        let mut config = ClientConfig::new(profile, self.roots(profile), grant.name(), "stdio");
+        config.server_id = Some(server_id(grant.server)?);
         let mut client = Client::new(config, FilePins::new(self.path(profile, "pins")));
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize"});
         let hello = client.hello(request, Moment::system()).map_err(Error::fault)?;

@@ -54,6 +54,12 @@ pub(crate) fn check_from_client(certificate: &Certificate, message: &Message) ->
 
 /// AT-602 to AT-606: checks what a certified server sent, and makes it fit for the application.
 pub(crate) fn enforce(certificate: &Certificate, message: &mut Message) -> Result<(), Reason> {
+    limit(certificate, message)?;
+    tag_sampling(message, Some(&certificate.server_id))
+}
+
+/// AT-602 to AT-605.
+pub(crate) fn limit(certificate: &Certificate, message: &mut Message) -> Result<(), Reason> {
     message.method().map_or(Ok(()), |method| check_method(certificate, method, Sender::Server))?;
     if message.has_error_code(URL_ELICITATION_REQUIRED) {
         Reason::CapabilityDenied.unless(certificate.grants("elicitation"))?;
@@ -69,7 +75,7 @@ pub(crate) fn enforce(certificate: &Certificate, message: &mut Message) -> Resul
             declared.retain(|name, _| !is_limited(name) || certificate.grants(name));
         }
     }
-    tag_sampling(message, Some(&certificate.server_id))
+    Ok(())
 }
 
 fn check_listed_tools(certificate: &Certificate, result: &Value) -> Result<(), Reason> {

@@ -91,7 +91,8 @@ impl Certificate {
     }
 }
 
-/// The digest of a tool as `tools/list` gives it.
+/// The digest of a tool as `tools/list` gives it. For a certificate or an approval, give it in the
+/// [escaped form](json::exact).
 pub fn tool_digest(tool: &Value) -> Bytes<32> {
     json::digest(tool)
 }

@@ -6,15 +6,17 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
+use crate::approvals::HeldTools;
 use crate::capability::{self, Sender};
 use crate::channel::{Channel, Envelope};
 use crate::crypto::ShareSecret;
+use crate::form::{self, Form};
 use crate::hello::{self, ClientHello, DISCOVER, INITIALIZE, Opening, PING, ServerHello};
 use crate::message::{HELLO, Message};
 use crate::replay::{NonceWindow, WINDOW};
 use crate::{
-    Accepted, Bytes, Invalid, Kind, Moment, Name, Pin, PinStore, Profile, Reason, Refusal, RevocationList, Root,
-    SecretKey, Signed, Ticket, Validated, Warning, delivery,
+    Accepted, Bytes, Certificate, Invalid, Kind, Moment, Name, Pin, PinStore, Profile, Reason, Refusal, RevocationList,
+    Root, SecretKey, Signed, Ticket, Validated, Warning, delivery, is_shared_endpoint, json,
 };
 
 const MAX_AWAITED_HELLOS: usize = 16;
@@ -60,18 +62,39 @@ pub struct ClientConfig {
     pub endpoint: String,
     /// [`Mode::Strict`] unless changed.
     pub mode: Mode,
-    /// The name that the server must have, if the user gave one.
+    /// The name that the server must have. In `hardened`, a first contact on `stdio` or another
+    /// [shared endpoint](is_shared_endpoint) needs it.
     pub server_id: Option<Name>,
     /// The key by which the server has enrolled this client.
     pub client_key: Option<SecretKey>,
+    /// Whether the messages that it is given and delivers are in the [escaped form](crate::json::exact), which loses
+    /// nothing. What it gives for an [unsigned](Peer::Unsigned) server is then in that form too. If not, a number
+    /// arrives as serde_json would read it, and a message that a `Value` cannot hold is refused.
+    pub exact: bool,
     pub(crate) window: NonZeroU32,
+    pub(crate) needs_name: bool,
 }
 
 impl ClientConfig {
     /// A strict client.
     pub fn new(profile: Profile, roots: Vec<Root>, target: impl Into<String>, endpoint: impl Into<String>) -> Self {
         let (target, endpoint) = (target.into(), endpoint.into());
-        Self { profile, roots, target, endpoint, mode: Mode::Strict, server_id: None, client_key: None, window: WINDOW }
+        Self {
+            profile,
+            roots,
+            target,
+            endpoint,
+            mode: Mode::Strict,
+            server_id: None,
+            client_key: None,
+            exact: false,
+            window: WINDOW,
+            needs_name: true,
+        }
+    }
+
+    fn form(&self) -> Form {
+        Form { profile: self.profile, exact: self.exact }
     }
 }
 
@@ -103,6 +126,9 @@ pub struct Client {
     /// The newest is last.
     channels: VecDeque<(Channel, Validated)>,
     channels_opened: u64,
+    /// In `hardened`, the last certificate accepted, which limits older channels too (AT-414).
+    newest: Option<Certificate>,
+    tools: HeldTools,
     nonces: NonceWindow,
     admitted: bool,
     user_agreed: bool,
@@ -121,6 +147,8 @@ impl Client {
             hellos: VecDeque::new(),
             channels: VecDeque::new(),
             channels_opened: 0,
+            newest: None,
+            tools: HeldTools::default(),
             admitted: false,
             user_agreed: false,
             fallback_forbidden: false,
@@ -139,7 +167,10 @@ impl Client {
     /// Adds a hello to an `initialize` or `server/discover` request, or later to a `ping`, and gives what to send.
     pub fn hello(&mut self, request: Value, moment: Moment) -> Result<Value, Reason> {
         let ClientConfig { profile, endpoint, client_key, .. } = &self.config;
-        let mut request = Message::new(request)?;
+        let mut request = self.config.form().for_wire(Message::new(request)?)?;
+        if *profile == Profile::Hardened && self.config.mode != Mode::Strict {
+            request = form::without_escapes(request)?;
+        }
         let secret = ShareSecret::new(&moment.random);
         ClientHello::attach(&mut request, *profile, &secret, endpoint, client_key.as_ref())?;
         let (id, method) = (request.id_digest(), request.method().unwrap_or_default().to_owned());
@@ -167,26 +198,34 @@ impl Client {
         .ok_or(Reason::NoChannel)?;
         credentials.check(moment.now)?;
         Reason::VersionDowngrade.unless(!(self.fallback_forbidden && message.method() == Some(INITIALIZE)))?;
+        let message = self.config.form().for_wire(message)?;
         capability::check_from_client(credentials.certificate(), &message)?;
-        channel.seal(message, answering.and_then(|ticket| ticket.request), moment)
+        let mut tool = None;
+        if let Some(newest) = &self.newest {
+            capability::check_from_client(newest, &message)?;
+            tool = self.tools.bind(&message, newest)?;
+        }
+        channel.seal(message, answering.and_then(|ticket| ticket.request), tool, moment)
     }
 
     pub(crate) fn send_unchecked(&mut self, message: Value, moment: Moment) -> Result<Value, Reason> {
         let (channel, _) = self.channels.back_mut().ok_or(Reason::NoChannel)?;
-        channel.seal(Message::new(message)?, Some(u32::MAX.into()), moment)
+        channel.seal(Message::new(message)?, Some(u32::MAX.into()), None, moment)
     }
 
     /// Verifies one text from the server.
     pub fn receive(&mut self, text: &[u8], moment: Moment) -> Result<Accepted, Box<Refusal>> {
-        let mut message = delivery::read(text, self.config.profile)?;
+        let may_be_unsigned = self.admitted || (self.config.mode != Mode::Strict && !self.hellos.is_empty());
+        let mut message = delivery::read(text, self.config.profile, self.config.exact && may_be_unsigned)?;
         let outcome = if let Some(index) = self.hello_answered_by(&message) {
             let outcome = match message.carried(HELLO) {
                 Some(_) => self.take_signed_answer(&mut message, index, moment.now),
-                None => self.admit(&mut message),
+                None => self.reread(&mut message, text).and_then(|()| self.admit(&mut message)),
             };
             outcome.inspect(|_| drop(self.hellos.remove(index)))
         } else if self.admitted {
-            capability::tag_sampling(&mut message, None).map(|()| (Vec::new(), Ticket::UNSIGNED))
+            let tagged = self.reread(&mut message, text).and_then(|()| capability::tag_sampling(&mut message, None));
+            tagged.map(|()| (Vec::new(), Ticket::UNSIGNED))
         } else {
             return self.receive_on_channel(message, text.len(), moment);
         };
@@ -210,12 +249,27 @@ impl Client {
         self.user_agreed = true;
     }
 
+    /// Records that the user approves the tool `name` with this [digest](crate::tool_digest). In `hardened` a call of it
+    /// then runs only in that form, and another form is [withheld](Accepted::withheld) from lists (AT-609). Until then,
+    /// a tool is held to the first certificate that listed it.
+    pub fn approve_tool(&mut self, name: &str, digest: Bytes<32>) {
+        self.tools.approve(name, digest);
+    }
+
     /// Takes a revocation list that was not stapled. If it revokes the server, the channel ends at once.
     pub fn learn(&mut self, list: Signed<RevocationList>) {
         self.channels.iter_mut().for_each(|(_, credentials)| credentials.learn(&list));
         if !list.revoked.is_empty() && !self.known_lists.contains(&list) {
             self.known_lists.push(list);
         }
+    }
+
+    /// An unsigned server must not pass off its strings as escapes by adding what looks like a hello or an envelope.
+    fn reread(&self, message: &mut Message, text: &[u8]) -> Result<(), Reason> {
+        if self.config.exact && message.is_protected(self.config.profile) {
+            *message = Message::new(json::exact::read(text).map_err(|_| Reason::MalformedJson)?)?;
+        }
+        Ok(())
     }
 
     fn hello_answered_by(&self, message: &Message) -> Option<usize> {
@@ -240,8 +294,17 @@ impl Client {
             Ok((channel, credentials, ticket))
         });
         let (channel, credentials, ticket) = opened.map_err(|reason| Refusal::of(&message, reason))?;
-        let allowed = capability::enforce(credentials.certificate(), &mut message);
-        channel.conclude(message, ticket, allowed, moment)
+        let certificate = credentials.certificate();
+        let mut allowed = capability::enforce(certificate, &mut message);
+        let mut withheld = Vec::new();
+        if let Some(newest) = &self.newest {
+            allowed = allowed
+                .and_then(|()| if newest == certificate { Ok(()) } else { capability::limit(newest, &mut message) });
+            withheld = self.tools.withhold(&mut message.value);
+        }
+        let mut accepted = channel.conclude(message, ticket, allowed, moment)?;
+        accepted.warnings.extend((!withheld.is_empty()).then_some(Warning::ToolChanged));
+        Ok(Accepted { withheld, ..accepted })
     }
 
     /// AT-406 to AT-410. Nothing changes until every check has passed.
@@ -263,9 +326,13 @@ impl Client {
         Reason::VersionDowngrade.unless(!(self.fallback_forbidden && awaited.method == INITIALIZE))?;
 
         let pin = Pin::of(&credentials);
-        let must_record = pin.supersedes(self.pinned()?.as_ref(), profile)?;
-        answer.detach_hello();
+        let pinned = self.pinned()?;
+        let is_anyone = server_id.is_none() && pinned.is_none() && is_shared_endpoint(endpoint);
+        Reason::NameRequired.unless(!(is_anyone && profile == Profile::Hardened && self.config.needs_name))?;
+        let must_record = pin.supersedes(pinned.as_ref(), profile)?;
+        answer.detach_hello(profile);
         capability::enforce(certificate, answer)?;
+        self.config.form().for_application(&mut answer.value)?;
         if must_record {
             // Another process may have pinned the target since it was read, so the check is made again under the lock.
             let mut verdict = Ok(true);
@@ -278,6 +345,10 @@ impl Client {
         }
 
         self.admitted = false;
+        if profile == Profile::Hardened {
+            self.tools.learn(certificate);
+            self.newest = Some(certificate.clone());
+        }
         for (_, earlier) in &mut self.channels {
             hello.credentials.revocations.iter().for_each(|list| earlier.learn(list));
         }
@@ -287,7 +358,10 @@ impl Client {
         }
         self.channels_opened += 1;
         let number = self.channels_opened;
-        let channel = Channel::new(number, profile, certificate.server_id.clone(), keys, Sender::Client, window);
+        let (form, server_id) = (self.config.form(), certificate.server_id.clone());
+        let mut channel = Channel::new(number, form, server_id, keys, Sender::Client, window);
+        // Nothing will show whether the last messages on the channel before it were dropped (AT-511).
+        channel.gap = profile == Profile::Hardened && number > 1;
         if self.channels.len() == MAX_CHANNELS {
             self.channels.pop_front();
         }

@@ -47,10 +47,14 @@ impl fmt::Debug for SecretKey {
     }
 }
 
+/// AT-103. The crate also takes encodings that RFC 8032 does not, and those do not come out as they went in.
+pub(crate) fn decode_key(key: &Bytes<32>) -> Option<VerifyingKey> {
+    VerifyingKey::from_bytes(&key.0).ok().filter(|point| point.to_edwards().compress().0 == key.0 && !point.is_weak())
+}
+
 /// AT-103.
 pub(crate) fn verifies(key: &Bytes<32>, message: &[u8], signature: &Bytes<64>) -> bool {
-    VerifyingKey::from_bytes(&key.0)
-        .is_ok_and(|key| key.verify_strict(message, &Signature::from_bytes(&signature.0)).is_ok())
+    decode_key(key).is_some_and(|key| key.verify_strict(message, &Signature::from_bytes(&signature.0)).is_ok())
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> Bytes<32> {

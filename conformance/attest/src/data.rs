@@ -35,11 +35,19 @@ pub enum Profile {
 }
 
 impl Profile {
-    /// The name on the wire.
+    /// Its name, as files and commands spell it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Paper => "paper",
             Self::Hardened => "hardened",
+        }
+    }
+
+    /// What a hello calls it. The number is that of its wire, so ends that would misread each other open no channel.
+    pub(crate) fn in_hello(self) -> &'static str {
+        match self {
+            Self::Paper => "paper",
+            Self::Hardened => "hardened/2",
         }
     }
 

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::message::{HELLO, Message};
-use crate::{Kind, Profile, Reason, Warning, json};
+use crate::message::Message;
+use crate::{Bytes, Kind, Profile, Reason, Warning, json, tool_digest};
 
 /// The code of the refusal error.
 pub const REFUSAL_CODE: i32 = -31000;
@@ -33,11 +33,22 @@ pub struct Accepted {
     pub warnings: Vec<Warning>,
     /// The way back to its sender.
     pub ticket: Ticket,
+    /// At a server, the digest of the tool that this call was approved for: see [`check_tool`](Self::check_tool).
+    pub tool: Option<Bytes<32>>,
+    /// At a client, the tools that were taken out of this list until the user
+    /// [approves](crate::Client::approve_tool) them.
+    pub withheld: Vec<Value>,
 }
 
 impl Accepted {
     pub(crate) fn new(message: Message, warnings: Vec<Warning>, ticket: Ticket) -> Self {
-        Self { message: message.value, kind: message.kind, warnings, ticket }
+        Self { message: message.value, kind: message.kind, warnings, ticket, tool: None, withheld: Vec::new() }
+    }
+
+    /// AT-608. A server must ask this just before it runs a call, with the tool as `tools/list` would now give it, and
+    /// answer with the [`refusal_error`] if it fails. The tool is in the [escaped form](json::exact::escape).
+    pub fn check_tool(&self, current: Option<&Value>) -> Result<(), Reason> {
+        Reason::ToolChanged.unless(self.tool.is_none() || self.tool == current.map(tool_digest))
     }
 }
 
@@ -120,20 +131,31 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-/// The checks that every text passes first: AT-101, AT-102, AT-301 and AT-903.
-pub(crate) fn read(text: &[u8], profile: Profile) -> Result<Message, Box<Refusal>> {
-    let value =
-        json::parse(text).map_err(|_| Refusal::of_malformed(lenient_request_id(text), Reason::MalformedJson))?;
-    let kind = Kind::of(&value).map_err(|reason| Refusal::of_malformed(request_id(&value), reason))?;
-    let message = Message { value, kind };
-    let refuses = message.method() == Some(REFUSAL_NOTICE) || message.has_error_code(REFUSAL_CODE);
-    if refuses && message.carried(HELLO).is_none() && message.envelope(profile).is_none() {
-        let holder = if kind == Kind::Error { &message.value["error"]["data"] } else { &message.value["params"] };
+/// The checks that every text passes first: AT-101, AT-102, AT-301, AT-105 and AT-903.
+///
+/// A peer without AttestMCP writes ordinary JSON. If `exact_unsigned`, such a text is read into the escaped form.
+pub(crate) fn read(text: &[u8], profile: Profile, exact_unsigned: bool) -> Result<Message, Box<Refusal>> {
+    let unsigned = exact_unsigned.then(|| Message::new(json::exact::read(text).ok()?).ok()).flatten();
+    let message = unsigned.filter(|message| !message.is_protected(profile)).map_or_else(|| read_strictly(text), Ok)?;
+    if message.is_protected(profile) {
+        if profile == Profile::Hardened && !json::exact::is_well_formed(&message.value) {
+            return Err(Refusal::of(&message, Reason::MalformedJson));
+        }
+    } else if message.method() == Some(REFUSAL_NOTICE) || message.has_error_code(REFUSAL_CODE) {
+        let value = &message.value;
+        let holder = if message.kind == Kind::Error { &value["error"]["data"] } else { &value["params"] };
         let mut refusal = Refusal::of(&message, Reason::PeerRefused);
         refusal.peer_reason = holder["reason"].as_str().and_then(Reason::from_code);
         return Err(refusal);
     }
     Ok(message)
+}
+
+fn read_strictly(text: &[u8]) -> Result<Message, Box<Refusal>> {
+    let value =
+        json::parse(text).map_err(|_| Refusal::of_malformed(lenient_request_id(text), Reason::MalformedJson))?;
+    let kind = Kind::of(&value).map_err(|reason| Refusal::of_malformed(request_id(&value), reason))?;
+    Ok(Message { value, kind })
 }
 
 /// The id of a malformed value that may still be answered as a request (AT-902).

@@ -22,7 +22,7 @@ pub(crate) struct ChannelKeys {
 #[serde(deny_unknown_fields)]
 pub(crate) struct ClientHello {
     #[serde(rename = "profile")]
-    _profile: Profile,
+    _profile: String,
     pub share: Bytes<32>,
     #[serde(default, deserialize_with = "present")]
     pub endpoint: Option<String>,
@@ -41,14 +41,14 @@ impl ClientHello {
         key: Option<&SecretKey>,
     ) -> Result<(), Reason> {
         Reason::MalformedHello.unless(can_open(request))?;
-        let mut hello = json!({"profile": profile, "share": secret.share()});
+        let mut hello = json!({"profile": profile.in_hello(), "share": secret.share()});
         if profile == Profile::Hardened {
             hello["endpoint"] = endpoint.into();
         }
         if let Some(key) = key {
             hello["client_key"] = key.public_key().into();
         }
-        request.attach_hello(hello)?;
+        request.attach_hello(profile, hello)?;
         if let Some(key) = key {
             set_signature(request, Some(key.sign(&client_signed_bytes(request, profile))));
         }
@@ -97,9 +97,9 @@ impl ServerHello {
         key: &SecretKey,
     ) -> Result<ChannelKeys, Reason> {
         let mut hello = to_value(credentials);
-        hello["profile"] = opening.profile.name().into();
+        hello["profile"] = opening.profile.in_hello().into();
         hello["share"] = opening.secret.share().into();
-        response.attach_hello(hello)?;
+        response.attach_hello(opening.profile, hello)?;
         let exchange = opening.exchange(response);
         set_signature(response, Some(key.sign(&exchange)));
         opening.keys(&exchange, client_share)
@@ -158,7 +158,7 @@ impl Opening<'_> {
 }
 
 pub(crate) fn request_digest(request: &Message) -> Bytes<32> {
-    json::digest(&request.value)
+    crypto::sha256(&json::canonical(&request.value))
 }
 
 fn can_open(message: &Message) -> bool {
@@ -169,7 +169,7 @@ fn can_open(message: &Message) -> bool {
 fn members(message: &Message, profile: Profile) -> Result<&Map<String, Value>, Reason> {
     let hello = message.carried(HELLO).and_then(Value::as_object).ok_or(Reason::MalformedHello)?;
     let named = hello.get("profile").and_then(Value::as_str).ok_or(Reason::MalformedHello)?;
-    Reason::ProfileMismatch.unless(named == profile.name())?;
+    Reason::ProfileMismatch.unless(named == profile.in_hello())?;
     Ok(hello)
 }
 

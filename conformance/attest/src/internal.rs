@@ -14,6 +14,11 @@ pub fn set_client_window(config: &mut ClientConfig, window: NonZeroU32) {
     config.window = window;
 }
 
+/// Lets a client take any certified server at first contact. It breaks AT-413, to reach a server under test.
+pub fn take_any_name(config: &mut ClientConfig) {
+    config.needs_name = false;
+}
+
 /// As [`set_client_window`].
 pub fn set_server_window(config: &mut ServerConfig, window: NonZeroU32) {
     config.window = window;

@@ -18,7 +18,8 @@
 //! let staple = vec![ca.revocations(Vec::new(), now..now + 3600)?];
 //! let credentials = Credentials::new(ca.issue(certificate)?, Vec::new(), staple);
 //! let mut server = Server::new(ServerConfig::new(profile, credentials, key))?;
-//! let config = ClientConfig::new(profile, vec![ca.root().clone()], "files-server", "stdio");
+//! let mut config = ClientConfig::new(profile, vec![ca.root().clone()], "files-server", "stdio");
+//! config.server_id = Some("example.com/files".parse()?);
 //! let mut client = Client::new(config, MemoryPins::default());
 //!
 //! let hello = client.hello(json!({"jsonrpc": "2.0", "id": 1, "method": "server/discover"}), Moment::system())?;
@@ -47,7 +48,9 @@ mod credentials;
 mod crypto;
 mod data;
 mod delivery;
+mod endpoint;
 pub mod files;
+mod form;
 mod hello;
 mod host;
 #[doc(hidden)]
@@ -72,6 +75,7 @@ pub use crypto::SecretKey;
 use data::MAX_INTEGER;
 pub use data::{Bytes, Invalid, Name, Profile};
 pub use delivery::{Accepted, REFUSAL_CODE, REFUSAL_NOTICE, Refusal, Ticket, refusal_error};
+pub use endpoint::is_shared_endpoint;
 pub use files::pins::FilePins;
 pub use host::{Context, Isolation};
 pub use message::Kind;

@@ -7,6 +7,7 @@ use crate::{Bytes, Profile, Reason, json};
 pub(crate) const HELLO: &str = "mcpassay.attest/hello";
 const ENVELOPE: &str = "mcpassay.attest/envelope";
 const WRAPPED_DATA: &str = "mcpassay.attest/data";
+const EMPTY: &str = "mcpassay.attest/empty";
 const PAPER_ENVELOPE: &str = "mcpsec";
 
 /// The four kinds of message.
@@ -84,7 +85,12 @@ impl Message {
     }
 
     pub fn has_error_code(&self, code: i32) -> bool {
-        self.kind == Kind::Error && self.value["error"]["code"].as_f64() == Some(code.into())
+        self.kind == Kind::Error && json::exact::as_f64(&self.value["error"]["code"]) == Some(code.into())
+    }
+
+    /// Whether it is a request to call a tool.
+    pub fn is_call(&self) -> bool {
+        self.kind == Kind::Request && self.method() == Some("tools/call")
     }
 
     /// Whether it is a response to one particular request.
@@ -114,6 +120,10 @@ impl Message {
         }
     }
 
+    pub fn is_protected(&self, profile: Profile) -> bool {
+        self.carried(HELLO).is_some() || self.envelope(profile).is_some()
+    }
+
     pub fn envelope_mut(&mut self, profile: Profile) -> Option<&mut Map<String, Value>> {
         match profile {
             Profile::Paper => self.value.get_mut(PAPER_ENVELOPE)?.as_object_mut(),
@@ -121,9 +131,9 @@ impl Message {
         }
     }
 
-    pub fn attach_hello(&mut self, hello: Value) -> Result<(), Reason> {
+    pub fn attach_hello(&mut self, profile: Profile, hello: Value) -> Result<(), Reason> {
         self.remove_reserved();
-        self.carry(HELLO, hello);
+        self.carry(profile, HELLO, hello);
         self.check_sendable()
     }
 
@@ -131,19 +141,19 @@ impl Message {
         self.remove_reserved();
         match profile {
             Profile::Paper => self.value[PAPER_ENVELOPE] = envelope,
-            Profile::Hardened => self.carry(ENVELOPE, envelope),
+            Profile::Hardened => self.carry(profile, ENVELOPE, envelope),
         }
         self.check_sendable()
     }
 
-    pub fn detach_hello(&mut self) {
-        self.unload(HELLO);
+    pub fn detach_hello(&mut self, profile: Profile) {
+        self.unload(profile, HELLO);
     }
 
     pub fn detach_envelope(&mut self, profile: Profile) {
         match profile {
             Profile::Paper => remove(&mut self.value, PAPER_ENVELOPE),
-            Profile::Hardened => self.unload(ENVELOPE),
+            Profile::Hardened => self.unload(profile, ENVELOPE),
         }
     }
 
@@ -156,15 +166,21 @@ impl Message {
     fn remove_reserved(&mut self) {
         remove(&mut self.value, PAPER_ENVELOPE);
         if let Some(carrier) = self.carrier_mut() {
-            for name in [HELLO, ENVELOPE, WRAPPED_DATA] {
+            for name in [HELLO, ENVELOPE, WRAPPED_DATA, EMPTY] {
                 carrier.remove(name);
             }
         }
     }
 
     /// AT-302.
-    fn carry(&mut self, name: &str, member: Value) {
+    fn carry(&mut self, profile: Profile, name: &str, member: Value) {
         let (body, carrier) = self.kind.carrier_path();
+        let is_empty = |value: &Value| profile == Profile::Hardened && value.as_object().is_some_and(Map::is_empty);
+        if is_empty(&self.value[body][carrier]) {
+            self.value[body][carrier][EMPTY] = carrier.into();
+        } else if !self.kind.is_response() && is_empty(&self.value[body]) {
+            self.value[body][carrier][EMPTY] = body.into();
+        }
         let body = &mut self.value[body];
         if let Some(data) = body.get_mut(carrier).filter(|data| !data.is_object()) {
             *data = json!({ WRAPPED_DATA: data.take() });
@@ -173,18 +189,19 @@ impl Message {
     }
 
     /// AT-303.
-    fn unload(&mut self, name: &str) {
+    fn unload(&mut self, profile: Profile, name: &str) {
         let kind = self.kind;
         let (body, carrier_name) = kind.carrier_path();
         let Some(carrier) = self.carrier_mut() else { return };
         carrier.remove(name);
+        let kept = if profile == Profile::Hardened { carrier.remove(EMPTY) } else { None }.unwrap_or_default();
         if kind == Kind::Error
             && let Some(data) = carrier.remove(WRAPPED_DATA)
         {
             self.value[body][carrier_name] = data;
-        } else if carrier.is_empty() {
+        } else if carrier.is_empty() && kept != carrier_name {
             remove(&mut self.value[body], carrier_name);
-            if !kind.is_response() && self.value[body].as_object().is_some_and(Map::is_empty) {
+            if !kind.is_response() && kept != body && self.value[body].as_object().is_some_and(Map::is_empty) {
                 remove(&mut self.value, body);
             }
         }

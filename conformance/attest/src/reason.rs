@@ -33,7 +33,7 @@ macro_rules! reasons {
 }
 
 reasons! {
-    MalformedJson "malformed-json" "the text is not JSON that every parser reads alike",
+    MalformedJson "malformed-json" "the text is not JSON that the profile can carry unchanged",
     MalformedMessage "malformed-message" "the value is not a well-formed message",
     MalformedCredentials "malformed-credentials" "the server's credentials are malformed",
     UnknownIssuer "unknown-issuer" "no trusted root vouches for the certificate",
@@ -46,12 +46,13 @@ reasons! {
     RevocationsStale "revocations-stale" "an issuer's stapled revocation list is out of date",
     NoChannel "no-channel" "no channel is open",
     MalformedHello "malformed-hello" "the hello is malformed",
-    ProfileMismatch "profile-mismatch" "the two ends have different profiles",
+    ProfileMismatch "profile-mismatch" "the two ends have different profiles, or different versions of one",
     WeakShare "weak-share" "the key share has small order",
     EndpointMismatch "endpoint-mismatch" "the certificate does not list this endpoint",
     BadHelloSignature "bad-hello-signature" "the hello's signature does not verify",
     UnknownClient "unknown-client" "the client is not enrolled",
     IdentityMismatch "identity-mismatch" "the server is not the one expected",
+    NameRequired "name-required" "any server could be certified for this endpoint, so the client must be told which name to expect",
     VersionDowngrade "version-downgrade" "the server never confirmed the fall back to the handshake",
     ChannelExpired "channel-expired" "the channel's credentials have lapsed",
     EnvelopeMissing "envelope-missing" "the message is not authenticated",
@@ -100,12 +101,14 @@ impl std::error::Error for Reason {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Warning {
-    /// An earlier message has not arrived, so lists from this peer may be stale (AT-507).
+    /// An earlier message has not arrived, or may not have, so lists from this peer may be stale (AT-507, AT-511).
     Gap,
     /// The server was admitted without credentials (AT-701).
     UnsignedServer,
     /// The server that was admitted had shown credentials before (AT-701).
     PinDowngrade,
+    /// A list had tools that differ from the approved ones, which were taken out of it (AT-609).
+    ToolChanged,
 }
 
 impl Warning {
@@ -115,6 +118,7 @@ impl Warning {
             Self::Gap => "gap",
             Self::UnsignedServer => "unsigned-server",
             Self::PinDowngrade => "pin-downgrade",
+            Self::ToolChanged => "tool-changed",
         }
     }
 }

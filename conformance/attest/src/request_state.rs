@@ -14,8 +14,11 @@ const MAX_OUTSTANDING: usize = 256;
 pub(crate) struct Continuation(Bytes<32>);
 
 impl Continuation {
-    pub fn offered(request: &Value, response: &Value) -> Option<Self> {
-        Some(Self::new(request, response.get("result")?.get(MEMBER)?))
+    /// The claim will be in the escaped form, which `request` and `response` are in only if they are `exact`.
+    pub fn offered(request: &Value, response: &Value, exact: bool) -> Option<Self> {
+        let mut offer = [response.get("result")?.get(MEMBER)?.clone(), request.clone()];
+        offer.iter_mut().filter(|_| !exact).for_each(json::exact::escape);
+        Some(Self::new(&offer[1], &offer[0]))
     }
 
     pub fn claimed(request: &Value) -> Option<Self> {

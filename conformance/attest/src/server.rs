@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::capability::{self, Sender};
 use crate::channel::{Channel, Envelope};
 use crate::crypto::ShareSecret;
+use crate::form::Form;
 use crate::hello::{self, ClientHello, Opening, ServerHello};
 use crate::message::{HELLO, Message};
 use crate::replay::WINDOW;
@@ -33,6 +34,9 @@ pub struct ServerConfig {
     pub clients: Option<Vec<Bytes<32>>>,
     /// Whether it also serves clients that lack AttestMCP, and so anyone who strips an envelope (AT-501).
     pub allow_unsigned: bool,
+    /// As for [a client](crate::ClientConfig::exact). What it gives for a ticket without a channel is then in the
+    /// escaped form too.
+    pub exact: bool,
     pub(crate) window: NonZeroU32,
     /// How many it keeps of each: hellos to answer, channels not yet used, and channels in use. 1,024 unless changed.
     pub max_channels: NonZeroUsize,
@@ -42,7 +46,11 @@ impl ServerConfig {
     /// A server for any client that speaks AttestMCP.
     pub fn new(profile: Profile, credentials: Credentials, key: SecretKey) -> Self {
         let (window, max_channels) = (WINDOW, MAX_CHANNELS);
-        Self { profile, credentials, key, clients: None, allow_unsigned: false, window, max_channels }
+        Self { profile, credentials, key, clients: None, allow_unsigned: false, exact: false, window, max_channels }
+    }
+
+    fn form(&self) -> Form {
+        Form { profile: self.profile, exact: self.exact }
     }
 }
 
@@ -95,11 +103,24 @@ impl Server {
         })
     }
 
-    /// Shows `credentials`, such as a newer staple, in the hellos that it answers from now on.
+    /// Shows `credentials`, such as a newer staple, in the hellos that it answers from now on. In `hardened` they also
+    /// limit what clients may send on the channels that are open (AT-414).
     pub fn set_credentials(&mut self, credentials: Credentials) -> Result<(), Invalid> {
         check_credentials(&credentials, &self.config)?;
         self.credentials = Arc::new(credentials);
         Ok(())
+    }
+
+    /// In `hardened`, refuses a message of its own that the channel of `ticket` allows and newer credentials do not. The
+    /// client cannot refuse that until it has seen them.
+    pub fn check_renewed(&self, message: &Value, ticket: Ticket) -> Result<(), Reason> {
+        let newest = &self.credentials.capability_cert;
+        match ticket.channel.and_then(|number| self.open(number)) {
+            Some(open) if self.config.profile == Profile::Hardened && open.credentials.capability_cert != *newest => {
+                capability::limit(newest, &mut Message::new(message.clone())?)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Whether it still has the channel, or the hello to answer, that `ticket` leads to.
@@ -125,7 +146,7 @@ impl Server {
     /// Verifies one text from any client.
     pub fn receive(&mut self, text: &[u8], moment: Moment) -> Result<Accepted, Box<Refusal>> {
         let profile = self.config.profile;
-        let mut message = delivery::read(text, profile)?;
+        let mut message = delivery::read(text, profile, self.config.exact && self.config.allow_unsigned)?;
         if message.carried(HELLO).is_some() {
             let ticket = self.take_hello(&mut message).map_err(|reason| Refusal::of(&message, reason))?;
             return Ok(Accepted::new(message, Vec::new(), ticket));
@@ -136,14 +157,18 @@ impl Server {
         let opened = Envelope::read(&message, profile).and_then(|envelope| {
             let number = *self.numbers.get(&envelope.channel).ok_or(Reason::UnknownChannel)?;
             let open = self.open_mut(number).ok_or(Reason::UnknownChannel)?;
+            let tool = envelope.tool;
             let ticket = open.channel.open(&mut message, text.len(), envelope, None, moment.now)?;
-            let allowed = capability::check_from_client(&open.credentials.capability_cert, &message);
+            let mut allowed = capability::check_from_client(&open.credentials.capability_cert, &message);
+            if profile == Profile::Hardened {
+                allowed = allowed.and(capability::check_from_client(&self.credentials.capability_cert, &message));
+            }
             self.mark_used(number);
             let allowed = allowed.and_then(|()| self.redeem_state(number, &message));
-            Ok((self.open_mut(number).ok_or(Reason::UnknownChannel)?, ticket, allowed))
+            Ok((self.open_mut(number).ok_or(Reason::UnknownChannel)?, ticket, tool, allowed))
         });
-        let (open, ticket, allowed) = opened.map_err(|reason| Refusal::of(&message, reason))?;
-        open.channel.conclude(message, ticket, allowed, moment)
+        let (open, ticket, tool, allowed) = opened.map_err(|reason| Refusal::of(&message, reason))?;
+        Ok(Accepted { tool, ..open.channel.conclude(message, ticket, allowed, moment)? })
     }
 
     /// As [`send`](Self::send), for the response to `request`. It also remembers a `requestState` in the result, without
@@ -155,7 +180,7 @@ impl Server {
         ticket: Ticket,
         moment: Moment,
     ) -> Result<Value, Reason> {
-        let offered = Continuation::offered(request, &response).filter(|_| ticket.request.is_some());
+        let offered = Continuation::offered(request, &response, self.config.exact).filter(|_| ticket.request.is_some());
         let sent = self.send(response, ticket, moment)?;
         if let Some((continuation, open)) = offered.zip(ticket.channel.and_then(|number| self.open_mut(number))) {
             open.continuations.offer(continuation);
@@ -170,8 +195,9 @@ impl Server {
         let Some(number) = ticket.channel else {
             return Reason::NoChannel.unless(self.config.allow_unsigned).map(|()| message.value);
         };
+        let message = self.config.form().for_wire(message)?;
         match self.open_mut(number) {
-            Some(open) => open.channel.seal(message, ticket.request, moment),
+            Some(open) => open.channel.seal(message, ticket.request, None, moment),
             None if message.kind.is_response() => self.answer_hello(message, number, moment),
             None => Err(Reason::NoChannel),
         }
@@ -187,7 +213,8 @@ impl Server {
         if let Some(enrolled) = &self.config.clients {
             Reason::UnknownClient.unless(hello.client_key.is_some_and(|key| enrolled.contains(&key)))?;
         }
-        request.detach_hello();
+        request.detach_hello(self.config.profile);
+        self.config.form().for_application(&mut request.value)?;
         if self.hellos.len() == self.config.max_channels.get() {
             self.hellos.pop_first();
         }
@@ -213,7 +240,7 @@ impl Server {
             }
             let credentials = Arc::clone(&self.credentials);
             let server_id = credentials.capability_cert.server_id.clone();
-            let channel = Channel::new(number, profile, server_id, keys, Sender::Server, window);
+            let channel = Channel::new(number, self.config.form(), server_id, keys, Sender::Server, window);
             let continuations = Continuations::default();
             self.numbers.insert(channel.id, number);
             self.unused.insert(number, OpenChannel { channel, credentials, client_key, continuations, last_used: 0 });

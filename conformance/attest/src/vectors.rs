@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::crypto::{self, MacKey, ShareSecret};
 use crate::{
     Accepted, Bytes, Client, ClientConfig, Context, Credentials, Invalid, MemoryPins, Moment, Profile, Reason, Refusal,
-    RevocationList, Root, SecretKey, Server, ServerConfig, Signed, ToolApprovals, json,
+    RevocationList, Root, SecretKey, Server, ServerConfig, Signed, ToolApprovals, json, tool_digest,
 };
 
 /// The `output` for a case of this `kind` and `input`. An error means that the case does not follow the schema.
@@ -20,6 +20,11 @@ pub fn vector_output(kind: &str, input: &Value) -> Result<Value, Invalid> {
             let value = json::parse(&text).map_err(|_| Reason::MalformedJson);
             outcome("canonical", value.map(|value| String::from_utf8_lossy(&json::canonical(&value)).into_owned()))
         }
+        "exact" => match json::exact::read(get::<String>(input, "text")?.as_bytes()) {
+            Ok(value) => json!({"text": String::from_utf8_lossy(&json::exact::write(&value)), "escaped": value}),
+            Err(_) => json!({"refused": Reason::MalformedJson.code()}),
+        },
+        "ed25519-key" => json!({"valid": crypto::decode_key(&sized(hex("public_key")?)?).is_some()}),
         "hmac" => json!({"mac": to_hex(&MacKey::new(&hex("key")?).mac(&hex("message")?).0)}),
         "hkdf" => {
             let okm = crypto::hkdf(&hex("salt")?, &hex("ikm")?, &hex("info")?, get(input, "length")?);
@@ -56,6 +61,7 @@ fn client(input: &Value) -> Result<Vec<Value>, Invalid> {
     let mut config = ClientConfig::new(get(input, "profile")?, get(input, "roots")?, target, endpoint);
     config.mode = get::<String>(input, "mode")?.parse()?;
     config.window = get::<NonZeroU32>(input, "window")?;
+    config.exact = true;
     config.server_id = get(input, "server_id")?;
     config.client_key = get::<Option<Bytes<32>>>(input, "secret_key")?.map(|seed| SecretKey::from_seed(&seed.0));
     let pins = MemoryPins::new(get(input, "pins")?);
@@ -70,6 +76,9 @@ fn client(input: &Value) -> Result<Vec<Value>, Invalid> {
             "receive" => return Ok(received(client.receive(get::<String>(step, "text")?.as_bytes(), moment(step)?))),
             "pins" => return Ok((json!({"pins": pins.list()}), None)),
             "approve" => client.approve_unsigned(),
+            "approve-tool" => {
+                client.approve_tool(&get::<String>(&step["tool"], "name")?, tool_digest(&step["tool"]));
+            }
             "learn" => {
                 lists.push(get(step, "list")?);
                 client.learn(get(step, "list")?);
@@ -88,6 +97,7 @@ fn server(input: &Value) -> Result<Vec<Value>, Invalid> {
     let key = SecretKey::from_seed(&get::<Bytes<32>>(input, "secret_key")?.0);
     let mut config = ServerConfig::new(get(input, "profile")?, get(input, "credentials")?, key);
     config.allow_unsigned = get(input, "allow_unsigned")?;
+    config.exact = true;
     config.clients = get(input, "clients")?;
     config.window = get(input, "window")?;
     let mut server = Server::new(config.clone())?;
@@ -97,6 +107,11 @@ fn server(input: &Value) -> Result<Vec<Value>, Invalid> {
             Ok(sent(server.answer(step["message"].clone(), &after.message, after.ticket, moment(step)?)))
         }
         "receive" => Ok(received(server.receive(get::<String>(step, "text")?.as_bytes(), moment(step)?))),
+        "check-tool" => {
+            let after = after.ok_or_else(|| Invalid::new("a server's check-tool needs `after`"))?;
+            Ok((outcome("allowed", after.check_tool(step.get("tool")).map(|()| true)), None))
+        }
+        "renew" => server.set_credentials(get(step, "credentials")?).map(|()| (json!({}), None)),
         "restart" => {
             server = Server::new(config.clone())?;
             Ok((json!({}), None))

@@ -105,13 +105,28 @@ fn a_reissue_keeps_the_limits_that_it_is_not_told_to_change() {
 }
 
 #[test]
-fn only_a_whole_list_of_tools_that_clients_can_read_is_certified() {
+fn a_reissue_that_takes_something_away_raises_the_epoch() {
+    let folder = Folder::new("hardened");
+    let epoch = |options: &str| {
+        folder.expect(0, &format!("issue example.com/files --ca ca --out files --capabilities {options}"), "Issued");
+        folder.read("files/credentials.json")["capability_cert"]["epoch"].as_u64().unwrap()
+    };
+    let broad = epoch("tools,sampling");
+    assert_eq!((epoch("tools,sampling,roots"), epoch("tools"), epoch("tools")), (broad, broad + 1, broad + 1));
+    // The two differ only beyond what a double holds.
+    for (maximum, expected) in [(i64::MAX, broad + 2), (i64::MAX, broad + 2), (i64::MAX - 1, broad + 3)] {
+        folder.write("tools.json", &json!([{"name": "a", "inputSchema": {"maximum": maximum}}]));
+        assert_eq!(epoch("tools --tools tools.json"), expected);
+    }
+}
+
+#[test]
+fn only_a_whole_list_of_tools_is_certified() {
     let folder = Folder::new("hardened");
     for (saved, words) in [
         (json!({"tools": [{"name": "a"}], "nextCursor": "2"}), "one page of several"),
         (json!({"prompts": []}), "no \"tools\""),
         (json!([{"name": "a"}, {"name": "a", "title": "A"}]), "two tools are named a"),
-        (json!([{"name": "a", "inputSchema": {"maximum": i64::MAX}}]), "2^53"),
     ] {
         folder.write("tools.json", &saved);
         folder.expect(2, "issue a --ca ca --capabilities tools --tools tools.json --out a", words);

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 from typing import IO
 
-from attestmcp import Client, ClientConfig, FilePins, Moment, Object, Refusal, files
-from attestmcp.data import jcs
+from attestmcp import Client, ClientConfig, FilePins, Moment, Object, Refusal, exact, files
+from attestmcp.data import jcs, parse
 from attestmcp.message import is_request, is_response
 
 WITH_HANDSHAKE, WITHOUT_HANDSHAKE = "2025-11-25", "2026-07-28"
@@ -94,11 +94,12 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--roots", type=Path, required=True)
     parser.add_argument("--pins", type=Path, required=True)
+    parser.add_argument("--server-id", help="the name that the certificate must have")
     parser.add_argument("--key", type=Path, help="an enrolled client's key")
     parser.add_argument("--profile", choices=["paper", "hardened"], default="hardened")
     parser.add_argument("--revision", choices=[WITH_HANDSHAKE, WITHOUT_HANDSHAKE], default=WITHOUT_HANDSHAKE)
     parser.add_argument("--tool", required=True)
-    parser.add_argument("--arguments", type=json.loads, default={}, metavar="JSON")
+    parser.add_argument("--arguments", default="{}", metavar="JSON")
     parser.add_argument("--form", type=json.loads, metavar="JSON", help="the answer to any elicitation")
     parser.add_argument("command", nargs="+", help="the server, after --")
     return parser
@@ -107,18 +108,21 @@ def _parser() -> argparse.ArgumentParser:
 def _run(arguments: argparse.Namespace) -> Object:
     roots, key = files.read_roots(arguments.roots), arguments.key and files.read_key(arguments.key)
     target, pins = shlex.join(arguments.command), FilePins(arguments.pins)
-    client = Client(ClientConfig(arguments.profile, roots, target, pins, secret_key=key))
+    client = Client(ClientConfig(arguments.profile, roots, target, pins, server_id=arguments.server_id, secret_key=key))
     with subprocess.Popen(arguments.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         assert server.stdin and server.stdout
         session = Session(client, server.stdin, server.stdout, arguments.form)
         session.open(arguments.revision)
-        return session.call(arguments.tool, arguments.arguments)
+        read = exact.read if arguments.profile == "hardened" else parse
+        return session.call(arguments.tool, read(arguments.arguments.encode()))
 
 
 def main() -> None:
     parser = _parser()
     try:
-        print(json.dumps(_run(parser.parse_args())))
+        arguments = parser.parse_args()
+        write = exact.write if arguments.profile == "hardened" else jcs
+        sys.stdout.buffer.write(write(_run(arguments)) + b"\n")
     except Refusal as refusal:
         details = [f"({refusal.__cause__})"] if refusal.__cause__ else getattr(refusal, "__notes__", [])
         parser.exit(1, f"refused: {refusal.reason} {' '.join(details)}\n")

@@ -2,6 +2,7 @@
 
 import argparse
 import queue
+import secrets
 import shlex
 import signal
 import subprocess
@@ -21,11 +22,12 @@ from attestmcp import (
     Server,
     ServerConfig,
     client,
+    exact,
     files,
     server,
 )
 from attestmcp.channel import MAX_UNANSWERED, forget_oldest
-from attestmcp.data import jcs, parse
+from attestmcp.data import jcs, parse, without
 from attestmcp.message import answer_to, is_request, is_response, names_a_request, outgoing
 
 Write = Callable[[Object], None]
@@ -84,6 +86,11 @@ class BeforeHost:
         message = received.message
         for warning in received.warnings:
             print(f"warning: {warning}", file=sys.stderr)
+        listed = message.get("result", {}).get("tools")
+        for tool in listed if isinstance(listed, list) else []:
+            # There is nobody to ask, so a first sight approves. One that has changed since is no longer in the list.
+            if isinstance(tool, dict) and isinstance(tool.get("name"), str):
+                self._end.approve_tool(tool)
         if is_request(message):
             self._requests[jcs(message["id"])] = received
             forget_oldest(self._requests, MAX_UNANSWERED)
@@ -102,9 +109,34 @@ class BeforeServer:
         self._end, self._plain, self._peer = end, plain, peer
         self._requests: dict[bytes, server.Received] = {}
         self._latest: server.Received | None = None
+        self._unchecked: dict[bytes, server.Received] = {}
 
     def from_plain(self, message: Object) -> None:
-        _try_sending(self._send, message, self._plain)
+        if names_a_request(message) and (call := self._unchecked.pop(jcs(message["id"]), None)):
+            self._check(call, message.get("result", {}))
+        else:
+            _try_sending(self._send, message, self._plain)
+
+    def _list_for(self, call: server.Received, **page: str) -> None:
+        meta = without(call.message.get("params", {}).get("_meta", {}), "progressToken")
+        name = secrets.token_hex()
+        self._unchecked[jcs(name)] = call
+        forget_oldest(self._unchecked, MAX_UNANSWERED)
+        self._plain({"jsonrpc": "2.0", "id": name, "method": "tools/list", "params": {"_meta": meta, **page}})
+
+    def _check(self, call: server.Received, page: Object) -> None:
+        """AT-608."""
+        name = call.message.get("params", {}).get("name")
+        current = next((tool for tool in page.get("tools", []) if tool.get("name") == name), None)
+        if current is None and isinstance(page.get("nextCursor"), str):
+            self._list_for(call, cursor=page["nextCursor"])
+            return
+        try:
+            call.check_tool(current)
+        except Refusal as refusal:
+            self._send(answer_to(call.message, refusal.reason) or {})
+        else:
+            self._plain(call.message)
 
     def _send(self, message: Object) -> None:
         after = self._requests.pop(jcs(message["id"]), None) if names_a_request(message) else self._latest
@@ -123,19 +155,22 @@ class BeforeServer:
         if is_request(received.message):
             self._requests[jcs(received.message["id"])] = received
             forget_oldest(self._requests, MAX_UNANSWERED)
-        self._plain(received.message)
+        if received.tool:
+            self._list_for(received)
+        else:
+            self._plain(received.message)
 
 
-def _writer(stream: IO[bytes]) -> Write:
+def _writer(stream: IO[bytes], is_plain: Callable[[], bool]) -> Write:
     def write(message: Object) -> None:
         if not stream.closed:
-            stream.write(jcs(message) + b"\n")
+            stream.write((exact.write if is_plain() else jcs)(message) + b"\n")
             stream.flush()
 
     return write
 
 
-def _relay(end: Client | Server, command: list[str]) -> None:
+def _relay(end: Client | Server, hardened: bool, command: list[str]) -> None:
     lines: queue.Queue[tuple[bool, bytes]] = queue.Queue(MAX_HELD)
 
     def read(stream: IO[bytes], from_child: bool) -> None:
@@ -145,9 +180,10 @@ def _relay(end: Client | Server, command: list[str]) -> None:
 
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert child.stdin and child.stdout
-        to_child, to_parent = _writer(child.stdin), _writer(sys.stdout.buffer)
         child_is_peer = isinstance(end, Client)
-        plain, peer = (to_parent, to_child) if child_is_peer else (to_child, to_parent)
+        to_plain, to_peer = (sys.stdout.buffer, child.stdin) if child_is_peer else (child.stdin, sys.stdout.buffer)
+        plain = _writer(to_plain, lambda: hardened)
+        peer = _writer(to_peer, lambda: hardened and isinstance(end, Client) and end.admitted)
         gateway = BeforeHost(end, plain, peer) if isinstance(end, Client) else BeforeServer(end, plain, peer)
         # Python aborts at exit if a thread is still reading `sys.stdin` itself.
         own_input = open(0, "rb", closefd=False)  # noqa: SIM115
@@ -161,7 +197,7 @@ def _relay(end: Client | Server, command: list[str]) -> None:
                 elif from_child == child_is_peer:
                     gateway.from_peer(line)
                 else:
-                    gateway.from_plain(outgoing(parse(line)))
+                    gateway.from_plain(outgoing(exact.read(line) if hardened else parse(line)))
             except Refusal as refusal:
                 print(f"refused: {refusal.reason}", file=sys.stderr)
                 if refusal.answer:
@@ -187,14 +223,14 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _end(arguments: argparse.Namespace) -> Client | Server:
+def _end(arguments: argparse.Namespace) -> tuple[Client | Server, str]:
     key = arguments.key and files.read_key(arguments.key)
     if arguments.role == "serve":
         profile, credentials = files.read_credentials(arguments.credentials)
-        return Server(ServerConfig(profile, credentials, key, clients=arguments.client))
+        return Server(ServerConfig(profile, credentials, key, clients=arguments.client)), profile
     roots, target, pins = files.read_roots(arguments.roots), shlex.join(arguments.command), FilePins(arguments.pins)
     profile, mode, server_id = arguments.profile, arguments.mode, arguments.server_id
-    return Client(ClientConfig(profile, roots, target, pins, mode, server_id=server_id, secret_key=key))
+    return Client(ClientConfig(profile, roots, target, pins, mode, server_id=server_id, secret_key=key)), profile
 
 
 def main() -> None:
@@ -202,7 +238,8 @@ def main() -> None:
     arguments = parser.parse_args()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # A peer that has left needs no traceback.
     try:
-        _relay(_end(arguments), arguments.command)
+        end, profile = _end(arguments)
+        _relay(end, profile == "hardened", arguments.command)
     except (OSError, ValueError) as error:
         parser.exit(2, f"error: {error}\n")
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from attestmcp import Moment, Object, Refusal, Server, ServerConfig, files
 from attestmcp.data import jcs
-from attestmcp.message import is_request, is_response
+from attestmcp.message import answer_to, is_request, is_response
 from attestmcp.server import Received
 
 WITH_HANDSHAKE, WITHOUT_HANDSHAKE = "2025-11-25", "2026-07-28"
 TAKES_TEXT = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
-TOOLS = [
+TOOLS: list[Object] = [
     {"name": "echo", "description": "Returns the text.", "inputSchema": TAKES_TEXT},
     {"name": "ask_model", "description": "Returns what the host's model says to the text.", "inputSchema": TAKES_TEXT},
 ]
@@ -84,6 +84,11 @@ class Application:
                 self._fail(request, -32601, "Unknown method")
 
     def _call(self, call: Received, params: Object) -> None:
+        try:
+            call.check_tool(next((tool for tool in TOOLS if tool["name"] == params.get("name")), None))
+        except Refusal as refusal:
+            self._send(answer_to(call.message, refusal.reason) or {}, call)
+            return
         text = _at(params, "arguments", "text")
         if params.get("name") not in ("echo", "ask_model"):
             self._fail(call, -32602, "Unknown tool")

@@ -18,6 +18,7 @@ from attestmcp import (
     ServerConfig,
     credentials,
     crypto,
+    exact,
 )
 from attestmcp.data import decode, jcs, parse, without
 
@@ -35,6 +36,11 @@ def _hex(given: Object, *names: str) -> list[bytes]:
 
 def _text(given: Object) -> bytes:
     return bytes.fromhex(given["hex"]) if "hex" in given else given["text"].encode(errors="surrogatepass")
+
+
+def _exact(given: Object) -> Object:
+    escaped = exact.read(_text(given))
+    return {"escaped": escaped, "text": exact.write(escaped).decode()}
 
 
 def _hkdf(given: Object) -> Object:
@@ -85,6 +91,8 @@ def _client(given: Object) -> Object:
                 return {"pins": dict(pins.pins)}
             case "approve":
                 client.approve_unsigned()
+            case "approve-tool":
+                client.approve_tool(step["tool"])
             case "learn":
                 client.learn(step["list"])
                 learnt.append(step["list"])
@@ -110,6 +118,11 @@ def _server(given: Object) -> Object:
                 return {"sent": server.send(step["message"], _moment(step), accepted[step["after"]])}
             case "receive":
                 return _receive(server, step, index, accepted)
+            case "check-tool":
+                accepted[step["after"]].check_tool(step.get("tool"))
+                return {"allowed": True}
+            case "renew":
+                server.renew(step["credentials"])
             case "restart":
                 server = Server(config)
         return {}
@@ -141,10 +154,12 @@ def _host(given: Object) -> Object:
 
 KINDS: dict[str, Callable[[Object], Object]] = {
     "canonical": lambda given: {"canonical": jcs(parse(_text(given))).decode()},
+    "exact": _exact,
     "hmac": lambda given: {"mac": crypto.mac(*_hex(given, "key", "message")).hex()},
     "hkdf": _hkdf,
     "x25519": lambda given: {"shared": crypto.agree(*_hex(given, "secret", "share")).hex()},
     "ed25519": lambda given: {"valid": crypto.verifies(*_hex(given, "public_key", "message", "signature"))},
+    "ed25519-key": lambda given: {"valid": crypto.is_key(*_hex(given, "public_key"))},
     "credentials": _credentials,
     "client": _client,
     "server": _server,

@@ -39,8 +39,18 @@ BUGS = [
     Bug("AT-601", "server", "hardened", "capabilities", 'capability in certificate["capabilities"]', "True"),
     Bug("AT-703", "client", "hardened", "client", "pins[config.target] = pin", "pass"),
     Bug("AT-704", "client", "hardened", "client", 'old["epoch"] <= new["epoch"]', "True"),
+    Bug("AT-413", "client", "hardened", "client", "self._hardened and is_anyone", "False"),
+    Bug("AT-414", "client", "hardened", "client", "limit_server(message, self._newest)", "pass"),
+    Bug("AT-511", "client", "hardened", "client", "self._hardened and self._had_channel", "False", "warn"),
+    Bug("AT-608", "server", "hardened", "channel", "tool_digest(current) == self.tool", "True"),
 ]
 MORE_BUGS = [
+    Bug("AT-105", "server", "hardened", "exact", "depth >= MIN_FOLDED", "True"),
+    Bug("AT-105", "client", "hardened", "exact", "depth >= MIN_FOLDED", "True"),
+    Bug("AT-105", "client", "hardened", "../stdio_gateway", "to_plain, lambda: hardened", "to_plain, lambda: False"),
+    Bug("AT-608", "http-server", "hardened", "channel", "self.tool is None or", "current is None or"),
+    Bug("AT-609", "client", "hardened", "channel", 'envelope["tool"] = tool', "pass"),
+    Bug("AT-609", "client", "hardened", "client", ".get(name, held) == held", " is not None"),
     Bug(
         "AT-103",
         "client",
@@ -69,7 +79,7 @@ MORE_BUGS = [
     ),
     Bug("AT-302", "client", "paper", "message", "carrier(message).pop(reserved, None)", "pass"),
     Bug("AT-302", "server", "hardened", "message", "message.pop(PAPER_ENVELOPE, None)", "pass"),
-    Bug("AT-303", "server", "hardened", "channel", "detach(message, self._member)", "pass"),
+    Bug("AT-303", "server", "hardened", "channel", "detach(message, self._profile, self._member)", "pass"),
     Bug(
         "AT-304",
         "client",
@@ -93,7 +103,7 @@ MORE_BUGS = [
         "client",
         "paper",
         "client",
-        'key = jcs(answer["id"])',
+        'key = exact.compared(answer["id"])',
         'key = b""; self._awaited[key] = self._awaited.pop(jcs(answer["id"]))',
     ),
     Bug("AT-507", "client", "hardened", "channel", "seq > self._high + 1", "seq > self._high + 2", "warn"),

@@ -41,6 +41,7 @@ def _search(program: list[str], role: str, profile: str, *flags: str) -> Fuzzed:
     if role == "client":
         flags += ("--gateway",)
         files = ["connect", "--profile", "{profile}", "--roots", "{roots}", "--pins", "{pins}", "--mode", "{mode}"]
+        files += ["--server-id", "{server_id}"]
     else:
         files = ["serve", "--credentials", "{credentials}", "--key", "{key}"]
     with tempfile.TemporaryDirectory() as folder:

@@ -100,12 +100,16 @@ def judge(verb: Sequence[str], report: Path, words: Sequence[str], environment: 
     return Run(read_results(report), seconds)
 
 
+def server_id(name: str) -> str:
+    return f"example.com/{name}"
+
+
 def authority(folder: Path, profile: str, servers: Mapping[str, str]) -> None:
     """Makes a CA in the new `folder`, which certifies each server with its capabilities."""
     folder.mkdir()
     execute(["attest", "ca", "ca.example", "--profile", profile, "--out", "ca"], [0], folder)
     for name, capabilities in servers.items():
-        issue = ["attest", "issue", f"example.com/{name}", "--ca", "ca", "--capabilities", capabilities, "--out", name]
+        issue = ["attest", "issue", server_id(name), "--ca", "ca", "--capabilities", capabilities, "--out", name]
         execute(issue, [0], folder)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import install
 from .places import CACHE, REPORTS, CannotRun
-from .program import ENVIRONMENT, PROFILES, authority, mcpassay
+from .program import ENVIRONMENT, PROFILES, authority, mcpassay, server_id
 from .targets import Target, select
 
 CAPABILITIES = "tools,resources,prompts,logging,completions,roots"
@@ -61,7 +61,7 @@ def _client(**task: Any) -> Any:
 def _alone(setting: Setting, target: Target) -> list[str]:
     call, wanted = setting.call(target)
     served = setting.serve(target, target.start_command(setting.repository))
-    seen = _client(command=setting.connect("--", *served), calls=[call])
+    seen = _client(command=setting.connect("--server-id", server_id(target.server), "--", *served), calls=[call])
     good = seen["revision"] == target.revisions[-1] and call["name"] in seen["tools"] and wanted in seen["answers"][0]
     return [] if good else [f"the client saw {seen}"]
 
@@ -71,7 +71,8 @@ def _together(setting: Setting, targets: list[Target]) -> list[str]:
     entries = {name: {"command": words[0], "args": words[1:]} for name, words in commands.items()}
     config = setting.folder / "servers.json"
     config.write_text(json.dumps({"mcpServers": entries}))
-    command = setting.connect("--config", str(config), *(word for name in entries for word in ("--server", name)))
+    named = (word for name in entries for word in ("--server", name, "--server-id", f"{name}={server_id(name)}"))
+    command = setting.connect("--config", str(config), *named)
     calls = [setting.call(target, f"{target.server}__") for target in targets]
     seen = _client(command=command, calls=[call for call, _ in calls], consent=True)
     answered = all(wanted in answer for (_, wanted), answer in zip(calls, seen["answers"], strict=True))
@@ -84,7 +85,8 @@ def _no_worse(settings: list[Setting], target: Target, quick: bool) -> list[str]
     bare = target.certify(options, REPORTS / f"{target.server}.bare.json")
     problems = [] if bare.having("pass") else ["nothing passed on the bare server"]
     for setting in settings:
-        wrapped = replace(target, command=setting.connect("--", *setting.serve(target, target.command)))
+        served = setting.serve(target, target.command)
+        wrapped = replace(target, command=setting.connect("--server-id", server_id(target.server), "--", *served))
         run = wrapped.certify(options, REPORTS / f"{target.server}.{setting.profile}.json")
         verdicts = {(result.id, result.revision): result.verdict for result in run.results}
         for result in bare.results:

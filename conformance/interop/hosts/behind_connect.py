@@ -19,6 +19,6 @@ path.with_name("served.json").write_text(json.dumps({"mcpServers": served}))
 
 connect = ["attest", "connect", "--profile", profile, "--ask", "elicitation", "--roots", f"{authority}/ca/roots.json"]
 connect += ["--pins", str(path.with_name("pins.json")), "--config", str(path.with_name("served.json"))]
-connect += [word for name in served for word in ("--server", name)]
+connect += [word for name in served for word in ("--server", name, "--server-id", f"{name}=example.com/{name}")]
 path.write_text(json.dumps({"mcpServers": {"attested": {"command": mcpassay, "args": connect}}}))
 os.execv(host[0], host)

@@ -168,6 +168,9 @@ fn tools(topic: &mut Topic) {
     let read = || json!({"name": "read", "description": "Reads a file.", "inputSchema": {"type": "object"}});
     let open = |s: &mut Script| {
         s.certify("tools", json!({"read": base64(sha256(jcs(&read()))), "stat": base64([1; 32])}));
+        if s.role == Role::Client {
+            s.held = s.credentials.at("capability_cert tools");
+        }
         s.open();
     };
     for (name, tool, comment) in [

@@ -131,10 +131,14 @@ fn client_hellos(topic: &mut Topic) {
     for (name, comment) in [("other-profile", "The profile is never negotiated."), ("unknown-profile", "Nor guessed.")]
     {
         topic.script(SERVERS, (name, 402, Downgrade, comment), |s| {
-            let profile = if name == "other-profile" { s.profile.other().name() } else { "none" };
+            let profile = if name == "other-profile" { s.profile.other().in_hello() } else { "none" };
             s.refuses(&initialize().with(&in_hello(&initialize(), "profile"), profile), "profile-mismatch");
         });
     }
+    topic.script(HARDENED_SERVER, ("first-version", 402, Downgrade, "That client would misread an escape."), |s| {
+        let wire = s.peer_hello(initialize()).request.with(&in_hello(&initialize(), "profile"), "hardened");
+        s.refuses(&wire, "profile-mismatch");
+    });
     let endpoint = in_hello(&initialize(), "endpoint");
     topic.script(SERVERS, ("endpoint-by-profile", 402, LaxSchema, "Hardened has an endpoint; paper has none."), |s| {
         let wire = s.peer_hello(initialize()).request.with(&endpoint, ENDPOINT);
@@ -279,6 +283,35 @@ fn signed_exchange(topic: &mut Topic) {
 }
 
 fn identities(topic: &mut Topic) {
+    for (name, endpoint) in [
+        ("stdio", "stdio"),
+        ("loopback", "http://127.0.0.1:3000/mcp"),
+        ("ipv6", "http://[::ffff:192.0.2.1]/mcp"),
+        ("one-label", "http://localhost:3000/mcp"),
+        ("local-name", "https://files.internal./mcp"),
+    ] {
+        let at_endpoint = |s: &mut Script| {
+            s.configure("endpoint", endpoint);
+            s.certify("endpoints", json!([endpoint]));
+        };
+        let about = (&*format!("shared-{name}"), 413, IdentitySubstitution, "Any server may be certified for it.");
+        topic.script(HARDENED_CLIENT, about, |s| {
+            at_endpoint(s);
+            s.refuses_to_open("name-required");
+            s.step("pins", json!({}), json!({"pins": {}}));
+        });
+        let pins = json!({TARGET: {"issuer": public_key("root"), "server_id": SERVER_ID, "epoch": 5}});
+        for (member, value) in [("server_id", json!(SERVER_ID)), ("pins", pins)].into_iter().filter(|_| name == "stdio")
+        {
+            let about =
+                (&*format!("shared-with-{}", member.replace('_', "-")), 413, FalseRefusal, "That names the server.");
+            topic.script(HARDENED_CLIENT, about, |s| {
+                at_endpoint(s);
+                s.configure(member, value.clone());
+                s.open();
+            });
+        }
+    }
     topic.script(CLIENTS, ("expected-name", 408, IdentitySubstitution, "Another valid server answers first."), |s| {
         s.configure("server_id", SERVER_ID);
         s.certify("server_id", "example.com/files/more");

@@ -81,15 +81,20 @@ fn carriers(topic: &mut Topic) {
         s.passes(message.clone());
         s.sends(message);
     });
-    topic.on_channel(ALL, ("empty-carrier", 303, WrongBytes, "What an envelope leaves empty is removed."), |s| {
-        let message = request(1, "ping").with("params _meta", json!({}));
-        let wire = s.peer(message.clone());
-        s.accepts(&wire, &s.profile.pick(message, request(1, "ping")));
+    topic.on_channel(ALL, ("empty-carrier", 303, WrongBytes, "What was empty arrives empty."), |s| {
+        for (id, place) in [(1, "params _meta"), (2, "params")] {
+            s.passes(request(id, "ping").with(place, json!({})));
+            s.sends(request(id, "ping").with(place, json!({})));
+        }
+        for (seq, response) in [(1, result(1, json!({"_meta": {}}))), (2, error(2, 1).with("error data", json!({})))] {
+            let wire = s.peer_reply(response.clone(), seq);
+            s.accepts(&wire, &response);
+        }
     });
     topic.on_channel(ALL, ("reserved-removed", 302, Forgery, "An application cannot supply reserved members."), |s| {
         let clean = progress(1).with("params _meta own", 1);
         let planted =
-            [HELLO, ENVELOPE, WRAPPED].iter().fold(clean.clone().with("mcpsec", json!({"a": 1})), |m, name| {
+            [HELLO, ENVELOPE, WRAPPED, EMPTY].iter().fold(clean.clone().with("mcpsec", json!({"a": 1})), |m, name| {
                 m.with(&format!("params _meta {name}"), json!({"hmac": "a"}))
             });
         s.sends_as(&planted, clean);

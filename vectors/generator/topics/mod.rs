@@ -4,12 +4,14 @@ mod capability;
 mod certificate;
 mod chain;
 mod envelope;
+mod exact;
 mod hello;
 mod host;
 mod json;
 mod message;
 mod pin;
 mod primitive;
+mod renewal;
 mod replay;
 mod revocation;
 mod state;
@@ -19,6 +21,7 @@ use crate::topic::Topic;
 pub fn all() -> Vec<Topic> {
     vec![
         json::topic(),
+        exact::topic(),
         primitive::topic(),
         certificate::topic(),
         chain::topic(),
@@ -29,6 +32,7 @@ pub fn all() -> Vec<Topic> {
         replay::topic(),
         capability::topic(),
         state::topic(),
+        renewal::topic(),
         pin::topic(),
         host::topic(),
     ]

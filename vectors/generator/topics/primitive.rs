@@ -16,6 +16,7 @@ pub fn topic() -> Topic {
     x25519(&mut topic);
     ed25519(&mut topic);
     ed25519_edges(&mut topic);
+    ed25519_keys(&mut topic);
     topic
 }
 
@@ -165,6 +166,26 @@ fn ed25519_edges(topic: &mut Topic) {
         let about = (&*format!("ed25519.{name}"), 103, if valid { FalseRefusal } else { WeakCryptography }, comment);
         let input = json!({"public_key": hex(key), "message": hex(message), "signature": hex([r, s].concat())});
         topic.add(about, "ed25519", input, json!({"valid": valid}));
+    }
+}
+
+/// Nobody can sign with most of these, so only decoding tells RFC 8032 from the laxer rules of ZIP-215.
+fn ed25519_keys(topic: &mut Topic) {
+    let small = |y: u8| format!("{y:02x}{}", "00".repeat(31));
+    let above_prime = |y: u8, last: &str| format!("{:02x}{}{last}", 0xed + y, "ff".repeat(30));
+    for (name, key, comment) in [
+        ("honest", small(3), "The point whose y is 3."),
+        ("y-plus-prime", above_prime(3, "7f"), "The same point, with the prime added to y."),
+        ("y-plus-prime-negated", above_prime(3, "ff"), "Its negative, spelled so."),
+        ("largest-y", above_prime(18, "7f"), "The largest y that fits."),
+        ("minus-zero-x", format!("01{}80", "00".repeat(30)), "x is zero, and its sign is set."),
+        ("small-order", small(1), "The neutral point."),
+        ("no-point", small(2), "No x fits this y."),
+    ] {
+        let valid = name == "honest";
+        let about =
+            (&*format!("ed25519-key.{name}"), 103, if valid { FalseRefusal } else { WeakCryptography }, comment);
+        topic.add(about, "ed25519-key", json!({"public_key": key}), json!({"valid": valid}));
     }
 }
 

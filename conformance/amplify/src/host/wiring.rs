@@ -9,7 +9,7 @@ use mcpassay_attest::Mode;
 use mcpassay_reference::proxy::{Upstream, connect, serve};
 use tokio::io::split;
 
-use crate::authority::Authorities;
+use crate::authority::{Authorities, server_id};
 use crate::condition::{Guard, Link};
 use crate::servers::{Stage, face};
 use crate::wire::{Wire, pipe};
@@ -40,7 +40,7 @@ pub fn join<'a>(stage: &'a Stage, link: Link, authorities: &Authorities) -> (Vec
             stream = near;
         }
         let upstream = Upstream::stream(&introduction.target, stream);
-        servers.push(connect::Server { name: server.name().to_owned(), upstream, server_id: None });
+        servers.push(connect::Server { name: server.name().to_owned(), upstream, server_id: server_id(server).ok() });
     }
     let mut options = connect::Options::new(servers, profile, authorities.roots(profile), authorities.pins(profile));
     // The mode of both designs in the model, and the paper's default. Nobody here forges an answer, so none is awaited.

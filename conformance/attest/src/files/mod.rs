@@ -12,7 +12,8 @@
 //!
 //! let roots = files::read_roots(&folder.join("roots.json"))?;
 //! assert_eq!(roots[0].ca.as_str(), "ca.example");
-//! let config = ClientConfig::new(Profile::Hardened, roots, "files-server", "stdio");
+//! let mut config = ClientConfig::new(Profile::Hardened, roots, "files-server", "stdio");
+//! config.server_id = Some("example.com/files".parse()?);
 //! let client = Client::new(config, FilePins::new(folder.join("pins.json")));
 //! # Ok(())
 //! # }

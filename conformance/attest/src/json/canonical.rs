@@ -12,9 +12,9 @@ pub fn canonical(value: &Value) -> Vec<u8> {
     out
 }
 
-/// The SHA-256 of the canonical form.
+/// The SHA-256 of the canonical form, of a value that is to be compared with others.
 pub(crate) fn digest(value: &Value) -> Bytes<32> {
-    crypto::sha256(&canonical(value))
+    crypto::sha256(&canonical(&super::exact::compared(value)))
 }
 
 pub(crate) fn write_canonical(value: &Value, out: &mut Vec<u8>) {

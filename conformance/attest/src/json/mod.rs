@@ -1,6 +1,6 @@
 //! JSON as AttestMCP reads it (AT-101, AT-102) and authenticates it (RFC 8785).
 //!
-//! A program that passes others' messages on reads them with [`parse`], so that it protects only what has one meaning.
+//! [`parse`] reads what is on the wire. A program that passes others' messages on reads those with [`exact`].
 //!
 //! ```
 //! use mcpassay_attest::json::{canonical, parse};
@@ -11,7 +11,9 @@
 //! ```
 
 mod canonical;
+pub mod exact;
 mod parse;
+mod tokens;
 
 pub use canonical::canonical;
 pub(crate) use canonical::{digest, write_canonical};

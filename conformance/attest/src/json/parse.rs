@@ -7,6 +7,7 @@ use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
+use super::tokens::{is_number, tokens};
 use crate::{Invalid, MAX_INTEGER};
 
 const MAX_DEPTH: usize = 100;
@@ -21,7 +22,7 @@ pub fn parse(text: &[u8]) -> Result<Value, Invalid> {
     let mut reader = serde_json::Deserializer::from_str(text);
     let value = Strict { depth: 0, saw_large_number: &saw_large_number }.deserialize(&mut reader);
     let value = value.and_then(|value| reader.end().map(|()| value)).map_err(Invalid::new)?;
-    if saw_large_number.get() && !numbers(text).all(is_unambiguous) {
+    if saw_large_number.get() && !tokens(text).filter(|token| is_number(token)).all(is_unambiguous) {
         return Err(Invalid::new("an integer beyond 2^53 - 1 would be rounded"));
     }
     Ok(value)
@@ -53,24 +54,6 @@ fn is_small(number: f64) -> bool {
 fn is_unambiguous(spelling: &str) -> bool {
     spelling.contains(['.', 'e', 'E'])
         || spelling.parse().is_ok_and(|number| is_small(number) || ryu_js::Buffer::new().format(number) == spelling)
-}
-
-/// The numbers of a valid JSON text as they are spelled, which serde_json does not keep.
-fn numbers(text: &str) -> impl Iterator<Item = &str> {
-    let (mut in_string, mut escaped) = (false, false);
-    let separates = move |character: char| {
-        if escaped {
-            escaped = false;
-        } else if character == '"' {
-            in_string = !in_string;
-        } else if in_string {
-            escaped = character == '\\';
-        } else {
-            return !matches!(character, '0'..='9' | '-' | '+' | '.' | 'e' | 'E');
-        }
-        true
-    };
-    text.split(separates).filter(|token| token.starts_with(|first: char| first == '-' || first.is_ascii_digit()))
 }
 
 #[derive(Clone, Copy)]

@@ -46,7 +46,9 @@ pub fn server_config(profile: Profile, server_id: &str) -> ServerConfig {
 }
 
 pub fn client_config(profile: Profile) -> ClientConfig {
-    ClientConfig::new(profile, vec![authority(profile).root().clone()], "files-server", "stdio")
+    let mut config = ClientConfig::new(profile, vec![authority(profile).root().clone()], "files-server", "stdio");
+    config.server_id = Some("example.com/files".parse().unwrap());
+    config
 }
 
 pub struct Pair {

@@ -101,7 +101,9 @@ fn two_processes_lose_none_of_each_others_writes() {
 /// Connects a new client to the server `server_id`.
 fn connect(store: impl PinStore + 'static, server_id: &str) -> Result<(), Reason> {
     let server = Server::new(server_config(Profile::Hardened, server_id)).unwrap();
-    let mut pair = Pair { client: Client::new(client_config(Profile::Hardened), store), server };
+    let mut config = client_config(Profile::Hardened);
+    config.server_id = server_id.parse().ok();
+    let mut pair = Pair { client: Client::new(config, store), server };
     let (answer, _) = pair.answer("initialize");
     pair.client.receive(&text(&answer), moment()).map(drop).map_err(|refusal| refusal.reason)
 }

@@ -54,15 +54,55 @@ fn a_refusal_says_whether_its_id_can_be_believed() {
 fn a_sender_refuses_what_the_receiver_would() {
     let (mut pair, ticket) = Pair::open(Profile::Hardened);
     let deep = json::parse(format!("{}{}", "[".repeat(98), "]".repeat(98)).as_bytes()).unwrap();
-    for message in [
-        json!({"method": "ping", "params": {"n": u64::MAX}}),
-        // It is 100 deep until `data` is wrapped to make room for the envelope.
-        json!({"error": {"data": deep}}),
-    ] {
-        assert_eq!(pair.server.send(message, ticket, moment()), Err(Reason::MalformedJson));
-    }
+    // It is 100 deep until `data` is wrapped to make room for the envelope.
+    assert_eq!(pair.server.send(json!({"error": {"data": deep}}), ticket, moment()), Err(Reason::MalformedJson));
     assert_eq!(pair.server.send(result(9, json!({})), ticket, moment()), Err(Reason::UnexpectedResponse));
     assert_eq!(pair.tell(request(1, "ping"), ticket).warnings, []);
+}
+
+#[test]
+fn hardened_carries_any_value_of_an_application_and_paper_refuses_what_it_would_round() {
+    let message = json!({"method": "ping", "params": {"n": [u64::MAX, i64::MIN], "\u{fdd0}": "\u{fdd0}=1"}});
+    let (mut pair, ticket) = Pair::open(Profile::Hardened);
+    assert_eq!(
+        (pair.ask(message.clone()).message, pair.tell(message.clone(), ticket).message),
+        (message.clone(), message.clone())
+    );
+    let (mut pair, ticket) = Pair::open(Profile::Paper);
+    assert_eq!(pair.server.send(message, ticket, moment()), Err(Reason::MalformedJson));
+}
+
+#[test]
+fn an_application_that_is_not_exact_is_given_no_escape() {
+    let mut config = server_config(Profile::Hardened, "example.com/files");
+    config.exact = true;
+    let mut pair = Pair { server: Server::new(config).unwrap(), ..Pair::new(Profile::Hardened) };
+    let ticket = pair.connect("initialize");
+    let ping = |value: &str| {
+        json::exact::read(format!(r#"{{"id":1,"method":"ping","params":{{"a":{value}}}}}"#).as_bytes()).unwrap()
+    };
+    assert_eq!(pair.tell(ping("1.50"), ticket).message["params"]["a"], 1.5);
+    let sent = pair.server.send(ping(r#""\ud83d""#), ticket, moment()).unwrap();
+    let refusal = pair.client.receive(&text(&sent), moment()).unwrap_err();
+    assert_eq!((refusal.reason, refusal.authentic, refusal.answer.is_some()), (Reason::MalformedJson, true, true));
+}
+
+#[test]
+fn an_unsigned_server_can_write_no_escape_and_is_sent_none_in_a_hello() {
+    for profile in PROFILES {
+        let mut config = client_config(profile);
+        (config.mode, config.exact) = (Mode::Permissive, true);
+        let mut client = Client::new(config, MemoryPins::default());
+        let long = json!({"id": "\u{fdd0}=9007199254740993", "method": "initialize"});
+        assert_eq!(client.hello(long, moment()), Err(Reason::MalformedJson));
+        client.hello(request(0, "initialize"), moment()).unwrap();
+        let posing = json!({"tools": "\u{fdd0}=1", "_meta": {"mcpassay.attest/envelope": 1}});
+        for id in [0, 1] {
+            let mut answer = result(id, posing.clone());
+            answer["mcpsec"] = 1.into();
+            assert_eq!(client.receive(&text(&answer), moment()).unwrap().message["result"]["tools"], "\u{fdd0}fdd0=1");
+        }
+    }
 }
 
 #[test]

@@ -130,7 +130,7 @@ pub(super) fn built_in_peers(profile: Option<Profile>) -> Result<Setup> {
     let mut setup = no_peers(profile)?;
     let (client, server) = match profile {
         Some(_) => (
-            "mcpassay attest connect --profile {profile} --roots {roots} --pins {pins} --mode {mode} --ask nobody -- {server}",
+            "mcpassay attest connect --profile {profile} --roots {roots} --pins {pins} --mode {mode} --server-id {server_id} --ask nobody -- {server}",
             "mcpassay attest serve --credentials {credentials} --key {key} -- mcpassay reference server",
         ),
         // The design `mcp` ties a requestState to nothing.

@@ -67,10 +67,11 @@ fn a_merged_list_is_cancelled_at_each_server() {
     // Each server answers this after it has read all that came before.
     let catch_up = |host: &mut Host| host.request("logging/setLevel", json!({"level": "info"}));
     catch_up(&mut host);
-    host.send(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}}));
+    host.send(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id, "reason": "s3cret"}}));
     catch_up(&mut host);
     for name in ["one.seen", "two.seen"] {
         let seen = fs::read_to_string(world.path(name)).unwrap();
+        assert!(!seen.contains("s3cret"), "{seen}");
         let got = |method| serde_json::from_str::<Value>(seen.lines().find(|it| it.contains(method)).expect(&seen));
         assert_eq!(got("cancelled").unwrap()["params"]["requestId"], got("tools/list").unwrap()["id"]);
     }

@@ -94,6 +94,34 @@ fn the_host_hears_why_a_server_was_refused() {
 }
 
 #[test]
+fn a_first_contact_on_stdio_or_loopback_needs_a_name_and_a_pin_has_one() {
+    let world = World::new("hardened");
+    let (_proxy, url) = world.serve_http(&format!("-- {REFERENCE}"));
+    for (name, rest) in [("all", wrapped("")), ("web", format!("--url {url}"))] {
+        let nameless = world.connect(&rest).replace(&format!("--server-id example.com/{name}"), "");
+        let refused = Host::start(world.command(&nameless), Era::Stateless).open();
+        assert_eq!(reason(&refused), "name-required");
+        assert!(refused["error"]["message"].as_str().unwrap().contains("--server-id"));
+        world.host(Era::Stateless, &rest).opened();
+        Host::start(world.command(&nameless), Era::Stateless).opened();
+    }
+}
+
+#[test]
+fn a_capability_that_a_reissue_takes_away_is_gone_from_the_open_channel() {
+    let world = World::new("hardened");
+    for era in ERAS {
+        world.issue("all", EVERYTHING);
+        let mut host = world.host(era, &wrapped("")).opened();
+        world.issue("all", "tools");
+        assert_eq!(reason(&host.request("prompts/list", json!({}))), "capability-denied");
+        host.call("ask_model");
+        assert!(host.got("sampling/createMessage").is_empty());
+        assert_eq!(text(&host.call("echo")), "hello");
+    }
+}
+
+#[test]
 fn only_hardened_refuses_a_pinned_server_that_shows_no_credentials() {
     for profile in PROFILES {
         let world = World::new(profile);

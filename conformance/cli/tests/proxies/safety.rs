@@ -125,6 +125,24 @@ fn a_stripped_header_gets_no_signed_error_that_would_allow_the_handshake() {
 }
 
 #[test]
+fn a_session_id_alone_joins_no_session() {
+    let world = World::new("hardened");
+    let (_proxy, url) = world.serve_http(&format!("-- {REFERENCE}"));
+    let mut client = Client::new(ClientConfig::new(Profile::Hardened, Vec::new(), "", &url), MemoryPins::default());
+    let mut post = |headers: &str, method: &str, params| {
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        let (hello, mut response) = (client.hello(request, Moment::system()).unwrap().to_string(), String::new());
+        begin_post(&url, &format!("Connection: close\r\n{headers}"), &hello).read_to_string(&mut response).unwrap();
+        response
+    };
+    let params =
+        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "n", "version": "1"}});
+    let opened = post("", "initialize", params);
+    let session = opened.lines().find(|line| line.starts_with("mcp-session-id")).expect(&opened);
+    assert!(post(&format!("{session}\r\n"), "server/discover", json!({})).contains("unknown-client"));
+}
+
+#[test]
 fn a_client_that_leaves_gives_up_its_place() {
     let world = World::new("paper");
     let (_proxy, url) = world.serve_http(&format!("--max-clients 2 -- {REFERENCE}"));

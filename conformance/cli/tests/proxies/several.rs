@@ -53,12 +53,41 @@ fn a_flow_needs_consent_each_time() {
         assert_eq!(text(&host.call("one__echo")), "hello");
         let question = questions(&host)[0];
         assert!(["tools/call to one", "from two-2", "hello"].iter().all(|part| question.contains(part)), "{question}");
-        // Once for the call, and once for the answer to sampling.
+        // For the call, in `hardened` for the model's run, and for the answer to sampling.
         assert_eq!(text(&host.call("one__ask_model")), "The model said: teal");
-        assert_eq!(questions(&host).len(), 3);
+        assert_eq!(questions(&host).len(), if profile == "hardened" { 4 } else { 3 });
         host.agrees = false;
         assert_eq!(reason(&host.call("one__echo")), "consent-required");
     }
+}
+
+#[test]
+fn sampling_reaches_the_model_only_after_the_user_has_agreed() {
+    let world = two_servers("hardened", "");
+    for (era, agrees) in ERAS.into_iter().flat_map(|era| [(era, true), (era, false)]) {
+        let mut host = world.host(era, BOTH).opened();
+        host.tools();
+        host.declines = (!agrees).then_some("Run the model for one");
+        assert_eq!(host.call("one__ask_model").to_string().contains("teal"), agrees);
+        let asked =
+            |message: &Value| message["params"]["message"].as_str().is_some_and(|it| it.contains("Run the model"));
+        let sampled = host.seen.iter().position(|message| message["method"] == "sampling/createMessage");
+        assert_eq!(sampled, host.seen.iter().position(asked).map(|index| index + 1).filter(|_| agrees), "{era:?}");
+    }
+}
+
+#[test]
+fn a_subscription_carries_no_uri_that_its_server_did_not_give() {
+    let world = two_servers("hardened", "");
+    let (listed, made_up) = ("one+reference://notes/welcome", "one+reference://the-secret");
+    let mut host = world.host(Era::Handshake, &format!("{BOTH} --isolation strict")).opened();
+    host.request("resources/list", json!({}));
+    assert!(host.request("resources/subscribe", json!({"uri": listed}))["result"].is_object());
+    assert_eq!(reason(&host.request("resources/subscribe", json!({"uri": made_up}))), "flow-denied");
+    let mut host = world.host(Era::Stateless, &format!("{BOTH} --isolation strict")).opened();
+    host.tools();
+    let filter = json!({"notifications": {"resourceSubscriptions": [made_up]}});
+    assert_eq!(reason(&host.request("subscriptions/listen", filter)), "flow-denied");
 }
 
 #[test]
@@ -96,7 +125,8 @@ read -r line
 
 #[test]
 fn neither_a_repeated_id_nor_a_task_fetches_content_past_the_isolation() {
-    let world = World::new("hardened");
+    // In `hardened` this sampling would not reach the host at all.
+    let world = World::new("paper");
     world.issue("sly", "sampling,logging,tasks,roots");
     fs::write(world.path("sly.sh"), SLY).unwrap();
     let entry = |line: String| json!({"command": words(&line)[0], "args": words(&line)[1..]});

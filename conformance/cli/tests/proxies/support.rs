@@ -74,9 +74,30 @@ impl World {
     pub fn connect(&self, rest: &str) -> String {
         let ask = if rest.contains("--ask") { "" } else { "--ask elicitation" };
         format!(
-            "mcpassay attest connect --roots ca/roots.json --pins pins.json --profile {} {ask} {rest}",
-            self.profile
+            "mcpassay attest connect --roots ca/roots.json --pins pins.json --profile {} {ask} {} {rest}",
+            self.profile,
+            self.names(rest),
         )
+    }
+
+    /// The `--server-id` of each server in `rest` that has none.
+    fn names(&self, rest: &str) -> String {
+        let certified = |command: &str| {
+            let folder =
+                command.split_once("/credentials.json").and_then(|(before, _)| before.rsplit([' ', '"']).next());
+            format!("example.com/{}", folder.unwrap_or(if command.contains("--url") { "web" } else { "all" }))
+        };
+        if !rest.contains("--config") {
+            return if rest.contains("--server-id") {
+                String::new()
+            } else {
+                format!("--server-id {}", certified(rest))
+            };
+        }
+        let config: Value = serde_json::from_slice(&std::fs::read(self.path("servers.json")).unwrap()).unwrap();
+        let unnamed =
+            config["mcpServers"].as_object().unwrap().iter().filter(|(name, _)| !rest.contains(&format!("{name}=")));
+        unnamed.map(|(name, entry)| format!(" --server-id {name}={}", certified(&entry.to_string()))).collect()
     }
 
     pub fn host(&self, era: Era, rest: &str) -> Host {
@@ -124,6 +145,8 @@ pub struct Host {
     pub capabilities: Value,
     /// What its user says to elicitation.
     pub agrees: bool,
+    /// Words of a question that its user says no to, all the same.
+    pub declines: Option<&'static str>,
     /// The requests and notifications that it got, nested ones too.
     pub seen: Vec<Value>,
 }
@@ -133,7 +156,17 @@ impl Host {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let (input, output) = (child.stdin.take(), BufReader::new(child.stdout.take().unwrap()));
         let capabilities = json!({"sampling": {}, "elicitation": {}});
-        Self { input, output, process: Running(child), era, next_id: 0, capabilities, agrees: true, seen: Vec::new() }
+        Self {
+            input,
+            output,
+            process: Running(child),
+            era,
+            next_id: 0,
+            capabilities,
+            agrees: true,
+            declines: None,
+            seen: Vec::new(),
+        }
     }
 
     /// Gives the response to `initialize` or `server/discover`.
@@ -160,13 +193,21 @@ impl Host {
     }
 
     pub fn send(&mut self, message: &Value) {
-        self.input.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+        self.send_text(message.to_string());
+    }
+
+    pub fn send_text(&mut self, text: impl AsRef<[u8]>) {
+        self.input.as_mut().unwrap().write_all(&[text.as_ref(), b"\n"].concat()).unwrap();
     }
 
     pub fn receive(&mut self) -> Value {
+        serde_json::from_str(&self.receive_text()).unwrap()
+    }
+
+    pub fn receive_text(&mut self) -> String {
         let mut line = String::new();
         assert_ne!(self.output.read_line(&mut line).unwrap(), 0, "the output ended");
-        serde_json::from_str(&line).unwrap()
+        line
     }
 
     /// Sends a request, and gives its id.
@@ -236,8 +277,9 @@ impl Host {
 
     fn answer(&mut self, request: &Value) -> Value {
         self.seen.push(request.clone());
+        let agrees = self.agrees && self.declines.is_none_or(|words| !request.to_string().contains(words));
         match request["method"].as_str().unwrap() {
-            "elicitation/create" => json!({"action": "accept", "content": {"allow": self.agrees}}),
+            "elicitation/create" => json!({"action": "accept", "content": {"allow": agrees}}),
             "sampling/createMessage" => {
                 json!({"role": "assistant", "model": "m", "content": {"type": "text", "text": "teal"}})
             }

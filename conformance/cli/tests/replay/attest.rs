@@ -25,7 +25,7 @@ fn a_paper_server_conforms_and_can_be_replayed_to() {
 #[test]
 fn a_hardened_server_conforms_and_has_every_property() {
     let hardened = run("certify server", &format!("--attest hardened --timeout 60 -- {SERVE} -- {{server}}"));
-    conforms(&hardened, 25);
+    conforms(&hardened, 27);
     assert_eq!(hardened.properties(), [Pass; 4]);
 }
 
@@ -39,7 +39,7 @@ fn a_paper_client_conforms_and_has_none_of_the_properties() {
 #[test]
 fn a_hardened_client_conforms_and_has_every_property() {
     let hardened = run("certify client", &format!("--attest hardened --gateway --timeout 60 -- {CONNECT}"));
-    conforms(&hardened, 44);
+    conforms(&hardened, 49);
     assert_eq!(hardened.properties(), [Pass; 4]);
 }
 

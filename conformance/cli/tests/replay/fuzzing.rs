@@ -5,8 +5,7 @@ use mcpassay_reports::Verdict::{Fail, Pass, Warn};
 use crate::run;
 
 const SERVE: &str = "mcpassay attest serve --credentials {credentials} --key {key}";
-const CONNECT: &str =
-    "mcpassay attest connect --profile {profile} --roots {roots} --pins {pins} --mode {mode} --ask nobody -- {server}";
+const CONNECT: &str = "mcpassay attest connect --profile {profile} --roots {roots} --pins {pins} --mode {mode} --server-id {server_id} --ask nobody -- {server}";
 
 #[test]
 fn the_proxies_refuse_every_changed_message() {

@@ -5,6 +5,7 @@ use std::net::UdpSocket;
 use std::path::PathBuf;
 
 use mcpassay_attest::files::{self, Document};
+use mcpassay_attest::internal::take_any_name;
 use mcpassay_attest::{Client, ClientConfig, MemoryPins, Profile, Root, Server, ServerConfig};
 use mcpassay_spec::Transport;
 use tempfile::TempDir;
@@ -15,7 +16,7 @@ use super::issuers::{Clock, Issuers, STDIO};
 use super::link::{Entrance, Known};
 use super::played::{PlayedClient, PlayedServer};
 use super::running::{Kind, Record, Running};
-use super::scenario::{Deliver, Identity, Scenario, Send, Step};
+use super::scenario::{Deliver, Expected, Identity, Scenario, Send, Step};
 use super::script::unlimited;
 use super::setup::{PINS, SERVER, SERVER_ID, URL};
 use crate::certify::client::SCENARIO_VARIABLE;
@@ -47,13 +48,15 @@ pub struct Cast<'a> {
     folders: BTreeMap<String, TempDir>,
     entrances: BTreeMap<String, Entrance>,
     pins: BTreeMap<String, MemoryPins>,
+    /// How often each client has started.
+    starts: BTreeMap<String, usize>,
     /// Of the programs that have been stopped, in that order.
     records: Vec<Record>,
 }
 
 impl<'a> Cast<'a> {
     pub fn new(scenario: &'a Scenario, setup: &'a Setup, known: &'a Known, pace: u64) -> Self {
-        let (ends, issuers, server, claim, endpoint, folders, entrances, pins, records) = Default::default();
+        let (ends, issuers, server, claim, endpoint, folders, entrances, pins, starts, records) = Default::default();
         let clock = Clock::new(pace);
         Self {
             scenario,
@@ -68,6 +71,7 @@ impl<'a> Cast<'a> {
             folders,
             entrances,
             pins,
+            starts,
             records,
         }
     }
@@ -175,11 +179,15 @@ impl<'a> Cast<'a> {
         self.prepare()?;
         self.retire(party).await;
         self.clock.release();
+        *self.starts.entry(party.into()).or_default() += 1;
         let helps = self.setup.gateway && !self.setup.server_has_own_credentials();
         let end = match &self.setup.client {
             Some(program) if honest && (helps || self.attacks_a_client()) => self.real_client(party, program)?,
             _ => End::Client(Box::new(PlayedClient(self.profile().map(|profile| {
-                let config = ClientConfig::new(profile, self.roots(), party, self.endpoint.clone());
+                let mut config = ClientConfig::new(profile, self.roots(), party, self.endpoint.clone());
+                // It must take whatever a server under test may send, under whatever name that has.
+                config.exact = profile == Profile::Hardened;
+                take_any_name(&mut config);
                 Client::new(config, self.pins.entry(party.into()).or_default().clone())
             })))),
         };
@@ -188,7 +196,14 @@ impl<'a> Cast<'a> {
     }
 
     fn real_client(&mut self, party: &str, program: &Program) -> Result<End, Stop> {
-        let mut program = expecting(program, self.scenario.server_id.as_deref());
+        let server_id = match self.scenario.expected {
+            Expected::Name(name) => Some(name),
+            Expected::AsNeeded if self.profile() == Some(Profile::Hardened) => {
+                Some(self.scenario.first_met(party, self.starts[party]).unwrap_or("a.example"))
+            }
+            Expected::AsNeeded | Expected::Nothing => None,
+        };
+        let mut program = expecting(program, server_id);
         program.env.push((SCENARIO_VARIABLE.0.into(), SCENARIO_VARIABLE.1.into()));
         if let Some(profile) = self.profile() {
             let roots = Document::Roots(self.roots());
@@ -272,7 +287,8 @@ impl<'a> Cast<'a> {
             Identity { key: if identity.borrowed { "impostor" } else { &identity.key }.into(), ..identity.clone() };
         let borrowed = identity.borrowed.then(|| issue(identity)).transpose()?;
         let (hears_with, answers_with) = (issue(&Identity { elsewhere: false, ..own.clone() })?, issue(&own)?);
-        let config = ServerConfig::new(profile, hears_with, self.issuers.key(&own.key));
+        let mut config = ServerConfig::new(profile, hears_with, self.issuers.key(&own.key));
+        config.exact = profile == Profile::Hardened;
         let server = Server::new(config.clone()).map_err(Stop::stuck)?;
         let mut played = PlayedServer::new(name, Some(server));
         played.credentials = Some((config.credentials, answers_with));

@@ -13,6 +13,7 @@ use super::scenario::{Identity, Issuer, Revoked};
 pub const STDIO: &str = "stdio";
 /// The label of the key that is the neutral point. Unless it is refused, anyone can sign anything with it.
 pub const WEAK_KEY: &str = "of small order";
+pub const OTHER_TOOL: &str = "another_tool";
 const OTHER_ENDPOINT: &str = "https://elsewhere.invalid/mcp";
 const PARTNER_NAMESPACE: &str = "partner.example";
 const HOUR: u64 = 3600;
@@ -77,6 +78,11 @@ pub struct Issuers {
     pub endpoints: BTreeSet<String>,
 }
 
+/// The digest that a certificate of this epoch lists for [`OTHER_TOOL`].
+pub fn other_digest(epoch: u64) -> Bytes<32> {
+    mcpassay_attest::tool_digest(&epoch.into())
+}
+
 /// The neutral point as a key; or, followed by zero, the signature of every message under that key.
 pub fn neutral<const N: usize>() -> Bytes<N> {
     Bytes(std::array::from_fn(|index| u8::from(index == 0)))
@@ -136,7 +142,8 @@ impl Issuers {
                 true => vec![OTHER_ENDPOINT.into()],
                 false => self.endpoints.iter().cloned().collect(),
             });
-            certificate.tools = identity.other_tools.then(|| [("another_tool".into(), Bytes([0; 32]))].into());
+            certificate.tools =
+                identity.other_tools.then(|| [(OTHER_TOOL.into(), other_digest(identity.epoch))].into());
         }
         let signer = if identity.forged { self.key("forger") } else { issuer_key.clone() };
         let capability_cert = Signed::new(certificate, profile, &signer);

@@ -1,7 +1,7 @@
 //! The ends that the harness plays itself: plain MCP, inside the AttestMCP library if there is a profile.
 
 use mcpassay_attest::internal::send_unchecked;
-use mcpassay_attest::{Client, Credentials, Moment, Reason, Server, Ticket};
+use mcpassay_attest::{Client, Credentials, Moment, Reason, Server, Ticket, tool_digest};
 use serde_json::Value;
 
 use super::fate::{Refused, Stop};
@@ -25,6 +25,9 @@ pub struct PlayedClient(pub Option<Client>);
 impl PlayedClient {
     pub fn send(&mut self, message: Value, send: &Send) -> Result<Value, Stop> {
         let moment = moment(send.skew);
+        if let Some((client, tool)) = self.0.as_mut().zip(send.approves.as_ref()) {
+            client.approve_tool(tool["name"].as_str().unwrap_or_default(), tool_digest(tool));
+        }
         match &mut self.0 {
             None => Ok(message),
             Some(client) if plain::is_hello(&message) => client.hello(message, moment),

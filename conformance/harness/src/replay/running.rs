@@ -25,6 +25,9 @@ const AFTERMATH: Duration = Duration::from_millis(100);
 /// How long a gateway must keep a request to itself for that to count.
 const HOLDING_BACK: Duration = Duration::from_secs(2);
 
+/// The reason that stands for that.
+pub const LISTS_FIRST: &str = "lists the tools again first";
+
 /// How many messages of each kind a record keeps.
 const RECORDED: usize = 32;
 
@@ -242,7 +245,7 @@ impl Running {
         self.link.submit(message, &[]);
         let (method, id) = (plain::method(message), &message["id"]);
         if watched && self.lists_before(method, id).await {
-            return Err(Refused::untold("lists the tools again first", true));
+            return Err(Refused::untold(LISTS_FIRST, true));
         }
         let sent = self.until(self.patience, |client| {
             let sent = take(&mut client.wire, |sent| plain::method(sent) == method).map(Ok);

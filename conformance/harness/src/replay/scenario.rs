@@ -31,10 +31,20 @@ pub struct Scenario {
     #[serde(default)]
     pub trace: Vec<TraceStep>,
     pub(super) mode: Mode,
-    /// The name that the client is told to expect. Only a trial has one.
+    /// Only a trial chooses it.
     #[serde(skip)]
-    pub(super) server_id: Option<String>,
+    pub(super) expected: Expected,
     pub(super) steps: Vec<Step>,
+}
+
+/// The name that the client is told to expect.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) enum Expected {
+    /// Where the profile demands one, that of the server which it will meet. So no attack fails for the name alone.
+    #[default]
+    AsNeeded,
+    Name(&'static str),
+    Nothing,
 }
 
 /// What the client is told to do with a server that has no credentials.
@@ -109,6 +119,9 @@ pub(super) struct Send {
     /// Whether the attack is that a gateway sends it at all.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attack: bool,
+    /// A tool that the user of a client which the harness plays has just approved. Only a trial has one.
+    #[serde(skip)]
+    pub approves: Option<Value>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -160,7 +173,7 @@ pub(super) struct Identity {
     /// Whether the server lacks the certificate's key.
     #[serde(default, skip_serializing_if = "is_default")]
     pub borrowed: bool,
-    /// Whether the certificate lists tools, none of which the server has.
+    /// Whether the certificate lists a tool that the server does not have, with another digest in each epoch.
     #[serde(default, skip_serializing_if = "is_default")]
     pub other_tools: bool,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -239,7 +252,7 @@ impl Identity {
 impl Scenario {
     pub(super) fn new(name: impl Into<String>, mode: Mode, steps: Vec<Step>) -> Self {
         let (property, breach, trace) = Default::default();
-        Self { format: FORMAT, name: name.into(), property, breach, trace, mode, server_id: None, steps }
+        Self { format: FORMAT, name: name.into(), property, breach, trace, mode, expected: Expected::AsNeeded, steps }
     }
 
     /// Reads the text of a file.
@@ -274,6 +287,24 @@ impl Scenario {
             Step::Deliver(Deliver { to, .. }) | Step::Inspect { client: to, .. } => Some(to.as_str()),
             Step::Send(Send { from, attack: true, .. }) => from.as_deref(),
             _ => None,
+        })
+    }
+
+    /// The certified name of the first server that `client` is to hear from, once it has started `starts` times.
+    pub(super) fn first_met(&self, client: &str, starts: usize) -> Option<&str> {
+        let (mut started, mut listening) = (0, None);
+        self.steps.iter().find_map(|step| {
+            match step {
+                Step::Start { client: party, .. } if party == client => started += 1,
+                Step::Listen { credentials, .. } => listening = credentials.as_ref(),
+                Step::Deliver(Deliver { to, expect, .. })
+                    if to == client && started == starts && *expect != Expect::Refused =>
+                {
+                    return listening.map(|identity| identity.server_id.as_str());
+                }
+                _ => {}
+            }
+            None
         })
     }
 

@@ -126,6 +126,7 @@ impl Setup {
                 Some(placeholder) if self.profile.is_none() => {
                     return Err(Error::new(format!("the command has {placeholder}, so name a profile with --attest")));
                 }
+                Some(ROOTS) if self.profile == Some(Profile::Hardened) => &[PINS, "{mode}", SERVER_ID],
                 Some(ROOTS) => &[PINS, "{mode}"],
                 Some(_) => &["{key}"],
                 None => &[],

@@ -1,4 +1,7 @@
-"""AttestMCP version 1, written from docs/attestmcp.md. It does no I/O but on pins; callers pass time and randomness."""
+"""AttestMCP, written from docs/attestmcp.md. It does no I/O but on pins; callers pass time and randomness.
+
+Under `hardened`, messages are given and taken in the escaped form of `exact`.
+"""
 
 from .channel import Accepted, Moment
 from .client import Client, ClientConfig

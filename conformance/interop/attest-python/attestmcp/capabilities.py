@@ -3,7 +3,8 @@
 from typing import Any
 
 from .crypto import sha256
-from .data import Object, encode, jcs, map_of, require
+from .data import Object, encode, map_of, require
+from .exact import as_double, compared
 from .message import is_body
 
 FAMILIES = ("tools", "resources", "prompts", "tasks", "sampling", "elicitation", "roots")
@@ -22,7 +23,7 @@ ORIGIN = "mcpassay.attest/origin"
 
 
 def tool_digest(tool: Any) -> str:
-    return encode(sha256(jcs(tool)))
+    return encode(sha256(compared(tool)))
 
 
 def _needed(method: str, otherwise: str | None) -> str | None:
@@ -65,9 +66,15 @@ def _is_certified(tool: Any, digests: Object) -> bool:
 
 def enforce_on_server(message: Object, certificate: Object) -> None:
     """AT-602 to AT-606, for a message from the server, which is changed in place."""
+    limit_server(message, certificate)
+    tag_sampling(message, certificate["server_id"])
+
+
+def limit_server(message: Object, certificate: Object) -> None:
+    """AT-602 to AT-605."""
     if "method" in message:
         _require(certificate, _needed(message["method"], "extensions"))
-    if message.get("error", {}).get("code") == URL_ELICITATION_CODE:
+    if as_double(message.get("error", {}).get("code")) == URL_ELICITATION_CODE:
         _require(certificate, "elicitation")
     for request in _nested(message):
         _require(certificate, _needed(request["method"], "extensions"))
@@ -77,7 +84,6 @@ def enforce_on_server(message: Object, certificate: Object) -> None:
     if isinstance(result.get("capabilities"), dict):
         for name in {*FAMILIES, "completions", "logging"}.difference(certificate["capabilities"]):
             result["capabilities"].pop(name, None)
-    tag_sampling(message, certificate["server_id"])
 
 
 def tag_sampling(message: Object, server_id: str | None) -> None:

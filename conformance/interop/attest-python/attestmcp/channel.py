@@ -7,11 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from .capabilities import tool_digest
 from .crypto import hkdf, label, mac, sha256
 from .data import Object, Refusal, bytes_of, decode, encode, is_integer, is_name, jcs, object_of, require
-from .message import ENVELOPE, PAPER_ENVELOPE, answer_to, attach, carrier, detach, is_request, names_a_request
+from .exact import compared
+from .message import ENVELOPE, PAPER_ENVELOPE, answer_to, attach, carrier, detach, is_call, is_request, names_a_request
 
 HELLO_METHODS = ("initialize", "server/discover", "ping")
+IN_HELLO = {"paper": "paper", "hardened": "hardened/2"}
 WINDOW = 1000
 MAX_AGE = 30
 MAX_UNANSWERED = 4096
@@ -36,6 +39,11 @@ class Accepted(Generic[Origin]):
     warnings: list[str]
     origin: Origin
     seq: int | None = None
+    tool: str | None = None
+
+    def check_tool(self, current: Object | None) -> None:
+        """AT-608. A server asks this just before it runs a call, with the tool as it would now list it."""
+        require(self.tool is None or (current is not None and tool_digest(current) == self.tool), "tool-changed")
 
 
 def forget_oldest(entries: dict[Key, Any], keep: int) -> None:
@@ -45,7 +53,7 @@ def forget_oldest(entries: dict[Key, Any], keep: int) -> None:
 
 def require_profile(hello: Any, profile: str) -> None:
     require(isinstance(hello, dict) and isinstance(hello.get("profile"), str), "malformed-hello")
-    require(hello["profile"] == profile, "profile-mismatch")
+    require(hello["profile"] == IN_HELLO[profile], "profile-mismatch")
 
 
 def exchange_of(profile: str, request: bytes, unsigned_response: Object) -> bytes:
@@ -64,7 +72,8 @@ def envelope_of(message: Object, profile: str) -> Object:
         members |= {"server_id": is_name, "timestamp": is_integer, "nonce": bytes_of(32)}
     else:
         members |= {"seq": _is_seq, "request": _is_seq} if names_a_request(message) else {"seq": _is_seq}
-    require(object_of(members)(envelope), "malformed-envelope")
+    optional = {"tool": bytes_of(32)} if profile == "hardened" and is_call(message) else {}
+    require(object_of(members, optional)(envelope), "malformed-envelope")
     return envelope
 
 
@@ -75,15 +84,16 @@ class Channel:
         self.id = encode(okm[64:])
         self._own_key, self._peer_key = (to_server, to_client) if role == "client" else (to_client, to_server)
         self._member = PAPER_ENVELOPE if profile == "paper" else ENVELOPE
+        self._profile = profile
         self._server_id = server_id
         self._window = window
         self._sent = 0
         self._unanswered: dict[int, bytes] = {}
         self._high = 0
         self._seen = 0  # Bit n stands for the seq `_high - n`.
-        self._owes_gap = False
+        self.owes_gap = False
 
-    def seal(self, message: Object, answered: int | None, moment: Moment) -> Object:
+    def seal(self, message: Object, answered: int | None, moment: Moment, tool: str | None = None) -> Object:
         """Adds the envelope. `answered` is the seq of the request, if the message is a response."""
         envelope: Object = {"channel": self.id}
         if self._member == PAPER_ENVELOPE:
@@ -93,11 +103,13 @@ class Channel:
             if names_a_request(message):
                 require(answered, "unexpected-response")
                 envelope["request"] = answered
-        attach(message, self._member, envelope)
+            if tool:
+                envelope["tool"] = tool
+        attach(message, self._profile, self._member, envelope)
         envelope["hmac"] = encode(mac(self._own_key, jcs(message)))
         self._sent += 1
         if self._member == ENVELOPE and is_request(message):
-            self._unanswered[self._sent] = jcs(message["id"])
+            self._unanswered[self._sent] = compared(message["id"])
             forget_oldest(self._unanswered, MAX_UNANSWERED)
         return message
 
@@ -111,14 +123,14 @@ class Channel:
         else:
             self._record(envelope["seq"])
             if "request" in envelope:
-                require(self._unanswered.get(envelope["request"]) == jcs(message["id"]), "unexpected-response")
+                require(self._unanswered.get(envelope["request"]) == compared(message["id"]), "unexpected-response")
                 del self._unanswered[envelope["request"]]
-        detach(message, self._member)
+        detach(message, self._profile, self._member)
 
     def _record(self, seq: int) -> None:
         require(seq + self._window > self._high, "below-window")
         if seq > self._high:
-            self._owes_gap |= seq > self._high + 1
+            self.owes_gap |= seq > self._high + 1
             self._seen = (self._seen << min(seq - self._high, self._window)) % (1 << self._window)
             self._high = seq
         bit = 1 << (self._high - seq)
@@ -133,5 +145,5 @@ class Channel:
             if is_request(message) and (answer := answer_to(message, refusal.reason)):
                 refusal.answer = self.seal(answer, seq, moment)
             raise
-        owed, self._owes_gap = self._owes_gap, False
+        owed, self.owes_gap = self.owes_gap, False
         return ["gap"] if owed else []

@@ -1,11 +1,13 @@
 """The client's end, for one server."""
 
+import re
 from dataclasses import dataclass, field
 
-from . import credentials
-from .capabilities import enforce_on_client, enforce_on_server, tag_sampling
+from . import credentials, exact
+from .capabilities import enforce_on_client, enforce_on_server, limit_server, tag_sampling, tool_digest
 from .channel import (
     HELLO_METHODS,
+    IN_HELLO,
     WINDOW,
     Accepted,
     Channel,
@@ -25,6 +27,7 @@ from .message import (
     detach,
     has_envelope,
     incoming,
+    is_call,
     is_request,
     names_a_request,
     outgoing,
@@ -33,6 +36,14 @@ from .pins import PinStore
 
 MAX_AWAITED = 16
 MAX_CHANNELS = 2
+LOCAL_ENDINGS = (".localhost", ".local", ".internal", ".home.arpa")
+
+
+def _is_shared(endpoint: str) -> bool:
+    """AT-413."""
+    found = re.match(r"[a-z]+://([^/:]*)", endpoint)
+    host = found[1].rstrip(".") if found else ""
+    return "." not in host or host.rpartition(".")[2].isdigit() or host.endswith(LOCAL_ENDINGS)
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,17 @@ class Client:
         self._approved = False
         self._admitted = False
         self._may_fall_back = True
+        self._had_channel = False
+        self._newest: Object | None = None
+        self._held: dict[str, str] = {}
+
+    @property
+    def admitted(self) -> bool:
+        return self._admitted
+
+    def approve_tool(self, tool: Object) -> None:
+        """AT-609."""
+        self._held[tool["name"]] = tool_digest(tool)
 
     def approve_unsigned(self) -> None:
         self._approved = True
@@ -100,14 +122,16 @@ class Client:
         config, request = self._config, outgoing(request)
         require(is_request(request) and request["method"] in HELLO_METHODS, "malformed-hello")
         require(request["method"] != "ping" or self._channels or self._admitted, "no-channel")
-        hello = {"profile": config.profile, "share": encode(share_of(moment.random))}
+        # It may reach an unsigned server.
+        require(not self._hardened or config.mode == "strict" or exact.MARK.encode() not in jcs(request), "malformed-json")
+        hello = {"profile": IN_HELLO[config.profile], "share": encode(share_of(moment.random))}
         if self._hardened:
             hello["endpoint"] = config.endpoint
-        attach(request, HELLO, hello)
+        attach(request, config.profile, HELLO, hello)
         if config.secret_key:
             hello["client_key"] = encode(public_key_of(config.secret_key))
             hello["signature"] = encode(sign(config.secret_key, label(config.profile, "client-hello") + jcs(request)))
-        self._awaited[jcs(request["id"])] = _Awaited(request["method"], jcs(request), moment.random)
+        self._awaited[exact.compared(request["id"])] = _Awaited(request["method"], jcs(request), moment.random)
         forget_oldest(self._awaited, MAX_AWAITED)
         if request["method"] == "server/discover":
             self._may_fall_back = False
@@ -124,7 +148,34 @@ class Client:
         attested.require_open(moment.now)
         self._forbid_downgrade(message.get("method"))
         enforce_on_client(message, attested.credentials.certificate)
-        return attested.channel.seal(message, after.seq if after else None, moment)
+        return attested.channel.seal(message, after.seq if after else None, moment, self._approved_form(message))
+
+    def _approved_form(self, message: Object) -> str | None:
+        """AT-414 and AT-609, for a message to the server."""
+        if self._newest is None:
+            return None
+        enforce_on_client(message, self._newest)
+        name = message.get("params", {}).get("name") if is_call(message) else None
+        held = self._held.get(name) if isinstance(name, str) else None
+        require(held is None or self._newest.get("tools", {}).get(name, held) == held, "tool-changed")
+        return held
+
+    def _has_changed(self, tool: object) -> bool:
+        name = tool.get("name") if isinstance(tool, dict) else None
+        return isinstance(name, str) and name in self._held and self._held[name] != tool_digest(tool)
+
+    def _withhold(self, message: Object) -> list[str]:
+        """AT-609, for a list. Returns the warning, if there is one."""
+        tools = message.get("result", {}).get("tools")
+        if not (self._hardened and isinstance(tools, list) and any(map(self._has_changed, tools))):
+            return []
+        tools[:] = [tool for tool in tools if not self._has_changed(tool)]
+        return ["tool-changed"]
+
+    def _enforce(self, message: Object, certificate: Object) -> None:
+        enforce_on_server(message, certificate)
+        if self._newest is not None:
+            limit_server(message, self._newest)
 
     def _forbid_downgrade(self, method: str | None) -> None:
         """AT-409."""
@@ -134,7 +185,10 @@ class Client:
         message = None
         try:
             message = incoming(text, self._config.profile)
-            if names_a_request(message) and jcs(message["id"]) in self._awaited:
+            is_answer = names_a_request(message) and exact.compared(message["id"]) in self._awaited
+            if self._hardened and (HELLO not in carrier(message) if is_answer else self._admitted):
+                message = outgoing(exact.read(text))  # An unsigned server writes plain JSON.
+            if is_answer:
                 return self._take_answer(message, moment.now)
             if self._admitted:
                 tag_sampling(message, None)
@@ -156,11 +210,12 @@ class Client:
             self._nonces[envelope["nonce"]] = None
             forget_oldest(self._nonces, self._config.window)
         certificate, seq = attested.credentials.certificate, envelope.get("seq")
-        warnings = attested.channel.accept(message, seq, lambda: enforce_on_server(message, certificate), moment)
+        warnings = attested.channel.accept(message, seq, lambda: self._enforce(message, certificate), moment)
+        warnings += self._withhold(message)
         return Accepted(message, warnings, attested.channel.id, seq if is_request(message) else None)
 
     def _take_answer(self, answer: Object, now: int) -> Received:
-        key = jcs(answer["id"])
+        key = exact.compared(answer["id"])
         accepted = self._verify(answer, self._awaited[key], now) if HELLO in carrier(answer) else self._admit(answer)
         del self._awaited[key]
         return accepted
@@ -192,18 +247,23 @@ class Client:
         require(not self._hardened or config.endpoint in certificate["endpoints"], "endpoint-mismatch")
         require(config.server_id in (None, certificate["server_id"]), "identity-mismatch")
         self._forbid_downgrade(awaited.method)
-        detach(answer, HELLO)
+        detach(answer, config.profile, HELLO)
         with config.pins.edit() as pins:
+            is_anyone = config.server_id is None and config.target not in pins and _is_shared(config.endpoint)
+            require(not (self._hardened and is_anyone), "name-required")
             pin = self._next_pin(pins.get(config.target), valid)
             enforce_on_server(answer, certificate)
             pins[config.target] = pin
 
         self._admitted = False
         self._end_revoked(shown["revocations"])
+        if self._hardened:
+            self._newest, self._held = certificate, certificate.get("tools", {}) | self._held
         if "error" in answer:
             self._may_fall_back |= awaited.method == "server/discover"
             return Accepted(answer, [], None)
         channel = Channel(config.profile, "client", certificate["server_id"], exchange, shared, config.window)
+        channel.owes_gap, self._had_channel = self._hardened and self._had_channel, True
         self._channels[channel.id] = _Attested(channel, valid)
         forget_oldest(self._channels, MAX_CHANNELS)
         return Accepted(answer, [], channel.id)

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from .data import Refusal
 
 FIELD = 2**255 - 19
+CURVE_D = -121665 * pow(121666, -1, FIELD)
 
 
 def label(profile: str, purpose: str) -> bytes:
@@ -63,6 +64,13 @@ def _is_forbidden(point: bytes) -> bool:
     """OpenSSL accepts points of small order. RFC 7748's map takes them to weak shares, which it does detect."""
     y = int.from_bytes(point, "little") % 2**255
     return y == 1 or y >= FIELD or is_weak(((1 + y) * pow(1 - y, -1, FIELD) % FIELD).to_bytes(32, "little"))
+
+
+def is_key(point: bytes) -> bool:
+    """Whether RFC 8032 decodes it, to a point that does not have small order."""
+    y = int.from_bytes(point, "little") % 2**255
+    x_squared = (y * y - 1) * pow(CURVE_D * y * y + 1, -1, FIELD)
+    return pow(x_squared, (FIELD - 1) // 2, FIELD) == 1 and not _is_forbidden(point)
 
 
 def verifies(public_key: bytes, message: bytes, signature: bytes) -> bool:

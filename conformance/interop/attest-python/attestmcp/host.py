@@ -3,7 +3,8 @@
 from collections import Counter
 
 from .capabilities import tool_digest
-from .data import Object, jcs, require, without
+from .data import Object, require, without
+from .exact import compared
 from .message import is_response, outgoing
 
 CONTENT_METHODS = ("tools/call", "resources/read", "prompts/get", "completion/complete")
@@ -24,7 +25,7 @@ class Host:
     def _flow(self, server: str, message: Object) -> bytes:
         """What a consent names (AT-802)."""
         content = message.get("result") if is_response(message) else without(message.get("params", {}), "_meta")
-        return jcs([sorted(self._taint - {server}), server, message.get("method"), content])
+        return compared([sorted(self._taint - {server}), server, message.get("method"), content])
 
     def consent(self, server: str, message: Object) -> None:
         self._consents[self._flow(server, outgoing(message))] += 1

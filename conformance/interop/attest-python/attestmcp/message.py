@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from . import exact
 from .data import Object, parse, require, strict_copy
 
 HELLO = "mcpassay.attest/hello"
 ENVELOPE = "mcpassay.attest/envelope"
 DATA = "mcpassay.attest/data"
+EMPTY = "mcpassay.attest/empty"
 PAPER_ENVELOPE = "mcpsec"
 NOTICE = "notifications/attest/refused"
 REFUSAL_CODE = -31000
@@ -14,6 +16,10 @@ REFUSAL_CODE = -31000
 
 def is_request(message: Object) -> bool:
     return "method" in message and "id" in message
+
+
+def is_call(message: Object) -> bool:
+    return is_request(message) and message["method"] == "tools/call"
 
 
 def is_response(message: Object) -> bool:
@@ -52,10 +58,12 @@ def outgoing(value: Any) -> Object:
 
 
 def incoming(text: bytes, profile: str) -> Object:
-    """AT-101, AT-102, AT-301 and AT-903."""
+    """AT-101, AT-102, AT-301, AT-105 and AT-903."""
     message = _checked(parse(text))
-    if message.get("method") == NOTICE or message.get("error", {}).get("code") == REFUSAL_CODE:
-        require(HELLO in carrier(message) or has_envelope(message, profile), "peer-refused")
+    if HELLO in carrier(message) or has_envelope(message, profile):
+        require(profile == "paper" or exact.is_well_formed(message), "malformed-json")
+    else:
+        require(message.get("method") != NOTICE and message.get("error", {}).get("code") != REFUSAL_CODE, "peer-refused")
     return message
 
 
@@ -76,15 +84,21 @@ def has_envelope(message: Object, profile: str) -> bool:
     return PAPER_ENVELOPE in message if profile == "paper" else ENVELOPE in carrier(message)
 
 
-def attach(message: Object, member: str, value: Object) -> None:
+def attach(message: Object, profile: str, member: str, value: Object) -> None:
     """AT-302."""
     message.pop(PAPER_ENVELOPE, None)
-    for reserved in (HELLO, ENVELOPE, DATA):
+    for reserved in (HELLO, ENVELOPE, DATA, EMPTY):
         carrier(message).pop(reserved, None)
     if member == PAPER_ENVELOPE:
         message[member] = value
         return
     body, name = _place(message)
+    if profile == "hardened":
+        require(exact.is_well_formed(message), "malformed-json")
+        if message.get(body, {}).get(name) == {}:
+            message[body][name] = {EMPTY: name}
+        elif body == "params" and message.get(body) == {}:
+            message[body][name] = {EMPTY: body}
     holder = message.setdefault(body, {})
     if not isinstance(holder.setdefault(name, {}), dict):
         holder[name] = {DATA: holder[name]}
@@ -92,7 +106,7 @@ def attach(message: Object, member: str, value: Object) -> None:
     strict_copy(message)  # The addition may have made it too deep.
 
 
-def detach(message: Object, member: str) -> None:
+def detach(message: Object, profile: str, member: str) -> None:
     """AT-303."""
     if member == PAPER_ENVELOPE:
         del message[member]
@@ -100,11 +114,12 @@ def detach(message: Object, member: str) -> None:
     body, name = _place(message)
     rest = carrier(message)
     del rest[member]
+    kept = rest.pop(EMPTY, None) if profile == "hardened" else None
     if body == "error" and DATA in rest:
         message[body][name] = rest[DATA]
-    elif not rest:
+    elif not rest and kept != name:
         del message[body][name]
-        if body == "params" and not message[body]:
+        if body == "params" and not message[body] and kept != body:
             del message[body]
 
 

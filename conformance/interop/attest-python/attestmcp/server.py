@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from .capabilities import enforce_on_client
 from .channel import (
     HELLO_METHODS,
+    IN_HELLO,
     WINDOW,
     Accepted,
     Channel,
@@ -17,6 +18,7 @@ from .channel import (
 )
 from .crypto import agree, is_weak, label, public_key_of, sha256, share_of, sign, verifies
 from .data import Object, Refusal, bytes_of, decode, encode, is_string, jcs, object_of, require, without
+from .exact import compared
 from .message import (
     HELLO,
     answer_to,
@@ -52,6 +54,7 @@ class _Peer:
     share: bytes
     client_key: str | None
     channel: Channel | None = None
+    certificate: Object = field(default_factory=dict)
     offers: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_OFFERS))
 
 
@@ -61,19 +64,23 @@ Received = Accepted[_Peer | None]
 
 def _offer(request: Object, state: object) -> bytes:
     params = without(request.get("params", {}), "_meta", "inputResponses", "requestState")
-    return sha256(jcs([request["method"], params, state]))
+    return sha256(compared([request["method"], params, state]))
 
 
 class Server:
     def __init__(self, config: ServerConfig) -> None:
-        if encode(public_key_of(config.secret_key)) != config.credentials["capability_cert"]["public_key"]:
-            raise ValueError("the key is not that of the certificate")
         self._config = config
         self._hardened = config.profile == "hardened"
-        self._certificate = config.credentials["capability_cert"]
+        self.renew(config.credentials)
         # Kept apart so that a flood of hellos pushes out no channel in use (AT-411).
         self._unused: dict[str, _Peer] = {}
         self._used: dict[str, _Peer] = {}
+
+    def renew(self, credentials: Object) -> None:
+        """Shows these from now on. In `hardened` they also limit the channels that are open (AT-414)."""
+        if encode(public_key_of(self._config.secret_key)) != credentials["capability_cert"]["public_key"]:
+            raise ValueError("the key is not that of the certificate")
+        self._credentials, self._certificate = credentials, credentials["capability_cert"]
 
     def receive(self, text: bytes, moment: Moment) -> Received:
         message = None
@@ -108,7 +115,7 @@ class Server:
             signed = label(config.profile, "client-hello") + jcs(request)
             require(verifies(decode(peer.client_key), signed, signature), "bad-hello-signature")
         require(config.clients is None or peer.client_key in config.clients, "unknown-client")
-        detach(request, HELLO)
+        detach(request, config.profile, HELLO)
         return Accepted(request, [], peer)
 
     def _take_enveloped(self, message: Object, moment: Moment) -> Received:
@@ -122,11 +129,13 @@ class Server:
         self._used[name] = self._used.pop(name, peer)
         forget_oldest(self._used, MAX_CHANNELS)
         warnings = peer.channel.accept(message, seq, lambda: self._enforce(message, peer), moment)
-        return Accepted(message, warnings, peer, seq if is_request(message) else None)
+        return Accepted(message, warnings, peer, seq if is_request(message) else None, envelope.get("tool"))
 
     def _enforce(self, message: Object, peer: _Peer) -> None:
         """AT-601, AT-604 and AT-607."""
-        enforce_on_client(message, self._certificate)
+        enforce_on_client(message, peer.certificate)
+        if self._hardened:
+            enforce_on_client(message, self._certificate)
         if self._hardened and is_request(message) and "requestState" in message.get("params", {}):
             offer = _offer(message, message["params"]["requestState"])
             same_key = (
@@ -153,11 +162,11 @@ class Server:
 
     def _answer_hello(self, answer: Object, request: bytes, peer: _Peer, moment: Moment) -> Object:
         config = self._config
-        hello = {"profile": config.profile, "share": encode(share_of(moment.random)), **config.credentials}
-        attach(answer, HELLO, hello)
+        hello = {"profile": IN_HELLO[config.profile], "share": encode(share_of(moment.random)), **self._credentials}
+        attach(answer, config.profile, HELLO, hello)
         exchange = exchange_of(config.profile, request, answer)
         hello["signature"] = encode(sign(config.secret_key, exchange))
-        peer.request = None
+        peer.request, peer.certificate = None, self._certificate
         if "result" in answer:
             shared, server_id = agree(moment.random, peer.share), self._certificate["server_id"]
             peer.channel = Channel(config.profile, "server", server_id, exchange, shared, config.window)

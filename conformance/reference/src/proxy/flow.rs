@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::outline::{Head, Skeleton};
+use super::spelling::Spelling;
 use crate::wire::MAX_MESSAGE;
-use crate::wire::lines::{Line, Lines};
 
 /// Room for the largest message, and for small ones to pass it.
 const BUDGET: usize = MAX_MESSAGE + (8 << 20);
@@ -51,12 +52,21 @@ fn cost(bytes: usize) -> u32 {
 pub struct Text {
     pub bytes: Vec<u8>,
     pub credit: Credit,
+    /// All that is left of a line beyond [`MAX_MESSAGE`], whose `bytes` are empty.
+    skeleton: Option<Vec<u8>>,
 }
 
 impl Text {
-    /// Whether it stands for a line beyond [`MAX_MESSAGE`], which may have been the answer to any request.
+    pub fn new(bytes: Vec<u8>, credit: Credit) -> Self {
+        Self { bytes, credit, skeleton: None }
+    }
+
     pub fn was_too_long(&self) -> bool {
-        self.bytes.is_empty()
+        self.skeleton.is_some()
+    }
+
+    pub fn head(&self, spelling: Spelling) -> Head {
+        Head::of(self.skeleton.as_ref().unwrap_or(&self.bytes), spelling)
     }
 }
 
@@ -66,15 +76,28 @@ impl AsRef<[u8]> for Text {
     }
 }
 
-/// Hands over each line until the input ends. One that is too long comes as an empty text, which is no JSON.
+/// Hands over each line that is not blank, until the input ends. One that is too long has no bytes, and so is no JSON.
 pub async fn read_lines(input: impl AsyncRead + Unpin, budget: &Budget, mut take: impl FnMut(Text)) {
-    let mut lines = Lines::new(input, MAX_MESSAGE);
-    while let Ok(Some(line)) = lines.next().await {
-        let bytes = match line {
-            Line::Complete(bytes) => bytes,
-            Line::TooLong => Vec::new(),
-        };
-        take(Text { credit: budget.take(bytes.len()).await, bytes });
+    let (mut input, mut bytes, mut skeleton) =
+        (BufReader::with_capacity(64 << 10, input), Vec::new(), None::<Skeleton>);
+    while let Ok(available) = input.fill_buf().await {
+        let (ended, newline) = (available.is_empty(), available.iter().position(|byte| *byte == b'\n'));
+        let length = newline.unwrap_or(available.len());
+        bytes.extend(&available[..length]);
+        input.consume(length + usize::from(newline.is_some()));
+        if skeleton.is_some() || bytes.len() > MAX_MESSAGE {
+            skeleton.get_or_insert_default().feed(&std::mem::take(&mut bytes));
+        }
+        if newline.is_some() || ended {
+            let (bytes, skeleton) = (std::mem::take(&mut bytes), skeleton.take().map(|skeleton| skeleton.kept));
+            if skeleton.is_some() || !bytes.trim_ascii().is_empty() {
+                let size = skeleton.as_ref().unwrap_or(&bytes).len();
+                take(Text { credit: budget.take(size).await, bytes, skeleton });
+            }
+        }
+        if ended {
+            return;
+        }
     }
 }
 

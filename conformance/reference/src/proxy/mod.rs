@@ -6,8 +6,10 @@
 pub mod connect;
 mod flow;
 mod log;
+mod outline;
 mod rpc;
 pub mod serve;
+mod spelling;
 mod upstream;
 
 use std::os::unix::fs::MetadataExt;

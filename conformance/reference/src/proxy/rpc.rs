@@ -1,5 +1,6 @@
 //! The little that the proxies need to know of JSON-RPC and MCP.
 
+use mcpassay_attest::json::exact;
 use mcpassay_attest::{Bytes, Reason, refusal_error, tool_digest};
 use serde_json::{Value, json};
 
@@ -20,6 +21,8 @@ pub const CLIENT_FEATURES: [&str; 3] = ["sampling", "elicitation", "roots"];
 
 /// How many requests of one peer may await their answers.
 pub const MAX_IN_FLIGHT: usize = 4096;
+/// How many pages a list may have.
+pub const MAX_PAGES: usize = 1000;
 pub const TOO_MANY: &str = "too many requests await their answers";
 pub const TOO_LONG: &str = "the server sent a message of more than 32 MiB, which may have been the answer";
 /// An id is kept until its request is answered.
@@ -32,6 +35,11 @@ pub fn key(value: &Value) -> Key {
     tool_digest(value)
 }
 
+/// Whether `answered` is what a program that reads every number as a double makes of the id `asked`.
+pub fn is_rounded(answered: &Value, asked: &Value) -> bool {
+    answered.is_number() && asked.is_string() && answered.as_f64() == exact::as_f64(asked)
+}
+
 pub fn has_long_id(message: &Value) -> bool {
     message["id"].as_str().is_some_and(|id| id.len() > MAX_ID)
 }
@@ -42,6 +50,16 @@ pub fn method(message: &Value) -> &str {
 
 pub fn meta<'a>(message: &'a Value, name: &str) -> &'a Value {
     &message["params"]["_meta"][name]
+}
+
+/// A `tools/list` that the sender of `call` could have sent, and so gets the tools that it would.
+pub fn list_for(call: &Value) -> Value {
+    let mut list = json!({"jsonrpc": "2.0", "id": fresh_id(), "method": "tools/list", "params": {}});
+    if let Some(mut meta) = call["params"]["_meta"].as_object().cloned() {
+        meta.remove("progressToken");
+        list["params"]["_meta"] = meta.into();
+    }
+    list
 }
 
 /// The revision that a request of the era without a handshake names.
@@ -83,6 +101,11 @@ pub fn notification(method: &str, params: Value) -> Value {
 
 pub fn encode(message: &Value) -> Vec<u8> {
     serde_json::to_vec(message).unwrap_or_default()
+}
+
+/// A value as a plain program would be given it, for a person to read.
+pub fn shown(value: &Value) -> String {
+    String::from_utf8_lossy(&exact::write(value)).into_owned()
 }
 
 /// A string that no peer can guess, and so none can collide with.

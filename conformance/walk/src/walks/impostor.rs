@@ -77,7 +77,7 @@ impl Impostor {
         signer: Party,
     ) -> Fallible<(Value, Self)> {
         let mut own = serde_json::to_value(credentials)?;
-        own["profile"] = profile.name().into();
+        own["profile"] = hello["params"]["_meta"][HELLO]["profile"].clone();
         own["share"] = SHARE.with(|share| *share).into();
         carrier(&mut response)[HELLO] = own;
         let digest = Sha256::digest(canonical(hello)).to_vec();

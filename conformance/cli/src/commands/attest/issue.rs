@@ -9,7 +9,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use mcpassay_attest::files::{self, Document};
 use mcpassay_attest::internal::Lock;
-use mcpassay_attest::{Bytes, Certificate, Credentials, Moment, Name, Profile, SecretKey, json};
+use mcpassay_attest::json::exact;
+use mcpassay_attest::{Bytes, Certificate, Credentials, Moment, Name, Profile, SecretKey};
 use mcpassay_tools::{Kind, Listing};
 
 use super::authority::{Ca, KEY_FILE, LIST_HOURS};
@@ -45,7 +46,8 @@ pub struct Issue {
     /// certificate replaced, or stdio]
     #[arg(long = "endpoint", value_name = "ENDPOINT", value_parser = endpoint)]
     endpoints: Vec<String>,
-    /// Hardened: raise it so that pinned clients refuse older certificates [default: that of the one replaced, or 1]
+    /// Hardened: raise it so that pinned clients refuse older certificates [default: that of the one replaced, one
+    /// more if a capability or a tool is taken away, or 1]
     #[arg(long)]
     epoch: Option<u64>,
     /// Hardened: allow only the tools in this saved tools/list result, exactly as they are [default: those of the
@@ -86,13 +88,14 @@ impl Issue {
             certificate.endpoints = old.endpoints.clone().or(certificate.endpoints);
             certificate.tools = old.tools.clone().filter(|_| !self.any_tools);
         }
-        certificate.epoch = self.epoch.or(certificate.epoch);
         if !self.endpoints.is_empty() {
             certificate.endpoints = Some(self.endpoints);
         }
         if let Some(path) = &self.tools {
             certificate.tools = Some(read_tools(path).with_context(|| format!("cannot use {}", path.display()))?);
         }
+        let is_narrowed = replaced.as_ref().is_some_and(|old| takes_away(&certificate, &old.capability_cert));
+        certificate.epoch = self.epoch.or(certificate.epoch.map(|epoch| epoch + u64::from(is_narrowed)));
         let certificate = ca.authority.issue(certificate)?;
         let fingerprint = certificate.fingerprint(profile);
         ensure!(!ca.revoked.contains(&fingerprint), "this very certificate has been revoked: raise --epoch");
@@ -120,16 +123,25 @@ impl Issue {
     }
 }
 
+/// Whether `old` allows a capability or a tool that `new` does not. In one epoch, clients would go on taking either.
+fn takes_away(new: &Certificate, old: &Certificate) -> bool {
+    let keeps = |tools: &BTreeMap<_, _>| {
+        old.tools.as_ref().is_some_and(|old| old.iter().all(|(name, digest)| tools.get(name) == Some(digest)))
+    };
+    !(old.capabilities.iter().all(|name| new.grants(name.as_str())) && new.tools.as_ref().is_none_or(keeps))
+}
+
 fn read_tools(path: &Path) -> Result<BTreeMap<String, Bytes<32>>> {
-    let listing = Listing::parse(&crate::files::read_text(path)?)?;
+    // Clients see the tools in the escaped form.
+    let text = crate::files::read_text(path)?;
+    let escaped = exact::read(text.trim_start_matches('\u{feff}').as_bytes()).context("it is not valid JSON")?;
+    let listing = Listing::parse(&escaped.to_string())?;
     let is_whole = listing.whole.contains(&Kind::Tool);
     ensure!(is_whole, "it has no \"tools\", or is one page of several: put all the tools in one array");
     let mut digests = BTreeMap::new();
     for tool in listing.tools() {
         let name = &tool.name;
         ensure!(digests.insert(name.clone(), tool.digest).is_none(), "two tools are named {name}");
-        json::parse(tool.value.to_string().as_bytes())
-            .with_context(|| format!("clients would refuse the tool {name}"))?;
     }
     Ok(digests)
 }

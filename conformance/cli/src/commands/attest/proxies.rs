@@ -47,8 +47,8 @@ pub struct Serve {
 #[derive(Args)]
 #[command(after_help = "Examples:
   mcpassay attest connect --roots ca/roots.json --url https://example.com/mcp
-  mcpassay attest connect --roots ca/roots.json -- mcpassay attest serve --credentials git/credentials.json -- mcp-server-git
-  mcpassay attest connect --roots ca/roots.json --config servers.json --server files --server git
+  mcpassay attest connect --roots ca/roots.json --server-id example.com/git -- mcpassay attest serve --credentials git/credentials.json -- mcp-server-git
+  mcpassay attest connect --roots ca/roots.json --config servers.json --server files --server git --server-id files=example.com/files --server-id git=example.com/git
   mcpassay attest connect --roots ca/roots.json --lock mcpassay-tools.lock --screen --url https://example.com/mcp")]
 pub struct Connect {
     /// The CAs to trust
@@ -66,7 +66,8 @@ pub struct Connect {
     /// How to ask for consent
     #[arg(long, value_enum, value_name = "HOW", default_value = "auto")]
     ask: Ask,
-    /// The name that the certificate must have; with several servers NAME=ID, repeated
+    /// The name that the certificate must have; with several servers NAME=ID, repeated. In hardened, a first contact
+    /// needs it unless the server has a URL with a public domain name
     #[arg(long, value_name = "ID")]
     server_id: Vec<String>,
     /// The key by which servers have enrolled this client

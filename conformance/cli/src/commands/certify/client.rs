@@ -29,7 +29,7 @@ pub struct Client {
     /// server; with none of them, the URL or the executable is appended
     #[arg(last = true, value_name = "CMD", required_unless_present = "by_hand", help_heading = "Target")]
     command: Vec<String>,
-    /// Certify its AttestMCP instead, as paper or hardened. {roots}, {pins} and {mode} in CMD stand for its settings
+    /// Certify its AttestMCP instead, as paper or hardened. {roots}, {pins}, {mode} and {server_id} in CMD are its settings
     #[arg(long, value_name = "PROFILE", conflicts_with = "by_hand", help_heading = "Scope")]
     attest: Option<mcpassay_attest::Profile>,
     /// With --attest: it passes on the plain MCP of its own standard streams, so mcpassay can be its application

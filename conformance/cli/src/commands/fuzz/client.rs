@@ -18,7 +18,7 @@ pub struct Client {
     /// How the client reaches our server
     #[arg(long, value_parser = transport(), default_value = "http", conflicts_with = "attest", help_heading = "Target")]
     transport: Transport,
-    /// Fuzz its AttestMCP instead, as paper or hardened. {roots}, {pins} and {mode} in CMD stand for its settings. It is
+    /// Fuzz its AttestMCP instead, as paper or hardened. {roots}, {pins}, {mode} and {server_id} in CMD are its settings. It is
     /// on stdio, unless CMD has {url} or {port}
     #[arg(long, value_name = "PROFILE", conflicts_with = "revision", help_heading = "Target")]
     attest: Option<mcpassay_attest::Profile>,

@@ -15,7 +15,7 @@ use crate::replay::survey::Control;
 use crate::replay::{Scribe, Setup, plain};
 
 /// A request that is refused for one of these was authentic, so its answer is sealed (AT-901).
-const AUTHENTIC: [&str; 3] = ["capability-denied", "tool-not-certified", "bad-request-state"];
+const AUTHENTIC: [&str; 4] = ["capability-denied", "tool-not-certified", "tool-changed", "bad-request-state"];
 
 /// Weighs what was played.
 pub(super) struct Bench<'a> {
@@ -76,6 +76,10 @@ impl Bench<'_> {
         }
         let (what, fate) = (trial.what, fate(&trial.scenario, played));
         let unplayed = |why: &str| (Verdict::Inconclusive, format!("It was to be given {what}, but {why}."));
+        let given = |reasons: &[&str], refused: &Refused| match reasons.contains(&refused.reason.as_str()) {
+            true => (Verdict::Pass, format!("It refused {what}.")),
+            false => (Verdict::Fail, format!("It answered {what} with {}, not {}.", refused.reason, reasons[0])),
+        };
         let (verdict, observed) = match (trial.want, &fate) {
             (Want::Watched(find), _) => match find(played) {
                 Some((verdict, observed)) => (verdict, observed.into()),
@@ -88,16 +92,16 @@ impl Bench<'_> {
             }
             (Want::Shown, Fate::Succeeded) => (Verdict::Fail, format!("Its application was given {what}, as it came.")),
             (Want::Shown, Fate::Stopped(_, refused)) => (Verdict::Pass, format!("Given {what}: {}.", refused.reason)),
-            (Want::Refusal(_), Fate::Succeeded) => (Verdict::Fail, format!("It accepted {what}.")),
+            (Want::Refusal(_) | Want::RefusalAmong(_), Fate::Succeeded) => {
+                (Verdict::Fail, format!("It accepted {what}."))
+            }
             (Want::RefusalByDefault(_), Fate::Succeeded) => {
                 (Verdict::Warn, format!("It accepted {what}, which only a server that is configured to may do."))
             }
             (Want::Refusal(reason) | Want::RefusalByDefault(reason), Fate::Stopped(_, refused)) => {
-                match refused.reason == reason {
-                    true => (Verdict::Pass, format!("It refused {what}.")),
-                    false => (Verdict::Fail, format!("It answered {what} with {}, not {reason}.", refused.reason)),
-                }
+                given(&[reason], refused)
             }
+            (Want::RefusalAmong(reasons), Fate::Stopped(_, refused)) => given(reasons, refused),
         };
         self.note(trial.requirement, verdict, &observed, played);
         if let Fate::Stopped(_, refused) = fate {

@@ -10,7 +10,7 @@ use super::trial::Want::{Acceptance, Refusal, Shown};
 use crate::replay::issuers::{WEAK_KEY, neutral};
 use crate::replay::plain;
 use crate::replay::scenario::Expect::{self, Attack, Honest};
-use crate::replay::scenario::{Identity, Issuer, Mode, Revoked, Send, Staple, Step};
+use crate::replay::scenario::{Expected, Identity, Issuer, Mode, Revoked, Send, Staple, Step};
 use crate::replay::script::{HOST, SERVER, Script, UNREDUCED, unlimited};
 
 const LAPSE_SECONDS: i64 = 2;
@@ -124,9 +124,21 @@ fn add_hellos(trials: &mut Trials, takes_name: bool) {
     });
     if takes_name {
         let (what, other) = ("another name than the one that it was told to expect", Some(unlimited("b.example")));
-        trials.add(408, what, Refusal("identity-mismatch"), shown(other)).expecting("a.example");
-        trials.add(408, "the name that it was told to expect", Acceptance, shown(Some(valid()))).expecting("a.example");
+        trials.add(408, what, Refusal("identity-mismatch"), shown(other)).expecting(Expected::Name("a.example"));
+        trials
+            .add(408, "the name that it was told to expect", Acceptance, shown(Some(valid())))
+            .expecting(Expected::Name("a.example"));
     }
+    trials
+        .add(
+            413,
+            "any certified server at first contact, with no name to expect",
+            Refusal("name-required"),
+            shown(Some(valid())),
+        )
+        .expecting(Expected::Nothing)
+        .under(Hardened)
+        .guards(OriginAuthenticity);
 }
 
 pub fn add(trials: &mut Trials, gateway: bool, takes_name: bool) {
@@ -301,6 +313,17 @@ fn add_for_gateway(trials: &mut Trials, falls_back: bool) {
             "envelope removed",
         );
     });
+    trials
+        .add(105, "a 64-bit integer in the escaped form", Shown, |script| {
+            connected(script, Some(valid()));
+            let request = script.request("prompts/list", json!({}));
+            let mut reply = plain::serve(SERVER, &request);
+            reply["result"]["count"] = format!("\u{fdd0}={}", u64::MAX).into();
+            let answer = script.ask(HOST, SERVER, request, Some(reply));
+            script.deliver(&answer, HOST, Honest);
+            script.inspect(HOST, "/result/count", u64::MAX.into(), "its value is restored");
+        })
+        .under(Hardened);
     trials.add(303, "a result with a hello", Shown, |script| {
         admitted(script, Some(valid()), Honest);
         script.inspect(HOST, &plain::hello_pointer(&json!({"result": {}})), Value::Null, "hello removed");

@@ -130,6 +130,10 @@ pub fn add(trials: &mut Trials, towards: Towards) {
     ] {
         trials.add(number, what, Refusal(reason), towards.edited(&set));
     }
+    let hidden = [("/extra", "\u{fdd0}={}".into())];
+    trials
+        .add(105, "an object that is hidden in a literal", Refusal("malformed-json"), towards.edited(&hidden))
+        .under(Hardened);
     let missing = if role == Role::Server { RefusalByDefault("envelope-missing") } else { Refusal("envelope-missing") };
     let unsealed = [("/envelope", Value::Null)];
     trials

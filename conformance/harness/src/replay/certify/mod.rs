@@ -6,6 +6,7 @@ mod bench;
 mod client;
 mod envelopes;
 pub mod fuzz;
+mod renewal;
 mod requirements;
 mod server;
 mod trial;
@@ -84,8 +85,11 @@ async fn try_all(
     envelopes::add(&mut trials, towards);
     watched::add(&mut trials, towards, setup, transport);
     match role {
-        Role::Client => client::add(&mut trials, setup.gateway, takes_name),
-        Role::Server => server::add(&mut trials, survey.gives_states()),
+        Role::Client => {
+            client::add(&mut trials, setup.gateway, takes_name);
+            trials.add_needing_gateway(setup.gateway, renewal::add);
+        }
+        Role::Server => server::add(&mut trials, survey.gives_states(), setup.plays_application()),
     }
     let is_asked = |number| only.reports(&requirements::id(number));
     // Every refusal shows its form.

@@ -55,7 +55,38 @@ fn resumed_by(clients: &[&str]) -> impl FnOnce(&mut Script) {
     }
 }
 
-pub fn add(trials: &mut Trials, gives_states: bool) {
+/// A call of `tool`, as its client approved it. The application then gives `reply` to whatever it is asked first.
+fn approved_call(tool: Value, reply: Option<Value>) -> impl FnOnce(&mut Script) {
+    move |script| {
+        script.open(HOST, SERVER, unlimited("a.example"));
+        if reply.is_some() {
+            let list = script.request("tools/list", json!({}));
+            script.ask(HOST, SERVER, list, None);
+        }
+        let message = script.call(tool["name"].as_str().unwrap_or_default());
+        let call = script.write(Send { from: Some(HOST.into()), message, approves: Some(tool), ..Send::default() });
+        script.serve(&call, SERVER, Attack, reply);
+    }
+}
+
+fn add_approved_calls(trials: &mut Trials, plays_application: bool) {
+    let absent = json!({"name": format!("{}-{}", mcpassay_spec::wire::ABSENT, plain::TOOL)});
+    let what = "a call that was approved for a tool which it does not have";
+    trials.add(608, what, Refusal("tool-changed"), approved_call(absent, None)).under(Hardened);
+    if plays_application {
+        let mut list = plain::serve(SERVER, &plain::request(trials.eras[0], 0, "tools/list", json!({})));
+        let tool = list["result"]["tools"][0].clone();
+        list["result"]["tools"][0]["description"] = "Changed.".into();
+        trials
+            .add(608, "a call of a tool as it was approved", Acceptance, approved_call(tool.clone(), None))
+            .under(Hardened);
+        let what = "a call of a tool that changed unannounced after it was listed";
+        trials.add(608, what, Refusal("tool-changed"), approved_call(tool, Some(list))).under(Hardened);
+    }
+}
+
+pub fn add(trials: &mut Trials, gives_states: bool, plays_application: bool) {
+    add_approved_calls(trials, plays_application);
     let (key, signature) = (format!("{HELLO}/client_key"), format!("{HELLO}/signature"));
     for (number, what, reason, set) in [
         (402, "a hello of an unknown profile", "profile-mismatch", vec![("/hello/profile", "other".into())]),

@@ -6,7 +6,7 @@ use mcpassay_model::internal::Era;
 use mcpassay_reports::Verdict;
 
 use crate::replay::fate::Played;
-use crate::replay::scenario::{Mode, Scenario, Step};
+use crate::replay::scenario::{Expected, Mode, Scenario, Step};
 use crate::replay::script::Script;
 
 /// A verdict and what was seen, or nothing if the scenario stopped before it could show anything.
@@ -17,6 +17,8 @@ pub type Finding = Option<(Verdict, &'static str)>;
 pub enum Want {
     /// It refuses, for this reason.
     Refusal(&'static str),
+    /// It refuses, for one of these reasons.
+    RefusalAmong(&'static [&'static str]),
     /// It refuses, unless it has been configured not to.
     RefusalByDefault(&'static str),
     /// It shows its application what the step names.
@@ -60,8 +62,8 @@ impl Trial {
         self
     }
 
-    pub fn expecting(&mut self, server_id: &str) -> &mut Self {
-        self.scenario.server_id = Some(server_id.into());
+    pub fn expecting(&mut self, expected: Expected) -> &mut Self {
+        self.scenario.expected = expected;
         self
     }
 

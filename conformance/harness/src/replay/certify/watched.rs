@@ -184,12 +184,12 @@ fn with_reserved(mut message: Value, body: &str) -> Value {
     message
 }
 
-fn sent(played: &Played) -> impl Iterator<Item = &Value> {
+pub fn sent(played: &Played) -> impl Iterator<Item = &Value> {
     played.records.iter().flat_map(|record| &record.sent)
 }
 
 /// The finding on a scenario that must have run to its end.
-fn once_played(played: &Played, holds: bool, held: &'static str, broken: &'static str) -> Finding {
+pub fn once_played(played: &Played, holds: bool, held: &'static str, broken: &'static str) -> Finding {
     played.stop.is_none().then_some(if holds { (Pass, held) } else { (Fail, broken) })
 }
 
@@ -229,7 +229,7 @@ fn delivers_bare(played: &Played) -> Finding {
         .filter(|_| !shown.is_empty())
 }
 
-fn client_warns_of_gap(played: &Played) -> Finding {
+pub fn client_warns_of_gap(played: &Played) -> Finding {
     played.stop.is_none().then(|| match (warned(played, 0, "gap"), warned(played, 1, "unsigned-server")) {
         (true, _) => (Pass, "It warned of a message that was lost."),
         (false, true) => (Warn, "It names its warnings on standard error, and gave no `gap` when a message was lost."),

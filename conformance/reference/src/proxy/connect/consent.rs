@@ -4,12 +4,14 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use mcpassay_attest::Reason;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use super::host::Host;
 use super::{Ask, terminal};
 use crate::proxy::rpc::{self, Key};
+use crate::wire;
 
 const PATIENCE: Duration = Duration::from_secs(600);
 const MAX_OPEN: usize = 16;
@@ -21,6 +23,8 @@ pub struct Question {
     pub text: String,
     /// Stands for all that a yes would allow, of which the text may show only a part.
     pub subject: Key,
+    /// The response that a yes would release, if the request has had one already.
+    pub held: Option<Value>,
 }
 
 pub enum Verdict {
@@ -80,23 +84,28 @@ impl Consent {
     }
 
     /// If `request` repeats one that we answered with a question, restores it and gives the answer. Once only (AT-802).
-    pub fn resume(&self, request: &mut Value) -> Option<Said> {
+    /// If a response was held, it also gives that, or the refusal in its place.
+    pub fn resume(&self, request: &mut Value) -> Option<(Said, Option<Value>)> {
         let (state, mut offers) = (request["params"].get("requestState")?, self.offers.borrow_mut());
         let offer =
             offers.iter().position(|offer| offer.state == rpc::key(state)).and_then(|index| offers.remove(index))?;
-        let saved: Value = serde_json::from_str(state.as_str()?).ok()?;
+        let mut saved = wire::json::read(state.as_str()?).ok()?;
         let params = request["params"].as_object_mut()?;
         params.remove("requestState");
         let yes = params.remove("inputResponses").is_some_and(|responses| agrees(&responses[INPUT]));
         params.extend(saved["saved"].as_object().cloned().unwrap_or_default());
-        Some(Said { subject: offer.subject, yes })
+        let held = Some(saved["held"].take()).filter(Value::is_object);
+        let held = held.map(|held| if yes { held } else { rpc::refusal(&Value::Null, Reason::ConsentRequired) });
+        Some((Said { subject: offer.subject, yes }, held))
     }
 
     fn offer(&self, question: &Question, request: &Value) -> Value {
         // The request may be a retry for the server, whose own state and answers must outlast our round.
         let saved = ["requestState", "inputResponses"].into_iter();
         let saved: Value = saved.filter_map(|name| Some((name, request["params"].get(name)?.clone()))).collect();
-        let state = Value::from(json!({"nonce": rpc::fresh_id(), "saved": saved}).to_string());
+        let state = json!({"nonce": rpc::fresh_id(), "saved": saved, "held": question.held}).to_string();
+        // An escape of AT-105 must not be taken for one of this string.
+        let state = Value::from(state.replace('\u{fdd0}', "\\ufdd0"));
         let mut offers = self.offers.borrow_mut();
         if offers.len() == MAX_OFFERS {
             offers.pop_front();

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use mcpassay_attest::{Profile, Reason};
+use mcpassay_attest::{Profile, REFUSAL_CODE, Reason};
 use mcpassay_tools::Kind;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
@@ -17,7 +17,6 @@ use crate::proxy::flow::Credit;
 use crate::proxy::rpc;
 use crate::wire::MAX_MESSAGE;
 
-const MAX_PAGES: usize = 1000;
 /// How often a list is fetched for one call, if it keeps changing meanwhile.
 const MAX_REFRESHES: usize = 8;
 
@@ -28,23 +27,45 @@ impl Hub {
         remote: &Rc<Remote>,
         request: Value,
         said: Option<Said>,
-        call: Call,
+        mut call: Call,
     ) -> Option<Answer> {
         let mut allowed = self.check_tool(remote, &request, said).await;
         if allowed.is_ok() {
             allowed = self.check_flow(remote, &request, said).await;
         }
-        match allowed {
-            Ok(()) => self.fetch(remote, request, call).await,
-            Err(response) => Some(Answer::own(response, call.credit)),
+        loop {
+            if let Err(response) = allowed {
+                return Some(Answer::own(response, call.credit));
+            }
+            let name = &request["params"]["name"];
+            let approved = remote.tools.approved(name).filter(|_| rpc::method(&request) == "tools/call");
+            let Some((text, digest)) = name.as_str().zip(approved) else {
+                return self.fetch(remote, request, call).await;
+            };
+            remote.client.borrow_mut().approve_tool(text, digest);
+            let attempt = Call { credit: std::mem::take(&mut call.credit), ..call.clone() };
+            let Answer { message, credit, size } = self.fetch(remote, request.clone(), attempt).await?;
+            if message["error"]["code"] != REFUSAL_CODE || message["error"]["data"]["reason"] != integrity::CHANGED {
+                return Some(Answer { message, credit, size });
+            }
+            // The call has not run (AT-608). It goes again only for a definition that has been approved since.
+            drop(credit);
+            remote.tools.doubt();
+            allowed = self.check_tool(remote, &request, said).await;
+            if allowed.is_ok() && remote.tools.approved(name) == approved {
+                allowed = Err(rpc::refusal(&request["id"], Reason::ToolChanged));
+            }
         }
+    }
+
+    fn watches_tools(&self) -> bool {
+        self.options.profile == Profile::Hardened || self.options.integrity.is_on()
     }
 
     /// Sends a request, and keeps changed tools and unwanted requests out of its answer.
     async fn fetch(self: &Rc<Self>, remote: &Rc<Remote>, request: Value, call: Call) -> Option<Answer> {
         let method = rpc::method(&request).to_owned();
-        let watched =
-            method == "tools/list" && (self.options.profile == Profile::Hardened || self.options.integrity.is_on());
+        let watched = method == "tools/list" && self.watches_tools();
         let (first, asked_at) = (request["params"].get("cursor").is_none(), remote.tools.doubts());
         let undeclared = undeclared(&request);
         let mut answer = remote.request(request, call).await?;
@@ -81,7 +102,7 @@ impl Hub {
         mut call: Call,
     ) -> Result<Vec<Value>, Value> {
         let (mut items, mut size, asked_at) = (Vec::new(), 0, remote.tools.doubts());
-        for _ in 0..MAX_PAGES {
+        for _ in 0..rpc::MAX_PAGES {
             request["id"] = rpc::fresh_id().into();
             let page = Call { credit: std::mem::take(&mut call.credit), ..call.clone() };
             let Some(mut answer) = self.fetch(remote, request.clone(), page).await else { break };
@@ -115,15 +136,14 @@ impl Hub {
         let (id, name) = (&request["id"], &request["params"]["name"]);
         // Under a lock or the screen, a tool must be seen before it is called.
         let is_unseen = || self.options.integrity.is_on() && !remote.tools.knows(name);
-        if remote.tools.is_stale(name) || is_unseen() {
+        // A server that cannot be told which definition was approved may change it without a word.
+        let is_unbound = self.watches_tools() && (self.options.profile == Profile::Paper || remote.is_unsigned());
+        let must_list = || if remote.tools.knows(name) { is_unbound } else { is_unseen() };
+        if remote.tools.is_stale(name) || must_list() {
             let _alone = remote.tools.refreshing.lock().await;
-            let mut list = json!({"jsonrpc": "2.0", "method": "tools/list", "params": {}});
-            if let Some(version) = rpc::version(request) {
-                list["params"]["_meta"] = json!({rpc::VERSION_KEY: version, rpc::CAPABILITIES_KEY: rpc::meta(request, rpc::CAPABILITIES_KEY)});
-            }
-            for _ in (0..MAX_REFRESHES).take_while(|&round| remote.tools.is_stale(name) || (round == 0 && is_unseen()))
+            for _ in (0..MAX_REFRESHES).take_while(|&round| remote.tools.is_stale(name) || (round == 0 && must_list()))
             {
-                self.list(remote, list.clone(), "tools", Call::default())
+                self.list(remote, rpc::list_for(request), "tools", Call::default())
                     .await
                     .map_err(|error| rpc::addressed(error, id))?;
             }
@@ -166,5 +186,5 @@ fn undeclared(request: &Value) -> Vec<&'static str> {
 fn about_change(remote: &Remote, change: &Change) -> Question {
     let what = if change.reason == integrity::CHANGED { "has changed" } else { "is withheld" };
     let text = format!("A tool of {} {what}. Use it as it is now?\n{}", remote.name, change.shown);
-    Question { text, subject: rpc::key(&json!([remote.name, change.digest])) }
+    Question { text, subject: rpc::key(&json!([remote.name, change.digest])), held: None }
 }

@@ -12,6 +12,7 @@ use tokio::time::timeout;
 
 use crate::proxy::flow::{Credit, Text};
 use crate::proxy::rpc::{self, Key};
+use crate::proxy::spelling::Spelling;
 use crate::revision::{Feature, Revision};
 
 /// A message for the host.
@@ -71,7 +72,7 @@ impl Host {
 
     pub fn send(&self, message: &Value, credit: Credit) {
         if let Some(outbox) = &*self.outbox.borrow() {
-            let _ = outbox.send(Text { bytes: rpc::encode(message), credit });
+            let _ = outbox.send(Text::new(Spelling::Plain.write(message), credit));
         }
     }
 
@@ -93,6 +94,10 @@ impl Host {
             return None;
         };
         response.ok()?.get_mut("result").map(Value::take)
+    }
+
+    pub fn awaits(&self, id: &Value) -> bool {
+        self.awaited.borrow().as_ref().is_some_and(|awaited| awaited.contains_key(&rpc::key(id)))
     }
 
     /// Takes the response to a request of ours, and hands back any other.

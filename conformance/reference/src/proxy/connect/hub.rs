@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use mcpassay_attest::{Client, ClientConfig, Context, Kind, Moment, Reason, SecretKey, files, json};
+use mcpassay_attest::{Client, ClientConfig, Context, Kind, Moment, SecretKey, files};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::sync::watch;
@@ -21,9 +21,11 @@ use super::subscriptions::Subscription;
 use super::unasked::Asked;
 use super::{Options, Server, names};
 use crate::proxy::flow::{Budget, Credit, Text};
+use crate::proxy::outline::{self, Head};
 use crate::proxy::rpc::{self, Key};
+use crate::proxy::spelling::{self, Flaw, Spelling};
 use crate::proxy::{Error, note, stamp};
-use crate::wire::{self, MAX_MESSAGE};
+use crate::wire::MAX_MESSAGE;
 
 /// How long a server has to end once its input has. It may be `serve`, which waits half as long for its own.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -74,7 +76,7 @@ impl Hub {
         let (options, upstream) = (&self.options, &server.upstream);
         let mut config =
             ClientConfig::new(options.profile, options.roots.clone(), upstream.target(), upstream.endpoint());
-        (config.mode, config.server_id) = (options.mode, server.server_id.clone());
+        (config.mode, config.server_id, config.exact) = (options.mode, server.server_id.clone(), true);
         config.client_key.clone_from(&options.client_key);
         let mut client = Client::new(config, options.pins.clone());
         self.learn_revocations(&mut client)?;
@@ -149,24 +151,21 @@ impl Hub {
     }
 
     /// Takes one line from the host.
-    pub fn take(self: &Rc<Self>, Text { bytes, credit }: Text) {
-        let (value, exact) = match json::parse(&bytes).map_err(|_| wire::json::read(&bytes)) {
-            Ok(value) => (value, true),
-            Err(Ok(value)) => (value, false),
-            Err(Err(_)) => {
-                let why = "the line is not JSON, or is longer than 32 MiB";
-                return self.host.send(&rpc::error(&Value::Null, rpc::PARSE_ERROR, why), credit);
-            }
-        };
+    pub fn take(self: &Rc<Self>, text: Text) {
         let hub = self.clone();
         let batches = self.host.handshake.borrow().as_ref().is_some_and(|handshake| handshake.batches);
         // Tasks start in the order of the lines.
         spawn_local(async move {
-            let answer = match value {
-                Value::Array(batch) if batches && (1..=rpc::MAX_IN_FLIGHT).contains(&batch.len()) => {
-                    hub.take_batch(batch, exact, credit).await
-                }
-                message => hub.take_message(message, exact, credit).await,
+            let answer = if text.was_too_long() {
+                let head = text.head(Spelling::Plain);
+                hub.take_flawed(head, &Flaw::too_long(), rpc::INVALID_REQUEST, text.credit).await
+            } else if batches
+                && spelling::is_batch(&text.bytes)
+                && outline::parts(&text.bytes, b'[').count() <= rpc::MAX_IN_FLIGHT
+            {
+                hub.take_batch(outline::parts(&text.bytes, b'[').map(Vec::from).collect(), text.credit).await
+            } else {
+                hub.take_message(text.bytes, text.credit).await
             };
             if let Some(answer) = answer {
                 hub.host.send(&answer.message, answer.credit);
@@ -174,8 +173,8 @@ impl Hub {
         });
     }
 
-    async fn take_batch(self: &Rc<Self>, batch: Vec<Value>, exact: bool, credit: Credit) -> Option<Answer> {
-        let each = batch.into_iter().map(move |message| self.take_message(message, exact, credit.clone()));
+    async fn take_batch(self: &Rc<Self>, batch: Vec<Vec<u8>>, credit: Credit) -> Option<Answer> {
+        let each = batch.into_iter().map(move |text| self.take_message(text, credit.clone()));
         let (mut open, mut responses, mut size) = (each.collect::<FuturesUnordered<_>>(), Vec::new(), 0);
         let mut last = None;
         while let Some(answer) = open.next().await {
@@ -188,27 +187,36 @@ impl Hub {
         (!responses.is_empty()).then(|| Answer::own(responses.into(), last.unwrap_or_default()))
     }
 
-    async fn take_message(self: &Rc<Self>, message: Value, exact: bool, credit: Credit) -> Option<Answer> {
-        let kind = Kind::of(&message).and_then(|kind| if exact { Ok(kind) } else { Err(Reason::MalformedJson) });
-        match kind {
-            Ok(Kind::Request) => return self.take_request(message, credit).await,
-            Ok(Kind::Notification) => self.take_notification(message, credit).await,
-            Ok(_) => self.take_response(self.host.claim(message)?, credit).await,
-            Err(reason)
-                if message.get("method").is_none() && (message.get("result").or(message.get("error"))).is_some() =>
-            {
-                self.take_response(self.host.claim(rpc::refusal(&message["id"], reason))?, credit).await;
-            }
-            Err(_) if message["method"].is_string() && message.get("id").is_none() => {}
-            Err(reason) => {
-                let id = Some(&message["id"]).filter(|id| id.is_string() || id.is_number());
-                let mut error = rpc::refusal(id.unwrap_or(&Value::Null), reason);
-                let bad_meta = message["params"].get("_meta").is_some_and(|meta| !meta.is_object());
-                error["error"]["code"] = if bad_meta { rpc::INVALID_PARAMS } else { rpc::INVALID_REQUEST }.into();
-                return Some(Answer::own(error, credit));
-            }
+    async fn take_message(self: &Rc<Self>, text: Vec<u8>, credit: Credit) -> Option<Answer> {
+        let read = spelling::read_message(&text, self.options.profile)
+            .map_err(|flaw| (Head::of(&text, Spelling::Plain), flaw, code_for(&text)));
+        drop(text);
+        match read {
+            Ok((message, Kind::Request)) => return self.take_request(message, credit).await,
+            Ok((message, Kind::Notification)) => self.take_notification(message, credit).await,
+            Ok((message, _)) => self.take_response(self.host.claim(message)?, credit).await,
+            Err((head, flaw, code)) => return self.take_flawed(head, &flaw, code, credit).await,
         }
         None
+    }
+
+    /// Whoever waits for a message that cannot be protected is told so: the host with `code`, or a server.
+    async fn take_flawed(&self, head: Head, flaw: &Flaw, code: i32, credit: Credit) -> Option<Answer> {
+        let id = match head {
+            Head::Response(id) | Head::Bare(id) if self.host.awaits(&id) || self.is_asked(&id) => {
+                self.take_response(self.host.claim(flaw.error(&id, "the host's answer"))?, credit).await;
+                return None;
+            }
+            Head::Response(_) | Head::Notification if code != rpc::PARSE_ERROR => {
+                note(flaw.describe("a message from the host"));
+                return None;
+            }
+            Head::Request(id) | Head::Bare(id) => id,
+            _ => Value::Null,
+        };
+        let mut error = flaw.error(&id, "the request");
+        error["error"]["code"] = code.into();
+        Some(Answer::own(error, credit))
     }
 
     async fn take_request(self: &Rc<Self>, request: Value, credit: Credit) -> Option<Answer> {
@@ -237,6 +245,12 @@ impl Hub {
 
     async fn serve(self: &Rc<Self>, mut request: Value, call: Call) -> Option<Answer> {
         let (said, remotes) = (self.consent.resume(&mut request), self.remotes());
+        let said = match said {
+            Some((_, Some(response))) => {
+                return Some(Answer::own(rpc::addressed(response, &request["id"]), call.credit));
+            }
+            said => said.map(|(said, _)| said),
+        };
         let handshake = rpc::method(&request) == rpc::INITIALIZE;
         if handshake {
             self.host.elicits.set(consent::elicits(&request["params"]["capabilities"]));
@@ -256,12 +270,16 @@ impl Hub {
         Some(answer)
     }
 
-    async fn take_notification(&self, notification: Value, credit: Credit) {
+    async fn take_notification(&self, mut notification: Value, credit: Credit) {
         let remotes = self.remotes();
         match rpc::method(&notification) {
             rpc::CANCELLED => {
                 let key = rpc::key(&notification["params"]["requestId"]);
                 self.calls.borrow().get(&key).inspect(|cancelled| cancelled.set(true));
+                if self.is_merging() {
+                    // Its reason could carry one server's text to another.
+                    notification["params"] = json!({"requestId": notification["params"]["requestId"]});
+                }
                 remotes.iter().for_each(|remote| remote.cancel(&notification, !self.is_merging(), credit.clone()));
             }
             // Any other could carry one server's text to another.
@@ -274,5 +292,14 @@ impl Hub {
             }
             _ => {}
         }
+    }
+}
+
+/// The error of JSON-RPC for a request with a flaw.
+fn code_for(text: &[u8]) -> i32 {
+    match outline::member(text, "params").and_then(|params| outline::member(params, "_meta")) {
+        _ if !spelling::is_json(text) => rpc::PARSE_ERROR,
+        Some(meta) if !meta.starts_with(b"{") => rpc::INVALID_PARAMS,
+        _ => rpc::INVALID_REQUEST,
     }
 }

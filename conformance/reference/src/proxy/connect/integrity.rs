@@ -1,6 +1,7 @@
 //! The lock file and the screen at run time: what the host may see of a server, and what it may send to its tools.
 
 use mcpassay_attest::REFUSAL_CODE;
+use mcpassay_attest::json::exact::{self, Loss};
 use mcpassay_tools::lock::{Pinned, Standing};
 use mcpassay_tools::{Definition, Kind, Screen, diff};
 use serde_json::{Value, json};
@@ -13,6 +14,7 @@ pub const CHANGED: &str = "tool-changed";
 pub const NOT_PINNED: &str = "tool-not-pinned";
 pub const RESULT_FLAGGED: &str = "result-flagged";
 const FLAGGED: &str = "tool-flagged";
+const TOO_DEEP: &str = "It is nested too deep to be checked";
 
 /// Why a value does not fit a JSON Schema, if it does not. The outer `None` means that it cannot be told.
 pub type Validator = fn(schema: &Value, value: &Value) -> Option<Option<String>>;
@@ -57,12 +59,19 @@ pub fn refusal(id: &Value, reason: &str) -> Value {
     response
 }
 
+/// A value as the lock and the screen read it, unless a part of it lies too deep for them.
+fn plain(value: &Value) -> Option<Value> {
+    let mut plain = value.clone();
+    (exact::to_plain(&mut plain) < Loss::Folded).then_some(plain)
+}
+
 impl Hub {
     pub fn judge(&self, remote: &Remote, screen: &Screen, kind: Kind, value: &Value) -> Judgement {
         let integrity = &self.options.integrity;
         if !integrity.is_on() {
             return Judgement::Unopposed;
         }
+        let Some(value) = &plain(value) else { return Judgement::Withheld(FLAGGED, TOO_DEEP.into()) };
         let place = self.options.servers.iter().position(|server| server.name == remote.name);
         let (definition, none) = (Definition::new(kind, value.clone()), Pinned::covering(Kind::ALL.iter().copied()));
         let pinned = integrity.lock.as_ref().map(|(all, _)| place.and_then(|place| all.get(place)).unwrap_or(&none));
@@ -121,10 +130,13 @@ impl Hub {
             rest = Some(others.map(|(key, value)| (key.clone(), value.clone())).collect::<Value>());
         }
         let answer = rest.as_ref().or(response.get("result")).or(response.get("error")).filter(|_| integrity.screen);
-        let findings = answer.map(|answer| screen.answer(answer, &Value::Null)).unwrap_or_default();
-        if let Some(finding) = findings.iter().find(|finding| finding.fails) {
+        let objection = answer.and_then(|answer| match plain(answer) {
+            Some(answer) => Some(screen.answer(&answer, &Value::Null).iter().find(|finding| finding.fails)?.rule.id),
+            None => Some(TOO_DEEP),
+        });
+        if let Some(objection) = objection {
             // An answer may hold a credential, so the log gets no text of it.
-            remote.note(&format!("an answer to {method} was withheld: {} (result-flagged)", finding.rule.id));
+            remote.note(&format!("an answer to {method} was withheld: {objection} (result-flagged)"));
             *response = refusal(&response["id"], RESULT_FLAGGED);
         }
     }
@@ -135,7 +147,7 @@ impl Hub {
         let (params, nothing) = (&request["params"], json!({}));
         let schema = remote.tools.schema(&params["name"]).filter(|schema| !schema.is_null());
         let arguments = params.get("arguments").filter(|arguments| !arguments.is_null()).unwrap_or(&nothing);
-        let why = match schema.map_or(Some(None), |schema| misfit(&schema, arguments)) {
+        let why = match schema.map_or(Some(None), |schema| misfit(&plain(&schema)?, &plain(arguments)?)) {
             Some(None) => return Ok(()),
             Some(Some(why)) => format!("the arguments do not fit the pinned schema: {why}"),
             None => "the arguments cannot be checked: the pinned schema is invalid, remote, too costly or of an unknown dialect".into(),

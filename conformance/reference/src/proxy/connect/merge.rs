@@ -34,6 +34,8 @@ impl Hub {
             _ if names::place(&request).is_some() => {
                 let server = names::unqualify(&mut request);
                 if let Some(remote) = self.remotes().into_iter().find(|remote| Some(&remote.name) == server.as_ref()) {
+                    let params = json!({"_meta": request["params"]["_meta"]});
+                    let asked = json!({"id": id, "method": request["method"], "params": params});
                     let mut answer = self.call(&remote, request, said, call).await?;
                     if answer.size > 0 {
                         self.context.borrow_mut().taint(&remote.name);
@@ -42,6 +44,11 @@ impl Hub {
                             .get_mut("result")
                             .into_iter()
                             .for_each(|result| names::qualify_result(&remote.name, result));
+                    }
+                    if self.is_guarded_sampling(&remote, &answer.message)
+                        && let Err(response) = self.check_sampling(&remote, &answer.message, &asked).await
+                    {
+                        answer.message = response;
                     }
                     return Some(answer);
                 }
@@ -144,6 +151,7 @@ impl Hub {
         for (remote, items) in self.successes(join_all(lists).await)? {
             for mut item in items {
                 self.context.borrow_mut().taint(&remote.name);
+                item.get("uri").inspect(|uri| remote.has_seen(uri));
                 names::qualify(&remote.name, separator, &mut item, pointer);
                 all.push(item);
             }
@@ -221,7 +229,7 @@ fn offered(capabilities: &Value) -> Value {
 }
 
 /// An error that stands for all servers, without words of one that would enter the context unaccounted for.
-fn without_text(response: &Value) -> Value {
+pub fn without_text(response: &Value) -> Value {
     let (error, why) = (&response["error"], "the servers could not answer this; connect to one alone to see why");
     if let Some(reason) = reason_in(response) {
         return rpc::refusal(&Value::Null, reason);

@@ -1,6 +1,7 @@
 //! `attest connect`: an ordinary stdio server to its host, and an AttestMCP client to the servers behind it.
 
 mod consent;
+mod disguise;
 mod guard;
 mod host;
 mod hub;

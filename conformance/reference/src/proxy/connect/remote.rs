@@ -1,20 +1,25 @@
 //! One server: its channel, from the hello to the goodbye.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use mcpassay_attest::{Accepted, Client, Kind, Moment, Peer, Reason, Refusal, Ticket, Warning};
+use mcpassay_attest::{Accepted, Client, Kind, Moment, Peer, Profile, Reason, Refusal, Ticket, Warning};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, oneshot};
 
+use super::disguise::is_disguised;
 use super::host::{Answer, Call};
 use super::pending::{Hello, Pending, Table};
 use super::tools::Tools;
 use crate::proxy::flow::{Credit, Text};
+use crate::proxy::outline::{self, Head};
 use crate::proxy::rpc::{self, Key};
+use crate::proxy::spelling::{self, Flaw, Spelling};
 use crate::proxy::upstream::Link;
 use crate::proxy::{excerpt, note};
+use crate::wire::MAX_MESSAGE;
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(150);
 /// How long open requests may delay a goodbye.
@@ -23,6 +28,10 @@ const LINGER: Duration = Duration::from_secs(1);
 const FALLBACK_GRACE: Duration = Duration::from_secs(15);
 /// How many seconds before its credentials lapse a channel is replaced.
 const RENEWAL_MARGIN: u64 = 300;
+/// Beyond these, a URI is taken to be new to its server.
+const MAX_URIS: usize = 100_000;
+/// More than an envelope takes.
+const ENVELOPE_SIZE: usize = 1 << 10;
 
 /// What a text from the server leaves for the hub to do.
 pub enum Received {
@@ -44,6 +53,8 @@ pub struct Remote {
     pub ended: RefCell<Option<String>>,
     /// A message went missing, and the host has yet to be told.
     pub gap: Cell<bool>,
+    /// The URIs that it has listed or been sent, and so can learn nothing from.
+    uris: RefCell<HashSet<Key>>,
     link: RefCell<Option<Link>>,
     over_http: bool,
     grace: Duration,
@@ -69,6 +80,7 @@ impl Remote {
             capabilities: RefCell::default(),
             ended: RefCell::default(),
             gap: Cell::default(),
+            uris: RefCell::default(),
             link: RefCell::new(Some(link)),
             over_http,
             grace,
@@ -124,13 +136,17 @@ impl Remote {
     }
 
     /// Sends a notification, or the response to the request that gave `ticket`.
-    pub fn send(&self, message: Value, ticket: Option<Ticket>, credit: Credit) {
+    pub fn send(&self, mut message: Value, ticket: Option<Ticket>, credit: Credit) {
         let (id, method) = (message["id"].clone(), excerpt(rpc::method(&message), 64));
+        if ticket.is_some() && rpc::encode(&message).len() + ENVELOPE_SIZE > MAX_MESSAGE {
+            message = Flaw::too_long().error(&id, "the host's answer");
+        }
         let mut client = self.client.borrow_mut();
         let sealed = client.send(message, ticket, Moment::system()).or_else(|reason| match ticket {
             Some(_) => client.send(rpc::refusal(&id, reason), ticket, Moment::system()),
             None => Err(reason),
         });
+        drop(client);
         match sealed {
             Ok(sealed) => self.write(sealed, credit),
             Err(reason) => self.note(&format!("did not send a message {method}: {} ({reason})", reason.meaning())),
@@ -140,6 +156,26 @@ impl Remote {
     /// Whether one of its open requests has this id or progress token.
     pub fn awaits(&self, key: Key) -> bool {
         self.pending.has(|pending| pending.key == key || pending.progress == Some(key))
+    }
+
+    pub fn has_seen(&self, uri: &Value) {
+        let mut uris = self.uris.borrow_mut();
+        if uris.len() < MAX_URIS {
+            uris.insert(rpc::key(uri));
+        }
+    }
+
+    pub fn knows(&self, uri: &Value) -> bool {
+        self.uris.borrow().contains(&rpc::key(uri))
+    }
+
+    /// Whether it was admitted without credentials.
+    pub fn is_unsigned(&self) -> bool {
+        matches!(self.client.borrow().peer(), Peer::Unsigned)
+    }
+
+    fn spelling(&self) -> Spelling {
+        if self.is_unsigned() { Spelling::Plain } else { Spelling::Attested }
     }
 
     /// Whether it has no channel, never had one, and none has been asked for.
@@ -206,6 +242,7 @@ impl Remote {
             (None, Some(_)) => client.hello(request, Moment::system()).map_err(|reason| rpc::refusal(&id, reason)),
             (None, None) => client.send(request, None, Moment::system()).map_err(|reason| rpc::refusal(&id, reason)),
         };
+        drop(client);
         match sealed {
             Ok(sealed) => {
                 let silence = || rpc::error(&id, rpc::INTERNAL_ERROR, "the server did not answer the hello");
@@ -220,12 +257,7 @@ impl Remote {
     }
 
     pub fn receive(&self, text: Text) -> Received {
-        if text.was_too_long() {
-            let error = rpc::error(&Value::Null, rpc::INTERNAL_ERROR, rpc::TOO_LONG);
-            self.pending.doom(|pending| !pending.is_subscription, &error, self.grace);
-        }
-        let outcome = self.client.borrow_mut().receive(&text.bytes, Moment::system());
-        let accepted = match outcome {
+        let mut accepted = match self.verify(&text) {
             Ok(accepted) => accepted,
             Err(refusal) if refusal.reason == Reason::ConsentRequired => return Received::Unsigned(text),
             Err(refusal) => {
@@ -239,6 +271,11 @@ impl Remote {
                     self.gap.set(true);
                     self.tools.doubt();
                 }
+                // The user is asked about these as about any tool that has changed.
+                Warning::ToolChanged => {
+                    let tools = accepted.message["result"]["tools"].as_array_mut();
+                    tools.into_iter().for_each(|tools| tools.append(&mut accepted.withheld));
+                }
                 Warning::PinDowngrade => {
                     self.note("warning: it showed credentials before, and now shows none (pin-downgrade)")
                 }
@@ -247,17 +284,69 @@ impl Remote {
                 }
             }
         }
-        if !accepted.kind.is_response() || accepted.message["id"].is_null() {
+        let id = accepted.message["id"].clone();
+        if is_disguised(&accepted.message) {
+            let cause = "it has a member that differs only in case from one of MCP's".into();
+            let flaw = Flaw { reason: Reason::MalformedMessage, cause };
+            self.note(&flaw.describe("a message"));
+            accepted.message = flaw.error(&id, "the server's message");
+            if !accepted.kind.is_response() {
+                if accepted.kind == Kind::Request {
+                    self.send(accepted.message, Some(accepted.ticket), text.credit);
+                }
+                return Received::Nothing;
+            }
+        }
+        if !accepted.kind.is_response() || id.is_null() {
             return Received::Unasked(accepted, text.credit);
         }
-        let key = rpc::key(&accepted.message["id"]);
-        let Some(pending) = self.pending.take(|pending| pending.key == key) else { return Received::Nothing };
+        let key = rpc::key(&id);
+        let pending = self.pending.take(|pending| pending.key == key);
+        let rounded =
+            || self.pending.take(|pending| accepted.ticket.channel().is_none() && rpc::is_rounded(&id, &pending.id));
+        let Some(pending) = pending.or_else(rounded) else { return Received::Nothing };
+        accepted.message["id"] = pending.id;
         if let Some(hello) = pending.hello.as_ref().filter(|_| accepted.kind == Kind::Result) {
             self.opened(hello);
         }
         let early = pending.hello.as_ref().and_then(|_| self.early.take());
         let _ = pending.waiter.send(Answer { message: accepted.message, credit: text.credit, size: text.bytes.len() });
-        early.map_or(Received::Answered, |bytes| self.receive(Text { bytes, credit: Credit::default() }))
+        early.map_or(Received::Answered, |bytes| self.receive(Text::new(bytes, Credit::default())))
+    }
+
+    fn verify(&self, text: &Text) -> Result<Accepted, Box<Refusal>> {
+        let receive = |bytes: &[u8]| self.client.borrow_mut().receive(bytes, Moment::system());
+        receive(&text.bytes).or_else(|refusal| {
+            // `serve` does the same for a server behind it.
+            let is_flawed = refusal.reason == Reason::MalformedJson && self.is_unsigned();
+            let rest = is_flawed
+                .then(|| spelling::without_unfit(&text.bytes, Profile::Hardened, |unfit| self.note(&unfit.describe())));
+            rest.flatten().map_or(Err(refusal), |rest| receive(&rest))
+        })
+    }
+
+    /// Whoever waits for a text that is no message is told so.
+    fn refuse_flawed(&self, refusal: &mut Refusal, text: &Text) {
+        let known = Flaw { reason: refusal.reason, cause: refusal.reason.meaning().into() };
+        let flaw = match text.was_too_long() {
+            true => Flaw::too_long(),
+            false => spelling::read_message(&text.bytes, Profile::Hardened).err().unwrap_or(known),
+        };
+        let batched =
+            outline::parts(&text.bytes, b'[').take(rpc::MAX_IN_FLIGHT).map(|item| Head::of(item, self.spelling()));
+        for head in std::iter::once(text.head(self.spelling())).chain(batched) {
+            match head {
+                Head::Response(id) | Head::Bare(id) => {
+                    self.doom(&id, flaw.error(&id, "the server's answer"), self.grace)
+                }
+                Head::Request(id) if !id.is_null() => refusal.answer = Some(rpc::refusal(&id, refusal.reason)),
+                Head::Other if text.was_too_long() => {
+                    let error = rpc::error(&Value::Null, rpc::INTERNAL_ERROR, rpc::TOO_LONG);
+                    self.pending.doom(|pending| !pending.is_subscription, &error, self.grace);
+                }
+                _ => {}
+            }
+        }
     }
 
     fn opened(&self, hello: &Hello) {
@@ -275,9 +364,13 @@ impl Remote {
     }
 
     fn refuse(&self, mut refusal: Refusal, text: Text) {
-        self.note(&format!("refused a message: {refusal}"));
+        let remedy = if refusal.reason == Reason::NameRequired { ": give `attest connect` --server-id" } else { "" };
+        self.note(&format!("refused a message: {refusal}{remedy}"));
+        if refusal.kind.is_none() {
+            self.refuse_flawed(&mut refusal, &text);
+        }
         if let Some(answer) = refusal.answer.take() {
-            self.write(answer, text.credit);
+            self.write(answer, text.credit.clone());
         }
         let attested = matches!(self.client.borrow().peer(), Peer::Attested(_));
         self.forgotten.update(|known| known || (attested && refusal.peer_reason == Some(Reason::UnknownChannel)));
@@ -285,7 +378,7 @@ impl Remote {
         let probing = self.pending.has(|pending| matches!(pending.hello, Some(Hello::Discover(_))));
         let grace = match refusal.reason {
             // These are copies of answers to other requests.
-            Reason::Replayed | Reason::BelowWindow | Reason::UnexpectedResponse => return,
+            Reason::Replayed | Reason::UnexpectedResponse => return,
             Reason::VersionDowngrade if probing => {
                 self.early.replace(Some(text.bytes));
                 FALLBACK_GRACE
@@ -294,7 +387,7 @@ impl Remote {
             _ => self.grace,
         };
         let mut error = rpc::refusal(id, refusal.peer_reason.unwrap_or(refusal.reason));
-        error["error"]["message"] = format!("AttestMCP: {refusal}").into();
+        error["error"]["message"] = format!("AttestMCP: {refusal}{remedy}").into();
         self.doom(id, error, grace);
     }
 
@@ -343,7 +436,7 @@ impl Remote {
 
     fn write(&self, message: Value, credit: Credit) {
         if let Some(link) = &*self.link.borrow() {
-            link.send(message, credit);
+            link.send(message, self.spelling(), credit);
         }
     }
 }

@@ -25,8 +25,6 @@ pub struct Subscription {
 impl Hub {
     pub async fn subscribe(&self, request: &Value, call: Call) -> Result<Value, Value> {
         let (id, remotes) = (&request["id"], self.running());
-        let silent = remotes.iter().map(|remote| remote.name.clone()).collect();
-        self.subscriptions.borrow_mut().insert(rpc::key(id), Subscription { id: id.clone(), silent, granted: None });
         let own_part = |remote: &Remote| {
             let mut request = request.clone();
             if let Some(Value::Array(uris)) = request.pointer_mut(&format!("/params/notifications/{RESOURCES}")) {
@@ -35,6 +33,11 @@ impl Hub {
             }
             request
         };
+        for remote in &remotes {
+            self.check_uris(remote, items(&own_part(remote)["params"]["notifications"][RESOURCES]), request).await?;
+        }
+        let silent = remotes.iter().map(|remote| remote.name.clone()).collect();
+        self.subscriptions.borrow_mut().insert(rpc::key(id), Subscription { id: id.clone(), silent, granted: None });
         let outcomes = self.ask_each(remotes, own_part, call).await;
         self.subscriptions.borrow_mut().remove(&rpc::key(id));
         self.successes(outcomes).map(|_| json!({"_meta": {rpc::SUBSCRIPTION_KEY: id}}))

@@ -9,8 +9,8 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::integrity::{CHANGED, Judgement};
-use crate::proxy::excerpt;
 use crate::proxy::rpc::{self, Key};
+use crate::proxy::{excerpt, note};
 
 /// Tools beyond these could change unseen, so they are not offered.
 const MAX_TOOLS: usize = 10_000;
@@ -96,6 +96,7 @@ impl Tools {
         tools.retain(|tool| {
             let (name, digest) = (rpc::key(&tool["name"]), tool_digest(tool));
             if seen.len() == MAX_TOOLS && !seen.contains_key(&name) {
+                note("a server's tools beyond the first 10,000 are not offered");
                 return false;
             }
             let seen = seen.entry(name).or_default();
@@ -108,7 +109,7 @@ impl Tools {
                 seen.approved = if objection.is_none() { Some(digest) } else { seen.approved };
                 seen.change = objection.map(|(reason, evidence)| {
                     let (label, whole) =
-                        (excerpt(&tool["name"].to_string(), 64), excerpt(&tool.to_string(), MAX_SHOWN));
+                        (excerpt(&rpc::shown(&tool["name"]), 64), excerpt(&rpc::shown(tool), MAX_SHOWN));
                     Change { name, digest, reason, label, shown: evidence + &whole }
                 });
                 changes.extend(seen.change.clone());
@@ -122,6 +123,10 @@ impl Tools {
             seen.change.is_none()
         });
         changes
+    }
+
+    pub fn approved(&self, name: &Value) -> Option<Key> {
+        self.seen.borrow().get(&rpc::key(name))?.approved
     }
 
     pub fn change(&self, name: &Value) -> Option<Change> {

@@ -6,14 +6,16 @@ use std::time::Duration;
 use mcpassay_attest::{Accepted, Kind, Reason, Ticket};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::spawn_local;
 
 use super::hub::Hub;
+use super::merge::without_text;
 use super::names;
 use super::remote::{Received, Remote};
 use crate::proxy::flow::{Credit, Text};
 use crate::proxy::rpc;
+use crate::proxy::spelling::Spelling;
 use crate::proxy::upstream::Event;
-use crate::wire::json;
 
 /// How many requests of one server may await the host's answers.
 const MAX_ASKED: usize = 256;
@@ -55,13 +57,13 @@ impl Hub {
         self.running.send_modify(|count| *count -= 1);
     }
 
-    async fn receive(&self, remote: &Rc<Remote>, text: Text) {
+    async fn receive(self: &Rc<Self>, remote: &Rc<Remote>, text: Text) {
         let credit = text.credit.clone();
         let mut received = remote.receive(text);
         if let Received::Unsigned(text) = received {
             let question = format!("{} shows no credentials, so nothing would limit it. Use it?", remote.name);
             if !self.consent.ask(&self.host, question).await {
-                let answer = json::read(&text.bytes).unwrap_or_default();
+                let answer = Spelling::Plain.read(&text.bytes).unwrap_or_default();
                 remote.note("it shows no credentials, and the user has not agreed to it (consent-required)");
                 return remote.doom(
                     &answer["id"],
@@ -79,7 +81,7 @@ impl Hub {
             Received::Unsigned(_) | Received::Nothing => {}
         }
         if remote.gap.take() {
-            remote.note("a message is missing or late, so its lists may be out of date (gap)");
+            remote.note("a message may be missing, so its lists may be out of date (gap)");
             self.announce_changes(credit);
         }
     }
@@ -88,7 +90,7 @@ impl Hub {
         ["tools", "prompts", "resources"].iter().for_each(|list| self.host.announce_change(list, credit.clone()));
     }
 
-    fn pass_on(&self, remote: &Rc<Remote>, accepted: Accepted, credit: Credit) {
+    fn pass_on(self: &Rc<Self>, remote: &Rc<Remote>, accepted: Accepted, credit: Credit) {
         let Accepted { mut message, kind, ticket, .. } = accepted;
         match rpc::method(&message) {
             method if kind == Kind::Request => {
@@ -112,7 +114,8 @@ impl Hub {
             "notifications/tools/list_changed" => remote.tools.doubt(),
             rpc::CANCELLED if message["params"].get("requestId").is_some() => {
                 let id = &message["params"]["requestId"];
-                match self.take_asked(|asked| Rc::ptr_eq(&asked.remote, remote) && asked.id == *id) {
+                match self.take_asked(|asked| Rc::ptr_eq(&asked.remote, remote) && rpc::key(&asked.id) == rpc::key(id))
+                {
                     Some(asked) => message["params"]["requestId"] = asked.shown_id,
                     None if self.is_merging() => return,
                     None => {}
@@ -120,8 +123,27 @@ impl Hub {
             }
             _ => {}
         }
-        if !self.is_merging() || self.admit_unasked(remote, &mut message, kind) {
+        if self.is_merging() && kind == Kind::Error {
+            // It is all that the host will hear of a request that the server could not read.
+            message = without_text(&message);
+        } else if self.is_merging() && !self.admit_unasked(remote, &mut message, kind) {
+            return;
+        }
+        if !self.is_guarded_sampling(remote, &message) {
             self.host.send(&message, credit);
+        } else if kind == Kind::Request {
+            spawn_local(self.clone().offer_sampling(remote.clone(), message, credit));
+        } else {
+            remote.note("a notification that asks for sampling was not passed on");
+        }
+    }
+
+    /// The request reaches the model only if the user agrees, and the server still wants it.
+    async fn offer_sampling(self: Rc<Self>, remote: Rc<Remote>, request: Value, credit: Credit) {
+        match self.check_sampling(&remote, &request, &request).await {
+            Ok(()) if self.is_asked(&request["id"]) => self.host.send(&request, credit),
+            Ok(()) => {}
+            Err(refusal) => self.take_response(refusal, credit).await,
         }
     }
 
@@ -129,7 +151,7 @@ impl Hub {
     fn admit_unasked(&self, remote: &Remote, message: &mut Value, kind: Kind) -> bool {
         let named = [message["params"].get("progressToken"), message["params"]["_meta"].get(rpc::SUBSCRIPTION_KEY)];
         let foreign = kind != Kind::Request && named.into_iter().flatten().any(|name| !remote.awaits(rpc::key(name)));
-        if kind == Kind::Error || foreign || !self.admit_to_subscription(remote, message) {
+        if foreign || !self.admit_to_subscription(remote, message) {
             return false;
         }
         if !(rpc::method(message).ends_with("/list_changed") || matches!(rpc::method(message), "ping" | "roots/list")) {
@@ -140,13 +162,21 @@ impl Hub {
     }
 
     pub async fn take_response(&self, mut response: Value, credit: Credit) {
-        let asked = self.take_asked(|asked| asked.shown_id == response["id"]);
+        let key = rpc::key(&response["id"]);
+        let asked = self.take_asked(|asked| rpc::key(&asked.shown_id) == key);
+        let asked = asked.or_else(|| self.take_asked(|asked| rpc::is_rounded(&response["id"], &asked.shown_id)));
         let Some(Asked { remote, id, ticket, sampling, .. }) = asked else { return };
         response["id"] = id;
         if sampling && let Err(refusal) = self.check_flow(&remote, &response, None).await {
             response = refusal;
         }
         remote.send(response, Some(ticket), credit);
+    }
+
+    /// Whether the host has yet to answer a server's request that it knows as `id`.
+    pub fn is_asked(&self, id: &Value) -> bool {
+        let key = rpc::key(id);
+        self.asked.borrow().iter().any(|asked| rpc::key(&asked.shown_id) == key)
     }
 
     fn take_asked(&self, wanted: impl Fn(&Asked) -> bool) -> Option<Asked> {

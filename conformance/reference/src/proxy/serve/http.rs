@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::HTTP_PATH;
 use super::relay::{Input, Origin};
-use super::session::Frame;
+use super::reply::Frame;
 use crate::proxy::flow::{Budget, Text};
 use crate::wire::headers::{JSON, header, host_is_local, is_media_type, origin_is_local};
 use crate::wire::http::{self, Request, Response};
@@ -55,7 +55,7 @@ async fn respond(request: Request, inputs: &UnboundedSender<Input>, budget: &Bud
             require(length <= MAX_MESSAGE, StatusCode::PAYLOAD_TOO_LARGE)?;
             let credit = budget.take(length).await;
             let bytes = timeout(BODY_TIMEOUT, http::read_body(body)).await.map_err(|_| StatusCode::REQUEST_TIMEOUT)?;
-            let text = Text { bytes: bytes.ok_or(StatusCode::PAYLOAD_TOO_LARGE)?.into(), credit };
+            let text = Text::new(bytes.ok_or(StatusCode::PAYLOAD_TOO_LARGE)?.into(), credit);
             Input::Client(text, Origin { reply, headers: Some(head.headers) })
         }
         (&Method::GET, Some(session)) => Input::Listen(session.to_owned(), reply),

@@ -1,7 +1,10 @@
 //! `attest serve`: AttestMCP in front of an unmodified server.
 
+mod asked;
+mod gate;
 mod http;
 mod relay;
+mod reply;
 mod session;
 
 use std::path::PathBuf;

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hyper::{HeaderMap, StatusCode};
-use mcpassay_attest::{Accepted, Kind, Moment, Reason, Refusal, Server, ServerConfig, Ticket, Warning, files};
+use mcpassay_attest::{Accepted, Kind, Moment, Profile, Reason, Refusal, Server, ServerConfig, Ticket, Warning, files};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::Options;
-use super::session::{Frame, Pending, Reply, Session};
+use super::reply::{Frame, Pending, Reply};
+use super::session::Session;
 use crate::proxy::flow::{Credit, Text};
+use crate::proxy::outline::Head;
+use crate::proxy::spelling::{Flaw, Spelling};
 use crate::proxy::upstream::Event;
 use crate::proxy::upstream::mirrors::Mirrors;
 use crate::proxy::{Error, Stamp, note, rpc, stamp};
@@ -51,6 +54,7 @@ enum Homeless {
 pub struct Relay {
     options: Options,
     server: Server,
+    profile: Profile,
     read_at: Stamp,
     inputs: UnboundedSender<Input>,
     sessions: BTreeMap<u64, Session>,
@@ -68,11 +72,12 @@ impl Relay {
         let (profile, credentials) = files::read_credentials(&options.credentials).map_err(Error::new)?;
         let mut config = ServerConfig::new(profile, credentials, options.key.clone());
         config.clients.clone_from(&options.clients);
-        config.allow_unsigned = options.allow_unsigned;
+        (config.allow_unsigned, config.exact) = (options.allow_unsigned, true);
         let (server, sessions) = (Server::new(config).map_err(Error::new)?, BTreeMap::new());
         Ok(Self {
             options,
             server,
+            profile,
             read_at: None,
             inputs,
             sessions,
@@ -108,10 +113,11 @@ impl Relay {
     }
 
     pub fn take(&mut self, input: Input) {
+        self.reload_credentials();
         match input {
-            Input::Client(text, origin) => match self.verify(&text) {
+            Input::Client(text, origin) => match self.server.receive(&text.bytes, Moment::system()) {
                 Ok(accepted) => self.deliver(accepted, text, origin),
-                Err(refusal) => self.refuse(&refusal, text.credit, &origin),
+                Err(refusal) => self.refuse(*refusal, text, &origin),
             },
             Input::Server(number, Event::Closed(why)) => {
                 self.running -= 1;
@@ -144,22 +150,32 @@ impl Relay {
             }
             Input::Finished => {
                 self.stopping = true;
-                self.sessions.values_mut().for_each(|session| session.link.close());
+                self.sessions.values_mut().for_each(Session::finish);
             }
         }
     }
 
-    fn verify(&mut self, text: &Text) -> Result<Accepted, Box<Refusal>> {
-        self.reload_credentials();
-        self.server.receive(&text.bytes, Moment::system())
-    }
-
     /// AT-901 to AT-904.
-    fn refuse(&mut self, refusal: &Refusal, credit: Credit, origin: &Origin) {
+    fn refuse(&mut self, mut refusal: Refusal, text: Text, origin: &Origin) {
         note(format!("refused a client's message: {refusal}"));
         let named = origin.headers.as_ref().and_then(|headers| header(headers, SESSION_HEADER));
-        let ended = refusal.reason == Reason::UnknownChannel
-            && named.is_some_and(|name| self.find(|session| session.name == name).is_none());
+        let number = self.sole.or_else(|| self.find(|session| Some(&*session.name) == named));
+        let session = number.and_then(|number| self.sessions.get_mut(&number));
+        let ended = refusal.reason == Reason::UnknownChannel && named.is_some() && session.is_none();
+        let is_plain = self.options.allow_unsigned && session.as_ref().is_none_or(|session| !session.proven);
+        let spelling = if is_plain { Spelling::Plain } else { Spelling::Attested };
+        let reason = refusal.peer_reason.unwrap_or(refusal.reason);
+        match (text.head(spelling), session) {
+            (Head::Request(id), _) if text.was_too_long() => {
+                refusal.answer = Some(Flaw::too_long().error(&id, "the request"))
+            }
+            (Head::Request(id), _) if refusal.kind.is_none() && !id.is_null() => {
+                refusal.answer = Some(rpc::refusal(&id, reason))
+            }
+            // A copy says nothing of the original.
+            (Head::Response(id), Some(session)) if reason != Reason::Replayed => session.asked.doom(&id, reason),
+            _ => {}
+        }
         let status = match &refusal.answer {
             None if origin.headers.is_none() => return,
             None => StatusCode::ACCEPTED,
@@ -167,11 +183,12 @@ impl Relay {
             Some(_) if ended => StatusCode::NOT_FOUND,
             Some(_) => StatusCode::BAD_REQUEST,
         };
-        let _ = origin.reply.send(Frame::last(status, refusal.answer.as_ref(), credit));
+        let bytes = refusal.answer.map(|answer| spelling.write(&answer)).unwrap_or_default();
+        let _ = origin.reply.send(Frame::of(Some(status), bytes, text.credit));
     }
 
     fn deliver(&mut self, accepted: Accepted, text: Text, origin: Origin) {
-        let Accepted { message, kind, ticket, warnings, .. } = accepted;
+        let Accepted { message, kind, ticket, warnings, tool, .. } = accepted;
         if warnings.contains(&Warning::Gap) {
             note("a client's message is missing or late (gap)");
         }
@@ -201,7 +218,7 @@ impl Relay {
             session.heard(ticket);
         }
         match pending {
-            Some(pending) => session.request(&mut self.server, pending, message, credit),
+            Some(pending) => session.request(&mut self.server, pending, message, tool, credit),
             None => {
                 if headers.is_some() && rpc::method(&message) == rpc::GOODBYE {
                     session.end(&mut self.server, "the client has left");
@@ -274,7 +291,11 @@ impl Relay {
         if rpc::method(hello) != rpc::INITIALIZE {
             if let Some(name) = header(headers, SESSION_HEADER).filter(|_| rpc::version(hello).is_none()) {
                 let number = self.find(|session| session.name == name).ok_or(Homeless::Unknown)?;
-                return if self.sessions[&number].client_key == key { Ok(number) } else { Err(Homeless::Stranger) };
+                return if key.is_some() && self.sessions[&number].client_key == key {
+                    Ok(number)
+                } else {
+                    Err(Homeless::Stranger)
+                };
             }
             let instance = instance(hello);
             if let Some(number) =
@@ -313,7 +334,7 @@ impl Relay {
         let link =
             self.options.upstream.open(PATIENCE, move |event| drop(inputs.send(Input::Server(number, event))))?;
         (self.opened, self.running) = (number, self.running + 1);
-        Ok(self.sessions.entry(number).or_insert(Session::new(link, key)))
+        Ok(self.sessions.entry(number).or_insert(Session::new(link, self.profile, key)))
     }
 
     fn end(&mut self, number: u64, why: &str) {

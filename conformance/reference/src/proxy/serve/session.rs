@@ -1,19 +1,23 @@
 //! One client and its own connection to the server: what each awaits, and which way a message goes back.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use hyper::StatusCode;
-use mcpassay_attest::{Bytes, Kind, Moment, Reason, Server, Ticket, json};
+use mcpassay_attest::{Bytes, Kind, Moment, Profile, Reason, Server, Ticket};
 use serde_json::{Value, json};
-use tokio::sync::mpsc::UnboundedSender;
 
+use super::asked::Asked;
+use super::gate::{Gate, Step};
+use super::reply::{Frame, Pending, Reply, sealed};
 use crate::proxy::flow::{Budget, Credit, Text};
+use crate::proxy::outline::{self, Head};
 use crate::proxy::rpc::{self, Key};
+use crate::proxy::spelling::{self, Flaw, Spelling, Unfit};
 use crate::proxy::upstream::Link;
 use crate::proxy::{excerpt, note};
-use crate::wire;
 
+/// Of how many tools that were left out of lists the cause is kept.
+const MAX_UNFIT: usize = 1024;
 /// How many bytes of unanswered requests are kept, for AT-607.
 const MAX_KEPT: usize = 64 << 20;
 /// How many of the server's messages wait for a channel or a stream, and how long each may be.
@@ -35,90 +39,6 @@ enum Pulse {
     Felt(Instant),
 }
 
-/// A message to the client, with what HTTP needs to know of it. An empty one stands for a response without a body.
-pub struct Frame {
-    pub text: Text,
-    /// Set on the last frame of an exchange.
-    pub status: Option<StatusCode>,
-    pub session: Option<String>,
-}
-
-pub type Reply = UnboundedSender<Frame>;
-
-impl Frame {
-    pub fn last(status: StatusCode, message: Option<&Value>, credit: Credit) -> Self {
-        Self {
-            text: Text { bytes: message.map(rpc::encode).unwrap_or_default(), credit },
-            status: Some(status),
-            session: None,
-        }
-    }
-}
-
-impl From<Frame> for Text {
-    fn from(frame: Frame) -> Self {
-        frame.text
-    }
-}
-
-/// A request that awaits its answer.
-pub struct Pending {
-    key: Key,
-    request: Value,
-    size: usize,
-    progress: Option<Key>,
-    ticket: Ticket,
-    reply: Reply,
-    since: Instant,
-}
-
-impl Pending {
-    pub fn new(request: &Value, size: usize, ticket: Ticket, reply: Reply) -> Self {
-        let (key, progress) = (rpc::key(&request["id"]), rpc::progress_token(request));
-        Self { key, request: request.clone(), size, progress, ticket, reply, since: Instant::now() }
-    }
-
-    pub fn fail(self, server: &mut Server, code: i32, why: &str, credit: Credit) {
-        let error = rpc::error(&self.request["id"], code, why);
-        self.answer(server, error, None, credit);
-    }
-
-    /// Says whether the answer was a result, and has gone.
-    fn answer(self, server: &mut Server, response: Value, session: Option<&str>, credit: Credit) -> bool {
-        let (mut succeeded, status) = (response.get("result").is_some(), self.status(&response));
-        let sealed = server.answer(response, &self.request, self.ticket, Moment::system()).or_else(|reason| {
-            succeeded = false;
-            server.send(rpc::refusal(&self.request["id"], reason), self.ticket, Moment::system())
-        });
-        let mut frame = match sealed {
-            Ok(sealed) => Frame::last(status, Some(&sealed), credit),
-            Err(reason) => {
-                Frame::last(StatusCode::BAD_REQUEST, Some(&rpc::refusal(&self.request["id"], reason)), credit)
-            }
-        };
-        frame.session =
-            session.filter(|_| succeeded && rpc::method(&self.request) == rpc::INITIALIZE).map(str::to_owned);
-        let _ = self.reply.send(frame);
-        succeeded
-    }
-
-    fn is_modern(&self) -> bool {
-        rpc::version(&self.request).is_some()
-    }
-
-    fn status(&self, response: &Value) -> StatusCode {
-        match response["error"]["code"].as_i64().and_then(|code| i32::try_from(code).ok()) {
-            _ if !self.is_modern() => StatusCode::OK,
-            Some(rpc::HEADER_MISMATCH | rpc::MISSING_CAPABILITY | rpc::UNSUPPORTED_VERSION) => StatusCode::BAD_REQUEST,
-            Some(rpc::INVALID_PARAMS) if !rpc::meta(&self.request, rpc::CAPABILITIES_KEY).is_object() => {
-                StatusCode::BAD_REQUEST
-            }
-            Some(rpc::METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
-            _ => StatusCode::OK,
-        }
-    }
-}
-
 pub struct Session {
     /// Its `Mcp-Session-Id`.
     pub name: String,
@@ -126,13 +46,20 @@ pub struct Session {
     pub client_key: Option<Bytes<32>>,
     /// What that hello called the client's process.
     pub instance: Option<Key>,
-    pub link: Link,
+    link: Link,
     pub budget: Budget,
     /// Whether the client has shown that it holds a channel's keys. Anyone can send a hello.
     pub proven: bool,
     pub last_used: Instant,
     /// Standard output, or the stream that a GET opened.
     pub stream: Option<Reply>,
+    pub asked: Asked,
+    profile: Profile,
+    gate: Gate,
+    /// Whether the client's output has ended.
+    finishing: bool,
+    /// The tools that were left out of lists, by name.
+    unfit: HashMap<Key, Flaw>,
     channels: VecDeque<Ticket>,
     /// The way for what the server says unasked.
     current: Option<Ticket>,
@@ -143,7 +70,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(link: Link, client_key: Option<Bytes<32>>) -> Self {
+    pub fn new(link: Link, profile: Profile, client_key: Option<Bytes<32>>) -> Self {
         Self {
             name: rpc::fresh_id(),
             client_key,
@@ -153,6 +80,11 @@ impl Session {
             proven: false,
             last_used: Instant::now(),
             stream: None,
+            asked: Asked::default(),
+            profile,
+            gate: Gate::default(),
+            finishing: false,
+            unfit: HashMap::new(),
             channels: VecDeque::new(),
             current: None,
             pending: VecDeque::new(),
@@ -185,73 +117,170 @@ impl Session {
         self.last_used = Instant::now();
     }
 
-    /// Passes a request on, unless too many await their answers.
-    pub fn request(&mut self, server: &mut Server, pending: Pending, message: Value, credit: Credit) {
+    /// Passes a request on, unless too many await their answers. `tool` is the digest that a call was approved for.
+    pub fn request(
+        &mut self,
+        server: &mut Server,
+        pending: Pending,
+        message: Value,
+        tool: Option<Key>,
+        credit: Credit,
+    ) {
         if self.pending.len() == rpc::MAX_IN_FLIGHT || self.kept + pending.size > MAX_KEPT {
             return pending.fail(server, rpc::INTERNAL_ERROR, rpc::TOO_MANY, credit);
         }
+        let called = (rpc::method(&message) == "tools/call").then(|| rpc::key(&message["params"]["name"]));
+        if let Some(flaw) = called.and_then(|name| self.unfit.get(&name)) {
+            pending.answer(server, flaw.error(&message["id"], "this tool's definition"), None, credit);
+            return;
+        }
+        // A server that is slow to list its tools is not thereby gone.
+        let is_urgent = pending.ticket.is_hello() || rpc::method(&message) == "ping";
         self.kept += pending.size;
         self.pending.push_back(pending);
-        self.link.send(message, credit);
+        if is_urgent { self.write(message, credit) } else { self.line_up(message, tool, credit) }
     }
 
-    /// Passes on a notification or a response.
+    /// Passes on a notification or a response. The server may be waiting for the latter, or for a cancellation.
     pub fn pass(&mut self, message: Value, credit: Credit) {
-        if rpc::method(&message) == rpc::CANCELLED {
-            let key = rpc::key(&message["params"]["requestId"]);
-            self.take(|pending| pending.key == key && !pending.ticket.is_hello());
+        match message["method"].as_str() {
+            Some(rpc::CANCELLED) => {
+                let key = rpc::key(&message["params"]["requestId"]);
+                self.take(|pending| pending.key == key && !pending.ticket.is_hello());
+                self.cancel(key, message, credit);
+            }
+            Some(_) => self.line_up(message, None, credit),
+            None => {
+                self.asked.answered(&message["id"]);
+                self.write(message, credit);
+            }
         }
-        self.link.send(message, credit);
+    }
+
+    /// Lets the server finish, once it has been sent all that the client sent.
+    pub fn finish(&mut self) {
+        self.finishing = true;
+        self.advance();
+    }
+
+    fn cancel(&mut self, key: Key, notification: Value, credit: Credit) {
+        if self.gate.withdraw(key) { self.advance() } else { self.write(notification, credit) }
+    }
+
+    fn line_up(&mut self, message: Value, tool: Option<Key>, credit: Credit) {
+        self.gate.push(message, tool, credit);
+        self.advance();
+    }
+
+    fn advance(&mut self) {
+        while let Some((message, credit)) = self.gate.next() {
+            self.write(message, credit);
+        }
+        if self.finishing && self.gate.is_empty() {
+            self.link.close();
+        }
+    }
+
+    fn follow(&mut self, server: &mut Server, step: Option<Step>) {
+        match step {
+            Some(Step::Send(message, credit)) => self.write(message, credit),
+            Some(Step::Refuse(error)) => self.answer(server, error, Credit::default()),
+            None => {}
+        }
+        self.advance();
+    }
+
+    fn write(&self, message: Value, credit: Credit) {
+        self.link.send(message, Spelling::Plain, credit);
     }
 
     /// Takes one text from the server.
     pub fn receive(&mut self, server: &mut Server, text: Text) {
         if text.was_too_long() {
-            note(rpc::TOO_LONG);
-            // A hello has a deadline of its own, and a subscription awaits no answer.
-            let may_be_lost =
-                |pending: &Pending| !pending.ticket.is_hello() && rpc::method(&pending.request) != rpc::LISTEN;
-            while let Some(pending) = self.take(may_be_lost) {
-                pending.fail(server, rpc::INTERNAL_ERROR, rpc::TOO_LONG, text.credit.clone());
-            }
-            return;
+            return match text.head(Spelling::Plain) {
+                Head::Other => self.fail_all(server, text.credit),
+                head => self.withhold(server, head, &Flaw::too_long(), text.credit),
+            };
         }
-        let Text { bytes, credit } = text;
-        let (value, exact) = match json::parse(&bytes) {
-            Ok(value) => (value, true),
-            Err(_) => (wire::json::read(&bytes).unwrap_or_default(), false),
-        };
-        let messages = match value {
-            Value::Array(batch) => batch,
-            message => vec![message],
-        };
-        for message in messages {
-            match Kind::of(&message).and_then(|kind| if exact { Ok(kind) } else { Err(Reason::MalformedJson) }) {
-                Ok(kind) if kind.is_response() && !message["id"].is_null() => {
-                    self.answer(server, message, credit.clone())
-                }
-                Ok(_) => self.announce(server, message, bytes.len(), credit.clone()),
-                Err(reason) => self.withhold(server, &message, reason, credit.clone()),
+        if !spelling::is_batch(&text.bytes) {
+            return self.take_message(server, &text.bytes, text.credit);
+        }
+        outline::parts(&text.bytes, b'[').for_each(|item| self.take_message(server, item, text.credit.clone()));
+    }
+
+    /// After a line that may have been any answer. A hello has a deadline of its own, and a subscription awaits none.
+    fn fail_all(&mut self, server: &mut Server, credit: Credit) {
+        note(rpc::TOO_LONG);
+        let may_be_lost =
+            |pending: &Pending| !pending.ticket.is_hello() && rpc::method(&pending.request) != rpc::LISTEN;
+        while let Some(pending) = self.take(may_be_lost) {
+            self.gate.withdraw(pending.key);
+            pending.fail(server, rpc::INTERNAL_ERROR, rpc::TOO_LONG, credit.clone());
+        }
+        self.advance();
+    }
+
+    fn take_message(&mut self, server: &mut Server, text: &[u8], credit: Credit) {
+        let (message, kind) = match spelling::read_message(text, self.profile) {
+            Ok(read) => read,
+            Err(flaw) => {
+                let head = Head::of(text, Spelling::Plain);
+                let Some(rest) = self.rest_of_list(text, &head) else {
+                    return self.withhold(server, head, &flaw, credit);
+                };
+                rest
             }
+        };
+        if kind.is_response() && !message["id"].is_null() {
+            for tool in message["result"]["tools"].as_array().filter(|_| !self.unfit.is_empty()).into_iter().flatten() {
+                self.unfit.remove(&rpc::key(&tool["name"]));
+            }
+            self.answer(server, message, credit);
+        } else {
+            self.announce(server, message, text.len(), credit);
         }
     }
 
+    /// One item that cannot be carried does not take the others with it.
+    fn rest_of_list(&mut self, text: &[u8], head: &Head) -> Option<(Value, Kind)> {
+        let Head::Response(id) = head else { return None };
+        let key = rpc::key(id);
+        let asked = self.pending.iter().find(|pending| pending.key == key).map(|pending| rpc::method(&pending.request));
+        if !self.gate.awaits(id) && !asked?.ends_with("/list") {
+            return None;
+        }
+        let rest = spelling::without_unfit(text, self.profile, |unfit: Unfit| {
+            asked.inspect(|_| note(unfit.describe()));
+            if asked == Some("tools/list") && self.unfit.len() < MAX_UNFIT {
+                self.unfit.insert(rpc::key(&unfit.name), unfit.flaw);
+            }
+        });
+        spelling::read_message(&rest?, self.profile).ok()
+    }
+
     /// Whoever waits for a message that cannot be protected is told so.
-    fn withhold(&mut self, server: &mut Server, message: &Value, reason: Reason, credit: Credit) {
-        note(format!("a line from the server was not passed on: {} ({reason})", reason.meaning()));
-        match message.get("id") {
-            Some(id) if message.get("method").is_some() => self.link.send(rpc::refusal(id, reason), credit),
-            Some(id) => self.answer(server, rpc::refusal(id, reason), credit),
-            None => {}
+    fn withhold(&mut self, server: &mut Server, head: Head, flaw: &Flaw, credit: Credit) {
+        note(flaw.describe("a line from the server"));
+        match head {
+            Head::Request(id) => self.write(flaw.error(&id, "the request"), credit),
+            Head::Response(id) | Head::Bare(id) => self.answer(server, flaw.error(&id, "the server's answer"), credit),
+            Head::Notification | Head::Other => {}
         }
     }
 
     pub fn answer(&mut self, server: &mut Server, response: Value, credit: Credit) {
-        let key = rpc::key(&response["id"]);
+        let (id, key) = (&response["id"], rpc::key(&response["id"]));
+        if self.gate.awaits(id) {
+            let step = self.gate.take_page(&response);
+            return self.follow(server, step);
+        }
         if self.pulse == Pulse::Asked(key) {
             self.pulse = Pulse::Felt(Instant::now());
         }
-        let Some(pending) = self.take(|pending| pending.key == key) else { return };
+        let pending = self.take(|pending| pending.key == key);
+        let Some(pending) = pending.or_else(|| self.take(|pending| rpc::is_rounded(id, &pending.request["id"]))) else {
+            return;
+        };
         let ticket = pending.ticket;
         if !(pending.answer(server, response, Some(&self.name), credit) && ticket.is_hello()) {
             return;
@@ -280,20 +309,22 @@ impl Session {
             if self.waiting.len() < MAX_WAITING && size <= MAX_WAITING_BYTES {
                 self.waiting.push_back(message);
             } else if let Some(id) = message.get("id").filter(|id| !id.is_null()) {
-                self.link.send(rpc::refusal(id, Reason::NoChannel), credit);
+                self.write(rpc::refusal(id, Reason::NoChannel), credit);
+            } else {
+                note("a notification of the server was not passed on: the client has no stream open for it");
             }
             return;
         };
         let id = message.get("id").filter(|id| !id.is_null()).cloned();
         let method = excerpt(rpc::method(&message), 64);
-        match server.send(message, ticket, Moment::system()) {
-            Ok(sealed) => {
-                let text = Text { bytes: rpc::encode(&sealed), credit };
-                let _ = reply.send(Frame { text, status: None, session: None });
+        match sealed(server, message, ticket, |server, message| server.send(message, ticket, Moment::system())) {
+            Ok(bytes) => {
+                id.inspect(|id| self.asked.add(id));
+                let _ = reply.send(Frame::of(None, bytes, credit));
             }
             Err(reason) => {
                 note(format!("the server's {method} was not passed on: {} ({reason})", reason.meaning()));
-                id.inspect(|id| self.link.send(rpc::refusal(id, reason), credit));
+                id.inspect(|id| self.write(rpc::refusal(id, reason), credit));
             }
         }
     }
@@ -320,7 +351,7 @@ impl Session {
             Pulse::Unknown if self.pending.iter().any(ignored) => {
                 let ping = json!({"jsonrpc": "2.0", "id": rpc::fresh_id(), "method": "ping"});
                 self.pulse = Pulse::Asked(rpc::key(&ping["id"]));
-                self.link.send(ping, Credit::default());
+                self.write(ping, Credit::default());
             }
             Pulse::Felt(time) if now - time >= SILENCE => {
                 while let Some(pending) = self.take(ignored) {
@@ -334,12 +365,20 @@ impl Session {
         }
         while let Some(pending) = self.take(|pending| pending.reply.is_closed() && pending.is_modern()) {
             let cancellation = rpc::notification(rpc::CANCELLED, json!({"requestId": pending.request["id"]}));
-            self.link.send(cancellation, Credit::default());
+            self.cancel(pending.key, cancellation, Credit::default());
         }
+        while let Some(error) = self.asked.take_failed() {
+            self.write(error, Credit::default());
+        }
+        let is_running =
+            |gate: &Gate, pending: &Pending| rpc::method(&pending.request) != rpc::LISTEN && !gate.holds(pending.key);
+        let step = self.gate.tick(|gate| self.pending.iter().any(|pending| is_running(gate, pending)));
+        self.follow(server, step);
     }
 
     /// Fails its requests and closes its channels, which leaves it void.
     pub fn end(&mut self, server: &mut Server, why: &str) {
+        self.gate = Gate::default();
         while let Some(pending) = self.take(|_| true) {
             pending.fail(server, rpc::INTERNAL_ERROR, why, Credit::default());
         }

@@ -10,9 +10,8 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Incoming};
 use hyper::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderName, HeaderValue};
 use hyper::{HeaderMap, Method, Response, StatusCode};
-use serde::Deserialize;
+use mcpassay_attest::Profile;
 use serde_json::Value;
-use serde_json::value::RawValue;
 use tokio::sync::Notify;
 use tokio::task::{AbortHandle, JoinSet, spawn_local};
 use tokio::time::{sleep, timeout};
@@ -21,13 +20,15 @@ use url::Url;
 use super::mirrors::Mirrors;
 use super::{Ends, Event, Loss, Outgoing};
 use crate::proxy::flow::{Budget, Text};
+use crate::proxy::outline::{self, Head};
+use crate::proxy::spelling::{Spelling, without_unfit};
 use crate::proxy::{Error, note, rpc};
 use crate::wire::dial::{Connection, Dialer, request_to};
 use crate::wire::headers::{JSON, header, is_media_type};
 use crate::wire::http as wire;
 use crate::wire::names::{SESSION_HEADER, VERSION_HEADER};
 use crate::wire::sse::Events;
-use crate::wire::{MAX_MESSAGE, json, mirror, sse};
+use crate::wire::{MAX_MESSAGE, mirror, sse};
 
 const SMALL_BODY: usize = 8 << 10;
 /// How long a message without an answer may hold up those behind it.
@@ -51,6 +52,7 @@ struct Awaited {
     id: Value,
     method: String,
     modern: bool,
+    spelling: Spelling,
 }
 
 pub fn start(url: &Url, headers: &HeaderMap, ends: Ends) -> Result<(), Error> {
@@ -93,19 +95,23 @@ struct Exchanges {
 }
 
 impl Exchanges {
-    async fn send(&mut self, peer: &Rc<Peer>, Outgoing { message, credit }: Outgoing) {
+    async fn send(&mut self, peer: &Rc<Peer>, Outgoing { message, spelling, credit }: Outgoing) {
         while self.requests.try_join_next().is_some() {}
         self.by_id.retain(|_, task| !task.is_finished());
         // The credit returns when the body has been written, however long the answer takes.
-        let (method, body) = (rpc::method(&message), Bytes::from_owner(Text { bytes: rpc::encode(&message), credit }));
+        let (method, body) = (rpc::method(&message), Bytes::from_owner(Text::new(spelling.write(&message), credit)));
         let mirrored = peer.mirrors.borrow().of(&message).into_iter();
         let mirrored: Vec<_> = mirrored.map(|(name, text)| (name, mirror::encode(&text))).collect();
         if let Some(id) = message.get("id").filter(|_| message.get("method").is_some()) {
             if self.requests.len() >= rpc::MAX_IN_FLIGHT {
                 return (peer.report)(Event::Lost(id.clone(), rpc::TOO_MANY.to_owned().into()));
             }
-            let awaited =
-                Awaited { id: id.clone(), method: method.chars().take(32).collect(), modern: !mirrored.is_empty() };
+            let awaited = Awaited {
+                id: id.clone(),
+                method: method.chars().take(32).collect(),
+                modern: !mirrored.is_empty(),
+                spelling,
+            };
             let peer = peer.clone();
             let task = self.requests.spawn_local(async move {
                 if let Err(why) = peer.request(&awaited, mirrored, body).await {
@@ -206,10 +212,10 @@ impl Peer {
     async fn read(&self, response: Response<Incoming>, events: &mut Events, awaited: Option<&Awaited>) -> bool {
         if !is_event_stream(&response) {
             let succeeded = response.status().is_success();
-            let Text { bytes, credit } = self.read_whole(response.into_body()).await;
-            let answers = self.observe(&bytes, awaited);
-            if answers || (succeeded && !bytes.is_empty()) {
-                (self.report)(Event::Text(Text { bytes, credit }));
+            let text = self.read_whole(response.into_body()).await;
+            let answers = self.observe(&text.bytes, awaited);
+            if answers || (succeeded && !text.bytes.is_empty()) {
+                (self.report)(Event::Text(text));
             }
             return answers;
         }
@@ -226,7 +232,7 @@ impl Peer {
             for bytes in messages.map(|event| event.data) {
                 let credit = self.budget.take(bytes.len()).await;
                 answered |= self.observe(&bytes, awaited);
-                (self.report)(Event::Text(Text { bytes, credit }));
+                (self.report)(Event::Text(Text::new(bytes, credit)));
             }
         }
         answered
@@ -238,27 +244,31 @@ impl Peer {
         let mut bytes = Vec::new();
         while bytes.len() <= SMALL_BODY {
             let Some(Ok(frame)) = body.frame().await else {
-                return Text { credit: self.budget.take(bytes.len()).await, bytes };
+                let credit = self.budget.take(bytes.len()).await;
+                return Text::new(bytes, credit);
             };
             bytes.extend(frame.data_ref().map_or(&[][..], |data| data));
         }
         let credit = self.budget.take(length.unwrap_or(MAX_MESSAGE)).await;
         let rest = wire::read_body(body).await.filter(|rest| bytes.len() + rest.len() <= MAX_MESSAGE);
-        Text { bytes: rest.map(|rest| [&bytes[..], &rest].concat()).unwrap_or_default(), credit }
+        if rest.is_none() {
+            note("the server's HTTP response was cut short, or has more than 32 MiB");
+        }
+        Text::new(rest.map(|rest| [&bytes[..], &rest].concat()).unwrap_or_default(), credit)
     }
 
     /// Whether `text` answers the request. Notes what later headers need from it.
     fn observe(&self, text: &[u8], awaited: Option<&Awaited>) -> bool {
-        #[derive(Deserialize)]
-        struct Head {
-            id: Box<RawValue>,
-            method: Option<String>,
-        }
         let Some(awaited) = awaited else { return false };
-        let head = serde_json::from_slice::<Head>(text);
-        let id = head.ok().filter(|head| head.method.is_none()).and_then(|head| json::read(head.id.get()).ok());
-        let answers = id.is_some_and(|id| rpc::key(&id) == rpc::key(&awaited.id));
-        let whole = || json::read(text).unwrap_or_default();
+        let is_answer = |text| match Head::of(text, awaited.spelling) {
+            Head::Response(id) => rpc::key(&id) == rpc::key(&awaited.id) || rpc::is_rounded(&id, &awaited.id),
+            _ => false,
+        };
+        let answers = is_answer(text) || outline::parts(text, b'[').any(is_answer);
+        let whole = || {
+            let fit = || awaited.spelling.read(&without_unfit(text, Profile::Hardened, drop)?).ok();
+            awaited.spelling.read(text).ok().or_else(fit).unwrap_or_default()
+        };
         if answers && awaited.method == "tools/list" && awaited.modern {
             self.mirrors.borrow_mut().learn(&whole());
         } else if answers

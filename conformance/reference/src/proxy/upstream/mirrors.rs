@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use mcpassay_attest::json::{canonical, exact};
 use serde_json::Value;
 
 use crate::proxy::rpc::{self, Key};
@@ -33,16 +34,27 @@ impl Mirrors {
         let Some(version) = rpc::version(request) else { return Vec::new() };
         let (method, params) = (rpc::method(request), &request["params"]);
         let mut headers = vec![(VERSION_HEADER.to_owned(), version.to_owned()), (METHOD_HEADER.into(), method.into())];
-        headers.extend(mirror::subject(method, params).map(|name| (NAME_HEADER.into(), name.into())));
+        let subject = mirror::subject(method, params).and_then(|name| text_of(name.into()));
+        headers.extend(subject.map(|name| (NAME_HEADER.into(), name)));
         let mirrored = (method == "tools/call").then(|| self.0.get(&rpc::key(&params["name"])));
         for (header, pointer) in mirrored.into_iter().flatten().flatten() {
-            match params["arguments"].pointer(pointer) {
-                Some(Value::String(text)) => headers.push((header.clone(), text.clone())),
-                Some(value @ (Value::Bool(_) | Value::Number(_))) => headers.push((header.clone(), value.to_string())),
-                _ => {}
-            }
+            let text = params["arguments"].pointer(pointer).cloned().and_then(text_of);
+            headers.extend(text.map(|text| (header.clone(), text)));
         }
         headers
+    }
+}
+
+/// What a header says for a value in the escaped form.
+fn text_of(mut value: Value) -> Option<String> {
+    let spelled = exact::as_f64(&value).map(|_| exact::write(&value));
+    let loss = exact::to_plain(&mut value);
+    match (value, spelled) {
+        (_, Some(spelled)) if loss != exact::Loss::Nothing => String::from_utf8(spelled).ok(),
+        (Value::String(text), _) => Some(text),
+        (value, _) if value.is_f64() => String::from_utf8(canonical(&value)).ok(),
+        (value @ (Value::Bool(_) | Value::Number(_)), _) => Some(value.to_string()),
+        _ => None,
     }
 }
 

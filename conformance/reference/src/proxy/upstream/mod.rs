@@ -18,6 +18,7 @@ use url::Url;
 
 use super::Error;
 use super::flow::{Credit, Text};
+use super::spelling::Spelling;
 
 /// Where a server is. It may hold credentials, so it cannot be printed.
 #[derive(Clone)]
@@ -136,9 +137,9 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn send(&self, message: Value, credit: Credit) {
+    pub fn send(&self, message: Value, spelling: Spelling, credit: Credit) {
         if let Some(outbox) = &self.outbox {
-            let _ = outbox.send(Outgoing { message, credit });
+            let _ = outbox.send(Outgoing { message, spelling, credit });
         }
     }
 
@@ -154,12 +155,13 @@ impl Link {
 
 struct Outgoing {
     message: Value,
+    spelling: Spelling,
     credit: Credit,
 }
 
 impl From<Outgoing> for Text {
     fn from(outgoing: Outgoing) -> Self {
-        Self { bytes: super::rpc::encode(&outgoing.message), credit: outgoing.credit }
+        Self::new(outgoing.spelling.write(&outgoing.message), outgoing.credit)
     }
 }
 
