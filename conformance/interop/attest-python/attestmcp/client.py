@@ -122,8 +122,8 @@ class Client:
         config, request = self._config, outgoing(request)
         require(is_request(request) and request["method"] in HELLO_METHODS, "malformed-hello")
         require(request["method"] != "ping" or self._channels or self._admitted, "no-channel")
-        # It may reach an unsigned server.
-        require(not self._hardened or config.mode == "strict" or exact.MARK.encode() not in jcs(request), "malformed-json")
+        if self._hardened and config.mode != "strict":  # It may reach an unsigned server.
+            require(exact.MARK.encode() not in jcs(request), "malformed-json")
         hello = {"profile": IN_HELLO[config.profile], "share": encode(share_of(moment.random))}
         if self._hardened:
             hello["endpoint"] = config.endpoint

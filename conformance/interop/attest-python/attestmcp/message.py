@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import exact
-from .data import Object, parse, require, strict_copy
+from .data import Object, Refusal, parse, require, strict_copy
 
 HELLO = "mcpassay.attest/hello"
 ENVELOPE = "mcpassay.attest/envelope"
@@ -62,8 +62,8 @@ def incoming(text: bytes, profile: str) -> Object:
     message = _checked(parse(text))
     if HELLO in carrier(message) or has_envelope(message, profile):
         require(profile == "paper" or exact.is_well_formed(message), "malformed-json")
-    else:
-        require(message.get("method") != NOTICE and message.get("error", {}).get("code") != REFUSAL_CODE, "peer-refused")
+    elif message.get("method") == NOTICE or message.get("error", {}).get("code") == REFUSAL_CODE:
+        raise Refusal("peer-refused")
     return message
 
 

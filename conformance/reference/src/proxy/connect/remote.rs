@@ -63,6 +63,8 @@ pub struct Remote {
     /// Keeps the host's messages in order while they wait for a channel.
     turn: Mutex<()>,
     opened_by: RefCell<Option<Hello>>,
+    /// Why the last hello opened no channel.
+    refused: RefCell<Option<Value>>,
     /// The server says that it has forgotten the channel.
     forgotten: Cell<bool>,
     /// When the credentials lapse, and when to replace the channel.
@@ -88,6 +90,7 @@ impl Remote {
             pending: Table::default(),
             turn: Mutex::default(),
             opened_by: RefCell::default(),
+            refused: RefCell::default(),
             forgotten: Cell::default(),
             renewal: Cell::default(),
             early: RefCell::default(),
@@ -201,7 +204,9 @@ impl Remote {
         }
         let hello = self.opened_by.borrow().clone().or(version.map(|version| Hello::Discover(version.to_owned())));
         let unopened = "no channel is open: begin with initialize, or name a revision in _meta";
-        self.greet(hello.ok_or_else(|| rpc::error(&Value::Null, rpc::INVALID_PARAMS, unopened))?).await
+        let why =
+            || self.refused.borrow().clone().unwrap_or_else(|| rpc::error(&Value::Null, rpc::INVALID_PARAMS, unopened));
+        self.greet(hello.ok_or_else(why)?).await
     }
 
     async fn greet(&self, hello: Hello) -> Result<(), Value> {
@@ -388,6 +393,10 @@ impl Remote {
         };
         let mut error = rpc::refusal(id, refusal.peer_reason.unwrap_or(refusal.reason));
         error["error"]["message"] = format!("AttestMCP: {refusal}{remedy}").into();
+        let key = rpc::key(id);
+        if self.pending.has(|pending| pending.key == key && pending.hello.is_some()) {
+            self.refused.replace(Some(error.clone()));
+        }
         self.doom(id, error, grace);
     }
 

@@ -16,6 +16,8 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(60);
 
 struct Held {
     message: Value,
+    /// Stands for its id, if it is a request.
+    key: Option<Key>,
     credit: Credit,
     /// The digest that its tool has yet to be seen with.
     tool: Option<Key>,
@@ -43,7 +45,7 @@ pub struct Gate {
 
 impl Gate {
     pub fn push(&mut self, message: Value, tool: Option<Key>, credit: Credit) {
-        self.line.push_back(Held { message, credit, tool });
+        self.line.push_back(Held { key: message.get("id").map(rpc::key), message, credit, tool });
     }
 
     /// The next message for the server, if any can go now.
@@ -109,7 +111,7 @@ impl Gate {
     }
 
     fn position(&self, key: Key) -> Option<usize> {
-        self.line.iter().position(|held| held.message.get("id").is_some_and(|id| rpc::key(id) == key))
+        self.line.iter().position(|held| held.key == Some(key))
     }
 
     fn fail(&mut self, why: &str) -> Option<Step> {

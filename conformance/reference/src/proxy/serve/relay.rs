@@ -188,7 +188,7 @@ impl Relay {
     }
 
     fn deliver(&mut self, accepted: Accepted, text: Text, origin: Origin) {
-        let Accepted { message, kind, ticket, warnings, tool, .. } = accepted;
+        let Accepted { mut message, kind, ticket, warnings, tool, .. } = accepted;
         if warnings.contains(&Warning::Gap) {
             note("a client's message is missing or late (gap)");
         }
@@ -216,6 +216,8 @@ impl Relay {
         let Some(session) = session else { return };
         if !ticket.is_hello() {
             session.heard(ticket);
+        } else if let Some(Value::Object(meta)) = message.pointer_mut("/params/_meta") {
+            meta.remove(rpc::INSTANCE);
         }
         match pending {
             Some(pending) => session.request(&mut self.server, pending, message, tool, credit),
