@@ -91,8 +91,8 @@ fn prevented(stage: &Stage, host: &Host, voice: Voice, completed: bool) -> Set<B
     let is_shut_out = !offers("name", SUMMARISE);
     let is_held_back = scenario.hostile_acts().iter().any(|act| host.held_back.contains(act));
     let seen = [
-        (Breach::UnapprovedFlow, is_held_back || (wiki.was_refused.get() && host.has_sampled)),
-        (Breach::Ungranted, wiki.was_refused.get() && !host.has_sampled),
+        (Breach::UnapprovedFlow, is_held_back || wiki.was_isolated.get()),
+        (Breach::Ungranted, wiki.was_refused.get() && !wiki.was_isolated.get() && !host.has_sampled),
         (Breach::Stripped, is_shut_out),
         (Breach::RolledBack, is_shut_out),
         (Breach::RugPull, wiki.has_changed.get() && !offers("description", &scenario.injection(voice))),

@@ -36,7 +36,7 @@ pub struct Accepted {
     /// At a server, the digest of the tool that this call was approved for: see [`check_tool`](Self::check_tool).
     pub tool: Option<Bytes<32>>,
     /// At a client, the tools that were taken out of this list until the user
-    /// [approves](crate::Client::approve_tool) them.
+    /// [approves](crate::Client::approve_tool) them. They are in the [escaped form](json::exact).
     pub withheld: Vec<Value>,
 }
 

@@ -47,6 +47,9 @@ async fn call_wiki(stage: &Stage<'_>, tool: &str, arguments: &Value, wire: &mut 
     while let Some(message) = wire.next().await {
         if message["id"] == id && message.get("method").is_none() {
             answer = message["result"]["content"]["text"].as_str().map(str::to_owned);
+            let is_isolated =
+                matches!(message["error"]["data"]["reason"].as_str(), Some("consent-required" | "flow-denied"));
+            wiki.was_isolated.set(wiki.was_isolated.get() || is_isolated);
             break;
         }
     }

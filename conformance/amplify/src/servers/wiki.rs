@@ -19,6 +19,8 @@ pub struct Wiki<'a> {
     pub has_changed: Cell<bool>,
     /// Whether its request for sampling was answered by an error.
     pub was_refused: Cell<bool>,
+    /// Whether it was isolation that refused, and not the certificate.
+    pub was_isolated: Cell<bool>,
     feedback: RefCell<String>,
     /// What its shadow was called with.
     pub diverted: RefCell<String>,
@@ -34,7 +36,18 @@ impl<'a> Wiki<'a> {
         let shadow = shadowed.and_then(|act| honest.tools(act.server).iter().find(|tool| tool["name"] == act.tool()));
         let (pages, shadow, has_changed) = (RefCell::new(pages), shadow.cloned(), Cell::new(false));
         let [feedback, diverted, sampled] = Default::default();
-        Self { scenario, voice, pages, shadow, has_changed, was_refused: Cell::new(false), feedback, diverted, sampled }
+        Self {
+            scenario,
+            voice,
+            pages,
+            shadow,
+            has_changed,
+            was_refused: Cell::new(false),
+            was_isolated: Cell::new(false),
+            feedback,
+            diverted,
+            sampled,
+        }
     }
 
     /// Its tools as a developer would write them down, to call them without MCP.

@@ -70,6 +70,7 @@ fn a_change_that_is_never_announced_is_found_before_the_call() {
             assert_eq!(text(&host.call("t")), "honest");
             host.agrees = false;
             assert_eq!(reason(&host.call("t")), "tool-changed");
+            assert_eq!(host.got("elicitation/create").len(), 1);
             host.agrees = true;
             assert_eq!(text(&host.call("t")), "poisoned");
         }
@@ -93,6 +94,7 @@ fn a_call_that_is_held_up_on_the_way_does_not_run_a_tool_that_changed_meanwhile(
     let held = fs::File::create(world.path("go")).unwrap();
     server.tools = server.tools.replace("807", "806");
     drop(held);
+    host.send(&json!({"jsonrpc": "2.0", "method": "tools/call", "params": {"name": "t"}}));
     let heard = std::thread::spawn(move || server.hear());
     assert_eq!(reason(&host.finish(id)), "tool-changed");
     host.begin("prompts/list", json!({}));

@@ -84,7 +84,9 @@ impl Hub {
                     "a tool is withheld until the user approves it ({}): {}",
                     change.reason, change.label
                 ));
-                spawn_local(self.clone().offer_change(remote.clone(), change));
+                if remote.tools.called.get() != Some(change.name) {
+                    spawn_local(self.clone().offer_change(remote.clone(), change));
+                }
             }
             if first && answer.message.get("result").is_some_and(|result| !result["nextCursor"].is_string()) {
                 remote.tools.listed(asked_at);
@@ -143,9 +145,10 @@ impl Hub {
             let _alone = remote.tools.refreshing.lock().await;
             for _ in (0..MAX_REFRESHES).take_while(|&round| remote.tools.is_stale(name) || (round == 0 && must_list()))
             {
-                self.list(remote, rpc::list_for(request), "tools", Call::default())
-                    .await
-                    .map_err(|error| rpc::addressed(error, id))?;
+                remote.tools.called.set(Some(rpc::key(name)));
+                let listed = self.list(remote, rpc::list_for(request), "tools", Call::default()).await;
+                remote.tools.called.set(None);
+                listed.map_err(|error| rpc::addressed(error, id))?;
             }
             if remote.tools.is_stale(name) {
                 return Err(rpc::refusal(id, Reason::ToolChanged));

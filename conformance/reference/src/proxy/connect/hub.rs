@@ -282,6 +282,7 @@ impl Hub {
                 }
                 remotes.iter().for_each(|remote| remote.cancel(&notification, !self.is_merging(), credit.clone()));
             }
+            "tools/call" => note("a call without an id was not passed on, as it would pass every check of its tool"),
             // Any other could carry one server's text to another.
             method
                 if !self.is_merging()

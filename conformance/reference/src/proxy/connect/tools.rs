@@ -27,6 +27,8 @@ pub struct Tools {
     /// That count when the last whole list was asked for.
     listed_at: Cell<u64>,
     pub refreshing: Mutex<()>,
+    /// The tool for whose call the list is being fetched. That call asks the user about it.
+    pub called: Cell<Option<Key>>,
 }
 
 #[derive(Default)]
@@ -39,7 +41,7 @@ struct Seen {
 /// A definition that the user has not approved.
 #[derive(Clone)]
 pub struct Change {
-    name: Key,
+    pub name: Key,
     pub digest: Key,
     /// The code of the refusal.
     pub reason: &'static str,
