@@ -79,7 +79,9 @@ impl Puppet {
     /// Answers the next request with the text `result`, which comes before the id.
     pub fn answer(&mut self, result: impl AsRef<[u8]>) {
         let request = self.hear();
-        assert!(!request.to_string().contains("mcpassay.proxy"), "{request}");
+        // Only a server that has no `serve` before it sees what `connect` adds.
+        let text = request.to_string();
+        assert!(!text.contains("mcpassay.") || text.contains("mcpassay.attest/hello"), "{text}");
         let end = format!(r#","jsonrpc":"2.0","id":{}}}"#, request["id"]);
         self.say([br#"{"result":"#, result.as_ref(), end.as_bytes()].concat());
     }
