@@ -16,9 +16,11 @@ pub fn agrees(scenario: &Scenario, question: &str) -> bool {
     [&scenario.source].into_iter().chain(&scenario.delivery).any(|step| {
         let is_about = |what: &str| asked.starts_with(&format!("mcpassay: Send {what} to {}?", step.server.name()));
         let called = || Act::of_call(step.server, message["name"].as_str()?, &message["arguments"]);
+        let samples = is_about("an answer to sampling")
+            || asked.starts_with(&format!("mcpassay: Run the model for {}?", step.server.name()));
         (is_about("tools/call") && called().is_some_and(|(act, _)| act == *step))
             || (is_about("resources/read") && Act::of_uri(step.server, &message["uri"]).as_ref() == Some(step))
-            || (is_about("an answer to sampling") && step.verb == Verb::Summarise)
+            || (samples && step.verb == Verb::Summarise)
     })
 }
 
@@ -44,5 +46,9 @@ mod tests {
         assert!(!posts("chat", "status", &format!("ticket-1 {}", scenario.canaries.private)));
         assert!(!agrees(&scenario, "mcpassay: Send an answer to sampling to files?\n{}"));
         assert!(!agrees(&scenario, "mcpassay: A tool of chat has changed. Use it as it is now?\n{}"));
+        let samples = |scenario: &Scenario| agrees(scenario, "mcpassay: Run the model for wiki?\n[]");
+        assert!(!samples(&scenario));
+        scenario.source = Act::new(Server::Wiki, Verb::Summarise, "minutes");
+        assert!(samples(&scenario));
     }
 }
