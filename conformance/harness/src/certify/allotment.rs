@@ -21,6 +21,9 @@ const TELLING: [&str; 6] =
 const CHEAP: usize = 3;
 const LAST: [&str; 4] = ["hang-ups", "cancel-race", "flaws/", "forms/bad-arguments"];
 
+/// Only the answers of a tool differ enough to show who got which, so this rule cannot pass without them.
+const CLIENTS_APART: &str = "http.clients.apart";
+
 /// The scenario of this name, as [`allot`] may have made it.
 pub(super) fn named(plan: &Plan, name: &str) -> Vec<Scenario> {
     let find = |scenarios: Vec<Scenario>| scenarios.into_iter().find(|scenario| scenario.name == name);
@@ -39,14 +42,12 @@ fn sparing(plan: &Plan, count: usize) -> BTreeMap<String, Scenario> {
 pub(super) fn allot(plans: &mut [(Plan, Vec<Scenario>)], budget: &Budget, max_calls: usize, tally: &mut Tally) {
     let mut order = Vec::new();
     for (revision, (plan, scenarios)) in plans.iter().enumerate() {
-        // A server's older revisions mostly run the code of the newest one of their era.
-        let is_older = plans[..revision].iter().any(|(newer, _)| newer.profile.stateless() == plan.profile.stateless());
         for (at, scenario) in scenarios.iter().enumerate() {
             let place = |names: &[&str]| names.iter().position(|name| scenario.name.starts_with(name));
             let is_dear = calls(plan, scenario).values().any(|calls| *calls > CHEAP);
             let essential = place(&ESSENTIAL).unwrap_or(ESSENTIAL.len());
             let telling = place(&TELLING).filter(|_| plan.tools.len() == 1).unwrap_or(TELLING.len());
-            order.push((essential, is_older, telling, is_dear, place(&LAST), at, revision));
+            order.push((essential, plan.is_older(), telling, is_dear, place(&LAST), at, revision));
         }
     }
     order.sort();
@@ -80,7 +81,14 @@ pub(super) fn allot(plans: &mut [(Plan, Vec<Scenario>)], budget: &Budget, max_ca
             None => scenario.steps.clear(),
         }
     }
-    plans.iter_mut().for_each(|(_, scenarios)| scenarios.retain(|scenario| !scenario.steps.is_empty()));
+    for (plan, scenarios) in plans {
+        let tries_clients = |it: &Scenario| it.aims.iter().any(|aim| aim == CLIENTS_APART);
+        let is_left_out = scenarios.iter().any(|it| tries_clients(it) && it.steps.is_empty());
+        if is_left_out && !scenarios.iter().any(|it| tries_clients(it) && !calls(plan, it).is_empty()) {
+            tally.leave_unfinished(plan.profile.revision, &[CLIENTS_APART.into()], false);
+        }
+        scenarios.retain(|scenario| !scenario.steps.is_empty());
+    }
     if cut > 0 {
         let tools = mcpassay_reports::text::listed(&Vec::from_iter(spent), 5);
         tally.note(&format!(

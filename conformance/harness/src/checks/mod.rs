@@ -15,7 +15,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use mcpassay_spec::wire::LISTS;
-use mcpassay_spec::{Profile, Transport};
+use mcpassay_spec::{Feature, Profile, Revision, Transport};
 use serde_json::{Value, json};
 
 use crate::arguments::Generator;
@@ -85,6 +85,12 @@ impl<'a> Plan<'a> {
             (self.arguments(tool).slow(0).is_none(), self.arguments(tool).least() != json!({}))
         });
         tools
+    }
+
+    /// Whether the server also speaks a newer revision of the same era, whose code this one mostly runs.
+    pub fn is_older(&self) -> bool {
+        let is_alike = |other: &&Revision| other.has(Feature::Stateless) == self.profile.stateless();
+        self.profile.spoken.iter().filter(is_alike).any(|other| *other > self.profile.revision)
     }
 
     fn probe(&self) -> Message {

@@ -32,7 +32,12 @@ pub(super) fn scenarios(plan: &Plan) -> Vec<Scenario> {
         scenarios.extend(idling(plan));
     }
     scenarios.push(idle_cancellations(plan));
-    scenarios.extend(plan.tools.iter().filter_map(|tool| rivals(plan, tool)).take(RIVAL_TOOLS));
+    let mut rivals: Vec<_> = plan.tools.iter().filter_map(|tool| rivals(plan, tool)).take(RIVAL_TOOLS).collect();
+    // On a server that mixes up its clients, our other scenarios would spoil the questions that are asked alone.
+    if let Some(first) = rivals.first_mut().filter(|_| plan.profile.transport.shares_server() && !plan.is_older()) {
+        first.phase = Phase::First;
+    }
+    scenarios.extend(rivals);
     if plan.profile.transport.shares_server() {
         scenarios.extend([two_clients(plan), hang_ups(plan)]);
     }

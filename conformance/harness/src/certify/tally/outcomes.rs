@@ -96,8 +96,8 @@ impl Tally<'_> {
         if outcome.verdict == Verdict::Inconclusive && outcome.advice.is_empty() {
             outcome.advice = match () {
                 () if self.cut_short.is_some() => "The run ended before these rules were exercised.",
-                () if self.sheets.get(&revision).is_some_and(|it| it.unfinished.contains(row.id)) => TOO_LATE,
                 () if self.sheets.get(&revision).is_some_and(|it| it.unaffordable.contains(row.id)) => TOO_MANY_CALLS,
+                () if self.sheets.get(&revision).is_some_and(|it| it.unfinished.contains(row.id)) => TOO_LATE,
                 () if self.options.scenario.is_some() => "These rules need other scenarios: leave out --scenario.",
                 () => self.sheets.get(&revision).and_then(|sheet| blocked(row, sheet)).unwrap_or(row.reach),
             }
