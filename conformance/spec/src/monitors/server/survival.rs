@@ -181,8 +181,18 @@ fn of_call(trial: &Trial, call: &Call) -> Rule {
         Some(Flaw::BeforeInitialize | Flaw::SecondInitialize) => ORDER,
         Some(Flaw::DuplicateId) => CONCURRENCY,
         Some(_) => PARAMS,
+        None if checks_on_unusual_work(trial, call) => ORDINARY,
         None if call.crowded || trial.is_confusable(call) => CONCURRENCY,
         None if call.in_batch || !trial.oddities(call).is_empty() => UNUSUAL,
         None => ORDINARY,
     }
+}
+
+/// Whether `call` is only the health check after an unusual request that takes its time.
+fn checks_on_unusual_work(trial: &Trial, call: &Call) -> bool {
+    let is_open = |other: &Call| trial.talk.response(other).is_none_or(|response| response.at > call.at);
+    let mut earlier = trial.calls()[..call.index].iter().rev().take(4);
+    call.method() == trial.profile.probe()
+        && trial.is_plain(call)
+        && earlier.any(|other| is_open(other) && super::oddities::is_varied(trial, other))
 }
