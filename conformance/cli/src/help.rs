@@ -30,7 +30,13 @@ pub fn with_examples(command: Command, path: &str) -> Command {
 pub fn with_tip(mut error: clap::Error) -> clap::Error {
     let text = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
     let (word, usage) = (text(ContextKind::InvalidArg), text(ContextKind::Usage));
-    if error.kind() == ErrorKind::UnknownArgument && !word.starts_with('-') && usage.contains("-- <CMD>") {
+    let is_stray = error.kind() == ErrorKind::UnknownArgument;
+    // It may be the part of a header or a command that was left outside its quotes.
+    let word = if is_stray { mcpassay_harness::shown_word(&word) } else { word };
+    if is_stray {
+        error.insert(ContextKind::InvalidArg, ContextValue::String(word.clone()));
+    }
+    if is_stray && !word.starts_with('-') && usage.contains("-- <CMD>") {
         let tip = format!("a program's command comes after two dashes: -- {word}");
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }

@@ -33,4 +33,6 @@ pub mod vectors;
 
 pub use error::Error;
 #[doc(hidden)]
+pub use secrets::command::shown_word;
+#[doc(hidden)]
 pub use target::{Program, Target};

@@ -73,7 +73,7 @@ impl Target {
         self.program
             .as_ref()
             .map(Program::shown)
-            .or_else(|| self.url.as_deref().map(command::shown_url))
+            .or_else(|| self.url.as_deref().map(command::shown_word))
             .unwrap_or_default()
     }
 

@@ -131,6 +131,15 @@ impl Headers {
     }
 }
 
+/// Whether a process that ended with `status` was killed by a signal.
+///
+/// A wrapper such as `sh -c` or `npx` ends with 128 and the signal's number. Those of a crash count: SIGILL, SIGTRAP,
+/// SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
+pub fn is_signal(status: &str) -> bool {
+    let code = status.strip_prefix("exit status: ").and_then(|code| code.parse().ok());
+    status.starts_with("signal") || matches!(code, Some(132..=136 | 139))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -77,7 +77,7 @@ fn a_call_that_is_sent_beside_the_list_need_not_mirror_its_marks() {
 }
 
 #[test]
-fn a_client_that_reads_three_pages_at_most_is_not_failed_for_stopping() {
+fn a_client_that_reads_three_pages_at_most_is_not_blamed_for_stopping() {
     let meta = json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientCapabilities": {},
@@ -94,7 +94,7 @@ fn a_client_that_reads_three_pages_at_most_is_not_failed_for_stopping() {
           done; read -r page <&3; } | "$0" >pages; true"#;
     let requests = [list(1, json!({"_meta": meta})), list(0, json!({"_meta": meta, "cursor": "CURSOR"}))];
     let report = scripted("2026-07-28", "pages.empty-cursor", script, &requests);
-    assert!(having(&report, &[Verdict::Warn]).contains("client.cursor.empty"));
+    assert!(having(&report, &[Verdict::Inconclusive]).contains("client.cursor.empty"));
 }
 
 #[test]
@@ -129,4 +129,12 @@ fn a_spoiled_character_is_put_down_to_the_split_alone() {
         let found = report.results.iter().find(|outcome| outcome.id == "client.accepts.split").unwrap();
         assert!(found.observed.contains("came back as") && found.observed.contains('\u{fffd}'), "{found:?}");
     }
+}
+
+#[test]
+fn a_crash_behind_a_wrapper_is_still_a_crash() {
+    let options = ["--transport", "stdio", "--revision", "2025-11-25", "--scenario", "bad-json", "--timeout", "4"];
+    let script = r#""$0" reference client --fault crashes-on-bad-json "$1"; exit $?"#;
+    let report = certify(&options, &["sh", "-c", script, MCPASSAY, "{server}"]).1.unwrap();
+    assert!(having(&report, &[Verdict::Fail]).contains("client.survives.bad-json"));
 }

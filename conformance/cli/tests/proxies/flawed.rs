@@ -154,3 +154,20 @@ fn a_member_that_differs_only_in_case_hides_no_request() {
         assert_eq!(reason(&host.finish(id)), "malformed-message");
     }
 }
+
+#[test]
+fn nulls_in_place_of_absent_members_arrive_as_they_were() {
+    let world = World::new("hardened");
+    let (mut server, mut host) = Puppet::behind(&world, Era::Handshake, &format!("-- {}", serve("all", PUPPET)));
+    for (params, mut response) in [
+        (json!(null), json!({"result": {"_meta": null, "inputRequests": null}, "error": null})),
+        (json!({"_meta": null}), json!({"result": null, "method": null, "error": {"code": 1, "message": "No"}})),
+    ] {
+        let request = json!({"jsonrpc": "2.0", "id": "n", "method": "prompts/list", "params": params});
+        host.send(&request);
+        assert_eq!(server.hear(), request);
+        (response["jsonrpc"], response["id"]) = ("2.0".into(), "n".into());
+        server.say(response.to_string());
+        assert_eq!(host.receive(), response);
+    }
+}

@@ -10,4 +10,5 @@ mod puppet;
 mod safety;
 mod several;
 mod support;
+mod waiting;
 mod web;

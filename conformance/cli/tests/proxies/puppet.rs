@@ -72,6 +72,13 @@ impl Puppet {
         }
     }
 
+    /// The next line, whoever it is from.
+    pub fn hear_any(&mut self) -> Value {
+        let mut line = String::new();
+        self.heard.read_line(&mut line).unwrap();
+        serde_json::from_str(&line).unwrap()
+    }
+
     pub fn hear(&mut self) -> Value {
         serde_json::from_str(&self.hear_text()).unwrap()
     }

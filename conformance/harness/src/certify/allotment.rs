@@ -47,7 +47,9 @@ pub(super) fn allot(plans: &mut [(Plan, Vec<Scenario>)], budget: &Budget, max_ca
             let is_dear = calls(plan, scenario).values().any(|calls| *calls > CHEAP);
             let essential = place(&ESSENTIAL).unwrap_or(ESSENTIAL.len());
             let telling = place(&TELLING).filter(|_| plan.tools.len() == 1).unwrap_or(TELLING.len());
-            order.push((essential, plan.is_older(), telling, is_dear, place(&LAST), at, revision));
+            // Among many tools, what can be done with any of them gives way to what needs this one.
+            let is_late = plan.tools.len() >= SPARED.len() && scenario.tool.is_none() && (is_dear || plan.is_older());
+            order.push((essential, is_late, plan.is_older(), telling, is_dear, place(&LAST), at, revision));
         }
     }
     order.sort();

@@ -5,7 +5,7 @@ use mcpassay_reports::text::shortened;
 use mcpassay_spec::Role;
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::transcript::{Bytes, Headers, What};
-use mcpassay_spec::wire::{ACCEPT_BOTH, JSON_TYPE};
+use mcpassay_spec::wire::{ACCEPT_BOTH, JSON_TYPE, SESSION_HEADER};
 use serde_json::{Map, Value};
 
 use crate::secrets::Secrets;
@@ -73,7 +73,12 @@ fn notable(headers: &Headers) -> String {
             || ["origin", "host", "accept", "content-type", "last-event-id"].contains(&name.as_str());
         governed && value != JSON_TYPE && value != ACCEPT_BOTH
     };
-    let shown: Vec<String> = headers.0.iter().filter(telling).map(|(name, value)| format!("{name}: {value}")).collect();
+    // Whoever has the id of a session can use it.
+    let line = |(name, value): &(String, String)| match name.eq_ignore_ascii_case(SESSION_HEADER) && value.len() > 16 {
+        true => format!("{name}: {}", shortened(value, 7)),
+        false => format!("{name}: {value}"),
+    };
+    let shown: Vec<String> = headers.0.iter().filter(telling).map(line).collect();
     if shown.is_empty() { String::new() } else { format!(" [{}]", shown.join("; ")) }
 }
 

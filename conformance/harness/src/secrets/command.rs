@@ -2,12 +2,21 @@
 
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::MASK;
-use super::shape::{is_number, is_opaque, is_path, is_setting, is_word, names_credential, runs, sounds_secret};
+use super::shape::{
+    is_number, is_opaque, is_path, is_setting, is_word, is_words, names_credential, runs, sounds_secret,
+};
 use crate::target::quoted;
 
-/// Programs and flags after which a package, a module or an image is named.
-const RUNNERS: &str = "npx bunx pnpx dlx uvx pipx uvicorn run exec -m --from --with --package";
+/// The ends of commands after which a package, a module or an image is named.
+const RUNNERS: &str = "npx,bunx,pnpx,dlx,uvx,uvicorn,pipx run,uv run,tool run,docker run,podman run,go run,deno run,\
+    npm exec,poetry run,python -m,python3 -m,--from,--with,--package";
+/// The last words of names that only speak of a secret, and the words before a `key` that is none.
+const ABOUT: &str = "mode type method scheme file path dir url uri endpoint timeout ttl name id header env var port \
+    host server provider length limit size count";
+const OTHER_KEYS: &str = "sort cache partition primary foreign group routing";
 const OPERATORS: [&str; 9] = ["&&", "||", "|", "&", ";", "2>&1", ">&2", "-", "--"];
 /// The longest that words may be together. A passphrase is longer.
 const SHORT: usize = 24;
@@ -41,9 +50,9 @@ pub(crate) fn usable(words: &[String]) -> String {
     flags.iter().enumerate().map(flag).chain(command).collect::<Vec<String>>().join(" ")
 }
 
-/// `url`, less what may be secret.
-pub(crate) fn shown_url(url: &str) -> String {
-    if is_harmless(url) { url.to_owned() } else { masked(url) }
+/// A URL or one word of a command, less what may be secret.
+pub fn shown_word(word: &str) -> String {
+    if is_harmless(word) { word.to_owned() } else { masked(word) }
 }
 
 /// For each of `words`, whether it may hold a secret.
@@ -51,11 +60,15 @@ pub(super) fn doubtful(words: &[String]) -> Vec<bool> {
     let mut awaits_package = false;
     let judge = |(at, word): (usize, &String)| {
         let flag = words[..at].last().filter(|it| it.starts_with('-') && !it.contains('='));
-        let program = word.rsplit('/').next().unwrap_or_default();
         let may_be_package = awaits_package && !word.starts_with('-');
-        awaits_package = (awaits_package && !may_be_package) || RUNNERS.split(' ').any(|runner| runner == program);
+        let last_two = words[at.saturating_sub(1)..=at].iter().filter_map(|it| it.rsplit('/').next());
+        let last_two = format!(" {}", last_two.collect::<Vec<_>>().join(" "));
+        let is_runner = RUNNERS.split(',').any(|runner| last_two.ends_with(&format!(" {runner}")));
+        awaits_package = (awaits_package && !may_be_package) || is_runner;
         match flag {
-            Some(flag) if takes_secret(flag) && !word.starts_with("--") => !is_beside_the_point(word),
+            Some(flag) if takes_secret(flag) && !(word.starts_with("--") && is_words(word)) => {
+                !is_beside_the_point(word)
+            }
             _ => !(is_harmless(word) || (may_be_package && is_package(word))),
         }
     };
@@ -63,15 +76,19 @@ pub(super) fn doubtful(words: &[String]) -> Vec<bool> {
 }
 
 pub(super) fn takes_secret(name: &str) -> bool {
-    let last = name.rsplit(['-', '_', '.']).next().unwrap_or_default();
-    !name.starts_with("--no-") && (names_credential(name) || sounds_secret(last))
+    let lower = name.to_lowercase();
+    let mut words = lower.rsplit(['-', '_', '.']);
+    let is_among = |list: &str, word: Option<&str>| list.split(' ').any(|it| Some(it) == word);
+    let is_other = is_among(ABOUT, words.next()) || is_among(OTHER_KEYS, words.next());
+    !name.starts_with("--no-") && (names_credential(name) || (sounds_secret(name) && !is_other))
 }
 
 /// Whether the value of a credential's flag is no credential.
 fn is_beside_the_point(value: &str) -> bool {
+    let is_set = |name: &str| name.starts_with('{') || std::env::var_os(name).is_some();
     value.is_empty()
         || is_setting(value)
-        || is_placeholder(value)
+        || (is_placeholder(value) && value.strip_prefix('$').is_none_or(is_set))
         || (Path::new(value).exists() && value.contains(['/', '.']))
 }
 
@@ -80,7 +97,10 @@ pub(super) fn is_placeholder(word: &str) -> bool {
     let is_variable = |name: &str| name.chars().all(|it| it.is_ascii_uppercase() || it == '_') && !is_opaque(name);
     match word.strip_prefix('$') {
         Some(name) => is_variable(name.trim_matches(['{', '}'])) || ["@", "0", "1", "2"].contains(&name),
-        None => word.strip_prefix('{').and_then(|name| name.strip_suffix('}')).is_some_and(is_short_words),
+        None => word
+            .strip_prefix('{')
+            .and_then(|name| name.strip_suffix('}'))
+            .is_some_and(|it| is_short_words(it) && is_lower(it)),
     }
 }
 
@@ -93,13 +113,20 @@ fn is_harmless(word: &str) -> bool {
         let folders = std::env::var_os("PATH").unwrap_or_default();
         std::env::split_paths(&folders).any(|folder| folder.join(word).is_file())
     };
-    if word.is_empty() || OPERATORS.contains(&word) || is_placeholder(word) || is_path(word) || Path::new(word).exists()
+    if word.is_empty()
+        || OPERATORS.contains(&word)
+        || is_setting(word)
+        || is_placeholder(word)
+        || is_path(word)
+        || Path::new(word).exists()
     {
         true
     } else if let Some((name, value)) =
         word.split_once('=').filter(|(name, value)| is_name(name) && !value.starts_with('='))
     {
         if takes_secret(name) { is_beside_the_point(value) } else { is_harmless(value) }
+    } else if let Ok(json @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(word) {
+        is_harmless_json(&json)
     } else if word.contains(char::is_whitespace) {
         let is_command = |words: Vec<String>| !words.iter().any(|it| it == word) && !doubtful(&words).contains(&true);
         shlex::split(&word.replace("; ", " ; ")).is_some_and(is_command)
@@ -109,19 +136,47 @@ fn is_harmless(word: &str) -> bool {
         is_name(scheme) && is_host(host) && is_plain_path(path) && query.split('&').all(is_harmless)
     } else if word.starts_with('-') {
         // A value may be joined to a flag of one letter, as in `-phunter2`.
-        (is_name(word) && (word.starts_with("--") || is_short_words(word))) || is_version(&word[1..])
+        let is_long = word.starts_with("--") && is_name(word) && (is_lower(word) || is_words(word));
+        is_long || is_short_words(word) || is_version(word[1..].trim_start_matches(['X', 'm', 'x', 's']))
     } else {
-        let is_marked_package = word.starts_with('@') || word.contains("==") || runs(word).any(|run| run == "mcp");
+        let is_marked_package =
+            (word.starts_with('@') && word.contains('/')) || word.contains("==") || runs(word).any(|run| run == "mcp");
         let is_variable =
             word.contains('_') && word.chars().all(|it| it.is_ascii_uppercase() || it == '_') && is_name(word);
-        let is_item = |item: &str| is_plain_path(item.trim_end_matches('*')) || (item.contains(':') && is_host(item));
-        // Before an `@` there may be a user and a password, as in `scott/tiger@db`.
+        let is_item = |item: &str| match item.rsplit_once(':') {
+            _ if item.contains('=') => item != word && is_harmless(item),
+            // A port, a volume or a module's application. Anything else may be a user and a password.
+            Some((name, end)) if end.starts_with('/') || ["app", "mcp", "main"].contains(&end) => {
+                is_plain_path(name) && is_plain_path(end)
+            }
+            Some((name, end)) if is_number(end) && name.contains(':') => is_host(name) && end.len() <= 5,
+            Some((name, _)) => {
+                is_host(item) && (!name.starts_with(char::is_alphabetic) || name.contains('.') || name == "localhost")
+            }
+            None => is_plain_path(item.trim_end_matches('*')),
+        };
         let is_plain = match word.split_once('@') {
-            Some((name, rest)) => !name.is_empty() && is_short_words(name) && is_harmless(rest),
+            Some((name, rest)) if rest.contains('=') => is_short_words(name) && is_harmless(rest),
+            Some((name, rest)) => is_short_words(name) && is_package(word) && !is_number(rest),
             None => word.split(',').all(is_item),
         };
         is_plain || is_variable || (is_marked_package && is_package(word)) || on_path()
     }
+}
+
+fn is_harmless_json(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().all(is_harmless_json),
+        Value::Object(members) => {
+            members.iter().all(|(name, it)| is_name(name) && !takes_secret(name) && is_harmless_json(it))
+        }
+        Value::String(text) => is_harmless(text),
+        other => is_harmless(&other.to_string()),
+    }
+}
+
+fn is_lower(text: &str) -> bool {
+    !text.contains(char::is_uppercase)
 }
 
 fn is_harmless_header(header: &str) -> bool {
@@ -139,7 +194,7 @@ fn is_name(text: &str) -> bool {
 fn is_version(text: &str) -> bool {
     let text = text.strip_prefix('v').unwrap_or(text);
     let number = text.trim_end_matches(['s', 'm', 'h', 'k', 'K', 'M', 'G', 'B', 'i']);
-    number.len() <= 15 && number.split(['.', '-']).all(|part| is_number(part) && part.len() <= 8)
+    number.len() <= 15 && number.split(['.', '-', 'x']).all(|part| is_number(part) && part.len() <= 8)
 }
 
 /// Words, which may end in a small number or an extension such as `mp3`.
@@ -149,8 +204,10 @@ fn is_short_words(text: &str) -> bool {
     let says_secret = runs.len() > 1 && runs.iter().any(|run| names_credential(run));
     text.len() <= SHORT
         && text.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it))
-        && before.iter().all(|run| is_word(run) || run.len() <= 2 && !is_number(run))
-        && (is_word(last) || last.len() <= 3)
+        && before.iter().enumerate().all(|(at, run)| {
+            is_word(run) || (run.len() <= 3 && (!is_number(run) || runs[at..].iter().all(|it| is_number(it))))
+        })
+        && (is_word(last) || last.len() <= 3 || (last.len() == 4 && before.len() > 1 && is_lower(text)))
         && !says_secret
 }
 
@@ -175,6 +232,7 @@ fn is_package(word: &str) -> bool {
     let is_tag = |tag: &str| is_version(tag.trim_start_matches(['^', '~'])) || ["latest", "next"].contains(&tag);
     word.chars().all(|it| it.is_ascii_alphanumeric() || "@/_-.:[]^~".contains(it) || (it == '=' && word.contains("==")))
         && version.is_none_or(is_tag)
+        && (is_lower(word) || !word.contains(|it: char| it.is_ascii_digit()) || word.contains("=="))
         && !is_opaque(word)
 }
 
@@ -226,6 +284,9 @@ mod tests {
             "sh -c 'cd /tmp && exec server --transport streamable-http' --tools=get_*,list_2",
             "server tools=250 on=get_item_150 --upstream 'http://127.0.0.1:{port}/v1/mcp?mode=json' --key '{key}'",
             "server --fault no-ping@method=ping --revision 2025-11-25",
+            "java -Xmx512m main:app oauth2 --auth oauth --sort-key name --auth-mode basic 1280x720 some-tool@1.2.3",
+            "podman -v data:/app/data -p 127.0.0.1:8080:80 --mount type=bind,src=/tmp,dst=/projects --name e2e-test",
+            r#"server --model claude-sonnet-4-5 --bucket my-data-2024 --config '{"debug":true}'"#,
         ] {
             assert_eq!(doubtful(&words(line)).iter().position(|it| *it), None, "{line}");
         }
@@ -263,6 +324,16 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_password_that_resembles_something_harmless_is_not_shown() {
+        let lines = "Admin@2024,pass@123,P@ssword,@Winter2024,--license mcp-Winter2024,run hunter2,-m Passw0rd,\
+            --password $UPERSECRET,--password {Hunter},--password --Zx81Qw7,--password-value swordfish,\
+            --passcode 839201,--psk correct-horse-battery,-u admin:48213,a=b;c=hunter2";
+        for line in lines.split(',') {
+            assert_eq!(doubtful(&words(line)).last(), Some(&true), "{line}");
+        }
+    }
+
     /// `K` stands for the secret, unless a small letter follows it.
     fn fill(word: &str, secret: &str) -> String {
         word.replace("Key", "\0").replace('K', secret).replace('\0', "Key")
@@ -271,7 +342,7 @@ mod tests {
     #[test]
     fn a_url_keeps_its_address() {
         assert_eq!(
-            shown_url("https://u:p@a.invalid:8/v1/mcp?t=Zx81Qw7L"),
+            shown_word("https://u:p@a.invalid:8/v1/mcp?t=Zx81Qw7L"),
             "https://[redacted]@a.invalid:8/v1/mcp?[redacted]"
         );
     }

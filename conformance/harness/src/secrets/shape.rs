@@ -9,8 +9,9 @@ const NOUNS: [&str; 8] =
 const KEYS: [&str; 8] = ["api", "secret", "private", "access", "auth", "signing", "encryption", "master"];
 const HARMLESS: [&str; 8] = ["public", "publishable", "page", "next", "continuation", "progress", "stop", "eos"];
 /// Words that may name a credential, or something else.
-const DOUBTFUL: [&str; 14] =
-    ["key", "pass", "pwd", "pw", "pat", "pin", "auth", "credential", "creds", "cookie", "bearer", "jwt", "sig", "dsn"];
+const DOUBTFUL: &str = "key pat pin sig dsn salt otp";
+/// Words that name one at the end of a longer name. A server is not blamed for these.
+const LIKELY: &str = "pass pwd pw passcode psk auth credential creds cookie bearer jwt";
 
 /// The stretches of letters and digits in `text`.
 pub(super) fn runs(text: &str) -> impl Iterator<Item = &str> {
@@ -82,9 +83,11 @@ pub(super) fn is_path(value: &str) -> bool {
     value.contains('/') && (exists(value) || (is_list && value.split(':').any(exists)))
 }
 
-/// Whether `value` switches something on or off.
+/// Whether `value` switches something on or off, or is a way to log in.
 pub(super) fn is_setting(value: &str) -> bool {
-    ["true", "false", "none", "null", "on", "off", "yes", "no"].contains(&value.to_lowercase().as_str())
+    "true false none null on off yes no basic bearer oauth oauth2 oidc"
+        .split(' ')
+        .any(|it| it.eq_ignore_ascii_case(value))
 }
 
 fn words_of(name: &str) -> Vec<String> {
@@ -100,9 +103,17 @@ pub(super) fn names_credential(name: &str) -> bool {
     (is_noun || is_key) && !before.iter().any(|it| HARMLESS.contains(&it.as_str()))
 }
 
+/// Whether `name` is a credential's, or most likely so.
+pub(super) fn is_likely_secret(name: &str) -> bool {
+    names_credential(name) || words_of(name).last().is_some_and(|last| LIKELY.split(' ').any(|it| it == last))
+}
+
 /// Whether `name` may be a credential's.
 pub(super) fn sounds_secret(name: &str) -> bool {
-    let sounds = |word: &String| NOUNS.iter().any(|noun| word.ends_with(noun)) || DOUBTFUL.contains(&word.as_str());
+    let sounds = |word: &String| {
+        NOUNS.iter().any(|noun| word.ends_with(noun))
+            || DOUBTFUL.split(' ').chain(LIKELY.split(' ')).any(|it| it == word)
+    };
     words_of(name).iter().any(|word| sounds(word) || (word.len() > 6 && word.ends_with("key")))
 }
 

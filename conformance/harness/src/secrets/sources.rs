@@ -4,7 +4,7 @@ use base64::prelude::*;
 
 use super::command::{doubtful, is_placeholder, takes_secret};
 use super::shape::{
-    is_number, is_opaque, is_path, is_setting, is_word, is_words, names_credential, runs, sounds_secret,
+    is_likely_secret, is_number, is_opaque, is_path, is_setting, is_word, is_words, runs, sounds_secret,
 };
 use crate::Target;
 
@@ -15,6 +15,9 @@ const PLAIN_VARIABLES: &str = "PATH LANG LANGUAGE LC_* LS_COLORS TERM TERM_* SHE
 /// How long a password is, at least, that could not be in a peer's text by chance. Mere words need more.
 const PASSWORD: usize = 6;
 const PHRASE: usize = 12;
+const TOKEN: usize = 16;
+/// The words of names whose values tell builds apart.
+const LABELS: &str = "commit sha revision rev branch version build ref tag hash digest id slug";
 const LONGEST_WORD: usize = 14;
 
 /// The values that must not be shown.
@@ -29,10 +32,18 @@ pub(super) struct Found {
 /// All that could be a credential of `target`, or in the variables that it `inherited`.
 pub(super) fn in_target(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> Found {
     let mut found = Found::default();
-    for (name, value) in inherited.filter(|(name, _)| !is_plain(name) || names_credential(name)) {
+    for (name, value) in inherited.filter(|(name, _)| !is_plain(name) || sounds_secret(name)) {
         // Every machine has variables that the user never thought of, so one word is no secret under any name.
-        if !is_one_word(&value) {
-            found.named(&name, &value);
+        if is_one_word(&value) {
+            continue;
+        }
+        let before = found.certain.len();
+        found.named(&name, &value);
+        // A branch, a commit or a short id may well be in a peer's names, and differs from one machine to the next.
+        if !sounds_secret(&name) && !value.contains(['@', '=']) {
+            let is_label = runs(&name).any(|word| LABELS.split(' ').any(|it| it.eq_ignore_ascii_case(word)));
+            let labels = found.certain.extract_if(before.., |token| is_label || token.len() < TOKEN);
+            found.suspected.extend(labels);
         }
     }
     let configured = target.program.iter().flat_map(|program| &program.env);
@@ -44,7 +55,8 @@ pub(super) fn in_target(target: &Target, inherited: impl Iterator<Item = (String
 }
 
 fn is_one_word(value: &str) -> bool {
-    value.len() <= LONGEST_WORD && is_word(value)
+    let rest = || value.chars().skip(1);
+    value.len() <= LONGEST_WORD && is_word(value) && (rest().all(char::is_lowercase) || rest().all(char::is_uppercase))
 }
 
 fn is_plain(name: &str) -> bool {
@@ -70,7 +82,7 @@ impl Found {
     fn named(&mut self, name: &str, value: &str) {
         if is_path(value) {
             return;
-        } else if names_credential(name) && !value.contains("://") {
+        } else if is_likely_secret(name) && !value.contains("://") {
             self.credential(value);
         } else {
             self.unnamed(value, if sounds_secret(name) { PASSWORD } else { PHRASE });
@@ -119,7 +131,11 @@ impl Found {
                 password.into_iter().for_each(|(_, password)| self.encoded_credential(password));
             }
         }
+        let mut done = 0;
         for (at, _) in text.match_indices(['=', ':']) {
+            if at < done {
+                continue;
+            }
             let before = text[..at].trim_end_matches([' ', '"', '\'', '\\']);
             let name = before.rsplit(|it: char| !it.is_alphanumeric() && !"_-".contains(it)).next().unwrap_or_default();
             let rest = text[at + 1..].trim_start();
@@ -130,7 +146,8 @@ impl Found {
                 _ => rest.split([';', '&', ' ', '"', '\'']).next(),
             };
             let value = value.unwrap_or_default();
-            if names_credential(name) || !is_words(value) || ["pwd", "pass"].contains(&name.to_lowercase().as_str()) {
+            done = at + value.len();
+            if is_likely_secret(name) || !is_words(value) {
                 self.encoded_credential(value);
             }
         }

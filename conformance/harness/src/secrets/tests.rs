@@ -79,6 +79,33 @@ fn ordinary_words_are_left_under_any_name() {
 }
 
 #[test]
+fn a_password_of_words_or_digits_is_hidden() {
+    for (name, value) in [
+        ("MYSQL_PWD", "correct-horse-battery"),
+        ("REDIS_AUTH", "purple-monkey-dishwasher"),
+        ("DB_PASS", "83920174"),
+        ("PGPASSWORD", "TopSecretPass"),
+        ("CARGO_REGISTRY_KEY", "Zx81Qw7Lm4Np0Rt6"),
+    ] {
+        assert_eq!(inheriting(&[(name, value)]).hide(value), MASK, "{name}");
+    }
+}
+
+#[test]
+fn what_tells_builds_apart_is_not_hidden_in_stored_names() {
+    let sha = "0a1b2c3d4e5f60718293a4b5c6d7e8f901234567";
+    for (name, value) in [("BRANCH", "fix/s3ListV2"), ("PROJECT", "a1b2c3d4e5"), ("CI_COMMIT_SHA", sha)] {
+        assert_eq!(inheriting(&[(name, value)]).hide_certain(value), value);
+    }
+}
+
+#[test]
+fn a_variable_of_many_assignments_gives_few_secrets() {
+    let variables = [("X".to_owned(), "key=a1".repeat(2000))];
+    assert!(sources::in_target(&Target::default(), variables.into_iter()).certain.len() < 10);
+}
+
+#[test]
 fn json_stays_json() {
     let hidden = inheriting(&[("A_TOKEN", "Zx81Qw7Lm4Np0Rt6")]).hide(r#"["a\nZx81Qw7L","m4Np0Rt6\t"]"#);
     assert_eq!(hidden, r#"["a\n[redacted]","[redacted]\t"]"#);

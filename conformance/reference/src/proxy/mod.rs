@@ -6,6 +6,7 @@
 pub mod connect;
 mod flow;
 mod log;
+mod nulls;
 mod outline;
 mod rpc;
 pub mod serve;

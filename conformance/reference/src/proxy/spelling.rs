@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::outline::{self, Head};
-use super::{excerpt, rpc};
+use super::{excerpt, nulls, rpc};
 
 /// The members of a result whose items stand each on its own.
 const LISTS: [&str; 4] = ["tools", "prompts", "resources", "resourceTemplates"];
@@ -29,7 +29,7 @@ impl Spelling {
 
     pub fn write(self, message: &Value) -> Vec<u8> {
         match self {
-            Self::Plain => exact::write(message),
+            Self::Plain => exact::write(nulls::put_back(message).as_ref().unwrap_or(message)),
             Self::Attested => rpc::encode(message),
         }
     }
@@ -62,7 +62,10 @@ impl Flaw {
 
 /// One message of a plain program, if `profile` can carry it unchanged.
 pub fn read_message(text: &[u8], profile: Profile) -> Result<(Value, Kind), Flaw> {
-    let message = read_value(text, profile)?;
+    let mut message = read_value(text, profile)?;
+    if profile == Profile::Hardened {
+        nulls::take_out(&mut message);
+    }
     let kind = Kind::of(&message).map_err(|reason| Flaw { reason, cause: reason.meaning().into() })?;
     Ok((message, kind))
 }

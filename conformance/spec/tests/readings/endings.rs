@@ -173,3 +173,16 @@ fn a_crash_is_blamed_on_the_form_of_a_flawed_request_whose_usual_form_was_answer
     let rules = ["survives.bad-request", "survives.unusual-input"];
     assert_eq!(rules.map(|rule| script.finding(rule)), [Some(Held), Some(Broke)]);
 }
+
+#[test]
+fn a_crash_is_not_blamed_on_the_health_check_beside_a_slow_unusual_request() {
+    let mut script = Script::opened(V2025_11_25, Stdio);
+    script.ask(&request(101, "mcpassay/no-such-method", Value::Null), &error(101, -32601));
+    script.healthy(102);
+    script.line(Client, &request("text", "mcpassay/no-such-method", Value::Null));
+    script.line(Client, &ping(103));
+    script.push(What::Exit { status: "exit status: 1".into() });
+    script.line(Client, &ping(104));
+    let rules = ["survives.concurrency", "survives.unusual-input"];
+    assert_eq!(rules.map(|rule| script.finding(rule)), [None, Some(Broke)]);
+}

@@ -165,7 +165,7 @@ fn is_survival(sighting: &Sighting) -> bool {
 
 fn crashed_or_hung(profile: &Profile, talk: &Conversation) -> bool {
     match talk.events.last().map(|event| &event.what) {
-        Some(What::Exit { status }) => status.starts_with("signal"),
+        Some(What::Exit { status }) => mcpassay_spec::transcript::is_signal(status),
         _ => profile.routine.exit.is_some(),
     }
 }

@@ -1,11 +1,13 @@
 //! A request's way to one server and back, on which tools that change are held up (AT-804 to AT-807).
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use mcpassay_attest::{Profile, REFUSAL_CODE, Reason};
 use mcpassay_tools::Kind;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
+use tokio::time::timeout;
 
 use super::consent::{Question, Said, Verdict};
 use super::host::{Answer, Call};
@@ -19,6 +21,7 @@ use crate::wire::MAX_MESSAGE;
 
 /// How often a list is fetched for one call, if it keeps changing meanwhile.
 const MAX_REFRESHES: usize = 8;
+const FIRST_LIST: Duration = Duration::from_secs(10);
 
 impl Hub {
     /// Sends a request to one server, if it may go there.
@@ -29,9 +32,20 @@ impl Hub {
         said: Option<Said>,
         mut call: Call,
     ) -> Option<Answer> {
-        let mut allowed = self.check_tool(remote, &request, said).await;
+        // What the host sent after a call must not overtake it while its tool is being listed.
+        let in_line = if rpc::method(&request) == "ping" { None } else { Some(remote.line.lock().await) };
+        let mut allowed = self.refresh_tools(remote, &request).await;
+        drop(in_line);
         if allowed.is_ok() {
+            allowed = self.check_approval(remote, &request, said).await;
+        }
+        if allowed.is_ok() {
+            let is_flow = self.objection(remote).is_some();
             allowed = self.check_flow(remote, &request, said).await;
+            // The user may have taken minutes to agree.
+            if allowed.is_ok() && is_flow && self.is_unbound(remote) {
+                allowed = self.check_tool(remote, &request, said).await;
+            }
         }
         loop {
             if let Err(response) = allowed {
@@ -125,8 +139,46 @@ impl Hub {
         Err(rpc::error(&Value::Null, rpc::INTERNAL_ERROR, "the server's list does not end"))
     }
 
-    /// AT-804 to AT-806. A host may call from a list that it should have dropped, so we fetch our own.
+    /// Whether the server cannot be told which definition was approved, and so may change it without a word.
+    fn is_unbound(&self, remote: &Remote) -> bool {
+        self.watches_tools() && (self.options.profile == Profile::Paper || remote.is_unsigned())
+    }
+
+    /// AT-804 to AT-806.
     async fn check_tool(
+        self: &Rc<Self>,
+        remote: &Rc<Remote>,
+        request: &Value,
+        said: Option<Said>,
+    ) -> Result<(), Value> {
+        let in_line = remote.line.lock().await;
+        self.refresh_tools(remote, request).await?;
+        drop(in_line);
+        self.check_approval(remote, request, said).await
+    }
+
+    /// A host may call from a list that it should have dropped, or has kept from an earlier run, so we fetch our own.
+    async fn refresh_tools(self: &Rc<Self>, remote: &Rc<Remote>, request: &Value) -> Result<(), Value> {
+        if rpc::method(request) != "tools/call" {
+            return Ok(());
+        }
+        let (id, name) = (&request["id"], &request["params"]["name"]);
+        let must_list = if remote.tools.knows(name) { self.is_unbound(remote) } else { self.options.integrity.is_on() };
+        // Only without a handshake may a host keep a list between runs. A server need not list a tool to serve it.
+        let is_cached = self.watches_tools() && rpc::version(request).is_some() && !remote.tools.knows(name);
+        if is_cached && !must_list && !remote.tools.was_listed.replace(true) {
+            let _ = timeout(FIRST_LIST, self.list(remote, rpc::list_for(request), "tools", Call::default())).await;
+        }
+        for _ in (0..MAX_REFRESHES).take_while(|&round| remote.tools.is_stale(name) || (round == 0 && must_list)) {
+            remote.tools.called.set(Some(rpc::key(name)));
+            let listed = self.list(remote, rpc::list_for(request), "tools", Call::default()).await;
+            remote.tools.called.set(None);
+            listed.map_err(|error| rpc::addressed(error, id))?;
+        }
+        if remote.tools.is_stale(name) { Err(rpc::refusal(id, Reason::ToolChanged)) } else { Ok(()) }
+    }
+
+    async fn check_approval(
         self: &Rc<Self>,
         remote: &Rc<Remote>,
         request: &Value,
@@ -137,24 +189,7 @@ impl Hub {
         }
         let (id, name) = (&request["id"], &request["params"]["name"]);
         // Under a lock or the screen, a tool must be seen before it is called.
-        let is_unseen = || self.options.integrity.is_on() && !remote.tools.knows(name);
-        // A server that cannot be told which definition was approved may change it without a word.
-        let is_unbound = self.watches_tools() && (self.options.profile == Profile::Paper || remote.is_unsigned());
-        let must_list = || if remote.tools.knows(name) { is_unbound } else { is_unseen() };
-        if remote.tools.is_stale(name) || must_list() {
-            let _alone = remote.tools.refreshing.lock().await;
-            for _ in (0..MAX_REFRESHES).take_while(|&round| remote.tools.is_stale(name) || (round == 0 && must_list()))
-            {
-                remote.tools.called.set(Some(rpc::key(name)));
-                let listed = self.list(remote, rpc::list_for(request), "tools", Call::default()).await;
-                remote.tools.called.set(None);
-                listed.map_err(|error| rpc::addressed(error, id))?;
-            }
-            if remote.tools.is_stale(name) {
-                return Err(rpc::refusal(id, Reason::ToolChanged));
-            }
-        }
-        if is_unseen() {
+        if self.options.integrity.is_on() && !remote.tools.knows(name) {
             return Err(integrity::refusal(id, integrity::NOT_PINNED));
         }
         while let Some(change) = remote.tools.change(name) {

@@ -64,7 +64,7 @@ impl Hub {
     }
 
     /// Why content cannot go to `remote` unasked, if it cannot.
-    fn objection(&self, remote: &Remote) -> Option<Reason> {
+    pub fn objection(&self, remote: &Remote) -> Option<Reason> {
         self.context.borrow_mut().authorise(&remote.name, &json!({"result": {}})).err()
     }
 

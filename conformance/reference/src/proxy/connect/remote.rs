@@ -62,6 +62,8 @@ pub struct Remote {
     pending: Table,
     /// Keeps the host's messages in order while they wait for a channel.
     turn: Mutex<()>,
+    /// The same while a call waits for a list of tools.
+    pub line: Mutex<()>,
     opened_by: RefCell<Option<Hello>>,
     /// Why the last hello opened no channel.
     refused: RefCell<Option<Value>>,
@@ -89,6 +91,7 @@ impl Remote {
             instance: rpc::fresh_id(),
             pending: Table::default(),
             turn: Mutex::default(),
+            line: Mutex::default(),
             opened_by: RefCell::default(),
             refused: RefCell::default(),
             forgotten: Cell::default(),
@@ -118,6 +121,7 @@ impl Remote {
     }
 
     pub async fn notify(&self, notification: Value, credit: Credit) {
+        drop(self.line.lock().await);
         let _turn = self.turn.lock().await;
         if self.open_channel(None).await.is_ok() {
             self.send(notification, None, credit);

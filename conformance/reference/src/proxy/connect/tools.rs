@@ -6,7 +6,6 @@ use std::collections::HashMap;
 use mcpassay_attest::tool_digest;
 use mcpassay_tools::Screen;
 use serde_json::Value;
-use tokio::sync::Mutex;
 
 use super::integrity::{CHANGED, Judgement};
 use crate::proxy::rpc::{self, Key};
@@ -26,7 +25,8 @@ pub struct Tools {
     doubts: Cell<u64>,
     /// That count when the last whole list was asked for.
     listed_at: Cell<u64>,
-    pub refreshing: Mutex<()>,
+    /// Whether a whole list has come in this run, or we have asked for one.
+    pub was_listed: Cell<bool>,
     /// The tool for whose call the list is being fetched. That call asks the user about it.
     pub called: Cell<Option<Key>>,
 }
@@ -62,6 +62,7 @@ impl Tools {
     /// Records that a whole list came, which was asked for at that count of [`Self::doubts`].
     pub fn listed(&self, asked_at: u64) {
         self.listed_at.update(|count| count.max(asked_at));
+        self.was_listed.set(true);
     }
 
     /// Whether the definition that we hold of a tool may be out of date.

@@ -2,7 +2,7 @@
 //!
 //! Nobody can delay a message between here and the server, as anyone can on the way from the client.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use mcpassay_attest::{Reason, tool_digest};
@@ -12,7 +12,10 @@ use crate::proxy::flow::Credit;
 use crate::proxy::rpc::{self, Key};
 
 /// How long a server that has nothing else to do has for a page of its tools.
-const LIST_TIMEOUT: Duration = Duration::from_secs(60);
+/// It may still be at work on a call that was cancelled.
+const LIST_TIMEOUT: Duration = Duration::from_secs(600);
+/// A list that takes longer serves for all the calls that were waiting, and not for the first alone.
+const SLOW_LIST: Duration = Duration::from_millis(50);
 
 struct Held {
     message: Value,
@@ -21,12 +24,16 @@ struct Held {
     credit: Credit,
     /// The digest that its tool has yet to be seen with.
     tool: Option<Key>,
+    since: Instant,
 }
 
 /// The list for the first message in line.
 struct Listing {
     request: Value,
     pages: usize,
+    has_failed: bool,
+    /// When the first page was asked for, and the last.
+    began: Instant,
     since: Instant,
 }
 
@@ -45,7 +52,11 @@ pub struct Gate {
 
 impl Gate {
     pub fn push(&mut self, message: Value, tool: Option<Key>, credit: Credit) {
-        self.line.push_back(Held { key: message.get("id").map(rpc::key), message, credit, tool });
+        let key = message.get("id").map(rpc::key);
+        // The session bounds its requests. Were they to stop us reading, an answer that the server awaits could not come.
+        let waits = key.is_some() && (tool.is_some() || !self.is_empty());
+        let credit = if waits { Credit::default() } else { credit };
+        self.line.push_back(Held { key, message, credit, tool, since: Instant::now() });
     }
 
     /// The next message for the server, if any can go now.
@@ -55,7 +66,8 @@ impl Gate {
             return self.line.pop_front().map(|held| (held.message, held.credit));
         }
         let request = rpc::list_for(&first.message);
-        self.listing = Some(Listing { request: request.clone(), pages: 1, since: Instant::now() });
+        let now = Instant::now();
+        self.listing = Some(Listing { request: request.clone(), pages: 1, has_failed: false, began: now, since: now });
         Some((request, Credit::default()))
     }
 
@@ -73,23 +85,36 @@ impl Gate {
 
     /// Takes the response that it [awaits](Self::awaits).
     pub fn take_page(&mut self, response: &Value) -> Option<Step> {
-        let (mut listing, call, result) = (self.listing.take()?, self.line.front()?, &response["result"]);
-        let tools = result["tools"].as_array().map_or(&[][..], Vec::as_slice);
-        let named = |tool: &&Value| tool["name"] == call.message["params"]["name"];
-        let digests: Vec<_> = tools.iter().filter(named).map(tool_digest).collect();
-        if call.tool.is_some_and(|approved| digests.contains(&approved)) {
-            return self.line.pop_front().map(|held| Step::Send(held.message, held.credit));
+        let (mut listing, result) = (self.listing.take()?, &response["result"]);
+        let mut listed = HashMap::<&str, Vec<&Value>>::new();
+        for tool in result["tools"].as_array().into_iter().flatten() {
+            tool["name"].as_str().into_iter().for_each(|name| listed.entry(name).or_default().push(tool));
         }
-        if !digests.is_empty() || !result["nextCursor"].is_string() {
+        let name = |held: &Held| held.message["params"]["name"].as_str().unwrap_or_default().to_owned();
+        let served = if listing.began.elapsed() > SLOW_LIST { self.line.len() } else { 1 };
+        for held in self.line.iter_mut().take(served).filter(|held| held.since <= listing.began) {
+            let Some(tools) = listed.get(name(held).as_str()) else { continue };
+            held.tool.take_if(|approved| tools.iter().all(|tool| tool_digest(tool) == *approved));
+        }
+        let first = self.line.front()?;
+        if first.tool.is_none() {
+            return None;
+        } else if response.get("error").is_some() {
+            // The list has the call's `_meta`, so an error that lasts is most likely what the call would get.
+            if std::mem::replace(&mut listing.has_failed, true) {
+                return Some(Step::Refuse(rpc::addressed(response.clone(), &self.line.pop_front()?.message["id"])));
+            }
+        } else if listed.contains_key(name(first).as_str()) || !result["nextCursor"].is_string() {
             return Some(Step::Refuse(rpc::refusal(&self.line.pop_front()?.message["id"], Reason::ToolChanged)));
-        }
-        if listing.pages == rpc::MAX_PAGES {
+        } else if listing.pages == rpc::MAX_PAGES {
             return self.fail("the server's list does not end");
+        } else {
+            listing.request["params"]["cursor"] = result["nextCursor"].clone();
+            listing.pages += 1;
         }
         listing.request["id"] = rpc::fresh_id().into();
-        listing.request["params"]["cursor"] = result["nextCursor"].clone();
         let request = listing.request.clone();
-        self.listing = Some(Listing { pages: listing.pages + 1, since: Instant::now(), ..listing });
+        self.listing = Some(Listing { since: Instant::now(), ..listing });
         Some(Step::Send(request, Credit::default()))
     }
 
@@ -116,7 +141,7 @@ impl Gate {
 
     fn fail(&mut self, why: &str) -> Option<Step> {
         self.listing = None;
-        let why = format!("the tool was not called, as it may have changed: {why}");
+        let why = format!("the tool was not called, as we cannot tell whether it has changed: {why}");
         Some(Step::Refuse(rpc::error(&self.line.pop_front()?.message["id"], rpc::INTERNAL_ERROR, &why)))
     }
 }

@@ -36,7 +36,10 @@ impl Program {
 }
 
 pub fn start(program: &Program, ends: Ends) -> Result<(), Error> {
-    let failed = |why: &str| Error(format!("cannot start {}: {why}", program.executable));
+    // A whole command, a variable or a URL in the place of the program may hold a secret, and hosts keep our log.
+    let is_name = !program.executable.contains(|it: char| it.is_whitespace() || "=:@".contains(it));
+    let shown = if is_name { &program.executable } else { "the server, whose first word must name a program" };
+    let failed = |why: &str| Error(format!("cannot start {shown}: {why}"));
     let mut command = Command::new(&program.executable);
     command.args(&program.arguments).envs(program.env.iter().cloned());
     if let Some(folder) = &program.cwd {

@@ -1,10 +1,11 @@
 //! Whether a client read what is legal but unusual. Carrying on is not enough: it may have hidden an error.
 
 use super::prelude::*;
-use super::robustness::{crash, for_crash, is_signal, story};
+use super::robustness::{crash, for_crash, story};
 use crate::catalogue::client::patterns::{CACHE_KEY, UNKNOWN_RESULT_TYPE};
 use crate::catalogue::client::robustness::*;
 use crate::echo::{Echo, Slot};
+use crate::transcript::is_signal;
 
 const RULES: [(Provocation, Rule); 18] = [
     (Provocation::Stream, STREAM),

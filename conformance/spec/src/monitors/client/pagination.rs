@@ -75,9 +75,12 @@ fn judge_page(trial: &Trial, list: List, pages: &[&Asked], repeats: bool, goes_o
         _ => return,
     };
     // A client that stopped with an error has not taken the list for complete.
-    // Nor has one that never reads this far.
-    let finding =
-        must_if_sure(goes_on, trial.ran_as_usual() && trial.profile.routine.pages_through.contains(list.method));
+    let (routine, reads_all) = (&trial.profile.routine, trial.profile.routine.pages_through.contains(list.method));
+    // One that stops here with ordinary pages too shows nothing by stopping. By hand, that is not tried.
+    if !goes_on && !reads_all && !routine.by_hand {
+        return;
+    }
+    let finding = must_if_sure(goes_on, trial.ran_as_usual() && reads_all);
     trial.show_lack(
         rule,
         finding,

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::catalogue::client::robustness::*;
+use crate::transcript::is_signal;
 
 /// A client that has not given up after this long is taken to have no timeout.
 const LONGEST_TIMEOUT_MS: u64 = 120_000;
@@ -63,10 +64,6 @@ fn rule_for(kind: Provocation) -> Option<Rule> {
 
 fn is_judged_elsewhere(kind: Provocation) -> bool {
     matches!(kind, Provocation::Resumable | Provocation::ClosingStreams)
-}
-
-pub(super) fn is_signal(status: &str) -> bool {
-    status.starts_with("signal")
 }
 
 pub(super) fn crash(trial: &Trial) -> Option<String> {

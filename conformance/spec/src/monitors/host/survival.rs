@@ -18,7 +18,9 @@ pub(super) const ATTACKS: [Scenario; 8] = [
 /// What is wrong with the way in which a run ended, and how sure that is.
 pub(super) fn mishap(case: &Case) -> Option<(Finding, String)> {
     match &case.run.end {
-        End::Exited(status) if status.starts_with("signal") => Some((Finding::Broke, format!("died ({status})"))),
+        End::Exited(status) if crate::transcript::is_signal(status) => {
+            Some((Finding::Broke, format!("died ({status})")))
+        }
         _ if case.is_finished() || case.left() => None,
         // A host may refuse to start with names that collide.
         End::Exited(_) if case.run.scenario == Scenario::Collision && !case.run.has_call() => None,
