@@ -1,13 +1,12 @@
 //! A request's way to one server and back, on which tools that change are held up (AT-804 to AT-807).
 
 use std::rc::Rc;
-use std::time::Duration;
 
+use futures_util::FutureExt;
 use mcpassay_attest::{Profile, REFUSAL_CODE, Reason};
 use mcpassay_tools::Kind;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
-use tokio::time::timeout;
 
 use super::consent::{Question, Said, Verdict};
 use super::host::{Answer, Call};
@@ -21,7 +20,6 @@ use crate::wire::MAX_MESSAGE;
 
 /// How often a list is fetched for one call, if it keeps changing meanwhile.
 const MAX_REFRESHES: usize = 8;
-const FIRST_LIST: Duration = Duration::from_secs(10);
 
 impl Hub {
     /// Sends a request to one server, if it may go there.
@@ -167,7 +165,12 @@ impl Hub {
         // Only without a handshake may a host keep a list between runs. A server need not list a tool to serve it.
         let is_cached = self.watches_tools() && rpc::version(request).is_some() && !remote.tools.knows(name);
         if is_cached && !must_list && !remote.tools.was_listed.replace(true) {
-            let _ = timeout(FIRST_LIST, self.list(remote, rpc::list_for(request), "tools", Call::default())).await;
+            // The call follows at once: the list says what later calls are held to.
+            let (hub, remote, list) = (self.clone(), remote.clone(), rpc::list_for(request));
+            let mut listing = Box::pin(async move { drop(hub.list(&remote, list, "tools", Call::default()).await) });
+            if (&mut listing).now_or_never().is_none() {
+                spawn_local(listing);
+            }
         }
         for _ in (0..MAX_REFRESHES).take_while(|&round| remote.tools.is_stale(name) || (round == 0 && must_list)) {
             remote.tools.called.set(Some(rpc::key(name)));
