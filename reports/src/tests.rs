@@ -104,14 +104,18 @@ fn the_schema_describes_every_member() {
 
 #[test]
 fn every_format_shows_every_field_of_the_evidence() {
-    let report = full();
-    for page in [
+    let (report, mut unaccepted) = (full(), full());
+    // SARIF leaves out what a baseline accepts.
+    unaccepted.results[0].baselined = false;
+    unaccepted.results[0].places.iter_mut().for_each(|place| place.baselined = false);
+    let pages = [
         terminal::render(&report, terminal::Options::default().verbose(true)),
         html::render(from_ref(&report)),
         markdown::render(from_ref(&report)),
         junit::render(from_ref(&report)),
-        sarif::render(from_ref(&report), &|_| None),
-    ] {
+    ];
+    let sarif = (&unaccepted, sarif::render(from_ref(&unaccepted), &|_| None));
+    for (report, page) in pages.into_iter().map(|page| (&report, page)).chain([sarif]) {
         for field in report.results[0].fields().iter().flatten() {
             assert!(page.contains(&*field.text), "{} is not in {page}", field.name);
         }

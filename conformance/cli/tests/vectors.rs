@@ -69,7 +69,7 @@ fn a_wrong_answer_fails_its_case_alone() {
     assert_eq!((run.code, counts(&run)), (Some(1), [4, 1, 1]));
     let failure = &run.report.unwrap().results[1];
     assert!(failure.expected.starts_with("at output/mac: \"5bdc") && failure.observed == "\"00\"");
-    assert!(failure.reproduce.contains("--only primitive.hmac.rfc4231-2 -- sh -c 'while"));
+    assert!(failure.reproduce.ends_with("--only primitive.hmac.rfc4231-2 -- <your command>"));
 }
 
 #[test]

@@ -33,7 +33,10 @@ pub async fn run(
     let cases = chosen(profile, &options.only)?;
     let secrets = Arc::new(Secrets::of(&program.cloned().unwrap_or_default().into()));
     let command = program.map(|program| secrets.hide_certain(&program.shown()));
-    let mut sheet = Sheet { command, secrets: &secrets, timeout: options.timeout, report: Report::new("vectors run") };
+    let words = program.iter().flat_map(|program| ["--"].into_iter().chain(program.command.iter().map(String::as_str)));
+    let again = secrets.command_line(words);
+    let mut sheet =
+        Sheet { command, again, secrets: &secrets, timeout: options.timeout, report: Report::new("vectors run") };
     sheet.report.subjects.push(Subject::new(sheet.subject(), Default::default()));
     sheet.report.filters = options.filters();
     sheet.report.filters.extend(profile.map(|profile| format!("--profile {profile}")));
@@ -70,6 +73,8 @@ fn chosen(profile: Option<Profile>, only: &[String]) -> Result<Vec<Case>, Error>
 struct Sheet<'a> {
     /// That of the program, with no secret in it.
     command: Option<String>,
+    /// The end of the command that runs a case again.
+    again: String,
     secrets: &'a Secrets,
     timeout: Duration,
     report: Report,
@@ -122,8 +127,7 @@ impl Sheet<'_> {
             }
         }
         if outcome.verdict == Verdict::Fail {
-            let command = self.command.as_ref().map(|command| format!(" -- {command}")).unwrap_or_default();
-            outcome.reproduce = format!("mcpassay vectors run --only {}{command}", case.id);
+            outcome.reproduce = format!("mcpassay vectors run --only {} {}", case.id, self.again).trim_end().into();
         }
         outcome
     }
