@@ -58,9 +58,11 @@ class Stdio:
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin and process.stdout
         self.process, self.input, self.output = process, process.stdin, process.stdout
+        self.last_id = ""
 
     def play(self, step: Step) -> str:
-        lines = [line for n in range(step.times) for line in step.send.replace("{n}", str(n)).split("\n")]
+        send = step.send.replace("{id}", self.last_id)
+        lines = [line for n in range(step.times) for line in send.replace("{n}", str(n)).split("\n")]
         with contextlib.suppress(BrokenPipeError):
             for line in lines:
                 self.input.write(f"{line}\n".encode())
@@ -77,6 +79,7 @@ class Stdio:
             if step.has and not step.exits and received.endswith(b"\n") and step.found_in(decode(received)):
                 break
         step.check(decode(received), exited=exited)
+        self.last_id = "".join(re.findall(r'"id":\s*("[^"]*"|\d+)', decode(received))[-1:])
         return decode(received)
 
 

@@ -121,6 +121,8 @@ fn is_harmless(word: &str) -> bool {
         || Path::new(word).exists()
     {
         true
+    } else if let Some(setting) = word.strip_prefix("-XX:") {
+        is_harmless(setting.trim_start_matches(['+', '-']))
     } else if let Some((name, value)) =
         word.split_once('=').filter(|(name, value)| is_name(name) && !value.starts_with('='))
     {
@@ -284,7 +286,7 @@ mod tests {
             "sh -c 'cd /tmp && exec server --transport streamable-http' --tools=get_*,list_2",
             "server tools=250 on=get_item_150 --upstream 'http://127.0.0.1:{port}/v1/mcp?mode=json' --key '{key}'",
             "server --fault no-ping@method=ping --revision 2025-11-25",
-            "java -Xmx512m main:app oauth2 --auth oauth --sort-key name --auth-mode basic 1280x720 some-tool@1.2.3",
+            "java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xmx512m main:app oauth2 --auth oauth --sort-key name --auth-mode basic 1280x720 some-tool@1.2.3",
             "podman -v data:/app/data -p 127.0.0.1:8080:80 --mount type=bind,src=/tmp,dst=/projects --name e2e-test",
             r#"server --model claude-sonnet-4-5 --bucket my-data-2024 --config '{"debug":true}'"#,
         ] {

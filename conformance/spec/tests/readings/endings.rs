@@ -186,3 +186,13 @@ fn a_crash_is_not_blamed_on_the_health_check_beside_a_slow_unusual_request() {
     let rules = ["survives.concurrency", "survives.unusual-input"];
     assert_eq!(rules.map(|rule| script.finding(rule)), [None, Some(Broke)]);
 }
+
+#[test]
+fn a_crash_after_news_of_roots_that_were_never_declared_is_blamed_on_that() {
+    let mut script = Script::opened(V2025_11_25, Stdio);
+    script.healthy(101);
+    script.line(Client, &json!({"jsonrpc": "2.0", "method": "notifications/roots/list_changed"}));
+    script.push(What::Exit { status: "exit status: 1".into() });
+    script.line(Client, &ping(102));
+    assert_eq!(script.finding("survives.stray-message"), Some(Broke));
+}

@@ -13,7 +13,7 @@ struct Cause {
 }
 
 /// When several things were done at once, the one that comes first here is blamed.
-const BLAME_ORDER: [Rule; 12] = [
+const BLAME_ORDER: [Rule; 11] = [
     SESSION_END,
     DISCONNECT,
     CANCELLATION_RACE,
@@ -24,7 +24,6 @@ const BLAME_ORDER: [Rule; 12] = [
     HEADERS,
     PARAMS,
     CONCURRENCY,
-    UNUSUAL,
     ORDINARY,
 ];
 
@@ -128,7 +127,9 @@ fn chose_to_leave(trial: &Trial, cause: Cause) -> bool {
 }
 
 fn most_likely<'a>(causes: impl Iterator<Item = &'a Cause>) -> Option<Cause> {
-    let rank = |cause: &&Cause| BLAME_ORDER.iter().position(|rule| rule.id == cause.rule.id);
+    // Slow requests overlap whatever their form, so of these two the later is blamed.
+    let like = |rule: Rule| if rule.id == UNUSUAL.id { CONCURRENCY } else { rule };
+    let rank = |cause: &&Cause| BLAME_ORDER.iter().position(|rule| rule.id == like(cause.rule).id);
     causes.min_by_key(|cause| (rank(cause), std::cmp::Reverse(cause.at))).copied()
 }
 
@@ -170,8 +171,11 @@ fn causes(trial: &Trial) -> Vec<Cause> {
 }
 
 fn of_call(trial: &Trial, call: &Call) -> Rule {
+    let has_roots =
+        || trial.opening(call.client, call.at).is_some_and(|it| it.params()["capabilities"]["roots"].is_object());
     match trial.flaws(call).first() {
         _ if call.method() == "notifications/cancelled" && trial.flaws(call).is_empty() => CANCELLATION_RACE,
+        _ if call.method() == "notifications/roots/list_changed" && !has_roots() => STRAY,
         Some(flaw) if flaw.is_in_headers() => HEADERS,
         // The server has outlived the same request in its usual form.
         _ if super::oddities::is_varied(trial, call) && !trial.is_confusable(call) => UNUSUAL,
