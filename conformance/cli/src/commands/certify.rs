@@ -30,7 +30,7 @@ pub enum Certify {
   mcpassay certify server --url http://127.0.0.1:3000/mcp --header 'Authorization: Bearer TOKEN'
   mcpassay certify server --url 'http://127.0.0.1:{port}/mcp' -- node server.js {port}
   mcpassay certify server --config .mcp.json --server git")]
-    Server(Server),
+    Server(Box<Server>),
     /// Check that a client follows the specification, against a hostile server
     #[command(after_help = "Examples:
   mcpassay certify client -- node client.js {url}
@@ -98,7 +98,7 @@ struct Scope {
 impl Certify {
     pub fn run(self) -> Result<ExitCode> {
         let server = match self {
-            Self::Server(server) => server,
+            Self::Server(server) => *server,
             Self::Client(client) => return client.run(),
             Self::Host(host) => return host.run(),
             Self::Relay { socket } => return client::relay(&socket),

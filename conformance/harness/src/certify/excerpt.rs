@@ -23,7 +23,7 @@ pub(crate) fn outline(talk: &Conversation, us: Role, events: &[usize], secrets: 
     lines(talk, us, events, secrets, &|from, bytes| {
         let message = (bytes.len() <= MAX_OUTLINED).then(|| serde_json::from_slice::<Value>(bytes).ok()).flatten();
         // A later round repeats what the server has said.
-        let is_own = from == us && !message.as_ref().is_some_and(|it| it["params"].get("requestState").is_some());
+        let is_own = from == us && message.as_ref().is_none_or(|it| it["params"].get("requestState").is_none());
         match message {
             _ if is_own || bytes.is_empty() => start_of(bytes),
             Some(Value::Object(message)) => envelope(&message),

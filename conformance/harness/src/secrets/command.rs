@@ -136,10 +136,10 @@ fn is_harmless(word: &str) -> bool {
         let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (host, path) = address.split_once('/').unwrap_or((address, ""));
         is_name(scheme) && is_host(host) && is_plain_path(path) && query.split('&').all(is_harmless)
-    } else if word.starts_with('-') {
+    } else if let Some(flag) = word.strip_prefix('-') {
         // A value may be joined to a flag of one letter, as in `-phunter2`.
         let is_long = word.starts_with("--") && is_name(word) && (is_lower(word) || is_words(word));
-        is_long || is_short_words(word) || is_version(word[1..].trim_start_matches(['X', 'm', 'x', 's']))
+        is_long || is_short_words(word) || is_version(flag.trim_start_matches(['X', 'm', 'x', 's']))
     } else {
         let is_marked_package =
             (word.starts_with('@') && word.contains('/')) || word.contains("==") || runs(word).any(|run| run == "mcp");
