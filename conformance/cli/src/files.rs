@@ -48,7 +48,7 @@ pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
     Destination::of(path).and_then(|destination| destination.write(contents)).with_context(|| unwritten(path))
 }
 
-/// Finds out before a run what would stop [`write`] after it. It leaves nothing behind.
+/// Finds out before a run what would stop [`write()`] after it. It leaves nothing behind.
 pub fn check_writable(path: &Path) -> Result<()> {
     Destination::of(path).and_then(|destination| destination.check()).with_context(|| unwritten(path))
 }
