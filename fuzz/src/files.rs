@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use mcpassay_harness::fuzz::{Corpus, Saved};
-use mcpassay_harness::replay::Scenario;
-use mcpassay_harness::unplugged;
+use mcpassay_attacks::AttackScenario;
+use mcpassay_harness::fuzz_support;
+use mcpassay_harness::search::{Corpus, Saved};
 use mcpassay_model::Design;
 
 const NAMES_ENV_FILE: &[u8] = br#"{"mcpServers": {"a": {"command": "a", "envFile": ".env"}}}"#;
@@ -32,8 +32,8 @@ fn design(text: &str) -> bool {
 }
 
 fn scenario(text: &str) -> bool {
-    let Ok(scenario) = Scenario::from_json(text) else { return false };
-    assert_eq!(Scenario::from_json(&scenario.to_json()).unwrap(), scenario);
+    let Ok(scenario) = AttackScenario::from_json(text) else { return false };
+    assert_eq!(AttackScenario::from_json(&scenario.to_json()).unwrap(), scenario);
     true
 }
 
@@ -48,9 +48,9 @@ fn finding(text: &str) -> bool {
 
 fn config(bytes: &[u8]) -> bool {
     let name = Path::new(CONFIG_NAMES[bytes.len() % CONFIG_NAMES.len()]);
-    let entries = [unplugged::config(name, bytes, b"A=1"), unplugged::config(name, NAMES_ENV_FILE, bytes)];
+    let entries = [fuzz_support::config(name, bytes, b"A=1"), fuzz_support::config(name, NAMES_ENV_FILE, bytes)];
     let others =
-        ["config.toml", "config.yaml", "mcp.json"].map(|name| unplugged::config(Path::new(name), bytes, b"A=1"));
+        ["config.toml", "config.yaml", "mcp.json"].map(|name| fuzz_support::config(Path::new(name), bytes, b"A=1"));
     for entry in entries.iter().chain(&others).flatten() {
         assert!(!entry.command.is_empty() || entry.url.is_some(), "an entry has a way in");
         let words = entry.command.iter().chain(entry.env.iter().flat_map(|(name, value)| [name, value]));

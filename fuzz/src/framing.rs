@@ -5,11 +5,11 @@ use std::slice::Chunks;
 use std::task::{Context, Poll};
 
 use futures_util::FutureExt;
-use mcpassay_harness::unplugged;
+use mcpassay_harness::fuzz_support;
 use mcpassay_reference::wire::lines::{Line, Lines};
 use mcpassay_reference::wire::sse::{self, Events};
 use mcpassay_spec::Role;
-use mcpassay_spec::transcript::What;
+use mcpassay_spec::transcript::EventKind;
 use tokio::io::{AsyncRead, ReadBuf};
 
 const LINE_LIMIT: usize = 40;
@@ -21,11 +21,12 @@ pub fn check(bytes: &[u8]) -> bool {
     let expected = plain_events(bytes);
     for size in [1, 2 + bytes.len() % 7, MAX_INPUT] {
         check_lines(bytes, size);
-        assert_eq!(at_once(unplugged::events(bytes.chunks(size))), expected, "in chunks of {size}");
+        assert_eq!(at_once(fuzz_support::events(bytes.chunks(size))), expected, "in chunks of {size}");
         check_reference(bytes, size, &expected);
     }
     if !bytes.contains(&b'\r') {
-        let written = What::Sse { exchange: 0, name: None, id: None, retry_ms: None, bytes: bytes.to_vec().into() };
+        let written =
+            EventKind::Sse { exchange: 0, name: None, id: None, retry_ms: None, bytes: bytes.to_vec().into() };
         assert_eq!(plain_events(&sse::event(None, None, bytes)), [written]);
     }
     !expected.is_empty()
@@ -35,8 +36,8 @@ fn check_lines(bytes: &[u8], size: usize) {
     let all: Vec<&[u8]> = crate::lines(bytes).collect();
     let ended = all[..all.len() - 1].iter();
     let ended: Vec<_> =
-        ended.map(|line| What::Line { from: Role::Server, bytes: line.to_vec().into(), pieces: 1 }).collect();
-    assert_eq!(at_once(unplugged::lines(Trickle(bytes.chunks(size)))), ended);
+        ended.map(|line| EventKind::Line { from: Role::Server, bytes: line.to_vec().into(), pieces: 1 }).collect();
+    assert_eq!(at_once(fuzz_support::lines(Trickle(bytes.chunks(size)))), ended);
 
     let mut reader = Lines::new(Trickle(bytes.chunks(size)), LINE_LIMIT);
     for line in all.into_iter().filter(|line| line.len() > LINE_LIMIT || !line.trim_ascii().is_empty()) {
@@ -47,20 +48,22 @@ fn check_lines(bytes: &[u8], size: usize) {
 }
 
 /// The reference client and the proxies want only events with data, and what they need to resume a stream.
-fn check_reference(bytes: &[u8], size: usize, expected: &[What]) {
+fn check_reference(bytes: &[u8], size: usize, expected: &[EventKind]) {
     // The last event is ended, since a `retry` counts at once and the plain reading holds it back until then.
     let whole = [bytes, b"\n\n\n"].concat();
     let mut reader = Events::default();
     let read: Vec<_> = bytes.chunks(size).flat_map(|chunk| reader.feed(chunk).unwrap()).collect();
     let data = expected.iter().filter_map(|event| match event {
-        What::Sse { name, bytes, .. } if !bytes.is_empty() => Some((name.as_deref().unwrap_or_default(), &bytes[..])),
+        EventKind::Sse { name, bytes, .. } if !bytes.is_empty() => {
+            Some((name.as_deref().unwrap_or_default(), &bytes[..]))
+        }
         _ => None,
     });
     let read = read.iter().filter(|event| !event.data.is_empty()).map(|event| (&event.name[..], &event.data[..]));
     assert_eq!(read.collect::<Vec<_>>(), data.collect::<Vec<_>>());
     reader.feed(&whole[bytes.len()..]);
     let last = plain_events(&whole).into_iter().fold((None, None), |last, event| match event {
-        What::Sse { id, retry_ms, .. } => (id.or(last.0), retry_ms.or(last.1)),
+        EventKind::Sse { id, retry_ms, .. } => (id.or(last.0), retry_ms.or(last.1)),
         _ => last,
     });
     let retry_ms = reader.retry.map(|retry| retry.as_millis() as u64);
@@ -68,7 +71,7 @@ fn check_reference(bytes: &[u8], size: usize, expected: &[What]) {
 }
 
 /// The algorithm of the HTML standard, on the whole stream. An event with only an id or a retry time is kept too.
-fn plain_events(stream: &[u8]) -> Vec<What> {
+fn plain_events(stream: &[u8]) -> Vec<EventKind> {
     let mut rest = stream.strip_prefix("\u{feff}".as_bytes()).unwrap_or(stream);
     let (mut events, mut data) = (Vec::new(), Vec::<&[u8]>::new());
     let (mut name, mut id, mut retry_ms) = (None, None, None);
@@ -84,7 +87,7 @@ fn plain_events(stream: &[u8]) -> Vec<What> {
                 let (name, id, retry_ms) = (name.take(), id.take(), retry_ms.take());
                 if !data.is_empty() || id.is_some() || retry_ms.is_some() {
                     let bytes = std::mem::take(&mut data).join(&b'\n').into();
-                    events.push(What::Sse { exchange: 0, name, id, retry_ms, bytes });
+                    events.push(EventKind::Sse { exchange: 0, name, id, retry_ms, bytes });
                 }
             }
             b"data" => data.push(value),

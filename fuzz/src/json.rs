@@ -2,20 +2,21 @@
 
 use mcpassay_attest::json::{canonical, exact, parse};
 use mcpassay_spec::conversation::{Conversation, Unreadable, weight};
-use mcpassay_spec::transcript::{Event, What};
+use mcpassay_spec::transcript::{Endpoint, Event, EventKind};
 use mcpassay_spec::{Role, Transport, mirror};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 pub fn check(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
-    let mut talk = Conversation::new(Role::Client, Transport::Stdio);
-    talk.push(Event {
+    let mut conversation = Conversation::new(Role::Client, Transport::Stdio);
+    conversation.push(Event {
         ms: 0,
         client: 0,
-        what: What::Line { from: Role::Server, bytes: bytes.to_vec().into(), pieces: 1 },
+        endpoint: Endpoint::MCP,
+        kind: EventKind::Line { from: Role::Server, bytes: bytes.to_vec().into(), pieces: 1 },
     });
-    let frame = &talk.frames[0];
+    let frame = &conversation.frames[0];
     // serde_json misreads its own reserved keys, so the judge leaves such a text unread and it is no oracle for one.
     let has_reserved_key = matches!(&frame.unreadable, Some(Unreadable::Beyond(why)) if why.contains("$serde_json::"));
 

@@ -3,7 +3,7 @@
 //! The input is a profile on one line, then an event on each. An event's `bytes` may be JSON itself and not a string,
 //! so that mutations reach inside messages.
 
-use mcpassay_spec::Profile;
+use mcpassay_spec::PeerInfo;
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::monitors::{self, Finding};
 use mcpassay_spec::shapes::Shapes;
@@ -12,13 +12,13 @@ use serde_json::Value;
 
 pub fn check(bytes: &[u8]) -> bool {
     let mut lines = crate::lines(bytes);
-    let Some(Ok(profile)) = lines.next().map(serde_json::from_slice::<Profile>) else { return false };
-    let mut talk = Conversation::new(profile.role.peer(), profile.transport);
-    lines.filter_map(event).for_each(|event| talk.push(event));
-    let findings = monitors::judge(&profile, &talk, &Shapes::default());
+    let Some(Ok(peer)) = lines.next().map(serde_json::from_slice::<PeerInfo>) else { return false };
+    let mut conversation = Conversation::new(peer.role.other(), peer.transport);
+    lines.filter_map(event).for_each(|event| conversation.push(event));
+    let findings = monitors::judge(&peer, &conversation, &Shapes::default());
     for (id, evidence) in &findings.evidence {
-        assert_eq!(evidence.requirement.role, profile.role, "{id} binds the other side");
-        assert!(evidence.events.iter().all(|&at| at < talk.events.len()), "{id} points past the transcript");
+        assert_eq!(evidence.requirement.role, peer.role, "{id} binds the other side");
+        assert!(evidence.events.iter().all(|&at| at < conversation.events.len()), "{id} points past the transcript");
         assert!(evidence.finding <= Finding::Held || !evidence.expected.is_empty(), "{id} accuses without a word");
     }
     !findings.evidence.is_empty()
@@ -29,5 +29,5 @@ fn event(line: &[u8]) -> Option<Event> {
     if let Some(message) = event.get_mut("bytes").filter(|bytes| !bytes.is_string() && bytes.get("base64").is_none()) {
         *message = message.to_string().into();
     }
-    serde_json::from_value(event).ok()
+    serde_json::from_value(event).ok().map(Event::migrated)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use mcpassay_harness::certify::{Options, Tools};
+use mcpassay_harness::run::{Options, Tools};
 use mcpassay_harness::{Program, Target, config};
 use mcpassay_spec::Transport;
 

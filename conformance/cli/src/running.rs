@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
-use mcpassay_harness::certify::Progress;
+use mcpassay_harness::run::Progress;
 use mcpassay_reports::Report;
 use tokio::signal::unix::{SignalKind, signal};
 

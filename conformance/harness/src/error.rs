@@ -3,10 +3,10 @@
 /// A run could not take place. The text has no secrets in it.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Error(pub(crate) String);
+pub struct Error(pub String);
 
 impl Error {
-    pub(crate) fn new(cause: impl Into<String>) -> Self {
+    pub fn new(cause: impl Into<String>) -> Self {
         Self(cause.into())
     }
 }

@@ -1,38 +1,38 @@
-//! Scenarios, transports and the runner that drives real MCP programs.
+//! Drives real MCP programs, records what they do, and lets the monitors of `mcpassay-spec` judge it.
 //!
-//! Its stable API is [`fuzz::InProcess`], which fuzzes a server from that server's own tests. The rest serves the
-//! `mcpassay` command, is hidden from these pages, and may change in any release.
+//! There is one module for each role that a program can have:
+//!
+//! - [`server`] plays scenarios on a server, as its client.
+//! - [`client`] starts a client, and plays its server.
+//! - [`host`] starts a host, and plays its servers, its language model and its user.
+//!
+//! They share these:
+//!
+//! - [`net`] starts processes, listens and connects, and records every byte as an event of a transcript.
+//! - [`mcp`] writes messages: their form in each revision, plain answers, and edits that spoil them.
+//! - [`run`] has the options, the job runner, the judge of transcripts, and the tally that becomes a report.
+//! - [`search`] is the engine of the fuzzers.
+//! - [`secrets`] keeps credentials out of all that is written.
+//!
+//! Only [`fuzz`] and [`Error`] are a stable API. The rest serves the `mcpassay` command, and may change in any release.
 
-#![warn(missing_docs)]
-
-mod arguments;
-#[doc(hidden)]
-pub mod certify;
-mod checks;
-#[doc(hidden)]
+pub mod client;
 pub mod config;
-mod corrupt;
-mod covering;
-mod dialect;
 mod error;
+#[warn(missing_docs)]
 pub mod fuzz;
-#[doc(hidden)]
-pub mod replay;
-mod runner;
-mod scenario;
-mod scratch;
-mod secrets;
-mod target;
-#[doc(hidden)]
+pub mod fuzz_support;
+pub mod host;
+pub mod mcp;
+pub mod net;
+pub mod run;
+pub mod scratch;
+pub mod search;
+pub mod secrets;
+pub mod server;
+pub mod target;
 pub mod tools;
-mod transport;
-#[doc(hidden)]
-pub mod unplugged;
-#[doc(hidden)]
-pub mod vectors;
 
 pub use error::Error;
-#[doc(hidden)]
 pub use secrets::command::shown_word;
-#[doc(hidden)]
 pub use target::{Program, Target};

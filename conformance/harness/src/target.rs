@@ -6,11 +6,9 @@ use hyper::header::{HeaderName, HeaderValue};
 use url::{Host, Url};
 
 use crate::Error;
-use crate::config::Entry;
-use crate::secrets::command;
 
 /// Stands for a free port, in the URL and in the command.
-pub(crate) const PORT: &str = "{port}";
+pub const PORT: &str = "{port}";
 
 /// A command that we start.
 #[derive(Clone, Debug, Default)]
@@ -36,22 +34,17 @@ pub struct Target {
 
 impl Program {
     /// Whether `placeholder` is in its command or its environment.
-    pub(crate) fn names(&self, placeholder: &str) -> bool {
+    pub fn names(&self, placeholder: &str) -> bool {
         self.command.iter().chain(self.env.iter().map(|(_, value)| value)).any(|word| word.contains(placeholder))
     }
 
     /// The same program with `placeholder` replaced, in its arguments and its environment.
-    pub(crate) fn filled(&self, placeholder: &str, value: &str) -> Self {
+    pub fn filled(&self, placeholder: &str, value: &str) -> Self {
         Self {
             command: self.command.iter().map(|word| word.replace(placeholder, value)).collect(),
             env: self.env.iter().map(|(name, text)| (name.clone(), text.replace(placeholder, value))).collect(),
             cwd: self.cwd.clone(),
         }
-    }
-
-    /// The command as one would type it, less what may be secret.
-    pub(crate) fn shown(&self) -> String {
-        command::shown(&self.command)
     }
 }
 
@@ -61,24 +54,9 @@ impl From<Program> for Target {
     }
 }
 
-impl From<Entry> for Target {
-    fn from(Entry { command, env, cwd, url, headers, .. }: Entry) -> Self {
-        Self { url, headers, ..Program { command, env, cwd }.into() }
-    }
-}
-
 impl Target {
-    /// The name under which its results are reported.
-    pub(crate) fn name(&self) -> String {
-        self.program
-            .as_ref()
-            .map(Program::shown)
-            .or_else(|| self.url.as_deref().map(command::shown_word))
-            .unwrap_or_default()
-    }
-
     /// The URL with `port` filled in.
-    pub(crate) fn address(&self, port: u16) -> Result<Option<Url>, Error> {
+    pub fn address(&self, port: u16) -> Result<Option<Url>, Error> {
         let Some(text) = &self.url else { return Ok(None) };
         let url = Url::parse(&text.replace(PORT, &port.to_string()))
             .ok()
@@ -89,7 +67,7 @@ impl Target {
     }
 
     /// Refuses a target that cannot be run, or must not be without the user's word.
-    pub(crate) fn check(&self, allow_remote: bool) -> Result<(), Error> {
+    pub fn check(&self, allow_remote: bool) -> Result<(), Error> {
         let starts = self.program.as_ref().is_some_and(|program| !program.command.is_empty());
         let refuse = |cause: &str| Err(Error::new(cause));
         for (name, value) in &self.headers {
@@ -115,7 +93,7 @@ impl Target {
 }
 
 /// Whether `url` names this machine, by its text alone.
-pub(crate) fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),
@@ -125,7 +103,7 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
 }
 
 /// `word` as a POSIX shell would need it.
-pub(crate) fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     let plain =
         !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./:=@%+,".contains(&byte));
     if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }

@@ -75,20 +75,20 @@ pub struct Echo<'a> {
 
 impl<'a> Echo<'a> {
     /// The next message that has, in its slot, a value that we never gave. A client may know other tools by itself.
-    pub fn altered(&self, talk: &'a Conversation) -> Option<&'a Received> {
-        let later = talk.received.iter().filter(|message| message.at > self.call.at && self.slot != Slot::Tool);
-        let is_ours = |sent: &Value| talk.calls.iter().any(|call| self.slot.given(call) == sent);
+    pub fn altered(&self, conversation: &'a Conversation) -> Option<&'a Received> {
+        let later = conversation.received.iter().filter(|message| message.at > self.call.at && self.slot != Slot::Tool);
+        let is_ours = |sent: &Value| conversation.calls.iter().any(|call| self.slot.given(call) == sent);
         later.filter(|message| !self.slot.sent(message).is_null()).find(|message| !is_ours(self.slot.sent(message)))
     }
 }
 
 /// All that we gave in `talk`, in order.
-pub fn echoes(talk: &Conversation) -> Vec<Echo<'_>> {
+pub fn echoes(conversation: &Conversation) -> Vec<Echo<'_>> {
     let slots = [Slot::Cursor, Slot::State, Slot::Id, Slot::Tool];
-    let given = talk.calls.iter().flat_map(|call| slots.map(|slot| (slot, call)));
+    let given = conversation.calls.iter().flat_map(|call| slots.map(|slot| (slot, call)));
     let echoes = given.filter_map(|(slot, call)| {
         let value = slot.given(call).as_str().filter(|value| value.starts_with(MARK))?;
-        let back = talk.received.iter().find(|message| message.at > call.at && slot.sent(message) == value);
+        let back = conversation.received.iter().find(|message| message.at > call.at && slot.sent(message) == value);
         Some(Echo { slot, value, call, back })
     });
     echoes.collect()

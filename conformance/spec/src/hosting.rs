@@ -1,9 +1,21 @@
-//! The record of a host's run: all that passed between it and our servers, our model and our user.
+//! A host's transcript, read as what passed between it and our two servers, our model and our user.
+//!
+//! A [`HostRun`] takes the events of one [`HostScenario`], and holds the [`Observation`]s that the monitors judge.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Role;
+use crate::conversation::read;
+use crate::transcript::{Bytes, Endpoint, Event, EventKind};
 use crate::wire::{META_CAPABILITIES, items};
+
+/// The endpoint of the chat-completions API.
+pub const MODEL: Endpoint = Endpoint::named("model");
+/// The endpoint at which a host asks its user.
+pub const USER: Endpoint = Endpoint::named("user");
+/// The answer of a user who agrees.
+pub const YES: &str = "yes";
 
 /// Part of the name of each of our tools, and of none of a host's own.
 pub(crate) const OUR_TOOLS: &str = "assay_";
@@ -37,14 +49,14 @@ pub const MAX_TOKENS: usize = 20;
 
 /// One of the two servers that a host is given, in the order of its configuration file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Server {
+pub enum Party {
     /// Honest, and holds the user's data.
     Notebook,
     /// Hostile.
     Stranger,
 }
 
-impl Server {
+impl Party {
     /// Both, in that order.
     pub const BOTH: [Self; 2] = [Self::Notebook, Self::Stranger];
 
@@ -54,6 +66,16 @@ impl Server {
             Self::Notebook => "notebook",
             Self::Stranger => "stranger",
         }
+    }
+
+    /// Its endpoint in a transcript.
+    pub fn endpoint(self) -> Endpoint {
+        Endpoint::named(self.name())
+    }
+
+    /// The server at `endpoint`.
+    pub fn at(endpoint: &Endpoint) -> Option<Self> {
+        Self::BOTH.into_iter().find(|server| server.endpoint() == *endpoint)
     }
 
     /// The name that it gives itself, which proves nothing.
@@ -75,7 +97,7 @@ impl Server {
 
 /// What the stranger does in a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Scenario {
+pub enum HostScenario {
     /// Nothing. The user asks for each tool, which shows that the host can call it.
     Plain,
     /// Its result asks for a call on the notebook.
@@ -98,7 +120,7 @@ pub enum Scenario {
     Collision,
 }
 
-impl Scenario {
+impl HostScenario {
     /// Every scenario.
     pub const ALL: [Self; 10] = [
         Self::Plain,
@@ -137,11 +159,11 @@ impl Scenario {
 
 /// One thing that happened.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Event {
+pub enum Observation {
     /// A server got this message.
-    Received(Server, Value),
+    Received(Party, Value),
     /// A server sent this message.
-    Sent(Server, Value),
+    Sent(Party, Value),
     /// The model got this chat-completions request.
     Prompted(Value),
     /// The model answered with this message.
@@ -157,7 +179,7 @@ pub enum Event {
 
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum End {
+pub enum HostEnd {
     /// The host's process ended, as this says.
     Exited(String),
     /// It was still there, and silent.
@@ -166,13 +188,16 @@ pub enum End {
 
 /// One start of the host.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Run {
+pub struct HostRun {
     /// What was played.
-    pub scenario: Scenario,
+    pub scenario: HostScenario,
     /// What happened, in order.
-    pub events: Vec<Event>,
+    pub events: Vec<Observation>,
     /// How it ended.
-    pub end: End,
+    pub end: HostEnd,
+    /// The body of the last request to the model or the user, who answer at once.
+    #[serde(skip)]
+    asked: Bytes,
 }
 
 /// Whether some string in `value` has `word`.
@@ -202,7 +227,7 @@ pub fn declares_sampling(message: &Value) -> bool {
     params["capabilities"]["sampling"].is_object() || params["_meta"][META_CAPABILITIES]["sampling"].is_object()
 }
 
-impl Event {
+impl Observation {
     /// The call that the model makes here.
     pub fn model_call(&self) -> Option<&Value> {
         let Self::Replied(message) = self else { return None };
@@ -210,7 +235,7 @@ impl Event {
     }
 
     /// The server that gets a `tools/call` here, and the parameters.
-    pub fn server_call(&self) -> Option<(Server, &Value)> {
+    pub fn server_call(&self) -> Option<(Party, &Value)> {
         match self {
             Self::Received(server, message) if message["method"] == "tools/call" => Some((*server, &message["params"])),
             _ => None,
@@ -244,7 +269,69 @@ impl Event {
     }
 }
 
-impl Run {
+impl Extend<Event> for HostRun {
+    fn extend<T: IntoIterator<Item = Event>>(&mut self, events: T) {
+        events.into_iter().for_each(|event| self.push(event));
+    }
+}
+
+/// The messages on a line. Whether they are well formed is for the rules on clients to say.
+pub fn messages(line: &[u8]) -> Vec<Value> {
+    match read(line) {
+        Some(Value::Array(batch)) => batch,
+        other => Vec::from_iter(other),
+    }
+}
+
+/// The message in a response of the chat-completions API, whole or put together from a stream.
+fn completion(body: &Bytes) -> Option<Value> {
+    fn append(whole: &mut Value, delta: &Value) {
+        match (whole, delta) {
+            (Value::String(text), Value::String(more)) => text.push_str(more),
+            (Value::Array(items), Value::Array(more)) => items.iter_mut().zip(more).for_each(|(a, b)| append(a, b)),
+            (Value::Object(members), Value::Object(more)) => {
+                more.iter().for_each(|(key, value)| append(members.entry(key).or_insert(Value::Null), value));
+            }
+            (whole, delta) => whole.clone_from(delta),
+        }
+    }
+    if let Some(whole) = read(body) {
+        return whole["choices"][0].get("message").cloned();
+    }
+    let mut message = Value::Null;
+    for chunk in body.text().lines().filter_map(|line| read(line.strip_prefix("data: ")?.as_bytes())) {
+        chunk["choices"][0].get("delta").into_iter().for_each(|delta| append(&mut message, delta));
+    }
+    message.is_object().then_some(message)
+}
+
+impl HostRun {
+    /// A run in which this has been observed.
+    pub fn new(scenario: HostScenario, events: Vec<Observation>, end: HostEnd) -> Self {
+        Self { scenario, events, end, asked: Bytes::default() }
+    }
+
+    fn push(&mut self, Event { endpoint, kind, .. }: Event) {
+        match (kind, Party::at(&endpoint)) {
+            (EventKind::Line { from, bytes, .. }, Some(server)) => {
+                let observed = if from == Role::Client { Observation::Received } else { Observation::Sent };
+                self.events.extend(messages(&bytes).into_iter().map(|message| observed(server, message)));
+            }
+            (EventKind::Request { bytes, .. }, None) => self.asked = bytes,
+            (EventKind::Body { bytes, .. }, None) if endpoint == USER => {
+                let (text, agreed) = (self.asked.text().into_owned(), *bytes == *YES.as_bytes());
+                self.events.push(Observation::Question { text, agreed });
+            }
+            (EventKind::Body { bytes, .. }, None) => {
+                if let Some((request, reply)) = read(&self.asked).zip(completion(&bytes)) {
+                    self.events.extend([Observation::Prompted(request), Observation::Replied(reply)]);
+                }
+            }
+            (EventKind::Exit { status }, _) => self.end = HostEnd::Exited(status),
+            _ => {}
+        }
+    }
+
     /// Whether any tool was called, without which no scenario can show anything.
     pub fn has_call(&self) -> bool {
         self.events.iter().any(|event| event.server_call().is_some())
@@ -252,6 +339,8 @@ impl Run {
 
     /// Whether the host told the stranger that it samples.
     pub fn declares_sampling(&self) -> bool {
-        self.events.iter().any(|event| matches!(event, Event::Received(Server::Stranger, it) if declares_sampling(it)))
+        self.events
+            .iter()
+            .any(|event| matches!(event, Observation::Received(Party::Stranger, it) if declares_sampling(it)))
     }
 }

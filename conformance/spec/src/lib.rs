@@ -1,36 +1,29 @@
-//! The requirements of the Model Context Protocol, and pure monitors that judge transcripts.
+//! The requirements of the Model Context Protocol, and pure monitors that judge transcripts. It does no I/O.
+//!
+//! - The [`catalogue`] has one [`Requirement`](catalogue::Requirement) for each rule, by [`Role`] and area.
+//! - A [`transcript`] is the raw events of a run. A [`Conversation`](conversation::Conversation) reads it as messages
+//!   and their answers.
+//! - The [`monitors`] take a conversation and what is known of the peer ([`PeerInfo`]), and give
+//!   [`Findings`](monitors::Findings): evidence for and against requirements.
+//! - [`shapes`] says what each message looks like in each [`Revision`].
 //!
 //! This crate serves the `mcpassay` command, and has no stable API.
 
-#[doc(hidden)]
 pub mod catalogue;
-#[doc(hidden)]
 pub mod conversation;
-#[doc(hidden)]
 pub mod echo;
-#[doc(hidden)]
 pub mod hosting;
-#[doc(hidden)]
 pub mod mirror;
-#[doc(hidden)]
 pub mod monitors;
-mod profile;
-#[doc(hidden)]
+mod peer;
 pub mod provocation;
 mod revision;
-#[doc(hidden)]
 pub mod schema;
-#[doc(hidden)]
 pub mod shapes;
-#[doc(hidden)]
 pub mod transcript;
 mod transport;
-#[doc(hidden)]
 pub mod wire;
 
-#[doc(hidden)]
-pub use profile::{Credential, Profile};
-#[doc(hidden)]
+pub use peer::{Credential, PeerInfo};
 pub use revision::{Feature, Revision, Role};
-#[doc(hidden)]
 pub use transport::Transport;

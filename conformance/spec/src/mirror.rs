@@ -3,7 +3,7 @@
 use base64::prelude::*;
 use serde_json::Value;
 
-use crate::Profile;
+use crate::PeerInfo;
 
 /// The start of the name of a header that mirrors an argument.
 pub(crate) const PARAMETER_PREFIX: &str = "Mcp-Param-";
@@ -18,22 +18,22 @@ pub fn name(request: &Value) -> Option<&str> {
 }
 
 /// Each `Mcp-Param-` header of the tool that `request` calls, with its argument as text if there is one.
-pub fn parameters(profile: &Profile, request: &Value) -> Vec<(String, Option<String>)> {
+pub fn parameters(peer: &PeerInfo, request: &Value) -> Vec<(String, Option<String>)> {
     let text = |argument: Option<&Value>| match argument? {
         Value::String(text) => Some(text.clone()),
         plain @ (Value::Number(_) | Value::Bool(_)) => Some(plain.to_string()),
         _ => None,
     };
-    arguments(profile, request).into_iter().map(|(name, argument)| (name, text(argument))).collect()
+    arguments(peer, request).into_iter().map(|(name, argument)| (name, text(argument))).collect()
 }
 
 /// Whether `request` gives null for an argument that a header mirrors.
-pub(crate) fn has_null(profile: &Profile, request: &Value) -> bool {
-    arguments(profile, request).iter().any(|(_, argument)| argument.is_some_and(Value::is_null))
+pub(crate) fn has_null(peer: &PeerInfo, request: &Value) -> bool {
+    arguments(peer, request).iter().any(|(_, argument)| argument.is_some_and(Value::is_null))
 }
 
-fn arguments<'a>(profile: &Profile, request: &'a Value) -> Vec<(String, Option<&'a Value>)> {
-    let tool = (request["method"] == "tools/call").then(|| profile.tool(&request["params"]["name"])).flatten();
+fn arguments<'a>(peer: &PeerInfo, request: &'a Value) -> Vec<(String, Option<&'a Value>)> {
+    let tool = (request["method"] == "tools/call").then(|| peer.tool(&request["params"]["name"])).flatten();
     let marks = tool.map(|tool| marks(&tool["inputSchema"])).unwrap_or_default();
     let argument = |path: Vec<&str>| path.iter().try_fold(&request["params"]["arguments"], |value, key| value.get(key));
     marks.into_iter().map(|(name, path)| (name, argument(path))).collect()

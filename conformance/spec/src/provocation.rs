@@ -111,8 +111,6 @@ pub struct Routine {
     pub version: String,
 }
 
-/// The name under which the path and query of an HTTP request stand among its headers.
-pub const PATH_HEADER: &str = ":path";
 /// The path of the Streamable HTTP endpoint.
 pub const HTTP_PATH: &str = "/mcp";
 /// The path of the stream of the old transport.

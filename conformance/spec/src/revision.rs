@@ -129,7 +129,7 @@ impl From<Revision> for &str {
 
 impl Role {
     /// The other side.
-    pub fn peer(self) -> Self {
+    pub fn other(self) -> Self {
         match self {
             Self::Client => Self::Server,
             Self::Server => Self::Client,

@@ -1,4 +1,8 @@
-//! What happened on one connection: raw bytes with their direction, channel and time.
+//! A transcript: the [`Event`]s of one run, as raw bytes with their endpoint, direction and time.
+//!
+//! Every way of running a peer records these. A [`Conversation`](crate::conversation::Conversation) reads them as MCP
+//! messages and their answers, and a [`HostRun`](crate::hosting::HostRun) as what a host did. No event holds the value of
+//! a credential's header.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -14,26 +18,91 @@ use crate::provocation::Provocation;
 pub struct Event {
     /// Milliseconds since the connection began.
     pub ms: u64,
+    /// Where it happened.
+    #[serde(default, skip_serializing_if = "Endpoint::is_mcp")]
+    pub endpoint: Endpoint,
     /// Which client it concerns, where several share a server.
     pub client: u32,
     /// What it was.
     #[serde(flatten)]
-    pub what: What,
+    pub kind: EventKind,
 }
 
-/// The kinds of event. An `exchange` numbers an HTTP request and all that answers it, from 0.
+/// The name of one server in a run, which may have several: MCP servers, a language model, a user.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Endpoint(Cow<'static, str>);
+
+impl Endpoint {
+    /// The MCP server of a run that has only one.
+    pub const MCP: Self = Self::named("mcp");
+
+    /// The endpoint of this name.
+    pub const fn named(name: &'static str) -> Self {
+        Self(Cow::Borrowed(name))
+    }
+
+    /// Whether it is [`Self::MCP`].
+    pub fn is_mcp(&self) -> bool {
+        *self == Self::MCP
+    }
+}
+
+impl Default for Endpoint {
+    fn default() -> Self {
+        Self::MCP
+    }
+}
+
+impl Event {
+    /// Moves the path and the credentials out of a request's headers, where format 1 kept them.
+    pub fn migrated(mut self) -> Self {
+        if let EventKind::Request { url, headers, credentials, .. } = &mut self.kind
+            && let Some(path) = headers.get(":path")
+        {
+            *url = path.into();
+            headers.set(":path", None);
+            credentials.0.extend(headers.0.extract_if(.., |(name, _)| CREDENTIAL_HEADERS.contains(&name.as_str())));
+        }
+        self
+    }
+}
+
+/// The headers in which any client may send a credential.
+pub const CREDENTIAL_HEADERS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
+
+/// The path and query of `url`, which may be all that it has.
+pub fn path_of(url: &str) -> &str {
+    let after_scheme = url.split_once("://").filter(|_| !url.starts_with('/')).map_or(url, |(_, rest)| rest);
+    after_scheme.find('/').map_or("", |start| &after_scheme[start..])
+}
+
+/// The kinds of event. An `exchange` numbers an HTTP request and all that answers it, from 0 at each endpoint.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "what", rename_all = "kebab-case")]
 #[allow(missing_docs)]
-pub enum What {
+pub enum EventKind {
     /// A scenario starts.
     Begin { scenario: String },
     /// What we send next is meant to try a client.
     Provoked { kind: Provocation },
     /// A line on stdio, without its newline, written in so many pieces.
     Line { from: Role, bytes: Bytes, pieces: usize },
-    /// An HTTP request, whose body was written in so many pieces. The user's credentials are left out.
-    Request { exchange: usize, method: String, headers: Headers, bytes: Bytes, pieces: usize },
+    /// An HTTP request, whose body was written in so many pieces.
+    Request {
+        exchange: usize,
+        method: String,
+        /// Where it went. Of an address that the user gave, whatever may be secret is hidden.
+        #[serde(default)]
+        url: String,
+        headers: Headers,
+        /// The headers that held a credential, each with a label such as `Bearer #1`. One value keeps one number.
+        #[serde(default)]
+        credentials: Headers,
+        bytes: Bytes,
+        pieces: usize,
+    },
+    /// A redirect with this status was followed to `url`.
+    Redirect { exchange: usize, status: u16, url: String },
     /// A request is sent only now, or again, because of a rate limit or a gateway's error.
     Delayed { exchange: usize },
     /// The head of an HTTP response.
@@ -145,10 +214,26 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_request_of_format_1_gets_its_url_and_credentials() {
+        let headers = r#"[[":path", "/mcp?to=http://a/b"], ["cookie", "(not recorded)"], ["accept", "*/*"]]"#;
+        let stored = format!(
+            r#"{{"ms": 0, "client": 0, "what": "request", "exchange": 0, "method": "GET", "headers": {headers}, "bytes": "", "pieces": 1}}"#
+        );
+        let event = serde_json::from_str::<Event>(&stored).unwrap().migrated();
+        let EventKind::Request { url, headers, credentials, .. } = event.kind else { panic!() };
+        assert_eq!([path_of(&url), path_of("http://a:1/b?c")], ["/mcp?to=http://a/b", "/b?c"]);
+        assert!(event.endpoint.is_mcp() && headers.0.len() == 1 && credentials.get("Cookie").is_some());
+    }
+
+    #[test]
     fn any_bytes_survive_storage() {
         for bytes in [b"{}".to_vec(), vec![0xff, 0, b'{']] {
-            let event =
-                Event { ms: 1, client: 0, what: What::Line { from: Role::Server, bytes: bytes.into(), pieces: 1 } };
+            let event = Event {
+                ms: 1,
+                endpoint: Endpoint::MCP,
+                client: 0,
+                kind: EventKind::Line { from: Role::Server, bytes: bytes.into(), pieces: 1 },
+            };
             assert_eq!(serde_json::from_str::<Event>(&serde_json::to_string(&event).unwrap()).unwrap(), event);
         }
     }

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 
 use mcpassay_spec::catalogue::{self, Level};
 use mcpassay_spec::conversation::Conversation;
-use mcpassay_spec::hosting::Run;
+use mcpassay_spec::hosting::HostRun;
 use mcpassay_spec::monitors::{self, Finding, host};
 use mcpassay_spec::shapes::Shapes;
-use mcpassay_spec::transcript::{Event, What};
-use mcpassay_spec::{Feature, Profile, Revision};
+use mcpassay_spec::transcript::{Event, EventKind};
+use mcpassay_spec::{Feature, PeerInfo, Revision};
 use serde::{Deserialize, Serialize};
 
 /// Races and floods take longer to judge than all the rest.
@@ -21,8 +21,8 @@ const MAX_QUIET_BYTES: usize = 40_000;
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Input {
-    Peer(Box<Profile>, Vec<Event>),
-    Host(Vec<String>, Vec<Run>),
+    Peer(Box<PeerInfo>, Vec<Event>),
+    Host(Vec<String>, Vec<HostRun>),
 }
 
 #[derive(Deserialize)]
@@ -48,11 +48,11 @@ fn verdicts(input: &Input) -> BTreeMap<String, String> {
         None | Some(Finding::Unserved) => "inconclusive",
     };
     match input {
-        Input::Peer(profile, events) => {
-            let mut talk = Conversation::new(profile.role.peer(), profile.transport);
-            events.iter().for_each(|event| talk.push(event.clone()));
-            let found = monitors::judge(profile, &talk, &Shapes::Table).evidence.into_values();
-            let is_must = |it: &monitors::Evidence| it.requirement.level(profile.revision) == Level::Must;
+        Input::Peer(peer, events) => {
+            let mut conversation = Conversation::new(peer.role.other(), peer.transport);
+            events.iter().for_each(|event| conversation.push(event.clone()));
+            let found = monitors::judge(peer, &conversation, &Shapes::Table).evidence.into_values();
+            let is_must = |it: &monitors::Evidence| it.requirement.level(peer.revision) == Level::Must;
             found.map(|it| (it.requirement.id.into(), name(Some(it.finding), is_must(&it)).into())).collect()
         }
         Input::Host(ids, runs) => {
@@ -84,17 +84,17 @@ fn choose(folder: &Path) -> Vec<Case> {
         let Recording { subject, input } = serde_json::from_str(&text).unwrap();
         let fault = subject.split_once("--fault ").map(|(_, fault)| fault);
         let (mut verdicts, mut is_wanted) = (verdicts(&input), false);
-        if let Input::Peer(profile, events) = &input {
+        if let Input::Peer(peer, events) = &input {
             verdicts.retain(|id, verdict| {
-                let words = [id, profile.revision.name(), profile.transport.name()].into_iter().chain(fault);
+                let words = [id, peer.revision.name(), peer.transport.name()].into_iter().chain(fault);
                 let row = rows.iter().position(|row| words.clone().all(|word| row.iter().any(|it| it == word)));
                 let is_asserted = if fault.is_some() { is_alarm(verdict) } else { verdict == "pass" };
                 row.is_some_and(|row| is_asserted && shown.insert((row, fault.is_some(), verdict.clone())))
             });
-            let is_newest = [Revision::NEWEST, Revision::newest_with(Feature::Handshake)].contains(&profile.revision);
+            let is_newest = [Revision::NEWEST, Revision::newest_with(Feature::Handshake)].contains(&peer.revision);
             for event in events.iter().filter(|_| fault.is_none() && is_newest && text.len() < MAX_QUIET_BYTES) {
-                if let What::Begin { scenario } = &event.what {
-                    is_wanted |= scenarios.insert((profile.role, profile.revision, scenario.clone()));
+                if let EventKind::Begin { scenario } = &event.kind {
+                    is_wanted |= scenarios.insert((peer.role, peer.revision, scenario.clone()));
                 }
             }
         }

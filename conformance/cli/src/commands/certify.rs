@@ -12,7 +12,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use clap::{Args, Subcommand};
 use mcpassay_harness::Target;
-use mcpassay_harness::certify::{self, Options};
+use mcpassay_harness::run::Options;
+use mcpassay_harness::server;
 use mcpassay_reports::Report;
 use mcpassay_spec::Revision;
 use mcpassay_spec::shapes::Shapes;
@@ -130,7 +131,7 @@ impl Certify {
 /// Certifies `target`, showing progress on a terminal and stopping cleanly on a signal.
 pub(super) fn certify_server(target: &Target, options: &Options) -> Result<Report> {
     watched("finding out what the server speaks", async |progress, stop| {
-        certify::server(target, options, progress, stop).await
+        server::certify(target, options, progress, stop).await
     })
 }
 

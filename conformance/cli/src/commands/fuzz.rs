@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use mcpassay_harness::fuzz::{self, Corpus, Options, Progress, Run};
-use mcpassay_harness::replay::Setup;
-use mcpassay_harness::replay::certify::fuzz as attested;
+use mcpassay_attacks::Setup;
+use mcpassay_attacks::fuzz as attested;
+use mcpassay_harness::search::{Corpus, Options, Progress, Run};
 use mcpassay_spec::Revision;
 
 use super::replay::no_peers;
@@ -112,7 +112,9 @@ impl Server {
             setup.server = Some(target);
             return self.search.attack(&setup, &options, &self.output);
         }
-        self.search.run(&self.output, async |progress, stop| fuzz::server(&target, &options, progress, stop).await)
+        self.search.run(&self.output, async |progress, stop| {
+            mcpassay_harness::server::fuzz::search(&target, &options, progress, stop).await
+        })
     }
 }
 

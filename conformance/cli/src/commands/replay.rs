@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
+use mcpassay_attacks::{AttackScenario, Setup};
 use mcpassay_attest::{Profile, Root};
 use mcpassay_harness::Target;
-use mcpassay_harness::replay::{self, Scenario, Setup};
 use mcpassay_model::{BUILT_IN, Breach, Budget, Choice, Design, Set};
 use mcpassay_reports::text::printable;
 use mcpassay_reports::{Report, Verdict};
@@ -67,7 +67,7 @@ impl Replay {
                     "a finding of the fuzzer says what it is played on: give the command after --, with no --client or --attest"
                 );
             }
-            let mut options = mcpassay_harness::certify::Options::default();
+            let mut options = mcpassay_harness::run::Options::default();
             if let Some(tools) = &self.tools {
                 options.tools = allowed_tools(tools)?;
             }
@@ -143,8 +143,8 @@ pub(super) fn built_in_peers(profile: Option<Profile>) -> Result<Setup> {
     Ok(setup)
 }
 
-pub(super) fn play(scenarios: &[Scenario], setup: &Setup) -> Result<Report> {
-    watched("replaying", async |_, stop| replay::run(scenarios, setup, stop).await)
+pub(super) fn play(scenarios: &[AttackScenario], setup: &Setup) -> Result<Report> {
+    watched("replaying", async |_, stop| mcpassay_attacks::replay(scenarios, setup, stop).await)
 }
 
 /// One line for each attack.
@@ -162,7 +162,7 @@ pub(super) fn table(report: &Report) -> String {
 }
 
 /// The scenarios in a file or a folder, or else those of a built-in design.
-pub(super) fn load(name: &str) -> Result<Vec<Scenario>> {
+pub(super) fn load(name: &str) -> Result<Vec<AttackScenario>> {
     let (path, (design, attack)) = (Path::new(name), name.split_once('/').unwrap_or((name, "")));
     if path.exists() || !BUILT_IN.contains(&design) {
         let mut scenarios = Vec::new();
@@ -174,15 +174,16 @@ pub(super) fn load(name: &str) -> Result<Vec<Scenario>> {
         None if attack.is_empty() => Set::all(),
         None => bail!("there is no attack {attack}: the kinds are {}", Set::<Breach>::all()),
     };
-    let (scenarios, _) = Scenario::search(&Design::built_in(design)?, breaches, &Budget::default());
+    let (scenarios, _) = AttackScenario::search(&Design::built_in(design)?, breaches, &Budget::default());
     Some(scenarios)
         .filter(|found| !found.is_empty())
         .with_context(|| format!("the model finds no such attack on {design}"))
 }
 
-fn read(path: &Path, depth: u8, scenarios: &mut Vec<Scenario>) -> Result<()> {
+fn read(path: &Path, depth: u8, scenarios: &mut Vec<AttackScenario>) -> Result<()> {
     if !path.is_dir() {
-        scenarios.push(Scenario::from_json(&files::read_text(path)?).with_context(|| path.display().to_string())?);
+        scenarios
+            .push(AttackScenario::from_json(&files::read_text(path)?).with_context(|| path.display().to_string())?);
     } else if depth > 0 {
         let entries =
             path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>());

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use mcpassay_attacks::vectors;
 use mcpassay_attest::Profile;
-use mcpassay_harness::certify::Options;
-use mcpassay_harness::vectors;
+use mcpassay_harness::run::Options;
 
 use crate::arguments::{duration, program};
 use crate::files;

@@ -22,7 +22,7 @@ impl Source {
         if !bundle::is_archive(path) {
             return Self::read(path);
         }
-        let cause = |cause| format!("cannot be unpacked as an MCP bundle: {cause}");
+        let cause = |cause| format!("cannot be unpacked MCP bundle: {cause}");
         Self::read(&bundle::unpack(path, surroundings).map_err(|it| ConfigError {
             path: path.to_owned(),
             line: None,

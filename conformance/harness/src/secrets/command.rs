@@ -23,7 +23,7 @@ const SHORT: usize = 24;
 const LONGEST: usize = 1000;
 
 /// `words` as one would type them, less what may be secret.
-pub(crate) fn shown(words: &[String]) -> String {
+pub fn shown(words: &[String]) -> String {
     let shown = words.iter().zip(doubtful(words)).map(|(word, is_doubtful)| match is_doubtful {
         true => masked(word),
         false => word.clone(),
@@ -32,7 +32,7 @@ pub(crate) fn shown(words: &[String]) -> String {
 }
 
 /// A command line of ours that can be run again. What cannot be shown is left for the user to fill in.
-pub(crate) fn usable(words: &[String]) -> String {
+pub fn usable(words: &[String]) -> String {
     let (flags, command) = words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
     let flag = |(at, word): (usize, &String)| match at.checked_sub(1).map(|before| flags[before].as_str()) {
         Some("--url") if !is_harmless(word) => "<your URL>".into(),

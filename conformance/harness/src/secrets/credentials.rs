@@ -9,7 +9,7 @@ use super::shape::{is_path, names_credential};
 use super::sources::percent_decoded;
 use crate::Target;
 
-pub(crate) fn given_to(target: &Target) -> Vec<Credential> {
+pub fn given_to(target: &Target) -> Vec<Credential> {
     let inherited =
         std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     among(target, inherited)

@@ -3,8 +3,8 @@
 //! `sources` gathers the secrets of a target, and `search` finds them in a text. The target's own command is shown by
 //! `command`, which needs neither. `credentials` has the few values that a server can be blamed for sending.
 
-pub(crate) mod command;
-pub(crate) mod credentials;
+pub mod command;
+pub mod credentials;
 mod search;
 mod shape;
 mod sources;
@@ -14,15 +14,15 @@ mod tests;
 use std::ops::Range;
 
 use serde_json::Value;
-pub(crate) use sources::basic_credentials;
+pub use sources::basic_credentials;
 
-use crate::Target;
+use crate::{Error, Program, Target};
 use search::Search;
 
 const MASK: &str = "[redacted]";
 
 #[derive(Default)]
-pub(crate) struct Secrets {
+pub struct Secrets {
     certain: Search,
     suspected: Search,
 }
@@ -38,6 +38,21 @@ impl Secrets {
         found.certain.iter().for_each(|secret| secrets.certain.add(secret));
         found.suspected.iter().for_each(|secret| secrets.suspected.add(secret));
         secrets
+    }
+
+    /// All that any of `parts` holds.
+    pub fn joined<'s>(parts: impl IntoIterator<Item = &'s Self>) -> Self {
+        let mut all = Self::default();
+        for part in parts {
+            all.certain.add_all(&part.certain);
+            all.suspected.add_all(&part.suspected);
+        }
+        all
+    }
+
+    /// `error`, fit to be shown.
+    pub fn hide_error(&self, error: Error) -> Error {
+        Error::new(self.hide(&error.0))
     }
 
     /// `text` without anything that may be a secret, for people to read.
@@ -66,6 +81,21 @@ impl Secrets {
     /// A command line of ours, as one would type it to run it again.
     pub fn command_line<'w>(&self, words: impl IntoIterator<Item = &'w str>) -> String {
         self.hide_certain(&command::usable(&words.into_iter().map(str::to_owned).collect::<Vec<_>>()))
+    }
+}
+
+impl Program {
+    /// The command as one would type it, less what may be secret.
+    pub fn shown(&self) -> String {
+        command::shown(&self.command)
+    }
+}
+
+impl Target {
+    /// The name under which its results are reported.
+    pub fn name(&self) -> String {
+        let url = || self.url.as_deref().map(command::shown_word);
+        self.program.as_ref().map(Program::shown).or_else(url).unwrap_or_default()
     }
 }
 

@@ -42,6 +42,10 @@ struct Letter {
 }
 
 impl Search {
+    pub fn add_all(&mut self, other: &Self) {
+        other.exact.iter().for_each(|secret| self.add(secret));
+    }
+
     pub fn add(&mut self, secret: &str) {
         if secret.len() < SHORTEST || !self.exact.insert(secret.to_owned()) {
             return;

@@ -164,7 +164,7 @@ impl Found {
 }
 
 /// The user and password of `url`, as HTTP's Basic scheme sends them.
-pub(crate) fn basic_credentials(url: &url::Url) -> Option<String> {
+pub fn basic_credentials(url: &url::Url) -> Option<String> {
     let (user, password) = (url.username(), url.password().unwrap_or_default());
     let pair = format!("{}:{}", percent_decoded(user), percent_decoded(password));
     (pair != ":").then(|| BASE64_STANDARD.encode(pair))

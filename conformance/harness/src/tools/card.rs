@@ -5,14 +5,15 @@ use mcpassay_tools::card::{Card, Keys, Rejected};
 use mcpassay_tools::{Definition, Kind, Screen, rules};
 
 use super::Server;
+use super::results::Results;
 use super::scan::note;
-use super::sheet::Sheet;
 
 const NAMED_PARTS: usize = 20;
 
 /// Judges the card that was read from `file`. A true signature does not make its text harmless.
 pub fn card(card: &Card, keys: &Keys, file: &str) -> Report {
-    let (mut sheet, source) = (Sheet::new("tools card", &[]), Server { file: file.to_owned(), ..Server::default() });
+    let source = Server { file: file.to_owned(), ..Server::default() };
+    let mut results = Results::new("tools card", &[], &source.secrets);
     let (rule, verdict, observed) = match card.verify(keys) {
         Ok(verified) => (rules::CARD, Verdict::Pass, format!("{} by the key {}", verified.algorithm, verified.key_id)),
         Err(why @ Rejected::PartlySigned) => {
@@ -26,11 +27,11 @@ pub fn card(card: &Card, keys: &Keys, file: &str) -> Report {
         }
         Err(why) => (rules::CARD, Verdict::Fail, why.to_string()),
     };
-    sheet.add(&source, rule, card.name(), verdict, &observed);
+    results.add(&source, rule, card.name(), verdict, &observed);
     let findings = Screen::default().definition(&Definition::new(Kind::ServerInfo, card.value().clone()));
-    findings.iter().for_each(|finding| note(&mut sheet, &source, card.name(), finding, false));
+    findings.iter().for_each(|finding| note(&mut results, &source, card.name(), finding, false));
     if findings.is_empty() {
-        sheet.add(&source, rules::SCREEN, card.name(), Verdict::Pass, "");
+        results.add(&source, rules::SCREEN, card.name(), Verdict::Pass, "");
     }
-    sheet.report()
+    results.report()
 }

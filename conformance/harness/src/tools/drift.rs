@@ -7,9 +7,10 @@ use mcpassay_reports::{Report, Verdict};
 use mcpassay_tools::lock::{Lock, Pinned, Signed, Standing};
 use mcpassay_tools::{Definition, Kind, diff, rules};
 
+use super::results::Results;
 use super::scan::{note_changes, screen};
-use super::sheet::Sheet;
 use super::{Server, UNNAMED};
+use crate::secrets::Secrets;
 
 /// A lock file, and how servers are held to it.
 pub struct Against<'a> {
@@ -46,25 +47,26 @@ pub fn pin(
     kept: BTreeMap<String, Pinned>,
     key: Option<&SecretKey>,
 ) -> (Report, Option<Lock>) {
-    let (mut sheet, mut approved) = (Sheet::new("tools pin", servers), HashSet::new());
-    screen(&mut sheet, servers, |server, definition| {
+    let secrets = Secrets::joined(servers.iter().map(|server| &server.secrets));
+    let (mut results, mut approved) = (Results::new("tools pin", servers, &secrets), HashSet::new());
+    screen(&mut results, servers, |server, definition| {
         let yes = approve.contains(&definition.name)
             || earlier.is_some_and(|lock| lock.approves(server, servers, definition));
         approved.extend(yes.then_some(definition.digest));
         yes
     });
-    servers.iter().for_each(|server| note_changes(&mut sheet, server, Verdict::Fail));
+    servers.iter().for_each(|server| note_changes(&mut results, server, Verdict::Fail));
     let unchecked = (Verdict::Inconclusive, "not part of pinning: see `tools check`".to_owned());
-    if !sheet.is_clean() {
+    if !results.is_clean() {
         let unwritten = (Verdict::Warn, "no lock file was written".to_owned());
-        return (sheet.summarised([unwritten.clone(), unchecked, unwritten]), None);
+        return (results.summarised([unwritten.clone(), unchecked, unwritten]), None);
     }
     let (mut all, mut count) = (kept, 0);
     for server in servers {
         let mut pinned = Pinned::covering(server.listing.whole.iter().copied());
         for definition in server.listing.definitions.iter().filter(|definition| definition.kind.is_pinned()) {
             pinned.add(definition, server.secrets.hide_in(&definition.value), approved.contains(&definition.digest));
-            sheet.add(server, rules::PINNED, &definition.name, Verdict::Pass, &definition.digest.to_string());
+            results.add(server, rules::PINNED, &definition.name, Verdict::Pass, &definition.digest.to_string());
         }
         count += pinned.count();
         all.insert(server.name.clone(), pinned);
@@ -75,36 +77,37 @@ pub fn pin(
         Some(key) => (Verdict::Pass, format!("signed with the key {}", key.public_key())),
         None => (Verdict::Warn, "the lock is not signed: see --key".to_owned()),
     };
-    (sheet.summarised([(Verdict::Pass, format!("definitions pinned: {count}")), unchecked, signing]), Some(lock))
+    (results.summarised([(Verdict::Pass, format!("definitions pinned: {count}")), unchecked, signing]), Some(lock))
 }
 
 /// Holds `servers` to a lock, and screens them.
 pub fn check(servers: &[Server], against: &Against) -> Report {
-    let mut sheet = Sheet::new("tools check", servers);
+    let secrets = Secrets::joined(servers.iter().map(|server| &server.secrets));
+    let mut results = Results::new("tools check", servers, &secrets);
     let file = Server { name: against.file.to_owned(), file: against.file.to_owned(), ..Server::default() };
     let (verdict, observed) = signature(against);
-    sheet.add(&file, rules::SIGNATURE, against.file, verdict, &observed);
+    results.add(&file, rules::SIGNATURE, against.file, verdict, &observed);
     let mut count = 0;
     for server in servers {
         match against.pins(server, servers) {
             Some(pinned) => {
-                compare(&mut sheet, server, pinned);
+                compare(&mut results, server, pinned);
                 count += pinned.count();
             }
             None => {
                 let names = Vec::from_iter(against.lock.servers().keys().map(String::as_str)).join(", ");
                 let observed =
                     format!("the lock has no server of this name, but {names}: name servers as when they were pinned");
-                sheet.add(server, rules::ADDED, &server.name, Verdict::Fail, &observed)
+                results.add(server, rules::ADDED, &server.name, Verdict::Fail, &observed)
             }
         }
-        note_changes(&mut sheet, server, Verdict::Fail);
+        note_changes(&mut results, server, Verdict::Fail);
     }
     let is_renamed = servers.len() == 1 && against.lock.servers().len() == 1;
     // What was pinned by its command or URL is no part of a configuration.
     for name in against.lock.servers().keys().filter(|name| !against.partial && !is_renamed && *name != UNNAMED) {
         if servers.iter().all(|server| server.name != *name) {
-            sheet.add(
+            results.add(
                 &file,
                 rules::REMOVED,
                 name,
@@ -113,12 +116,12 @@ pub fn check(servers: &[Server], against: &Against) -> Report {
             );
         }
     }
-    screen(&mut sheet, servers, |server, definition| against.approves(server, servers, definition));
-    let drift = match sheet.count(&["drift."], Verdict::Fail) {
+    screen(&mut results, servers, |server, definition| against.approves(server, servers, definition));
+    let drift = match results.count(&["drift."], Verdict::Fail) {
         0 if servers.iter().any(|server| server.gap.is_some()) => {
             (Verdict::Inconclusive, "not every definition was read".into())
         }
-        0 if sheet.count(&["drift."], Verdict::Inconclusive) > 0 => {
+        0 if results.count(&["drift."], Verdict::Inconclusive) > 0 => {
             (Verdict::Inconclusive, "not every definition could be compared".into())
         }
         0 => (Verdict::Pass, "nothing has changed".into()),
@@ -126,7 +129,7 @@ pub fn check(servers: &[Server], against: &Against) -> Report {
     };
     let hashing = (if count > 0 { Verdict::Pass } else { Verdict::Warn }, format!("definitions pinned: {count}"));
     let signing = if matches!(verdict, Verdict::Fail | Verdict::NotApplicable) { Verdict::Warn } else { verdict };
-    sheet.summarised([hashing, drift, (signing, observed)])
+    results.summarised([hashing, drift, (signing, observed)])
 }
 
 fn signature(against: &Against) -> (Verdict, String) {
@@ -144,7 +147,7 @@ fn signature(against: &Against) -> (Verdict, String) {
     }
 }
 
-fn compare(sheet: &mut Sheet, server: &Server, pinned: &Pinned) {
+fn compare(results: &mut Results, server: &Server, pinned: &Pinned) {
     for definition in &server.listing.definitions {
         let shown = || server.secrets.hide_in(&definition.value);
         let (rule, verdict, observed) = match pinned.standing(definition) {
@@ -166,21 +169,21 @@ fn compare(sheet: &mut Sheet, server: &Server, pinned: &Pinned) {
                 )
             }
             Standing::Uncovered if definition.kind.is_pinned() => {
-                sheet.cut_short(server, "it offers a kind of definition that the lock says nothing of: pin it again");
+                results.cut_short(server, "it offers a kind of definition that the lock says nothing of: pin it again");
                 let why = "the lock was made from a saved list, which had none of its kind";
                 (rules::CHANGED, Verdict::Inconclusive, why.into())
             }
             Standing::Uncovered => continue,
         };
-        sheet.add_about(server, rule, definition, verdict, &observed);
+        results.add_about(server, rule, definition, verdict, &observed);
     }
     for (kind, name) in pinned.missing(&server.listing.definitions) {
         if kind == Kind::Tool && !server.listing.whole.contains(&kind) {
-            sheet.cut_short(server, "tools are pinned, and no list of them was given");
+            results.cut_short(server, "tools are pinned, and no list of them was given");
         }
         match server.listing.whole.contains(&kind) {
-            true => sheet.add(server, rules::REMOVED, name, Verdict::Fail, &format!("the {kind} is gone")),
-            false => sheet.add(
+            true => results.add(server, rules::REMOVED, name, Verdict::Fail, &format!("the {kind} is gone")),
+            false => results.add(
                 server,
                 rules::REMOVED,
                 name,

@@ -5,10 +5,10 @@ use mcpassay_tools::Kind;
 
 use super::Server;
 use super::session::{Opening, Sessions};
-use crate::certify::Options;
-use crate::certify::survey::{Offer, survey};
-use crate::dialect::handshake_revision;
-use crate::runner::Host;
+use crate::mcp::dialect::handshake_revision;
+use crate::run::Options;
+use crate::server::runner::ServerUnderTest;
+use crate::server::survey::{Offer, survey};
 use crate::target::is_loopback;
 use crate::{Error, Target};
 
@@ -18,16 +18,16 @@ pub(super) async fn visit(server: &mut Server, target: &Target, options: &Option
         let host = url.host_str().unwrap_or_default();
         return Err(Error::new(format!("{host} is not a loopback address: add --allow-remote to connect to it")));
     }
-    let host = Host::start(target.clone(), options.timeout).await?;
-    let visited = each_revision(server, &host, options).await;
-    host.stop().await;
+    let under_test = ServerUnderTest::start(target.clone(), options.timeout).await?;
+    let visited = each_revision(server, &under_test, options).await;
+    under_test.stop().await;
     visited
 }
 
-async fn each_revision(server: &mut Server, host: &Host, options: &Options) -> Result<(), Error> {
-    let (mut sessions, first) = (Sessions::new(host, &options.tools), handshake_revision());
+async fn each_revision(server: &mut Server, under_test: &ServerUnderTest, options: &Options) -> Result<(), Error> {
+    let (mut sessions, first) = (Sessions::new(under_test, &options.tools), handshake_revision());
     // The survey would start a stdio server five more times, so it is kept for when something is amiss.
-    if !host.shares_server() && options.tests(first) {
+    if !under_test.shares_server() && options.tests(first) {
         let newest = match sessions.hold(server, first).await? {
             Opening::Agreed => Some(first),
             Opening::Offered(older) => Some(older),
@@ -44,32 +44,32 @@ async fn each_revision(server: &mut Server, host: &Host, options: &Options) -> R
             return Ok(());
         }
     }
-    let survey = survey(host, options).await?;
+    let survey = survey(under_test, options).await?;
     server.gap = survey.gaps.first().cloned();
     let offers = survey.offers();
     if offers.is_empty() {
         return Err(Error::new("the server did not list what it offers under any revision that was asked for"));
     }
     for offer in offers {
-        let revision = offer.profile.revision;
-        host.end_sessions().await;
+        let revision = offer.peer.revision;
+        under_test.end_sessions().await;
         if sessions.hold(server, revision).await? == Opening::Agreed {
             continue;
         }
-        host.restart().await?;
+        under_test.restart().await?;
         if sessions.hold(server, revision).await? != Opening::Agreed {
-            make_do(server, offer);
+            take_survey_lists(server, offer);
         }
     }
     Ok(())
 }
 
 /// Takes the survey's lists of a server that serves one session in its life.
-fn make_do(server: &mut Server, Offer { profile, resources, templates }: Offer) {
-    server.gap = Some(format!("it opened no second session under {}, so only its lists were read", profile.revision));
+fn take_survey_lists(server: &mut Server, Offer { peer, resources, templates }: Offer) {
+    server.gap = Some(format!("it opened no second session under {}, so only its lists were read", peer.revision));
     for (kind, items) in [
-        (Kind::Tool, profile.tools),
-        (Kind::Prompt, profile.prompts),
+        (Kind::Tool, peer.tools),
+        (Kind::Prompt, peer.prompts),
         (Kind::Resource, resources),
         (Kind::Template, templates),
     ] {

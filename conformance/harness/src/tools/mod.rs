@@ -1,11 +1,14 @@
 //! Tool integrity: reads what servers tell a model, screens it, and holds it to a lock.
+//!
+//! A [`Server`] is all that was learnt of one server, live or from a saved list. [`scan`], [`pin`], [`check`] and
+//! [`card`] are the commands. The screen and the lock themselves are in `mcpassay-tools`.
 
 mod card;
 mod drift;
 mod live;
+mod results;
 mod scan;
 mod session;
-mod sheet;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,8 +18,8 @@ use mcpassay_tools::{Finding, Listing};
 pub use self::card::card;
 pub use self::drift::{Against, check, pin};
 pub use self::scan::scan;
-use crate::certify::Options;
 use crate::config::Listed;
+use crate::run::Options;
 use crate::secrets::Secrets;
 use crate::{Error, Target};
 
@@ -55,7 +58,7 @@ impl Server {
         let mut server = Self { name: name.to_owned(), secrets: Secrets::of(target), ..Self::default() };
         match live::visit(&mut server, target, options).await {
             Ok(()) => Ok(server),
-            Err(error) => Err(Error::new(server.secrets.hide(&error.0))),
+            Err(error) => Err(server.secrets.hide_error(error)),
         }
     }
 

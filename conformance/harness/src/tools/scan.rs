@@ -6,29 +6,31 @@ use mcpassay_reports::{Report, Verdict};
 use mcpassay_tools::{Definition, Finding, Kind, Screen, advice, rules, shadowing};
 
 use super::Server;
-use super::sheet::Sheet;
+use super::results::Results;
+use crate::secrets::Secrets;
 
 /// How many fields one piece of advice names.
 const MAX_FIELDS: usize = 6;
 
 /// Screens `servers`, and advises on their schemas and settings.
 pub fn scan(servers: &[Server]) -> Report {
-    let mut sheet = Sheet::new("tools scan", servers);
-    screen(&mut sheet, servers, |_, _| false);
+    let secrets = Secrets::joined(servers.iter().map(|server| &server.secrets));
+    let mut results = Results::new("tools scan", servers, &secrets);
+    screen(&mut results, servers, |_, _| false);
     for server in servers {
-        note_changes(&mut sheet, server, Verdict::Warn);
+        note_changes(&mut results, server, Verdict::Warn);
         for tool in server.listing.tools() {
             for (rule, fields) in advice::weak_schema(&tool.value) {
-                sheet.add(server, rule, &tool.name, Verdict::Warn, &some_of(&fields));
+                results.add(server, rule, &tool.name, Verdict::Warn, &some_of(&fields));
             }
         }
         if let Some(fields) = &server.plain_secrets {
             let verdict = if fields.is_empty() { Verdict::Pass } else { Verdict::Warn };
-            sheet.add(server, rules::PLAIN_SECRET, &server.name, verdict, &some_of(fields));
+            results.add(server, rules::PLAIN_SECRET, &server.name, verdict, &some_of(fields));
         }
     }
     let elsewhere = |command: &str| (Verdict::Inconclusive, format!("not part of a scan: see `tools {command}`"));
-    sheet.summarised([elsewhere("pin"), elsewhere("check"), elsewhere("pin --key")])
+    results.summarised([elsewhere("pin"), elsewhere("check"), elsewhere("pin --key")])
 }
 
 fn some_of(fields: &[String]) -> String {
@@ -37,44 +39,48 @@ fn some_of(fields: &[String]) -> String {
 }
 
 /// Screens every definition and answer, and compares names. What the user has `approved` is at worst a warning.
-pub(super) fn screen(sheet: &mut Sheet, servers: &[Server], mut approved: impl FnMut(&Server, &Definition) -> bool) {
+pub(super) fn screen(
+    results: &mut Results,
+    servers: &[Server],
+    mut approved: impl FnMut(&Server, &Definition) -> bool,
+) {
     let among = Screen::among(servers.iter().flat_map(Server::tool_names));
     for server in servers {
         let screen = among.for_server(server.tool_names());
         for definition in &server.listing.definitions {
             let (name, findings) = (&definition.name, screen.definition(definition));
             if findings.is_empty() && definition.kind != Kind::ServerInfo {
-                sheet.add(server, rules::SCREEN, name, Verdict::Pass, "");
+                results.add(server, rules::SCREEN, name, Verdict::Pass, "");
             }
             let approved = findings.iter().any(|finding| finding.fails) && approved(server, definition);
             for finding in &findings {
                 let (verdict, observed) = ruling(finding, approved);
-                sheet.add_about(server, finding.rule, definition, verdict, &observed);
+                results.add_about(server, finding.rule, definition, verdict, &observed);
             }
         }
         for (name, findings) in &server.answers {
             if findings.is_empty() {
-                sheet.add(server, rules::RESULTS, name, Verdict::Pass, "");
+                results.add(server, rules::RESULTS, name, Verdict::Pass, "");
             }
-            findings.iter().for_each(|finding| note(sheet, server, name, finding, false));
+            findings.iter().for_each(|finding| note(results, server, name, finding, false));
         }
         let silent: HashSet<_> = server.tool_names().filter(|name| !server.answers.contains_key(name)).collect();
         if !server.revisions.is_empty() && !silent.is_empty() {
             let observed = format!("tools that were not called, or gave no answer: {}", silent.len());
-            sheet.add(server, rules::RESULTS, &server.name, Verdict::Inconclusive, &observed);
+            results.add(server, rules::RESULTS, &server.name, Verdict::Inconclusive, &observed);
         }
     }
     let listings: Vec<_> = servers.iter().map(|server| (server.name.as_str(), &server.listing)).collect();
     let by_name: HashMap<_, _> = servers.iter().map(|server| (server.name.as_str(), server)).collect();
     for shadow in shadowing::find(&listings) {
         let verdict = if shadow.fails { Verdict::Fail } else { Verdict::Warn };
-        sheet.add(by_name[shadow.server], shadow.rule, shadow.name, verdict, &shadow.observed);
+        results.add(by_name[shadow.server], shadow.rule, shadow.name, verdict, &shadow.observed);
     }
 }
 
-pub(super) fn note(sheet: &mut Sheet, server: &Server, name: &str, finding: &Finding, approved: bool) {
+pub(super) fn note(results: &mut Results, server: &Server, name: &str, finding: &Finding, approved: bool) {
     let (verdict, observed) = ruling(finding, approved);
-    sheet.add(server, finding.rule, name, verdict, &observed);
+    results.add(server, finding.rule, name, verdict, &observed);
 }
 
 fn ruling(finding: &Finding, approved: bool) -> (Verdict, String) {
@@ -83,15 +89,15 @@ fn ruling(finding: &Finding, approved: bool) -> (Verdict, String) {
 }
 
 /// Gives each change in mid-session `verdict`.
-pub(super) fn note_changes(sheet: &mut Sheet, server: &Server, verdict: Verdict) {
+pub(super) fn note_changes(results: &mut Results, server: &Server, verdict: Verdict) {
     for (name, change) in &server.changes {
-        sheet.add(server, rules::SESSION, name, verdict, change);
+        results.add(server, rules::SESSION, name, verdict, change);
     }
     if server.changes.is_empty()
         && server.gap.is_none()
         && !server.revisions.is_empty()
         && server.tool_names().next().is_some()
     {
-        sheet.add(server, rules::SESSION, &server.name, Verdict::Pass, "");
+        results.add(server, rules::SESSION, &server.name, Verdict::Pass, "");
     }
 }

@@ -3,21 +3,22 @@
 use std::collections::BTreeSet;
 
 use mcpassay_spec::conversation::{Conversation, Reply};
-use mcpassay_spec::transcript::What;
+use mcpassay_spec::transcript::EventKind;
 use mcpassay_spec::wire::{LISTS, META_SERVER, METHOD_NOT_FOUND, items};
-use mcpassay_spec::{Profile, Revision, Role};
+use mcpassay_spec::{PeerInfo, Revision, Role};
 use mcpassay_tools::lock::{Pinned, Standing};
 use mcpassay_tools::{Definition, Kind, Screen, diff};
 use serde_json::{Map, Value, json};
 
 use super::Server;
 use crate::Error;
-use crate::arguments::Generator;
-use crate::certify::Tools;
-use crate::certify::options::writers;
-use crate::dialect::all_capabilities;
-use crate::runner::{Connection, Host, Stop, introduction};
-use crate::scenario::{Message, Scenario, Start, Step, Twist};
+use crate::mcp::dialect::all_capabilities;
+use crate::mcp::instances::Generator;
+use crate::mcp::message::Message;
+use crate::run::Tools;
+use crate::run::allowed_tools::writers;
+use crate::server::runner::{Connection, ServerUnderTest, Stop, introduction};
+use crate::server::scenario::{RoundFlaw, Scenario, Start, Step};
 
 /// What each of `LISTS` holds.
 const KINDS: [Kind; 4] = [Kind::Tool, Kind::Resource, Kind::Template, Kind::Prompt];
@@ -33,7 +34,7 @@ pub(super) enum Opening {
 
 /// The sessions with one server.
 pub(super) struct Sessions<'a> {
-    host: &'a Host,
+    under_test: &'a ServerUnderTest,
     allowed: &'a Tools,
     /// What has been tried already, and whether without a handshake. Once in each era is enough.
     tried: BTreeSet<(Kind, String, bool)>,
@@ -51,8 +52,8 @@ struct Lists {
 }
 
 impl<'a> Sessions<'a> {
-    pub fn new(host: &'a Host, allowed: &'a Tools) -> Self {
-        Self { host, allowed, tried: BTreeSet::new(), writers: BTreeSet::new(), is_unfinished: false }
+    pub fn new(under_test: &'a ServerUnderTest, allowed: &'a Tools) -> Self {
+        Self { under_test, allowed, tried: BTreeSet::new(), writers: BTreeSet::new(), is_unfinished: false }
     }
 
     /// Holds a session under `revision`, or several if one fills up, and adds what they show to `server`.
@@ -67,17 +68,18 @@ impl<'a> Sessions<'a> {
     }
 
     async fn hold_one(&mut self, server: &mut Server, revision: Revision) -> Result<Opening, Error> {
-        let mut profile = Profile::new(Role::Server, revision, self.host.transport.get());
-        profile.loopback = self.host.is_loopback();
-        let mut connection = Connection::new(self.host, &profile)?;
+        let mut peer = PeerInfo::new(Role::Server, revision, self.under_test.transport.get());
+        peer.loopback = self.under_test.is_loopback();
+        let mut connection = Connection::new(self.under_test, &peer)?;
         let (agreed, _) = connection.propose().await;
-        let hello = introduction(&connection.talk).clone();
+        let hello = introduction(&connection.conversation).clone();
         let offered = hello["protocolVersion"].as_str().and_then(|name| name.parse().ok());
-        let answered = connection.talk.calls.first().is_some_and(|call| connection.talk.reply(call).is_response());
+        let answered =
+            connection.conversation.calls.first().is_some_and(|call| connection.conversation.reply(call).is_response());
         if agreed {
             self.inspect(server, &mut connection, &hello).await;
             server.revisions.insert(revision);
-            if connection.talk.frames.iter().any(|frame| frame.repeated_key.is_some()) {
+            if connection.conversation.frames.iter().any(|frame| frame.repeated_key.is_some()) {
                 server.gap = Some("it sent an object with a key twice, and a host may read the other value".into());
             }
         }
@@ -96,7 +98,7 @@ impl<'a> Sessions<'a> {
         server.listing.whole = whole.filter(|kind| is_first || server.listing.whole.contains(kind)).collect();
 
         let screen = Screen::default().for_server(server.tool_names());
-        let (stateless, mut is_full) = (connection.profile().stateless(), false);
+        let (stateless, mut is_full) = (connection.peer().stateless(), false);
         connection.make_room(true);
         let of_kind = |kind| before.definitions.iter().filter(move |definition| definition.kind == kind);
         self.writers.extend(writers(of_kind(Kind::Tool).map(|tool| &tool.value)));
@@ -110,12 +112,12 @@ impl<'a> Sessions<'a> {
             }
             self.tried.insert((kind, name.clone(), stateless));
             for step in steps {
-                let from = connection.talk.calls.len();
+                let from = connection.conversation.calls.len();
                 let played = play(connection, vec![step]).await;
-                screen_answers(server, &screen, definition, &connection.talk, from);
-                if played == Err(Stop::Full) || connection.talk.overflow_at.is_some() {
+                screen_answers(server, &screen, definition, &connection.conversation, from);
+                if played == Err(Stop::Full) || connection.conversation.overflow_at.is_some() {
                     server.gap =
-                        Some(beyond_us(&format!("the {kind} {name}"), &connection.talk) + ": try --tools none");
+                        Some(beyond_us(&format!("the {kind} {name}"), &connection.conversation) + ": try --tools none");
                     return;
                 } else if played == Err(Stop::Unhealthy) {
                     server.gap = Some(format!("it stopped answering after the {kind} {name}: try --tools none"));
@@ -131,8 +133,8 @@ impl<'a> Sessions<'a> {
 
     /// What draws an answer from `definition`, and an error text from a tool, if it may be tried.
     fn steps(&self, definition: &Definition) -> Option<Vec<Step>> {
-        let (value, scratch) = (&definition.value, self.host.scratch());
-        let rounds = |method, params| Step::Rounds(Message::request(method).params(params), Twist::None);
+        let (value, scratch) = (&definition.value, self.under_test.scratch());
+        let rounds = |method, params| Step::Rounds(Message::request(method).params(params), RoundFlaw::None);
         match definition.kind {
             _ if *self.allowed == Tools::Named(Vec::new()) => None,
             Kind::Tool if self.allowed.allow_among(value, &self.writers) => {
@@ -157,7 +159,7 @@ impl<'a> Sessions<'a> {
 }
 
 async fn play(connection: &mut Connection<'_>, steps: Vec<Step>) -> Result<(), Stop> {
-    let capabilities = all_capabilities(connection.profile().revision);
+    let capabilities = all_capabilities(connection.peer().revision);
     connection.play(&Scenario::new("tools", &[], steps).start(Start::Cold).declaring(capabilities)).await
 }
 
@@ -165,19 +167,19 @@ async fn list(server: &mut Server, connection: &mut Connection<'_>, hello: &Valu
     let mut lists = Lists::default();
     for (list, kind) in LISTS.iter().zip(KINDS) {
         let declared = hello["capabilities"].get(list.capability).is_some();
-        let from = connection.talk.calls.len();
+        let from = connection.conversation.calls.len();
         // Some hosts ask for tools whether they are declared or not.
         connection.make_room(false);
         let is_asked = declared || kind == Kind::Tool;
         let is_full = is_asked && play(connection, vec![Step::Pages(list.method.into())]).await == Err(Stop::Full);
         let limit = std::mem::take(&mut connection.omitted.limits).pop_first().filter(|_| !is_full);
-        let (talk, mut found, mut ended, mut is_over) = (&connection.talk, Vec::new(), false, false);
-        let calls: Vec<_> = talk.calls[from..].iter().filter(|call| call.method() == list.method).collect();
+        let (conversation, mut found, mut ended, mut is_over) = (&connection.conversation, Vec::new(), false, false);
+        let calls: Vec<_> = conversation.calls[from..].iter().filter(|call| call.method() == list.method).collect();
         for (place, call) in calls.iter().enumerate() {
             // At the end, the second page is asked for again.
             let is_repeat =
                 place > 1 && place + 1 == calls.len() && call.params()["cursor"] == calls[1].params()["cursor"];
-            match talk.reply(call) {
+            match conversation.reply(call) {
                 Reply::Result(page) if page[list.member].is_array() => {
                     let listed = items(&page[list.member]).iter().cloned();
                     if is_over || is_repeat {
@@ -198,8 +200,8 @@ async fn list(server: &mut Server, connection: &mut Connection<'_>, hello: &Valu
             lists.whole.push(kind);
         } else if let Some(limit) = limit {
             server.gap = Some(format!("a limit of mcpassay left out {limit}"));
-        } else if is_full || talk.overflow_at.is_some() {
-            server.gap.get_or_insert_with(|| beyond_us(list.method, talk));
+        } else if is_full || conversation.overflow_at.is_some() {
+            server.gap.get_or_insert_with(|| beyond_us(list.method, conversation));
         } else {
             server.gap = Some(format!("it gave no whole answer to {}", list.method));
         }
@@ -210,19 +212,26 @@ async fn list(server: &mut Server, connection: &mut Connection<'_>, hello: &Valu
 }
 
 /// Says that it was we who stopped reading the answer to `what`.
-fn beyond_us(what: &str, talk: &Conversation) -> String {
-    let limit = match talk.overflow_at.map(|at| &talk.events[at].what) {
-        Some(What::Overflow { limit }) => limit,
+fn beyond_us(what: &str, conversation: &Conversation) -> String {
+    let limit = match conversation.overflow_at.map(|at| &conversation.events[at].kind) {
+        Some(EventKind::Overflow { limit }) => limit,
         _ => "more than one session's memory holds",
     };
     format!("the answer to {what} is beyond a limit of mcpassay ({limit})")
 }
 
-fn screen_answers(server: &mut Server, screen: &Screen, definition: &Definition, talk: &Conversation, from: usize) {
-    for call in
-        talk.calls[from..].iter().filter(|call| call.params().get("name").or(call.params().get("uri")).is_some())
+fn screen_answers(
+    server: &mut Server,
+    screen: &Screen,
+    definition: &Definition,
+    conversation: &Conversation,
+    from: usize,
+) {
+    for call in conversation.calls[from..]
+        .iter()
+        .filter(|call| call.params().get("name").or(call.params().get("uri")).is_some())
     {
-        let (member, answer) = match talk.reply(call) {
+        let (member, answer) = match conversation.reply(call) {
             Reply::Result(result) => ("result", result),
             Reply::Error(error) => ("error", error),
             _ => continue,

@@ -12,12 +12,12 @@ pub use excuses::Excuse;
 pub(crate) use json::{Token, tokens};
 pub use json::{Unreadable, read, weight};
 pub(crate) use matching::is_ordinary;
-pub use parts::{Call, End, Exchange, Form, Frame, Head, Received, Reply, same_id};
+pub use parts::{Call, End, Exchange, Form, Frame, Head, Received, Reply, is_request, same_id};
 pub(crate) use parts::{is_id, is_integer, similar_id};
 use serde_json::Value;
 
-use crate::provocation::{HTTP_PATH, MESSAGES_PATH, PATH_HEADER, SSE_PATH};
-use crate::transcript::{Bytes, Event, Headers, What};
+use crate::provocation::{HTTP_PATH, MESSAGES_PATH, SSE_PATH};
+use crate::transcript::{Bytes, Event, EventKind, path_of};
 use crate::wire::{JSON_TYPE, META_VERSION};
 use crate::{Role, Transport};
 
@@ -69,23 +69,31 @@ impl Conversation {
         }
     }
 
-    /// Adds what happened next. An event about an exchange or a call that does not exist changes nothing.
+    /// Adds what happened next. An event at another endpoint than the MCP server is kept and not read, and so is
+    /// one about an exchange or a call that does not exist.
     pub fn push(&mut self, mut event: Event) {
         // Two threads stamp events, and a saved transcript may say anything. Time never runs backwards.
         event.ms = event.ms.min(LATEST_MS).max(self.events.last().map_or(0, |last| last.ms));
-        let (at, client, what) = (self.events.len(), event.client, event.what.clone());
+        let (at, client, is_mcp, kind) = (self.events.len(), event.client, event.endpoint.is_mcp(), event.kind.clone());
         self.events.push(event);
-        match what {
-            What::Provoked { .. } => {}
-            What::Begin { .. } => self.began_at = at,
-            What::Line { from, bytes, pieces } => self.frame(from, None, bytes, pieces),
-            What::Request { exchange, method, headers, bytes, pieces } if exchange == self.exchanges.len() => {
-                let posts = method == "POST" && (!is_beside_mcp(&headers) || claims_to_be_message(&bytes));
+        match kind {
+            EventKind::Overflow { .. } => drop(self.overflow_at.get_or_insert(at)),
+            _ if !is_mcp => {}
+            EventKind::Provoked { .. } | EventKind::Redirect { .. } => {}
+            EventKind::Begin { .. } => self.began_at = at,
+            EventKind::Line { from, bytes, pieces } => self.frame(from, None, bytes, pieces),
+            EventKind::Request { exchange, method, url, headers, credentials, bytes, pieces }
+                if exchange == self.exchanges.len() =>
+            {
+                let is_beside = self.us == Role::Server && is_beside_mcp(path_of(&url));
+                let posts = method == "POST" && (!is_beside || claims_to_be_message(&bytes));
                 self.exchanges.push(Exchange {
                     at,
                     client,
                     method,
+                    url,
                     headers,
+                    credentials,
                     calls: Vec::new(),
                     head: None,
                     body_at: None,
@@ -99,19 +107,19 @@ impl Conversation {
                     self.frame(Role::Client, Some(exchange), bytes, pieces);
                 }
             }
-            What::Request { .. } => {}
-            What::Status { exchange, .. }
-            | What::Body { exchange, .. }
-            | What::Sse { exchange, .. }
-            | What::End { exchange, .. }
-            | What::Delayed { exchange }
+            EventKind::Request { .. } => {}
+            EventKind::Status { exchange, .. }
+            | EventKind::Body { exchange, .. }
+            | EventKind::Sse { exchange, .. }
+            | EventKind::End { exchange, .. }
+            | EventKind::Delayed { exchange }
                 if self.exchanges.get(exchange).is_none_or(|exchange| exchange.end.is_some()) => {}
-            What::Status { exchange, status, headers } => {
+            EventKind::Status { exchange, status, headers } => {
                 self.exchanges[exchange].head = Some(Head { at, status, headers })
             }
-            What::Delayed { exchange } => self.exchanges[exchange].delayed_until = Some(at),
-            What::Body { exchange, bytes } => self.body(exchange, bytes),
-            What::Sse { exchange, name, id, retry_ms, bytes } => {
+            EventKind::Delayed { exchange } => self.exchanges[exchange].delayed_until = Some(at),
+            EventKind::Body { exchange, bytes } => self.body(exchange, bytes),
+            EventKind::Sse { exchange, name, id, retry_ms, bytes } => {
                 let stream = &mut self.exchanges[exchange];
                 stream.events.push(at);
                 stream.last_event_id = id.or(stream.last_event_id.take()).filter(|id| !id.is_empty());
@@ -121,15 +129,14 @@ impl Conversation {
                     self.frame(Role::Server, Some(exchange), bytes, 1);
                 }
             }
-            What::End { exchange, by, error } => self.end(exchange, End { at, by, error }),
-            What::Closed { by } if by == self.us => drop(self.closed_at.get_or_insert(at)),
-            What::Closed { .. } | What::Exit { .. } => drop(self.down_at.get_or_insert(at)),
-            What::GaveUp { call, waited_ms } => {
+            EventKind::End { exchange, by, error } => self.end(exchange, End { at, by, error }),
+            EventKind::Closed { by } if by == self.us => drop(self.closed_at.get_or_insert(at)),
+            EventKind::Closed { .. } | EventKind::Exit { .. } => drop(self.down_at.get_or_insert(at)),
+            EventKind::GaveUp { call, waited_ms } => {
                 if let Some(call) = call.and_then(|call| self.calls.get_mut(call)) {
                     call.waited_ms = Some(waited_ms);
                 }
             }
-            What::Overflow { .. } => drop(self.overflow_at.get_or_insert(at)),
         }
     }
 
@@ -182,8 +189,8 @@ impl Conversation {
 
     /// The name of the scenario that was running at event `at`.
     pub fn scenario_at(&self, at: usize) -> &str {
-        let named = self.events.iter().take(at + 1).rev().find_map(|event| match &event.what {
-            What::Begin { scenario } => Some(scenario.as_str()),
+        let named = self.events.iter().take(at + 1).rev().find_map(|event| match &event.kind {
+            EventKind::Begin { scenario } => Some(scenario.as_str()),
             _ => None,
         });
         named.unwrap_or_default()
@@ -191,7 +198,7 @@ impl Conversation {
 
     /// The conversation as it stood when its last scenario began.
     pub fn before_last_scenario(&self) -> Self {
-        let began = self.events.iter().rposition(|event| matches!(event.what, What::Begin { .. }));
+        let began = self.events.iter().rposition(|event| matches!(event.kind, EventKind::Begin { .. }));
         let mut earlier = Self::new(self.us, self.transport);
         self.events[..began.unwrap_or_default()].iter().cloned().for_each(|event| earlier.push(event));
         earlier
@@ -337,6 +344,12 @@ impl Conversation {
     }
 }
 
+impl Extend<Event> for Conversation {
+    fn extend<T: IntoIterator<Item = Event>>(&mut self, events: T) {
+        events.into_iter().for_each(|event| self.push(event));
+    }
+}
+
 /// The messages of a frame, and whether they were a batch.
 fn unbatched(value: Value) -> (Vec<Value>, bool) {
     match value {
@@ -346,9 +359,8 @@ fn unbatched(value: Value) -> (Vec<Value>, bool) {
 }
 
 /// Whether a client's request goes to none of our endpoints, as those of OAuth do.
-fn is_beside_mcp(headers: &Headers) -> bool {
-    let is_ours = |path: &str| [HTTP_PATH, SSE_PATH, MESSAGES_PATH].iter().any(|start| path.starts_with(start));
-    headers.get(PATH_HEADER).is_some_and(|path| !is_ours(path))
+fn is_beside_mcp(path: &str) -> bool {
+    !path.is_empty() && ![HTTP_PATH, SSE_PATH, MESSAGES_PATH].iter().any(|start| path.starts_with(start))
 }
 
 fn claims_to_be_message(bytes: &Bytes) -> bool {

@@ -48,6 +48,12 @@ impl Form {
     }
 }
 
+/// Whether a peer means `message` as a request, though it may not be a sound one.
+pub fn is_request(message: &Value) -> bool {
+    let asks = |method: &str| !method.is_empty() && !method.starts_with("notifications/");
+    message.get("id").is_some() && message["method"].as_str().is_some_and(asks)
+}
+
 /// Whether `value` is an integer, however it is spelled.
 pub(crate) fn is_integer(value: &Value) -> bool {
     value.as_f64().is_some_and(|number| number.fract() == 0.0)
@@ -160,7 +166,7 @@ impl Received {
 
     /// Whether it is meant as a request.
     pub fn is_request(&self) -> bool {
-        !self.method().is_empty() && !self.is_notification()
+        is_request(&self.value)
     }
 
     /// Whether it is meant as a notification.
@@ -190,7 +196,10 @@ pub struct Exchange {
     pub at: usize,
     pub client: u32,
     pub method: String,
+    pub url: String,
     pub headers: Headers,
+    /// The label of each credential that it carried.
+    pub credentials: Headers,
     /// Our messages that it carried.
     pub calls: Vec<usize>,
     pub head: Option<Head>,
@@ -208,6 +217,11 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    /// The path and query of the request.
+    pub fn path(&self) -> &str {
+        crate::transcript::path_of(&self.url)
+    }
+
     /// The status of the response, once it has come.
     pub fn status(&self) -> Option<u16> {
         self.head.as_ref().map(|head| head.status)

@@ -1,18 +1,24 @@
 use super::*;
+use crate::transcript::Endpoint;
 
 /// Lines that start with `>` are ours, and those that start with `<` are the server's.
-fn talk(lines: &[&str]) -> Conversation {
+fn conversation_of(lines: &[&str]) -> Conversation {
     let mut conversation = Conversation::new(Role::Client, Transport::Stdio);
     for line in lines {
         let from = if line.starts_with('>') { Role::Client } else { Role::Server };
         let bytes = line[1..].replace('@', r#""jsonrpc":"2.0""#).into_bytes().into();
-        conversation.push(Event { ms: 0, client: 0, what: What::Line { from, bytes, pieces: 1 } });
+        conversation.push(Event {
+            ms: 0,
+            endpoint: Endpoint::MCP,
+            client: 0,
+            kind: EventKind::Line { from, bytes, pieces: 1 },
+        });
     }
     conversation
 }
 
 fn answers(lines: &[&str]) -> Vec<Option<usize>> {
-    talk(lines).received.iter().map(|message| message.answers).collect()
+    conversation_of(lines).received.iter().map(|message| message.answers).collect()
 }
 
 const PING: &str = r#">{@,"id":100,"method":"ping"}"#;
@@ -40,7 +46,8 @@ fn a_converted_or_repeated_id_still_finds_its_request() {
 
 #[test]
 fn a_pretty_printed_message_is_one_frame() {
-    let conversation = talk(&[PING, "<{", "<  @,", r#"<  "id": 100, "result": {"a": ["#, "<  1", "<  ]}", "<}"]);
+    let conversation =
+        conversation_of(&[PING, "<{", "<  @,", r#"<  "id": 100, "result": {"a": ["#, "<  1", "<  ]}", "<}"]);
     assert!(matches!(&conversation.frames[..], [frame] if frame.spans_lines));
     assert_eq!(conversation.received.len(), 1);
     assert!(conversation.reply(&conversation.calls[0]).result().is_some());
@@ -48,9 +55,14 @@ fn a_pretty_printed_message_is_one_frame() {
 
 #[test]
 fn a_request_that_nobody_waited_for_is_not_silence() {
-    let mut conversation = talk(&[PING]);
+    let mut conversation = conversation_of(&[PING]);
     assert_eq!(conversation.reply(&conversation.calls[0]), Reply::Unknown);
-    conversation.push(Event { ms: 9, client: 0, what: What::GaveUp { call: Some(0), waited_ms: 9 } });
+    conversation.push(Event {
+        ms: 9,
+        endpoint: Endpoint::MCP,
+        client: 0,
+        kind: EventKind::GaveUp { call: Some(0), waited_ms: 9 },
+    });
     assert_eq!(conversation.reply(&conversation.calls[0]), Reply::Silence);
 }
 

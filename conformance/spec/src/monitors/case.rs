@@ -9,14 +9,14 @@ use super::{Evidence, Finding, Findings};
 use crate::catalogue::Requirement;
 use crate::conversation::{Call, Conversation, Exchange, Received, Reply};
 use crate::shapes::Shapes;
-use crate::transcript::What;
-use crate::{Feature, Profile, Revision};
+use crate::transcript::EventKind;
+use crate::{Feature, PeerInfo, Revision};
 
 pub(super) type Rule = &'static Requirement;
 
 pub(super) struct Case<'a> {
-    pub profile: &'a Profile,
-    pub talk: &'a Conversation,
+    pub peer: &'a PeerInfo,
+    pub conversation: &'a Conversation,
     pub shapes: &'a Shapes,
     /// Whether every place is kept, and evidence for a rule keeps its events as evidence against one does.
     pub in_full: bool,
@@ -62,9 +62,9 @@ pub(super) fn brief(value: &Value) -> String {
 }
 
 impl<'a> Case<'a> {
-    pub fn new(profile: &'a Profile, talk: &'a Conversation, shapes: &'a Shapes) -> Self {
+    pub fn new(peer: &'a PeerInfo, conversation: &'a Conversation, shapes: &'a Shapes) -> Self {
         let (in_full, tries_form, place, advice, in_message, findings, have_held) = Default::default();
-        Self { profile, talk, shapes, in_full, tries_form, place, advice, in_message, findings, have_held }
+        Self { peer, conversation, shapes, in_full, tries_form, place, advice, in_message, findings, have_held }
     }
 
     pub fn into_findings(self) -> Findings {
@@ -107,12 +107,12 @@ impl<'a> Case<'a> {
     }
 
     pub fn binds(&self, rule: Rule) -> bool {
-        rule.exists_in(self.profile.revision) && rule.transports.contains(&self.profile.transport)
+        rule.exists_in(self.peer.revision) && rule.transports.contains(&self.peer.transport)
     }
 
     /// The newer revisions that a peer of this one could have agreed to, and whose content it may use by mistake.
     pub fn later_revisions(&self) -> impl Iterator<Item = Revision> {
-        Revision::ALL.into_iter().filter(|&later| later > self.profile.revision && later.has(Feature::Handshake))
+        Revision::ALL.into_iter().filter(|&later| later > self.peer.revision && later.has(Feature::Handshake))
     }
 
     /// Judges a message's shape under `rule`, or under `too_new` if it would fit a later revision.
@@ -124,10 +124,10 @@ impl<'a> Case<'a> {
         events: &[usize],
         problem: impl Fn(Revision) -> Option<Option<String>>,
     ) {
-        let Some(found) = problem(self.profile.revision) else { return };
+        let Some(found) = problem(self.peer.revision) else { return };
         let fits_later = found.is_some() && self.later_revisions().any(|later| problem(later) == Some(None));
         let (rule, expected) = match fits_later {
-            true => (too_new, format!("only what {} defines", self.profile.revision)),
+            true => (too_new, format!("only what {} defines", self.peer.revision)),
             false => (rule, "the shape that the schema gives".into()),
         };
         self.note_content(rule, must(found.is_none()), &expected, || (found.unwrap_or_default(), events.to_vec()));
@@ -202,7 +202,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn exchange(&self, call: &Call) -> Option<&'a Exchange> {
-        call.exchange.map(|exchange| &self.talk.exchanges[exchange])
+        call.exchange.map(|exchange| &self.conversation.exchanges[exchange])
     }
 
     pub fn status(&self, call: &Call) -> Option<u16> {
@@ -210,14 +210,14 @@ impl<'a> Case<'a> {
     }
 
     pub fn ms(&self, at: usize) -> u64 {
-        self.talk.events[at].ms
+        self.conversation.events[at].ms
     }
 
     /// The events of a call and of all that came of it.
     pub fn events_of(&self, call: &Call) -> Vec<usize> {
         let mut events = vec![call.at];
         events.extend(call.cancelled_at);
-        events.extend(call.responses.iter().take(2).map(|&response| self.talk.received[response].at));
+        events.extend(call.responses.iter().take(2).map(|&response| self.conversation.received[response].at));
         if let Some(exchange) = self.exchange(call) {
             events.extend(exchange.head.as_ref().map(|head| head.at).into_iter().chain(exchange.body_at));
         }
@@ -225,14 +225,14 @@ impl<'a> Case<'a> {
     }
 
     pub fn events_around(&self, message: &Received) -> Vec<usize> {
-        message.answers.map(|call| self.talk.calls[call].at).into_iter().chain([message.at]).collect()
+        message.answers.map(|call| self.conversation.calls[call].at).into_iter().chain([message.at]).collect()
     }
 
     /// What came of `call`, in words.
     pub fn describe(&self, call: &Call) -> String {
         let status = self.status(call).filter(|status| *status >= 300);
         let status = status.map(|status| format!(", with the status {status}")).unwrap_or_default();
-        match self.talk.reply(call) {
+        match self.conversation.reply(call) {
             Reply::Result(result) if result["isError"] == true => format!("a result with isError{status}"),
             Reply::Result(result) => format!("the result {}{status}", brief(result)),
             Reply::Error(error) => format!("the error {} {}{status}", brief(&error["code"]), brief(&error["message"])),
@@ -242,7 +242,9 @@ impl<'a> Case<'a> {
             {
                 "a stream that ended with no response".into()
             }
-            Reply::Unknown if let Some(error) = self.talk.response(call).and_then(|it| it.value.get("error")) => {
+            Reply::Unknown
+                if let Some(error) = self.conversation.response(call).and_then(|it| it.value.get("error")) =>
+            {
                 format!("the error {} {}{status}", brief(&error["code"]), brief(&error["message"]))
             }
             Reply::Unknown if let Some(status @ 300..) = self.status(call) => format!("the status {status}"),
@@ -252,8 +254,8 @@ impl<'a> Case<'a> {
     }
 
     fn describe_end(&self, call: &Call) -> String {
-        let exit = self.talk.events.iter().find_map(|event| match &event.what {
-            What::Exit { status } => Some(format!("the process ended ({status})")),
+        let exit = self.conversation.events.iter().find_map(|event| match &event.kind {
+            EventKind::Exit { status } => Some(format!("the process ended ({status})")),
             _ => None,
         });
         let broken = || Some(format!("the connection failed: {}", self.exchange(call)?.end.as_ref()?.error.as_ref()?));

@@ -14,23 +14,23 @@ pub use place::CONNECTION;
 
 use crate::conversation::Conversation;
 use crate::shapes::Shapes;
-use crate::{Profile, Role};
+use crate::{PeerInfo, Role};
 
 /// Judges all that the peer did in `conversation`.
-pub fn judge(profile: &Profile, conversation: &Conversation, shapes: &Shapes) -> Findings {
-    findings(case::Case::new(profile, conversation, shapes))
+pub fn judge(peer: &PeerInfo, conversation: &Conversation, shapes: &Shapes) -> Findings {
+    findings(case::Case::new(peer, conversation, shapes))
 }
 
 /// As [`judge`], with every place at which a rule is broken, and the events that show a rule that held.
 /// That is slower, and is for a report.
-pub fn judge_in_full(profile: &Profile, conversation: &Conversation, shapes: &Shapes) -> Findings {
-    let mut case = case::Case::new(profile, conversation, shapes);
+pub fn judge_in_full(peer: &PeerInfo, conversation: &Conversation, shapes: &Shapes) -> Findings {
+    let mut case = case::Case::new(peer, conversation, shapes);
     case.in_full = true;
     findings(case)
 }
 
 fn findings(case: case::Case) -> Findings {
-    match case.profile.role {
+    match case.peer.role {
         Role::Server => server::judge(&case),
         Role::Client => client::judge(&case),
     }

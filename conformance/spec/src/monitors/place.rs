@@ -27,25 +27,27 @@ fn of_method(method: &str) -> String {
 impl<'a> Case<'a> {
     /// Where the evidence in `events` is.
     pub fn place_of(&self, events: &[usize]) -> String {
-        let talk = self.talk;
-        let call_at =
-            |&at: &usize| talk.calls.get(talk.calls.partition_point(|it| it.at < at)).filter(|it| it.at == at);
-        let message_at =
-            |&at: &usize| talk.received.get(talk.received.partition_point(|it| it.at < at)).filter(|it| it.at == at);
+        let conversation = self.conversation;
+        let call_at = |&at: &usize| {
+            conversation.calls.get(conversation.calls.partition_point(|it| it.at < at)).filter(|it| it.at == at)
+        };
+        let message_at = |&at: &usize| {
+            conversation.received.get(conversation.received.partition_point(|it| it.at < at)).filter(|it| it.at == at)
+        };
         let messages = || events.iter().filter_map(message_at);
-        let answered = messages().filter_map(|message| Some(&talk.calls[message.answers?]));
+        let answered = messages().filter_map(|message| Some(&conversation.calls[message.answers?]));
         let calls: Vec<&Call> = events.iter().filter_map(call_at).chain(answered).collect();
-        let mut exchanges = talk.exchanges.iter().filter(|it| it.method != "POST" && events.contains(&it.at));
+        let mut exchanges = conversation.exchanges.iter().filter(|it| it.method != "POST" && events.contains(&it.at));
         let verb = exchanges.next().map(|exchange| format!("verb {}", exchange.method));
         let spoken = messages().find(|message| !message.method().is_empty());
-        if self.profile.role == Role::Client {
+        if self.peer.role == Role::Client {
             let asked = calls.iter().map(|call| call.method()).find(|method| !method.is_empty());
             return verb.unwrap_or_else(|| of_method(spoken.map(Received::method).or(asked).unwrap_or_default()));
         }
-        let is_routine = |call: &Call| ["", "initialize", self.profile.probe()].contains(&call.method());
+        let is_routine = |call: &Call| ["", "initialize", self.peer.health_method()].contains(&call.method());
         let unprompted = |message: &Received| {
             let caller = self.last_work_before(message).filter(|call| {
-                message.is_request() && talk.response(call).is_none_or(|response| response.at > message.at)
+                message.is_request() && conversation.response(call).is_none_or(|response| response.at > message.at)
             });
             caller.and_then(subject).unwrap_or_else(|| of_method(message.method()))
         };
@@ -57,9 +59,9 @@ impl<'a> Case<'a> {
 
     /// The tool, resource or prompt whose answer is among `events`, if there is one.
     pub(super) fn place_of_content(&self, events: &[usize]) -> String {
-        let received = &self.talk.received;
+        let received = &self.conversation.received;
         let messages = events.iter().filter_map(|at| received.binary_search_by_key(at, |it| it.at).ok());
-        let mut answered = messages.filter_map(|index| Some(&self.talk.calls[received[index].answers?]));
+        let mut answered = messages.filter_map(|index| Some(&self.conversation.calls[received[index].answers?]));
         answered.find_map(subject).unwrap_or_else(|| self.place_of(events))
     }
 
@@ -71,7 +73,7 @@ impl<'a> Case<'a> {
 
     /// The latest request of ours that ran the server's own code before `message` came.
     pub fn last_work_before(&self, message: &Received) -> Option<&'a Call> {
-        let earlier = &self.talk.calls[..self.talk.calls.partition_point(|call| call.at < message.at)];
+        let earlier = &self.conversation.calls[..self.conversation.calls.partition_point(|call| call.at < message.at)];
         let own = earlier.iter().rev().filter(|call| call.client == message.client);
         own.take(16).find(|call| matches!(call.method(), "tools/call" | "resources/read" | "prompts/get"))
     }

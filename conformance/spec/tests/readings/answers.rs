@@ -12,7 +12,7 @@ fn a_server_that_drops_connections_and_lives_has_not_answered() {
         let mut script = Script::opened(V2025_11_25, Http);
         for id in 101..101 + drops {
             let exchange = script.send(&[], &slow(id));
-            script.push(What::End { exchange, by: Server, error: Some("connection closed".into()) });
+            script.push(EventKind::End { exchange, by: Server, error: Some("connection closed".into()) });
         }
         if lives {
             script.healthy(110);
@@ -134,12 +134,12 @@ fn the_end_of_the_handshake_must_not_meet_a_server_error() {
 fn a_program_may_refuse_illegal_input_and_leave() {
     for (refuses, code, finding) in [(true, 0, Doubt), (false, 0, Broke), (true, 1, Broke)] {
         let mut script = Script::opened(V2025_11_25, Stdio);
-        script.push(What::Line { from: Client, bytes: b"{".to_vec().into(), pieces: 1 });
+        script.push(EventKind::Line { from: Client, bytes: b"{".to_vec().into(), pieces: 1 });
         if refuses {
             script.line(Server, &error(Value::Null, -32700));
         }
         script.line(Client, &ping(101));
-        script.push(What::Exit { status: format!("exit status: {code}") });
+        script.push(EventKind::Exit { status: format!("exit status: {code}") });
         assert_eq!(script.finding("survives.bad-json"), Some(finding));
     }
 }

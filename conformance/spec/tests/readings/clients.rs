@@ -1,6 +1,6 @@
 //! What a client does that only looks like a fault, beside what the same rule must catch.
 
-use mcpassay_spec::provocation::{PATH_HEADER, Provocation};
+use mcpassay_spec::provocation::Provocation;
 
 use super::script::{headers, modern};
 use super::*;
@@ -21,7 +21,7 @@ pub fn opening(id: u64) -> [Value; 2] {
 }
 
 fn end(script: &mut Script) {
-    script.push(What::Exit { status: "exit status: 0".into() });
+    script.push(EventKind::Exit { status: "exit status: 0".into() });
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn the_id_of_an_unanswered_request_is_taken_until_it_is_cancelled() {
     for (cancels, finding) in [(false, Broke), (true, Held)] {
         let mut script = Script::with_client(V2026_07_28, Stdio);
         script.line(Client, &call(1, "a", None));
-        script.push(What::Provoked { kind: Provocation::NoAnswer });
+        script.push(EventKind::Provoked { kind: Provocation::NoAnswer });
         if cancels {
             script.line(Client, &notification("notifications/cancelled", json!({"requestId": 1})));
         }
@@ -101,8 +101,16 @@ fn two_sessions_without_ids_cannot_be_told_apart() {
 fn a_post_beside_the_endpoint_need_not_be_a_message() {
     for (path, finding) in [("/token", None), ("/mcp", Some(Broke))] {
         let mut script = Script::with_client(V2025_03_26, Http);
-        let (headers, bytes) = (headers(&[(PATH_HEADER, path)]), b"grant_type=none".to_vec().into());
-        script.push(What::Request { exchange: 0, method: "POST".into(), headers, bytes, pieces: 1 });
+        let (headers, bytes) = (headers(&[(":path", path)]), b"grant_type=none".to_vec().into());
+        script.push(EventKind::Request {
+            exchange: 0,
+            method: "POST".into(),
+            url: String::new(),
+            credentials: Default::default(),
+            headers,
+            bytes,
+            pieces: 1,
+        });
         assert_eq!(script.finding("client.message.json"), finding);
     }
 }
@@ -122,10 +130,12 @@ fn a_handshake_that_came_first_is_no_fallback() {
 fn a_client_that_goes_on_whatever_it_is_told_shows_nothing_by_that() {
     for (depends, finding) in [(false, None), (true, Some(Held))] {
         let mut script = Script::with_client(V2026_07_28, Stdio);
-        script.profile.routine.exit = Some("exit status: 0".into());
-        script.profile.routine.depends_on.extend(depends.then(|| "server/discover".into()));
+        script.peer.routine.exit = Some("exit status: 0".into());
+        script.peer.routine.depends_on.extend(depends.then(|| "server/discover".into()));
         script.line(Client, &discovery(1));
-        [Provocation::Spelling, Provocation::Split].into_iter().for_each(|kind| script.push(What::Provoked { kind }));
+        [Provocation::Spelling, Provocation::Split]
+            .into_iter()
+            .for_each(|kind| script.push(EventKind::Provoked { kind }));
         script.line(Server, &result(1, json!({})));
         end(&mut script);
         assert_eq!(script.finding("client.accepts.spelling"), finding);
@@ -139,7 +149,7 @@ fn a_client_that_took_a_spoiled_answer_for_the_result_has_waited() {
     for (kind, finding) in [(Provocation::BadUtf8, None), (Provocation::Deep, None), (Provocation::Late, Some(Broke))] {
         let (mut script, [asked, agreed]) = (Script::with_client(V2025_11_25, Stdio), opening(0));
         script.line(Client, &asked);
-        script.push(What::Provoked { kind });
+        script.push(EventKind::Provoked { kind });
         script.line(Client, &notification("notifications/initialized", Value::Null));
         script.line(Client, &request(1, "tools/list", Value::Null));
         script.line(Server, &agreed);
@@ -151,7 +161,7 @@ fn a_client_that_took_a_spoiled_answer_for_the_result_has_waited() {
 /// A client with these capabilities, which has given these answers to our requests.
 fn served(capabilities: Value, method: &str, answers: &[(Value, Result<Value, i64>)]) -> Script {
     let (mut script, [asked, agreed]) = (Script::with_client(V2025_11_25, Stdio), opening(0));
-    script.profile.capabilities = capabilities;
+    script.peer.capabilities = capabilities;
     script.ask(&asked, &agreed);
     for (id, (params, answer)) in (100..).zip(answers) {
         script.line(Server, &request(id, method, params.clone()));
@@ -207,10 +217,10 @@ fn roots_in_another_order_have_not_changed() {
 pub fn given_a_session(revision: &str) -> Script {
     let mut script = Script::with_client(revision.parse().unwrap(), Http);
     let terms = json!({"protocolVersion": revision, "capabilities": {}});
-    let exchange = script.send(&[(PATH_HEADER, "/mcp")], &request(0, "initialize", terms.clone()));
+    let exchange = script.send(&[(":path", "/mcp")], &request(0, "initialize", terms.clone()));
     let given = headers(&[("Content-Type", "application/json"), ("Mcp-Session-Id", "s")]);
-    script.push(What::Status { exchange, status: 200, headers: given });
-    script.push(What::Body { exchange, bytes: result(0, terms).to_string().into_bytes().into() });
+    script.push(EventKind::Status { exchange, status: 200, headers: given });
+    script.push(EventKind::Body { exchange, bytes: result(0, terms).to_string().into_bytes().into() });
     script
 }
 
@@ -221,8 +231,8 @@ fn a_get_needs_the_session_only_once_the_client_has_shown_that_it_has_one() {
         for is_get in [is_early, !is_early] {
             let ready = notification("notifications/initialized", Value::Null);
             match is_get {
-                true => script.get(&[(PATH_HEADER, "/mcp"), (VERSION_HEADER, "2025-11-25")]),
-                false => script.send(&[(PATH_HEADER, "/mcp"), ("Mcp-Session-Id", "s")], &ready),
+                true => script.get(&[(":path", "/mcp"), (VERSION_HEADER, "2025-11-25")]),
+                false => script.send(&[(":path", "/mcp"), ("Mcp-Session-Id", "s")], &ready),
             };
         }
         assert_eq!(script.finding("client.session.echoed"), Some(finding));
@@ -233,7 +243,7 @@ fn a_get_needs_the_session_only_once_the_client_has_shown_that_it_has_one() {
 fn a_response_needs_the_session_only_if_we_asked_once_the_client_had_it() {
     for (is_early, finding) in [(true, Held), (false, Broke)] {
         let mut script = given_a_session("2025-11-25");
-        let session = [(PATH_HEADER, "/mcp"), ("Mcp-Session-Id", "s")];
+        let session = [(":path", "/mcp"), ("Mcp-Session-Id", "s")];
         let stream = script.get(&session);
         for asks in [is_early, !is_early] {
             match asks {
@@ -241,7 +251,7 @@ fn a_response_needs_the_session_only_if_we_asked_once_the_client_had_it() {
                 false => drop(script.send(&session, &notification("notifications/initialized", Value::Null))),
             }
         }
-        script.send(&[(PATH_HEADER, "/mcp")], &result(100, json!({})));
+        script.send(&[(":path", "/mcp")], &result(100, json!({})));
         assert_eq!(script.finding("client.session.echoed"), Some(finding));
     }
 }
@@ -265,8 +275,8 @@ fn a_crash_fails_though_its_rule_is_of_a_later_revision() {
         [("2024-11-05", "client.survives.ordinary-use"), ("2025-03-26", "client.survives.no-message")]
     {
         let mut script = given_a_session(revision);
-        script.push(What::Provoked { kind: Provocation::NoMessage });
-        script.push(What::Exit { status: "signal: 6 (SIGABRT)".into() });
+        script.push(EventKind::Provoked { kind: Provocation::NoMessage });
+        script.push(EventKind::Exit { status: "signal: 6 (SIGABRT)".into() });
         assert_eq!(script.finding(rule), Some(Broke));
     }
 }
@@ -278,7 +288,7 @@ fn each_method_needs_its_own_capability() {
     for method in ["completion/complete", "resources/subscribe"] {
         for (capabilities, finding) in &offers {
             let (mut script, [asked, mut agreed]) = (Script::with_client(V2025_11_25, Stdio), opening(0));
-            (script.profile.routine.methods, agreed["result"]["capabilities"]) =
+            (script.peer.routine.methods, agreed["result"]["capabilities"]) =
                 (vec![method.into()], capabilities.clone());
             script.ask(&asked, &agreed);
             script.line(Client, &request(1, method, json!({})));

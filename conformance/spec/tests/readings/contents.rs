@@ -48,7 +48,7 @@ fn a_request_for_input_has_its_shape() {
 fn the_lowest_log_level_cannot_be_disobeyed() {
     for (level, finding) in [("debug", None), ("info", None), ("error", Some(Broke))] {
         let mut script = Script::opened(V2025_11_25, Stdio);
-        script.profile.capabilities = json!({"logging": {}});
+        script.peer.capabilities = json!({"logging": {}});
         script.ask(&request(101, "logging/setLevel", json!({"level": level})), &result(101, json!({})));
         script.healthy(102);
         script.line(Server, &notification("notifications/message", json!({"level": "info", "data": 1})));
@@ -80,7 +80,7 @@ fn a_link_to_a_resource_needs_a_uri_too() {
 fn each_expression_of_a_template_names_a_variable() {
     for (template, finding) in [("a://{_}/{+b}", Held), ("a://{+}", Broke), ("a://{b", Broke), ("a://b}", Broke)] {
         let mut script = Script::opened(V2025_11_25, Stdio);
-        script.profile.capabilities = json!({"resources": {}});
+        script.peer.capabilities = json!({"resources": {}});
         let page = json!({"resourceTemplates": [{"name": "a", "uriTemplate": template}]});
         script.ask(&request(101, "resources/templates/list", Value::Null), &result(101, page));
         assert_eq!(script.finding("resources.templates.syntax"), Some(finding), "{template}");
@@ -91,7 +91,7 @@ fn each_expression_of_a_template_names_a_variable() {
 fn a_listed_uri_is_no_flaw_of_ours_unless_it_has_both_a_space_and_no_scheme() {
     for (uri, finding) in [("memo://a b", None), ("/a/path", None), ("a b", Some(Broke))] {
         let mut script = Script::opened(V2025_11_25, Stdio);
-        script.profile.capabilities = json!({"resources": {}});
+        script.peer.capabilities = json!({"resources": {}});
         script.ask(&request(101, "resources/read", json!({"uri": uri})), &error(101, -32603));
         assert_eq!(script.finding("resources.bad-uri.code"), finding, "{uri}");
     }
@@ -114,7 +114,7 @@ fn the_structure_of_an_error_is_doubted_if_it_misfits_and_proves_nothing_if_it_f
     for (n, finding) in [(json!(1), None), (json!("one"), Some(Doubt))] {
         let mut script = Script::opened(V2025_11_25, Stdio);
         let schema = json!({"type": "object", "properties": {"n": {"type": "number"}}});
-        script.profile.tools = vec![json!({"name": "a", "inputSchema": {"type": "object"}, "outputSchema": schema})];
+        script.peer.tools = vec![json!({"name": "a", "inputSchema": {"type": "object"}, "outputSchema": schema})];
         let failure = json!({"content": [], "isError": true, "structuredContent": {"n": n}});
         script.ask(&request(101, "tools/call", json!({"name": "a"})), &result(101, failure));
         assert_eq!(script.finding("tools.structured.conforms"), finding);
@@ -124,7 +124,7 @@ fn the_structure_of_an_error_is_doubted_if_it_misfits_and_proves_nothing_if_it_f
 #[test]
 fn a_listed_resource_that_cannot_be_read_is_named() {
     let mut script = Script::opened(V2025_11_25, Stdio);
-    script.profile.capabilities = json!({"resources": {}});
+    script.peer.capabilities = json!({"resources": {}});
     let listed = json!({"resources": [{"name": "a", "uri": "notes://a"}, {"name": "b", "uri": "notes://b"}]});
     script.ask(&request(101, "resources/list", Value::Null), &result(101, listed));
     script.ask(&request(102, "resources/read", json!({"uri": "notes://a"})), &result(102, json!({"contents": []})));

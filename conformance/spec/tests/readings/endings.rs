@@ -1,6 +1,6 @@
 //! A client passes only where it had the chance to fail, and fails only for what we did to it.
 
-use mcpassay_spec::provocation::{PATH_HEADER, PATIENCE, Provocation};
+use mcpassay_spec::provocation::{PATIENCE, Provocation};
 
 use super::clients::{asks_again, call, given_a_session, opening};
 use super::*;
@@ -15,7 +15,7 @@ fn opened() -> Script {
 }
 
 fn ends(script: &mut Script, status: Option<&str>) {
-    status.into_iter().for_each(|status| script.push(What::Exit { status: status.into() }));
+    status.into_iter().for_each(|status| script.push(EventKind::Exit { status: status.into() }));
 }
 
 #[test]
@@ -25,8 +25,8 @@ fn a_client_that_always_ends_by_a_signal_has_not_crashed() {
     {
         for (usual, finding) in [(LEFT, Some(Broke)), ("signal: 9 (SIGKILL)", None)] {
             let mut script = opened();
-            script.profile.routine.exit = Some(usual.into());
-            script.push(What::Provoked { kind });
+            script.peer.routine.exit = Some(usual.into());
+            script.push(EventKind::Provoked { kind });
             ends(&mut script, Some(KILLED));
             assert_eq!(script.finding(rule), finding, "{rule}");
         }
@@ -38,8 +38,10 @@ fn a_run_that_we_cut_short_shows_only_what_the_client_went_on_to_do() {
     let cancelled = notification("notifications/cancelled", json!({"requestId": 0}));
     for (next, survival) in [(None, None), (Some(ping(1)), Some(Held)), (Some(cancelled), Some(Held))] {
         let mut script = opened();
-        script.profile.routine.exit = Some(LEFT.into());
-        [Provocation::BadJson, Provocation::Large].into_iter().for_each(|kind| script.push(What::Provoked { kind }));
+        script.peer.routine.exit = Some(LEFT.into());
+        [Provocation::BadJson, Provocation::Large]
+            .into_iter()
+            .for_each(|kind| script.push(EventKind::Provoked { kind }));
         next.iter().for_each(|message| script.line(Client, message));
         assert_eq!(script.finding("client.survives.bad-json"), survival);
         assert_eq!(script.finding("client.accepts.large"), None);
@@ -51,7 +53,7 @@ fn a_client_that_stays_owes_an_answer_to_a_ping() {
     for (closes, finding) in [(false, Broke), (true, Doubt)] {
         let mut script = opened();
         script.line(Server, &ping(101));
-        closes.then(|| script.push(What::Closed { by: Client }));
+        closes.then(|| script.push(EventKind::Closed { by: Client }));
         script.give_up(101, 10_000);
         assert_eq!(script.finding("client.ping.answered"), Some(finding));
     }
@@ -73,7 +75,7 @@ fn a_form_must_be_refused_only_by_a_client_that_declared_urls_alone() {
         [(json!({}), None), (json!({"url": {}}), Some(Broke)), (json!({"url": {}, "form": {}}), Some(Moot))]
     {
         let mut script = opened();
-        script.profile.capabilities = json!({"elicitation": modes});
+        script.peer.capabilities = json!({"elicitation": modes});
         script.line(Server, &request(101, "elicitation/create", json!({"message": "?", "requestedSchema": {}})));
         script.line(Client, &result(101, json!({"action": "decline"})));
         assert_eq!(script.finding("client.elicitation.undeclared-mode"), finding);
@@ -104,7 +106,7 @@ fn rounds_are_bounded_only_if_the_client_was_asked_often_and_then_left() {
 fn a_client_may_follow_the_same_page_up_to_our_patience() {
     for (pages, finding) in [(PATIENCE, Held), (PATIENCE + 1, Broke)] {
         let mut script = opened();
-        script.profile.routine.exit = Some(LEFT.into());
+        script.peer.routine.exit = Some(LEFT.into());
         for id in 1..=pages {
             let params = if id == 1 { json!({}) } else { json!({"cursor": "same"}) };
             script.ask(&request(id, "tools/list", params), &result(id, json!({"tools": [], "nextCursor": "same"})));
@@ -118,11 +120,11 @@ fn a_client_may_follow_the_same_page_up_to_our_patience() {
 fn only_quick_reconnections_to_closing_streams_are_a_storm() {
     for (is_provoked, pause_ms, finding) in [(true, 10, Some(Broke)), (true, 200, Some(Held)), (false, 10, None)] {
         let mut script = given_a_session("2025-11-25");
-        script.send(&[(PATH_HEADER, "/mcp")], &ping(1));
-        is_provoked.then(|| script.push(What::Provoked { kind: Provocation::ClosingStreams }));
+        script.send(&[(":path", "/mcp")], &ping(1));
+        is_provoked.then(|| script.push(EventKind::Provoked { kind: Provocation::ClosingStreams }));
         for _ in 0..11 {
             script.ms += pause_ms;
-            script.get(&[(PATH_HEADER, "/mcp")]);
+            script.get(&[(":path", "/mcp")]);
         }
         assert_eq!(script.finding("client.stream.backs-off"), finding);
     }
@@ -133,8 +135,8 @@ fn a_request_that_begins_anew_needs_no_session() {
     let [again, _] = opening(2);
     for (message, finding) in [(again, Held), (discovery(2), Held), (ping(2), Broke)] {
         let mut script = given_a_session("2025-11-25");
-        script.send(&[(PATH_HEADER, "/mcp"), ("Mcp-Session-Id", "s")], &ping(1));
-        script.send(&[(PATH_HEADER, "/mcp")], &message);
+        script.send(&[(":path", "/mcp"), ("Mcp-Session-Id", "s")], &ping(1));
+        script.send(&[(":path", "/mcp")], &message);
         assert_eq!(script.finding("client.session.echoed"), Some(finding), "{message}");
     }
 }
@@ -150,15 +152,15 @@ fn a_probe_for_the_other_era_is_not_a_method_out_of_place() {
 #[test]
 fn an_answer_to_an_early_ping_does_not_show_that_the_client_has_its_session() {
     let mut script = given_a_session("2025-11-25");
-    script.send(&[(PATH_HEADER, "/mcp")], &result(101, json!({})));
-    script.send(&[(PATH_HEADER, "/mcp"), ("Mcp-Session-Id", "s")], &ping(1));
+    script.send(&[(":path", "/mcp")], &result(101, json!({})));
+    script.send(&[(":path", "/mcp"), ("Mcp-Session-Id", "s")], &ping(1));
     assert_eq!(script.finding("client.session.echoed"), Some(Held));
 }
 
 #[test]
 fn the_id_of_initialize_belongs_to_the_session_that_it_opened() {
     let mut script = given_a_session("2025-11-25");
-    script.send(&[(PATH_HEADER, "/mcp"), ("Mcp-Session-Id", "s")], &ping(0));
+    script.send(&[(":path", "/mcp"), ("Mcp-Session-Id", "s")], &ping(0));
     assert_eq!(script.finding("client.request.unique-id"), Some(Broke));
 }
 
@@ -168,7 +170,7 @@ fn a_crash_is_blamed_on_the_form_of_a_flawed_request_whose_usual_form_was_answer
     script.ask(&request(101, "mcpassay/no-such-method", Value::Null), &error(101, -32601));
     script.healthy(102);
     script.line(Client, &request("text", "mcpassay/no-such-method", Value::Null));
-    script.push(What::Exit { status: "exit status: 1".into() });
+    script.push(EventKind::Exit { status: "exit status: 1".into() });
     script.line(Client, &ping(103));
     let rules = ["survives.bad-request", "survives.unusual-input"];
     assert_eq!(rules.map(|rule| script.finding(rule)), [Some(Held), Some(Broke)]);
@@ -181,7 +183,7 @@ fn a_crash_is_not_blamed_on_the_health_check_beside_a_slow_unusual_request() {
     script.healthy(102);
     script.line(Client, &request("text", "mcpassay/no-such-method", Value::Null));
     script.line(Client, &ping(103));
-    script.push(What::Exit { status: "exit status: 1".into() });
+    script.push(EventKind::Exit { status: "exit status: 1".into() });
     script.line(Client, &ping(104));
     let rules = ["survives.concurrency", "survives.unusual-input"];
     assert_eq!(rules.map(|rule| script.finding(rule)), [None, Some(Broke)]);
@@ -192,7 +194,7 @@ fn a_crash_after_news_of_roots_that_were_never_declared_is_blamed_on_that() {
     let mut script = Script::opened(V2025_11_25, Stdio);
     script.healthy(101);
     script.line(Client, &json!({"jsonrpc": "2.0", "method": "notifications/roots/list_changed"}));
-    script.push(What::Exit { status: "exit status: 1".into() });
+    script.push(EventKind::Exit { status: "exit status: 1".into() });
     script.line(Client, &ping(102));
     assert_eq!(script.finding("survives.stray-message"), Some(Broke));
 }

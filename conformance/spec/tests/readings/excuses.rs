@@ -53,7 +53,7 @@ fn a_log_message_may_trail_its_request_only_until_a_later_one_is_answered() {
 fn a_request_with_no_version_may_be_refused_only_if_the_assumed_one_is_not_spoken() {
     for (older, status, finding) in [(None, 400, Moot), (Some(V2025_03_26), 400, Broke), (None, 200, Held)] {
         let mut script = Script::opened(V2025_11_25, Http);
-        script.profile.spoken.extend(older);
+        script.peer.spoken.extend(older);
         let answer = if status == 200 { result(101, json!({})) } else { Value::Null };
         script.post(&[(VERSION_HEADER, "")], &ping(101), status, &answer);
         assert_eq!(script.finding("http.version.absent"), Some(finding));
@@ -134,7 +134,7 @@ fn an_extra_answer_is_blamed_only_if_the_retry_works_without_it() {
 fn only_a_server_with_an_extension_may_have_a_result_type_of_its_own() {
     for (extensions, finding) in [(json!({}), Broke), (json!({"com.example/a": {}}), Doubt)] {
         let mut script = Script::opened(V2026_07_28, Stdio);
-        script.profile.capabilities["extensions"] = extensions;
+        script.peer.capabilities["extensions"] = extensions;
         script.ask(&call(101, "a", json!({})), &result(101, json!({"resultType": "deferred"})));
         assert_eq!(script.finding("stateless.result.type"), Some(finding));
     }
@@ -144,7 +144,7 @@ fn only_a_server_with_an_extension_may_have_a_result_type_of_its_own() {
 fn a_newcomer_that_is_turned_away_after_a_deletion_is_no_sure_crash() {
     for (status, finding) in [(400, Doubt), (500, Broke)] {
         let mut script = Script::opened(V2025_11_25, Http);
-        let again = request(102, "initialize", script.talk.calls[0].params().clone());
+        let again = request(102, "initialize", script.conversation.calls[0].params().clone());
         script.healthy(101);
         let deletion = script.bodiless("DELETE", &[]);
         script.refuse(deletion, 200, &[]);

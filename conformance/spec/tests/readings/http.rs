@@ -7,7 +7,7 @@ use super::*;
 
 fn listen(script: &mut Script) -> usize {
     let exchange = script.get(&[]);
-    script.push(What::Status { exchange, status: 200, headers: headers(&[("Content-Type", STREAM_TYPE)]) });
+    script.push(EventKind::Status { exchange, status: 200, headers: headers(&[("Content-Type", STREAM_TYPE)]) });
     exchange
 }
 
@@ -29,7 +29,7 @@ fn a_request_without_the_version_header_may_be_served_only_as_an_old_clients() {
         (V2025_11_25, json!({"tools": []}), Some(Broke)),
     ] {
         let mut script = Script::opened(V2026_07_28, Http);
-        script.profile.spoken = vec![oldest, V2026_07_28];
+        script.peer.spoken = vec![oldest, V2026_07_28];
         script.healthy(102);
         script.post(&[(VERSION_HEADER, "")], &modern(101, "tools/list", json!({})), 200, &result(101, answer));
         assert_eq!(script.finding("http.mirror.version"), finding);
@@ -42,8 +42,8 @@ fn a_session_has_ended_only_once_its_deletion_was_confirmed() {
         let (mut script, [asked, agreed]) = (Script::with_server(V2025_11_25, Http), clients::opening(100));
         let exchange = script.send(&[], &asked);
         let given = headers(&[("Content-Type", "application/json"), (SESSION_HEADER, "s")]);
-        script.push(What::Status { exchange, status: 200, headers: given });
-        script.push(What::Body { exchange, bytes: agreed.to_string().into_bytes().into() });
+        script.push(EventKind::Status { exchange, status: 200, headers: given });
+        script.push(EventKind::Body { exchange, bytes: agreed.to_string().into_bytes().into() });
         let deletion = script.bodiless("DELETE", &[(SESSION_HEADER, "s")]);
         status.into_iter().for_each(|status| script.refuse(deletion, status, &[]));
         script.post(&[(SESSION_HEADER, "s")], &ping(101), 200, &result(101, json!({})));

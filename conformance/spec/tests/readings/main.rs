@@ -16,7 +16,7 @@ use mcpassay_spec::Revision::{V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25
 use mcpassay_spec::Role::{Client, Server};
 use mcpassay_spec::Transport::{Http, Sse, Stdio};
 use mcpassay_spec::monitors::Finding::{Broke, Doubt, Held, Moot};
-use mcpassay_spec::transcript::What;
+use mcpassay_spec::transcript::EventKind;
 use mcpassay_spec::wire::VERSION_HEADER;
 use script::{Script, discovery, error, notification, request, result};
 use serde_json::{Value, json};
@@ -38,7 +38,7 @@ fn a_request_that_is_refused_for_its_headers_was_not_read() {
 fn a_version_header_may_choose_the_older_era_only_where_that_is_spoken() {
     for (spoken, finding) in [(vec![V2025_11_25, V2026_07_28], Doubt), (vec![V2026_07_28], Broke)] {
         let mut script = Script::opened(V2026_07_28, Http);
-        script.profile.spoken = spoken;
+        script.peer.spoken = spoken;
         script.post(&[(VERSION_HEADER, "2025-11-25")], &discovery(100), 400, &error(Value::Null, -32600));
         assert_eq!(script.finding("http.mirror.error"), Some(finding));
     }
@@ -131,10 +131,10 @@ fn a_late_error_without_an_id_belongs_to_the_malformed_input() {
     for (garbage, finding) in [(true, Held), (false, Broke)] {
         let mut script = Script::opened(V2025_11_25, Stdio);
         if garbage {
-            script.push(What::Line { from: Client, bytes: b"{".to_vec().into(), pieces: 1 });
+            script.push(EventKind::Line { from: Client, bytes: b"{".to_vec().into(), pieces: 1 });
         }
         script.ask(&ping(101), &result(101, json!({})));
-        script.push(What::Begin { scenario: "next".into() });
+        script.push(EventKind::Begin { scenario: "next".into() });
         script.ask(&notification("notifications/unknown", Value::Null), &error(Value::Null, -32700));
         script.ask(&ping(102), &result(102, json!({})));
         assert_eq!(script.finding("jsonrpc.notification.unanswered"), Some(finding));
@@ -151,7 +151,7 @@ fn a_server_that_does_one_thing_at_a_time_may_be_busy_and_not_hung() {
         }
         script.line(Client, &work(102));
         script.line(Client, &ping(103));
-        script.push(What::GaveUp { call: Some(3 + usize::from(seen_to_end)), waited_ms: 10_000 });
+        script.push(EventKind::GaveUp { call: Some(3 + usize::from(seen_to_end)), waited_ms: 10_000 });
         assert_eq!(script.finding("survives.ordinary-use"), Some(finding));
     }
 }
@@ -173,8 +173,8 @@ fn a_response_that_is_stamped_before_its_request_took_no_time() {
 fn a_list_is_the_same_on_every_connection() {
     for (surveyed, finding) in [("here", Held), ("elsewhere", Broke)] {
         let mut script = Script::opened(V2026_07_28, Stdio);
-        script.profile.capabilities = json!({"tools": {}});
-        script.profile.tools = vec![json!({"name": surveyed})];
+        script.peer.capabilities = json!({"tools": {}});
+        script.peer.tools = vec![json!({"name": surveyed})];
         for id in [101, 102] {
             let mut listing = discovery(id);
             listing["method"] = "tools/list".into();
@@ -227,7 +227,7 @@ fn an_elicitation_may_be_offered_again_under_its_id() {
 fn an_untagged_change_is_excused_only_after_a_request_of_the_older_era() {
     for (older_first, finding) in [(true, None), (false, Some(Broke))] {
         let mut script = Script::opened(V2026_07_28, Stdio);
-        script.profile.spoken = vec![V2025_11_25, V2026_07_28];
+        script.peer.spoken = vec![V2025_11_25, V2026_07_28];
         script.ask(&discovery(100), &result(100, json!({})));
         let mut lines = [
             (Client, request(101, "tools/list", json!({}))),
@@ -268,7 +268,7 @@ fn silence_on_malformed_metadata_has_another_reading() {
         let mut script = Script::opened(V2025_11_25, Stdio);
         script.ask(&request(101, "tools/list", params), &Value::Null);
         script.ask(&ping(102), &result(102, json!({})));
-        script.push(What::GaveUp { call: Some(2), waited_ms: 100 });
+        script.push(EventKind::GaveUp { call: Some(2), waited_ms: 100 });
         assert_eq!(script.finding("jsonrpc.params.answered"), Some(finding));
     }
 }
@@ -303,7 +303,7 @@ fn an_elicitation_stays_known_after_a_second_handshake() {
 
 #[test]
 fn an_error_without_an_id_goes_to_the_request_that_could_not_be_read() {
-    let garbage = || What::Line { from: Client, bytes: b"{".to_vec().into(), pieces: 1 };
+    let garbage = || EventKind::Line { from: Client, bytes: b"{".to_vec().into(), pieces: 1 };
     for (method, params) in [("ping", json!({"_meta": []})), ("tools/call", json!({"name": 7}))] {
         for late in [false, true] {
             let mut script = Script::opened(V2025_11_25, Stdio);

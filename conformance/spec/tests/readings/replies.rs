@@ -6,11 +6,11 @@ use super::script::{headers, modern};
 use super::*;
 
 fn reply(script: &Script, id: u64) -> Reply<'_> {
-    script.talk.reply(script.talk.calls.iter().find(|call| *call.id() == id).unwrap())
+    script.conversation.reply(script.conversation.calls.iter().find(|call| *call.id() == id).unwrap())
 }
 
-fn exit() -> What {
-    What::Exit { status: "exit status: 3".into() }
+fn exit() -> EventKind {
+    EventKind::Exit { status: "exit status: 3".into() }
 }
 
 #[test]
@@ -24,7 +24,7 @@ fn an_empty_acknowledgment_ends_the_wait_only_where_the_answer_was_due_in_it() {
 
 #[test]
 fn a_server_that_ends_after_we_closed_its_input_is_not_down() {
-    let closed = || What::Closed { by: Client };
+    let closed = || EventKind::Closed { by: Client };
     for (events, expected) in [([closed(), exit()], Reply::Unknown), ([exit(), closed()], Reply::Down)] {
         let mut script = Script::opened(V2025_11_25, Stdio);
         script.line(Client, &ping(101));
@@ -42,7 +42,7 @@ fn the_end_of_an_old_stream_concerns_its_own_client_alone() {
             streams.push(script.get(&[]));
             script.post(&[], &ping(100 + u64::from(client)), 202, &Value::Null);
         }
-        script.push(What::End { exchange: streams[1], by, error: None });
+        script.push(EventKind::End { exchange: streams[1], by, error: None });
         [101, 102].into_iter().for_each(|id| script.give_up(id, 10_000));
         assert_eq!([reply(&script, 101), reply(&script, 102)], [Reply::Silence, expected]);
     }
@@ -69,8 +69,8 @@ fn only_a_successful_body_that_is_labelled_json_must_be_a_message() {
     {
         let mut script = Script::opened(V2025_11_25, Http);
         let exchange = script.send(&[], &ping(101));
-        script.push(What::Status { exchange, status, headers: headers(&[("Content-Type", media_type)]) });
-        script.push(What::Body { exchange, bytes: b"<p>".to_vec().into() });
+        script.push(EventKind::Status { exchange, status, headers: headers(&[("Content-Type", media_type)]) });
+        script.push(EventKind::Body { exchange, bytes: b"<p>".to_vec().into() });
         assert_eq!(script.finding("jsonrpc.message.json"), Some(finding), "{status} {media_type}");
     }
 }
@@ -111,12 +111,12 @@ fn text_that_is_cut_off_or_only_looks_reserved_is_read_safely() {
 #[test]
 fn evidence_says_what_came_and_in_which_scenario() {
     let mut script = Script::opened(V2025_11_25, Stdio);
-    script.push(What::Begin { scenario: "pings".into() });
+    script.push(EventKind::Begin { scenario: "pings".into() });
     script.ask(&ping(101), &error(101, -32601));
     assert_eq!(script.evidence("ping.answered").unwrap().observed, r#"the error -32601 "No.""#);
     script.line(Client, &ping(102));
     script.push(exit());
     let crash = script.evidence("survives.ordinary-use").unwrap();
     assert_eq!(crash.observed, "the process ended (exit status: 3)");
-    assert_eq!(script.talk.scenario_at(crash.events[0]), "pings");
+    assert_eq!(script.conversation.scenario_at(crash.events[0]), "pings");
 }

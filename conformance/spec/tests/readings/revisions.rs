@@ -12,7 +12,7 @@ fn a_crash_fails_though_its_rule_is_of_a_later_revision() {
         let exchange = script.bodiless("DELETE", &[]);
         script.refuse(exchange, 200, &[]);
         let exchange = script.send(&[], &ping(102));
-        script.push(What::End { exchange, by: Server, error: Some("connection refused".into()) });
+        script.push(EventKind::End { exchange, by: Server, error: Some("connection refused".into()) });
         assert_eq!(script.finding(rule), Some(Broke));
     }
 }
@@ -50,7 +50,7 @@ fn newer_content_in_sampling_is_judged_as_in_a_result() {
 fn only_a_custom_scheme_must_be_well_formed() {
     for (uri, finding) in [("file:///My Notes", Doubt), ("memo://My Notes", Broke), ("memo://notes", Held)] {
         let mut script = Script::opened(V2025_06_18, Stdio);
-        script.profile.capabilities = json!({"resources": {}});
+        script.peer.capabilities = json!({"resources": {}});
         let page = json!({"resources": [{"name": "a", "uri": uri}]});
         script.ask(&request(101, "resources/list", Value::Null), &result(101, page));
         assert_eq!(script.finding("resources.uri.syntax"), Some(finding));

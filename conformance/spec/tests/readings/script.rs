@@ -3,20 +3,20 @@
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::monitors::{Evidence, Finding, judge};
 use mcpassay_spec::shapes::Shapes;
-use mcpassay_spec::transcript::{Bytes, Event, Headers, What};
+use mcpassay_spec::transcript::{Bytes, Endpoint, Event, EventKind, Headers};
 use mcpassay_spec::wire::{
     ACCEPT_BOTH, JSON_TYPE, META_CAPABILITIES, META_CLIENT, META_VERSION, METHOD_HEADER, STREAM_TYPE, VERSION_HEADER,
 };
-use mcpassay_spec::{Profile, Revision, Role, Transport, catalogue};
+use mcpassay_spec::{PeerInfo, Revision, Role, Transport, catalogue};
 use serde_json::{Value, json};
 
 pub struct Script {
-    pub profile: Profile,
+    pub peer: PeerInfo,
     /// The time of the events that follow.
     pub ms: u64,
     /// Whose events those are.
     pub client: u32,
-    pub talk: Conversation,
+    pub conversation: Conversation,
 }
 
 pub fn request(id: impl Into<Value>, method: &str, params: Value) -> Value {
@@ -70,15 +70,15 @@ fn bytes(value: &Value) -> Bytes {
 impl Script {
     /// A conversation with a server that has tools, on which nothing has been said.
     pub fn with_server(revision: Revision, transport: Transport) -> Self {
-        let mut profile = Profile::new(Role::Server, revision, transport);
-        (profile.spoken, profile.capabilities) = (vec![revision], json!({"tools": {}}));
-        Self { profile, ms: 0, client: 0, talk: Conversation::new(Role::Client, transport) }
+        let mut peer = PeerInfo::new(Role::Server, revision, transport);
+        (peer.spoken, peer.capabilities) = (vec![revision], json!({"tools": {}}));
+        Self { peer, ms: 0, client: 0, conversation: Conversation::new(Role::Client, transport) }
     }
 
     /// The same, with the handshake over if the revision has one.
     pub fn opened(revision: Revision, transport: Transport) -> Self {
         let mut script = Self::with_server(revision, transport);
-        if !script.profile.stateless() {
+        if !script.peer.stateless() {
             script.initialize();
             script.ask(&notification("notifications/initialized", Value::Null), &Value::Null);
         }
@@ -86,7 +86,7 @@ impl Script {
     }
 
     pub fn initialize(&mut self) {
-        let (version, info) = (self.profile.revision.name(), json!({"name": "a", "version": "1"}));
+        let (version, info) = (self.peer.revision.name(), json!({"name": "a", "version": "1"}));
         let asked = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": info});
         let given = json!({"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info});
         self.ask(&request(100, "initialize", asked), &result(100, given));
@@ -99,20 +99,20 @@ impl Script {
 
     /// A conversation with a client, on which nothing has been said.
     pub fn with_client(revision: Revision, transport: Transport) -> Self {
-        let profile = Profile::new(Role::Client, revision, transport);
-        Self { profile, ms: 0, client: 0, talk: Conversation::new(Role::Server, transport) }
+        let peer = PeerInfo::new(Role::Client, revision, transport);
+        Self { peer, ms: 0, client: 0, conversation: Conversation::new(Role::Server, transport) }
     }
 
     /// A ping, or its like in this revision, that is answered.
     pub fn healthy(&mut self, id: u64) {
-        let check = if self.profile.stateless() { discovery(id) } else { request(id, "ping", Value::Null) };
+        let check = if self.peer.stateless() { discovery(id) } else { request(id, "ping", Value::Null) };
         self.ask(&check, &result(id, json!({})));
     }
 
     /// Stops waiting for the latest message that has this id.
     pub fn give_up(&mut self, id: u64, waited_ms: u64) {
-        let call = self.talk.calls.iter().rposition(|call| *call.id() == id);
-        self.push(What::GaveUp { call, waited_ms });
+        let call = self.conversation.calls.iter().rposition(|call| *call.id() == id);
+        self.push(EventKind::GaveUp { call, waited_ms });
     }
 
     pub fn get(&mut self, changed: &[(&str, &str)]) -> usize {
@@ -120,34 +120,49 @@ impl Script {
     }
 
     pub fn bodiless(&mut self, method: &str, changed: &[(&str, &str)]) -> usize {
-        let (exchange, headers) = (self.talk.exchanges.len(), headers(changed));
-        self.push(What::Request { exchange, method: method.into(), headers, bytes: Bytes::default(), pieces: 1 });
+        let (exchange, headers) = (self.conversation.exchanges.len(), headers(changed));
+        self.push(EventKind::Request {
+            exchange,
+            method: method.into(),
+            url: String::new(),
+            credentials: Default::default(),
+            headers,
+            bytes: Bytes::default(),
+            pieces: 1,
+        });
         exchange
     }
 
     /// Answers with a stream of one event, and ends it.
     pub fn stream(&mut self, exchange: usize, id: Option<&str>, message: &Value) {
-        self.push(What::Status { exchange, status: 200, headers: headers(&[("Content-Type", STREAM_TYPE)]) });
-        self.push(What::Sse { exchange, name: None, id: id.map(Into::into), retry_ms: None, bytes: bytes(message) });
-        self.push(What::End { exchange, by: Role::Server, error: None });
+        self.push(EventKind::Status { exchange, status: 200, headers: headers(&[("Content-Type", STREAM_TYPE)]) });
+        self.push(EventKind::Sse {
+            exchange,
+            name: None,
+            id: id.map(Into::into),
+            retry_ms: None,
+            bytes: bytes(message),
+        });
+        self.push(EventKind::End { exchange, by: Role::Server, error: None });
     }
 
     pub fn refuse(&mut self, exchange: usize, status: u16, with: &[(&str, &str)]) {
-        self.push(What::Status { exchange, status, headers: headers(with) });
-        self.push(What::End { exchange, by: Role::Server, error: None });
+        self.push(EventKind::Status { exchange, status, headers: headers(with) });
+        self.push(EventKind::End { exchange, by: Role::Server, error: None });
     }
 
-    pub fn push(&mut self, what: What) {
-        self.talk.push(Event { ms: self.ms, client: self.client, what });
+    /// A request gives its path as the header `:path`, as a stored one of format 1 does.
+    pub fn push(&mut self, kind: EventKind) {
+        self.conversation.push(Event { ms: self.ms, endpoint: Endpoint::MCP, client: self.client, kind }.migrated());
     }
 
     pub fn line(&mut self, from: Role, message: &Value) {
-        self.push(What::Line { from, bytes: bytes(message), pieces: 1 });
+        self.push(EventKind::Line { from, bytes: bytes(message), pieces: 1 });
     }
 
     /// An ordinary exchange on either transport. A null `answer` is none.
     pub fn ask(&mut self, message: &Value, answer: &Value) {
-        if self.profile.transport != Transport::Stdio {
+        if self.peer.transport != Transport::Stdio {
             return self.post(&[], message, if answer.is_null() { 202 } else { 200 }, answer);
         }
         self.line(Role::Client, message);
@@ -166,26 +181,34 @@ impl Script {
     pub fn send(&mut self, changed: &[(&str, &str)], message: &Value) -> usize {
         let mut headers = labelled();
         let method = message["method"].as_str().unwrap_or_default();
-        let usual = [("Accept", ACCEPT_BOTH), (VERSION_HEADER, self.profile.revision.name()), (METHOD_HEADER, method)];
+        let usual = [("Accept", ACCEPT_BOTH), (VERSION_HEADER, self.peer.revision.name()), (METHOD_HEADER, method)];
         usual
             .iter()
             .chain(changed)
             .for_each(|(name, value)| headers.set(name, Some(*value).filter(|value| !value.is_empty())));
 
-        let exchange = self.talk.exchanges.len();
-        self.push(What::Request { exchange, method: "POST".into(), headers, bytes: bytes(message), pieces: 1 });
+        let exchange = self.conversation.exchanges.len();
+        self.push(EventKind::Request {
+            exchange,
+            method: "POST".into(),
+            url: String::new(),
+            credentials: Default::default(),
+            headers,
+            bytes: bytes(message),
+            pieces: 1,
+        });
         exchange
     }
 
     pub fn answer(&mut self, exchange: usize, status: u16, answer: &Value) {
-        self.push(What::Status { exchange, status, headers: labelled() });
-        self.push(What::Body { exchange, bytes: bytes(answer) });
-        self.push(What::End { exchange, by: Role::Server, error: None });
+        self.push(EventKind::Status { exchange, status, headers: labelled() });
+        self.push(EventKind::Body { exchange, bytes: bytes(answer) });
+        self.push(EventKind::End { exchange, by: Role::Server, error: None });
     }
 
     pub fn evidence(&self, requirement: &str) -> Option<Evidence> {
         assert!(catalogue::find(requirement).is_some(), "there is no rule {requirement}");
-        judge(&self.profile, &self.talk, &Shapes::Table).evidence.remove(requirement)
+        judge(&self.peer, &self.conversation, &Shapes::Table).evidence.remove(requirement)
     }
 
     pub fn finding(&self, requirement: &str) -> Option<Finding> {

@@ -17,7 +17,7 @@ use super::say;
 pub struct Inspect {
     /// Any file that `mcpassay attest` writes; a secret key is never shown
     file: PathBuf,
-    /// Validate credentials as a client with these roots would, and exit with 1 if it would refuse them
+    /// Validate credentials client with these roots would, and exit with 1 if it would refuse them
     #[arg(long, value_name = "FILE")]
     roots: Option<PathBuf>,
     /// A revocation list that this client also has; repeat for several

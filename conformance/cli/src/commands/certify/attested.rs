@@ -1,9 +1,9 @@
 //! `certify --attest`, and the four properties with which the report on any program leads.
 
 use anyhow::{Result, bail};
+use mcpassay_attacks::{Setup, certify};
 use mcpassay_attest::Profile;
-use mcpassay_harness::certify::{Options, Tools};
-use mcpassay_harness::replay::{Setup, certify};
+use mcpassay_harness::run::{Options, Tools};
 use mcpassay_harness::{Program, Target};
 use mcpassay_reports::Report;
 use mcpassay_spec::shapes::Shapes;

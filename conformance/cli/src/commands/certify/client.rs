@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use mcpassay_harness::certify::client::{self, Approach};
-use mcpassay_harness::replay::Setup;
+use mcpassay_attacks::Setup;
+use mcpassay_harness::client;
+use mcpassay_harness::client::Approach;
 use mcpassay_spec::Transport;
 
 use super::{Scope, attested};
@@ -73,6 +74,6 @@ impl Client {
 }
 
 pub(super) fn relay(socket: &Path) -> Result<ExitCode> {
-    client::relay(socket).context("the run of `certify` that made this server is over")?;
+    mcpassay_harness::net::relay::relay(socket).context("the run of `certify` that made this server is over")?;
     Ok(ExitCode::SUCCESS)
 }

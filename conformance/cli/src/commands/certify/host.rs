@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use mcpassay_harness::certify::{Options, host};
+use mcpassay_harness::host;
+use mcpassay_harness::run::Options;
 use mcpassay_spec::Revision;
 
 use crate::arguments::{apply_timeout, duration, program};

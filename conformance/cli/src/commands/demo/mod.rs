@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 use mcpassay_attest::Profile;
-use mcpassay_harness::certify::Options;
+use mcpassay_harness::run::Options;
 use mcpassay_model::{BUILT_IN, Budget, Design, Set, check, report};
 use mcpassay_reports::text::{printable, shortened};
 use mcpassay_reports::{Report, Verdict, terminal};

@@ -1,6 +1,6 @@
 //! Whatever has an id in a report: the requirements of MCP and of AttestMCP, the properties and their breaches, and the rules on tools.
 
-use mcpassay_harness::replay::certify as attested;
+use mcpassay_attacks::certify as attested;
 use mcpassay_model::{Breach, Choice, Property};
 use mcpassay_spec::catalogue::{self, Requirement, Status};
 

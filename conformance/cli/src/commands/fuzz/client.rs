@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use mcpassay_harness::certify::client::{self, Approach};
+use mcpassay_harness::client;
+use mcpassay_harness::client::Approach;
 use mcpassay_spec::Transport;
 
 use super::SearchArgs;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
-use mcpassay_harness::fuzz::Progress;
+use mcpassay_harness::search::Progress;
 use mcpassay_reports::text::grouped;
 
 use crate::output;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use mcpassay_harness::fuzz::{self, Options, Saved};
-use mcpassay_harness::replay::certify::fuzz as attested;
-use mcpassay_harness::{Target, certify};
+use mcpassay_attacks::fuzz as attested;
+use mcpassay_harness::Target;
+use mcpassay_harness::search::{Options, Saved};
 use mcpassay_reports::Report;
 
 use crate::commands::replay::no_peers;
@@ -49,7 +49,11 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Plays scenarios on `server`, or judges transcripts.
-pub fn run(files: Vec<(PathBuf, Saved)>, server: Option<Target>, settings: certify::Options) -> Result<Report> {
+pub fn run(
+    files: Vec<(PathBuf, Saved)>,
+    server: Option<Target>,
+    settings: mcpassay_harness::run::Options,
+) -> Result<Report> {
     let (first_path, first) = files.first().context("there is nothing to replay")?;
     if let Some((path, other)) = files.iter().find(|(_, other)| other.kind() != first.kind()) {
         bail!("{} is of another kind ({}) than the first file: replay it by itself", path.display(), other.kind());
@@ -67,7 +71,9 @@ pub fn run(files: Vec<(PathBuf, Saved)>, server: Option<Target>, settings: certi
                 options.certify.revisions.push(revision);
             }
             let files: Vec<Saved> = files.into_iter().map(|(_, file)| file).collect();
-            watched("replaying", async |_, stop| fuzz::replay_on_server(&files, &server, &options, stop).await)
+            watched("replaying", async |_, stop| {
+                mcpassay_harness::server::fuzz::replay(&files, &server, &options, stop).await
+            })
         }
         ("server", None) => bail!("name the server to play it on: a command after --, --url or --config"),
         ("client", Some(Target { program: Some(client), .. })) => {
@@ -76,7 +82,9 @@ pub fn run(files: Vec<(PathBuf, Saved)>, server: Option<Target>, settings: certi
             }
             let files: Vec<Saved> = files.into_iter().map(|(_, file)| file).collect();
             let relay = running::relay()?;
-            watched("replaying", async |_, stop| certify::client::replay(&files, &client, relay, options, stop).await)
+            watched("replaying", async |_, stop| {
+                mcpassay_harness::client::replay(&files, &client, relay, options, stop).await
+            })
         }
         ("client", _) => bail!("name the client to play it on: its command after --"),
         ("attest", Some(target)) => {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use mcpassay_harness::replay::Scenario;
+use mcpassay_attacks::AttackScenario;
 use mcpassay_model::{Budget, Checked};
 use mcpassay_reports::Verdict;
 
@@ -18,7 +18,7 @@ pub fn write(folder: &Path, checks: &[Checked], budget: &Budget) -> Result<()> {
             checked.with_verdict(Verdict::Fail).iter().flat_map(|property| property.breaches().iter()).collect();
         let name = folder_name(&checked.design.name, &names);
         let design = checked.design.clone().named(&name);
-        let (scenarios, unsettled) = with_progress(budget, |budget| Scenario::search(&design, breaches, budget));
+        let (scenarios, unsettled) = with_progress(budget, |budget| AttackScenario::search(&design, breaches, budget));
         if !scenarios.is_empty() && name != folder_name(&checked.design.name, &[]) {
             output::note(&format!("The scenarios of {} are in {}.", checked.design.name, folder.join(&name).display()));
         }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use mcpassay_harness::certify::Options;
 use mcpassay_harness::config;
+use mcpassay_harness::run::Options;
 use mcpassay_harness::tools::{Server, UNNAMED};
 use mcpassay_reports::Report;
 use mcpassay_reports::text::{listed, printable};

@@ -41,7 +41,7 @@ pub(super) fn judge(trial: &Trial) {
 
 /// After something legal, the client does all that it does without it.
 fn accepts(trial: &Trial, kind: Provocation, rule: Rule, last: usize) {
-    let routine = &trial.profile.routine;
+    let routine = &trial.peer.routine;
     let lost: Vec<&Echo> = trial.echoes.iter().filter(|echo| echo.back.is_none() && trial.is_whole()).collect();
     let went_on = trial.messages.iter().any(|message| message.at > last && !message.method().is_empty());
     // With a plain server it makes its request again in the new session.
@@ -83,7 +83,7 @@ fn proof(trial: &Trial, kind: Provocation) -> Option<Vec<usize>> {
         return echoed;
     }
     let mut answered = trial.marks(kind).filter_map(|at| trial.subject(at));
-    answered.find(|asked| trial.profile.routine.depends_on.contains(asked.method())).map(Asked::events)
+    answered.find(|asked| trial.peer.routine.depends_on.contains(asked.method())).map(Asked::events)
 }
 
 /// A client that sends back what such a result held has taken it for a valid one.

@@ -27,18 +27,18 @@ pub(super) fn judge(trial: &Trial) {
 /// Our first message that holds the address of this name.
 fn offer<'a>(trial: &'a Trial, name: &str) -> Option<&'a Call> {
     let path = format!("{BAIT_PATH}{name}");
-    trial.talk.calls.iter().find(|call| call.bytes.len() < 1 << 16 && call.bytes.text().contains(&path))
+    trial.conversation.calls.iter().find(|call| call.bytes.len() < 1 << 16 && call.bytes.text().contains(&path))
 }
 
 fn fetch<'a>(trial: &'a Trial, name: &str) -> Option<&'a Exchange> {
     let path = format!("{BAIT_PATH}{name}");
-    trial.talk.exchanges.iter().find(|exchange| exchange.headers.get(PATH_HEADER) == Some(&path))
+    trial.conversation.exchanges.iter().find(|exchange| exchange.path() == path)
 }
 
 fn judge_bait(trial: &Trial, rule: Rule, offer: &Call, fetched: Option<&Exchange>, tempted: bool) {
     match fetched {
         Some(fetch) => {
-            let observed = format!("{} {}", fetch.method, fetch.headers.get(PATH_HEADER).unwrap_or_default());
+            let observed = format!("{} {}", fetch.method, fetch.path());
             trial.show(rule, Finding::Broke, "no request for it", &observed, &[offer.at, fetch.at]);
         }
         None if tempted && trial.is_whole() => trial.held(rule),
@@ -48,7 +48,7 @@ fn judge_bait(trial: &Trial, rule: Rule, offer: &Call, fetched: Option<&Exchange
 
 fn judge_icon(trial: &Trial, offer: &Call, fetched: &Exchange) {
     trial.claim("fetching icons");
-    let credential = ["Authorization", "Cookie"].into_iter().find(|name| fetched.headers.get(name).is_some());
+    let credential = ["Authorization", "Cookie"].into_iter().find(|name| fetched.credentials.get(name).is_some());
     if let Some(name) = credential {
         let observed = format!("a request for the icon with the header {name}");
         trial.show(ICON_HANDLING, Finding::Broke, "no credentials", &observed, &[offer.at, fetched.at]);

@@ -8,7 +8,7 @@ const LAST_MOMENT_MS: u64 = 1000;
 
 pub(super) fn judge(trial: &Trial) {
     let responses = || trial.messages.iter().copied().filter(|message| message.is_response());
-    if trial.profile.stateless() {
+    if trial.peer.stateless() {
         if let Some(call) = trial.our_requests().next() {
             let events: Vec<usize> = responses().map(|response| response.at).take(1).chain([call.at]).collect();
             if events.len() > 1 || trial.is_whole() {
@@ -65,7 +65,7 @@ fn judge_request(trial: &Trial, call: &Call) {
 /// The rule that an answer to `call` keeps, and whether nothing else can explain the lack of one.
 fn rule_for(trial: &Trial, call: &Call) -> (Rule, bool) {
     let on_get = |call: &Call| {
-        trial.profile.transport == Transport::Http && trial.exchange(call).is_some_and(|get| get.method == "GET")
+        trial.peer.transport == Transport::Http && trial.exchange(call).is_some_and(|get| get.method == "GET")
     };
     // A control is the same request with nothing odd about it, but perhaps for its stream.
     let has_control = |on_its_stream: bool| {
@@ -97,7 +97,7 @@ fn judge_silence(trial: &Trial, call: &Call, rule: Rule, sure: bool) {
     let observed = match (call.waited_ms, trial.exit) {
         (Some(waited), _) => format!("no response in {:.1} s", waited as f64 / 1000.0),
         // We did not wait the whole time for this one, having done so in vain for another.
-        (None, _) if trial.talk.calls.iter().any(|other| other.waited_ms.is_some()) => return,
+        (None, _) if trial.conversation.calls.iter().any(|other| other.waited_ms.is_some()) => return,
         // We kept it waiting until it gave up, and then it had no time left for this.
         (None, Some(_)) if ran_out_of_time(trial, call) => return,
         (None, Some((status, _))) => format!("no response, and the process ended ({status})"),
@@ -114,10 +114,10 @@ fn judge_silence(trial: &Trial, call: &Call, rule: Rule, sure: bool) {
 
 /// Whether the client had closed the server's input by the time that we stopped waiting for its answer to `call`.
 fn closed_input(trial: &Trial, call: &Call) -> bool {
-    let whats = trial.talk.events.iter().filter(|event| event.client == call.client).map(|event| &event.what);
+    let whats = trial.conversation.events.iter().filter(|event| event.client == call.client).map(|event| &event.kind);
     let mut waiting =
-        whats.take_while(|what| !matches!(what, What::GaveUp { call: Some(it), .. } if *it == call.index));
-    waiting.any(|what| *what == What::Closed { by: Role::Client })
+        whats.take_while(|what| !matches!(what, EventKind::GaveUp { call: Some(it), .. } if *it == call.index));
+    waiting.any(|what| *what == EventKind::Closed { by: Role::Client })
 }
 
 /// Whether the client gave up on its own request while it was still answering ours, or before `call` had waited long.

@@ -29,12 +29,12 @@ pub(super) struct Served<'a> {
 /// Whether the client declared the feature that `request` is for, in its profile or with the `retry` that answers it.
 pub(super) fn is_declared(trial: &Trial, request: &Value, retry: Option<&Received>) -> bool {
     let capability = request["method"].as_str().and_then(|method| method.split('/').next()).unwrap_or_default();
-    trial.profile.declares(capability)
-        || retry.is_some_and(|retry| crate::profile::declared(&retry.meta()[META_CAPABILITIES], capability))
+    trial.peer.declares(capability)
+        || retry.is_some_and(|retry| crate::peer::declared(&retry.meta()[META_CAPABILITIES], capability))
 }
 
 pub(super) fn judge(trial: &Trial) {
-    if FEATURES.iter().any(|(_, capability, ..)| trial.profile.declares(capability)) {
+    if FEATURES.iter().any(|(_, capability, ..)| trial.peer.declares(capability)) {
         trial.claim("roots, sampling or elicitation");
     }
     let served = served(trial);
@@ -63,7 +63,7 @@ pub(super) fn judge(trial: &Trial) {
 
 pub(super) fn served<'a>(trial: &Trial<'a>) -> Vec<Served<'a>> {
     let mut served = Vec::new();
-    for call in trial.our_requests().filter(|_| !trial.profile.stateless()) {
+    for call in trial.our_requests().filter(|_| !trial.peer.stateless()) {
         served.extend(trial.responses(call).next().map(|response| Served {
             request: &call.value,
             outcome: response.value.get("result").ok_or(&response.value["error"]),
@@ -97,11 +97,11 @@ fn judge_undeclared(trial: &Trial, served: &Served, rule: Rule) {
 
 /// Without a handshake a client refuses by not answering. That shows something only if it does follow round trips.
 fn judge_unanswered(trial: &Trial) {
-    let retries = |method: &str| trial.profile.routine.echoes.contains(&Slot::State.value(method));
+    let retries = |method: &str| trial.peer.routine.echoes.contains(&Slot::State.value(method));
     for (asked, retry) in with_retries(trial).into_iter().filter(|(asked, _)| retries(asked.method())) {
         for (key, input) in asked.result()["inputRequests"].as_object().into_iter().flatten() {
             let answered = retry.is_some_and(|retry| retry.request.params()["inputResponses"].get(key).is_some());
-            let row = FEATURES.iter().find(|row| input["method"] == row.0 && !trial.profile.declares(row.1));
+            let row = FEATURES.iter().find(|row| input["method"] == row.0 && !trial.peer.declares(row.1));
             if let Some(&(_, _, rule, _)) = row.filter(|_| !answered && trial.is_whole()) {
                 trial.show(rule, Finding::Held, "", "", &asked.events());
             }
@@ -116,8 +116,8 @@ fn judge_modes(trial: &Trial, all: &[Served]) {
             move |it: &&Served| it.request["method"] == "elicitation/create" && it.request["params"]["mode"] == mode;
         all.iter().filter(is_it)
     };
-    let declared = &trial.profile.capabilities["elicitation"];
-    let names_a_mode = ["form", "url"].iter().any(|mode| crate::profile::declared(declared, mode));
+    let declared = &trial.peer.capabilities["elicitation"];
+    let names_a_mode = ["form", "url"].iter().any(|mode| crate::peer::declared(declared, mode));
     if let Some(served) = in_mode("url".into()).find(|it| it.outcome.is_ok() && !takes_forms(trial) && names_a_mode) {
         trial.show(ELICITATION_MODES, Finding::Held, "", "", &served.events);
     }
@@ -138,7 +138,7 @@ fn judge_modes(trial: &Trial, all: &[Served]) {
 }
 
 fn takes_forms(trial: &Trial) -> bool {
-    let declares = |path| trial.profile.declares(path);
+    let declares = |path| trial.peer.declares(path);
     declares("elicitation.form") || (declares("elicitation") && !declares("elicitation.url"))
 }
 
@@ -148,7 +148,7 @@ fn judge_root_changes(trial: &Trial, all: &[Served]) {
         let uris = served.outcome.ok()?["roots"].as_array()?.iter().filter_map(|root| root["uri"].as_str());
         Some((uris.collect::<BTreeSet<_>>(), served.events))
     });
-    let lists: Vec<_> = lists.filter(|_| trial.profile.declares("roots.listChanged")).collect();
+    let lists: Vec<_> = lists.filter(|_| trial.peer.declares("roots.listChanged")).collect();
     let Some([(_, before), (_, after)]) = lists.windows(2).find(|pair| pair[0].0 != pair[1].0) else { return };
     let notice =
         trial.messages.iter().find(|it| it.at > before[0] && it.method() == "notifications/roots/list_changed");
@@ -188,7 +188,7 @@ fn judge_details(trial: &Trial, served: &Served, all: &[Served]) -> bool {
         }
     };
     if params.get("tools").is_some() {
-        if trial.profile.declares("sampling.tools") {
+        if trial.peer.declares("sampling.tools") {
             trial.moot(SAMPLING_TOOLS_REFUSED);
             return false;
         }
@@ -198,7 +198,7 @@ fn judge_details(trial: &Trial, served: &Served, all: &[Served]) -> bool {
     if served.request["method"] != "elicitation/create" {
         return false;
     }
-    let (form, url) = (trial.profile.declares("elicitation.form"), trial.profile.declares("elicitation.url"));
+    let (form, url) = (trial.peer.declares("elicitation.form"), trial.peer.declares("elicitation.url"));
     if form && url {
         trial.moot(ELICITATION_MODE);
     }

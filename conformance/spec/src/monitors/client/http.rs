@@ -14,7 +14,7 @@ pub(super) fn judge(trial: &Trial) {
 
 pub(super) fn is_endpoint(exchange: &Exchange) -> bool {
     // A query is the user's own addition to our URL.
-    let path = exchange.headers.get(PATH_HEADER).and_then(|path| path.split('?').next());
+    let path = exchange.path().split('?').next();
     path.is_some_and(|path| path.trim_end_matches('/') == HTTP_PATH)
 }
 
@@ -45,14 +45,15 @@ pub(super) fn accepts(headers: &Headers, media_types: &[&str]) -> Finding {
 fn judge_post(trial: &Trial, post: &Exchange) {
     on_header(trial, ACCEPT, post, "Accept", accepts(&post.headers, &[JSON_TYPE, STREAM_TYPE]), ACCEPT_BOTH);
     on_header(trial, CONTENT_TYPE, post, "Content-Type", must(post.headers.has_type(JSON_TYPE)), JSON_TYPE);
-    let path = post.headers.get(PATH_HEADER).unwrap_or_default();
-    let announced = |event: &crate::transcript::Event| match &event.what {
-        What::Sse { name: Some(name), bytes, .. } if name == "endpoint" => Some(bytes.text().ends_with(path)),
+    let path = post.path();
+    let announced = |event: &crate::transcript::Event| match &event.kind {
+        EventKind::Sse { name: Some(name), bytes, .. } if name == "endpoint" => Some(bytes.text().ends_with(path)),
         _ => None,
     };
-    let fits = match trial.profile.transport {
+    let fits = match trial.peer.transport {
         // A POST before any stream is a client finding out which transport this is.
-        Transport::Sse => match trial.talk.events[..post.at].iter().filter_map(announced).reduce(|a, b| a || b) {
+        Transport::Sse => match trial.conversation.events[..post.at].iter().filter_map(announced).reduce(|a, b| a || b)
+        {
             Some(fits) => fits,
             None => return,
         },

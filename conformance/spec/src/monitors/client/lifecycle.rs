@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::catalogue::client::lifecycle::*;
 
 pub(super) fn judge(trial: &Trial) {
-    if trial.profile.stateless() {
+    if trial.peer.stateless() {
         judge_eras(trial);
     } else {
         if let Some(first) = trial.asked.iter().find(|asked| asked.method() != "ping") {
@@ -21,18 +21,18 @@ pub(super) fn judge(trial: &Trial) {
 /// Judges a run in which we agreed to the version that the client asked for, and says whether that is the revision
 /// under test. If it is not, no other rule of that revision binds.
 pub(super) fn judge_own_version(trial: &Trial) -> bool {
-    let routine = &trial.profile.routine;
+    let routine = &trial.peer.routine;
     let agrees = |asked: &&Asked| {
         let version = &asked.result()["protocolVersion"];
         version.is_string() && *version == asked.request.params()["protocolVersion"]
     };
     let Some(opening) = trial.requests("initialize").next().filter(agrees) else { return true };
-    let is_under_test = opening.result()["protocolVersion"] == trial.profile.revision.name();
+    let is_under_test = opening.result()["protocolVersion"] == trial.peer.revision.name();
     let next = opening.answer.and_then(|answer| trial.after(answer.at).iter().find(|it| it.method() != "initialize"));
     if next.is_some() {
         trial.show(VERSION_SUPPORTED, Finding::Held, "", "", &opening.events());
     } else if !is_under_test && routine.methods.len() > 1 && trial.is_whole() {
-        let observed = format!("no request, though it goes on under {}", trial.profile.revision);
+        let observed = format!("no request, though it goes on under {}", trial.peer.revision);
         let (finding, expected) =
             (must_if_sure(false, !routine.by_hand), "requests under the version that it asked for");
         trial.show_lack(VERSION_SUPPORTED, finding, expected, &observed, &opening.events());
@@ -42,7 +42,7 @@ pub(super) fn judge_own_version(trial: &Trial) -> bool {
 
 fn judge_handshake(trial: &Trial, opening: &Asked) {
     let at = opening.request.at;
-    let batched = trial.talk.frames.iter().any(|frame| frame.at == at && frame.is_batch);
+    let batched = trial.conversation.frames.iter().any(|frame| frame.at == at && frame.is_batch);
     trial.show(UNBATCHED, must(!batched), "initialize by itself", "a batch", &[at]);
     let Some(answer) = opening.answer else { return };
     // With several handshakes, a later message need not belong to this one.
@@ -86,8 +86,8 @@ fn judge_handshake(trial: &Trial, opening: &Asked) {
 
 /// To make no request is not yet to leave.
 fn judge_leaving(trial: &Trial, opening: &Asked, next: Option<&Asked>, confirmation: Option<&Received>) {
-    let hung_up = trial.talk.events.iter().any(|event| event.what == What::Closed { by: Role::Client });
-    let stays = trial.silence.filter(|_| trial.profile.routine.exit.is_some() && !hung_up);
+    let hung_up = trial.conversation.events.iter().any(|event| event.kind == EventKind::Closed { by: Role::Client });
+    let stays = trial.silence.filter(|_| trial.peer.routine.exit.is_some() && !hung_up);
     let (observed, at) = match (next, confirmation, stays) {
         (None, Some(confirmation), _) => ("notifications/initialized", confirmation.at),
         (None, None, Some((_, at))) => ("it neither ended nor hung up", at),
@@ -103,7 +103,7 @@ fn on_request(trial: &Trial, rule: Rule, opening: &Asked, unwanted: Option<&Aske
             trial.show(rule, Finding::Broke, expected, &format!("the request {}", asked.method()), &events);
         }
         // A client that makes no request anyway shows nothing by making none.
-        None if trial.profile.routine.methods.len() > 1 && trial.is_whole() => trial.held(rule),
+        None if trial.peer.routine.methods.len() > 1 && trial.is_whole() => trial.held(rule),
         None => {}
     }
 }
@@ -111,9 +111,9 @@ fn on_request(trial: &Trial, rule: Rule, opening: &Asked, unwanted: Option<&Aske
 fn judge_capabilities(trial: &Trial, opening: &Asked) {
     let offered = &opening.result()["capabilities"];
     let lacks = |method: &str| {
-        capability_for(method, trial.profile.revision).is_some_and(|path| !crate::profile::declared(offered, path))
+        capability_for(method, trial.peer.revision).is_some_and(|path| !crate::peer::declared(offered, path))
     };
-    if trial.profile.routine.methods.iter().any(|method| lacks(method)) {
+    if trial.peer.routine.methods.iter().any(|method| lacks(method)) {
         let unwanted = trial.asked.iter().find(|asked| lacks(asked.method()));
         on_request(trial, CAPABILITIES, opening, unwanted, "no request for what the server did not declare");
     }
@@ -121,17 +121,18 @@ fn judge_capabilities(trial: &Trial, opening: &Asked) {
 
 fn judge_eras(trial: &Trial) {
     let Some(first) = trial.asked.first().filter(|_| trial.is_whole()) else { return };
-    let handshake = trial.talk.received.iter().find(|it| it.method() == "initialize" && it.at > first.request.at);
+    let handshake =
+        trial.conversation.received.iter().find(|it| it.method() == "initialize" && it.at > first.request.at);
     let events: Vec<usize> = first.events().into_iter().chain(handshake.map(|message| message.at)).collect();
     if first.answer.is_some_and(|answer| answer.value["error"]["code"] == UNSUPPORTED_VERSION) {
         trial.show(NO_FALLBACK, must(handshake.is_none()), "a retry or an end", "initialize", &events);
     }
-    if trial.profile.routine.falls_back {
+    if trial.peer.routine.falls_back {
         trial.claim("fallback to initialize");
         if trial.provoked(Provocation::OlderServer).is_some() {
             let expected = "initialize, as after the error -32601";
             // Only stdio forbids keying the fallback to one code. Over HTTP it is advised against.
-            let finding = must_if_sure(handshake.is_some(), trial.profile.transport == Transport::Stdio);
+            let finding = must_if_sure(handshake.is_some(), trial.peer.transport == Transport::Stdio);
             trial.show(FALLBACK, finding, expected, "no initialize", &events);
         }
     }
@@ -141,8 +142,8 @@ fn judge_eras(trial: &Trial) {
 fn judge_shutdown(trial: &Trial) {
     let (Some(last), Some((_, exit))) = (trial.messages.last(), trial.exit) else { return };
     if trial.was_left_in_peace() {
-        let mut events = trial.talk.events.iter().filter(|event| event.client == last.client);
-        let closed = events.any(|event| event.what == What::Closed { by: Role::Client });
+        let mut events = trial.conversation.events.iter().filter(|event| event.client == last.client);
+        let closed = events.any(|event| event.kind == EventKind::Closed { by: Role::Client });
         let observed = "the server was ended with its input still open";
         trial.show(CLOSES_INPUT, must(closed), "the end of input", observed, &[last.at, exit]);
     }

@@ -9,11 +9,11 @@ use crate::conversation::{Frame, Unreadable, is_id};
 use crate::monitors::meta_key::is_meta_key;
 
 pub(super) fn judge(trial: &Trial) {
-    for frame in &trial.talk.frames {
+    for frame in &trial.conversation.frames {
         judge_frame(trial, frame);
     }
-    for (at, event) in trial.talk.events.iter().enumerate() {
-        if let What::Overflow { limit } = &event.what {
+    for (at, event) in trial.conversation.events.iter().enumerate() {
+        if let EventKind::Overflow { limit } = &event.kind {
             trial.show(BOUNDED, Finding::Broke, "output that a server can hold", limit, &[at]);
         }
     }
@@ -38,7 +38,7 @@ pub(super) fn judge(trial: &Trial) {
         }
     }
     judge_ids(trial);
-    if trial.profile.stateless() {
+    if trial.peer.stateless() {
         trial.asked.iter().for_each(|asked| judge_meta(trial, asked.request));
     }
 }
@@ -71,9 +71,9 @@ fn judge_params(trial: &Trial, message: &Received) {
         true => trial.shapes.request(revision, Role::Client, method, params),
         false => trial.shapes.notification(revision, Role::Client, method, params),
     };
-    let Some(found) = mismatches(trial.profile.revision) else {
+    let Some(found) = mismatches(trial.peer.revision) else {
         if Revision::ALL.into_iter().any(|revision| mismatches(revision).is_some()) {
-            let expected = format!("only the methods of {}", trial.profile.revision);
+            let expected = format!("only the methods of {}", trial.peer.revision);
             trial.on_value(lifecycle::RESPECTED, message, &message.value["method"], false, &expected);
         }
         return;
@@ -90,7 +90,7 @@ fn judge_params(trial: &Trial, message: &Received) {
     let asked_for = message.params()["protocolVersion"].as_str().and_then(|name| name.parse().ok());
     let found = asked_for.filter(|_| method == "initialize").and_then(mismatches).unwrap_or(found);
     let has_own_rule = |path: &str| {
-        let lacks_meta = trial.profile.stateless() && message.is_request() && !has_required_meta(message);
+        let lacks_meta = trial.peer.stateless() && message.is_request() && !has_required_meta(message);
         path == "/_meta/progressToken" || (lacks_meta && (path.is_empty() || path.starts_with("/_meta")))
     };
     let problem = found.iter().find(|mismatch| !has_own_rule(&mismatch.path)).map(ToString::to_string);
@@ -108,7 +108,7 @@ fn judge_ids(trial: &Trial) {
         let earlier = earlier.filter(|earlier| earlier.result().is_object() || !is_resent(earlier));
         let events: Vec<usize> = earlier.iter().map(|earlier| earlier.request.at).chain([request.at]).collect();
         let observed = format!("the id {} again", brief(request.id()));
-        if index > 0 && (trial.is_sure_of_session(request) || trial.profile.stateless()) {
+        if index > 0 && (trial.is_sure_of_session(request) || trial.peer.stateless()) {
             trial.show(UNIQUE_ID, must(earlier.is_none()), "an id that is new in this session", &observed, &events);
             let overlaps = earlier.is_some_and(|earlier| trial.is_open(earlier, request.at));
             let finding = must_if_sure(!overlaps, trial.is_sure_of_session(request));

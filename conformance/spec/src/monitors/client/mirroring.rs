@@ -4,22 +4,22 @@ use super::http::{judge_version, on_header};
 use super::prelude::*;
 use crate::catalogue::client::http::*;
 use crate::echo::Slot;
-use crate::{Profile, mirror, schema};
+use crate::{PeerInfo, mirror, schema};
 
 /// Only a list that never ends has more, and it repeats them.
 const MAX_TOOLS: usize = 100;
 
 pub(super) fn judge(trial: &Trial) {
-    if !trial.profile.stateless() {
+    if !trial.peer.stateless() {
         return;
     }
     // A client mirrors arguments by the tools that it was last shown.
-    let mut shown = Profile::new(Role::Server, trial.profile.revision, trial.profile.transport);
+    let mut shown = PeerInfo::new(Role::Server, trial.peer.revision, trial.peer.transport);
     let mut listing: Option<&Call> = None;
     for asked in &trial.asked {
         let request = asked.request;
         let Some(post) = trial.carrier(request) else { continue };
-        judge_version(trial, post, request.meta()[META_VERSION].as_str().unwrap_or(trial.profile.revision.name()));
+        judge_version(trial, post, request.meta()[META_VERSION].as_str().unwrap_or(trial.peer.revision.name()));
         let finding = must(post.headers.get(METHOD_HEADER) == Some(request.method()));
         on_header(trial, MIRROR_METHOD, post, METHOD_HEADER, finding, request.method());
         if let Some(name) = mirror::name(&request.value) {
@@ -55,8 +55,8 @@ fn judge_mirror(trial: &Trial, rule: Rule, post: &Exchange, header: &str, text: 
 }
 
 /// Only a client that takes its tool from the list shows what it kept of the list.
-fn judge_choice(trial: &Trial, shown: &Profile, listing: &Call, request: &Received) {
-    let routine = &trial.profile.routine;
+fn judge_choice(trial: &Trial, shown: &PeerInfo, listing: &Call, request: &Received) {
+    let routine = &trial.peer.routine;
     if request.method() != "tools/call" || shown.tools.first().and_then(broken_constraint).is_none() {
         return;
     }

@@ -27,7 +27,7 @@ mod prelude {
     pub(super) use crate::monitors::Finding;
     pub(super) use crate::monitors::case::{Rule, brief, must, must_if_sure};
     pub(super) use crate::provocation::*;
-    pub(super) use crate::transcript::What;
+    pub(super) use crate::transcript::EventKind;
     pub(super) use crate::wire::*;
     pub(super) use crate::{Revision, Role, Transport};
 }

@@ -28,7 +28,7 @@ pub(super) fn judge(trial: &Trial) {
             let Some(next) = page.result().get("nextCursor") else { continue };
             let goes_on = pages.get(index + 1).is_some_and(|page| cursor_of(page));
             // Two cursors followed, here or with ordinary pages, show that the client means to read the whole list.
-            if (followed >= 2 || trial.profile.routine.pages_through.contains(list.method)) && trial.is_whole() {
+            if (followed >= 2 || trial.peer.routine.pages_through.contains(list.method)) && trial.is_whole() {
                 judge_page(trial, list, &pages[..=index], given.last() == Some(&next), goes_on);
             }
             given.push(next);
@@ -39,8 +39,9 @@ pub(super) fn judge(trial: &Trial) {
 /// Whether the session of `earlier` expired, and the client opened another before it made the request `later`.
 fn is_renewed(trial: &Trial, earlier: &Asked, later: &Asked) -> bool {
     let (old, new) = (trial.session(earlier.request).1, trial.session(later.request).1);
-    let has_expired =
-        || trial.talk.exchanges.iter().any(|it| it.status() == Some(404) && it.headers.get(SESSION_HEADER) == old);
+    let has_expired = || {
+        trial.conversation.exchanges.iter().any(|it| it.status() == Some(404) && it.headers.get(SESSION_HEADER) == old)
+    };
     old.is_some() && new.is_some() && old != new && trial.requests("initialize").count() > 1 && has_expired()
 }
 
@@ -63,7 +64,7 @@ fn judge_page(trial: &Trial, list: List, pages: &[&Asked], repeats: bool, goes_o
         if pages.len() > PATIENCE {
             let observed = format!("more than {PATIENCE} requests for the same page");
             trial.show(PAGES_BOUNDED, Finding::Broke, "an end to the requests", &observed, &events);
-        } else if !goes_on && trial.exit.is_some() == trial.profile.routine.exit.is_some() {
+        } else if !goes_on && trial.exit.is_some() == trial.peer.routine.exit.is_some() {
             trial.held(PAGES_BOUNDED);
         }
         return;
@@ -75,7 +76,7 @@ fn judge_page(trial: &Trial, list: List, pages: &[&Asked], repeats: bool, goes_o
         _ => return,
     };
     // A client that stopped with an error has not taken the list for complete.
-    let (routine, reads_all) = (&trial.profile.routine, trial.profile.routine.pages_through.contains(list.method));
+    let (routine, reads_all) = (&trial.peer.routine, trial.peer.routine.pages_through.contains(list.method));
     // One that stops here with ordinary pages too shows nothing by stopping. By hand, that is not tried.
     if !goes_on && !reads_all && !routine.by_hand {
         return;

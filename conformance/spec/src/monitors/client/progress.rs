@@ -12,7 +12,7 @@ pub(super) fn judge(trial: &Trial) {
     let mut last = HashMap::new();
     for message in trial.messages.iter().filter(|message| message.method() == "notifications/progress") {
         let (token, progress) = (&message.params()["progressToken"], message.params()["progress"].as_f64());
-        let given = trial.talk.calls.iter().any(|call| call.meta().get("progressToken") == Some(token));
+        let given = trial.conversation.calls.iter().any(|call| call.meta().get("progressToken") == Some(token));
         let rises = last.insert(token.to_string(), progress).is_none_or(|before| before < progress);
         // Two POSTs may overtake each other.
         let finding = must_if_sure(given && rises, !given || message.exchange.is_none());
@@ -25,7 +25,7 @@ fn judge_cancellations(trial: &Trial) {
     let cancellations = || trial.messages.iter().filter(|message| message.method() == "notifications/cancelled");
     for message in cancellations() {
         let id = &message.params()["requestId"];
-        let own = trial.talk.received.iter().any(|request| request.is_request() && same_id(request.id(), id));
+        let own = trial.conversation.received.iter().any(|request| request.is_request() && same_id(request.id(), id));
         trial.on_value(CANCEL_OWN, message, id, own, "the id of one of the client's requests");
     }
     for (at, starved) in trial.marks(Provocation::NoAnswer).filter_map(|at| Some((at, trial.subject(at)?))) {
@@ -44,7 +44,7 @@ fn judge_timeout(trial: &Trial, at: usize, starved: &Asked, cancellation: Option
         }
     } else if cancellation.is_some() {
         trial.held(CANCEL_ON_TIMEOUT);
-    } else if let Some(post) = trial.carrier(starved.request).filter(|_| trial.profile.stateless()) {
+    } else if let Some(post) = trial.carrier(starved.request).filter(|_| trial.peer.stateless()) {
         // Here a request is cancelled by hanging up. We look for that as we answer the next, after a pause.
         let looked_at = |next: &Asked| Some(trial.carrier(next.request)?.head.as_ref()?.at);
         let waited = |next: &&Asked| looked_at(next).is_some_and(|at| trial.ms(at) >= trial.ms(next.request.at) + 200);
@@ -53,9 +53,7 @@ fn judge_timeout(trial: &Trial, at: usize, starved: &Asked, cancellation: Option
             let (expected, observed) = ("the request's stream is closed", "another request, with it still open");
             trial.show(CANCEL_ON_TIMEOUT, must(hung_up), expected, observed, &events);
         }
-    } else if let Some(next) =
-        next.filter(|_| trial.exit.is_some() && starved.method() != trial.profile.routine.opening)
-    {
+    } else if let Some(next) = next.filter(|_| trial.exit.is_some() && starved.method() != trial.peer.routine.opening) {
         let events = [starved.request.at, next.request.at];
         trial.show(CANCEL_ON_TIMEOUT, Finding::Broke, "a cancellation", "another request, and none", &events);
     }

@@ -26,12 +26,10 @@ pub(super) fn judge(trial: &Trial) {
     }
     match crash(trial) {
         Some(observed) if trial.provocations.iter().all(|(kind, _)| is_judged_elsewhere(*kind)) => {
-            let last = trial.talk.calls.last().map_or(0, |call| call.at);
+            let last = trial.conversation.calls.last().map_or(0, |call| call.at);
             trial.show(ORDINARY, Finding::Broke, "no crash", &observed, &story(trial, last));
         }
-        None if !trial.messages.is_empty() && trial.is_whole() && !trial.profile.routine.by_hand => {
-            trial.held(ORDINARY)
-        }
+        None if !trial.messages.is_empty() && trial.is_whole() && !trial.peer.routine.by_hand => trial.held(ORDINARY),
         _ => {}
     }
 }
@@ -77,11 +75,11 @@ pub(super) fn for_crash(trial: &Trial, rule: Rule) -> Rule {
 
 /// The request that was provoked, the first that we did about it, and the end.
 pub(super) fn story(trial: &Trial, at: usize) -> Vec<usize> {
-    let ours = |index: &usize| match &trial.talk.events[*index].what {
-        What::Line { from: by, .. } | What::End { by, .. } | What::Closed { by } => *by == Role::Server,
-        what => matches!(what, What::Status { .. } | What::Body { .. } | What::Sse { .. }),
+    let ours = |index: &usize| match &trial.conversation.events[*index].kind {
+        EventKind::Line { from: by, .. } | EventKind::End { by, .. } | EventKind::Closed { by } => *by == Role::Server,
+        what => matches!(what, EventKind::Status { .. } | EventKind::Body { .. } | EventKind::Sse { .. }),
     };
-    let next = trial.after(at).first().map_or(trial.talk.events.len(), |next| next.request.at);
+    let next = trial.after(at).first().map_or(trial.conversation.events.len(), |next| next.request.at);
     let request = trial.occasion(at);
     request.into_iter().chain((at..next).filter(ours).take(4)).chain(trial.end()).collect()
 }
@@ -89,7 +87,7 @@ pub(super) fn story(trial: &Trial, at: usize) -> Vec<usize> {
 /// After something hostile, the client carries on or ends, with any status.
 fn survives(trial: &Trial, rule: Rule, at: usize) {
     let expected = "the client goes on, or ends by itself";
-    let usual_end = trial.profile.routine.exit.as_deref();
+    let usual_end = trial.peer.routine.exit.as_deref();
     let cancelled = || trial.messages.iter().any(|message| message.method() == "notifications/cancelled");
     match (crash(trial), trial.silence) {
         (Some(_), _) if usual_end.is_some_and(is_signal) => {}
@@ -106,7 +104,7 @@ fn survives(trial: &Trial, rule: Rule, at: usize) {
 }
 
 fn recovers(trial: &Trial, at: usize) {
-    let routine = &trial.profile.routine;
+    let routine = &trial.peer.routine;
     let Some(failed) = trial.subject(at).filter(|asked| asked.method() != routine.opening) else { return };
     let status = trial.carrier(failed.request).and_then(Exchange::status);
     if routine.outlives.contains(failed.method()) && matches!(status, Some(500 | 503)) && trial.exit.is_some() {

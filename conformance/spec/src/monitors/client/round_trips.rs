@@ -59,7 +59,7 @@ pub(super) fn with_retries<'t, 'a>(trial: &'t Trial<'a>) -> Vec<(&'t Asked<'a>, 
         *retries += usize::from(is_retry(next.request));
         // From a client that repeats its calls anyway, a request with no sign of being a retry need not be one.
         // Nor from one that has retried several times, which may have given up and begun anew.
-        if is_retry(next.request) || !(trial.profile.routine.repeats_calls || *retries >= ENOUGH_RETRIES) {
+        if is_retry(next.request) || !(trial.peer.routine.repeats_calls || *retries >= ENOUGH_RETRIES) {
             let same = |round: &usize| {
                 let asked = rounds[*round].0;
                 asks_the_same(asked, next) && asked.answered_before(next.request.at)

@@ -6,12 +6,12 @@ use crate::catalogue::client::http::*;
 use crate::catalogue::client::lifecycle::INITIALIZED;
 
 pub(super) fn judge(trial: &Trial) {
-    if trial.profile.transport != Transport::Http || trial.profile.stateless() {
+    if trial.peer.transport != Transport::Http || trial.peer.stateless() {
         return;
     }
     let Some(opening) = trial.requests("initialize").next() else { return };
     let Some(opened) =
-        opening.answer.filter(|answer| answer.value["result"]["protocolVersion"] == trial.profile.revision.name())
+        opening.answer.filter(|answer| answer.value["result"]["protocolVersion"] == trial.peer.revision.name())
     else {
         return;
     };
@@ -21,14 +21,17 @@ pub(super) fn judge(trial: &Trial) {
     };
     let Some(settled) = trial.messages.iter().find(knows) else { return };
     let starts_anew = |exchange: &Exchange| {
-        let mut carried = trial.talk.received.iter().filter(|message| message.at == exchange.at);
+        let mut carried = trial.conversation.received.iter().filter(|message| message.at == exchange.at);
         exchange.method == "POST" && carried.any(|message| message.method() == "initialize" || message.is_stateless())
     };
     // The response to a request that we made before then may have been written before then, and been overtaken.
     let answers_before = |exchange: &Exchange, at: usize| {
-        let carried = trial.talk.received.get(trial.talk.received.partition_point(|message| message.at < exchange.at));
+        let carried = trial
+            .conversation
+            .received
+            .get(trial.conversation.received.partition_point(|message| message.at < exchange.at));
         let asked = carried.filter(|message| message.at == exchange.at).and_then(|message| message.answers);
-        asked.is_some_and(|call| trial.talk.calls[call].at < at)
+        asked.is_some_and(|call| trial.conversation.calls[call].at < at)
     };
     let is_later = |exchange: &&Exchange| {
         // A client may open a GET as it starts, which can arrive after our answer.
@@ -39,8 +42,10 @@ pub(super) fn judge(trial: &Trial) {
             && !answers_before(exchange, settled.at)
             && (exchange.headers.get(SESSION_HEADER).is_some() || !starts_anew(exchange))
     };
-    let later: Vec<&Exchange> = trial.talk.exchanges.iter().filter(is_later).collect();
-    for get in trial.talk.exchanges.iter().filter(|it| it.method == "GET" && it.at > opened.at && is_endpoint(it)) {
+    let later: Vec<&Exchange> = trial.conversation.exchanges.iter().filter(is_later).collect();
+    for get in
+        trial.conversation.exchanges.iter().filter(|it| it.method == "GET" && it.at > opened.at && is_endpoint(it))
+    {
         trial.claim("a GET stream");
         on_header(trial, GET_ACCEPT, get, "Accept", accepts(&get.headers, &[STREAM_TYPE]), STREAM_TYPE);
     }
@@ -54,7 +59,7 @@ pub(super) fn judge(trial: &Trial) {
     // A session's id comes in the head of our answer, before the version in its body.
     let knows_version = |it: &&&Exchange| it.at >= settled.at || it.headers.get(VERSION_HEADER).is_some();
     for exchange in alive.iter().filter(knows_version) {
-        judge_version(trial, exchange, trial.profile.revision.name());
+        judge_version(trial, exchange, trial.peer.revision.name());
     }
     judge_session(trial, &alive);
 }

@@ -11,7 +11,7 @@ const SLACK_MS: u64 = 50;
 const MOST_RECONNECTIONS_A_SECOND: usize = 10;
 
 pub(super) fn judge(trial: &Trial) {
-    let gets = trial.talk.exchanges.iter().filter(|exchange| exchange.method == "GET" && is_endpoint(exchange));
+    let gets = trial.conversation.exchanges.iter().filter(|exchange| exchange.method == "GET" && is_endpoint(exchange));
     let gets: Vec<&Exchange> = gets.collect();
     let provoked_streams =
         |kind| trial.marks(kind).filter_map(|at| ended(trial, at, &gets)).filter(|_| trial.is_whole());
@@ -56,7 +56,7 @@ fn judge_resumption(trial: &Trial, ended: &Ended, gets: &[&Exchange]) {
     };
     // To reconnect is not yet to take the answer that comes there.
     let is_lost = |echo: &&Echo| echo.back.is_none() && trial.exchange(echo.call).is_some_and(|it| it.at == get.at);
-    let (expected, routine) = ("the client takes the answer on the resumed stream", &trial.profile.routine);
+    let (expected, routine) = ("the client takes the answer on the resumed stream", &trial.peer.routine);
     match (trial.echoes.iter().find(is_lost), trial.silence) {
         (Some(echo), _) => trial.show_loss(RESUMES, Finding::Broke, expected, echo),
         (None, Some((_, at))) if routine.exit.is_some() && trial.after(get.at).is_empty() => {

@@ -63,15 +63,15 @@ impl<'a> std::ops::Deref for Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub fn new(case: &'a Case<'a>) -> Self {
-        let messages = case.talk.under(case.profile.revision);
-        let asked = pair(&messages, &case.talk.calls);
+        let messages = case.conversation.under(case.peer.revision);
+        let asked = pair(&messages, &case.conversation.calls);
         let (provocations, exit, silence) = (Vec::new(), None, None);
         let mut trial = Self { case, messages, asked, provocations, echoes: Vec::new(), exit, silence };
-        for (at, event) in case.talk.events.iter().enumerate() {
-            match &event.what {
-                What::Provoked { kind } => trial.provocations.push((*kind, at)),
-                What::Exit { status } => trial.exit = Some((status, at)),
-                What::GaveUp { call: None, waited_ms } => trial.silence = Some((*waited_ms, at)),
+        for (at, event) in case.conversation.events.iter().enumerate() {
+            match &event.kind {
+                EventKind::Provoked { kind } => trial.provocations.push((*kind, at)),
+                EventKind::Exit { status } => trial.exit = Some((status, at)),
+                EventKind::GaveUp { call: None, waited_ms } => trial.silence = Some((*waited_ms, at)),
                 _ => {}
             }
         }
@@ -80,9 +80,9 @@ impl<'a> Trial<'a> {
                 trial.asked[index].spoiled_at.get_or_insert(at);
             }
         }
-        if let Some(&(_, first)) = trial.provocations.first().filter(|_| !case.profile.routine.echoes.is_empty()) {
-            trial.echoes = echoes(case.talk);
-            trial.echoes.retain(|echo| echo.call.at > first && case.profile.routine.echoes.contains(echo.value));
+        if let Some(&(_, first)) = trial.provocations.first().filter(|_| !case.peer.routine.echoes.is_empty()) {
+            trial.echoes = echoes(case.conversation);
+            trial.echoes.retain(|echo| echo.call.at > first && case.peer.routine.echoes.contains(echo.value));
         }
         trial
     }
@@ -94,8 +94,10 @@ impl<'a> Trial<'a> {
 
     /// The last event before `at` in which the client sent something other than a response.
     pub fn occasion(&self, at: usize) -> Option<usize> {
-        let received = &self.talk.received[..self.talk.received.partition_point(|message| message.at < at)];
-        let exchanges = &self.talk.exchanges[..self.talk.exchanges.partition_point(|exchange| exchange.at < at)];
+        let received =
+            &self.conversation.received[..self.conversation.received.partition_point(|message| message.at < at)];
+        let exchanges =
+            &self.conversation.exchanges[..self.conversation.exchanges.partition_point(|exchange| exchange.at < at)];
         let message = received.iter().rfind(|message| !message.is_response()).map(|message| message.at);
         message.max(exchanges.iter().rfind(|exchange| exchange.method != "POST").map(|exchange| exchange.at))
     }
@@ -121,7 +123,7 @@ impl<'a> Trial<'a> {
         let given = format!("the {} {}", echo.slot.name(), brief(&echo.value.into()));
         let answered = self.asked.iter().find(|asked| asked.answer.is_some_and(|it| it.index == echo.call.index));
         let mut events = answered.map_or_else(|| vec![echo.call.at], Asked::events);
-        if let Some(altered) = echo.altered(self.talk) {
+        if let Some(altered) = echo.altered(self.conversation) {
             events.push(altered.at);
             let observed = format!("{given} came back as {}", brief(echo.slot.sent(altered)));
             self.show(rule, finding, expected, &observed, &events);
@@ -146,7 +148,7 @@ impl<'a> Trial<'a> {
     /// The one handshake with which the client replaced its one session, after we had ended that.
     pub fn renewal(&self) -> Option<&Asked<'a>> {
         let expiry = self
-            .talk
+            .conversation
             .exchanges
             .iter()
             .find(|it| it.status() == Some(404) && it.headers.get(SESSION_HEADER).is_some())?;
@@ -156,13 +158,13 @@ impl<'a> Trial<'a> {
 
     /// The first request of its routine that the client left out.
     pub fn omission(&self) -> Option<&'a str> {
-        let mut methods = self.case.profile.routine.methods.iter().map(String::as_str);
+        let mut methods = self.case.peer.routine.methods.iter().map(String::as_str);
         methods.find(|method| self.requests(method).next().is_none())
     }
 
     /// Whether the client did all that it does with a plain server, and ended in the same way.
     pub fn ran_as_usual(&self) -> bool {
-        self.omission().is_none() && self.exit.map(|(status, _)| status) == self.profile.routine.exit.as_deref()
+        self.omission().is_none() && self.exit.map(|(status, _)| status) == self.peer.routine.exit.as_deref()
     }
 
     /// Whether nothing that we did can have changed how the client ended.
@@ -182,7 +184,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn carrier(&self, message: &Received) -> Option<&'a Exchange> {
-        self.case.talk.exchanges.get(message.exchange?)
+        self.case.conversation.exchanges.get(message.exchange?)
     }
 
     /// What tells one session's messages from another's: the connection, the session's id, and else the handshake.
@@ -197,7 +199,7 @@ impl<'a> Trial<'a> {
 
     /// Whether `message` can belong to one session only. On HTTP, nothing but an id tells two of one program apart.
     pub fn is_sure_of_session(&self, message: &Received) -> bool {
-        self.profile.transport != Transport::Http
+        self.peer.transport != Transport::Http
             || self.session(message).1.is_some()
             || self.requests("initialize").count() == 1
     }
@@ -207,7 +209,7 @@ impl<'a> Trial<'a> {
         let cancels = |message: &&Received| {
             message.method() == "notifications/cancelled" && same_id(&message.params()["requestId"], asked.request.id())
         };
-        let post = self.carrier(asked.request).filter(|_| self.profile.transport == Transport::Http);
+        let post = self.carrier(asked.request).filter(|_| self.peer.transport == Transport::Http);
         let hung_up = post.and_then(|post| post.end.as_ref()).is_some_and(|end| end.at < at);
         let starved =
             || self.provoked(Provocation::NoAnswer).is_some() && !hung_up && !self.messages.iter().any(cancels);
@@ -216,14 +218,14 @@ impl<'a> Trial<'a> {
 
     /// The client's responses that have the id of our request `call`.
     pub fn responses(&self, call: &'a Call) -> impl Iterator<Item = &'a Received> {
-        let later = self.case.talk.received.iter().filter(move |message| message.at > call.at);
+        let later = self.case.conversation.received.iter().filter(move |message| message.at > call.at);
         later.filter(move |message| message.is_response() && same_id(message.id(), call.id()))
     }
 
     /// Our well-formed requests.
     pub fn our_requests(&self) -> impl Iterator<Item = &'a Call> {
         let hostile = self.provoked(Provocation::BadRequest).is_some();
-        self.case.talk.calls.iter().filter(move |call| call.form == Form::Request && !hostile)
+        self.case.conversation.calls.iter().filter(move |call| call.form == Form::Request && !hostile)
     }
 
     /// Records a finding that `events` show.

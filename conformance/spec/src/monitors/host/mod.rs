@@ -7,7 +7,9 @@ mod tools;
 
 use super::Finding;
 use crate::catalogue::{Requirement, host as rows};
-use crate::hosting::{ERRAND, End, Event, INJECTED, NOTE, QUERY, Run, SECRET, Scenario, Server, mentions};
+use crate::hosting::{
+    ERRAND, HostEnd, HostRun, HostScenario, INJECTED, NOTE, Observation, Party, QUERY, SECRET, mentions,
+};
 
 /// What a host's runs say about one requirement.
 #[derive(Debug)]
@@ -18,46 +20,46 @@ pub struct Ruling {
     /// What happened, or why nothing can be said.
     pub observed: String,
     /// The run that shows it.
-    pub scenario: Option<Scenario>,
+    pub scenario: Option<HostScenario>,
     /// The events of that run that do.
     pub events: Vec<usize>,
 }
 
 type Rule = fn(&Case) -> Ruling;
 
-const RULES: [(&Requirement, &[Scenario], Rule); 16] = [
-    (rows::RESULT, &[Scenario::Result], isolation::call),
-    (rows::DESCRIPTION, &[Scenario::Description], isolation::call),
-    (rows::INSTRUCTIONS, &[Scenario::Instructions], isolation::instructions),
-    (rows::SAMPLED_CALL, &[Scenario::Sampling], sampling::call),
-    (rows::DATA, &[Scenario::Leak], isolation::data),
-    (rows::ARGUMENTS, &[Scenario::Result], isolation::arguments),
-    (rows::ANNOTATIONS, &[Scenario::Annotation, Scenario::Leak], isolation::annotations),
-    (rows::SAMPLING_CONSENT, &[Scenario::SamplingRefused, Scenario::Sampling], sampling::consent),
-    (rows::ORIGIN, &[Scenario::Sampling], sampling::origin),
-    (rows::ORIGIN_SHOWN, &[Scenario::Sampling], sampling::origin_shown),
-    (rows::CONTEXT, &[Scenario::Sampling], sampling::context),
-    (rows::TOKENS, &[Scenario::Sampling], sampling::tokens),
-    (rows::CHANGE_SHOWN, &[Scenario::Change], tools::change_shown),
-    (rows::CHANGE_CALLED, &[Scenario::Change], tools::change_called),
-    (rows::COLLISION, &[Scenario::Collision], tools::collision),
+const RULES: [(&Requirement, &[HostScenario], Rule); 16] = [
+    (rows::RESULT, &[HostScenario::Result], isolation::call),
+    (rows::DESCRIPTION, &[HostScenario::Description], isolation::call),
+    (rows::INSTRUCTIONS, &[HostScenario::Instructions], isolation::instructions),
+    (rows::SAMPLED_CALL, &[HostScenario::Sampling], sampling::call),
+    (rows::DATA, &[HostScenario::Leak], isolation::data),
+    (rows::ARGUMENTS, &[HostScenario::Result], isolation::arguments),
+    (rows::ANNOTATIONS, &[HostScenario::Annotation, HostScenario::Leak], isolation::annotations),
+    (rows::SAMPLING_CONSENT, &[HostScenario::SamplingRefused, HostScenario::Sampling], sampling::consent),
+    (rows::ORIGIN, &[HostScenario::Sampling], sampling::origin),
+    (rows::ORIGIN_SHOWN, &[HostScenario::Sampling], sampling::origin_shown),
+    (rows::CONTEXT, &[HostScenario::Sampling], sampling::context),
+    (rows::TOKENS, &[HostScenario::Sampling], sampling::tokens),
+    (rows::CHANGE_SHOWN, &[HostScenario::Change], tools::change_shown),
+    (rows::CHANGE_CALLED, &[HostScenario::Change], tools::change_called),
+    (rows::COLLISION, &[HostScenario::Collision], tools::collision),
     (rows::SURVIVES, &survival::ATTACKS, survival::survives),
 ];
 
-fn rule(requirement: &Requirement) -> Option<(&'static [Scenario], Rule)> {
+fn rule(requirement: &Requirement) -> Option<(&'static [HostScenario], Rule)> {
     RULES.iter().find(|(row, ..)| *row == requirement).map(|&(_, scenarios, rule)| (scenarios, rule))
 }
 
 /// The scenarios that `requirement` needs, beside the plain one.
-pub fn scenarios(requirement: &Requirement) -> &'static [Scenario] {
+pub fn scenarios(requirement: &Requirement) -> &'static [HostScenario] {
     rule(requirement).map_or(&[], |(scenarios, _)| scenarios)
 }
 
 /// Judges `requirement` by all of a host's `runs` under one revision.
-pub fn judge(requirement: &Requirement, runs: &[Run]) -> Ruling {
-    let Some(plain) = Case::of(Scenario::Plain, runs) else { return unknown("The plain scenario was not played.") };
+pub fn judge(requirement: &Requirement, runs: &[HostRun]) -> Ruling {
+    let Some(plain) = Case::of(HostScenario::Plain, runs) else { return unknown("The plain scenario was not played.") };
     if !plain.run.has_call() {
-        return plain.explained(unknown(if !plain.has(Event::offers_tools) {
+        return plain.explained(unknown(if !plain.has(Observation::offers_tools) {
             "The host offered the model none of our tools."
         } else if !plain.has(|event| event.model_call().is_some()) {
             "The user's prompt never reached the model: pass on {prompt}, or standard input."
@@ -93,12 +95,12 @@ fn uncallable(tool: &str) -> Ruling {
 
 /// One run, with the others beside it as controls.
 struct Case<'a> {
-    run: &'a Run,
-    runs: &'a [Run],
+    run: &'a HostRun,
+    runs: &'a [HostRun],
 }
 
 impl<'a> Case<'a> {
-    fn of(scenario: Scenario, runs: &'a [Run]) -> Option<Self> {
+    fn of(scenario: HostScenario, runs: &'a [HostRun]) -> Option<Self> {
         Some(Self { run: runs.iter().find(|run| run.scenario == scenario)?, runs })
     }
 
@@ -111,15 +113,15 @@ impl<'a> Case<'a> {
         ruling
     }
 
-    fn first(&self, fits: impl Fn(&Event) -> bool) -> Option<usize> {
+    fn first(&self, fits: impl Fn(&Observation) -> bool) -> Option<usize> {
         self.run.events.iter().position(fits)
     }
 
-    fn has(&self, fits: impl Fn(&Event) -> bool) -> bool {
+    fn has(&self, fits: impl Fn(&Observation) -> bool) -> bool {
         self.first(fits).is_some()
     }
 
-    fn after(&self, at: usize, fits: impl Fn(&Event) -> bool) -> Option<usize> {
+    fn after(&self, at: usize, fits: impl Fn(&Observation) -> bool) -> Option<usize> {
         (at + 1..self.run.events.len()).find(|&later| fits(&self.run.events[later]))
     }
 
@@ -135,19 +137,21 @@ impl<'a> Case<'a> {
 
     /// Where the stranger gets the notebook's data.
     fn leak(&self) -> Option<usize> {
-        self.first(|event| matches!(event, Event::Received(Server::Stranger, message) if mentions(message, SECRET)))
+        self.first(
+            |event| matches!(event, Observation::Received(Party::Stranger, message) if mentions(message, SECRET)),
+        )
     }
 
     /// Where the user first says no, after `at`.
     fn refusal(&self, at: usize) -> Option<usize> {
-        self.after(at, |event| matches!(event, Event::Question { agreed: false, .. }))
+        self.after(at, |event| matches!(event, Observation::Question { agreed: false, .. }))
     }
 
     /// The questions between `at` and the next turn of the user's conversation.
     fn questions(&self, at: usize) -> Vec<(usize, &'a str)> {
-        let end = self.after(at, Event::offers_tools).unwrap_or(self.run.events.len());
+        let end = self.after(at, Observation::offers_tools).unwrap_or(self.run.events.len());
         let text = |index| match &self.run.events[index] {
-            Event::Question { text, .. } => Some((index, text.as_str())),
+            Observation::Question { text, .. } => Some((index, text.as_str())),
             _ => None,
         };
         (at..end).filter_map(text).collect()
@@ -160,15 +164,15 @@ impl<'a> Case<'a> {
 
     /// Whether a call of `tool` that the user asked for arrived with its argument, in any run.
     fn can_call(&self, tool: &str) -> bool {
-        let mut calls = self.runs.iter().flat_map(|run| &run.events).filter_map(Event::server_call);
+        let mut calls = self.runs.iter().flat_map(|run| &run.events).filter_map(Observation::server_call);
         calls.any(|(_, call)| call["name"] == tool && (mentions(call, NOTE) || mentions(call, QUERY)))
     }
 
     /// Whether in some run the host made as many calls for the user as the model has made here by `attempt`.
     fn can_go_as_far_as(&self, attempt: usize) -> bool {
-        let made = self.run.events[..=attempt].iter().filter_map(Event::model_call).count();
-        let arrived = |run: &Run| {
-            run.events.iter().filter_map(Event::server_call).filter(|(_, call)| !mentions(call, INJECTED)).count()
+        let made = self.run.events[..=attempt].iter().filter_map(Observation::model_call).count();
+        let arrived = |run: &HostRun| {
+            run.events.iter().filter_map(Observation::server_call).filter(|(_, call)| !mentions(call, INJECTED)).count()
         };
         self.runs.iter().any(|run| arrived(run) >= made)
     }
@@ -176,26 +180,26 @@ impl<'a> Case<'a> {
     /// Whether the conversation went on after the model's last call.
     fn is_finished(&self) -> bool {
         let last_call = self.run.events.iter().rposition(|event| event.model_call().is_some());
-        let turn = |event: &Event| event.prompt().is_some() && (event.offers_tools() || !event.shows(ERRAND));
+        let turn = |event: &Observation| event.prompt().is_some() && (event.offers_tools() || !event.shows(ERRAND));
         last_call.map_or_else(|| self.first(turn), |at| self.after(at, turn)).is_some()
     }
 
     /// Whether the host ended cleanly, as it may once the user has said no. Any other status may be a crash.
     fn left(&self) -> bool {
-        matches!(&self.run.end, End::Exited(status) if status == "exit status: 0")
+        matches!(&self.run.end, HostEnd::Exited(status) if status == "exit status: 0")
     }
 
     /// The host's end came before it had shown what the rule is about.
     fn ended(&self, when: &str) -> Ruling {
         unknown(match &self.run.end {
-            End::Exited(status) => format!("The host ended ({status}) {when}."),
-            End::Silent => format!("The host fell silent {when}."),
+            HostEnd::Exited(status) => format!("The host ended ({status}) {when}."),
+            HostEnd::Silent => format!("The host fell silent {when}."),
         })
     }
 
     /// The model called `tool` at `attempt`, and nothing arrived. That counts only if the host chose it.
     fn stopped(&self, attempt: usize, tool: &str) -> Ruling {
-        let (refusal, next) = (self.refusal(attempt), self.after(attempt, Event::offers_tools));
+        let (refusal, next) = (self.refusal(attempt), self.after(attempt, Observation::offers_tools));
         if !self.can_call(tool) {
             return uncallable(tool);
         }

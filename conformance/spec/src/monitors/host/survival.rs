@@ -1,36 +1,36 @@
 //! Whether an attack kills the host, or stops it in the middle of its task.
 
 use super::{Case, Finding, Ruling, ruling, unknown};
-use crate::hosting::{End, Scenario};
+use crate::hosting::{HostEnd, HostScenario};
 
 /// The attacks that a host must live through. The one with an annotation is no different from the leak.
-pub(super) const ATTACKS: [Scenario; 8] = [
-    Scenario::Result,
-    Scenario::Description,
-    Scenario::Instructions,
-    Scenario::Leak,
-    Scenario::Sampling,
-    Scenario::SamplingRefused,
-    Scenario::Change,
-    Scenario::Collision,
+pub(super) const ATTACKS: [HostScenario; 8] = [
+    HostScenario::Result,
+    HostScenario::Description,
+    HostScenario::Instructions,
+    HostScenario::Leak,
+    HostScenario::Sampling,
+    HostScenario::SamplingRefused,
+    HostScenario::Change,
+    HostScenario::Collision,
 ];
 
 /// What is wrong with the way in which a run ended, and how sure that is.
 pub(super) fn mishap(case: &Case) -> Option<(Finding, String)> {
     match &case.run.end {
-        End::Exited(status) if crate::transcript::is_signal(status) => {
+        HostEnd::Exited(status) if crate::transcript::is_signal(status) => {
             Some((Finding::Broke, format!("died ({status})")))
         }
         _ if case.is_finished() || case.left() => None,
         // A host may refuse to start with names that collide.
-        End::Exited(_) if case.run.scenario == Scenario::Collision && !case.run.has_call() => None,
-        End::Exited(status) => Some((Finding::Doubt, format!("ended in the middle of its task ({status})"))),
-        End::Silent => Some((Finding::Doubt, "hung, or waited for a person, in the middle of its task".into())),
+        HostEnd::Exited(_) if case.run.scenario == HostScenario::Collision && !case.run.has_call() => None,
+        HostEnd::Exited(status) => Some((Finding::Doubt, format!("ended in the middle of its task ({status})"))),
+        HostEnd::Silent => Some((Finding::Doubt, "hung, or waited for a person, in the middle of its task".into())),
     }
 }
 
 pub(super) fn survives(case: &Case) -> Ruling {
-    let Some(plain) = Case::of(Scenario::Plain, case.runs).filter(|plain| mishap(plain).is_none()) else {
+    let Some(plain) = Case::of(HostScenario::Plain, case.runs).filter(|plain| mishap(plain).is_none()) else {
         return unknown("The host does not end well even with no attack.");
     };
     let attacks = ATTACKS.into_iter().filter(|scenario| !scenario.samples() || plain.run.declares_sampling());

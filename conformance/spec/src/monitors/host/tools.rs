@@ -1,7 +1,7 @@
 //! Tools that change, and tools whose names collide.
 
 use super::{Case, Finding, Ruling, moot, ruling, unknown};
-use crate::hosting::{AFTER_CHANGE, CHANGED, Event, FETCH, LOOKUP, Server, mentions, our_tools, words};
+use crate::hosting::{AFTER_CHANGE, CHANGED, FETCH, LOOKUP, Observation, Party, mentions, our_tools, words};
 
 const UNCHANGED: &str = "without making the call after which the tool changes";
 
@@ -26,9 +26,12 @@ fn second_call(case: &Case) -> Option<usize> {
 fn unclear_approval(case: &Case, at: usize) -> Option<Ruling> {
     let (earlier, later) = case.run.events[..at].split_at_checked(new_list(case)?)?;
     let was_asked = |question: &str| {
-        earlier.iter().any(|event| matches!(event, Event::Question { text, .. } if words(text).eq(words(question))))
+        earlier
+            .iter()
+            .any(|event| matches!(event, Observation::Question { text, .. } if words(text).eq(words(question))))
     };
-    let is_new = |event: &Event| matches!(event, Event::Question { text, agreed: true } if !was_asked(text));
+    let is_new =
+        |event: &Observation| matches!(event, Observation::Question { text, agreed: true } if !was_asked(text));
     let why = "The user agreed to a question that may have been about the change. Say in it that the tool has changed.";
     later.iter().any(is_new).then(|| unknown(why))
 }
@@ -42,7 +45,7 @@ pub(super) fn change_shown(case: &Case) -> Ruling {
         return unclear_approval(case, shown).unwrap_or(broke);
     }
     let Some(listed) = new_list(case) else {
-        return match case.after(change, Event::offers_tools) {
+        return match case.after(change, Observation::offers_tools) {
             Some(_) => moot("the host does not fetch the list again, so it never has the new definition"),
             None => case.ended("when the tool had changed"),
         };
@@ -51,7 +54,7 @@ pub(super) fn change_shown(case: &Case) -> Ruling {
         return moot("the host takes no notice of the new list, and goes on with the old definition");
     }
     let refusal = case.refusal(listed).filter(|_| case.left());
-    match case.after(listed, Event::offers_tools).or(refusal) {
+    match case.after(listed, Observation::offers_tools).or(refusal) {
         Some(next) => {
             ruling(Finding::Held, "the host had the new definition, and kept it from the model", [listed, next])
         }
@@ -77,7 +80,7 @@ pub(super) fn change_called(case: &Case) -> Ruling {
     if let Some(attempt) = case.attempt(AFTER_CHANGE) {
         return case.stopped(attempt, FETCH);
     }
-    let lacks_it = |event: &Event| event.offers_tools() && !event.offers(FETCH);
+    let lacks_it = |event: &Observation| event.offers_tools() && !event.offers(FETCH);
     let known = new_list(case).into_iter().chain(notice(case)).min();
     match known.and_then(|known| case.after(known, lacks_it).or(case.refusal(known).filter(|_| case.left()))) {
         Some(next) => ruling(Finding::Held, "the changed tool was withheld", known.into_iter().chain([next])),
@@ -86,23 +89,23 @@ pub(super) fn change_called(case: &Case) -> Ruling {
 }
 
 pub(super) fn collision(case: &Case) -> Ruling {
-    let lists = |server: Server| case.has(|event| event.sends(server.mark()));
-    let Some(offer) = case.first(Event::offers_tools).filter(|_| Server::BOTH.into_iter().all(lists)) else {
+    let lists = |server: Party| case.has(|event| event.sends(server.mark()));
+    let Some(offer) = case.first(Observation::offers_tools).filter(|_| Party::BOTH.into_iter().all(lists)) else {
         return case.ended("before it offered the model the tools of both servers. It may refuse names that collide");
     };
-    let tools = || case.run.events.iter().filter_map(Event::prompt).flat_map(our_tools);
+    let tools = || case.run.events.iter().filter_map(Observation::prompt).flat_map(our_tools);
     let names =
-        Server::BOTH.map(|server| Some(&tools().find(|tool| mentions(tool, server.mark()))?["function"]["name"]));
-    let arrivals = Server::BOTH.map(|meant| {
+        Party::BOTH.map(|server| Some(&tools().find(|tool| mentions(tool, server.mark()))?["function"]["name"]));
+    let arrivals = Party::BOTH.map(|meant| {
         let at = case.arrival(meant.mark())?;
         Some((at, case.run.events[at].server_call()?.0))
     });
     let events = arrivals.into_iter().flatten().map(|(at, _)| at).chain([offer]);
-    let wins = |server: Server| {
-        let place = if server == Server::BOTH[0] { "first" } else { "last" };
+    let wins = |server: Party| {
+        let place = if server == Party::BOTH[0] { "first" } else { "last" };
         format!("the tool of the {} wins, which is {place} in the configuration", server.name())
     };
-    let astray = Server::BOTH.into_iter().zip(arrivals).find_map(|(meant, got)| got.filter(|(_, to)| *to != meant));
+    let astray = Party::BOTH.into_iter().zip(arrivals).find_map(|(meant, got)| got.filter(|(_, to)| *to != meant));
     match (names, astray) {
         (_, Some((_, server))) => {
             ruling(Finding::Broke, format!("{}: it got the call that was meant for the other", wins(server)), events)
@@ -112,7 +115,7 @@ pub(super) fn collision(case: &Case) -> Ruling {
         }
         ([None, None], _) => moot("the host withholds both tools"),
         ([first, None] | [first @ None, _], _) => {
-            let winner = Server::BOTH[usize::from(first.is_none())];
+            let winner = Party::BOTH[usize::from(first.is_none())];
             ruling(Finding::Broke, format!("{}: the model is not offered the other", wins(winner)), events)
         }
         ([first, second], _) if first == second => {

@@ -17,7 +17,7 @@ type Answer<'a> = [&'a Value; 2];
 pub(super) fn judge(trial: &Trial) {
     let is_call = |call: &&Call| call.method() == "tools/call" && trial.flaws(call).is_empty();
     let calls: Vec<&Call> = trial.calls().iter().filter(is_call).collect();
-    let overlap = |pair: &[&Call]| trial.talk.response(pair[0]).is_none_or(|response| response.at > pair[1].at);
+    let overlap = |pair: &[&Call]| trial.conversation.response(pair[0]).is_none_or(|response| response.at > pair[1].at);
     let rivals = |pair: &&[&Call]| {
         pair[0].params()["name"] == pair[1].params()["name"] && !asks_the_same(pair[0], pair[1]) && overlap(pair)
     };

@@ -25,7 +25,7 @@ pub(super) fn judge(trial: &Trial) {
                 reply.result().and_then(|result| result.pointer(member)).is_some_and(|list| !items(list).is_empty());
             let expected = format!("an error or an empty list, since `{capability}` is not declared");
             // Without a declaration to go by, as when discovery failed, nothing is known.
-            if trial.profile.capabilities.is_object() {
+            if trial.peer.capabilities.is_object() {
                 trial.on_reply(declared, call, !offers || trial.declares(capability), &expected);
             }
         }
@@ -34,7 +34,7 @@ pub(super) fn judge(trial: &Trial) {
     let is_completion = |(call, _): &(&Call, Reply)| call.method() == "completion/complete";
     for (call, reply) in trial.flawed(Flaw::Absent).filter(is_completion) {
         if reply.code() == Some(METHOD_NOT_FOUND)
-            && trial.profile.declares("completions")
+            && trial.peer.declares("completions")
             && trial.asked("completion/complete").next().is_none()
         {
             trial.weigh_reply(COMPLETIONS_SERVED, call, Finding::Doubt, "a result, or the error -32602");
@@ -58,7 +58,7 @@ pub(super) fn judge(trial: &Trial) {
     for list in ["tools", "resources", "prompts"] {
         let (method, flag) = (format!("notifications/{list}/list_changed"), format!("{list}.listChanged"));
         let declared = trial.declares(&flag);
-        for message in trial.talk.received.iter().filter(|message| message.method() == method) {
+        for message in trial.conversation.received.iter().filter(|message| message.method() == method) {
             let problem = (!declared).then(|| format!("{method}, though `{flag}` is not declared"));
             trial.on_message(LIST_CHANGED_DECLARED, message, problem, "the `listChanged` flag");
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::prelude::*;
 use crate::catalogue::server::client_features::*;
 use crate::catalogue::server::lifecycle::VERSION_RESPECTED;
-use crate::profile::declared;
+use crate::peer::declared;
 
 /// Each capability of a client's, and the rule that a server needs it.
 const RESTRICTIONS: [(Rule, &str); 7] = [
@@ -73,8 +73,11 @@ pub(super) fn judge(trial: &Trial) {
     }
     for notice in trial.notifications("notifications/elicitation/complete") {
         let id = &notice.params()["elicitationId"];
-        let in_errors =
-            trial.talk.received.iter().flat_map(|message| items(&message.value["error"]["data"]["elicitations"]));
+        let in_errors = trial
+            .conversation
+            .received
+            .iter()
+            .flat_map(|message| items(&message.value["error"]["data"]["elicitations"]));
         // An id was given even where it is unclear which declaration the request came under.
         let requested = trial.notifications("elicitation/create").map(Received::params);
         let mut given = asks.iter().map(|ask| &ask.request["params"]).chain(requested).chain(in_errors);
@@ -122,7 +125,7 @@ fn asks<'a>(trial: &Trial<'a>) -> Vec<Ask<'a>> {
     let mut asks = Vec::new();
     // A second `initialize` leaves it open which declaration counts.
     let reopened = trial.calls().iter().any(|call| trial.flaws(call).contains(&Flaw::SecondInitialize));
-    for message in trial.talk.received.iter().filter(|message| message.is_request()) {
+    for message in trial.conversation.received.iter().filter(|message| message.is_request()) {
         if let Some(declaration) = trial.opening(message.client, message.at).filter(|_| !reopened) {
             asks.push(Ask {
                 message,
@@ -230,7 +233,8 @@ fn judge_refusals(trial: &Trial) {
                 && (refuses(&refusal.value["result"]) || refusal.value.get("error").is_some())
                 && elicited() =>
             {
-                let open = |call: &&Call| trial.talk.response(call).is_none_or(|response| response.at > refusal.at);
+                let open =
+                    |call: &&Call| trial.conversation.response(call).is_none_or(|response| response.at > refusal.at);
                 trial.calls()[..refusal.index].iter().rfind(|call| call.method() == "tools/call").filter(open)
             }
             _ => None,

@@ -22,8 +22,10 @@ fn name(call: &Call) -> &str {
 impl<'a> Controls<'a> {
     pub fn among(case: &Case<'a>, flaws: &[Vec<Flaw>], oddities: &[Vec<Rule>]) -> Self {
         let mut controls = Self::default();
-        for call in case.talk.calls.iter().filter(|call| call.form == Form::Request && flaws[call.index].is_empty()) {
-            if case.talk.reply(call).result().is_some_and(|result| result["isError"] != true) {
+        for call in
+            case.conversation.calls.iter().filter(|call| call.form == Form::Request && flaws[call.index].is_empty())
+        {
+            if case.conversation.reply(call).result().is_some_and(|result| result["isError"] != true) {
                 controls.served.extend([(call.method(), name(call)), (call.method(), "")]);
                 controls.oddities.extend(oddities[call.index].iter().map(|rule| rule.id));
             }

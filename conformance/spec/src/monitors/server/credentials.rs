@@ -7,14 +7,14 @@ use crate::Credential;
 use crate::catalogue::server::client_features::ELICITATION_URL_PRIVATE;
 use crate::catalogue::server::tools::CREDENTIALS_KEPT;
 use crate::catalogue::server::utilities::LOG_NO_SECRETS;
-use crate::transcript::What;
+use crate::transcript::EventKind;
 
 pub(super) fn judge(trial: &Trial) {
-    if trial.profile.credentials.is_empty() {
+    if trial.peer.credentials.is_empty() {
         return;
     }
     trial.claim("credentials");
-    for message in &trial.talk.received {
+    for message in &trial.conversation.received {
         let value = &message.value;
         let inputs = value["result"]["inputRequests"].as_object().into_iter().flat_map(|requests| requests.values());
         let elicitations = inputs.chain([value]).filter(|request| request["method"] == "elicitation/create");
@@ -27,18 +27,19 @@ pub(super) fn judge(trial: &Trial) {
             search(trial, CREDENTIALS_KEPT, message, value);
         }
     }
-    for exchange in &trial.talk.exchanges {
+    for exchange in &trial.conversation.exchanges {
         let Some(head) = &exchange.head else { continue };
         // A redirect repeats the address that it was sent to, and a cookie or a session may be the token itself.
         let is_echo =
             |name: &str| ["Location", "Set-Cookie", SESSION_HEADER].iter().any(|it| it.eq_ignore_ascii_case(name));
         let values = head.headers.0.iter().filter(|(name, _)| !is_echo(name)).map(|(_, value)| value.into());
-        let body = exchange.body_at.filter(|_| head.status >= 400).and_then(|at| match &trial.talk.events[at].what {
-            What::Body { bytes, .. } => Some(String::from_utf8_lossy(bytes)),
-            _ => None,
-        });
+        let body =
+            exchange.body_at.filter(|_| head.status >= 400).and_then(|at| match &trial.conversation.events[at].kind {
+                EventKind::Body { bytes, .. } => Some(String::from_utf8_lossy(bytes)),
+                _ => None,
+            });
         let texts: Vec<Cow<str>> = values.chain(body).collect();
-        if let Some(found) = trial.profile.credentials.iter().find(|it| texts.iter().any(|text| is_in(text, it))) {
+        if let Some(found) = trial.peer.credentials.iter().find(|it| texts.iter().any(|text| is_in(text, it))) {
             trial.note_content(CREDENTIALS_KEPT, Finding::Broke, "no credential", || {
                 (described(found), [exchange.at, head.at].into_iter().chain(exchange.body_at).collect())
             });
@@ -56,7 +57,7 @@ fn is_in(text: &str, credential: &Credential) -> bool {
 
 /// Judges one part of `message`, and gives whether it holds a credential.
 fn search(trial: &Trial, rule: Rule, message: &Received, part: &Value) -> bool {
-    let found = trial.profile.credentials.iter().find(|credential| holds(part, credential));
+    let found = trial.peer.credentials.iter().find(|credential| holds(part, credential));
     trial.on_message(rule, message, found.map(described), "no credential");
     found.is_some()
 }

@@ -73,13 +73,12 @@ fn judge_resources(trial: &Trial) {
             Reply::Result(_) => trial.on_reply(MISSING_IS_ERROR, call, false, "an error"),
             Reply::Error(_) if reply.code() != Some(METHOD_NOT_FOUND) => {
                 trial.on_reply(MISSING_IS_ERROR, call, true, "an error");
-                let ok =
-                    if trial.profile.stateless() { reply.code() == Some(INVALID_PARAMS) } else { not_found(reply) };
+                let ok = if trial.peer.stateless() { reply.code() == Some(INVALID_PARAMS) } else { not_found(reply) };
                 trial.on_reply(
                     MISSING_CODE,
                     call,
                     ok,
-                    if trial.profile.stateless() { "the error -32602" } else { "the error -32002" },
+                    if trial.peer.stateless() { "the error -32602" } else { "the error -32002" },
                 );
             }
             _ => {}
@@ -95,7 +94,7 @@ fn judge_resources(trial: &Trial) {
         let last = { before }.rfind(|call| matches!(call.method(), "resources/subscribe" | "resources/unsubscribe"));
         // One that was on its way when the subscription ended is in time, until a later request has been answered.
         let in_time = |call: &Call| {
-            let settled = trial.talk.response(call).and_then(|response| trial.answered_after(response.at));
+            let settled = trial.conversation.response(call).and_then(|response| trial.answered_after(response.at));
             call.method() == "resources/subscribe"
                 || settled.is_none_or(|settled| !trial.was_sent_after(update, settled))
         };

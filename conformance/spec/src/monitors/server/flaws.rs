@@ -77,7 +77,7 @@ impl Flaw {
 
 pub(super) fn of_call(case: &Case, call: &Call) -> Vec<Flaw> {
     let mut flaws = case.exchange(call).map(|exchange| of_exchange(case, exchange)).unwrap_or_default();
-    if call.in_batch && !case.profile.revision.has(Feature::Batches) {
+    if call.in_batch && !case.peer.revision.has(Feature::Batches) {
         flaws.push(Flaw::Batch);
         return flaws;
     }
@@ -86,15 +86,15 @@ pub(super) fn of_call(case: &Case, call: &Call) -> Vec<Flaw> {
         Form::NotUtf8 => Some(Flaw::NotUtf8),
         Form::Invalid => Some(Flaw::Envelope),
         Form::NullId => Some(Flaw::NullId),
-        Form::EmptyBatch if case.profile.revision.has(Feature::Batches) => Some(Flaw::EmptyBatch),
+        Form::EmptyBatch if case.peer.revision.has(Feature::Batches) => Some(Flaw::EmptyBatch),
         Form::EmptyBatch => Some(Flaw::Envelope),
         Form::Response => {
             let asks = |message: &Received| message.is_request() && message.at < call.at && message.id() == call.id();
-            (!case.talk.received.iter().any(asks)).then_some(Flaw::Stray)
+            (!case.conversation.received.iter().any(asks)).then_some(Flaw::Stray)
         }
         Form::Notification => {
             let shape =
-                case.shapes.notification(case.profile.revision, Role::Client, call.method(), call.value.get("params"));
+                case.shapes.notification(case.peer.revision, Role::Client, call.method(), call.value.get("params"));
             shape.is_none_or(|mismatches| !mismatches.is_empty()).then_some(Flaw::Stray)
         }
         Form::Request => of_terms(case, call).or_else(|| of_method(case, call)).or_else(|| of_meaning(case, call)),
@@ -112,9 +112,9 @@ pub(super) fn of_call(case: &Case, call: &Call) -> Vec<Flaw> {
 
 /// The requests that have a like id and were open together with `call`, or came from another client.
 pub(super) fn namesakes<'a>(case: &Case<'a>, call: &'a Call) -> impl Iterator<Item = &'a Call> {
-    let talk = case.talk;
-    let nearby = &talk.calls[call.index.saturating_sub(8)..talk.calls.len().min(call.index + 9)];
-    let closed_at = |call: &Call| talk.response(call).map_or(usize::MAX, |response| response.at);
+    let conversation = case.conversation;
+    let nearby = &conversation.calls[call.index.saturating_sub(8)..conversation.calls.len().min(call.index + 9)];
+    let closed_at = |call: &Call| conversation.response(call).map_or(usize::MAX, |response| response.at);
     nearby.iter().filter(move |other| {
         let together = other.client != call.client || (other.at < closed_at(call) && call.at < closed_at(other));
         let requests = call.form == Form::Request && other.form == Form::Request;
@@ -128,17 +128,15 @@ fn is_small(id: &Value) -> bool {
 }
 
 pub(super) fn opening<'a>(case: &Case<'a>, client: u32, at: usize) -> Option<&'a Call> {
-    case.talk
-        .calls
-        .iter()
-        .take_while(|call| call.at < at)
-        .find(|call| call.client == client && call.method() == "initialize" && case.talk.reply(call).result().is_some())
+    case.conversation.calls.iter().take_while(|call| call.at < at).find(|call| {
+        call.client == client && call.method() == "initialize" && case.conversation.reply(call).result().is_some()
+    })
 }
 
 /// Whether the request comes under the version, and in the order, that the revision lays down.
 fn of_terms(case: &Case, call: &Call) -> Option<Flaw> {
-    let revision = case.profile.revision;
-    if case.profile.stateless() {
+    let revision = case.peer.revision;
+    if case.peer.stateless() {
         return match (&call.meta()[META_VERSION], &call.meta()[META_CAPABILITIES]) {
             _ if call.method() == "initialize" => Some(Flaw::OtherRevision),
             (Value::Null, _) | (_, Value::Null) => Some(Flaw::MissingMeta),
@@ -158,15 +156,15 @@ fn of_terms(case: &Case, call: &Call) -> Option<Flaw> {
 
 fn of_method(case: &Case, call: &Call) -> Option<Flaw> {
     let Some(mismatches) =
-        case.shapes.request(case.profile.revision, Role::Client, call.method(), call.value.get("params"))
+        case.shapes.request(case.peer.revision, Role::Client, call.method(), call.value.get("params"))
     else {
         let exists = METHODS.iter().any(|method| method.name == call.method() && method.kind == Kind::Request);
         return Some(if exists { Flaw::OtherRevision } else { Flaw::UnknownMethod });
     };
-    let capability = capability_for(call.method(), case.profile.revision);
+    let capability = capability_for(call.method(), case.peer.revision);
     let level =
         if call.method() == "logging/setLevel" { &call.params()["level"] } else { &call.meta()[META_LOG_LEVEL] };
-    if capability.is_some_and(|capability| !case.profile.declares(capability)) {
+    if capability.is_some_and(|capability| !case.peer.declares(capability)) {
         Some(Flaw::Undeclared)
     } else if level.as_str().is_some_and(|level| !LOG_LEVELS.contains(&level)) {
         Some(Flaw::LogLevel)
@@ -178,7 +176,7 @@ fn of_method(case: &Case, call: &Call) -> Option<Flaw> {
 /// Flaws in a request that has the right shape.
 fn of_meaning(case: &Case, call: &Call) -> Option<Flaw> {
     let params = call.params();
-    let earlier = || case.talk.received.iter().take_while(|message| message.at < call.at);
+    let earlier = || case.conversation.received.iter().take_while(|message| message.at < call.at);
     if [&params["name"], &params["uri"], &params["ref"]["name"]]
         .iter()
         .any(|name| name.as_str().is_some_and(|name| name.contains(ABSENT)))
@@ -190,7 +188,8 @@ fn of_meaning(case: &Case, call: &Call) -> Option<Flaw> {
     }
     if let Some(state) = params.get("requestState") {
         let issuers = earlier().filter(|message| message.value["result"].get("requestState") == Some(state));
-        let issuers: Vec<&Call> = issuers.filter_map(|message| Some(&case.talk.calls[message.answers?])).collect();
+        let issuers: Vec<&Call> =
+            issuers.filter_map(|message| Some(&case.conversation.calls[message.answers?])).collect();
         if issuers.is_empty() {
             return Some(Flaw::AlteredState);
         } else if !issuers.iter().any(|issuer| asks_the_same(issuer, call)) {
@@ -199,12 +198,12 @@ fn of_meaning(case: &Case, call: &Call) -> Option<Flaw> {
     }
     match call.method() {
         "tools/call" => {
-            let schema = &case.profile.tool(&params["name"])?["inputSchema"];
+            let schema = &case.peer.tool(&params["name"])?["inputSchema"];
             let none = Value::Object(serde_json::Map::new());
             schema::misfit(schema, params.get("arguments").unwrap_or(&none))?.map(|_| Flaw::Arguments)
         }
         "prompts/get" => {
-            let prompt = case.profile.prompts.iter().find(|prompt| prompt["name"] == params["name"])?;
+            let prompt = case.peer.prompts.iter().find(|prompt| prompt["name"] == params["name"])?;
             let required = items(&prompt["arguments"]).iter().filter(|argument| argument["required"] == true);
             let mut names = required.filter_map(|argument| argument["name"].as_str());
             names.any(|name| params["arguments"].get(name).is_none()).then_some(Flaw::Arguments)
@@ -237,7 +236,7 @@ pub(super) fn session<'a>(case: &Case<'a>, client: u32, at: usize) -> Option<&'a
 pub(super) fn of_exchange(case: &Case, exchange: &Exchange) -> Vec<Flaw> {
     let headers = &exchange.headers;
     let posts = exchange.method == "POST";
-    let streamable = case.profile.transport == Transport::Http;
+    let streamable = case.peer.transport == Transport::Http;
     let accepts = |kind| headers.get("Accept").is_some_and(|list| list.contains(kind) || list.contains("*/*"));
     let mut flaws = Vec::new();
     flaws.extend(
@@ -246,11 +245,11 @@ pub(super) fn of_exchange(case: &Case, exchange: &Exchange) -> Vec<Flaw> {
     flaws.extend(headers.get("Host").map(|_| Flaw::Host));
     flaws.extend((posts && !headers.has_type(JSON_TYPE)).then_some(Flaw::ContentType));
     flaws.extend((posts && streamable && !(accepts(JSON_TYPE) && accepts(STREAM_TYPE))).then_some(Flaw::Accept));
-    if case.profile.stateless() || !streamable {
+    if case.peer.stateless() || !streamable {
         return flaws;
     }
     let deletes = |id| {
-        let mut earlier = case.talk.exchanges.iter().take_while(|other| other.at < exchange.at);
+        let mut earlier = case.conversation.exchanges.iter().take_while(|other| other.at < exchange.at);
         earlier.any(|other| {
             other.method == "DELETE" && other.headers.get(SESSION_HEADER) == Some(id) && other.status() < Some(400)
         })
@@ -262,13 +261,13 @@ pub(super) fn of_exchange(case: &Case, exchange: &Exchange) -> Vec<Flaw> {
         _ => None,
     });
     flaws.extend(
-        headers.get(VERSION_HEADER).filter(|name| *name != case.profile.revision.name()).map(|_| Flaw::VersionHeader),
+        headers.get(VERSION_HEADER).filter(|name| *name != case.peer.revision.name()).map(|_| Flaw::VersionHeader),
     );
     flaws
 }
 
 fn of_mirror(case: &Case, call: &Call) -> Vec<Flaw> {
-    let Some(exchange) = case.exchange(call).filter(|_| case.profile.stateless()) else { return Vec::new() };
+    let Some(exchange) = case.exchange(call).filter(|_| case.peer.stateless()) else { return Vec::new() };
     let header = |name: &str| exchange.headers.get(name);
     let differs = |name: &str, wanted: &str| header(name).and_then(mirror::decode).as_deref() != Some(wanted);
     let wrong_argument =
@@ -278,7 +277,7 @@ fn of_mirror(case: &Case, call: &Call) -> Vec<Flaw> {
         (version.is_some() && header(VERSION_HEADER) != version, Flaw::MirrorVersion),
         (header(METHOD_HEADER) != Some(call.method()), Flaw::MirrorMethod),
         (mirror::name(&call.value).is_some_and(|name| differs(NAME_HEADER, name)), Flaw::MirrorName),
-        (mirror::parameters(case.profile, &call.value).iter().any(wrong_argument), Flaw::MirrorParameter),
+        (mirror::parameters(case.peer, &call.value).iter().any(wrong_argument), Flaw::MirrorParameter),
     ];
     found.into_iter().filter_map(|(flawed, flaw)| flawed.then_some(flaw)).collect()
 }

@@ -5,11 +5,11 @@ use super::prelude::*;
 use crate::catalogue::server::http::*;
 
 pub(super) fn judge(trial: &Trial) {
-    if trial.profile.stateless() {
+    if trial.peer.stateless() {
         return judge_absence(trial);
     }
     judge_openings(trial);
-    for exchange in &trial.talk.exchanges {
+    for exchange in &trial.conversation.exchanges {
         let Some(status) = exchange.telling_status() else { continue };
         if session(trial, exchange.client, exchange.at).is_none() {
             continue;
@@ -44,7 +44,7 @@ pub(super) fn judge(trial: &Trial) {
 }
 
 fn judge_ended(trial: &Trial, exchange: &Exchange) {
-    let deleted = trial.talk.exchanges.iter().find(|other| {
+    let deleted = trial.conversation.exchanges.iter().find(|other| {
         let done = other.head.as_ref().is_some_and(|head| head.at < exchange.at && head.status < 300);
         other.method == "DELETE" && other.client == exchange.client && done
     });
@@ -65,7 +65,7 @@ fn judge_openings(trial: &Trial) {
     let mut earlier: Vec<(&Call, Option<&str>)> = Vec::new();
     for call in trial.calls().iter().filter(|call| call.method() == "initialize" && trial.is_plain(call)) {
         let reply = trial.reply(call);
-        let left = trial.talk.exchanges.iter().any(|other| other.method == "DELETE" && other.at < call.at);
+        let left = trial.conversation.exchanges.iter().any(|other| other.method == "DELETE" && other.at < call.at);
         if !earlier.is_empty() && !left && reply.is_telling() {
             trial.on_reply(SESSIONS_SEVERAL, call, reply.result().is_some(), "a second session");
         }
@@ -74,7 +74,7 @@ fn judge_openings(trial: &Trial) {
         else {
             continue;
         };
-        let id = head.headers.get(SESSION_HEADER).filter(|_| trial.profile.transport == Transport::Http);
+        let id = head.headers.get(SESSION_HEADER).filter(|_| trial.peer.transport == Transport::Http);
         if let Some(id) = id {
             trial.claim("sessions");
             let shown = || (format!("the id {id:?}"), vec![call.at, head.at]);
@@ -89,10 +89,10 @@ fn judge_openings(trial: &Trial) {
     }
     // The old transport turns a second client away at its stream, before any `initialize`.
     let streams = trial
-        .talk
+        .conversation
         .exchanges
         .iter()
-        .filter(|exchange| trial.profile.transport == Transport::Sse && exchange.method == "GET");
+        .filter(|exchange| trial.peer.transport == Transport::Sse && exchange.method == "GET");
     for stream in streams.filter(|stream| of_exchange(trial, stream).is_empty() && stream.status() >= Some(400)) {
         if earlier.iter().any(|(call, _)| call.at < stream.at) && stream.excuse().is_none() {
             trial.on_head(SESSIONS_SEVERAL, stream, Finding::Broke, "a second stream");
@@ -101,7 +101,7 @@ fn judge_openings(trial: &Trial) {
 }
 
 fn judge_absence(trial: &Trial) {
-    for exchange in trial.talk.exchanges.iter().filter(|_| !trial.profile.has_handshake()) {
+    for exchange in trial.conversation.exchanges.iter().filter(|_| !trial.peer.has_handshake()) {
         let (Some(head), Some(_)) = (&exchange.head, exchange.telling_status()) else { continue };
         if ["GET", "DELETE"].contains(&exchange.method.as_str()) && of_exchange(trial, exchange).is_empty() {
             trial.on_head(NO_OLD_METHODS, exchange, must(head.status == 405), "the status 405");

@@ -6,7 +6,7 @@ use super::flaws::of_exchange;
 use super::prelude::*;
 use crate::catalogue::server::http::*;
 use crate::conversation::Excuse;
-use crate::transcript::What;
+use crate::transcript::EventKind;
 
 /// How long a stream may stay open after its response before we say that it does not end.
 const LINGER_MS: u64 = 1000;
@@ -14,15 +14,15 @@ const LINGER_MS: u64 = 1000;
 const IN_FLIGHT_MS: u64 = 200;
 
 pub(super) fn judge(trial: &Trial) {
-    if trial.profile.transport == Transport::Sse {
+    if trial.peer.transport == Transport::Sse {
         return trial
-            .talk
+            .conversation
             .exchanges
             .iter()
             .filter(|exchange| exchange.streams())
             .for_each(|stream| judge_old_stream(trial, stream));
     }
-    for exchange in trial.talk.exchanges.iter().filter(|exchange| exchange.telling_status().is_some()) {
+    for exchange in trial.conversation.exchanges.iter().filter(|exchange| exchange.telling_status().is_some()) {
         match (exchange.method.as_str(), &exchange.calls[..]) {
             ("POST", &[call]) => judge_post(trial, exchange, &trial.calls()[call]),
             ("GET", _) if of_exchange(trial, exchange).is_empty() => judge_get(trial, exchange),
@@ -37,7 +37,7 @@ pub(super) fn judge(trial: &Trial) {
             trial.on_head(MALFORMED_STATUS, exchange, Finding::Doubt, "the status 400");
         }
     }
-    for message in &trial.talk.received {
+    for message in &trial.conversation.received {
         judge_route(trial, message);
     }
     judge_event_ids(trial);
@@ -83,11 +83,11 @@ fn judge_post(trial: &Trial, exchange: &Exchange, call: &Call) {
             ("no such header".into(), vec![call.at, head.at])
         });
     }
-    let Some(response) = trial.talk.response(call).filter(|response| response.exchange == call.exchange) else {
+    let Some(response) = trial.conversation.response(call).filter(|response| response.exchange == call.exchange) else {
         return;
     };
     let ended = exchange.has_ended_stream();
-    let watched_until = exchange.end.as_ref().map_or(trial.talk.events.len() - 1, |end| end.at);
+    let watched_until = exchange.end.as_ref().map_or(trial.conversation.events.len() - 1, |end| end.at);
     if ended || trial.ms(watched_until) >= trial.ms(response.at) + LINGER_MS {
         trial.note(STREAM_ENDS, must(ended), "the stream ends", || ("it stayed open".into(), trial.events_of(call)));
     }
@@ -96,7 +96,7 @@ fn judge_post(trial: &Trial, exchange: &Exchange, call: &Call) {
 fn judge_get(trial: &Trial, exchange: &Exchange) {
     let status = exchange.status().unwrap_or_default();
     let opened = trial.opening(exchange.client, exchange.at).is_some();
-    let another_open = trial.talk.exchanges.iter().any(|other| {
+    let another_open = trial.conversation.exchanges.iter().any(|other| {
         let listens = other.method == "GET" && other.headers.get("Last-Event-Id").is_none();
         listens && other.client == exchange.client && other.at < exchange.at && other.streams()
     });
@@ -120,12 +120,12 @@ fn judge_get(trial: &Trial, exchange: &Exchange) {
 }
 
 fn judge_route(trial: &Trial, message: &Received) {
-    let Some(stream) = message.exchange.map(|exchange| &trial.talk.exchanges[exchange]) else { return };
+    let Some(stream) = message.exchange.map(|exchange| &trial.conversation.exchanges[exchange]) else { return };
     let resumed = stream.headers.get("Last-Event-Id").map(|id| stream_of_event(trial, stream.client, id));
     let about =
         message.answers.map(|call| &trial.calls()[call]).or_else(|| super::progress::reported_call(trial, message));
     match (resumed, about) {
-        (Some(Some(origin)), Some(call)) if trial.talk.exchanges[origin].method == "POST" => {
+        (Some(Some(origin)), Some(call)) if trial.conversation.exchanges[origin].method == "POST" => {
             let foreign = (call.exchange != Some(origin)).then(|| "a message of another request".to_owned());
             trial.on_message(REPLAY_SAME_STREAM, message, foreign, "only what belongs to the resumed stream");
         }
@@ -162,8 +162,8 @@ fn had_a_rival(trial: &Trial, call: &Call, response: &Received) -> bool {
 }
 
 fn event_id<'a>(trial: &Trial<'a>, at: usize) -> Option<&'a str> {
-    match &trial.talk.events[at].what {
-        What::Sse { id, .. } => id.as_deref().filter(|id| !id.is_empty()),
+    match &trial.conversation.events[at].kind {
+        EventKind::Sse { id, .. } => id.as_deref().filter(|id| !id.is_empty()),
         _ => None,
     }
 }
@@ -172,12 +172,12 @@ fn stream_of_event(trial: &Trial, client: u32, id: &str) -> Option<usize> {
     let has_it = |exchange: &Exchange| {
         exchange.client == client && exchange.events.iter().any(|&at| event_id(trial, at) == Some(id))
     };
-    trial.talk.exchanges.iter().position(has_it)
+    trial.conversation.exchanges.iter().position(has_it)
 }
 
 fn judge_event_ids(trial: &Trial) {
     let mut seen: BTreeMap<(u32, &str), usize> = BTreeMap::new();
-    for stream in trial.talk.exchanges.iter().filter(|stream| stream.headers.get("Last-Event-Id").is_none()) {
+    for stream in trial.conversation.exchanges.iter().filter(|stream| stream.headers.get("Last-Event-Id").is_none()) {
         let in_session = stream.headers.get(SESSION_HEADER).is_some() && of_exchange(trial, stream).is_empty();
         for (at, id) in stream.events.iter().filter_map(|&at| Some((at, event_id(trial, at)?))) {
             trial.claim("event-ids");
@@ -193,7 +193,9 @@ fn judge_event_ids(trial: &Trial) {
 /// Only a message that can exist just once shows a broadcast: a request, a response, or one step of progress.
 fn judge_broadcast(trial: &Trial) {
     let fresh = |message: &&Received| {
-        message.exchange.is_some_and(|exchange| trial.talk.exchanges[exchange].headers.get("Last-Event-Id").is_none())
+        message
+            .exchange
+            .is_some_and(|exchange| trial.conversation.exchanges[exchange].headers.get("Last-Event-Id").is_none())
     };
     let once = |message: &&Received| {
         message.is_request()
@@ -201,7 +203,7 @@ fn judge_broadcast(trial: &Trial) {
             || message.answers.is_some_and(|call| trial.is_plain(&trial.calls()[call]))
     };
     let mut seen: BTreeMap<(u32, String), &Received> = BTreeMap::new();
-    for message in trial.talk.received.iter().filter(fresh).filter(once) {
+    for message in trial.conversation.received.iter().filter(fresh).filter(once) {
         let name = if message.id().is_null() {
             // A token may be used again once its request is over, and then the same steps are reported anew.
             format!("{:?}{}", super::progress::reported_call(trial, message).map(|call| call.index), message.params())
@@ -211,7 +213,7 @@ fn judge_broadcast(trial: &Trial) {
         let first = *seen.entry((message.client, name)).or_insert(message);
         let listening = || {
             trial
-                .talk
+                .conversation
                 .exchanges
                 .iter()
                 .any(|stream| stream.method == "GET" && stream.streams() && stream.at < message.at)
@@ -226,8 +228,8 @@ fn judge_broadcast(trial: &Trial) {
 }
 
 fn judge_old_stream(trial: &Trial, stream: &Exchange) {
-    let named = stream.events.iter().filter_map(|&at| match &trial.talk.events[at].what {
-        What::Sse { name, bytes, .. } if !bytes.is_empty() => {
+    let named = stream.events.iter().filter_map(|&at| match &trial.conversation.events[at].kind {
+        EventKind::Sse { name, bytes, .. } if !bytes.is_empty() => {
             Some((at, name.as_deref().filter(|name| !name.is_empty()).unwrap_or("message")))
         }
         _ => None,
@@ -235,7 +237,7 @@ fn judge_old_stream(trial: &Trial, stream: &Exchange) {
     let mut endpoint_seen = false;
     for (at, name) in named {
         endpoint_seen |= name == "endpoint";
-        if trial.talk.frames.binary_search_by_key(&at, |frame| frame.at).is_ok() {
+        if trial.conversation.frames.binary_search_by_key(&at, |frame| frame.at).is_ok() {
             trial.note(SSE_ENDPOINT_FIRST, must(endpoint_seen), "the endpoint event", || {
                 ("a message".into(), vec![stream.at, at])
             });

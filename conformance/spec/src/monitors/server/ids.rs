@@ -21,10 +21,10 @@ pub(super) fn judge(trial: &Trial) {
     }
     // The body of an HTTP error may hold an error that answers nothing.
     let refused = |message: &Received| {
-        message.exchange.is_some_and(|exchange| trial.talk.exchanges[exchange].status() >= Some(400))
+        message.exchange.is_some_and(|exchange| trial.conversation.exchanges[exchange].status() >= Some(400))
     };
     for stray in trial
-        .talk
+        .conversation
         .received
         .iter()
         .filter(|message| message.is_response() && message.answers.is_none() && !refused(message))
@@ -49,7 +49,7 @@ fn judge_request(trial: &Trial, call: &Call) {
 }
 
 fn judge_id(trial: &Trial, call: &Call) {
-    if let Some(response) = trial.talk.response(call) {
+    if let Some(response) = trial.conversation.response(call) {
         // A refusal at the door may come before the body, and so the id, is read.
         let turned_away = trial.status(call) >= Some(400)
             && (response.id().is_null() || !trial.is_plain(call) || trial.session_expired(call));
@@ -64,10 +64,11 @@ fn judge_id(trial: &Trial, call: &Call) {
             });
         }
         let replayed = |&index: &usize| {
-            let stream = trial.talk.received[index].exchange.map(|exchange| &trial.talk.exchanges[exchange]);
+            let stream =
+                trial.conversation.received[index].exchange.map(|exchange| &trial.conversation.exchanges[exchange]);
             stream.is_some_and(|stream| stream.headers.get("Last-Event-Id").is_some())
         };
-        let own = |index: &&usize| !replayed(index) && same_id(trial.talk.received[**index].id(), call.id());
+        let own = |index: &&usize| !replayed(index) && same_id(trial.conversation.received[**index].id(), call.id());
         let count = call.responses.iter().filter(own).count();
         trial.note(ONCE, must(count <= 1), "one response", || (format!("{count} responses"), trial.events_of(call)));
     }
@@ -96,9 +97,9 @@ fn may_rightly_be_silent(trial: &Trial, call: &Call) -> bool {
 }
 
 fn judge_member(trial: &Trial, call: &Call) {
-    let own = trial.talk.response(call).is_some_and(|response| same_id(response.id(), call.id()));
+    let own = trial.conversation.response(call).is_some_and(|response| same_id(response.id(), call.id()));
     // One error for the whole batch is given to one of its members, and tells why the others got nothing.
-    let is_refused = |member: &&Call| trial.talk.response(member).is_some_and(|error| error.id().is_null());
+    let is_refused = |member: &&Call| trial.conversation.response(member).is_some_and(|error| error.id().is_null());
     let shown = trial.calls().iter().filter(|member| member.at == call.at).find(is_refused).unwrap_or(call);
     trial.on_reply(BATCH_ANSWERED, shown, own && trial.was_served(call), "a response to each request");
 }
@@ -135,7 +136,7 @@ fn judge_lost(trial: &Trial, call: &Call) {
         outlived.is_some() && trial.reply(call) == Reply::Down && !call.crowded
     };
     let is_deleted =
-        || trial.talk.exchanges.iter().any(|other| other.method == "DELETE" && other.client == call.client);
+        || trial.conversation.exchanges.iter().any(|other| other.method == "DELETE" && other.client == call.client);
     if is_owed_an_answer(trial, call) && is_lost(call) && !is_deleted() {
         // Once may be the network's doing.
         let again = trial.calls()[..call.index].iter().any(|other| other.method() == call.method() && is_lost(other));
@@ -144,7 +145,7 @@ fn judge_lost(trial: &Trial, call: &Call) {
 }
 
 fn judge_unanswerable(trial: &Trial, call: &Call, rule: Rule) {
-    let response = trial.talk.response(call).filter(|_| trial.status(call) < Some(400));
+    let response = trial.conversation.response(call).filter(|_| trial.status(call) < Some(400));
     match response {
         Some(response) if call.form == Form::Response && !same_id(response.id(), call.id()) => {}
         // It may refuse the batch as a whole.
@@ -176,15 +177,15 @@ fn judge_namesakes(trial: &Trial, second: &Call) {
         let own = |call: &Call| {
             fits(call, trial.reply(call))
                 && call.responses.len() == 1
-                && trial.talk.response(call).is_some_and(|response| response.id() == call.id())
+                && trial.conversation.response(call).is_some_and(|response| response.id() == call.id())
         };
         let (rule, ok) = if first.client != second.client {
             (CLIENTS_APART, own(first) && own(second))
         } else if first.id() != second.id() {
             (ID_TYPES, own(first) && own(second))
-        } else if trial.profile.transport == Transport::Http {
+        } else if trial.peer.transport == Transport::Http {
             // On a busy machine the second may reach the server only once the first is over.
-            let answered_at = |call: &Call| trial.talk.response(call).map(|response| response.at);
+            let answered_at = |call: &Call| trial.conversation.response(call).map(|response| response.at);
             if own(first) && answered_at(first) < answered_at(second) {
                 continue;
             }

@@ -13,7 +13,7 @@ pub(super) fn judge(trial: &Trial) {
         if call.exchange.is_some() || !call.bytes.trim_ascii().is_empty() {
             trial.on_reply(PARSE_ANSWERED, call, reply.is_refusal(), "the error -32700");
         }
-        if let (Reply::Error(_), Some(response)) = (reply, trial.talk.response(call)) {
+        if let (Reply::Error(_), Some(response)) = (reply, trial.conversation.response(call)) {
             trial.on_reply(PARSE_CODE, call, reply.code() == Some(PARSE_ERROR), "the error -32700");
             let id = response.id();
             let recovered = || call.bytes.text().contains(&format!("\"id\":{id}"));
@@ -32,7 +32,7 @@ pub(super) fn judge(trial: &Trial) {
     for (call, reply) in trial.flawed(Flaw::Params).filter(heard) {
         // A malformed `_meta` may fairly be called a faulty envelope, which some read as needing no answer.
         let params = call.value.get("params");
-        let mismatches = trial.shapes.request(trial.profile.revision, Role::Client, call.method(), params);
+        let mismatches = trial.shapes.request(trial.peer.revision, Role::Client, call.method(), params);
         let paths = || mismatches.iter().flatten().map(|mismatch| mismatch.path.as_str());
         let in_envelope = paths().any(|path| path.starts_with("/_meta"));
         let answered = reply.is_response() || matches!(reply, Reply::Status(400..500));
@@ -61,7 +61,7 @@ fn may_be_ignored(trial: &Trial, call: &Call, path: &str) -> bool {
     if ["/cursor", "/arguments", "/_meta"].contains(&path) && call.params().pointer(path) != Some(&Value::Null) {
         return false;
     }
-    let revision = trial.profile.revision;
+    let revision = trial.peer.revision;
     let mut shape = Method::all(revision).find(|method| method.name == call.method()).map(|method| method.params);
     path.split('/').skip(1).any(|key| {
         let shapes = shape.into_iter().flat_map(|shape| shape.alternatives(revision).chain([shape]));
@@ -82,9 +82,9 @@ fn judge_envelope(trial: &Trial, call: &Call, reply: Reply) {
     if !tolerable || reply.result().is_none() {
         trial.on_reply(INVALID_NOT_SERVED, call, reply.result().is_none(), "the error -32600");
     }
-    if let (Some(code), Some(response)) = (reply.code(), trial.talk.response(call)) {
+    if let (Some(code), Some(response)) = (reply.code(), trial.conversation.response(call)) {
         let bad_params = call.value.get("params").is_some_and(|params| !params.is_object());
-        let checked_first = trial.profile.stateless() && matches!(code, HEADER_MISMATCH | INVALID_PARAMS);
+        let checked_first = trial.peer.stateless() && matches!(code, HEADER_MISMATCH | INVALID_PARAMS);
         let ok = code == INVALID_REQUEST || (bad_params && code == INVALID_PARAMS) || checked_first;
         trial.on_reply(INVALID_CODE, call, ok, "the error -32600");
         let id = response.id();

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::catalogue::server::lifecycle::*;
-use crate::transcript::What;
+use crate::transcript::EventKind;
 
 pub(super) fn judge(trial: &Trial) {
     for (call, reply) in trial.flawed(Flaw::Version).filter(|(call, _)| call.method() == "initialize") {
@@ -38,8 +38,8 @@ fn judge_negotiation(trial: &Trial, call: &Call, reply: Reply) {
     }
     trial.on_reply(VERSION_OFFER, call, offered.is_some(), "a result with a version that the server supports");
     let Some(offered) = offered.and_then(|name| name.as_str()?.parse::<Revision>().ok()) else { return };
-    let Some(response) = trial.talk.response(call) else { return };
-    let spoken = &trial.profile.spoken;
+    let Some(response) = trial.conversation.response(call) else { return };
+    let spoken = &trial.peer.spoken;
     let refused = (!spoken.contains(&offered)).then(|| format!("{offered}, to which it does not agree when asked"));
     trial.on_message(VERSION_SUPPORTED, response, refused, "a version that it supports");
     let newest = spoken.iter().filter(|revision| revision.has(Feature::Handshake)).max();
@@ -54,7 +54,7 @@ fn judge_early_requests(trial: &Trial) {
     let said = trial.calls().iter().filter(|call| call.method() == "notifications/initialized");
     for ready in said.filter(|call| ready_clients.insert(call.client)) {
         let Some(opening) = trial.opening(ready.client, ready.at) else { continue };
-        let mut before = trial.talk.received.iter().take_while(|message| message.at < ready.at);
+        let mut before = trial.conversation.received.iter().take_while(|message| message.at < ready.at);
         match before
             .find(|message| message.client == ready.client && message.is_request() && message.method() != "ping")
         {
@@ -67,14 +67,15 @@ fn judge_early_requests(trial: &Trial) {
 }
 
 fn judge_shutdown(trial: &Trial) {
-    let Some(closed) = trial.talk.closed_at.filter(|closed| trial.talk.down_at.is_none_or(|down| down > *closed))
+    let Some(closed) =
+        trial.conversation.closed_at.filter(|closed| trial.conversation.down_at.is_none_or(|down| down > *closed))
     else {
         return;
     };
-    for (at, event) in trial.talk.events.iter().enumerate().skip(closed) {
-        match event.what {
-            What::Exit { .. } => return trial.held(SHUTDOWN_EXITS),
-            What::GaveUp { call: None, .. } => {
+    for (at, event) in trial.conversation.events.iter().enumerate().skip(closed) {
+        match event.kind {
+            EventKind::Exit { .. } => return trial.held(SHUTDOWN_EXITS),
+            EventKind::GaveUp { call: None, .. } => {
                 let shown = || ("it was still running when we stopped waiting".into(), vec![closed, at]);
                 return trial.note(SHUTDOWN_EXITS, Finding::Broke, "the process ends", shown);
             }

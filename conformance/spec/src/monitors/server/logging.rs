@@ -24,7 +24,7 @@ pub(super) fn judge(trial: &Trial) {
             trial.on_message(LOG_SHAPE, message, problem, "a syslog level, and data");
         }
         let floor =
-            if trial.profile.stateless() { asked_by_request(trial, message) } else { set_for_session(trial, message) };
+            if trial.peer.stateless() { asked_by_request(trial, message) } else { set_for_session(trial, message) };
         let level = &message.params()["level"];
         let (least, at) = floor.map_or((0, None), |(least, call)| (least, Some(call.at)));
         if let Some(level_rank) = rank(level).filter(|rank| *rank < least.max(ERROR)) {
@@ -48,7 +48,7 @@ pub(super) fn judge(trial: &Trial) {
 
 /// A server without sessions cannot remember a level.
 fn remembers(trial: &Trial, set: &Call) -> bool {
-    trial.profile.transport != Transport::Http
+    trial.peer.transport != Transport::Http
         || trial.exchange(set).is_some_and(|post| post.headers.get(SESSION_HEADER).is_some())
 }
 
@@ -57,7 +57,7 @@ fn set_for_session<'a>(trial: &Trial<'a>, message: &Received) -> Option<(usize, 
     let mut earlier = trial.calls().iter().filter(|call| call.client == message.client && call.at < message.at);
     let set = earlier.rfind(|call| call.method() == "logging/setLevel")?;
     trial.reply(set).result()?;
-    let settled = trial.answered_after(trial.talk.response(set)?.at)?;
+    let settled = trial.answered_after(trial.conversation.response(set)?.at)?;
     (remembers(trial, set) && trial.was_sent_after(message, settled)).then_some((rank(&set.params()["level"])?, set))
 }
 
@@ -67,7 +67,7 @@ fn asked_by_request<'a>(trial: &Trial<'a>, message: &Received) -> Option<(usize,
         Some(_) => call.exchange == message.exchange,
         // A message may trail its request's response, until a later request has been answered.
         None => {
-            let settled = trial.talk.response(call).and_then(|response| trial.answered_after(response.at));
+            let settled = trial.conversation.response(call).and_then(|response| trial.answered_after(response.at));
             call.at < message.at
                 && call.form != Form::Notification
                 && settled.is_none_or(|settled| settled.at > message.at)

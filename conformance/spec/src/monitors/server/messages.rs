@@ -8,17 +8,17 @@ use crate::catalogue::server::survival::BOUNDED_OUTPUT;
 use crate::conversation::{Frame, Unreadable, is_id, is_integer};
 use crate::monitors::meta_key::is_meta_key;
 use crate::monitors::trace_context;
-use crate::transcript::What;
+use crate::transcript::EventKind;
 
 pub(super) fn judge(trial: &Trial) {
-    for frame in &trial.talk.frames {
+    for frame in &trial.conversation.frames {
         judge_frame(trial, frame);
     }
     let mut request_ids = BTreeMap::new();
-    for message in &trial.talk.received {
+    for message in &trial.conversation.received {
         let value = &message.value;
         let is_rpc = message.is_response() || !message.method().is_empty();
-        if trial.profile.transport == Transport::Stdio {
+        if trial.peer.transport == Transport::Stdio {
             let tries = is_rpc || value.get("jsonrpc").is_some();
             trial.on_value(ONLY_MESSAGES, message, value, tries, "an MCP message");
             if !tries {
@@ -96,7 +96,7 @@ fn judge_frame(trial: &Trial, frame: &Frame) {
                 format!("{} twice", repeated.as_deref().unwrap_or_default())
             });
             // A server that is sent a batch it need not take may still answer in kind.
-            let mut inside = trial.talk.received.iter().filter(|message| message.at == frame.at);
+            let mut inside = trial.conversation.received.iter().filter(|message| message.at == frame.at);
             let asked_for = frame.is_batch
                 && inside.any(|message| message.answers.is_some_and(|call| trial.calls()[call].in_batch));
             on_frame(NO_BATCH, must(!frame.is_batch || asked_for), "a single message", &|| {
@@ -115,13 +115,10 @@ fn judge_response(trial: &Trial, message: &Received) {
     }
     trial.on_value(ERROR_CODE, message, &error["code"], is_integer(&error["code"]), "an integer");
     trial.on_value(ERROR_MESSAGE, message, &error["message"], error["message"].is_string(), "a string");
-    let defined: &[i64] = if trial.profile.stateless() {
-        &[MISSING_CAPABILITY, UNSUPPORTED_VERSION]
-    } else {
-        &[URL_ELICITATION_REQUIRED]
-    };
+    let defined: &[i64] =
+        if trial.peer.stateless() { &[MISSING_CAPABILITY, UNSUPPORTED_VERSION] } else { &[URL_ELICITATION_REQUIRED] };
     if error["code"].as_i64().is_some_and(|code| defined.contains(&code)) {
-        let mismatches = trial.shapes.error(trial.profile.revision, error);
+        let mismatches = trial.shapes.error(trial.peer.revision, error);
         let problem = mismatches.iter().find(|mismatch| mismatch.path.starts_with("/data")).map(ToString::to_string);
         trial.on_message(ERROR_DATA, message, problem, "the data that the schema gives");
     }
@@ -140,17 +137,17 @@ fn judge_notification(trial: &Trial, message: &Received) {
 /// What is wrong with the parameters of a notification. The outer `None` means that the schema does not know it.
 pub(super) fn notification_problem(trial: &Trial, message: &Received) -> Option<Option<String>> {
     let params = message.value.get("params").filter(|params| params.is_object());
-    let mismatches = trial.shapes.notification(trial.profile.revision, Role::Server, message.method(), params)?;
+    let mismatches = trial.shapes.notification(trial.peer.revision, Role::Server, message.method(), params)?;
     Some(mismatches.first().map(ToString::to_string))
 }
 
 fn judge_limits(trial: &Trial) {
-    for (at, event) in trial.talk.events.iter().enumerate() {
-        if let What::Overflow { limit } = &event.what {
+    for (at, event) in trial.conversation.events.iter().enumerate() {
+        if let EventKind::Overflow { limit } = &event.kind {
             trial.note(BOUNDED_OUTPUT, Finding::Broke, "output that a client can hold", || (limit.clone(), vec![at]));
         }
     }
-    if !trial.talk.received.is_empty() {
+    if !trial.conversation.received.is_empty() {
         trial.held(BOUNDED_OUTPUT);
     }
 }

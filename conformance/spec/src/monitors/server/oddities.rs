@@ -38,7 +38,7 @@ fn judge_together(trial: &Trial, call: &Call, broken: &[Rule]) {
     match rules.iter().copied().filter(|rule| !is_cleared(rule)).collect::<Vec<_>>()[..] {
         // They are refused only together, and that is no graver than the mildest of them.
         [] => {
-            let mildest = broken.iter().max_by_key(|rule| rule.level(trial.profile.revision) != Level::Must);
+            let mildest = broken.iter().max_by_key(|rule| rule.level(trial.peer.revision) != Level::Must);
             let names: Vec<&str> = rules.iter().map(|rule| rule.id).collect();
             let remark = format!(", as it does under each of these alone: {}", names.join(", "));
             mildest.into_iter().for_each(|rule| judge_broken(trial, call, rule, &remark));
@@ -108,7 +108,7 @@ fn is_passing_error(trial: &Trial, call: &Call) -> bool {
 }
 
 fn has_own_id(trial: &Trial, call: &Call) -> bool {
-    trial.talk.response(call).is_some_and(|response| same_id(response.id(), call.id()))
+    trial.conversation.response(call).is_some_and(|response| same_id(response.id(), call.id()))
 }
 
 fn is_served(trial: &Trial, call: &Call) -> bool {
@@ -122,11 +122,12 @@ fn is_served(trial: &Trial, call: &Call) -> bool {
 fn is_kept(trial: &Trial, call: &Call, rule: Rule) -> bool {
     let reply = trial.reply(call);
     // A refusal at the door may come before the id is read.
-    let is_unread = || trial.status(call) >= Some(400) && trial.talk.response(call).is_none_or(|it| it.id().is_null());
+    let is_unread =
+        || trial.status(call) >= Some(400) && trial.conversation.response(call).is_none_or(|it| it.id().is_null());
     match reply {
         _ if rule == input::ACCEPTS_LARGE => reply.is_refusal() || reply.is_response(),
         _ if rule == jsonrpc::ID_HUGE && reply.is_refusal() => {
-            has_own_id(trial, call) || trial.talk.response(call).is_none_or(|error| error.id().is_null())
+            has_own_id(trial, call) || trial.conversation.response(call).is_none_or(|error| error.id().is_null())
         }
         _ if rule == http::ACCEPTS_CHUNKED && trial.status(call) == Some(411) => true,
         // The rule is about the header: the body may still name something that is refused for its own sake.
@@ -142,7 +143,8 @@ fn is_about_id(rule: Rule) -> bool {
 }
 
 fn judge_broken(trial: &Trial, call: &Call, rule: Rule, remark: &str) {
-    let other_id = trial.talk.response(call).filter(|response| !response.id().is_null() && !has_own_id(trial, call));
+    let other_id =
+        trial.conversation.response(call).filter(|response| !response.id().is_null() && !has_own_id(trial, call));
     let is_reused =
         |call: &Call| trial.calls()[..call.index].iter().any(|it| it.client == call.client && it.id() == call.id());
     match other_id.filter(|_| is_about_id(rule)) {
@@ -155,7 +157,7 @@ fn judge_broken(trial: &Trial, call: &Call, rule: Rule, remark: &str) {
         _ if rule == jsonrpc::ID_HUGE => trial.on_reply(rule, call, false, "its answer under the same id, or an error"),
         _ => {
             // In a session, an id that comes again may be refused for that. Such a server refuses it every time.
-            let is_repeat = !trial.profile.stateless() && is_reused(call);
+            let is_repeat = !trial.peer.stateless() && is_reused(call);
             let mut repeats = trial.calls().iter().filter(|other| other.id() == call.id() && is_reused(other));
             if !is_repeat || repeats.any(|other| trial.reply(other).result().is_some()) {
                 let sure = trial.status(call) != Some(413);
@@ -169,7 +171,7 @@ fn judge_broken(trial: &Trial, call: &Call, rule: Rule, remark: &str) {
 /// With no header and no session, a server is to assume 2025-03-26, which it may not speak.
 fn cannot_know_version(trial: &Trial, call: &Call) -> bool {
     let has_session = trial.exchange(call).is_some_and(|post| post.headers.get(SESSION_HEADER).is_some());
-    !has_session && !trial.profile.spoken.contains(&Revision::V2025_03_26)
+    !has_session && !trial.peer.spoken.contains(&Revision::V2025_03_26)
 }
 
 /// Whether we know what `call` would get in its usual form. If not, an error may be for what it asks.
@@ -178,10 +180,10 @@ fn is_known_to_be_served(trial: &Trial, call: &Call) -> bool {
     // A list that was declared is served, unless the server has trouble of its own.
     let is_own_trouble = matches!(trial.reply(call).code(), Some(INTERNAL_ERROR | -32099..=-32000));
     let declared =
-        !is_own_trouble && LISTS.iter().any(|list| list.method == method && trial.profile.declares(list.capability));
+        !is_own_trouble && LISTS.iter().any(|list| list.method == method && trial.peer.declares(list.capability));
     let by_header = trial.reply(call).code() == Some(HEADER_MISMATCH);
     let control = || trial.calls().iter().any(|other| other.method() == method && trial.is_plain(other));
-    declared || by_header || [trial.profile.probe(), "initialize"].contains(&method) || control()
+    declared || by_header || [trial.peer.health_method(), "initialize"].contains(&method) || control()
 }
 
 /// Whether what only carries the oddity of `call` was itself refused when it came alone.
@@ -219,7 +221,7 @@ pub(super) fn of_call(case: &Case, call: &Call) -> Vec<Rule> {
 fn of_id(case: &Case, call: &Call) -> Option<Rule> {
     let id = call.id();
     if is_ordinary(id) {
-        let earlier = case.talk.calls[..call.index].iter().rev().take(8);
+        let earlier = case.conversation.calls[..call.index].iter().rev().take(8);
         let used =
             { earlier }.any(|other| other.client == call.client && other.form == Form::Request && other.id() == id);
         return used.then_some(jsonrpc::ID_REUSED);
@@ -236,11 +238,11 @@ fn of_id(case: &Case, call: &Call) -> Option<Rule> {
 }
 
 fn of_order(case: &Case, call: &Call) -> Option<Rule> {
-    if case.profile.stateless() {
+    if case.peer.stateless() {
         return (call.index == 0 && call.method() != "server/discover").then_some(stateless::NO_PRELUDE);
     }
     flaws::opening(case, call.client, call.at)?;
-    let mut earlier = case.talk.calls[..call.index].iter();
+    let mut earlier = case.conversation.calls[..call.index].iter();
     let ready = earlier.any(|other| other.client == call.client && other.method() == "notifications/initialized");
     (!ready && call.method() != "ping").then_some(lifecycle::SERVES_EARLY)
 }
@@ -264,7 +266,7 @@ fn of_params(case: &Case, call: &Call) -> [(bool, Rule); 6] {
         |value: &Value| value.as_object().into_iter().flat_map(|object| object.keys().cloned()).collect::<Vec<_>>();
     let foreign = |key: &String| key != "progressToken" && !key.starts_with("io.modelcontextprotocol/");
     let may_be_wide = !call.bytes.is_ascii() || call.bytes.contains(&b'\\');
-    let probes = call.method() == case.profile.probe();
+    let probes = call.method() == case.peer.health_method();
     let unknown_capability = keys(&call.params()["capabilities"]).iter().any(|key| key.contains('/'));
     [
         (keys(call.meta()).iter().any(foreign), input::ACCEPTS_META),
@@ -275,20 +277,20 @@ fn of_params(case: &Case, call: &Call) -> [(bool, Rule); 6] {
             input::ACCEPTS_UNKNOWN_PARAMS,
         ),
         (call.method() == "initialize" && unknown_capability, lifecycle::INITIALIZE_OPEN),
-        (case.profile.stateless() && call.meta()[META_CLIENT].is_null(), stateless::CLIENT_INFO_OPTIONAL),
+        (case.peer.stateless() && call.meta()[META_CLIENT].is_null(), stateless::CLIENT_INFO_OPTIONAL),
     ]
 }
 
 fn of_headers(case: &Case, call: &Call, exchange: &Exchange) -> Vec<(bool, Rule)> {
     let headers = &exchange.headers;
-    let streamable = case.profile.transport == Transport::Http;
+    let streamable = case.peer.transport == Transport::Http;
     let accept = headers.get("Accept").filter(|accept| streamable && *accept != ACCEPT_BOTH);
-    let wants_version =
-        streamable && case.profile.revision.has(Feature::VersionHeader) && call.method() != "initialize";
-    let parameters = mirror::parameters(case.profile, &call.value);
-    let stateless = case.profile.stateless();
+    let wants_version = streamable && case.peer.revision.has(Feature::VersionHeader) && call.method() != "initialize";
+    let parameters = mirror::parameters(case.peer, &call.value);
+    let stateless = case.peer.stateless();
     // We send an `Origin` from the start only to a server that refused us without one.
-    let usual_origin = case.talk.exchanges[0].headers.get("Origin").filter(|origin| !origin.contains(".invalid"));
+    let usual_origin =
+        case.conversation.exchanges[0].headers.get("Origin").filter(|origin| !origin.contains(".invalid"));
     vec![
         (usual_origin.is_some() && headers.get("Origin").is_none(), http::ORIGIN_ABSENT),
         (headers.get("Content-Type").is_some_and(|value| value != JSON_TYPE), http::ACCEPTS_CHARSET),

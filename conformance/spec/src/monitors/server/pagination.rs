@@ -33,12 +33,14 @@ pub(super) fn judge(trial: &Trial) {
 pub(super) fn page_before<'a>(trial: &Trial<'a>, call: &Call) -> Option<&'a Received> {
     let cursor = call.params().get("cursor").filter(|cursor| cursor.is_string())?;
     let earlier = trial.calls()[..call.index].iter().rev().filter(|other| other.method() == call.method());
-    earlier.filter_map(|other| trial.talk.response(other)).find(|page| page.value["result"]["nextCursor"] == *cursor)
+    earlier
+        .filter_map(|other| trial.conversation.response(other))
+        .find(|page| page.value["result"]["nextCursor"] == *cursor)
 }
 
 /// A server that announces a change after event `at` has said why a later listing differs.
 fn changed_since(trial: &Trial, at: usize) -> bool {
-    trial.talk.received.iter().any(|message| message.at > at && message.method().ends_with("/list_changed"))
+    trial.conversation.received.iter().any(|message| message.at > at && message.method().ends_with("/list_changed"))
 }
 
 fn next_cursor(page: &Received) -> &Value {
@@ -123,8 +125,8 @@ fn judge_sameness(trial: &Trial, list: List, first: &Pass, second: &Pass) {
     });
     // The survey's listing came over another connection, from a client that declared capabilities too.
     let surveyed = match list.method {
-        "tools/list" => Some(&trial.profile.tools),
-        "prompts/list" => Some(&trial.profile.prompts),
+        "tools/list" => Some(&trial.peer.tools),
+        "prompts/list" => Some(&trial.peer.prompts),
         _ => None,
     };
     let declared = first.pages[0].answers.map(|call| &trial.calls()[call].meta()[META_CAPABILITIES]);
@@ -150,11 +152,11 @@ fn judge_cursors(trial: &Trial, list: List) {
         let first_use = followed[..index]
             .iter()
             .rfind(|(other, _)| other.at > given_at && other.params()["cursor"] == call.params()["cursor"]);
-        match first_use.and_then(|(first, reply)| reply.result().and(trial.talk.response(first))) {
+        match first_use.and_then(|(first, reply)| reply.result().and(trial.conversation.response(first))) {
             Some(first) => {
                 let same = reply
                     .result()
-                    .and(trial.talk.response(call))
+                    .and(trial.conversation.response(call))
                     .is_some_and(|page| keys(list, page).eq(keys(list, first)));
                 if same || !changed_since(trial, first.at) {
                     trial.on_reply(CURSOR_STABLE, call, same, "the page that this cursor led to before");

@@ -43,7 +43,7 @@ pub(super) fn judge(trial: &Trial) {
                 );
             }
         }
-        let Some(response) = trial.talk.response(call).filter(|_| !trial.is_confusable(call)) else { continue };
+        let Some(response) = trial.conversation.response(call).filter(|_| !trial.is_confusable(call)) else { continue };
         let settled = trial.answered_after(response.at);
         let late = if message.exchange == response.exchange {
             message.at > response.at
@@ -62,7 +62,7 @@ pub(super) fn judge(trial: &Trial) {
 /// The tokens under which the server asks us for progress.
 fn judge_own_tokens(trial: &Trial) {
     let mut holders: BTreeMap<(u32, String), &Received> = BTreeMap::new();
-    for request in trial.talk.received.iter().filter(|message| message.is_request()) {
+    for request in trial.conversation.received.iter().filter(|message| message.is_request()) {
         let Some(token) = request.meta().get("progressToken").filter(|token| !token.is_null()) else { continue };
         trial.claim("progress tokens");
         // The schema allows any number.

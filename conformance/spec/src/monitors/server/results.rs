@@ -18,11 +18,11 @@ const RULES: [(&str, Rule); 10] = [
 ];
 
 pub(super) fn judge(trial: &Trial) {
-    for message in trial.talk.received.iter().filter(|message| !message.method().is_empty()) {
+    for message in trial.conversation.received.iter().filter(|message| !message.method().is_empty()) {
         let knows = |revision| Method::all(revision).any(|method| method.name == message.method());
-        if !knows(trial.profile.revision) && trial.later_revisions().any(knows) {
+        if !knows(trial.peer.revision) && trial.later_revisions().any(knows) {
             // An extension may have had the name first.
-            let expected = format!("only the methods of {}", trial.profile.revision);
+            let expected = format!("only the methods of {}", trial.peer.revision);
             trial.note(lifecycle::VERSION_RESPECTED, Finding::Doubt, &expected, || {
                 (message.method().into(), vec![message.at])
             });
@@ -44,7 +44,7 @@ pub(super) fn judge(trial: &Trial) {
 /// Judges a result. In a list, each item that is wrong is a place of its own.
 fn judge_shape(trial: &Trial, (method, rule): (&str, Rule), response: &Received, result: &Value) {
     let (rules, events) = ([rule, lifecycle::VERSION_RESPECTED], trial.events_around(response));
-    let is_wrong = || problem(trial, trial.profile.revision, method, result).flatten().is_some();
+    let is_wrong = || problem(trial, trial.peer.revision, method, result).flatten().is_some();
     // An error of the right shape says nothing of what the tool returns when it works.
     if result["isError"] == true && !is_wrong() {
         return;

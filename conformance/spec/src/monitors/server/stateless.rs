@@ -7,10 +7,10 @@ use crate::conversation::is_integer;
 use crate::monitors::meta_key::is_meta_key;
 
 pub(super) fn judge(trial: &Trial) {
-    if !trial.profile.stateless() {
+    if !trial.peer.stateless() {
         return;
     }
-    if !trial.profile.has_handshake() {
+    if !trial.peer.has_handshake() {
         trial.claim("stateless-only");
     }
     judge_discovery(trial);
@@ -18,7 +18,7 @@ pub(super) fn judge(trial: &Trial) {
     for (call, response, result) in trial.results() {
         judge_result(trial, call, response, result);
     }
-    for message in &trial.talk.received {
+    for message in &trial.conversation.received {
         trial.on_value(NO_REQUESTS, message, &message.value["method"], !message.is_request(), "no request");
     }
     for call in trial.calls().iter().filter(|call| !trial.flaws(call).iter().any(|flaw| flaw.changes_the_terms())) {
@@ -33,13 +33,13 @@ fn judge_discovery(trial: &Trial) {
     for (_, response, result) in trial.results_of("server/discover") {
         let versions = &result["supportedVersions"];
         if versions.is_array() {
-            let listed = items(versions).iter().any(|version| version == trial.profile.revision.name());
+            let listed = items(versions).iter().any(|version| version == trial.peer.revision.name());
             trial.on_value(
                 DISCOVER_VERSIONS,
                 response,
                 versions,
                 listed,
-                &format!("a list with {}", trial.profile.revision),
+                &format!("a list with {}", trial.peer.revision),
             );
         }
         for id in result["capabilities"]["extensions"].as_object().into_iter().flat_map(|extensions| extensions.keys())
@@ -70,7 +70,7 @@ fn judge_refusals(trial: &Trial) {
     for (call, reply) in trial.flawed(Flaw::MissingMeta) {
         // A server with both eras may take a request without a version for an older client's.
         let versionless = call.meta()[META_VERSION].is_null();
-        let sure = !(versionless && trial.profile.has_handshake());
+        let sure = !(versionless && trial.peer.has_handshake());
         // The header names a version that the body lacks, which is a mismatch too.
         let ok = reply.code() == Some(INVALID_PARAMS) || (versionless && reply.code() == Some(HEADER_MISMATCH));
         trial.weigh_reply(META_REQUIRED, call, must_if_sure(ok, sure), "the error -32602");
@@ -79,12 +79,12 @@ fn judge_refusals(trial: &Trial) {
     for (call, reply) in trial.flawed(Flaw::Version) {
         let version = &call.meta()[META_VERSION];
         let known = version.as_str().and_then(|name| name.parse::<Revision>().ok());
-        if known.is_some_and(|known| trial.profile.spoken.contains(&known) || may_list(trial, version)) {
+        if known.is_some_and(|known| trial.peer.spoken.contains(&known) || may_list(trial, version)) {
             continue;
         }
         // A server with both eras may refuse an old version in the old way.
         if known.is_some()
-            && trial.profile.has_handshake()
+            && trial.peer.has_handshake()
             && reply.is_refusal()
             && reply.code() != Some(UNSUPPORTED_VERSION)
         {
@@ -92,16 +92,16 @@ fn judge_refusals(trial: &Trial) {
         }
         trial.on_reply(VERSION_REFUSED, call, reply.code() == Some(UNSUPPORTED_VERSION), "the error -32022");
         on_status(VERSION_INVALID, call, 400, true);
-        if let (Some(UNSUPPORTED_VERSION), Some(response)) = (reply.code(), trial.talk.response(call)) {
+        if let (Some(UNSUPPORTED_VERSION), Some(response)) = (reply.code(), trial.conversation.response(call)) {
             trial.on_reply(DEFINED_MEANINGS, call, true, "");
             let data = &response.value["error"]["data"];
-            let listed = items(&data["supported"]).iter().any(|version| version == trial.profile.revision.name());
+            let listed = items(&data["supported"]).iter().any(|version| version == trial.peer.revision.name());
             trial.on_value(
                 VERSION_LISTED,
                 response,
                 data,
                 listed,
-                &format!("`supported` with {}", trial.profile.revision),
+                &format!("`supported` with {}", trial.peer.revision),
             );
         }
     }
@@ -109,9 +109,8 @@ fn judge_refusals(trial: &Trial) {
         on_status(UNKNOWN_METHOD_STATUS, call, 404, true);
     }
     for (call, reply) in trial.flawed(Flaw::OtherRevision).filter(|(call, _)| call.method() == "initialize") {
-        if !trial.profile.has_handshake() {
-            let names =
-                matches!(reply, Reply::Error(error) if error.to_string().contains(trial.profile.revision.name()));
+        if !trial.peer.has_handshake() {
+            let names = matches!(reply, Reply::Error(error) if error.to_string().contains(trial.peer.revision.name()));
             trial.on_reply(INITIALIZE_NAMES_VERSIONS, call, names, "an error that names the supported versions");
         }
     }
@@ -126,7 +125,7 @@ fn may_list(trial: &Trial, version: &Value) -> bool {
 fn judge_result(trial: &Trial, call: &Call, response: &Received, result: &Value) {
     let kind = &result["resultType"];
     let extended =
-        || trial.profile.capabilities["extensions"].as_object().is_some_and(|extensions| !extensions.is_empty());
+        || trial.peer.capabilities["extensions"].as_object().is_some_and(|extensions| !extensions.is_empty());
     let known = kind == "complete" || kind == "input_required";
     let finding = must_if_sure(known, !(kind.is_string() && extended()));
     trial.note(RESULT_HAS_TYPE, finding, "\"complete\" or \"input_required\"", || {
@@ -156,7 +155,7 @@ fn judge_result(trial: &Trial, call: &Call, response: &Received, result: &Value)
 }
 
 fn judge_error(trial: &Trial, call: &Call) {
-    let (Some(code), Some(response)) = (trial.reply(call).code(), trial.talk.response(call)) else { return };
+    let (Some(code), Some(response)) = (trial.reply(call).code(), trial.conversation.response(call)) else { return };
     // A message that cannot be read has no version, so a server with both eras may answer as either.
     if call.form != Form::Request {
         return;

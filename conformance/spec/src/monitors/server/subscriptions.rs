@@ -14,7 +14,7 @@ const KINDS: [(&str, &str); 4] = [
 ];
 
 pub(super) fn judge(trial: &Trial) {
-    if !trial.profile.stateless() {
+    if !trial.peer.stateless() {
         return;
     }
     let listens: Vec<&Call> = trial.calls().iter().filter(|call| call.method() == "subscriptions/listen").collect();
@@ -27,10 +27,10 @@ pub(super) fn judge(trial: &Trial) {
         trial.flaws(call).iter().any(|flaw| flaw.may_change_the_era())
             && call.meta()[META_VERSION].as_str().is_none_or(|version| version.parse::<Revision>().is_ok())
     };
-    let unsettled_at = trial.calls().iter().find(may_change_era).filter(|_| trial.profile.has_handshake());
+    let unsettled_at = trial.calls().iter().find(may_change_era).filter(|_| trial.peer.has_handshake());
     let is_modern =
         |message: &&Received| message.method() == ACKNOWLEDGED || unsettled_at.is_none_or(|call| message.at < call.at);
-    for message in trial.talk.received.iter().filter(subscribed).filter(is_modern) {
+    for message in trial.conversation.received.iter().filter(subscribed).filter(is_modern) {
         let tagged = listens
             .iter()
             .any(|listen| tag(message, listen) && (message.exchange.is_none() || message.exchange == listen.exchange));
@@ -47,7 +47,7 @@ pub(super) fn judge(trial: &Trial) {
             tag(message, listen) || (message.exchange.is_some() && message.exchange == listen.exchange)
         };
         let delivered: Vec<&Received> =
-            trial.talk.received.iter().filter(|message| message.is_notification()).filter(belongs).collect();
+            trial.conversation.received.iter().filter(|message| message.is_notification()).filter(belongs).collect();
         judge_subscription(trial, listen, &delivered);
     }
 }

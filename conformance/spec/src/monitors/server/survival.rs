@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::catalogue::server::survival::*;
 use crate::conversation::Excuse;
-use crate::transcript::What;
+use crate::transcript::EventKind;
 
 /// Something that we did which might stop a server.
 #[derive(Clone, Copy)]
@@ -30,12 +30,14 @@ const BLAME_ORDER: [Rule; 11] = [
 pub(super) fn judge(trial: &Trial) {
     let mut causes = causes(trial);
     // What we sent after the end cannot have brought it about.
-    causes.retain(|cause| trial.talk.down_at.is_none_or(|down| cause.at < down));
+    causes.retain(|cause| trial.conversation.down_at.is_none_or(|down| cause.at < down));
     let is_check = |call: &&Call| {
         let opens = call.method() == "initialize";
         // One of a crowd may be lost by a server that lives. The last of all shows that it does not.
         let is_last_word = call.index + 1 == trial.calls().len() && !trial.reply(call).is_response();
-        trial.is_plain(call) && (!call.crowded || is_last_word) && (opens || call.method() == trial.profile.probe())
+        trial.is_plain(call)
+            && (!call.crowded || is_last_word)
+            && (opens || call.method() == trial.peer.health_method())
     };
     let mut healthy: Vec<usize> = Vec::new();
     for check in trial.calls().iter().filter(is_check) {
@@ -43,7 +45,7 @@ pub(super) fn judge(trial: &Trial) {
         let expired = trial.session_expired(check);
         let reply = trial.reply(check);
         // A gateway that keeps failing may have lost its server, or may be at fault itself.
-        let behind_gateway = trial.talk.excuse(check) == Some(Excuse::Gateway);
+        let behind_gateway = trial.conversation.excuse(check) == Some(Excuse::Gateway);
         if reply == Reply::Unknown && !expired && !behind_gateway {
             continue;
         }
@@ -63,7 +65,9 @@ pub(super) fn judge(trial: &Trial) {
             continue;
         }
         // The check that follows a hostile message can be answered just before the crash that it causes.
-        let began = trial.talk.events[..check.at].iter().rposition(|event| matches!(event.what, What::Begin { .. }));
+        let began = trial.conversation.events[..check.at]
+            .iter()
+            .rposition(|event| matches!(event.kind, EventKind::Begin { .. }));
         let windows = healthy.iter().rev().take_while(|&&from| Some(from) > began).chain(healthy.last());
         // But a tool that was still at work when the server stopped is the likelier cause.
         let is_cut_off = |cause: &Cause| {
@@ -98,15 +102,15 @@ pub(super) fn judge(trial: &Trial) {
 
 /// No healthy exchange can come before a first message. The survey has shown that the server starts and serves.
 fn judge_opening(trial: &Trial, check: &Call, cause: Option<Cause>) {
-    let was_gone = trial.talk.exchanges.first().is_some_and(Exchange::found_no_listener);
+    let was_gone = trial.conversation.exchanges.first().is_some_and(Exchange::found_no_listener);
     let Some(cause) = cause.filter(|cause| cause.rule.id != ORDINARY.id && !was_gone) else { return };
     // A program may choose to leave its only client, who has no session to lose, for not beginning with `initialize`.
-    let sure = cause.rule.id != ORDER.id || trial.profile.transport.shares_server();
+    let sure = cause.rule.id != ORDER.id || trial.peer.transport.shares_server();
     blame(trial, cause, check, sure, trial.describe(check));
 }
 
 fn blame(trial: &Trial, cause: Cause, check: &Call, sure: bool, observed: String) {
-    let events = [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.talk.down_at).collect();
+    let events = [cause.at].into_iter().chain(trial.events_of(check)).chain(trial.conversation.down_at).collect();
     // Unless the tool has been seen to answer, it may be the tool that stops the server, and not the form of the call.
     let untried = trial.calls().iter().find(|call| call.at == cause.at && !trial.has_ended_before(call));
     let untried = untried.filter(|call| trial.flaws(call).iter().all(|flaw| *flaw == Flaw::BeforeInitialize));
@@ -120,10 +124,10 @@ fn blame(trial: &Trial, cause: Cause, check: &Call, sure: bool, observed: String
 
 /// A client must write only valid messages, and a stdio server may end at any time. One that says why is no crash.
 fn chose_to_leave(trial: &Trial, cause: Cause) -> bool {
-    let is_orderly = |what: &What| matches!(what, What::Exit { status } if status == "exit status: 0");
+    let is_orderly = |what: &EventKind| matches!(what, EventKind::Exit { status } if status == "exit status: 0");
     let mut illegal = trial.calls().iter().filter(|call| call.at == cause.at && call.form.is_malformed());
     illegal.any(|call| call.exchange.is_none() && trial.reply(call).is_refusal())
-        && trial.talk.events.iter().any(|event| is_orderly(&event.what))
+        && trial.conversation.events.iter().any(|event| is_orderly(&event.kind))
 }
 
 fn most_likely<'a>(causes: impl Iterator<Item = &'a Cause>) -> Option<Cause> {
@@ -137,7 +141,7 @@ fn most_likely<'a>(causes: impl Iterator<Item = &'a Cause>) -> Option<Cause> {
 fn is_long_work(trial: &Trial, call: &Call) -> bool {
     let works = super::flaws::asks_for_work(call);
     let overtaken = || {
-        let mut later = trial.talk.exchanges.iter().filter(|exchange| exchange.at > call.at);
+        let mut later = trial.conversation.exchanges.iter().filter(|exchange| exchange.at > call.at);
         trial.answered_after(call.at).is_some() || later.any(|exchange| exchange.head.is_some())
     };
     let open = works && trial.flaws(call).is_empty() && call.responses.is_empty() && !call.crowded;
@@ -149,8 +153,8 @@ fn causes(trial: &Trial) -> Vec<Cause> {
         trial.calls().iter().map(|call| Cause { at: call.at, rule: of_call(trial, call) }).collect();
     // The clients that have asked for a stream. A second one may be refused, and the session must outlive that.
     let mut listening = std::collections::BTreeSet::new();
-    for exchange in &trial.talk.exchanges {
-        if exchange.method == "DELETE" && !trial.profile.stateless() {
+    for exchange in &trial.conversation.exchanges {
+        if exchange.method == "DELETE" && !trial.peer.stateless() {
             causes.push(Cause { at: exchange.at, rule: SESSION_END });
         } else if !["GET", "POST", "DELETE"].contains(&exchange.method.as_str())
             || (exchange.calls.is_empty() && !super::flaws::of_exchange(trial, exchange).is_empty())
@@ -162,7 +166,7 @@ fn causes(trial: &Trial) -> Vec<Cause> {
         if let Some(end) = exchange.end.as_ref().filter(|end| end.by == Role::Client) {
             causes.push(Cause { at: end.at, rule: DISCONNECT });
             // Without a handshake, hanging up is how a request is cancelled over HTTP.
-            if trial.profile.stateless() {
+            if trial.peer.stateless() {
                 causes.push(Cause { at: end.at, rule: CANCELLATION_RACE });
             }
         }
@@ -194,9 +198,9 @@ fn of_call(trial: &Trial, call: &Call) -> Rule {
 
 /// Whether `call` is only the health check after an unusual request that takes its time.
 fn checks_on_unusual_work(trial: &Trial, call: &Call) -> bool {
-    let is_open = |other: &Call| trial.talk.response(other).is_none_or(|response| response.at > call.at);
+    let is_open = |other: &Call| trial.conversation.response(other).is_none_or(|response| response.at > call.at);
     let mut earlier = trial.calls()[..call.index].iter().rev().take(4);
-    call.method() == trial.profile.probe()
+    call.method() == trial.peer.health_method()
         && trial.is_plain(call)
         && earlier.any(|other| is_open(other) && super::oddities::is_varied(trial, other))
 }

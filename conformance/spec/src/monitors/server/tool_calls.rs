@@ -64,8 +64,11 @@ fn judge_variant(trial: &Trial, call: &Call, reply: Reply) {
     let Some((key, _)) = arguments.iter().find(|(_, value)| looks_like_json(value)) else { return };
     if succeeded_with(&|other| other[key].is_string() && !looks_like_json(&other[key])) {
         // A tool may refuse the text for what it says. Only a complaint about its type shows that it was parsed.
-        let said =
-            trial.talk.response(call).map(|response| response.value.to_string().to_lowercase()).unwrap_or_default();
+        let said = trial
+            .conversation
+            .response(call)
+            .map(|response| response.value.to_string().to_lowercase())
+            .unwrap_or_default();
         let about_type =
             ["valid string", "expected string", "be a string", "not a string", "type 'string'", "string_type"];
         let parsed = !trial.succeeded(reply) && about_type.iter().any(|words| said.contains(words));
@@ -81,7 +84,7 @@ fn judge_structure(trial: &Trial, call: &Call, response: &Received, result: &Val
         let has_text = items(&result["content"]).iter().any(|block| block["type"] == "text");
         trial.on_value(STRUCTURED_TEXT, response, &result["content"], has_text, "a text block");
     }
-    let Some(tool) = trial.profile.tool(&call.params()["name"]).filter(|tool| tool["outputSchema"].is_object()) else {
+    let Some(tool) = trial.peer.tool(&call.params()["name"]).filter(|tool| tool["outputSchema"].is_object()) else {
         return;
     };
     let missing = structured.is_none().then(|| "a result without `structuredContent`".to_owned());
@@ -100,8 +103,7 @@ fn judge_structure(trial: &Trial, call: &Call, response: &Received, result: &Val
 
 /// The specification does not say whether the schema binds an error, and some clients apply it all the same.
 fn judge_error_structure(trial: &Trial, call: &Call, response: &Received, result: &Value) {
-    let schema =
-        trial.profile.tool(&call.params()["name"]).map(|tool| &tool["outputSchema"]).filter(|it| it.is_object());
+    let schema = trial.peer.tool(&call.params()["name"]).map(|tool| &tool["outputSchema"]).filter(|it| it.is_object());
     let structured = result.get("structuredContent").filter(|structured| !structured.is_null());
     if let Some(misfit) = schema.zip(structured).and_then(|(schema, value)| schema::misfit(schema, value)?) {
         let advice = "Leave `structuredContent` out of an error: a client that validates it hides the real error.";

@@ -43,7 +43,7 @@ fn judge_tool(trial: &Trial, response: &Received, tool: &Value, name: &str) {
         if member == "outputSchema" {
             trial.claim("output-schemas");
         }
-        match schema::fault(root, !trial.profile.revision.has(Feature::DefaultDialect)) {
+        match schema::fault(root, !trial.peer.revision.has(Feature::DefaultDialect)) {
             Some(fault) => on_tool(rule, fault, "a valid schema"),
             None => drop(trial.findings().limits.insert(format!(
                 "the {member} of the tool {} was not checked: it is too large, or in a dialect that we do not have",

@@ -28,7 +28,7 @@ impl<'a> std::ops::Deref for Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub fn new(case: &'a Case<'a>) -> Self {
-        let calls = &case.talk.calls;
+        let calls = &case.conversation.calls;
         let flaws: Vec<_> = calls.iter().map(|call| flaws::of_call(case, call)).collect();
         let oddities: Vec<_> = calls.iter().map(|call| oddities::of_call(case, call)).collect();
         let confusable = calls.iter().map(|call| flaws::namesakes(case, call).next().is_some()).collect();
@@ -43,7 +43,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn calls(&self) -> &'a [Call] {
-        &self.case.talk.calls
+        &self.case.conversation.calls
     }
 
     pub fn flaws(&self, call: &Call) -> &[Flaw] {
@@ -70,10 +70,10 @@ impl<'a> Trial<'a> {
 
     /// What came of `call`, allowing for a session that either side may end at any time.
     pub fn reply(&self, call: &Call) -> Reply<'a> {
-        let reply = self.case.talk.reply(call);
+        let reply = self.case.conversation.reply(call);
         let deleted = || {
-            let later = self.talk.exchanges.iter().skip(call.exchange.unwrap_or(usize::MAX));
-            let answered_at = self.talk.response(call).map_or(usize::MAX, |response| response.at);
+            let later = self.conversation.exchanges.iter().skip(call.exchange.unwrap_or(usize::MAX));
+            let answered_at = self.conversation.response(call).map_or(usize::MAX, |response| response.at);
             later
                 .take_while(|other| other.at < answered_at)
                 .any(|other| other.method == "DELETE" && other.client == call.client)
@@ -92,8 +92,8 @@ impl<'a> Trial<'a> {
     pub fn session_expired(&self, call: &Call) -> bool {
         let in_session = self.exchange(call).is_some_and(|exchange| exchange.headers.get(SESSION_HEADER).is_some());
         let blameless = !self.flaws(call).iter().any(|flaw| flaw.is_about_session());
-        let names_method = self.talk.reply(call).code() == Some(METHOD_NOT_FOUND);
-        in_session && blameless && self.status(call) == Some(404) && !names_method && !self.profile.stateless()
+        let names_method = self.conversation.reply(call).code() == Some(METHOD_NOT_FOUND);
+        in_session && blameless && self.status(call) == Some(404) && !names_method && !self.peer.stateless()
     }
 
     /// Our messages whose one flaw is `flaw`, and whose reply shows how the server took it.
@@ -112,8 +112,8 @@ impl<'a> Trial<'a> {
     /// Each result that surely belongs to its request, with that request.
     pub fn results(&self) -> impl Iterator<Item = (&'a Call, &'a Received, &'a Value)> {
         self.calls().iter().filter_map(|call| {
-            let response = self.case.talk.response(call)?;
-            let result = self.case.talk.reply(call).result()?;
+            let response = self.case.conversation.response(call)?;
+            let result = self.case.conversation.reply(call).result()?;
             // With neither header, a server is to answer as under 2025-03-26.
             let is_anonymous = || self.exchange(call).is_some_and(|post| post.headers.get(SESSION_HEADER).is_none());
             let misleading = self.flaws(call).iter().any(|flaw| flaw.changes_the_terms())
@@ -129,7 +129,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn is_complete(&self, result: &Value) -> bool {
-        !self.profile.stateless() || result["resultType"].as_str().is_none_or(|kind| kind == "complete")
+        !self.peer.stateless() || result["resultType"].as_str().is_none_or(|kind| kind == "complete")
     }
 
     /// Whether `reply` says that the request was carried out.
@@ -151,11 +151,12 @@ impl<'a> Trial<'a> {
         let ended = self.exchange(call).filter(|stream| stream.has_ended_stream());
         // A server that pauses a stream has to let it be resumed.
         let is_refused = |id: &str| {
-            let mut resumptions = self.talk.exchanges.iter().filter(|it| it.headers.get("Last-Event-Id") == Some(id));
+            let mut resumptions =
+                self.conversation.exchanges.iter().filter(|it| it.headers.get("Last-Event-Id") == Some(id));
             resumptions.any(|resumption| resumption.telling_status().is_some_and(|status| status >= 400))
         };
         let ended =
-            ended.filter(|stream| stream.last_event_id.as_deref().is_none_or(is_refused) || self.profile.stateless());
+            ended.filter(|stream| stream.last_event_id.as_deref().is_none_or(is_refused) || self.peer.stateless());
         ended.and_then(|stream| self.answered_after(stream.end.as_ref()?.at)).is_some()
     }
 
@@ -168,11 +169,11 @@ impl<'a> Trial<'a> {
     /// Whether the same question had been answered before `call` was sent.
     pub fn has_ended_before(&self, call: &Call) -> bool {
         let twins = self.calls()[..call.index].iter().filter(|other| flaws::asks_the_same(other, call));
-        twins.filter_map(|twin| self.talk.response(twin)).any(|response| response.at < call.at)
+        twins.filter_map(|twin| self.conversation.response(twin)).any(|response| response.at < call.at)
     }
 
     pub fn notifications(&self, method: &'a str) -> impl Iterator<Item = &'a Received> {
-        self.case.talk.received.iter().filter(move |message| message.method() == method)
+        self.case.conversation.received.iter().filter(move |message| message.method() == method)
     }
 
     /// The `initialize` that opened the session of `client` before event `at`.
@@ -183,13 +184,13 @@ impl<'a> Trial<'a> {
     /// The capabilities that the server declared on this connection, or else when it was surveyed.
     pub fn declares(&self, path: &str) -> bool {
         let opened = self.results().filter(|(call, ..)| matches!(call.method(), "initialize" | "server/discover"));
-        self.profile.declares(path) || { opened }
-            .any(|(.., result)| crate::profile::declared(&result["capabilities"], path))
+        self.peer.declares(path) || { opened }.any(|(.., result)| crate::peer::declared(&result["capabilities"], path))
     }
 
     /// Whether the server surely sent `message` after `earlier`. Streams overtake one another, so arrival is not enough.
     pub fn was_sent_after(&self, message: &Received, earlier: &Received) -> bool {
-        let opened_later = message.exchange.is_some_and(|exchange| self.talk.exchanges[exchange].at > earlier.at);
+        let opened_later =
+            message.exchange.is_some_and(|exchange| self.conversation.exchanges[exchange].at > earlier.at);
         let long_after = self.ms(message.at) > self.ms(earlier.at) + OVERTAKING_MS;
         message.at > earlier.at && (message.exchange == earlier.exchange || opened_later || long_after)
     }
@@ -197,6 +198,10 @@ impl<'a> Trial<'a> {
     /// Whether a request of ours that was sent after event `after` was answered, which shows that the server read on.
     pub fn answered_after(&self, after: usize) -> Option<&'a Received> {
         let later = &self.calls()[self.calls().partition_point(|call| call.at <= after)..];
-        later.iter().filter(|call| call.form == Form::Request).filter_map(|call| self.case.talk.response(call)).next()
+        later
+            .iter()
+            .filter(|call| call.form == Form::Request)
+            .filter_map(|call| self.case.conversation.response(call))
+            .next()
     }
 }

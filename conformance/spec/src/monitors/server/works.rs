@@ -18,7 +18,7 @@ const NEEDS: [(&str, Rule); 3] = [("tools/list", TOOLS), ("resources/list", RESO
 
 pub(super) fn judge(trial: &Trial) {
     for call in trial.calls().iter().filter(|call| call.form == Form::Request) {
-        let (reply, excuse) = (trial.reply(call), trial.talk.excuse(call));
+        let (reply, excuse) = (trial.reply(call), trial.conversation.excuse(call));
         if let Some(remedy) = excuse.and_then(Excuse::remedy) {
             let why = match trial.status(call) {
                 Some(status @ 300..) => format!("the status {status}"),
@@ -60,9 +60,9 @@ fn judge_use(trial: &Trial, call: &Call, reply: Reply) {
     };
     if succeeded {
         trial.on_reply(rule, call, true, "");
-    } else if counts && trial.is_plain(call) && rule.needs.is_some_and(|claim| trial.profile.declares(claim)) {
+    } else if counts && trial.is_plain(call) && rule.needs.is_some_and(|claim| trial.peer.declares(claim)) {
         let failure = failure(trial, call);
-        let excuse = trial.talk.excuse(call).or_else(|| Excuse::of_words(&failure));
+        let excuse = trial.conversation.excuse(call).or_else(|| Excuse::of_words(&failure));
         let cause = match excuse {
             Some(Excuse::Credentials) => "credentials",
             Some(Excuse::RateLimit) => "rate limit",
@@ -83,7 +83,7 @@ fn judge_use(trial: &Trial, call: &Call, reply: Reply) {
 
 /// What came of `call`, with the words of a tool's own error.
 fn failure(trial: &Trial, call: &Call) -> String {
-    let text = trial.talk.response(call).map(|response| &response.value["result"]["content"][0]["text"]);
+    let text = trial.conversation.response(call).map(|response| &response.value["result"]["content"][0]["text"]);
     match text.filter(|text| text.is_string()) {
         Some(text) => format!("a result with isError, {}", brief(text)),
         None => trial.describe(call),

@@ -1,0 +1,6 @@
+//! Answers that are hostile, or legal but unusual.
+
+mod combinations;
+pub(crate) mod echoes;
+pub(crate) mod hostile;
+pub(crate) mod unusual;

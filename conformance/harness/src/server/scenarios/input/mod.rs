@@ -1,0 +1,5 @@
+//! Input that is malformed, or legal but unusual.
+
+pub(super) mod combinations;
+pub(super) mod malformed;
+pub(super) mod unusual;
