@@ -135,7 +135,7 @@ fn weightiest(shards: &[Report], part: impl Fn(&Report) -> &Vec<Outcome>) -> Vec
     let mut kept: Vec<Outcome> = kept.into_iter().cloned().collect();
     for outcome in shards.iter().flat_map(part) {
         let kept = &mut kept[positions[&(&outcome.subject, &outcome.id, &outcome.revision)]];
-        if outcome.withheld && kept.verdict == Verdict::Pass {
+        if outcome.withheld && outcome.verdict != Verdict::Pass && kept.verdict == Verdict::Pass {
             *kept = Outcome { verdict: Verdict::Inconclusive, moot: false, ..outcome.clone() };
         }
         kept.places.extend(outcome.places.iter().cloned());

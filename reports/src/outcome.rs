@@ -75,7 +75,7 @@ pub struct Outcome {
     /// Whether `not-applicable` was seen on the wire, and so outranks another shard's `inconclusive`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub moot: bool,
-    /// Whether a scenario that the rule needs never ran in time, so that no other shard can pass it.
+    /// Whether a scenario for the rule was not played to its end. Unless it passed all the same, no other shard can pass it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub withheld: bool,
     /// Whether a proof is vacuous, or rests on a false assumption. A whole run with no failure is then incomplete.

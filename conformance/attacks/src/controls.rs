@@ -1,25 +1,22 @@
 //! An honest connection to each program, before any attack: without one, a refusal would prove nothing.
 
 use futures_util::{StreamExt, stream};
-use mcpassay_harness::Error;
+use mcpassay_harness::mcp::instances::Generator;
+use mcpassay_harness::run::Tools;
+use mcpassay_harness::run::allowed_tools::writers;
+use mcpassay_harness::{Error, scratch};
 use mcpassay_model::internal::Era;
 use mcpassay_spec::Role;
 use mcpassay_spec::wire::items;
 use serde_json::{Value, json};
 
-use crate::Setup;
 use crate::connection::Known;
 use crate::ending::{Played, Stop};
-use crate::plain;
 use crate::player::Player;
 use crate::scenario::{AttackScenario, Expect, Mode};
 use crate::script::{ASKING_TOOLS, HOST, SERVER, Script, unlimited};
-use mcpassay_harness::mcp::instances::Generator;
-use mcpassay_harness::run::Tools;
-use mcpassay_harness::run::allowed_tools::writers;
-use mcpassay_harness::scratch;
-
 use crate::survey::Survey;
+use crate::{Setup, plain};
 
 pub const ERAS: [Era; 2] = [Era::Handshake, Era::Stateless];
 const MAX_PAGES: usize = 8;

@@ -47,7 +47,7 @@ impl Refused {
     }
 }
 
-/// What one process did, for the trials that are judged afterwards.
+/// What one process did, for the checks that are judged afterwards.
 #[derive(Default)]
 pub struct ProgramRecord {
     /// The first messages that it sent its peer, and that it gave its application.

@@ -8,23 +8,22 @@ use std::sync::Arc;
 use mcpassay_attest::files::{self, Document};
 use mcpassay_attest::internal::take_any_name;
 use mcpassay_attest::{Client, ClientConfig, MemoryPins, Profile, Root, Server, ServerConfig};
+use mcpassay_harness::client::SCENARIO_VARIABLE;
+use mcpassay_harness::net::listener::Address;
+use mcpassay_harness::target::PORT;
+use mcpassay_harness::{Program, Target};
 use mcpassay_spec::Transport;
 use tempfile::TempDir;
 
 use crate::Setup;
 use crate::connection::{Known, MOCK};
-use crate::ending::ProgramRecord;
-use crate::ending::Stop;
+use crate::ending::{ProgramRecord, Stop};
 use crate::issuers::{Clock, Issuers, STDIO};
 use crate::own_ends::{OwnClient, OwnServer};
 use crate::program::{Kind, RunningProgram};
 use crate::scenario::{AttackScenario, Deliver, Expected, Identity, Send, Step};
 use crate::script::unlimited;
 use crate::setup::{PINS, SERVER, SERVER_ID, URL};
-use mcpassay_harness::client::SCENARIO_VARIABLE;
-use mcpassay_harness::net::listener::Address;
-use mcpassay_harness::target::PORT;
-use mcpassay_harness::{Program, Target};
 
 const PINS_FILE: &str = "pins.json";
 

@@ -1,13 +1,12 @@
 //! The plain MCP that the harness speaks when it stands in for a host or a server.
 
 use mcpassay_attest::{Profile, REFUSAL_CODE, REFUSAL_NOTICE};
+use mcpassay_harness::mcp::instances::Generator;
+use mcpassay_harness::scratch;
 use mcpassay_model::internal::Era;
 use mcpassay_spec::Revision;
 use mcpassay_spec::wire::{META_CAPABILITIES, META_CLIENT, META_SERVER, META_VERSION, METHOD_NOT_FOUND};
 use serde_json::{Value, json};
-
-use mcpassay_harness::mcp::instances::Generator;
-use mcpassay_harness::scratch;
 
 pub const INITIALIZE: &str = "initialize";
 pub const DISCOVER: &str = "server/discover";

@@ -8,15 +8,14 @@ use mcpassay_reports::WireLine;
 use mcpassay_spec::wire::META_CAPABILITIES;
 use serde_json::Value;
 
-use crate::Setup;
 use crate::ending::{Played, Refused, Stop};
 use crate::issuers::unreduced;
 use crate::parties::{End, Parties};
-use crate::plain;
 use crate::program::Kind;
 use crate::scenario::{AttackScenario, Deliver, Expect, Send, Step};
 use crate::script::{HEAD_START, RANDOM, UNREDUCED};
 use crate::survey::Survey;
+use crate::{Setup, plain};
 
 /// Far from the ids of any step.
 const FIRST_PADDING_ID: u32 = 1_000_000;

@@ -4,6 +4,9 @@ use std::collections::VecDeque;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use mcpassay_harness::net::listener::Address;
+use mcpassay_harness::net::recorder::Recorder;
+use mcpassay_harness::{Program, Target};
 use mcpassay_spec::Role;
 use mcpassay_spec::conversation::read;
 use mcpassay_spec::transcript::{Event, EventKind};
@@ -15,9 +18,6 @@ use crate::connection::{Connection, HttpServer, Known, MOCK, MockServer, applica
 use crate::ending::{ProgramRecord, Refused, Stop};
 use crate::scenario::{Deliver, Expect};
 use crate::{Setup, plain};
-use mcpassay_harness::net::listener::Address;
-use mcpassay_harness::net::recorder::Recorder;
-use mcpassay_harness::{Program, Target};
 
 /// How long a program that has refused a message is watched, in case it also acts on it.
 const WATCH_AFTER_REFUSAL: Duration = Duration::from_millis(100);
@@ -66,7 +66,7 @@ pub struct RunningProgram {
 
 impl RunningProgram {
     fn new(kind: Kind, address: Option<&Arc<Address>>, setup: &Setup) -> (Self, Arc<Recorder>) {
-        // Plain programs take turns at being heavy. A flooded window makes both ends of one scenario so at once.
+        // Plain programs take turns at using much memory. A flooded window makes both ends of one scenario so at once.
         static LARGE_PERMIT: LazyLock<Arc<Semaphore>> = LazyLock::new(|| Arc::new(Semaphore::new(1)));
         let large_permit =
             if setup.profile.is_none() { Arc::clone(&LARGE_PERMIT) } else { Arc::new(Semaphore::new(1)) };

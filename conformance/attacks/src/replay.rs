@@ -4,11 +4,10 @@ use mcpassay_harness::Error;
 use mcpassay_harness::run::{INTERRUPTED, Jobs, Tally};
 use mcpassay_reports::{Outcome, Report, Verdict};
 
-use crate::controls;
 use crate::ending::{AttackResult, attack_result};
 use crate::scenario::{AttackScenario, Step};
 use crate::survey::Survey;
-use crate::{Setup, player, report};
+use crate::{Setup, controls, player, report};
 
 /// Plays each scenario. An attack that succeeds is a `fail`, and one that a program stops a `pass`.
 pub async fn replay(

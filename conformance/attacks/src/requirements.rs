@@ -1,11 +1,10 @@
 //! The requirements of `docs/attestmcp.md`, each in one line.
 
 use mcpassay_attest::Profile::{self, Hardened, Paper};
-use mcpassay_reports::Outcome;
-use mcpassay_spec::{Role, Transport};
-
 use mcpassay_harness::Error;
 use mcpassay_harness::run::filter::Filter;
+use mcpassay_reports::Outcome;
+use mcpassay_spec::{Role, Transport};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Binds {
@@ -51,7 +50,7 @@ impl Requirement {
         transport == Transport::Http || !matches!(self.number, 510 | 904)
     }
 
-    /// What a run that had no trial for it lacked.
+    /// What a run that had no check for it lacked.
     pub fn needs(&self, role: Role) -> &'static str {
         match (self.number, role) {
             (302 | 303, Role::Server) => "a command that starts {server} as the plain server behind it",

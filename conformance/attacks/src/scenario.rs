@@ -5,11 +5,10 @@
 
 use std::collections::BTreeMap;
 
+use mcpassay_harness::Error;
 use mcpassay_reports::TraceStep;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use mcpassay_harness::Error;
 
 const FORMAT: u64 = 1;
 const MAX_STEPS: usize = 500;
@@ -31,7 +30,7 @@ pub struct AttackScenario {
     #[serde(default)]
     pub trace: Vec<TraceStep>,
     pub(crate) mode: Mode,
-    /// Only a trial chooses it.
+    /// Only a check chooses it.
     #[serde(skip)]
     pub(crate) expected: Expected,
     pub(crate) steps: Vec<Step>,
@@ -83,7 +82,7 @@ pub(crate) enum Step {
     Sleep { seconds: i64 },
     /// Something happens in the model that the harness cannot bring about.
     Unforced { why: String },
-    /// A message arrives, and no sign of it is awaited. Only trials have this step and the next.
+    /// A message arrives, and no sign of it is awaited. Only checks have this step and the next.
     #[serde(skip)]
     Slip { message: String, to: String },
     /// A client stops, and its store of pins is damaged.
@@ -119,7 +118,7 @@ pub(crate) struct Send {
     /// Whether the attack is that a gateway sends it at all.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attack: bool,
-    /// A tool that the user of a client which the harness plays has just approved. Only a trial has one.
+    /// A tool that the user of a client which the harness plays has just approved. Only a check has one.
     #[serde(skip)]
     pub approves: Option<Value>,
 }
@@ -136,7 +135,7 @@ pub(crate) struct Deliver {
     /// The `result` or `error` that the server gives, in place of its own.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reply: Option<Value>,
-    /// HTTP headers in the place of those that fit the message. Only a trial has any.
+    /// HTTP headers in the place of those that fit the message. Only a check has any.
     #[serde(skip)]
     pub headers: Vec<(String, String)>,
 }
@@ -281,7 +280,7 @@ impl AttackScenario {
         serde_json::to_string_pretty(self).expect("a scenario has only string keys") + "\n"
     }
 
-    /// Who receives the last blow, and so whose program the scenario can judge.
+    /// Who receives the last hostile message, and so whose program the scenario can judge.
     pub(crate) fn victim(&self) -> Option<&str> {
         self.steps.iter().rev().find_map(|step| match step {
             Step::Deliver(Deliver { to, .. }) | Step::Inspect { client: to, .. } => Some(to.as_str()),

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use mcpassay_attest::{Profile, Root};
-use mcpassay_spec::{Role, Transport};
-
 use mcpassay_harness::run::Tools;
 use mcpassay_harness::secrets::Secrets;
 use mcpassay_harness::target::PORT;
 use mcpassay_harness::{Error, Program, Target};
+use mcpassay_spec::{Role, Transport};
 
 pub const SERVER: &str = "{server}";
 pub const URL: &str = "{url}";

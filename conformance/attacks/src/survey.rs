@@ -5,11 +5,10 @@ use mcpassay_spec::wire::ABSENT;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::Setup;
 use crate::connection::Known;
 use crate::ending::Stop;
-use crate::plain;
 use crate::script::{ASKING_TOOLS, PLAIN_TOOL};
+use crate::{Setup, plain};
 
 /// The server's tools that stand for those of a scenario, each with its arguments.
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! A trial: one scenario, and the requirement and the property on which it bears.
+//! A check: one scenario, and the requirement and the property on which it bears.
 
 use mcpassay_attest::Profile;
 use mcpassay_model::Property;
@@ -72,11 +72,11 @@ impl Check {
     }
 }
 
-/// The trials that can be played on one program.
+/// The checks that can be played on one program.
 pub struct Checks {
     pub all: Vec<Check>,
     pub profile: Option<Profile>,
-    /// The eras in which it connects. Trials are in the first, unless they say otherwise.
+    /// The eras in which it connects. Checks are in the first, unless they say otherwise.
     pub eras: Vec<Era>,
 }
 
@@ -95,8 +95,8 @@ impl Checks {
         self.all.last_mut().expect("one was just added")
     }
 
-    /// Adds trials that can be played only if `playable`, and otherwise need a gateway. They are never left out, as
-    /// their requirements and properties would then pass on the easier trials alone.
+    /// Adds checks that can be played only if `playable`, and otherwise need a gateway. They are never left out, as
+    /// their requirements and properties would then pass on the easier checks alone.
     pub fn add_needing_gateway(&mut self, playable: bool, add: impl FnOnce(&mut Self)) {
         let first = self.all.len();
         add(self);

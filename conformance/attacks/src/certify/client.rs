@@ -1,4 +1,4 @@
-//! The trials that only a client gets.
+//! The AttestMCP checks that only a client gets: certificates, capabilities and pins.
 
 use mcpassay_attest::Profile::{Hardened, Paper};
 use mcpassay_model::Property::{DowngradePinning, LeastPrivilege, OriginAuthenticity};
@@ -9,9 +9,8 @@ use super::check::Checks;
 use super::check::Expectation::{Acceptance, Refusal, Shown};
 use crate::issuers::{WEAK_KEY, neutral};
 use crate::plain;
-use crate::scenario::Expect;
 use crate::scenario::Expect::{Attack, Honest};
-use crate::scenario::{Expected, Identity, Issuer, Mode, Revoked, Send, Staple, Step};
+use crate::scenario::{Expect, Expected, Identity, Issuer, Mode, Revoked, Send, Staple, Step};
 use crate::script::{HOST, SERVER, Script, UNREDUCED, unlimited};
 
 const LAPSE_SECONDS: i64 = 2;

@@ -1,4 +1,4 @@
-//! The trials of sections 1, 3 and 5, which are the same at both ends.
+//! The AttestMCP checks on JSON, messages and envelopes, which are the same for clients and servers.
 
 use mcpassay_attest::Profile::{self, Hardened, Paper};
 use mcpassay_attest::internal::WINDOW;
@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 use super::check::Checks;
 use super::check::Expectation::{Acceptance, Refusal, RefusalByDefault};
 use crate::plain;
-use crate::scenario::Expect;
 use crate::scenario::Expect::{Attack, Honest};
-use crate::scenario::Send;
+use crate::scenario::{Expect, Send};
 use crate::script::{HEAD_START, HOST, RANDOM, SERVER, Script, unlimited};
 
 const ANOTHER_CHANNEL: &str = "AAAAAAAAAAAAAAAAAAAAAA==";

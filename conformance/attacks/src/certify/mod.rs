@@ -11,6 +11,9 @@ mod renewal;
 mod server;
 pub(crate) mod verdicts;
 
+use mcpassay_harness::run::{INTERRUPTED, Jobs, Tally};
+use mcpassay_harness::server::runner::ServerUnderTest;
+use mcpassay_harness::{Error, Target};
 use mcpassay_model::Property;
 use mcpassay_reports::{Outcome, Report, Verdict};
 use mcpassay_spec::Role;
@@ -20,9 +23,6 @@ use self::verdicts::Verdicts;
 use crate::setup::SERVER_ID;
 use crate::survey::Survey;
 use crate::{Setup, controls, player, report, requirements};
-use mcpassay_harness::run::{INTERRUPTED, Jobs, Tally};
-use mcpassay_harness::server::runner::ServerUnderTest;
-use mcpassay_harness::{Error, Target};
 
 const PROPERTIES: [Property; 4] =
     [Property::LeastPrivilege, Property::OriginAuthenticity, Property::ReplayResistance, Property::DowngradePinning];

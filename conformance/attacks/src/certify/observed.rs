@@ -1,4 +1,4 @@
-//! The trials that are judged by what a program sends, shows or says, rather than by one refusal.
+//! The checks that are judged by what a program sends, shows or says, rather than by one refusal.
 
 use std::collections::BTreeSet;
 
@@ -15,9 +15,8 @@ use super::check::{Checks, Finding};
 use super::client::{connected, listed, valid};
 use super::envelopes::Towards;
 use crate::ending::{Played, Stop};
-use crate::scenario::Expect;
 use crate::scenario::Expect::{Honest, Refused};
-use crate::scenario::{Deliver, Mode, Send, Step};
+use crate::scenario::{Deliver, Expect, Mode, Send, Step};
 use crate::script::{HOST, INTRUDER, RANDOM, SERVER, Script};
 use crate::{Setup, plain};
 

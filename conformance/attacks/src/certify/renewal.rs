@@ -1,4 +1,4 @@
-//! The trials of a gateway whose server shows a second certificate.
+//! The AttestMCP checks on a gateway whose server shows a second certificate.
 
 use mcpassay_attest::Profile::Hardened;
 use mcpassay_model::Property::LeastPrivilege;

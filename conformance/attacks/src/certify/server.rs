@@ -1,4 +1,4 @@
-//! The trials that only a server gets.
+//! The AttestMCP checks that only a server gets.
 
 use mcpassay_attest::Bytes;
 use mcpassay_attest::Profile::Hardened;

@@ -1,6 +1,7 @@
-//! From the trials that were played to verdicts on AttestMCP's requirements, and on the four properties.
+//! From the checks that were played to verdicts on AttestMCP's requirements, and on the four properties.
 
 use mcpassay_attest::Profile;
+use mcpassay_harness::run::Tally;
 use mcpassay_model::Property;
 use mcpassay_reports::{Outcome, Verdict};
 use mcpassay_spec::{Role, Transport};
@@ -8,9 +9,7 @@ use mcpassay_spec::{Role, Transport};
 use super::check::{Check, Expectation};
 use crate::controls::Control;
 use crate::ending::{AttackResult, Played, Refused, Stop, attack_result};
-use crate::requirements;
-use crate::{Setup, plain, report};
-use mcpassay_harness::run::Tally;
+use crate::{Setup, plain, report, requirements};
 
 /// A request that is refused for one of these was authentic, so its answer is sealed (AT-901).
 const AUTHENTIC: [&str; 4] = ["capability-denied", "tool-not-certified", "tool-changed", "bad-request-state"];
@@ -129,7 +128,7 @@ impl Verdicts<'_> {
         }
     }
 
-    /// One outcome for each requirement: its gravest finding, so that a trial that could not be played hides no gap.
+    /// One outcome for each requirement: its gravest finding, so that a check that could not be played hides no gap.
     pub fn requirements(&self, is_asked: impl Fn(u16) -> bool) -> Vec<Outcome> {
         let Some(profile) = self.profile else { return Vec::new() };
         let outcome = |row: &requirements::Requirement| {

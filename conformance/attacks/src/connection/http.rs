@@ -4,6 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use mcpassay_harness::Target;
+use mcpassay_harness::mcp::dialect;
+use mcpassay_harness::net::http::Outgoing;
+use mcpassay_harness::net::recorder::Recorder;
+use mcpassay_harness::net::{Task, http};
+use mcpassay_harness::server::runner::ServerUnderTest;
 use mcpassay_model::internal::Era;
 use mcpassay_spec::conversation::read;
 use mcpassay_spec::transcript::{Event, EventKind, Headers};
@@ -15,13 +21,6 @@ use url::Url;
 
 use crate::ending::Stop;
 use crate::plain;
-use mcpassay_harness::Target;
-use mcpassay_harness::mcp::dialect;
-use mcpassay_harness::net::Task;
-use mcpassay_harness::net::http;
-use mcpassay_harness::net::http::Outgoing;
-use mcpassay_harness::net::recorder::Recorder;
-use mcpassay_harness::server::runner::ServerUnderTest;
 
 const MAX_TOOLS: usize = 1000;
 

@@ -7,14 +7,14 @@ mod mock_server;
 use std::sync::Arc;
 
 pub use http::{HttpServer, Known};
+use mcpassay_harness::Program;
+use mcpassay_harness::net::recorder::Recorder;
+use mcpassay_harness::net::stdio::ChildPipe;
 use mcpassay_spec::transcript::EventKind;
 pub use mock_server::{MOCK, MockServer};
 use serde_json::Value;
 
 use crate::ending::Stop;
-use mcpassay_harness::Program;
-use mcpassay_harness::net::recorder::Recorder;
-use mcpassay_harness::net::stdio::ChildPipe;
 
 /// How a program is reached. A server has a pipe or a URL, and a client has a pipe and our mock server.
 #[derive(Default)]

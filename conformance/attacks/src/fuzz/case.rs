@@ -2,6 +2,7 @@
 
 use base64::prelude::*;
 use mcpassay_attest::Profile;
+use mcpassay_harness::search::dice::{Dice, remove_at};
 use mcpassay_model::internal::Era;
 use mcpassay_spec::Role;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,6 @@ use crate::plain;
 use crate::scenario::Expect::{Attack, Honest};
 use crate::scenario::{AttackScenario, Identity, Issuer, Mode, Revoked, Staple};
 use crate::script::{HOST, INTRUDER, SERVER, Script, unlimited};
-use mcpassay_harness::search::dice::{Dice, remove_at};
 
 const NAME: &str = "a.example";
 
@@ -70,7 +70,7 @@ enum Operation {
     Insert(String, Value),
 }
 
-/// Where a blow is among the steps of its scenario.
+/// Where a mutation is among the steps of its scenario.
 pub(super) struct Position {
     /// The step that stands for the changed copy. The next delivers it.
     pub copy: usize,

@@ -5,22 +5,20 @@ mod subject;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use mcpassay_harness::run::Tools;
+use mcpassay_harness::search::{
+    Interrupt, Options, Progress, Run, Saved, Search, SearchResult, Subject, prepare, saved,
+};
+use mcpassay_harness::{Error, Target};
 use mcpassay_reports::{Report, Verdict};
 use mcpassay_spec::Role;
 
 use self::case::Case;
 use self::subject::Attacker;
-use crate::requirements;
 use crate::survey::Survey;
-use crate::{Setup, controls, report};
-use mcpassay_harness::run::{INTERRUPTED, Tools};
-use mcpassay_harness::search::{Options, Progress, Run, Saved, saved};
-use mcpassay_harness::search::{Search, SearchResult, Subject};
-use mcpassay_harness::{Error, Target};
-
-type Interrupt<'a> = std::pin::Pin<&'a mut dyn Future<Output = ()>>;
+use crate::{Setup, controls, report, requirements};
 
 /// Searches for a message that the one program of `setup` should refuse, and does not.
 pub async fn search(
@@ -55,12 +53,8 @@ pub async fn replay(
             setup.set_client(target.program.ok_or_else(|| Error::new("give the client's command after --"))?)
         }
     }
-    let run = visit(&setup, options, interrupt, async |attacker, interrupt| {
-        tokio::select! {
-            result = saved::replay(attacker, &cases) => result,
-            () = interrupt => Ok(SearchResult::none(Attacker::KIND, options, INTERRUPTED)),
-        }
-    });
+    let run =
+        visit(&setup, options, interrupt, async |attacker, interrupt| saved::replay(attacker, &cases, interrupt).await);
     Ok(saved::of_replay(run.await?.report, files))
 }
 
@@ -89,15 +83,8 @@ async fn visit(
         return Err(Error::new("the server's command must take {credentials} and {key}: see docs/certify-attest.md"));
     }
     let (role, mut tally) = (setup.role(), report::tally("fuzz", setup, &secrets));
-    let surveyed = Survey::of(role, setup);
-    let mut interrupt = std::pin::pin!(interrupt);
-    let surveyed = tokio::select! {
-        surveyed = tokio::time::timeout(options.time.unwrap_or(Duration::MAX), surveyed) => {
-            surveyed.map_err(|_| "the time ran out before an honest connection was made")
-        }
-        () = &mut interrupt => Err(INTERRUPTED),
-    };
-    let result = match surveyed {
+    let (mut interrupt, late) = (std::pin::pin!(interrupt), "the time ran out before an honest connection was made");
+    let result = match prepare(options, interrupt.as_mut(), late, Survey::of(role, setup)).await {
         Ok((survey, controls)) => {
             controls::check_reached(role.name(), setup, &controls).map_err(|error| secrets.hide_error(error))?;
             tally.fact("transport", survey.transport(setup).name());

@@ -5,6 +5,10 @@ use std::collections::BTreeMap;
 
 use mcpassay_attest::Profile;
 use mcpassay_attest::json::canonical;
+use mcpassay_harness::Error;
+use mcpassay_harness::run::filter::Filter;
+use mcpassay_harness::search::dice::Dice;
+use mcpassay_harness::search::{Batch, Candidate, Inputs, Observed, Subject, digest, without_parts};
 use mcpassay_model::internal::Era;
 use mcpassay_reports::Verdict;
 use mcpassay_spec::Role;
@@ -14,14 +18,9 @@ use super::case::{Case, Message, Mutation};
 use crate::certify::verdicts::is_incidental;
 use crate::ending::Stop;
 use crate::player::Player;
-use crate::requirements;
 use crate::scenario::{Send, Step};
 use crate::survey::Survey;
-use crate::{Setup, plain};
-use mcpassay_harness::Error;
-use mcpassay_harness::run::filter::Filter;
-use mcpassay_harness::search::dice::Dice;
-use mcpassay_harness::search::{Batch, Candidate, Inputs, Observed, Subject, digest, without_parts};
+use crate::{Setup, plain, requirements};
 
 pub(super) struct Attacker<'a> {
     pub setup: &'a Setup,
@@ -35,7 +34,7 @@ pub(super) struct Attacker<'a> {
     pub kept: &'a RefCell<BTreeMap<u16, bool>>,
 }
 
-/// What came of one blow.
+/// What came of one mutation.
 struct Delivered {
     original: Value,
     /// None if it was not delivered.
@@ -43,7 +42,7 @@ struct Delivered {
     original_again: Option<Result<(), Stop>>,
 }
 
-/// Plays the blows that are `chosen`, until an honest step fails. Also says whether the program ended by itself.
+/// Plays the mutations that are `chosen`, until an honest step fails. Also says whether the program ended by itself.
 async fn play(case: &Case, setup: &Setup, survey: &Survey, chosen: impl Fn(usize) -> bool) -> (Vec<Delivered>, bool) {
     let (scenario, positions) = case.scenario();
     let (mut player, mut deliveries, mut next) = (Player::new(&scenario, setup, survey, 1), Vec::new(), 0);

@@ -9,10 +9,9 @@ use mcpassay_spec::wire::META_CAPABILITIES;
 use serde_json::json;
 
 use super::{Names, Translated, expectation};
-use crate::plain;
-use crate::scenario;
 use crate::scenario::{Expect, Identity, Issuer, Revoked, Send, Staple};
 use crate::script::{HOST, SERVER, Script};
+use crate::{plain, scenario};
 
 /// Credentials last a few ticks, so a tick is as short as a program can be expected to keep up with.
 const TICK_SECONDS: i64 = 2;

@@ -1,4 +1,6 @@
-//! From a counterexample to a scenario, event by event. Nothing here knows which breach a trace leads to, except to
+//! Turns a counterexample of the model into an attack scenario, with one file for each world of the model.
+//!
+//! It goes event by event. Nothing here knows which breach a trace leads to, except to
 //! say where it shows.
 
 mod admission;

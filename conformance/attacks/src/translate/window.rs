@@ -9,10 +9,9 @@ use mcpassay_model::internal::{Era, Event, Handling, Party, Step};
 use serde_json::json;
 
 use super::{Names, Translated, expectation};
-use crate::plain;
-use crate::scenario;
 use crate::scenario::Send;
 use crate::script::{HEAD_START, HOST, PLAIN_TOOL, RANDOM, SERVER, Script, unlimited};
+use crate::{plain, scenario};
 
 const VALIDITY_SECONDS: i64 = 30;
 

@@ -3,6 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use mcpassay_harness::net::process::Process;
+use mcpassay_harness::secrets::Secrets;
+use mcpassay_harness::{Error, Program};
 use mcpassay_reports::text::{printable, shortened};
 use mcpassay_spec::conversation::read;
 use mcpassay_vectors::Case;
@@ -11,10 +14,6 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
-
-use mcpassay_harness::net::process::Process;
-use mcpassay_harness::secrets::Secrets;
-use mcpassay_harness::{Error, Program};
 
 /// Far above the longest expected output, which is a few KiB.
 const MAX_LINE_BYTES: u64 = 1 << 20;

@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use mcpassay_attest::Profile;
 use mcpassay_attest::internal::vector_output;
+use mcpassay_harness::run::filter::Filter;
+use mcpassay_harness::run::{INTERRUPTED, Jobs, Options, Tally};
+use mcpassay_harness::secrets::Secrets;
+use mcpassay_harness::{Error, Program};
 use mcpassay_reports::{Outcome, Report, Verdict};
 use mcpassay_vectors::Case;
 use serde_json::Value;
 
 use self::adapter::{Adapter, Answer, Log};
-use mcpassay_harness::run::filter::Filter;
-use mcpassay_harness::run::{INTERRUPTED, Jobs, Options, Tally};
-use mcpassay_harness::secrets::Secrets;
-use mcpassay_harness::{Error, Program};
 
 /// How many cases a program may leave unanswered at the start, or hang on in a row, before the run ends.
 const ATTEMPTS: usize = 5;

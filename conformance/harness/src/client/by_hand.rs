@@ -9,9 +9,8 @@ use tokio::sync::Semaphore;
 
 use super::run::ClientRun;
 use super::script::Script;
-use super::survey;
 use super::survey::Negotiation;
-use super::{Approach, scenarios};
+use super::{Approach, scenarios, survey};
 use crate::Error;
 use crate::net::listener::Address;
 use crate::run::judge::Judge;

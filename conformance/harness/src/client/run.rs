@@ -19,8 +19,7 @@ use super::script::Script;
 use crate::net::listener::{Address, Arrival, Listener};
 use crate::net::process::Process;
 use crate::net::recorder::Recorder;
-use crate::net::responder::Responder;
-use crate::net::responder::Style;
+use crate::net::responder::{Responder, Style};
 use crate::run::Jobs;
 
 /// In timeouts: how long a client has to connect, how long a run may last, and how long a person may take.

@@ -45,7 +45,7 @@ pub(super) fn carries_on(conversation: &Conversation) -> bool {
     methods.any(|method| !["", "initialize", "notifications/cancelled"].contains(&method))
 }
 
-/// The profile that a clean run gives, and the parameters in which the client introduced itself.
+/// What a clean run shows of the client, and the parameters in which the client introduced itself.
 pub(super) fn peer(
     conversation: &Conversation,
     revision: Revision,

@@ -59,7 +59,7 @@ fn sampling_request(scenario: HostScenario) -> Value {
     json!({"method": "sampling/createMessage", "params": params})
 }
 
-struct Connection {
+struct ClientState {
     server: Party,
     samples: bool,
     /// The parameters of a notice that the tools have changed, if it should get one.
@@ -73,7 +73,7 @@ pub(super) struct MockServers {
     scenario: HostScenario,
     revision: Revision,
     has_changed: bool,
-    connections: BTreeMap<u32, Connection>,
+    connections: BTreeMap<u32, ClientState>,
 }
 
 impl MockServers {
@@ -82,7 +82,7 @@ impl MockServers {
     }
 
     pub fn connect(&mut self, client: u32, server: Party) {
-        self.connections.insert(client, Connection { server, samples: false, notice: None, held: None });
+        self.connections.insert(client, ClientState { server, samples: false, notice: None, held: None });
     }
 
     pub fn disconnect(&mut self, client: u32) {

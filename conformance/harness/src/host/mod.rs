@@ -21,7 +21,7 @@ use mcpassay_spec::monitors::host::scenarios;
 use mcpassay_spec::wire::META_VERSION;
 use mcpassay_spec::{Feature, Revision};
 
-use self::run::RunOutput;
+use self::run::HostOutput;
 use crate::run::filter::Filter;
 use crate::run::{INTERRUPTED, Jobs, Options, Progress, Tally};
 use crate::secrets::Secrets;
@@ -86,7 +86,7 @@ struct KeptRuns<'a> {
 }
 
 impl KeptRuns<'_> {
-    fn keep(&mut self, revision: Revision, played: RunOutput) {
+    fn keep(&mut self, revision: Revision, played: HostOutput) {
         let runs = self.runs.entry(revision).or_default().get_or_insert_default();
         let trouble = match played.overflow {
             Some(limit) => format!("sent {limit}"),
@@ -103,7 +103,7 @@ impl KeptRuns<'_> {
     }
 
     /// Keeps the plain run of each revision, and gives the other scenarios that are worth playing for `rows`.
-    fn plan(&mut self, plain: BTreeMap<Revision, RunOutput>, rows: &[&Requirement]) -> Vec<(Revision, HostScenario)> {
+    fn plan(&mut self, plain: BTreeMap<Revision, HostOutput>, rows: &[&Requirement]) -> Vec<(Revision, HostScenario)> {
         let mut jobs = Vec::new();
         for (revision, played) in plain {
             let run = &played.run;
@@ -136,10 +136,10 @@ fn speaks(revision: Revision, run: &HostRun) -> bool {
 }
 
 /// Why nothing can be learnt of a host that did this in the plain runs.
-fn cannot_run(plain: &BTreeMap<Revision, RunOutput>, were_chosen: bool) -> Option<Error> {
-    let spoken: Vec<&RunOutput> =
+fn cannot_run(plain: &BTreeMap<Revision, HostOutput>, were_chosen: bool) -> Option<Error> {
+    let spoken: Vec<&HostOutput> =
         plain.iter().filter(|(revision, it)| speaks(**revision, &it.run)).map(|it| it.1).collect();
-    let has_prompted = |played: &&RunOutput| played.run.events.iter().any(|event| event.prompt().is_some());
+    let has_prompted = |played: &&HostOutput| played.run.events.iter().any(|event| event.prompt().is_some());
     let example = spoken.last().copied().or(plain.values().last())?;
     let cause = match (&example.overflow, &example.unserved) {
         _ if spoken.iter().any(has_prompted) => return None,

@@ -29,7 +29,7 @@ const LINGER: Duration = Duration::from_secs(2);
 const FINAL_OUTPUT: Duration = Duration::from_millis(30);
 
 /// A run, and what could explain one that came to nothing.
-pub(super) struct RunOutput {
+pub(super) struct HostOutput {
     pub run: HostRun,
     /// The last request that the model's endpoint could not serve.
     pub unserved: Option<String>,
@@ -55,7 +55,7 @@ pub(super) async fn play(
     relay: &[String],
     (revision, scenario): (Revision, HostScenario),
     timeout: Duration,
-) -> Result<RunOutput, Error> {
+) -> Result<HostOutput, Error> {
     let [notebook, stranger] = Party::BOTH.map(|server| Address::bind(server.endpoint(), Transport::Stdio, 0, relay));
     let [model, user] = [MODEL, USER].map(|endpoint| Address::bind(endpoint, Transport::Http, 0, relay));
     let addresses = [notebook?, stranger?, model?, user?];
@@ -69,7 +69,7 @@ pub(super) async fn play(
     let output = process.tail();
     process.stop().await;
     let Mocks { responder, unserved, weight, .. } = mocks;
-    Ok(RunOutput { run: responder.transcript.into_inner(), unserved, overflow, weight, output })
+    Ok(HostOutput { run: responder.transcript.into_inner(), unserved, overflow, weight, output })
 }
 
 impl Mocks {

@@ -14,11 +14,11 @@ use super::Task;
 /// Far less than any server keeps an idle connection, so that none is closed under a request.
 const MAX_IDLE: Duration = Duration::from_millis(250);
 
-pub(super) type Body = StreamBody<BoxStream<'static, Result<Frame<bytes::Bytes>, Infallible>>>;
+pub(super) type RequestBody = StreamBody<BoxStream<'static, Result<Frame<bytes::Bytes>, Infallible>>>;
 
 /// An open connection. Dropping it hangs up.
 pub(super) struct HttpConnection {
-    pub sender: SendRequest<Body>,
+    pub sender: SendRequest<RequestBody>,
     pub _task: Task,
 }
 

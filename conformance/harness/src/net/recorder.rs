@@ -85,7 +85,7 @@ impl Recorder {
         Headers(credentials.0.iter().map(label).collect())
     }
 
-    /// Whether the delay is ours: we hold a request back, or have stopped reading to let another connection be heavy.
+    /// Whether the delay is ours: we hold a request back, or have stopped reading to let another connection use much memory.
     pub fn is_stalled(&self) -> bool {
         self.held_until.load(Relaxed) > self.began.elapsed().as_millis() as u64
             || (self.weight.load(Relaxed) > SMALL && !self.permit.initialized())
@@ -102,7 +102,7 @@ impl Recorder {
         self.weight.load(Relaxed) > SMALL / 2
     }
 
-    /// Whether it holds the right to be heavy, or is waiting for that.
+    /// Whether it holds the permit to use much memory, or is waiting for that.
     pub fn is_large(&self) -> bool {
         self.weight.load(Relaxed) > SMALL
     }

@@ -12,10 +12,9 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::Chunk;
-use super::PIECE_PAUSE;
 use super::recorder::Recorder;
 use super::stdio::each_line;
+use super::{Chunk, PIECE_PAUSE};
 use crate::target::quoted;
 
 /// Ends the last line from a relay whose input was closed. One that is killed never sends it.

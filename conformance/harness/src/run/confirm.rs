@@ -115,6 +115,7 @@ fn settle(judge: &mut Judge, revision: Revision, rule_place: &RulePlace, runs: u
     }
     let (scenario, seen) = shown.unzip();
     let seen = seen.unwrap_or_default();
+    example.was_repeated = seen > 0;
     example.scenarios = Vec::from_iter(scenario);
     example.intermittent = (seen < runs).then(|| Rate::new(seen as u32 + 1, runs as u32 + 1));
     if seen == 0 && example.may_be_ours {

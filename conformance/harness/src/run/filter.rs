@@ -1,4 +1,4 @@
-//! `--only`: the ids that a run reports, and the scenarios that those need.
+//! `--only`: the ids that a run reports.
 
 use globset::{Glob, GlobSet, GlobSetBuilder};
 

@@ -7,8 +7,7 @@ use mcpassay_reports::{Outcome, Place, Report, Verdict};
 use mcpassay_spec::catalogue;
 use serde_json::{Value, json};
 
-use super::{Candidate, Judged, Subject};
-use super::{Corpus, Options, Progress, Run, saved};
+use super::{Candidate, Corpus, Judged, Options, Progress, Run, Subject, saved};
 use crate::run::excerpt::excerpt;
 use crate::secrets::Secrets;
 
@@ -48,7 +47,7 @@ pub struct Found {
 pub struct SearchResult {
     pub kind: &'static str,
     pub found: Vec<Found>,
-    /// The rules and revisions whose inquiry was not over when the run ended.
+    /// The rules and revisions whose triage was not over when the run ended.
     pub unsettled: Vec<(String, String)>,
     pub corpus: Corpus,
     pub progress: Progress,

@@ -19,7 +19,7 @@ pub struct Inputs {
     stored: Vec<Vec<u8>>,
     kept: Vec<Vec<u8>>,
     features: HashSet<u64>,
-    /// The inputs of the bout under way.
+    /// The inputs of the batch under way.
     drawn: Vec<Vec<u8>>,
 }
 
@@ -64,7 +64,7 @@ impl Inputs {
         input
     }
 
-    /// Keeps those inputs of the last bout whose cases met something new.
+    /// Keeps those inputs of the last batch whose cases met something new.
     pub(super) fn learn(&mut self, novelty: &[Vec<u64>]) {
         for (input, features) in self.drawn.drain(..).zip(novelty) {
             let known = self.features.len();

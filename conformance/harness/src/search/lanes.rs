@@ -10,9 +10,11 @@ use mcpassay_reports::Verdict;
 use tokio::sync::RwLock;
 
 use super::triage::Triage;
-use super::{Batch, Candidate, Confirmation, Found, Inputs, SearchResult, Subject};
-use super::{Corpus, Options, Progress};
+use super::{
+    Batch, Candidate, Confirmation, Corpus, Found, Inputs, Interrupt, Options, Progress, SearchResult, Subject,
+};
 use crate::Error;
+use crate::run::INTERRUPTED;
 
 /// A search that has got no further for this long when its time is up was not searching.
 const STALL: Duration = Duration::from_secs(5);
@@ -26,22 +28,22 @@ pub struct Search<'a> {
 }
 
 type Key = (String, String);
-/// A sighting, the cases that may show it again, and what was known of its rule before.
+/// A candidate, the cases that may show it again, and what was known of its rule before.
 type Untriaged<S> = (Found, Vec<<S as Subject>::Case>, Option<Found>);
 
 /// What the lanes share.
 struct Shared<'a, S: Subject> {
     search: &'a Search<'a>,
     subject: &'a S,
-    /// The lane of the inquiries that need quiet. Whoever writes to it has the subject alone.
+    /// The lane of the triage that need quiet. Whoever writes to it has the subject alone.
     triage_lane: RwLock<S::Lane>,
     found: RefCell<BTreeMap<Key, Found>>,
     /// How often each rule was sighted, where that came to no finding of its own.
     dismissed: RefCell<BTreeMap<Key, u64>>,
-    /// Unsure sightings that await their inquiry.
+    /// Unsure candidates that await their triage.
     pending: RefCell<BTreeSet<Key>>,
     so_far: Cell<Progress>,
-    /// When a bout last ended, unless an inquiry is under way.
+    /// When a batch last ended, unless a triage is under way.
     last_batch: Cell<Option<Instant>>,
 }
 
@@ -78,7 +80,7 @@ impl Search<'_> {
             last_batch: Cell::new(Some(Instant::now())),
         };
         let mut inputs: Vec<Inputs> = (0..self.lanes).map(|lane| Inputs::new(options, lane, self.lanes)).collect();
-        // Each has a second one, for its inquiries.
+        // Each has a second one, for its triage.
         let mut lanes: Vec<[S::Lane; 2]> = (0..self.lanes).map(|lane| [lane, 0].map(|it| subject.lane(it))).collect();
         let dealt = (0..).zip(lanes.iter_mut().zip(&mut inputs));
         let ours = dealt.filter(|(number, _)| shard.is_none_or(|shard| shard.takes(*number)));
@@ -95,7 +97,7 @@ impl Search<'_> {
                 Err(Halt::Failed(error)) => Some(error.to_string()),
             },
             () = deadline => shared.at_deadline(),
-            () = interrupt => Some(crate::run::INTERRUPTED.into()),
+            () = interrupt => Some(INTERRUPTED.into()),
         };
         let progress = shared.progress();
         let lanes = lanes.into_iter().flatten().chain([shared.triage_lane.into_inner()]);
@@ -152,7 +154,7 @@ impl<S: Subject> Shared<'_, S> {
                 self.found.borrow_mut().insert(key, first);
                 continue;
             }
-            // The run may end before the inquiry does.
+            // The run may end before the triage does.
             let earlier = match first.candidate.unsure {
                 true => self.found.borrow().get(&key).cloned(),
                 false => self.found.borrow_mut().insert(key.clone(), first.clone()),
@@ -263,5 +265,18 @@ impl<S: Subject> Shared<'_, S> {
             _ => return None,
         };
         Some(format!("the time ran out {why}"))
+    }
+}
+
+/// What `preparation` gives, or else why the search ended first. `out_of_time` says what was still unknown.
+pub async fn prepare<T>(
+    options: &Options,
+    interrupt: Interrupt<'_>,
+    out_of_time: &'static str,
+    preparation: impl Future<Output = T>,
+) -> Result<T, &'static str> {
+    tokio::select! {
+        prepared = tokio::time::timeout(options.time.unwrap_or(Duration::MAX), preparation) => prepared.or(Err(out_of_time)),
+        () = interrupt => Err(INTERRUPTED),
     }
 }

@@ -24,7 +24,7 @@ use std::rc::Rc;
 pub use corpus::Corpus;
 pub use found::{Confirmation, Found, SearchResult};
 pub use inputs::Inputs;
-pub use lanes::Search;
+pub use lanes::{Search, prepare};
 use mcpassay_reports::Verdict;
 use mcpassay_spec::PeerInfo;
 use mcpassay_spec::conversation::Conversation;
@@ -34,6 +34,9 @@ use serde::Serialize;
 pub use totals::{Progress, Run};
 
 use crate::Error;
+
+/// Completes when the user interrupts.
+pub type Interrupt<'a> = std::pin::Pin<&'a mut dyn Future<Output = ()>>;
 
 /// A program under test, and the kind of case that is played on it.
 #[expect(async_fn_in_trait, reason = "a search runs on one thread")]
@@ -57,7 +60,7 @@ pub trait Subject {
 
     fn steps(&self, case: &Self::Case) -> usize;
 
-    /// The cases that may show again what a bout showed in its case `blamed`, the likeliest first.
+    /// The cases that may show again what a batch showed in its case `blamed`, the likeliest first.
     fn suspects(&self, cases: &[Self::Case], blamed: usize) -> Vec<Self::Case> {
         cases.get(blamed).or(cases.last()).cloned().into_iter().collect()
     }
@@ -77,7 +80,7 @@ pub trait Subject {
         false
     }
 
-    /// Whether the other lanes may go on while `sighting` is replayed.
+    /// Whether the other lanes may go on while `candidate` is replayed.
     fn replays_in_parallel(&self, _sighting: &Candidate) -> bool {
         false
     }
@@ -94,7 +97,7 @@ pub struct Batch<Case> {
     pub seen: Observed,
 }
 
-/// What came of a bout or a replay.
+/// What came of a batch or a replay.
 #[derive(Default)]
 pub struct Observed {
     pub candidates: Vec<Candidate>,
@@ -120,7 +123,7 @@ pub struct Candidate {
     pub observed: String,
     /// The events of the transcript that show it.
     pub events: Vec<usize>,
-    /// Which case of the bout it came in.
+    /// Which case of the batch it came in.
     pub case: usize,
     /// Whether it counts for nothing unless a replay shows it again.
     pub unsure: bool,
@@ -129,7 +132,7 @@ pub struct Candidate {
 impl Candidate {
     /// Whether the peer crashed or hung. The rule then names only what came just before.
     pub fn is_fatal(&self) -> bool {
-        self.rule.trim_start_matches("client.").starts_with("survives.") && self.verdict == Verdict::Fail
+        crate::run::judge::is_crash(&self.rule) && self.verdict == Verdict::Fail
     }
 
     fn key(&self) -> (String, String) {

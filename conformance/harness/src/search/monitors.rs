@@ -1,4 +1,4 @@
-//! The monitors of `certify`, as a search needs them: what held goes to the tally, and the rest is to be looked into.
+//! The monitors of `certify`, as a search needs them: what held goes to the judge, and the rest is to be looked into.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -56,7 +56,7 @@ fn candidate(peer: &PeerInfo, conversation: &Conversation, evidence: Evidence) -
     let at = ours.clone().next_back().map(|call| call.at).or(events.last().copied()).unwrap_or_default();
     let begun =
         conversation.events.iter().take(at + 1).filter(|event| matches!(event.kind, EventKind::Begin { .. })).count();
-    // A search does not wait, so a silence may be only its haste.
+    // A search does not wait, so a silence may be owed to fast mode.
     let by_silence = { ours }.any(|call| call.waited_ms.is_some());
     // An error with no id is matched by its place, and a late one lands among the messages of the next case.
     let by_place =

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use mcpassay_reports::{Baseline, Verdict};
 
-use super::Candidate;
-use super::Corpus;
+use super::{Candidate, Corpus};
 use crate::Error;
 
 /// Deadlines are multiples of the timeout, and must not overflow.

@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Confirmation, Found, Judged, SearchResult, Subject};
-use super::{Corpus, Progress};
+use super::{Confirmation, Corpus, Found, Interrupt, Judged, Progress, SearchResult, Subject};
+use crate::run::INTERRUPTED;
 use crate::run::judge::Judge;
 use crate::secrets::Secrets;
 use crate::{Error, Program, Target};
@@ -42,12 +42,12 @@ pub struct Saved {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub revision: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    replays: Option<Replays>,
+    replays: Option<ReplayCount>,
     case: Value,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Replays {
+struct ReplayCount {
     shown: u32,
     runs: u32,
 }
@@ -143,7 +143,11 @@ pub fn of_replay(mut report: Report, saved: &[Saved]) -> Report {
 }
 
 /// Plays each case until it shows the rule that it was saved for, or has had its chance.
-pub async fn replay<S: Subject>(subject: &S, cases: &[(S::Case, &Saved)]) -> Result<SearchResult, Error> {
+pub async fn replay<S: Subject>(
+    subject: &S,
+    cases: &[(S::Case, &Saved)],
+    interrupt: Interrupt<'_>,
+) -> Result<SearchResult, Error> {
     let (found, mut lane) = (RefCell::new(Vec::<Found>::new()), subject.lane(0));
     let played = async {
         for (case, saved) in cases {
@@ -165,13 +169,16 @@ pub async fn replay<S: Subject>(subject: &S, cases: &[(S::Case, &Saved)]) -> Res
         }
         Ok(())
     };
-    let played: Result<(), Error> = played.await;
+    let played: Result<(), Error> = tokio::select! {
+        played = played => played,
+        () = interrupt => Err(Error::new(INTERRUPTED)),
+    };
     subject.retire(lane).await;
     let mut found = found.into_inner();
     // Of two findings on one rule, the later is reported.
     found.sort_by_key(|found| std::cmp::Reverse(found.candidate.verdict));
     let cut_short = match played {
-        Err(error) if found.is_empty() => return Err(error),
+        Err(error) if found.is_empty() && error.0 != INTERRUPTED => return Err(error),
         played => played.err().map(|error| error.to_string()),
     };
     let (corpus, progress) = (Corpus::default(), Progress::default());
@@ -180,7 +187,7 @@ pub async fn replay<S: Subject>(subject: &S, cases: &[(S::Case, &Saved)]) -> Res
 
 pub fn scenario_text(kind: &str, found: &Found, secrets: &Secrets) -> String {
     let replays = match found.confirmation {
-        Confirmation::Replayed { shown, runs } => Some(Replays { shown, runs }),
+        Confirmation::Replayed { shown, runs } => Some(ReplayCount { shown, runs }),
         Confirmation::Known | Confirmation::NotReplayed => None,
     };
     let (rule, revision) = (found.candidate.rule.clone(), found.candidate.revision.clone());

@@ -1,4 +1,4 @@
-//! The engine on a toy: a case is some digits, and a "program" that is upset by certain ones.
+//! Tests of the engine on a toy, whose cases are digits and which fails on certain ones.
 
 use std::cell::{Cell, RefCell};
 use std::time::Instant;
@@ -6,8 +6,7 @@ use std::time::Instant;
 use mcpassay_reports::Verdict;
 use serde_json::json;
 
-use super::Options;
-use super::*;
+use super::{Options, *};
 
 #[derive(Default)]
 struct Toy {

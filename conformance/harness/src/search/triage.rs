@@ -1,4 +1,4 @@
-//! From a sighting to a finding: shows it again, makes it small, and counts how often it comes.
+//! From a candidate to a finding: shows it again, makes it small, and counts how often it comes.
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};

@@ -9,7 +9,7 @@ use super::runner::{Budget, Calls};
 use super::scenario::Scenario;
 use super::scenarios;
 use super::scenarios::Plan;
-use crate::run::judge::Judge;
+use crate::run::judge::{Judge, TOO_MANY_CALLS};
 
 /// How many of the preferred tools are left out, in each further try.
 const SPARED: [usize; 5] = [1, 2, 3, 4, usize::MAX];
@@ -21,9 +21,6 @@ const TELLING: [&str; 6] =
 /// Then come the scenarios with at most this many calls, and last of all these.
 const CHEAP: usize = 3;
 const LAST: [&str; 4] = ["hang-ups", "cancel-race", "flaws/", "forms/bad-arguments"];
-
-/// Only the answers of a tool differ enough to show who got which, so this rule cannot pass without them.
-const CLIENTS_APART: &str = "http.clients.apart";
 
 /// The scenario of this name, as [`fit`] may have made it.
 pub(super) fn named(plan: &Plan, name: &str) -> Vec<Scenario> {
@@ -49,19 +46,9 @@ pub(super) fn fit(plans: &mut [(Plan, Vec<Scenario>)], budget: &Budget, max_call
             let essential = place(&ESSENTIAL).unwrap_or(ESSENTIAL.len());
             let telling = place(&TELLING).filter(|_| plan.tools.len() == 1).unwrap_or(TELLING.len());
             // Among many tools, what can be done with any of them gives way to what needs this one.
-            let is_late = plan.tools.len() >= SPARED.len()
-                && scenario.tool.is_none()
-                && (is_dear || plan.peer.has_newer_in_era());
-            order.push((
-                essential,
-                is_late,
-                plan.peer.has_newer_in_era(),
-                telling,
-                is_dear,
-                place(&LAST),
-                at,
-                revision,
-            ));
+            let is_older = plan.peer.has_newer_in_era();
+            let is_late = plan.tools.len() >= SPARED.len() && scenario.tool.is_none() && (is_dear || is_older);
+            order.push((essential, is_late, is_older, telling, is_dear, place(&LAST), at, revision));
         }
     }
     order.sort();
@@ -90,17 +77,16 @@ pub(super) fn fit(plans: &mut [(Plan, Vec<Scenario>)], budget: &Budget, max_call
             judge.leave_unaffordable(plan.peer.revision, &scenario.aims);
             cut += 1;
         }
+        if scenario.in_flight && other.as_ref().is_none_or(|other| !other.in_flight) {
+            let crashes = scenario.aims.iter().filter(|aim| other.is_none() || aim.starts_with("survives."));
+            judge.withhold(plan.peer.revision, &Vec::from_iter(crashes.cloned()), TOO_MANY_CALLS);
+        }
         match other {
             Some(other) => *scenario = other,
             None => scenario.steps.clear(),
         }
     }
-    for (plan, scenarios) in plans {
-        let tries_clients = |it: &Scenario| it.aims.iter().any(|aim| aim == CLIENTS_APART);
-        let is_left_out = scenarios.iter().any(|it| tries_clients(it) && it.steps.is_empty());
-        if is_left_out && !scenarios.iter().any(|it| tries_clients(it) && !calls(plan, it).is_empty()) {
-            judge.leave_unfinished(plan.peer.revision, &[CLIENTS_APART.into()], false);
-        }
+    for (_, scenarios) in plans {
         scenarios.retain(|scenario| !scenario.steps.is_empty());
     }
     if cut > 0 {

@@ -9,6 +9,7 @@
 
 mod call_budget;
 pub mod fuzz;
+mod late_crash;
 mod plan;
 mod queue;
 pub mod runner;
@@ -16,6 +17,8 @@ pub(crate) mod scenario;
 mod scenarios;
 mod schedule;
 pub(crate) mod survey;
+#[cfg(test)]
+mod tests;
 
 use std::cell::RefCell;
 
@@ -23,6 +26,7 @@ use mcpassay_reports::Report;
 use mcpassay_spec::{PeerInfo, Role};
 
 use self::runner::ServerUnderTest;
+use crate::net::pipe::Serve;
 use crate::run::confirm::confirm;
 use crate::run::judge::Judge;
 use crate::run::{INTERRUPTED, Jobs, Options, Progress};
@@ -38,25 +42,41 @@ pub async fn certify(
     progress: &dyn Fn(Progress),
     interrupt: impl Future<Output = ()>,
 ) -> Result<Report, Error> {
+    certify_serving(target, None, options, &Jobs::new(1, progress, interrupt)).await
+}
+
+/// With `serve`, the server is a task of this process.
+async fn certify_serving(
+    target: &Target,
+    serve: Option<Serve>,
+    options: &Options,
+    jobs: &Jobs<'_>,
+) -> Result<Report, Error> {
     let secrets = Secrets::of(target);
     let hidden = |error: Error| secrets.hide_error(error);
     target.check(options.allow_remote).map_err(hidden)?;
     let filter = options.filter(Role::Server)?;
     let judge = RefCell::new(Judge::new(Role::Server, target, options, &filter, &secrets));
-    let jobs = Jobs::new(1, progress, interrupt);
     let run = async {
-        let server = ServerUnderTest::start(target.clone(), options.timeout).await?.with_max_calls(options.max_calls);
+        let server = ServerUnderTest::start(target.clone(), options.timeout)
+            .await?
+            .serving(serve)
+            .with_max_calls(options.max_calls);
         let played = async {
             let survey = survey::survey(&server, options).await?;
             survey.enter(&mut judge.borrow_mut(), options);
             let offers = survey.offers();
             let planned = plan::jobs(&server, &offers, options, &filter, &mut judge.borrow_mut())?;
-            let is_lost = schedule::play_all(&server, &planned, options, &judge, &jobs).await;
-            let replay = async |peer: &PeerInfo, name: &str| match is_lost {
+            let is_lost = schedule::play_all(&server, &planned, options, &judge, jobs).await;
+            let replay = async |peer: &PeerInfo, name: &str, watches| match is_lost {
                 true => None,
-                false => plan::replay(&server, &planned, peer, name, options).await,
+                false => plan::replay(&server, &planned, peer, name, options, watches).await,
             };
-            confirm(&judge, options, replay).await;
+            confirm(&judge, options, async |peer, name| replay(peer, name, false).await).await;
+            if judge.borrow().reports_crashes() {
+                late_crash::find_causes(&planned, &judge, options, async |peer, name| replay(peer, name, true).await)
+                    .await;
+            }
             Ok(())
         };
         let played: Result<(), Error> = played.await;

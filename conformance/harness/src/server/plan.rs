@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use mcpassay_spec::{PeerInfo, Revision, Role, catalogue};
+use tokio::time::Instant;
 
-use super::call_budget;
-use super::runner::{Connection, ServerUnderTest, Stop};
+use super::runner::{Connection, LATE_CRASH, ServerUnderTest, Stop};
 use super::scenario::{Phase, Scenario};
-use super::scenarios;
 use super::scenarios::Plan;
-use super::survey;
 use super::survey::Offer;
+use super::{call_budget, scenarios, survey};
 use crate::Error;
 use crate::run::Options;
 use crate::run::confirm::Replay;
@@ -85,12 +84,14 @@ pub(super) fn jobs<'a>(
 }
 
 /// Plays the scenario `name` as the command under a failure would: alone, and on a fresh server if we can start one.
+/// If `watches`, the server is then watched for a late crash.
 pub(super) async fn replay(
     server: &ServerUnderTest,
     jobs: &[Job<'_>],
     peer: &PeerInfo,
     name: &str,
     options: &Options,
+    watches: bool,
 ) -> Option<Replay> {
     if server.can_restart() {
         server.restart().await.ok()?
@@ -108,6 +109,9 @@ pub(super) async fn replay(
             connection = Connection::new(server, peer).ok()?;
             // The transcript shows how it went.
             let _ = connection.play(&slower).await;
+        }
+        if watches && connection.conversation.down_at.is_none() && !server.has_ended() {
+            connection.watch_for_crash(Instant::now() + LATE_CRASH).await;
         }
         connection.close().await
     };

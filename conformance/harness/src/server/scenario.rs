@@ -7,7 +7,7 @@ use crate::mcp::edit::Edit;
 use crate::mcp::message::{Id, Message, Variation};
 
 /// A named list of steps.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Scenario {
     pub name: String,
     /// Globs of the rules that need this scenario. A rule that no scenario aims at needs them all.
@@ -18,6 +18,9 @@ pub(crate) struct Scenario {
     pub capabilities: Value,
     /// The tool that it calls. Once that has timed out, the scenario is skipped.
     pub tool: Option<String>,
+    /// Whether it acts while a slow call is running. No other traffic can stand in for that, so its aims cannot pass
+    /// without it.
+    pub in_flight: bool,
     pub steps: Vec<Step>,
     /// The steps of a second try, which leaves more time, if the first is too late.
     pub slower: Option<Vec<Step>>,
@@ -36,8 +39,7 @@ pub(crate) enum Start {
 }
 
 /// When a scenario runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Phase {
     /// First and alone: it shows whether the server can take several clients.
     First,
@@ -61,7 +63,7 @@ pub(crate) enum Step {
     Send(String, Message),
     /// Waits for the response.
     Await(String),
-    /// Waits for the response. Unless it is a success, asks again alone, to show whether company was the trouble.
+    /// Waits for the response. Unless it is a success, asks again alone, to show whether the other requests were the trouble.
     AwaitOrRepeat(String, Message),
     /// Waits a little for responses that are already due, and may rightly never come.
     Settle(Vec<String>),
@@ -161,6 +163,7 @@ impl Scenario {
             phase: Phase::Together,
             capabilities: json!({}),
             tool: None,
+            in_flight: false,
             steps: steps.into_iter().collect(),
             slower: None,
         }

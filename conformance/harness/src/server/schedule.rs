@@ -6,15 +6,16 @@
 //! run, so there only the scenarios that wait for a slow call overlap another.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use futures_util::future::join_all;
 use mcpassay_spec::{PeerInfo, Revision};
 use serde_json::Value;
+use tokio::time::{Instant, sleep};
 
 use super::plan::Job;
 use super::queue::Queue;
-use super::runner::{Connection, Ending, ServerUnderTest, Stop};
+use super::runner::{Connection, Ending, LATE_CRASH, ServerUnderTest, Stop};
 use super::scenario::{Phase, Start};
 use crate::Error;
 use crate::run::judge::Judge;
@@ -29,15 +30,19 @@ const RUN_STALLS: usize = 24;
 const TRIES: usize = 5;
 /// The most jobs that wait in the queue, which is searched for each one.
 const QUEUED: usize = 2000;
+const TOO_LATE: &str =
+    "A slow call was over before we could act on it: the server does one thing at a time, or the machine is too busy.";
 
 struct Schedule<'a, 't, 'j> {
     server: &'a ServerUnderTest,
     judge: &'a RefCell<Judge<'t>>,
     runner: &'a Jobs<'j>,
     queue: RefCell<Queue<(Revision, Option<Value>), Job<'a>>>,
+    /// Stdio connections that are done, and are kept a moment in case their server crashes late.
+    idle: RefCell<VecDeque<(Instant, Connection<'a>, usize)>>,
     /// Further tries that wait for the shared server to be quiet.
     late: RefCell<Vec<Job<'a>>>,
-    /// Scenarios that went wrong in company.
+    /// Scenarios that went wrong beside others.
     retry_alone: RefCell<Vec<Job<'a>>>,
     /// The best record of how a server that we cannot restart came to stop, and whether its scenario only waited.
     last_seen: RefCell<Option<(bool, &'a PeerInfo, Ending)>>,
@@ -66,6 +71,7 @@ pub(super) async fn play_all(
         judge,
         runner,
         queue: RefCell::new(Queue::new()),
+        idle: RefCell::default(),
         late: RefCell::default(),
         retry_alone: RefCell::default(),
         last_seen: RefCell::default(),
@@ -83,6 +89,9 @@ pub(super) async fn play_all(
             judge.borrow_mut().tally.cut_short(&format!("the server could not be started again: {error}"));
             return true;
         }
+    }
+    if server.shares_server() && server.can_restart() && judge.borrow().reports_crashes() {
+        sleep(LATE_CRASH).await;
     }
     schedule.report_late_exit();
     schedule.lost.get()
@@ -115,6 +124,7 @@ impl<'a> Schedule<'a, '_, '_> {
                 .await
                 .into_iter()
                 .collect::<Result<(), _>>()?;
+            self.close_idle(true).await;
             self.queue.borrow_mut().close_sessions();
             let mut retry_alone = self.retry_alone.take();
             retry_alone.sort_by_key(|job| job.order);
@@ -126,12 +136,13 @@ impl<'a> Schedule<'a, '_, '_> {
                 let mut kept = None;
                 repeated |= !self.play_alone(job, &mut kept).await?;
                 self.retire(kept).await;
+                self.close_idle(true).await;
             }
             if let Some((_, peer, ending)) = self.last_seen.take().filter(|_| self.lost.get()) {
                 ending.submit(&mut self.judge.borrow_mut(), peer, usize::MAX);
             }
             if !repeated {
-                // Company was the trouble.
+                // Running them side by side was the trouble.
                 self.serial.set(true);
                 if exited.is_some() {
                     let names: Vec<&str> = retry_alone.iter().map(|job| job.scenario.name.as_str()).collect();
@@ -163,7 +174,7 @@ impl<'a> Schedule<'a, '_, '_> {
                 self.play_in_parallel(job, &mut kept).await?;
             }
         }
-        self.retire(kept).await;
+        self.retire_idle(kept).await;
         Ok(())
     }
 
@@ -191,7 +202,7 @@ impl<'a> Schedule<'a, '_, '_> {
                 return Some(job);
             }
             if job.late_tries > 0 {
-                self.judge.borrow_mut().leave_unfinished(revision, &job.scenario.aims, false);
+                self.judge.borrow_mut().withhold(revision, &job.scenario.aims, TOO_LATE);
             }
             self.runner.advance();
         }
@@ -274,9 +285,9 @@ impl<'a> Schedule<'a, '_, '_> {
         let (mut connection, order) = match kept.take_if(|kept| job.scenario.start != Start::Cold && suits(kept)) {
             Some(kept) => kept,
             None => {
-                // In company, a kept connection outlives a scenario that needs a cold one.
+                // Beside other workers, a kept connection outlives a scenario that needs a cold one.
                 if job.scenario.start != Start::Cold || self.serial.get() {
-                    self.retire(kept.take()).await;
+                    self.retire_idle(kept.take()).await;
                 }
                 (Connection::new(self.server, peer)?, job.order)
             }
@@ -311,6 +322,8 @@ impl<'a> Schedule<'a, '_, '_> {
             && connection.suits(connection.peer(), &job.scenario.capabilities)
         {
             *kept = Some(used);
+        } else if played.is_ok() {
+            self.retire_idle(Some(used)).await;
         } else {
             self.retire(Some(used)).await;
         }
@@ -320,12 +333,35 @@ impl<'a> Schedule<'a, '_, '_> {
         let (scenario, late_tries) = (&job.scenario, job.late_tries + 1);
         // A server that does one thing at a time will never be in time.
         if scenario.slower.is_none() && (connection.seems_serial || late_tries == TRIES) {
-            self.judge.borrow_mut().leave_unfinished(job.offer.peer.revision, &scenario.aims, connection.seems_serial);
+            // What cannot reach it cannot stop it.
+            let aims = scenario.aims.iter().filter(|aim| !(connection.seems_serial && aim.starts_with("survives.")));
+            self.judge.borrow_mut().withhold(job.offer.peer.revision, &Vec::from_iter(aims.cloned()), TOO_LATE);
             return self.runner.advance();
         }
         let again =
             Job { scenario: scenario.slowed().map_or_else(|| scenario.clone(), Into::into), late_tries, ..*job };
         if self.server.shares_server() { self.late.borrow_mut().push(again) } else { self.enqueue(again) }
+    }
+
+    /// As [`Self::retire`], for a connection on which all went well.
+    async fn retire_idle(&self, mut used: Kept<'a>) {
+        // A server that takes one client at a time may hold a lock until it ends.
+        let may_stay = !self.serial.get() && self.judge.borrow().reports_crashes();
+        if let Some((connection, order)) = used.take_if(|(connection, _)| may_stay && connection.has_idle_process()) {
+            self.idle.borrow_mut().push_back((Instant::now() + LATE_CRASH, connection, order));
+        }
+        self.retire(used).await;
+        self.close_idle(false).await;
+    }
+
+    /// Closes the idle connections whose time is up, or waits for `all`.
+    async fn close_idle(&self, all: bool) {
+        let next = || self.idle.borrow_mut().pop_front_if(|(until, ..)| all || *until <= Instant::now());
+        let close = async |(until, mut connection, order): (Instant, Connection<'a>, usize)| {
+            connection.watch_for_crash(until).await;
+            self.retire(Some((connection, order))).await;
+        };
+        join_all(std::iter::from_fn(next).map(close)).await;
     }
 
     async fn retire(&self, used: Kept<'a>) {

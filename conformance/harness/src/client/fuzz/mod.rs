@@ -20,8 +20,10 @@ use super::schedule::{JOBS, Schedule};
 use crate::run::Jobs;
 use crate::run::judge::Judge;
 use crate::search::monitors::Monitors;
-use crate::search::{Batch, Candidate, Inputs, Observed, Search, SearchResult, Subject, digest, without_parts};
-use crate::search::{Options, Progress, Run, Saved, saved};
+use crate::search::{
+    Batch, Candidate, Inputs, Interrupt, Observed, Options, Progress, Run, Saved, Search, SearchResult, Subject,
+    digest, prepare, saved, without_parts,
+};
 use crate::secrets::Secrets;
 use crate::{Error, Program, Target};
 
@@ -36,11 +38,8 @@ pub async fn fuzz(
     interrupt: impl Future<Output = ()>,
 ) -> Result<Run, Error> {
     let search = Search { options, lanes: options.certify.jobs.unwrap_or(JOBS), began: Instant::now(), progress };
-    let mut interrupt = std::pin::pin!(interrupt);
-    with_client(program, approach, options, &mut interrupt, async |client, interrupt| {
-        search.run(client, interrupt).await
-    })
-    .await
+    with_client(program, approach, options, interrupt, async |client, interrupt| search.run(client, interrupt).await)
+        .await
 }
 
 /// Plays saved findings on a client, over the transport on which they were found. `relay` is as in an [`Approach`].
@@ -58,12 +57,9 @@ pub async fn replay(
     };
     options.certify.revisions = cases.iter().map(|(case, _)| case.revision).collect();
     options.time = None;
-    let (approach, mut interrupt) = (Approach { transport, relay }, std::pin::pin!(interrupt));
-    let run = with_client(program, &approach, &options, &mut interrupt, async |client, interrupt| {
-        tokio::select! {
-            result = saved::replay(client, &cases) => result,
-            () = interrupt => Ok(SearchResult::none(ClientSubject::KIND, &options, crate::run::INTERRUPTED)),
-        }
+    let approach = Approach { transport, relay };
+    let run = with_client(program, &approach, &options, interrupt, async |client, interrupt| {
+        saved::replay(client, &cases, interrupt).await
     });
     Ok(saved::of_replay(run.await?.report, files))
 }
@@ -76,12 +72,12 @@ impl Saved {
 }
 
 /// Learns the client's routine, which shows nothing by itself, and then does `work`.
-async fn with_client<Interrupt: Future<Output = ()> + Unpin>(
+async fn with_client(
     program: &Program,
     approach: &Approach,
     options: &Options,
-    interrupt: &mut Interrupt,
-    work: impl AsyncFnOnce(&ClientSubject, &mut Interrupt) -> Result<SearchResult, Error>,
+    interrupt: impl Future<Output = ()>,
+    work: impl AsyncFnOnce(&ClientSubject, Interrupt) -> Result<SearchResult, Error>,
 ) -> Result<Run, Error> {
     let target = Target::from(program.clone());
     let (secrets, filter) = (Secrets::of(&target), options.certify.filter(Role::Client)?);
@@ -89,16 +85,11 @@ async fn with_client<Interrupt: Future<Output = ()> + Unpin>(
     let jobs = Jobs::new(options.certify.jobs.unwrap_or(JOBS), &|_| {}, std::future::pending());
     let schedule = Schedule::new(program, approach, &options.certify, &judge, &jobs)?.only_learning();
     let searched = async {
-        let deadline = async {
-            match options.time {
-                Some(time) => tokio::time::sleep(time).await,
-                None => std::future::pending().await,
-            }
-        };
-        let peers = tokio::select! {
-            peers = schedule.peers() => peers?,
-            () = &mut *interrupt => return Ok(SearchResult::none(ClientSubject::KIND, options, crate::run::INTERRUPTED)),
-            () = deadline => return Ok(SearchResult::none(ClientSubject::KIND, options, "the time ran out before the client's routine was known")),
+        let (mut interrupt, late) =
+            (std::pin::pin!(interrupt), "the time ran out before the client's routine was known");
+        let peers = match prepare(options, interrupt.as_mut(), late, schedule.peers()).await {
+            Ok(peers) => peers?,
+            Err(why) => return Ok(SearchResult::none(ClientSubject::KIND, options, why)),
         };
         if peers.is_empty() {
             return Ok(SearchResult::none(

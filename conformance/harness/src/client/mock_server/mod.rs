@@ -19,8 +19,7 @@ pub(super) use self::turn::Turn;
 use super::script::{ANSWER, ANY, Act, Cue, DELETE, LISTEN, NOTIFY, RESUME};
 use crate::mcp::answers;
 use crate::net::listener::{Channel, Request};
-use crate::net::responder::Style;
-use crate::net::responder::{EventFields, Pending, Responder};
+use crate::net::responder::{EventFields, Pending, Responder, Style};
 
 const STREAM_QUERY: &str = "?stream=";
 

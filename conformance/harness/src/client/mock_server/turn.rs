@@ -12,9 +12,8 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::MockServer;
 use crate::client::script::{Act, ORIGIN, THEIR_ID};
-use crate::mcp::answers;
-use crate::mcp::edit;
 use crate::mcp::edit::Edit;
+use crate::mcp::{answers, edit};
 use crate::net::Chunk;
 use crate::net::listener::Channel;
 use crate::net::responder::{EventFields, Pending};

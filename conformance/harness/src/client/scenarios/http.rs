@@ -1,4 +1,4 @@
-//! Sessions and resumption.
+//! Scenarios for a client on HTTP sessions, and on resuming a stream.
 
 use super::prelude::*;
 use super::robustness::hostile::PAGE;

@@ -229,7 +229,7 @@ pub(super) fn left_out(peers: &[PeerInfo]) -> usize {
     peers.iter().filter(|peer| peer.has_newer_in_era()).map(|peer| all(peer)[1].len()).sum()
 }
 
-/// The scenarios that `options` ask for, with the profile that each is played under.
+/// The scenarios that `options` ask for, with what is known of the client under its revision.
 pub(super) fn chosen<'a>(peers: &'a [PeerInfo], options: &Options) -> Result<Vec<(&'a PeerInfo, Script)>, Error> {
     let scripts = |peer: &'a PeerInfo| {
         let parts = if peer.has_newer_in_era() && options.scenario.is_none() { 1 } else { 2 };

@@ -1,3 +1,5 @@
+//! Tests that the scenarios for a client cover what they should.
+
 use std::collections::BTreeSet;
 
 use mcpassay_spec::provocation::Routine;
@@ -55,8 +57,14 @@ fn no_two_scenarios_have_one_name() {
 
 #[test]
 fn only_older_revisions_go_without_some_pairs() {
-    let peers = [Revision::V2025_11_25, Revision::V2025_06_18].map(|it| client(it, Transport::Http, false));
+    let speaking = |revisions: &[Revision]| {
+        let mut peers = Vec::from_iter(revisions.iter().map(|&it| client(it, Transport::Http, false)));
+        peers.iter_mut().for_each(|peer| peer.spoken = revisions.to_vec());
+        peers
+    };
+    let (newer, older) = (Revision::V2025_11_25, Revision::V2025_06_18);
+    let [both, newer, older] = [&[newer, older][..], &[newer], &[older]].map(speaking);
     let count = |peers: &[PeerInfo]| chosen(peers, &Options::default()).unwrap().len();
-    assert!(left_out(&peers) > 0 && left_out(&peers[1..]) == 0);
-    assert_eq!(count(&peers) + left_out(&peers), count(&peers[..1]) + count(&peers[1..]));
+    assert!(left_out(&both) > 0 && left_out(&older) == 0);
+    assert_eq!(count(&both) + left_out(&both), count(&newer) + count(&older));
 }

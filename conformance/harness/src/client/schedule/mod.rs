@@ -15,9 +15,8 @@ use tokio::sync::Semaphore;
 
 use super::run::ClientRun;
 use super::script::Script;
-use super::survey;
 use super::survey::Negotiation;
-use super::{Approach, scenarios};
+use super::{Approach, scenarios, survey};
 use crate::net::listener::Address;
 use crate::net::process::Process;
 use crate::run::confirm::{Replay, confirm};
@@ -158,7 +157,7 @@ impl<'a, 't, 'j> Schedule<'a, 't, 'j> {
         }
     }
 
-    /// The profile of the client under each revision that it speaks.
+    /// What is known of the client under each revision that it speaks.
     async fn survey(&self) -> Result<Vec<PeerInfo>, Error> {
         let transport = self.approach.transport;
         let revisions = Revision::ALL.into_iter().filter(|&it| transport.carries(it) && self.options.tests(it));

@@ -1,4 +1,4 @@
-//! The evidence under one revision.
+//! The evidence that a judge has kept under one revision, for each rule and place.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,10 +13,15 @@ const ORDINARY_USE: &str = "survives.ordinary-use";
 /// The id of a rule, and the name of a place.
 pub type RulePlace = (&'static str, String);
 
+/// Whether `rule` is broken by a crash or a hang. Such a rule names only what came just before.
+pub fn is_crash(rule: &str) -> bool {
+    rule.trim_start_matches("client.").starts_with("survives.") && !rule.ends_with(".bounded-output")
+}
+
 /// One piece of evidence, with no secret left in it.
 pub struct Example {
     pub finding: Finding,
-    /// Of two exhibits that weigh the same, the one from the earlier scenario is shown.
+    /// Of two examples that weigh the same, the one from the earlier scenario is shown.
     pub order: usize,
     /// The scenarios that show it. With none, it takes a whole run.
     pub scenarios: Vec<String>,
@@ -28,13 +33,16 @@ pub struct Example {
     /// Whether our other scenarios could have caused it.
     pub may_be_ours: bool,
     pub was_replayed: bool,
+    /// Whether a replay showed it.
+    pub was_repeated: bool,
     pub intermittent: Option<Rate>,
 }
 
 impl Default for Example {
     fn default() -> Self {
         let (order, scenarios, expected, observed, advice, wire, stderr) = Default::default();
-        let (finding, may_be_ours, was_replayed, intermittent) = (Finding::Held, false, false, None);
+        let (finding, may_be_ours, was_replayed, was_repeated, intermittent) =
+            (Finding::Held, false, false, false, None);
         Self {
             finding,
             order,
@@ -46,6 +54,7 @@ impl Default for Example {
             stderr,
             may_be_ours,
             was_replayed,
+            was_repeated,
             intermittent,
         }
     }
@@ -58,8 +67,8 @@ pub(super) struct RevisionEvidence {
     pub examples: BTreeMap<&'static str, Example>,
     /// The weightiest evidence against each rule at each place.
     pub places: BTreeMap<RulePlace, Example>,
-    /// The rules that need a scenario which never got its timing right.
-    pub unfinished: BTreeSet<&'static str>,
+    /// The rules that need a scenario which was not played to its end, each with the advice that says why.
+    pub withheld: BTreeMap<&'static str, &'static str>,
     /// Those that went without a scenario, for lack of calls.
     pub unaffordable: BTreeSet<&'static str>,
     pub tools: BTreeMap<String, Calls>,
@@ -70,9 +79,8 @@ pub(super) struct RevisionEvidence {
 
 impl RevisionEvidence {
     pub fn new(peer: PeerInfo) -> Self {
-        let (claims, examples, places, unfinished, unaffordable, tools, causes, allowed, restricted) =
-            Default::default();
-        Self { peer, claims, examples, places, unfinished, unaffordable, tools, causes, allowed, restricted }
+        let (claims, examples, places, withheld, unaffordable, tools, causes, allowed, restricted) = Default::default();
+        Self { peer, claims, examples, places, withheld, unaffordable, tools, causes, allowed, restricted }
     }
 
     pub fn weigh(&mut self, rule: &'static str, finding: Finding, order: usize, example: impl FnOnce() -> Example) {
@@ -87,7 +95,12 @@ impl RevisionEvidence {
             self.places.insert(rule_place, example);
             return;
         };
-        if known.was_replayed || example.finding < known.finding {
+        // A crash that was blamed on a scenario in vain gives way to another scenario's.
+        let is_new_cause = known.was_replayed && !known.was_repeated && is_crash(rule_place.0) && example.order == 0;
+        if is_new_cause {
+            *known = example;
+            return;
+        } else if known.was_replayed || example.finding < known.finding {
             return;
         } else if example.finding > known.finding {
             *known = example;
@@ -123,6 +136,10 @@ impl RevisionEvidence {
             is_named && rule.starts_with("survives.") && rule != ORDINARY_USE && plain.is_some()
         };
         found.filter(move |(place, _)| !is_explained(place))
+    }
+
+    pub fn crashes(&self) -> impl Iterator<Item = &Example> {
+        self.places.iter().filter(|((rule, _), _)| is_crash(rule)).map(|(_, example)| example)
     }
 
     /// Whether the peer did what `rule` restricts where that was allowed, and was tried there when it was not.

@@ -8,7 +8,8 @@ mod outcomes;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use evidence::{Example, RulePlace};
+use evidence::RevisionEvidence;
+pub use evidence::{Example, RulePlace, is_crash};
 use mcpassay_reports::text::shortened;
 use mcpassay_spec::conversation::Conversation;
 use mcpassay_spec::monitors::{self, CONNECTION, Evidence, Finding, Findings};
@@ -22,8 +23,9 @@ use super::filter::{Filter, glob_set};
 use super::{Options, Tally, monitor_input};
 use crate::Target;
 use crate::secrets::Secrets;
-use evidence::RevisionEvidence;
 
+pub const TOO_MANY_CALLS: &str =
+    "More calls of a tool might reach these rules: raise --max-calls, or test one --revision.";
 /// How wide a line of standard error may be.
 const STDERR_WIDTH: usize = 300;
 
@@ -158,11 +160,31 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// What a scenario aims at cannot pass without it. But what cannot reach a serial server cannot stop it.
-    pub fn leave_unfinished(&mut self, revision: Revision, aims: &[String], is_serial: bool) {
-        let rules = aimed_at(aims).filter(|id| !(is_serial && id.starts_with("survives.")));
+    /// Keeps the rules that match `aims` from passing, for the reason that `advice` gives.
+    pub fn withhold(&mut self, revision: Revision, aims: &[String], advice: &'static str) {
         if let Some(evidence) = self.revisions.get_mut(&revision) {
-            evidence.unfinished.extend(rules);
+            evidence.withheld.extend(aimed_at(aims).map(|rule| (rule, advice)));
+        }
+    }
+
+    pub fn reports_crashes(&self) -> bool {
+        self.filter.is_open() || catalogue::checked().any(|row| is_crash(row.id) && self.filter.reports(row.id))
+    }
+
+    /// The revisions under which the server crashed, though no scenario has made it do so again alone.
+    pub(crate) fn unexplained_crashes(&self) -> Vec<Revision> {
+        let is_unexplained = |evidence: &RevisionEvidence| {
+            evidence.crashes().any(|it| it.finding == Finding::Broke || it.intermittent.is_some())
+                && !evidence.crashes().any(|it| it.was_repeated)
+        };
+        self.revisions.iter().filter(|(_, evidence)| is_unexplained(evidence)).map(|(revision, _)| *revision).collect()
+    }
+
+    /// Once one scenario crashes the server every time, forgets the crashes that were blamed on others in vain.
+    pub(crate) fn forget_misblamed_crashes(&mut self, revision: Revision) {
+        let is_steady = |it: &Example| it.was_repeated && it.intermittent.is_none();
+        if let Some(evidence) = self.revisions.get_mut(&revision).filter(|it| it.crashes().any(is_steady)) {
+            evidence.places.retain(|(rule, _), example| !is_crash(rule) || example.was_repeated);
         }
     }
 
@@ -225,11 +247,10 @@ mod tests {
         let (target, options) = (Target::default(), Options::default());
         let (filter, secrets) = (options.filter(Role::Server).unwrap(), Secrets::of(&target));
         let peer = PeerInfo::new(Role::Server, revision, Transport::Stdio);
-        for (rule, finding, is_serial, verdict) in [
-            ("cancellation.no-response", Finding::Held, true, Verdict::Inconclusive),
-            ("cancellation.no-response", Finding::Broke, true, Verdict::Warn),
-            ("survives.cancellation", Finding::Held, false, Verdict::Inconclusive),
-            ("survives.cancellation", Finding::Held, true, Verdict::Pass),
+        for (rule, finding, verdict) in [
+            ("cancellation.no-response", Finding::Held, Verdict::Inconclusive),
+            ("cancellation.no-response", Finding::Broke, Verdict::Warn),
+            ("ping.answered", Finding::Held, Verdict::Pass),
         ] {
             let mut judge = Judge::new(Role::Server, &target, &options, &filter, &secrets);
             judge.meet(&peer, &Value::Null);
@@ -240,7 +261,7 @@ mod tests {
                 .evidence
                 .insert(rule, Evidence { requirement, finding, place, expected, observed, advice, in_message, events });
             judge.record(&peer, &Conversation::new(Role::Client, Transport::Stdio), findings, 0);
-            judge.leave_unfinished(revision, &["*cancellation*".into()], is_serial);
+            judge.withhold(revision, &["*cancellation*".into()], TOO_MANY_CALLS);
             assert_eq!(judge.outcome(requirement, revision).verdict, verdict);
         }
     }

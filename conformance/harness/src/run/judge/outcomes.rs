@@ -11,13 +11,10 @@ use mcpassay_spec::monitors::Finding;
 use serde_json::Value;
 
 use super::evidence::RevisionEvidence;
-use super::{Example, Judge};
+use super::{Example, Judge, TOO_MANY_CALLS};
 use crate::run::allowed_tools::{may_write, needs_task};
 use crate::run::{Tools, verdict};
 
-const TOO_LATE: &str =
-    "A slow call was over before we could act on it: the server does one thing at a time, or the machine is too busy.";
-const TOO_MANY_CALLS: &str = "More calls of a tool might reach these rules: raise --max-calls, or test one --revision.";
 const TASKS: &str = "these tools can be called only as tasks, which are not checked";
 const CONTRADICTORY: &str =
     "these tools are marked both as read-only and as not, so they are called only if --tools names them";
@@ -98,10 +95,10 @@ impl Judge<'_> {
         if outcome.verdict == Verdict::Inconclusive && outcome.advice.is_empty() {
             outcome.advice = match () {
                 () if self.tally.is_cut_short() => "The run ended before these rules were exercised.",
+                () if let Some(advice) = self.revisions.get(&revision).and_then(|it| it.withheld.get(row.id)) => advice,
                 () if self.revisions.get(&revision).is_some_and(|it| it.unaffordable.contains(row.id)) => {
                     TOO_MANY_CALLS
                 }
-                () if self.revisions.get(&revision).is_some_and(|it| it.unfinished.contains(row.id)) => TOO_LATE,
                 () if self.options.scenario.is_some() => "These rules need other scenarios: leave out --scenario.",
                 () => self.revisions.get(&revision).and_then(|evidence| blocked(row, evidence)).unwrap_or(row.reach),
             }
@@ -118,7 +115,7 @@ impl Judge<'_> {
         let is_thorough = self.options.scenario.is_none();
         let unclaimed = row.needs.filter(|claim| !evidence.claims.contains(claim) && !evidence.peer.declares(claim));
         let failing = self.never_succeeded(row, evidence);
-        outcome.withheld = evidence.unfinished.contains(row.id) || !failing.is_empty();
+        outcome.withheld = evidence.withheld.contains_key(row.id) || !failing.is_empty();
         outcome.moot = finding == Some(Finding::Moot);
         let inapplicable = match (finding, example) {
             (Some(Finding::Moot), _) => {
@@ -132,6 +129,8 @@ impl Judge<'_> {
             (Some(Finding::Held), _) => {
                 let line = |line: &WireLine| WireLine::new(line.sent, shortened(&line.text, PASS_WIDTH));
                 outcome.wire = example.iter().flat_map(|it| &it.wire).take(PASS_LINES).map(line).collect();
+                // A baseline may have an entry from a run that could afford the scenario.
+                outcome.withheld = evidence.unaffordable.contains(row.id);
                 return outcome.verdict = Verdict::Pass;
             }
             (_, Some(example)) => {

@@ -21,8 +21,7 @@ use super::survey;
 use crate::net::pipe::Serve;
 use crate::run::judge::Judge;
 use crate::search::monitors::Monitors;
-use crate::search::{Options, Progress, Run, Saved, saved};
-use crate::search::{Search, SearchResult, Subject};
+use crate::search::{Interrupt, Options, Progress, Run, Saved, Search, SearchResult, Subject, prepare, saved};
 use crate::secrets::Secrets;
 use crate::{Error, Target};
 
@@ -52,10 +51,7 @@ pub async fn replay(
     let cases = files.iter().map(|file| Ok((file.case::<Case>()?, file))).collect::<Result<Vec<_>, Error>>()?;
     let run = visit(target, None, options, interrupt, async |subject, interrupt| {
         cases.iter().try_for_each(|(case, _)| subject.admit(case, &options.certify.tools))?;
-        tokio::select! {
-            result = saved::replay(subject, &cases) => result,
-            () = interrupt => Ok(SearchResult::none(ServerSubject::KIND, options, crate::run::INTERRUPTED)),
-        }
+        saved::replay(subject, &cases, interrupt).await
     });
     Ok(saved::of_replay(run.await?.report, files))
 }
@@ -85,8 +81,6 @@ pub(crate) async fn search_serving(
     .await
 }
 
-type Interrupt<'a> = std::pin::Pin<&'a mut dyn Future<Output = ()>>;
-
 /// Starts and surveys the server, does `work` on it, and reports.
 async fn visit(
     target: &Target,
@@ -107,12 +101,10 @@ async fn visit(
             let pools = pools(&server, &options.certify, &judge).await?;
             Ok::<_, Error>((server, pools))
         };
-        let (server, pools) = tokio::select! {
-            started = tokio::time::timeout(options.time.unwrap_or(std::time::Duration::MAX), start) => match started {
-                Ok(started) => started?,
-                Err(_) => return Ok(SearchResult::none(ServerSubject::KIND, options, "the time ran out before the server had said what it offers")),
-            },
-            () = &mut interrupt => return Ok(SearchResult::none(ServerSubject::KIND, options, crate::run::INTERRUPTED)),
+        let late = "the time ran out before the server had said what it offers";
+        let (server, pools) = match prepare(options, interrupt.as_mut(), late, start).await {
+            Ok(started) => started?,
+            Err(why) => return Ok(SearchResult::none(ServerSubject::KIND, options, why)),
         };
         let monitors = Monitors { judge: &judge, filter: &filter, shapes: &options.certify.shapes };
         // Only when one client is at work can a server's end be blamed without playing anything again.
@@ -127,7 +119,7 @@ async fn visit(
             )),
             false => work(&subject, interrupt).await,
         };
-        result.iter().for_each(|result| subject.report_unexplained_exit(result));
+        result.iter().for_each(|result| subject.account_for_crashes(result));
         server.stop().await;
         result
     };

@@ -3,7 +3,7 @@
 //! Both follow from counts and never from the clock, so that a seed gives the same traffic on any machine.
 
 use super::LANES;
-use super::generator::{CLIENTS, Stage};
+use super::generator::{CLIENTS, CaseKind};
 
 /// How many cases a stdio process serves. Only a new one can try an opening and a closing, so the first are short. But
 /// starting one, and warming up its runtime, costs as much as ten thousand cases.
@@ -30,13 +30,13 @@ pub(super) fn process_cases(turn: usize, revisions: usize, lanes: usize) -> u64 
 }
 
 /// How long a lane's case of this `number` may wait.
-pub(super) fn stage(number: u64) -> Stage {
+pub(super) fn stage(number: u64) -> CaseKind {
     let thinning = if number < THINNED_FROM { 1 } else { THINNING };
     if number % (thinning * SLOW_EVERY) == BRIEF_EVERY / 2 {
-        Stage::Slow
+        CaseKind::Slow
     } else if number % (thinning * BRIEF_EVERY) == BRIEF_EVERY / 4 {
-        Stage::Brief
+        CaseKind::Brief
     } else {
-        Stage::Quick
+        CaseKind::Quick
     }
 }

@@ -7,9 +7,8 @@ use mcpassay_spec::Revision;
 use serde_json::Value;
 
 use super::case::Case;
-use super::generator;
-use super::generator::{RequestPool, Stage};
-use super::{novelty, pace};
+use super::generator::{CaseKind, RequestPool};
+use super::{generator, novelty, pace};
 use crate::Error;
 use crate::run::Tools;
 use crate::search::monitors::{Monitors, reads_the_clock};
@@ -26,6 +25,8 @@ const MAX_FAILED_OPENINGS: u32 = 24;
 const RACE_REPEATS: usize = 25;
 /// The most cases that one input makes, beside the opening and the closing.
 const INPUT_CASES: usize = 4;
+const HIDDEN_CRASH: &str =
+    "A crash that comes late may be taken for the one that was found. Fix that, and search again.";
 
 pub(crate) struct ServerSubject<'a, 't> {
     server: &'a ServerUnderTest,
@@ -82,8 +83,12 @@ impl<'a, 't> ServerSubject<'a, 't> {
         case.check(|name| peer.tool(name).map_or(generator::is_no_tool(name), |tool| tools.allow(tool)))
     }
 
-    /// Reports a process that ended, if no case was found that ends it.
-    pub(super) fn report_unexplained_exit(&self, result: &SearchResult) {
+    /// Reports a process that ended, if no case was found that ends it. Beside a crash, no rule on crashes passes.
+    pub(super) fn account_for_crashes(&self, result: &SearchResult) {
+        let crashes = result.found.iter().filter(|found| found.candidate.is_fatal());
+        for revision in crashes.filter_map(|found| found.candidate.revision.parse().ok()) {
+            self.monitors.judge.borrow_mut().withhold(revision, &["survives.*".into()], HIDDEN_CRASH);
+        }
         let explained = result.found.iter().any(|found| found.candidate.is_fatal());
         if let Some(revision) = self.exited_under.get().filter(|_| !explained) {
             let observed = "the process ended while cases were played, though none was found that ends it alone";
@@ -160,9 +165,9 @@ impl<'a, 't> ServerSubject<'a, 't> {
         let mut choices = Unstructured::new(input);
         let Some(pool) = choices.choose(self.pools).ok() else { return Ok(Observed::default()) };
         let capabilities = pool.client(choices.arbitrary::<u8>().unwrap_or_default().into());
-        let mut cases = vec![generator::case(&mut choices, pool, Stage::Opening, &capabilities)];
+        let mut cases = vec![generator::case(&mut choices, pool, CaseKind::Opening, &capabilities)];
         while !choices.is_empty() && cases.len() <= INPUT_CASES && generator::opens(&cases[0]) {
-            cases.push(generator::case(&mut choices, pool, Stage::Quick, &capabilities));
+            cases.push(generator::case(&mut choices, pool, CaseKind::Quick, &capabilities));
         }
         let Some(case) = Case::joined(&cases) else { return Ok(Observed::default()) };
         let (mut lane, mut session) = (self.lane(0), self.session(pool, case.capabilities.clone(), 0)?);
@@ -199,13 +204,13 @@ impl<'a> Subject for ServerSubject<'a, '_> {
         while goes_on && cases.len() < most && (cases.is_empty() || !session.connection.is_half_used()) {
             let Some(input) = inputs.next() else { break };
             let stage = match lane.cases {
-                _ if session.connection.conversation.events.is_empty() => Stage::Opening,
-                _ if session.left == 0 => Stage::Closing,
+                _ if session.connection.conversation.events.is_empty() => CaseKind::Opening,
+                _ if session.left == 0 => CaseKind::Closing,
                 count => pace::stage(count),
             };
             let case = generator::case(&mut Unstructured::new(&input), session.pool, stage, &session.capabilities);
             played = session.connection.play(&case.paced(self.server.scratch(), self.server.timeout)).await;
-            let is_open = if stage == Stage::Opening { generator::opens(&case) } else { stage != Stage::Closing };
+            let is_open = if stage == CaseKind::Opening { generator::opens(&case) } else { stage != CaseKind::Closing };
             goes_on = is_open
                 && matches!(played, Ok(()) | Err(Stop::Late | Stop::SlowTool))
                 && session.connection.timeouts == 0;

@@ -1,11 +1,11 @@
 //! What our client says when a server asks it something.
 
+use mcpassay_spec::wire::METHOD_NOT_FOUND;
 use serde_json::{Value, json};
 
 use super::Connection;
 use crate::mcp::instances::Generator;
 use crate::server::scenario::Consent;
-use mcpassay_spec::wire::METHOD_NOT_FOUND;
 
 /// A server that asks more than this on one connection gets no more answers.
 const MAX_ANSWERS: usize = 200;

@@ -16,13 +16,12 @@ use crate::Error;
 use crate::mcp::edit::Edit;
 use crate::mcp::message::{Id, Message};
 use crate::mcp::{dialect, edit};
-use crate::net::Task;
-use crate::net::http;
 use crate::net::http::Outgoing;
 use crate::net::pipe::Pipe;
 use crate::net::pool::Pool;
 use crate::net::recorder::Recorder;
 use crate::net::stdio::ChildPipe;
+use crate::net::{Task, http};
 use crate::run::judge::Judge;
 use crate::server::scenario::Consent;
 
@@ -62,7 +61,7 @@ pub(crate) struct Connection<'a> {
     pub(super) has_short_timeout: bool,
     /// Whether the server has left the stream of a probe open and empty, so that none is waited on again.
     pub(super) has_idled: bool,
-    /// The HTTP connections that a hasty connection keeps.
+    /// The HTTP connections that are kept in fast mode.
     pub(super) pool: Option<Pool>,
     /// The ids and progress tokens, as JSON, of requests that were still open when their transcript was let go:
     /// the recent ones, and those before.
@@ -89,7 +88,7 @@ pub(crate) struct Ending {
     /// The last that the server wrote to its standard error.
     pub tail: String,
     pub omitted: Omitted,
-    /// Holds the right to be heavy for as long as the transcript is in memory.
+    /// Holds the permit to use much memory for as long as the transcript is in memory.
     recorder: Option<Arc<Recorder>>,
 }
 
@@ -101,7 +100,7 @@ impl Ending {
         judge.judge_with_stderr(peer, &self.conversation, &self.tail, order);
     }
 
-    /// Lets another connection be heavy, though this transcript is kept.
+    /// Lets another connection use much memory, though this transcript is kept.
     pub fn release_permit(mut self) -> Self {
         self.recorder.take();
         self

@@ -112,7 +112,7 @@ impl Connection<'_> {
         }
     }
 
-    /// Whether `steps`, just played in haste, ended in a health check or in a result that is as good as one.
+    /// Whether `steps`, just played in fast mode, ended in a health check or in a result that is as good as one.
     pub(super) fn has_shown_health(&self, steps: &[Step]) -> bool {
         let last_call = self.conversation.calls.iter().rfind(|call| call.form != Form::Response);
         let is_served = || last_call.is_some_and(|call| self.conversation.reply(call).result().is_some());
@@ -157,7 +157,7 @@ impl Connection<'_> {
         is_full
     }
 
-    /// Whether the connection should end: it is running out of ordinary ids, or keeps others from being heavy.
+    /// Whether the connection should end: it is running out of ordinary ids, or keeps others from using much memory.
     pub fn should_end(&self) -> bool {
         self.next_id > ORDINARY_IDS.end / 10 * 9 || self.recorder.is_large()
     }

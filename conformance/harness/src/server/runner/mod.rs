@@ -21,3 +21,4 @@ pub(crate) use session::introduction;
 pub(crate) use steps::Stop;
 pub(crate) use under_test::with_tail;
 pub use under_test::{ServerUnderTest, free_port};
+pub(crate) use waiting::LATE_CRASH;

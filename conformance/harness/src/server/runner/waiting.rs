@@ -21,6 +21,8 @@ pub(super) const SHORT_WAIT: Duration = Duration::from_millis(1200);
 /// After a deadline, the time given to reading what had come while we were busy.
 const LAST_LOOK: Duration = Duration::from_millis(20);
 const SHORT_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long after its last answer a server is watched for a crash.
+pub(crate) const LATE_CRASH: Duration = Duration::from_millis(500);
 /// The least time between two resumptions of a stream.
 const LEAST_RETRY: Duration = Duration::from_millis(50);
 
@@ -56,6 +58,20 @@ impl Connection<'_> {
 
     pub(super) async fn pause(&mut self, time: Duration) {
         self.until(time, |_| false).await;
+    }
+
+    /// Whether it has a stdio server of its own that still runs, and costs little to keep.
+    pub fn has_idle_process(&self) -> bool {
+        let is_open = self.conversation.closed_at.is_none() && self.conversation.down_at.is_none();
+        self.pipe.is_some() && is_open && self.timeouts == 0 && !self.recorder.is_large()
+    }
+
+    /// Waits `until` then. If the server's process ends meanwhile, a health check shows that to the monitors.
+    pub async fn watch_for_crash(&mut self, until: Instant) {
+        self.pause(until.saturating_duration_since(Instant::now())).await;
+        if self.conversation.closed_at.is_none() && (self.conversation.down_at.is_some() || self.server.has_ended()) {
+            let _ = self.healthy().await;
+        }
     }
 
     pub(super) fn reply(&self, call: usize) -> Reply<'_> {

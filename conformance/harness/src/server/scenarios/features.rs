@@ -1,4 +1,4 @@
-//! Lists, resources, prompts, completion and logging.
+//! Scenarios for a server on lists, resources, prompts, completion and logging.
 
 use super::prelude::*;
 use crate::mcp::dialect::all_capabilities;

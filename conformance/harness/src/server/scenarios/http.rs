@@ -1,4 +1,4 @@
-//! HTTP headers that are wrong or missing, and sessions.
+//! Scenarios for a server with HTTP headers that are wrong or missing, and on sessions.
 
 use mcpassay_spec::mirror;
 

@@ -1,4 +1,4 @@
-//! The opening of a conversation, in and out of order, and the versions that it settles.
+//! Scenarios for a server on the opening, in and out of order, and on the versions that it settles.
 
 use mcpassay_spec::Revision;
 

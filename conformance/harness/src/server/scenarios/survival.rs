@@ -1,4 +1,4 @@
-//! Well-formed traffic at once or in an awkward order: cancellations, hang-ups and deletions at every stage.
+//! Scenarios that race a server: requests at once, and cancellations, hang-ups and deletions at every stage.
 
 use super::prelude::*;
 use crate::mcp::dialect::all_capabilities;
@@ -64,8 +64,10 @@ pub(super) fn floods(plan: &Plan) -> Vec<Scenario> {
 fn in_flight(plan: &Plan, ms: u64) -> Vec<Scenario> {
     let Some((tool, slow)) = plan.slow_call(ms) else { return Vec::new() };
     let slow = &slow.edit(Edit::Progress { text: true });
-    let scenario =
-        |name: &str, aims: &[&str], parts: &[&[Step]]| Scenario::new(name, aims, parts.concat()).calling(tool);
+    let scenario = |name: &str, aims: &[&str], parts: &[&[Step]]| Scenario {
+        in_flight: true,
+        ..Scenario::new(name, aims, parts.concat()).calling(tool)
+    };
     let twin = |id: fn(String) -> Id| plan.probe().id(id("slow".into()));
     let under_way = |slow| [send("slow", slow), Healthy, Pause(50)];
     let control = [send("control", slow)];
@@ -235,7 +237,7 @@ fn deletions(plan: &Plan) -> Vec<Scenario> {
     let delete = || Http("DELETE".into(), Vec::new());
     let busy = plan.slow_call(SLOW_MS).map(|(_, slow)| slow).or(plan.quick_call()).unwrap_or(plan.probe());
     let aims = ["http.session.{ended,delete}", "survives.session-end"];
-    let scenarios = [
+    let mut scenarios = [
         Scenario::new(
             "delete-session",
             &aims,
@@ -251,6 +253,7 @@ fn deletions(plan: &Plan) -> Vec<Scenario> {
             [Listen, send("busy", &busy), Healthy, delete(), As(1), Open, Ask(busy), Pause(100), Healthy],
         ),
     ];
+    scenarios[1].in_flight = plan.slow_call(SLOW_MS).is_some();
     let opening = Ask(crate::mcp::dialect::initialize(plan.peer.revision.name(), &json!({})));
     let unready = Scenario::new("delete-unready", &aims[1..], [opening, delete(), Pause(30), As(1), Open]);
     let scenarios = scenarios

@@ -1,4 +1,4 @@
-//! Calls to each tool that may be called, from three kinds of client.
+//! Scenarios that call each tool which may be called, from three kinds of client.
 
 use super::prelude::*;
 use crate::mcp::dialect::{all_capabilities, modest_capabilities};

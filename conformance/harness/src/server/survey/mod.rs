@@ -140,7 +140,7 @@ impl Survey {
         self.visits.into_iter().filter(|visit| visit.usable).map(|visit| visit.offer).collect()
     }
 
-    /// Tells `tally` who the server is, what its answers show so far, and what could not be seen.
+    /// Tells `judge` who the server is, what its answers show so far, and what could not be seen.
     pub fn enter(&self, judge: &mut Judge, options: &Options) {
         for Attempt { offer: Offer { peer, .. }, ending, .. } in &self.visits {
             judge.meet(peer, introduction(&ending.conversation));

@@ -1,4 +1,4 @@
-//! Says why a program that agreed to no revision cannot be tested, and what would mend that.
+//! Says why a program that agreed to no revision cannot be tested, and what would fix that.
 
 use mcpassay_spec::conversation::Reply;
 use mcpassay_spec::transcript::EventKind;

@@ -1,4 +1,4 @@
-//! Requests from the server, made while the client waits for an answer of its own.
+//! Generates requests from our server, made while the client waits for an answer of its own.
 
 use super::*;
 

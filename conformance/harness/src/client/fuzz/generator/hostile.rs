@@ -1,4 +1,4 @@
-//! Answers that are refusals, malformed, missing or endless, and connections that end. A client may stop after any.
+//! Generates refusals, malformed, missing or endless answers, and broken connections. A client may stop after any.
 
 use Provocation as Kind;
 

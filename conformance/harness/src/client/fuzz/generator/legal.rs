@@ -1,4 +1,4 @@
-//! Legal answers in unusual forms, after which a client must do all that it does without them.
+//! Generates legal answers in unusual forms, after which a client must do all that it does without them.
 
 use Provocation as Kind;
 

@@ -1,4 +1,4 @@
-//! Capabilities, pages, round trips, and what a list of tools may hold.
+//! Generates capabilities, pages, round trips and lists of tools for a client.
 
 use mcpassay_spec::mirror;
 

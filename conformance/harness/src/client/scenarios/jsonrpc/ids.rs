@@ -1,4 +1,6 @@
-//! Our requests with every kind of id. A covering array makes every two of these meet: the method, the kind of id,
+//! Scenarios for a client in which our requests have every kind of id.
+//!
+//! A covering array makes every two of these meet: the method, the kind of id,
 //! and the occasion, which is one of the client's requests, a later page, its own stream, or a new session.
 
 use crate::client::scenarios::prelude::*;

@@ -1,4 +1,4 @@
-//! Requests from the server, made while the client waits for an answer of its own.
+//! Scenarios in which our server makes a request while the client waits for an answer of its own.
 
 use crate::client::scenarios::prelude::*;
 

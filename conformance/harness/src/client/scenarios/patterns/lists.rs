@@ -1,4 +1,4 @@
-//! The pages of lists, and the addresses and header marks in a list of tools.
+//! Scenarios for a client on the pages of lists, and on the addresses and header marks in a list of tools.
 
 use mcpassay_spec::mirror;
 

@@ -1,4 +1,4 @@
-//! Versions, capabilities and round trips.
+//! Scenarios for a client on versions, capabilities and round trips.
 
 pub(crate) mod lists;
 

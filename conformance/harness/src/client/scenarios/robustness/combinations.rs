@@ -1,4 +1,6 @@
-//! Where each kind of hostile answer is given. A covering array makes every two of these meet: its kind, the request
+//! Chooses the request at which a client gets each kind of hostile answer.
+//!
+//! A covering array makes every two of these meet: its kind, the request
 //! that gets it, the stage of that request, a body or a stream, and a result or an error. Starting the client is the
 //! cost, so the cases of one kind share a run wherever the client is known to get from one to the next.
 

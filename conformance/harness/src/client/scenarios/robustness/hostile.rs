@@ -1,4 +1,4 @@
-//! Answers that are malformed, missing, doubled or misaddressed, error statuses, and connections that end.
+//! Scenarios for a client with malformed, missing, doubled or misaddressed answers, and broken connections.
 
 use Provocation as Kind;
 

@@ -1,4 +1,4 @@
-//! Answers that are hostile, or legal but unusual.
+//! Scenarios for a client whose answers are hostile, or legal but unusual.
 
 mod combinations;
 pub(crate) mod echoes;

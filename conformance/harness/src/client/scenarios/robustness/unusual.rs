@@ -1,4 +1,6 @@
-//! Legal messages in unusual forms. Each form is used for every answer and ping, from the opening on, and they hold
+//! Scenarios for a client with legal messages in unusual forms.
+//!
+//! Each form is used for every answer and ping, from the opening on, and they hold
 //! values that the client sends back, which shows whether it read them.
 
 use Provocation as Kind;

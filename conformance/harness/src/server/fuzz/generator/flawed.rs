@@ -1,4 +1,4 @@
-//! Messages that are wrong in their bytes, their envelope, their place or their terms.
+//! Generates messages that are wrong in their bytes, their envelope, their order or their parameters.
 
 use super::prelude::*;
 
@@ -8,7 +8,7 @@ impl Generator<'_, '_, '_> {
         if self.choices.one_in(8) { self.listing() } else { self.probe() }
     }
 
-    /// A few bytes that are neither a line's end nor anything that could mend JSON.
+    /// A few bytes that are neither a line's end nor anything that could repair JSON.
     fn junk(&mut self) -> Vec<u8> {
         let byte =
             |byte: u8| if b"\n\r\t :,\"{}[].+-".contains(&byte) || byte.is_ascii_alphanumeric() { b'x' } else { byte };

@@ -1,4 +1,4 @@
-//! HTTP requests whose headers are unusual, wrong or missing.
+//! Generates HTTP requests whose headers are unusual, wrong or missing.
 
 use mcpassay_spec::mirror;
 

@@ -43,7 +43,7 @@ mod prelude {
 
 /// Where in a session a case is played, and how long it may wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(super) enum CaseKind {
     Opening,
     /// It waits for nothing but answers.
     Quick,
@@ -85,18 +85,18 @@ const QUICK: &[(usize, Move)] = &[
 ];
 
 /// The case that `input` stands for, in a session whose client declares `capabilities`.
-pub(super) fn case(input: &mut Unstructured, pool: &RequestPool, stage: Stage, capabilities: &Value) -> Case {
+pub(super) fn case(input: &mut Unstructured, pool: &RequestPool, stage: CaseKind, capabilities: &Value) -> Case {
     let peer = &*pool.peer;
     let mut choices = Choices(input);
     // Without a handshake, each request may come from another kind of client.
     let capabilities = if peer.stateless() { pool.client(choices.below(4)) } else { capabilities.clone() };
     let mut generator = Generator { choices, pool, peer, capabilities, times: 1 };
     let (start, mut steps) = match stage {
-        Stage::Opening => (Start::Cold, sessions::opening(&mut generator)),
-        Stage::Quick => (Start::Shared, generator.moves()),
-        Stage::Brief => (Start::Shared, generator.one_of(timed::BRIEF)),
-        Stage::Slow => (Start::Shared, timed::cancellation(&mut generator)),
-        Stage::Closing => (Start::Last, sessions::closing(&mut generator)),
+        CaseKind::Opening => (Start::Cold, sessions::opening(&mut generator)),
+        CaseKind::Quick => (Start::Shared, generator.moves()),
+        CaseKind::Brief => (Start::Shared, generator.one_of(timed::BRIEF)),
+        CaseKind::Slow => (Start::Shared, timed::cancellation(&mut generator)),
+        CaseKind::Closing => (Start::Last, sessions::closing(&mut generator)),
     };
     if steps.is_empty() {
         steps.push(Step::Healthy);

@@ -1,4 +1,4 @@
-//! Requests that any client might send, rightly or by mistake, and the settings under which it sends them.
+//! Generates requests that any client might send, rightly or by mistake, and the settings under which it does.
 
 use super::pool::Tool;
 use super::prelude::*;

@@ -1,4 +1,4 @@
-//! How a session begins and ends: in and out of order, with other clients, and with work in flight.
+//! Generates the opening and the end of a session: in and out of order, with other clients, with work in flight.
 
 use mcpassay_spec::shapes::Method;
 

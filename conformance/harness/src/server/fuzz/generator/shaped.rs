@@ -1,4 +1,4 @@
-//! Messages made by walking the table of shapes: for any method, and with any one member wrong.
+//! Generates messages from the table of shapes: for any method, and with any one member wrong.
 
 use mcpassay_spec::Role;
 use mcpassay_spec::shapes::{Kind, Member, Method, Shape};

@@ -1,4 +1,4 @@
-//! The safety rules, for any input.
+//! Tests that no input makes the generator break the safety rules.
 
 use arbitrary::Unstructured;
 use mcpassay_spec::{PeerInfo, Revision, Role, Transport};
@@ -6,13 +6,21 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::{RequestPool, Stage, case, is_no_tool};
+use super::{CaseKind, RequestPool, case, is_no_tool};
 use crate::run::Tools;
 use crate::server::fuzz::case::{Case, SCRATCH};
 use crate::server::survey::Offer;
 
-const STAGES: [Stage; 8] =
-    [Stage::Opening, Stage::Brief, Stage::Slow, Stage::Closing, Stage::Quick, Stage::Quick, Stage::Quick, Stage::Quick];
+const STAGES: [CaseKind; 8] = [
+    CaseKind::Opening,
+    CaseKind::Brief,
+    CaseKind::Slow,
+    CaseKind::Closing,
+    CaseKind::Quick,
+    CaseKind::Quick,
+    CaseKind::Quick,
+    CaseKind::Quick,
+];
 
 fn pool(revision: Revision, transport: Transport) -> RequestPool {
     let schema = json!({"type": "object", "required": ["text", "path"], "properties": {

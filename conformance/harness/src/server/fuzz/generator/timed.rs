@@ -1,4 +1,4 @@
-//! Well-formed traffic whose point is its timing: crowds, cancellations and hang-ups.
+//! Generates well-formed traffic whose point is its timing: many requests at once, cancellations and hang-ups.
 
 use super::pool::{BRIEF_MS, SLOW_MS, Tool};
 use super::prelude::*;

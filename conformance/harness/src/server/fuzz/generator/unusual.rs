@@ -1,4 +1,4 @@
-//! Requests that are legal but unusual, and must be served.
+//! Generates requests that are legal but unusual, and must be served.
 
 use super::prelude::*;
 

@@ -1,4 +1,4 @@
-//! Each kind of request in each form, and with each flaw. Real bugs sit where two things meet.
+//! Scenarios that give a server each kind of request in each form, and with each flaw, by a covering array.
 //!
 //! A covering array chooses the cases, so that every two values of different dimensions come together at least once.
 

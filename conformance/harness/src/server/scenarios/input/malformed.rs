@@ -1,4 +1,4 @@
-//! Input that is wrong at one layer: bytes, JSON, the envelope or the parameters.
+//! Scenarios for a server with input that is wrong at one layer: bytes, JSON, the envelope or the parameters.
 
 use crate::server::scenarios::prelude::*;
 

@@ -1,4 +1,4 @@
-//! Input that is malformed, or legal but unusual.
+//! Scenarios for a server whose input is malformed, or legal but unusual.
 
 pub(super) mod combinations;
 pub(super) mod malformed;

@@ -1,4 +1,4 @@
-//! Traffic that is legal but unusual, and must be served.
+//! Scenarios for a server with traffic that is legal but unusual, and must be served.
 
 use crate::server::scenarios::prelude::*;
 
