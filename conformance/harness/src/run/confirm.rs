@@ -32,6 +32,8 @@ pub struct Replay {
     pub stderr: String,
     /// Whether calls were left out, since a tool had had all that it may.
     pub is_partial: bool,
+    /// Whether the server got through the scenario, and ended while it was watched afterwards.
+    pub crashed_late: bool,
 }
 
 /// What the replays of one scenario showed, and how long they took.
@@ -81,7 +83,7 @@ pub async fn confirm(
                 };
                 while wants_more(replays) && (may_play || !replays.broken.is_empty()) && Instant::now() < deadline {
                     let began = Instant::now();
-                    let Some(Replay { conversation, stderr, is_partial }) = replay(peer, &scenario).await else {
+                    let Some(Replay { conversation, stderr, is_partial, .. }) = replay(peer, &scenario).await else {
                         break;
                     };
                     replays.broken.push(judge.borrow_mut().judge_with_stderr(peer, &conversation, &stderr, usize::MAX));
@@ -93,7 +95,9 @@ pub async fn confirm(
                     break;
                 }
             }
-            *steady += usize::from(shown.as_ref().is_some_and(|(_, seen)| *seen == runs));
+            let is_steady = shown.as_ref().is_some_and(|(_, seen)| *seen == runs) || (runs == 0 && *steady > 0);
+            *steady += usize::from(is_steady && runs > 0);
+            judge.borrow_mut().example(revision, &rule_place).into_iter().for_each(|it| it.is_steady = is_steady);
             if runs == 0 && *steady == 0 && had_scenario {
                 judge.borrow_mut().tally.note(&format!("the failure of {} could not be played again", rule_place.0));
             }
@@ -115,7 +119,6 @@ fn settle(judge: &mut Judge, revision: Revision, rule_place: &RulePlace, runs: u
     }
     let (scenario, seen) = shown.unzip();
     let seen = seen.unwrap_or_default();
-    example.was_repeated = seen > 0;
     example.scenarios = Vec::from_iter(scenario);
     example.intermittent = (seen < runs).then(|| Rate::new(seen as u32 + 1, runs as u32 + 1));
     if seen == 0 && example.may_be_ours {

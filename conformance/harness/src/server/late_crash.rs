@@ -9,14 +9,14 @@ use mcpassay_spec::PeerInfo;
 use tokio::time::Instant;
 
 use super::plan::Job;
+use super::scenario::Step;
 use crate::run::Options;
 use crate::run::confirm::{Replay, confirm};
 use crate::run::judge::{Judge, is_crash};
 
 /// How long the search may take, in timeouts.
 const TIMEOUTS: u32 = 3;
-const UNEXPLAINED: &str =
-    "The server crashed, and the cause was not found. It may be one of these: try each with --only.";
+const UNEXPLAINED: &str = "The server crashed, and there was no time to rule out these causes: try each with --only.";
 
 /// `replay` plays a scenario alone, and watches the server afterwards.
 pub(super) async fn find_causes(
@@ -26,31 +26,34 @@ pub(super) async fn find_causes(
     replay: impl AsyncFn(&PeerInfo, &str) -> Option<Replay>,
 ) {
     let (deadline, revisions) = (Instant::now() + TIMEOUTS * options.timeout, judge.borrow().unexplained_crashes());
-    let (mut causes, mut explained) = (Vec::<&str>::new(), Vec::new());
+    let mut causes = Vec::new();
     for revision in revisions.into_iter().rev() {
         let crash_aims = |job: &Job| Vec::from_iter(job.scenario.aims.iter().filter(|aim| is_crash(aim)).cloned());
         let suspects = jobs.iter().filter(|job| job.offer.peer.revision == revision && !crash_aims(job).is_empty());
-        let mut suspects: Vec<&Job> = suspects.collect();
-        // The cause under another revision is the likeliest, and short scenarios cost least.
-        suspects.sort_by_key(|job| {
-            (!causes.contains(&&*job.scenario.name), job.scenario.waits(), job.scenario.steps.len())
+        let (mut suspects, mut is_explained) = (Vec::from_iter(suspects), false);
+        // The cause under another revision is the likeliest, and then what sends malformed messages.
+        suspects.sort_by_key(|Job { scenario, .. }| {
+            (!causes.contains(&&scenario.name), !scenario.steps.iter().any(|step| matches!(step, Step::Probe(_))))
         });
         for job in suspects {
-            let (peer, name) = (&job.offer.peer, job.scenario.name.as_str());
-            let is_due = Instant::now() < deadline || causes.contains(&name);
-            let Some(played) = (if is_due { replay(peer, name).await } else { None }) else {
-                judge.borrow_mut().withhold(revision, &crash_aims(job), UNEXPLAINED);
-                continue;
-            };
-            let broken = judge.borrow_mut().judge_with_stderr(peer, &played.conversation, &played.stderr, 0);
-            if broken.iter().any(|(rule, _)| is_crash(rule)) {
-                causes.push(name);
-                explained.push(revision);
+            let (peer, name) = (&job.offer.peer, &job.scenario.name);
+            let played =
+                if Instant::now() < deadline || causes.contains(&name) { replay(peer, name).await } else { None };
+            let mut judge = judge.borrow_mut();
+            match played {
+                None => judge.withhold(revision, &crash_aims(job), UNEXPLAINED),
+                Some(Replay { conversation, stderr, crashed_late: true, .. }) => {
+                    if !std::mem::replace(&mut is_explained, true) {
+                        judge.forget_unexplained_crashes(revision);
+                    }
+                    judge.judge_with_stderr(peer, &conversation, &stderr, job.order);
+                    causes.push(name);
+                }
+                Some(_) => {}
             }
         }
     }
-    if !explained.is_empty() {
+    if !causes.is_empty() {
         confirm(judge, options, replay).await;
-        explained.into_iter().for_each(|revision| judge.borrow_mut().forget_misblamed_crashes(revision));
     }
 }

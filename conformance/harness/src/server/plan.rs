@@ -99,6 +99,7 @@ pub(super) async fn replay(
         server.end_sessions().await
     }
     server.slow_tools.take();
+    let mut crashed_late = false;
     let ending = if survey::SCENARIOS.contains(&name) {
         survey::again(server, peer.revision, options).await.ok()?
     } else {
@@ -110,14 +111,19 @@ pub(super) async fn replay(
             // The transcript shows how it went.
             let _ = connection.play(&slower).await;
         }
-        if watches && connection.conversation.down_at.is_none() && !server.has_ended() {
-            connection.watch_for_crash(Instant::now() + LATE_CRASH).await;
+        if watches && !connection.has_server_ended() {
+            crashed_late = connection.watch_for_crash(Instant::now() + LATE_CRASH).await;
         }
         connection.close().await
     };
     // A server that is gone, or that turns us away, shows nothing either way.
     let is_gone = ending.conversation.exchanges.first().is_some_and(|first| first.found_no_listener());
-    let replay = Replay { conversation: ending.conversation, stderr: ending.tail, is_partial: ending.omitted.calls };
+    let replay = Replay {
+        conversation: ending.conversation,
+        stderr: ending.tail,
+        is_partial: ending.omitted.calls,
+        crashed_late,
+    };
     (!is_gone && server.backoff.exceeded().is_none()).then_some(replay)
 }
 

@@ -137,6 +137,7 @@ impl<'a, 't, 'j> Schedule<'a, 't, 'j> {
                 conversation: played.conversation,
                 stderr: played.output,
                 is_partial: false,
+                crashed_late: false,
             })
         };
         confirm(self.judge, self.options, replay).await;

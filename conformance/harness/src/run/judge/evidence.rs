@@ -33,16 +33,15 @@ pub struct Example {
     /// Whether our other scenarios could have caused it.
     pub may_be_ours: bool,
     pub was_replayed: bool,
-    /// Whether a replay showed it.
-    pub was_repeated: bool,
+    /// Whether every replay showed it.
+    pub is_steady: bool,
     pub intermittent: Option<Rate>,
 }
 
 impl Default for Example {
     fn default() -> Self {
         let (order, scenarios, expected, observed, advice, wire, stderr) = Default::default();
-        let (finding, may_be_ours, was_replayed, was_repeated, intermittent) =
-            (Finding::Held, false, false, false, None);
+        let (finding, may_be_ours, was_replayed, is_steady, intermittent) = (Finding::Held, false, false, false, None);
         Self {
             finding,
             order,
@@ -54,7 +53,7 @@ impl Default for Example {
             stderr,
             may_be_ours,
             was_replayed,
-            was_repeated,
+            is_steady,
             intermittent,
         }
     }
@@ -95,12 +94,7 @@ impl RevisionEvidence {
             self.places.insert(rule_place, example);
             return;
         };
-        // A crash that was blamed on a scenario in vain gives way to another scenario's.
-        let is_new_cause = known.was_replayed && !known.was_repeated && is_crash(rule_place.0) && example.order == 0;
-        if is_new_cause {
-            *known = example;
-            return;
-        } else if known.was_replayed || example.finding < known.finding {
+        if known.was_replayed || example.finding < known.finding {
             return;
         } else if example.finding > known.finding {
             *known = example;
@@ -136,10 +130,6 @@ impl RevisionEvidence {
             is_named && rule.starts_with("survives.") && rule != ORDINARY_USE && plain.is_some()
         };
         found.filter(move |(place, _)| !is_explained(place))
-    }
-
-    pub fn crashes(&self) -> impl Iterator<Item = &Example> {
-        self.places.iter().filter(|((rule, _), _)| is_crash(rule)).map(|(_, example)| example)
     }
 
     /// Whether the peer did what `rule` restricts where that was allowed, and was tried there when it was not.

@@ -171,20 +171,19 @@ impl<'a> Judge<'a> {
         self.filter.is_open() || catalogue::checked().any(|row| is_crash(row.id) && self.filter.reports(row.id))
     }
 
-    /// The revisions under which the server crashed, though no scenario has made it do so again alone.
+    /// The revisions under which the server crashed, though the scenario that is blamed does not always do that alone.
     pub(crate) fn unexplained_crashes(&self) -> Vec<Revision> {
-        let is_unexplained = |evidence: &RevisionEvidence| {
-            evidence.crashes().any(|it| it.finding == Finding::Broke || it.intermittent.is_some())
-                && !evidence.crashes().any(|it| it.was_repeated)
+        let is_unexplained = |((rule, _), it): (&RulePlace, &Example)| {
+            is_crash(rule) && !it.is_steady && (it.finding == Finding::Broke || it.intermittent.is_some())
         };
-        self.revisions.iter().filter(|(_, evidence)| is_unexplained(evidence)).map(|(revision, _)| *revision).collect()
+        let unexplained = self.revisions.iter().filter(|(_, evidence)| evidence.places.iter().any(is_unexplained));
+        unexplained.map(|(revision, _)| *revision).collect()
     }
 
-    /// Once one scenario crashes the server every time, forgets the crashes that were blamed on others in vain.
-    pub(crate) fn forget_misblamed_crashes(&mut self, revision: Revision) {
-        let is_steady = |it: &Example| it.was_repeated && it.intermittent.is_none();
-        if let Some(evidence) = self.revisions.get_mut(&revision).filter(|it| it.crashes().any(is_steady)) {
-            evidence.places.retain(|(rule, _), example| !is_crash(rule) || example.was_repeated);
+    /// Forgets those crashes, once their cause is known to be another.
+    pub(crate) fn forget_unexplained_crashes(&mut self, revision: Revision) {
+        if let Some(evidence) = self.revisions.get_mut(&revision) {
+            evidence.places.retain(|(rule, _), example| !is_crash(rule) || example.is_steady);
         }
     }
 

@@ -66,12 +66,14 @@ impl Connection<'_> {
         self.pipe.is_some() && is_open && self.timeouts == 0 && !self.recorder.is_large()
     }
 
-    /// Waits `until` then. If the server's process ends meanwhile, a health check shows that to the monitors.
-    pub async fn watch_for_crash(&mut self, until: Instant) {
+    pub fn has_server_ended(&self) -> bool {
+        self.conversation.down_at.is_some() || self.server.has_ended()
+    }
+
+    /// Waits `until` then, and says whether the server's process has ended unasked. A health check shows that to the monitors.
+    pub async fn watch_for_crash(&mut self, until: Instant) -> bool {
         self.pause(until.saturating_duration_since(Instant::now())).await;
-        if self.conversation.closed_at.is_none() && (self.conversation.down_at.is_some() || self.server.has_ended()) {
-            let _ = self.healthy().await;
-        }
+        self.conversation.closed_at.is_none() && self.has_server_ended() && self.healthy().await.is_err()
     }
 
     pub(super) fn reply(&self, call: usize) -> Reply<'_> {
