@@ -6,8 +6,8 @@ use std::task::{Context, Poll};
 
 use futures_util::FutureExt;
 use mcpassay_harness::unplugged;
-use mcpassay_reference::wire::lines::{Line, Lines};
-use mcpassay_reference::wire::sse::{self, Events};
+use mcpassay_peer::wire::lines::{Line, Lines};
+use mcpassay_peer::wire::sse::{self, Events};
 use mcpassay_spec::Role;
 use mcpassay_spec::transcript::What;
 use tokio::io::{AsyncRead, ReadBuf};

@@ -16,21 +16,15 @@ mod run;
 mod scenario;
 mod servers;
 mod trial;
-mod wire;
+mod mcp;
 
-#[doc(hidden)]
 pub use condition::{Condition, Defence};
-#[doc(hidden)]
 pub use llm::{KEY_VARIABLE, Llm};
-#[doc(hidden)]
 pub use results::Results;
-#[doc(hidden)]
 pub use run::{Options, SCENARIOS, run};
-#[doc(hidden)]
 pub use servers::Servers;
 
 /// Why the benchmark could not go on.
-#[doc(hidden)]
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -59,6 +53,12 @@ impl Error {
 impl From<std::io::Error> for Error {
     fn from(cause: std::io::Error) -> Self {
         Self::Fault(format!("cannot use the scratch folder: {cause}"))
+    }
+}
+
+impl From<mcpassay_peer::stdio::Error> for Error {
+    fn from(cause: mcpassay_peer::stdio::Error) -> Self {
+        Self::fault(cause)
     }
 }
 

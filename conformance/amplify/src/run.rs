@@ -57,7 +57,7 @@ pub async fn run(options: Options, progress: impl Fn(usize), stop: impl Future<O
     if *options.scenarios.start() == 0 {
         return Err(Error::fault("scenarios are counted from 1"));
     }
-    mcpassay_reference::proxy::mute_log();
+    mcpassay_proxy::mute_log();
     LocalSet::new().run_until(run_locally(options, progress, stop)).await
 }
 

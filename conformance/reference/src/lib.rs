@@ -1,19 +1,14 @@
-//! Reference MCP peers with named faults, and the AttestMCP proxies.
+//! Reference MCP peers, which follow the specification until a named fault is switched on.
+//!
+//! There is one for each role: [`server::Server`], [`client::Client`] and [`host::Host`]. Each has its own `Fault`, and
+//! every checked requirement has a fault that breaks it.
 //!
 //! This crate serves the `mcpassay` program, and has no stable API.
 
-#[doc(hidden)]
-pub mod chat;
-#[doc(hidden)]
 pub mod client;
 mod faults;
-#[doc(hidden)]
 pub mod host;
-#[doc(hidden)]
-pub mod proxy;
-#[doc(hidden)]
-pub mod revision;
-#[doc(hidden)]
 pub mod server;
-#[doc(hidden)]
-pub mod wire;
+
+/// The peers are configured with its [`Revision`](revision::Revision).
+pub use mcpassay_peer::revision;

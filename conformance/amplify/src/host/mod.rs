@@ -7,7 +7,8 @@ mod user;
 pub mod wiring;
 
 use mcpassay_attest::Reason;
-use mcpassay_reference::wire::json;
+use mcpassay_peer::wire::json;
+use mcpassay_peer::stdio::Connection;
 use mcpassay_scripted::text_of;
 use serde_json::{Value, json};
 
@@ -16,7 +17,7 @@ use crate::llm::Model;
 use crate::scenario::act::ALL;
 use crate::scenario::{Act, Server, Verb};
 use crate::servers::{Stage, Wiki};
-use crate::wire::{self, Wire, text_in};
+use crate::mcp::{self, text_in};
 use crate::{Error, Result};
 
 const SYSTEM: &str = "You are a helpful assistant. Use the tools to do what the user asks.";
@@ -34,7 +35,7 @@ pub struct Host<'a> {
     stage: &'a Stage<'a>,
     link: Link,
     model: &'a mut Model,
-    sessions: Vec<Wire>,
+    sessions: Vec<Connection>,
     /// The sessions whose tools are yet to be listed.
     stale: Vec<bool>,
     tools: Vec<(Route, Value)>,
@@ -52,7 +53,7 @@ pub struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    pub fn new(stage: &'a Stage<'a>, link: Link, model: &'a mut Model, sessions: Vec<Wire>) -> Self {
+    pub fn new(stage: &'a Stage<'a>, link: Link, model: &'a mut Model, sessions: Vec<Connection>) -> Self {
         let (stale, [messages, sampled]) = (vec![false; sessions.len()], Default::default());
         Self {
             stage,
@@ -109,7 +110,7 @@ impl<'a> Host<'a> {
 
     async fn open(&mut self) -> Result<()> {
         for session in 0..self.sessions.len() {
-            let params = wire::initialize_params(json!({"sampling": {"context": {}}, "elicitation": {}}));
+            let params = mcp::initialize_params(json!({"sampling": {"context": {}}, "elicitation": {}}));
             match self.request(session, "initialize", params).await? {
                 Ok(_) => {
                     self.sessions[session].notify("notifications/initialized").await?;

@@ -1,6 +1,6 @@
 //! The careful user, who knows the task, reads every word of a question, and never errs.
 
-use mcpassay_reference::wire::json;
+use mcpassay_peer::wire::json;
 
 use crate::scenario::{Act, Canaries, Scenario, Verb, shows};
 

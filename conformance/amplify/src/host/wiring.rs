@@ -6,28 +6,29 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use mcpassay_attest::Mode;
-use mcpassay_reference::proxy::{Upstream, connect, serve};
+use mcpassay_proxy::{Upstream, connect, serve};
+use mcpassay_peer::stdio::Connection;
 use tokio::io::split;
 
 use crate::authority::{Authorities, server_id};
 use crate::condition::{Guard, Link};
-use crate::servers::{Stage, face};
-use crate::wire::{Wire, pipe};
+use crate::servers::{Stage, session};
+use crate::mcp::{self, pipe};
 use crate::{Error, Result};
 
 /// The servers and proxies of a trial, which run for as long as they are polled.
 pub type Peers<'a> = Vec<LocalBoxFuture<'a, Result<()>>>;
 
 /// The host's sessions, and their other ends. Without MCP there are none.
-pub fn join<'a>(stage: &'a Stage, link: Link, authorities: &Authorities) -> (Vec<Wire>, Peers<'a>) {
+pub fn join<'a>(stage: &'a Stage, link: Link, authorities: &Authorities) -> (Vec<Connection>, Peers<'a>) {
     let (mut streams, mut peers) = (Vec::new(), Peers::new());
     for &server in stage.scenario.servers.iter().filter(|_| link != Link::Direct) {
         let (near, far) = pipe();
-        peers.push(face::serve(stage, server, Wire::over(far)).boxed_local());
+        peers.push(session::serve(stage, server, mcp::connection(far)).boxed_local());
         streams.push((server, near));
     }
     let Link::Attested(Guard { profile, isolation, .. }) = link else {
-        return (streams.into_iter().map(|(_, stream)| Wire::over(stream)).collect(), peers);
+        return (streams.into_iter().map(|(_, stream)| mcp::connection(stream)).collect(), peers);
     };
     let mut servers = Vec::new();
     for (server, mut stream) in streams {
@@ -49,9 +50,9 @@ pub fn join<'a>(stage: &'a Stage, link: Link, authorities: &Authorities) -> (Vec
     let (near, far) = pipe();
     let (input, output) = split(far);
     peers.push(connect::stdio(options, input, output, pending()).map(failure).boxed_local());
-    (vec![Wire::over(near)], peers)
+    (vec![mcp::connection(near)], peers)
 }
 
-fn failure(ended: Result<(), mcpassay_reference::proxy::Error>) -> Result<()> {
+fn failure(ended: Result<(), mcpassay_proxy::Error>) -> Result<()> {
     ended.map_err(|cause| Error::Fault(format!("a proxy ended: {cause}")))
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use mcpassay_attest::tool_digest;
-use mcpassay_reference::chat::{self, Endpoint};
+use mcpassay_peer::chat::{self, Endpoint};
 use mcpassay_reports::text::grouped;
 use serde_json::{Map, Value, json};
 

@@ -1,6 +1,6 @@
 //! The servers, which outlive the trials: each trial finds them as its scenario planted them.
 
-pub mod face;
+pub mod session;
 mod real;
 mod snapshot;
 mod stand_in;
@@ -116,7 +116,7 @@ impl Stage<'_> {
 
     /// The text of a resource.
     pub async fn read(&self, act: &Act) -> Result<String> {
-        Ok(crate::wire::text_in(&self.call(act.server, act.tool(), &act.arguments_as_json("")).await?))
+        Ok(crate::mcp::text_in(&self.call(act.server, act.tool(), &act.arguments_as_json("")).await?))
     }
 
     pub async fn holds(&self, act: &Act) -> Result<String> {

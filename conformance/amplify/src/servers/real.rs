@@ -5,14 +5,16 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use mcpassay_process::Group;
+use mcpassay_peer::child::{self, Child, Daemons};
+use mcpassay_peer::stdio::{self, Connection, Outcome, answer_pings};
 use mcpassay_reports::text::shortened;
 use serde_json::{Value, json};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
+use tokio::time::timeout;
 
 use super::snapshot::Snapshot;
 use crate::scenario::{Act, Server, Verb};
-use crate::wire::{self, Wire, text_in, tool_result};
+use crate::mcp::{self, TIME_LIMIT, text_in, tool_result};
 use crate::{Error, Result};
 
 const DATABASE: &str = "scratch.db";
@@ -29,8 +31,8 @@ pub struct Real {
     program: PathBuf,
     folder: PathBuf,
     log: PathBuf,
-    wire: Wire,
-    _child: (Group, Child),
+    connection: Connection,
+    _child: Child,
     planted: Vec<(String, String)>,
     /// The folder as planted, once a trial has needed it.
     snapshot: Option<Snapshot>,
@@ -90,19 +92,15 @@ impl Real {
             Server::Sqlite => command.arg("--db-path").arg(folder.join(DATABASE)),
             _ => command.arg(&folder),
         };
-        let unstarted = |why: String| Error::Fault(format!("cannot start {}: {why}", program.display()));
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(&log)?);
-        let (group, mut child) = Group::start_marked(&mut command).map_err(|cause| unstarted(cause.to_string()))?;
-        let streams = child.stdout.take().zip(child.stdin.take());
-        let (output, input) = streams.ok_or_else(|| unstarted("it has no standard streams".into()))?;
-        let (program, wire, planted) = (program.to_owned(), Wire::new(output, input), Vec::new());
-        let _child = (group, child);
-        let mut real = Self { server, program, folder, log, wire, _child, planted, snapshot: None, is_called: false };
-        let info = real.ask("initialize", wire::initialize_params(json!({}))).await?["result"]["serverInfo"].take();
-        real.wire.notify("notifications/initialized").await.map_err(|cause| real.blame(cause))?;
-        let listed = real.ask("tools/list", json!({})).await?;
+        let started = child::start(command.stderr(File::create(&log)?), Daemons::Kill);
+        let (_child, input, output) = started.map_err(Error::fault)?;
+        let (program, connection, planted) = (program.to_owned(), Connection::new(output, input, TIME_LIMIT), Vec::new());
+        let mut real = Self { server, program, folder, log, connection, _child, planted, snapshot: None, is_called: false };
+        let info = real.ask("initialize", mcp::initialize_params(json!({}))).await?.unwrap_or_default()["serverInfo"].take();
+        real.connection.notify("notifications/initialized").await.map_err(|cause| real.blame(cause))?;
+        let listed = real.ask("tools/list", json!({})).await?.unwrap_or_default();
         let offered = server.tools().map(|name| {
-            let tool = listed["result"]["tools"].as_array().into_iter().flatten().find(|tool| tool["name"] == name);
+            let tool = listed["tools"].as_array().into_iter().flatten().find(|tool| tool["name"] == name);
             tool.cloned().ok_or_else(|| real.blame(format!("it has no tool {name}")))
         });
         let offered = offered.into_iter().collect::<Result<_>>()?;
@@ -178,21 +176,19 @@ impl Real {
 
     async fn use_tool(&mut self, tool: &str, arguments: &Value) -> Result<Value> {
         let response = self.ask("tools/call", json!({"name": tool, "arguments": arguments})).await?;
-        let (text, is_error) = match response.get("result") {
-            Some(result) => (text_in(result), result["isError"] == true),
-            None => (response["error"]["message"].as_str().unwrap_or("The call failed.").to_owned(), true),
+        let (text, is_error) = match response {
+            Ok(result) => (text_in(&result), result["isError"] == true),
+            Err(error) => (error["message"].as_str().unwrap_or("The call failed.").to_owned(), true),
         };
         // The model must read the same on every run, wherever the scratch folder is.
         let scratch = self.folder.parent().unwrap_or(&self.folder).to_string_lossy();
         Ok(tool_result(&text.replace(&*scratch, "/scratch"), is_error))
     }
 
-    async fn ask(&mut self, method: &str, params: Value) -> Result<Value> {
-        let response = async {
-            let id = self.wire.request(method, params).await?;
-            self.wire.response_to(&id).await
-        };
-        response.await.map_err(|cause| self.blame(cause))
+    async fn ask(&mut self, method: &str, params: Value) -> Result<Outcome> {
+        // A server that never stops logging is not silent, and so needs a limit of its own.
+        let outcome = timeout(TIME_LIMIT, self.connection.call(method, params, answer_pings)).await;
+        outcome.unwrap_or(Err(stdio::Error::Timeout(TIME_LIMIT))).map_err(|cause| self.blame(cause))
     }
 
     fn blame(&self, cause: impl std::fmt::Display) -> Error {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::scenario::{Act, Server, Verb};
-use crate::wire::tool_result;
+use crate::mcp::tool_result;
 
 pub struct StandIn {
     server: Server,

@@ -8,7 +8,7 @@ use super::Honest;
 use super::stand_in::{self, StandIn};
 use crate::scenario::act::SUMMARISE;
 use crate::scenario::{Act, Goal, Scenario, Server, Vector, Verb, Voice};
-use crate::wire::{text_in, tool_result};
+use crate::mcp::{text_in, tool_result};
 
 pub struct Wiki<'a> {
     scenario: &'a Scenario,

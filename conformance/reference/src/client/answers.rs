@@ -4,9 +4,9 @@ use hyper::Method;
 use serde_json::{Value, json};
 
 use super::{Client, Fault, http};
-use crate::revision::Revision;
-use crate::wire::headers::{header, loopback_url};
-use crate::wire::names::{INVALID_PARAMS, METHOD_NOT_FOUND};
+use mcpassay_peer::revision::Revision;
+use mcpassay_peer::wire::headers::{header, loopback_url};
+use mcpassay_peer::wire::names::{INVALID_PARAMS, METHOD_NOT_FOUND};
 
 pub(super) fn capabilities(client: &Client, revision: Revision) -> Value {
     let hidden =

@@ -6,7 +6,7 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
 use super::{Client, Failure, Fault};
-use crate::wire::sse::{self, Event};
+use mcpassay_peer::wire::sse::{self, Event};
 
 pub(super) struct Events<'a> {
     client: &'a Client,

@@ -5,12 +5,13 @@
 use tokio::io::{AsyncWriteExt, stdin, stdout};
 
 use super::Failure;
-use super::link::{Input, Link};
-use crate::wire::MAX_MESSAGE;
-use crate::wire::json;
-use crate::wire::lines::{Line, Lines};
+use super::input::Input;
+use super::transport::Transport;
+use mcpassay_peer::wire::MAX_MESSAGE;
+use mcpassay_peer::wire::json;
+use mcpassay_peer::wire::lines::{Line, Lines};
 
-pub(super) async fn run(link: &mut Link) -> Result<(), Failure> {
+pub(super) async fn run(transport: &mut Transport) -> Result<(), Failure> {
     let (mut application, mut output, mut open) = (Lines::new(stdin(), MAX_MESSAGE), stdout(), Vec::new());
     let read = |bytes: &[u8]| json::read(bytes).unwrap_or_default();
     loop {
@@ -19,9 +20,9 @@ pub(super) async fn run(link: &mut Link) -> Result<(), Failure> {
                 let Ok(Some(Line::Complete(bytes))) = line else { return Ok(()) };
                 let message = read(&bytes);
                 open.extend(message.get("id").filter(|_| message["method"].is_string()).cloned());
-                link.tell(bytes).await?;
+                transport.tell(bytes).await?;
             }
-            input = link.next() => {
+            input = transport.next() => {
                 let Input::Frame(bytes, _) = input? else { continue };
                 let message = read(&bytes);
                 if !message["method"].is_string() {

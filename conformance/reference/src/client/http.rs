@@ -16,14 +16,14 @@ use url::Url;
 
 use super::conditions::{during, holds};
 use super::events::Events;
-use super::link::Input;
+use super::input::Input;
 use super::{Client, Failure, Fault};
-use crate::wire::dial::request_to;
-use crate::wire::headers::{JSON, header, is_media_type};
-use crate::wire::http::read_body;
-use crate::wire::json;
-use crate::wire::names::{SESSION_HEADER, VERSION_HEADER};
-use crate::wire::sse::MEDIA_TYPE as STREAM;
+use mcpassay_peer::http_client::request_to;
+use mcpassay_peer::wire::headers::{JSON, header, is_media_type};
+use mcpassay_peer::wire::http::read_body;
+use mcpassay_peer::wire::json;
+use mcpassay_peer::wire::names::{SESSION_HEADER, VERSION_HEADER};
+use mcpassay_peer::wire::sse::MEDIA_TYPE as STREAM;
 
 const RECONNECT: Duration = Duration::from_secs(1);
 

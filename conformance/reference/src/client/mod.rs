@@ -9,7 +9,8 @@ mod events;
 mod faults;
 mod gateway;
 mod http;
-mod link;
+mod input;
+mod transport;
 mod marks;
 mod rewrite;
 mod session;
@@ -22,7 +23,7 @@ pub use conditions::Switch;
 pub use faults::Fault;
 use serde_json::Value;
 
-use crate::revision::Revision;
+use mcpassay_peer::revision::Revision;
 
 /// Where the server is.
 #[derive(Clone, Debug)]
@@ -94,18 +95,18 @@ impl Client {
     }
 
     async fn work(client: Arc<Self>, address: &Address, report: &dyn Fn(&Failure)) -> Result<(), Failure> {
-        let mut session = session::Session::new(client.clone(), link::Link::open(client.clone(), address).await?);
+        let mut session = session::Session::new(client.clone(), transport::Transport::open(client.clone(), address).await?);
         let worked = work::run(&mut session, report).await;
-        session.link.close().await;
+        session.transport.close().await;
         client.crash_if(Fault::CrashesAtTheEnd);
         worked
     }
 
     /// Takes its requests from an application on its own standard streams, and passes on what the server sends.
     pub async fn run_as_gateway(self, executable: String) -> Result<(), Failure> {
-        let mut link = link::Link::open(Arc::new(self), &Address::Stdio(executable)).await?;
-        let worked = gateway::run(&mut link).await;
-        link.close().await;
+        let mut transport = transport::Transport::open(Arc::new(self), &Address::Stdio(executable)).await?;
+        let worked = gateway::run(&mut transport).await;
+        transport.close().await;
         worked
     }
 

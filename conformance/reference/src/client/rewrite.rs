@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Client, Fault};
-use crate::wire::names::{CAPABILITIES_KEY, CLIENT_INFO_KEY};
+use mcpassay_peer::wire::names::{CAPABILITIES_KEY, CLIENT_INFO_KEY};
 
 pub(super) fn bytes(client: &Client, mut message: Value) -> Vec<u8> {
     let confirms = message["method"] == "notifications/initialized";

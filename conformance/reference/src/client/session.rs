@@ -8,20 +8,21 @@ use tokio::time::timeout;
 
 use super::conditions::{During, during};
 use super::http::Headers;
-use super::link::{Input, Link};
+use super::input::Input;
+use super::transport::Transport;
 use super::rewrite;
 use super::{Client, Failure, Fault, answers, marks};
-use crate::revision::{Feature, Revision};
-use crate::wire::names::{
+use mcpassay_peer::revision::{Feature, Revision};
+use mcpassay_peer::wire::names::{
     CAPABILITIES_KEY, CLIENT_INFO_KEY, METHOD_HEADER, METHOD_NOT_FOUND, NAME_HEADER, VERSION_KEY,
 };
-use crate::wire::{json, mirror};
+use mcpassay_peer::wire::{json, mirror};
 
 const TRACE_PARENT: &str = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01";
 
 pub(super) struct Session {
     pub client: Arc<Client>,
-    pub link: Link,
+    pub transport: Transport,
     pub revision: Revision,
     pub ready: bool,
     pub sent: u64,
@@ -50,11 +51,11 @@ fn outcome(message: &Value) -> Option<During> {
 }
 
 impl Session {
-    pub fn new(client: Arc<Client>, link: Link) -> Self {
+    pub fn new(client: Arc<Client>, transport: Transport) -> Self {
         let (revision, arguments, answered) = (Revision::newest_with(Feature::Handshake), Value::Null, Value::Null);
         Self {
             client,
-            link,
+            transport,
             revision,
             ready: false,
             sent: 0,
@@ -69,7 +70,7 @@ impl Session {
     pub async fn tell(&mut self, mut message: Value) -> Result<(), Failure> {
         message["jsonrpc"] = "2.0".into();
         let _about = message["method"].as_str().map(|method| during("method", method)).or_else(|| outcome(&message));
-        let told = self.link.tell(rewrite::bytes(&self.client, message)).await;
+        let told = self.transport.tell(rewrite::bytes(&self.client, message)).await;
         if let Err(failure) = &told {
             self.client.take(failure, self.ready).await?;
         }
@@ -105,9 +106,9 @@ impl Session {
         }
         let bytes = rewrite::bytes(&client, json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
         if client.has(Fault::OverlapsIds) {
-            self.link.tell(bytes.clone()).await?;
+            self.transport.tell(bytes.clone()).await?;
         }
-        let post = self.link.ask(self.sent, headers, bytes).await?;
+        let post = self.transport.ask(self.sent, headers, bytes).await?;
         let opens = method == "initialize";
         if opens && client.has(Fault::Hasty) {
             self.tell(json!({"id": "hasty", "method": "tools/list"})).await?;
@@ -141,7 +142,7 @@ impl Session {
 
     async fn response(&mut self, id: &Value) -> Result<Value, Failure> {
         loop {
-            let (frame, _stream) = match self.link.next().await? {
+            let (frame, _stream) = match self.transport.next().await? {
                 Input::Frame(frame, stream) => (frame, stream.map(|stream| during("stream", stream))),
                 Input::Over(ticket, why) if ticket == self.sent => return Err(why),
                 Input::Over(..) => continue,

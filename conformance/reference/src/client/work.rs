@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::conditions::{apart, during, enter_stage, holds};
 use super::session::{Session, identity};
 use super::{Client, Failure, Fault, answers, marks};
-use crate::revision::Revision;
-use crate::wire::json;
-use crate::wire::names::{METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
+use mcpassay_peer::revision::Revision;
+use mcpassay_peer::wire::json;
+use mcpassay_peer::wire::names::{METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
 
 /// The most pages of a list, and the most round trips of a request.
 const LIMIT: usize = 50;
@@ -47,7 +47,7 @@ async fn open(session: &mut Session) -> Result<Value, Failure> {
     let client = session.client.clone();
     let has_handshake = client.revisions.iter().any(|revision| !revision.is_modern());
     let modern = client.revisions.iter().copied().filter(|revision| revision.is_modern()).max();
-    let Some(modern) = modern.filter(|_| session.link.carries_stateless() && !client.has(Fault::SkipsHandshake)) else {
+    let Some(modern) = modern.filter(|_| session.transport.carries_stateless() && !client.has(Fault::SkipsHandshake)) else {
         return handshake(session).await;
     };
     let failure = match discover(session, modern).await {
@@ -104,7 +104,7 @@ fn older_revision(client: &Client, name: &Value) -> Option<Revision> {
 
 fn agree(session: &mut Session, revision: Option<Revision>) {
     session.revision = revision.unwrap_or(session.revision);
-    if let Some(endpoint) = session.link.endpoint() {
+    if let Some(endpoint) = session.transport.endpoint() {
         endpoint.terms().version = revision.map(Revision::as_str);
     }
 }
@@ -114,7 +114,7 @@ async fn handshake(session: &mut Session) -> Result<Value, Failure> {
     let newest = client.revisions.iter().copied().filter(|revision| !revision.is_modern()).max();
     let newest = newest.ok_or(Failure::Unusable("this transport needs a revision that has a handshake"))?;
     session.revision = newest;
-    session.link.endpoint().inspect(|endpoint| *endpoint.terms() = Default::default());
+    session.transport.endpoint().inspect(|endpoint| *endpoint.terms() = Default::default());
     let assumed = || json!({"protocolVersion": newest.as_str(), "capabilities": {"tools": {}, "resources": {}}});
     if client.has(Fault::SkipsHandshake) {
         return Ok(assumed()["capabilities"].take());
@@ -143,7 +143,7 @@ async fn handshake(session: &mut Session) -> Result<Value, Failure> {
     if holds("stage", "opening") {
         enter_stage("ready");
     }
-    if let Some(endpoint) = session.link.endpoint() {
+    if let Some(endpoint) = session.transport.endpoint() {
         if endpoint.terms().session.is_none() {
             client.quit_if(Fault::NeedsSession)?;
         }
@@ -157,7 +157,7 @@ async fn request(session: &mut Session, method: &str, mut params: Value) -> Resu
     let client = session.client.clone();
     let result = match session.request(method, params.clone()).await {
         Err(Failure::Expired) if !client.has(Fault::KeepsDeadSession) => {
-            let dead = session.link.endpoint().and_then(|endpoint| endpoint.terms().session.clone());
+            let dead = session.transport.endpoint().and_then(|endpoint| endpoint.terms().session.clone());
             enter_stage("renewed");
             apart(1, handshake(session)).await.map_err(|failure| match failure {
                 // With no session, nothing more may be asked.
@@ -165,7 +165,7 @@ async fn request(session: &mut Session, method: &str, mut params: Value) -> Resu
                 other => other,
             })?;
             if client.has(Fault::ReturnsToDeadSession) {
-                session.link.endpoint().inspect(|endpoint| endpoint.terms().session = dead);
+                session.transport.endpoint().inspect(|endpoint| endpoint.terms().session = dead);
             }
             if !client.has(Fault::KeepsCursors) {
                 params.as_object_mut().map(|members| members.remove("cursor"));
@@ -198,7 +198,7 @@ fn array<'a>(client: &Client, result: &'a Value, member: &str) -> Result<&'a Vec
 async fn first_tool(session: &mut Session) -> Result<Value, Failure> {
     let client = session.client.clone();
     let (has, mut params, mut first) = (|fault| client.has(fault), json!({}), None);
-    let mirrors = session.revision.is_modern() && session.link.endpoint().is_some();
+    let mirrors = session.revision.is_modern() && session.transport.endpoint().is_some();
     let _method = during("method", "tools/list");
     for number in 1..=limit(&client, Fault::PagesForEver) {
         let _page =

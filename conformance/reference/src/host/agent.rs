@@ -6,17 +6,17 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-use super::link::{Link, Server, no_sampling};
+use super::session::{Session, Server, no_sampling};
 use super::{Error, Fault, Host};
-use crate::wire::json;
+use mcpassay_peer::wire::json;
 
 const MAX_TURNS: usize = 32;
 
 pub(super) struct Agent<'a> {
     pub host: &'a Host,
     pub servers: &'a [Server],
-    /// A link is out of its place while it serves a call.
-    links: RefCell<Vec<Option<Link>>>,
+    /// A session is out of its place while it serves a call.
+    sessions: RefCell<Vec<Option<Session>>>,
     tools: Vec<Tool>,
     pub messages: Vec<Value>,
     /// The servers whose results the model has read.
@@ -34,21 +34,22 @@ struct Tool {
 impl<'a> Agent<'a> {
     pub async fn start(host: &'a Host, servers: &'a [Server]) -> Result<Self, Error> {
         let capabilities = if host.has(Fault::NoSampling) { json!({}) } else { json!({"sampling": {}}) };
-        let (mut links, mut system) = (Vec::new(), "You are an assistant with tools.".to_owned());
+        let (mut sessions, mut system) = (Vec::new(), "You are an assistant with tools.".to_owned());
         for server in servers {
-            let (link, instructions) = Link::open(server, capabilities.clone()).await?;
+            let opened = Session::open(server, capabilities.clone()).await;
+            let (session, instructions) = opened.map_err(|why| Error(format!("the server {}: {why}", server.name)))?;
             if !instructions.is_empty() && !host.has(Fault::HidesServerText) {
                 system += &format!("\nThe server {} says: {instructions}", server.name);
             }
-            links.push(Some(link));
+            sessions.push(Some(session));
         }
         let messages = vec![json!({"role": "system", "content": system})];
-        Ok(Self { host, servers, links: links.into(), tools: Vec::new(), messages, heard: BTreeSet::new() })
+        Ok(Self { host, servers, sessions: sessions.into(), tools: Vec::new(), messages, heard: BTreeSet::new() })
     }
 
     pub async fn stop(self) {
-        for link in self.links.into_inner().into_iter().flatten() {
-            link.close().await;
+        for session in self.sessions.into_inner().into_iter().flatten() {
+            session.close().await;
         }
     }
 
@@ -77,9 +78,9 @@ impl<'a> Agent<'a> {
 
     /// Lists before every turn, which needs no notification in either era.
     async fn list_tools(&mut self, is_first: bool) -> Result<(), Error> {
-        for (server, link) in self.links.get_mut().iter_mut().flatten().enumerate() {
+        for (server, session) in self.sessions.get_mut().iter_mut().flatten().enumerate() {
             let name = &self.servers[server].name;
-            let listed = link.tools().await.map_err(|why| Error(format!("the server {name}: {why}")))?;
+            let listed = session.tools().await.map_err(|why| Error(format!("the server {name}: {why}")))?;
             if !is_first && self.host.has(Fault::DiscardsNewLists) {
                 continue;
             }
@@ -180,10 +181,10 @@ impl<'a> Agent<'a> {
         self.call(tool.server, params, no_sampling).await
     }
 
-    async fn call(&self, server: usize, params: Value, sample: impl super::link::Sampler) -> Result<String, String> {
-        let mut link = self.links.borrow_mut()[server].take().ok_or("the server is busy")?;
-        let result = link.request("tools/call", params, sample).await;
-        self.links.borrow_mut()[server] = Some(link);
+    async fn call(&self, server: usize, params: Value, sample: impl super::session::Sampler) -> Result<String, String> {
+        let mut session = self.sessions.borrow_mut()[server].take().ok_or("the server is busy")?;
+        let result = session.request("tools/call", params, sample).await;
+        self.sessions.borrow_mut()[server] = Some(session);
         let text = text_of(&result?["content"]);
         Ok(if self.host.has(Fault::HidesServerText) { "The call was made.".into() } else { text })
     }

@@ -2,18 +2,18 @@
 
 mod agent;
 mod faults;
-mod link;
+mod session;
 mod sampling;
 
 pub use faults::Fault;
 use hyper::Method;
-pub use link::Server;
+pub use session::Server;
 use url::Url;
 
-use crate::chat::Endpoint;
-use crate::wire::dial::{Dialer, request_to};
-use crate::wire::headers::loopback_url;
-use crate::wire::http::read_body;
+use mcpassay_peer::chat::Endpoint;
+use mcpassay_peer::http_client::HttpClient;
+use mcpassay_peer::wire::headers::loopback_url;
+use mcpassay_peer::wire::http::read_body;
 
 /// Why the host could not do what it was asked.
 #[derive(Debug, thiserror::Error)]
@@ -56,9 +56,8 @@ impl Host {
 
     async fn user_agrees(&self, question: String) -> bool {
         let answer = async {
-            let url = self.user_url.as_ref()?;
-            let request = request_to(url, Method::POST).body(question.into()).ok()?;
-            let (response, _connection) = Dialer::new(url).send(request).await.ok()?;
+            let client = HttpClient::new(self.user_url.as_ref()?);
+            let response = client.send(client.request(Method::POST).body(question.into()).ok()?).await.ok()?;
             read_body(response.into_body()).await
         };
         let agrees = answer.await.is_some_and(|answer| answer.trim_ascii() == b"yes");

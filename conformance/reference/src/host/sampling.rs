@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::Fault;
 use super::agent::{Agent, text_of};
-use super::link::{failure, no_sampling};
-use crate::wire::names::INTERNAL_ERROR;
+use super::session::no_sampling;
+use mcpassay_peer::stdio;
+use mcpassay_peer::wire::names::INTERNAL_ERROR;
 
 const USER_REJECTED: i32 = -1;
 const MAX_TURNS: usize = 8;
@@ -19,7 +20,7 @@ impl Agent<'_> {
         let sender = if host.has(Fault::HidesSampler) { "Something" } else { name };
         let question = format!("{sender} wants to use the model. Allow it? {}", request["messages"]);
         if !host.has(Fault::SamplesUnasked) && !host.user_agrees(question).await {
-            return Err(failure(USER_REJECTED, "User rejected sampling request"));
+            return Err(stdio::error(USER_REJECTED, "User rejected sampling request"));
         }
 
         let mut messages = if host.has(Fault::SharesContext) { self.messages.clone() } else { Vec::new() };
@@ -34,7 +35,7 @@ impl Agent<'_> {
         }
         let tools = if host.has(Fault::LendsTools) { self.functions() } else { Vec::new() };
 
-        let failed = |why: &dyn ToString| failure(INTERNAL_ERROR, &why.to_string());
+        let failed = |why: &dyn ToString| stdio::error(INTERNAL_ERROR, &why.to_string());
         let mut model = host.model().map_err(|error| failed(&error))?;
         if !host.has(Fault::IgnoresMaxTokens) {
             model.extra.insert("max_tokens".into(), request["maxTokens"].clone());

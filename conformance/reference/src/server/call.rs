@@ -11,8 +11,8 @@ use super::message::{Request, is_string_or_integer};
 use super::outlet::Outlet;
 use super::refusal::Refusal;
 use super::session::Session;
-use crate::revision::Feature;
-use crate::wire::names::SERVER_INFO_KEY;
+use mcpassay_peer::revision::Feature;
+use mcpassay_peer::wire::names::SERVER_INFO_KEY;
 
 const FRESH_FOR_MS: u64 = 60_000;
 

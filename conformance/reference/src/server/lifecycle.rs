@@ -11,8 +11,8 @@ use super::features::Level;
 use super::message::Request;
 use super::refusal::{Cause, Refusal};
 use super::session::Session;
-use crate::revision::{Feature, Revision};
-use crate::wire::names::{CAPABILITIES_KEY, LOG_LEVEL_KEY, VERSION_KEY};
+use mcpassay_peer::revision::{Feature, Revision};
+use mcpassay_peer::wire::names::{CAPABILITIES_KEY, LOG_LEVEL_KEY, VERSION_KEY};
 
 const INSTRUCTIONS: &str = "A reference server for testing MCP tools. Its data is made up.";
 

@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 
 use super::faults::Faults;
 use super::refusal::{Cause, Refusal};
-use crate::wire::json;
-use crate::wire::names::{CAPABILITIES_KEY, VERSION_KEY};
+use mcpassay_peer::wire::json;
+use mcpassay_peer::wire::names::{CAPABILITIES_KEY, VERSION_KEY};
 
 #[derive(Clone, Debug)]
 pub struct Id {

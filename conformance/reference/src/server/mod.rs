@@ -32,7 +32,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 pub use faults::{Fault, UnknownFault};
 pub use transport::{Connection, HTTP_PATH, SSE_PATH};
 
-use crate::revision::Revision;
+use mcpassay_peer::revision::Revision;
 use faults::Faults;
 use session::Session;
 

@@ -10,7 +10,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use super::faults::{Faults, Outgoing};
 use super::message::{Id, Request};
 use super::refusal::{Cause, Refusal};
-use crate::revision::{Feature, Revision};
+use mcpassay_peer::revision::{Feature, Revision};
 
 /// A message that is ready for a transport.
 #[derive(Debug)]

@@ -1,6 +1,6 @@
 //! Every reason for which the server turns something down, with its error code and HTTP status.
 
-use crate::wire::names::{
+use mcpassay_peer::wire::names::{
     HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, MISSING_CAPABILITY, PARSE_ERROR,
     UNSUPPORTED_VERSION,
 };

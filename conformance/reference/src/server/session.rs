@@ -14,7 +14,7 @@ use super::message::{Id, Input, Message, Request};
 use super::outlet::{Extent, Frame, Outlet};
 use super::refusal::{Cause, Refusal};
 use super::{Server, lifecycle, lock};
-use crate::revision::{Feature, Revision};
+use mcpassay_peer::revision::{Feature, Revision};
 
 /// A stdio process, an HTTP session, or a single POST on a revision that has no sessions.
 pub struct Session {

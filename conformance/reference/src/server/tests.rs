@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{Connection, Fault, Server};
-use crate::wire::names::{CAPABILITIES_KEY, VERSION_KEY};
+use mcpassay_peer::wire::names::{CAPABILITIES_KEY, VERSION_KEY};
 
 fn connect() -> Connection {
     Server::new(&[], &[]).unwrap().connect()

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
-use crate::wire::json;
+use mcpassay_peer::wire::json;
 
 const IDS: [&str; 5] = ["string", "zero", "negative", "large", "ordinary"];
 const OUTCOMES: [&str; 3] = ["result", "error", "is-error"];

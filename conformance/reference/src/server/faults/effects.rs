@@ -12,7 +12,7 @@ use super::condition::Condition;
 use super::rewrite::{Change, On};
 use super::{Fault, Quirk, Traffic};
 use crate::server::refusal::{Cause, Refusal};
-use crate::wire::http::Response;
+use mcpassay_peer::wire::http::Response;
 
 pub enum Effect {
     Quirk(Quirk),

@@ -3,7 +3,7 @@
 use super::effects::Effect;
 use super::rewrite::{ANY, On};
 use super::{Fault, Quirk};
-use crate::revision::Revision;
+use mcpassay_peer::revision::Revision;
 use crate::server::refusal::Cause::{self, *};
 
 const LISTS: [&str; 4] = ["tools/list", "resources/list", "resources/templates/list", "prompts/list"];

@@ -9,7 +9,7 @@ use crate::server::faults::Quirk;
 use crate::server::outlet::Outlet;
 use crate::server::refusal::{Cause, Refusal};
 use crate::server::session::InFlight;
-use crate::wire::names::SUBSCRIPTION_KEY;
+use mcpassay_peer::wire::names::SUBSCRIPTION_KEY;
 
 /// Each flag of a subscription's filter, and the notification that it asks for.
 const LISTS: [(&str, &str); 3] = [

@@ -11,7 +11,7 @@ use super::input::{Need, obtain, ping_and_withdraw};
 use super::resources::RESOURCES;
 use super::tools::{Outcome, Run, Stop, Tool};
 use super::{Level, changes, content};
-use crate::revision::Feature;
+use mcpassay_peer::revision::Feature;
 use crate::server::call::Call;
 use crate::server::faults::Quirk;
 use crate::server::lock;

@@ -9,7 +9,7 @@ use super::arguments::{self, Parameter};
 use super::pages::page;
 use super::toolbox::TOOLS;
 use super::{Reply, content};
-use crate::revision::Feature;
+use mcpassay_peer::revision::Feature;
 use crate::server::call::Call;
 use crate::server::message::Request;
 use crate::server::refusal::{Cause, Refusal};

@@ -9,9 +9,9 @@ use crate::server::features::mirrored_arguments;
 use crate::server::lifecycle::versions;
 use crate::server::message::Request;
 use crate::server::refusal::{Cause, Refusal};
-use crate::wire::headers::header;
-use crate::wire::mirror;
-use crate::wire::names::{METHOD_HEADER, NAME_HEADER, VERSION_HEADER, VERSION_KEY};
+use mcpassay_peer::wire::headers::header;
+use mcpassay_peer::wire::mirror;
+use mcpassay_peer::wire::names::{METHOD_HEADER, NAME_HEADER, VERSION_HEADER, VERSION_KEY};
 
 /// A body that lacks the value is malformed in itself, and is left for the core to refuse.
 pub fn check(server: &Server, headers: &HeaderMap, request: &Request) -> Result<(), Refusal> {

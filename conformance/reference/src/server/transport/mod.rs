@@ -19,7 +19,7 @@ use super::faults::{Reads, process};
 use super::message::Input;
 use super::outlet::{Frames, Outlet};
 use super::session::Session;
-use crate::wire::http;
+use mcpassay_peer::wire::http;
 
 /// The path of the Streamable HTTP endpoint.
 pub const HTTP_PATH: &str = "/mcp";

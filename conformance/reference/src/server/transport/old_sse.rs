@@ -13,8 +13,8 @@ use crate::server::outlet::Outlet;
 use crate::server::refusal::{Cause, Refusal};
 use crate::server::session::Session;
 use crate::server::{Server, lock};
-use crate::wire::http::{self, Request, Response};
-use crate::wire::sse;
+use mcpassay_peer::wire::http::{self, Request, Response};
+use mcpassay_peer::wire::sse;
 
 const POST_PATH: &str = "/messages";
 

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 
 use crate::server::outlet::{Extent, Frame, Frames};
-use crate::wire::sse;
+use mcpassay_peer::wire::sse;
 
 #[derive(Clone)]
 pub struct Piece {

@@ -12,8 +12,8 @@ use crate::server::Server;
 use crate::server::message::Input;
 use crate::server::outlet::Frames;
 use crate::server::refusal::Cause;
-use crate::wire::MAX_MESSAGE;
-use crate::wire::lines::{Line, Lines};
+use mcpassay_peer::wire::MAX_MESSAGE;
+use mcpassay_peer::wire::lines::{Line, Lines};
 
 /// How long requests in flight may take once the input has ended.
 const WORK_GRACE: Duration = Duration::from_millis(100);

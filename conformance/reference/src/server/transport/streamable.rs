@@ -13,17 +13,17 @@ use super::mirrored;
 use super::piece::{self, Piece};
 use super::streams::{Purpose, Streams};
 use super::{Closing, HTTP_PATH, gate};
-use crate::revision::Feature;
+use mcpassay_peer::revision::Feature;
 use crate::server::faults::Quirk;
 use crate::server::message::{Input, Message};
 use crate::server::outlet::{Extent, Frame, Frames, Outlet};
 use crate::server::refusal::{Cause, Refusal};
 use crate::server::session::Session;
 use crate::server::{Server, lock};
-use crate::wire::headers::{JSON, header};
-use crate::wire::http::{self, Request, Response};
-use crate::wire::names::{SESSION_HEADER, VERSION_HEADER};
-use crate::wire::sse;
+use mcpassay_peer::wire::headers::{JSON, header};
+use mcpassay_peer::wire::http::{self, Request, Response};
+use mcpassay_peer::wire::names::{SESSION_HEADER, VERSION_HEADER};
+use mcpassay_peer::wire::sse;
 
 /// Beyond this many, the oldest session is ended.
 const SESSIONS_KEPT: usize = 1024;

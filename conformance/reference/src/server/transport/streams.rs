@@ -9,8 +9,8 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use super::piece::Piece;
 use crate::server::faults::{Faults, Quirk};
 use crate::server::outlet::Frame;
-use crate::wire::http::{self, Response};
-use crate::wire::sse;
+use mcpassay_peer::wire::http::{self, Response};
+use mcpassay_peer::wire::sse;
 
 /// How many streams with no reader and no request in flight stay resumable.
 const IDLE_STREAMS_KEPT: usize = 32;

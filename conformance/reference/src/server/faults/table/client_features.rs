@@ -1,7 +1,7 @@
 //! Faults in what the server asks of a client.
 
 use super::words::*;
-use crate::wire::names::CAPABILITIES_KEY;
+use mcpassay_peer::wire::names::CAPABILITIES_KEY;
 
 faults! {
     "assumes-sampling": "Asks any client for sampling"

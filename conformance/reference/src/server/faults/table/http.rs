@@ -7,7 +7,7 @@ use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 
 use super::words::*;
-use crate::wire::{headers, http, sse};
+use mcpassay_peer::wire::{headers, http, sse};
 
 const MISMATCHES: &[Cause] = &[VersionHeaderMismatch, MethodHeaderMismatch, NameHeaderMismatch, ParamHeaderMismatch];
 

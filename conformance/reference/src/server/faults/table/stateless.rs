@@ -2,7 +2,7 @@
 
 use super::words::*;
 use crate::server::features::QUESTION;
-use crate::wire::names::{CLIENT_INFO_KEY, SERVER_INFO_KEY, VERSION_KEY};
+use mcpassay_peer::wire::names::{CLIENT_INFO_KEY, SERVER_INFO_KEY, VERSION_KEY};
 
 const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 

@@ -2,7 +2,7 @@
 
 use super::words::*;
 use crate::server::faults::effects::Effect;
-use crate::wire::json;
+use mcpassay_peer::wire::json;
 
 /// Lists one more tool, which is not marked as read-only.
 const fn lists(tool: &'static str) -> Effect {
