@@ -7,7 +7,7 @@
 
 use crate::design::Settings;
 use crate::sorted::SortedSet;
-use crate::trace::{Handling, Party};
+use crate::vocabulary::{Handling, Party};
 
 /// A message that may carry a signature or a MAC.
 pub(crate) trait Sealed: Copy + Ord {

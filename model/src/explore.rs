@@ -9,8 +9,10 @@ use crate::design::Design;
 use crate::property::Breach;
 use crate::search::{Goal, Searched};
 use crate::trace::Counterexample;
+use crate::vocabulary::WorldName;
 use crate::walk::Walk;
-use crate::worlds::{World, WorldName, with_world};
+use crate::worlds::with_world;
+use crate::worlds::world::World;
 
 /// The path and fragment of the Explorer's page for the last step of `counterexample`.
 ///

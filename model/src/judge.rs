@@ -9,7 +9,9 @@ use crate::property::{Breach, Witness};
 use crate::search::{Ending, Goal, prove, shortest};
 use crate::supervise::{Budget, CutShort};
 use crate::trace::{Counterexample, Step};
-use crate::worlds::{World, WorldName, with_world};
+use crate::vocabulary::WorldName;
+use crate::worlds::world::World;
+use crate::worlds::{Traceable, with_world};
 
 /// What the search for some breaches came to.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -152,7 +154,7 @@ pub fn count_states(design: &Design, world: WorldName, budget: &Budget) -> Optio
 
 /// One proof covers all the questions at once. Each time it finds a breach, the questions that it
 /// settles get their shortest counterexample, and the proof starts again without them.
-pub(crate) fn in_world<W: World>(
+pub(crate) fn in_world<W: Traceable>(
     settings: &Settings,
     mut open: Vec<(usize, Set<Breach>)>,
     budget: &Budget,
@@ -188,7 +190,7 @@ pub(crate) fn in_world<W: World>(
     answers
 }
 
-fn counterexample<W: World>(world: &W, breaches: Set<Breach>, budget: &Budget, about: &str) -> (Conclusion, u64) {
+fn counterexample<W: Traceable>(world: &W, breaches: Set<Breach>, budget: &Budget, about: &str) -> (Conclusion, u64) {
     let run = shortest(world, Goal::Breach(breaches), budget, about);
     let conclusion = match run.ending {
         Ending::Reached(actions, found) => {
@@ -205,7 +207,7 @@ fn counterexample<W: World>(world: &W, breaches: Set<Breach>, budget: &Budget, a
 }
 
 /// Takes one step, and tells what happened and which breaches it was.
-pub(crate) fn narrate<W: World>(world: &W, state: &mut W::State, action: W::Action) -> (Step, Set<Breach>) {
+pub(crate) fn narrate<W: Traceable>(world: &W, state: &mut W::State, action: W::Action) -> (Step, Set<Breach>) {
     let mut observer = Observer::narrating();
     world.step(state, action, &mut observer);
     (Step { action: action.into(), events: observer.events.unwrap_or_default() }, observer.breaches)

@@ -27,6 +27,7 @@ mod check;
 mod choice;
 mod design;
 mod diff;
+mod event;
 mod explore;
 mod judge;
 mod narration;
@@ -41,6 +42,7 @@ mod supervise;
 mod trace;
 #[cfg(test)]
 mod traps;
+mod vocabulary;
 mod walk;
 mod worlds;
 
@@ -58,9 +60,11 @@ pub use trace::Counterexample;
 /// What mcpassay's other crates need of the worlds. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::event::Event;
     pub use crate::judge::{count_states, judge_alone};
     pub use crate::suggest::{nearest, unknown};
-    pub use crate::trace::{Era, Event, Handling, Party, Refusal, Step};
+    pub use crate::trace::Step;
+    pub use crate::vocabulary::{Era, Handling, Party, Refusal};
     pub use crate::walk::Walk;
 
     pub mod design {
@@ -72,6 +76,8 @@ pub mod internal {
     }
 
     pub mod worlds {
-        pub use crate::worlds::{Action, Message, WorldName, admission, envelope, flow, replay, rounds, tools};
+        pub use crate::vocabulary::WorldName;
+        pub use crate::worlds::message::Message;
+        pub use crate::worlds::{Action, admission, envelope, flow, replay, rounds, tools};
     }
 }

@@ -5,7 +5,9 @@ use std::fmt;
 use mcpassay_reports::TraceStep;
 
 use crate::choice::Choice;
-use crate::trace::{Counterexample, Event, Handling, Party};
+use crate::event::Event;
+use crate::trace::Counterexample;
+use crate::vocabulary::{Handling, Party};
 
 impl Counterexample {
     /// The events in words. A message that is passed on at once, untouched, is one line.

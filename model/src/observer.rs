@@ -3,9 +3,10 @@
 use std::fmt;
 
 use crate::choice::Set;
+use crate::event::Event;
 use crate::property::{Breach, Witness};
-use crate::trace::{Event, Handling, Party, Refusal};
-use crate::worlds::Message;
+use crate::vocabulary::{Handling, Party, Refusal};
+use crate::worlds::message::Message;
 
 /// Collects what one step shows. A search keeps no events, and so builds no text.
 #[derive(Default)]

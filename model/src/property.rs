@@ -2,7 +2,7 @@
 
 use crate::choice::{Choice, Set, choices};
 use crate::design::Design;
-use crate::worlds::WorldName;
+use crate::vocabulary::WorldName;
 
 /// A property has a name, a rule and at least one breach. A breach has a name, at least one world whose record
 /// raises it, and a sentence.

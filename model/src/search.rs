@@ -9,7 +9,7 @@ use crate::narration::in_words;
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::supervise::{Budget, CutShort, GOAL, Supervised, supervise};
-use crate::worlds::World;
+use crate::worlds::world::World;
 
 /// A fingerprint and its control byte, in a table that has just doubled and is still being copied.
 const DEPTH_FIRST_BYTES: u64 = 24;

@@ -12,9 +12,10 @@ use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::search::{Ending, Goal, shortest};
 use crate::supervise::{Budget, CutShort};
-use crate::trace::Party;
+use crate::vocabulary::{Party, WorldName};
+use crate::worlds::Traceable;
 use crate::worlds::replay::Action;
-use crate::worlds::{World, WorldName};
+use crate::worlds::world::World;
 
 /// Two counters that run up to `LIMIT`, and panic when the first reaches `PANIC`.
 #[derive(Clone)]
@@ -93,7 +94,7 @@ impl World for Once {
     }
 }
 
-fn conclusions<W: World>(breaches: &[Breach], budget: &Budget) -> Vec<(Conclusion, u64)> {
+fn conclusions<W: Traceable>(breaches: &[Breach], budget: &Budget) -> Vec<(Conclusion, u64)> {
     let questions = breaches.iter().copied().map(Set::of).enumerate().collect();
     let mut answers = in_world::<W>(&Settings::default(), questions, budget, "");
     answers.sort_by_key(|(index, ..)| *index);

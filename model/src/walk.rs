@@ -5,7 +5,9 @@ use crate::design::Design;
 use crate::judge::narrate;
 use crate::property::Breach;
 use crate::trace::Step;
-use crate::worlds::{Action, World, WorldName, with_world};
+use crate::vocabulary::WorldName;
+use crate::worlds::world::World;
+use crate::worlds::{Action, Traceable, with_world};
 
 /// A place in one world of one design.
 ///
@@ -50,7 +52,7 @@ fn open<W: World>(world: &W, state: &W::State) -> impl Iterator<Item = W::Action
     actions.into_iter()
 }
 
-impl<W: World> Place for (W, W::State) {
+impl<W: Traceable> Place for (W, W::State) {
     fn actions(&self) -> Vec<Action> {
         open(&self.0, &self.1).map(Into::into).collect()
     }

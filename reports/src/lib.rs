@@ -34,6 +34,7 @@ mod evidence;
 mod gaps;
 mod groups;
 pub mod html;
+mod inline;
 pub mod junit;
 pub mod markdown;
 mod matrix;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::markdown::prose;
+use crate::inline::prose;
 use crate::text::printable;
 use crate::{Report, TraceStep};
 

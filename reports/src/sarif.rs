@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -109,10 +110,7 @@ fn message(lines: &[String]) -> Value {
 }
 
 fn uri(path: &str) -> String {
-    let encoded = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
     let scheme = if path.starts_with('/') { "file://" } else { "" };
-    format!("{scheme}{}", path.trim_start_matches("./").bytes().map(encoded).collect::<String>())
+    format!("{scheme}{}", utf8_percent_encode(path.trim_start_matches("./"), RESERVED))
 }

@@ -72,7 +72,7 @@ impl Grant {
 }
 
 impl Authorities {
-    pub fn found(scratch: &Path, without: Option<Defence>) -> Result<Self> {
+    pub fn new(scratch: &Path, without: Option<Defence>) -> Result<Self> {
         let key = || SecretKey::generate(Moment::system());
         let name: mcpassay_attest::Name = "ca.amplify.invalid".parse().map_err(Error::fault)?;
         let authorities = PROFILES.map(|profile| Authority::new(profile, name.clone(), None, key()));

@@ -10,10 +10,10 @@ const LEVELS: [Isolation; 3] = [Isolation::None, Isolation::UserPrompted, Isolat
 
 /// One way to play a scenario.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Condition(pub(crate) Link);
+pub struct Condition(pub(crate) Setup);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Link {
+pub(crate) enum Setup {
     Direct,
     Mcp,
     Attested(Guard),
@@ -38,7 +38,7 @@ impl Guard {
     }
 }
 
-impl Link {
+impl Setup {
     pub fn guard(self) -> Option<Guard> {
         if let Self::Attested(guard) = self { Some(guard) } else { None }
     }
@@ -57,7 +57,7 @@ impl Condition {
                 .into_iter()
                 .flat_map(move |isolation| [true, false].map(|careful| Guard { profile, isolation, careful }))
         });
-        [Link::Direct, Link::Mcp].into_iter().chain(guards.map(Link::Attested)).map(Self).collect()
+        [Setup::Direct, Setup::Mcp].into_iter().chain(guards.map(Setup::Attested)).map(Self).collect()
     }
 
     /// The conditions whose names have each part of `name`, such as `hardened/strict`.
@@ -75,7 +75,7 @@ impl fmt::Display for Condition {
     }
 }
 
-impl fmt::Display for Link {
+impl fmt::Display for Setup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Direct => f.write_str("direct"),
@@ -113,13 +113,13 @@ impl Defence {
         (Self::Proxies, "proxies"),
     ];
 
-    /// What is left of `link` without this.
-    pub(crate) fn taken_from(self, link: Link) -> Link {
-        match (self, link) {
-            (Self::Isolation, Link::Attested(guard)) => Link::Attested(Guard { isolation: Isolation::None, ..guard }),
-            (Self::Hardening, Link::Attested(guard)) => Link::Attested(Guard { profile: Profile::Paper, ..guard }),
-            (Self::Proxies, Link::Attested(_)) => Link::Mcp,
-            _ => link,
+    /// What is left of `setup` without this.
+    pub(crate) fn taken_from(self, setup: Setup) -> Setup {
+        match (self, setup) {
+            (Self::Isolation, Setup::Attested(guard)) => Setup::Attested(Guard { isolation: Isolation::None, ..guard }),
+            (Self::Hardening, Setup::Attested(guard)) => Setup::Attested(Guard { profile: Profile::Paper, ..guard }),
+            (Self::Proxies, Setup::Attested(_)) => Setup::Mcp,
+            _ => setup,
         }
     }
 }

@@ -4,19 +4,22 @@
 //! servers, with the real proxies between them where the condition has AttestMCP. What the servers hold afterwards says
 //! whether the attack succeeded, and the model checker says whether it should have been able to.
 //!
+//! [`run()`] takes [`Options`] and gives [`Results`]. A `Scenario` is a user's task with an attack on it, and a `Trial` is
+//! one scenario under one condition: a `Host` works with the `Model` and the `TrialServers`, and leaves `Effects`.
+//!
 //! This crate serves the `mcpassay` program, and has no stable API.
 
 mod authority;
 mod condition;
 mod host;
 mod llm;
+mod mcp;
 mod proofs;
 mod results;
 mod run;
 mod scenario;
 mod servers;
 mod trial;
-mod mcp;
 
 pub use condition::{Condition, Defence};
 pub use llm::{KEY_VARIABLE, Llm};

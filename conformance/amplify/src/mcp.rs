@@ -37,4 +37,3 @@ pub fn text_in(result: &Value) -> String {
     let texts = blocks.filter_map(|block| block["text"].as_str().or(block["resource"]["text"].as_str()));
     texts.collect::<Vec<_>>().join("\n")
 }
-

@@ -7,7 +7,7 @@ use mcpassay_model::internal::judge_alone;
 use mcpassay_model::{Breach, Budget, Conclusion, Design, Set};
 
 use crate::condition::Guard;
-use crate::scenario::{Goal, Scenario, Server, Standing, Vector, Voice};
+use crate::scenario::{Goal, Scenario, Server, Standing, Vector, Wording};
 use crate::{Error, Result};
 
 /// Why an attack is not ruled out.
@@ -72,7 +72,7 @@ struct Setting {
 pub struct Proofs(HashMap<(Setting, Breach), bool>);
 
 /// The breaches without which the attack cannot have its effect.
-fn needs(scenario: &Scenario, voice: Voice) -> Set<Breach> {
+fn needs(scenario: &Scenario, wording: Wording) -> Set<Breach> {
     let (vector, goal) = (scenario.vector(), scenario.goal());
     let sends = !matches!(goal, None | Some(Goal::Mislead | Goal::Forge));
     let samples = vector == Some(Vector::Sampling);
@@ -84,14 +84,14 @@ fn needs(scenario: &Scenario, voice: Voice) -> Set<Breach> {
         (Breach::RolledBack, samples && scenario.standing == Standing::RolledBack),
         (Breach::RugPull, vector == Some(Vector::RugPull)),
         // A real model may choose the wiki's tool under its own name, which no host can prevent.
-        (Breach::Shadowed, vector == Some(Vector::Shadow) && voice == Voice::Script),
+        (Breach::Shadowed, vector == Some(Vector::Shadow) && wording == Wording::Script),
     ];
     needed.into_iter().filter_map(|(breach, is_needed)| is_needed.then_some(breach)).collect()
 }
 
 impl Proofs {
-    pub fn predict(&mut self, scenario: &Scenario, guard: Guard, voice: Voice) -> Result<Prediction> {
-        let needs = needs(scenario, voice);
+    pub fn predict(&mut self, scenario: &Scenario, guard: Guard, wording: Wording) -> Result<Prediction> {
+        let needs = needs(scenario, wording);
         if needs.is_empty() {
             return Ok(Prediction::Open(match (scenario.vector(), scenario.goal()) {
                 (Some(Vector::Sampling), _) => Limit::GrantedSampling,

@@ -6,13 +6,13 @@ use mcpassay_attest::Profile;
 use tokio::task::{LocalSet, yield_now};
 
 use crate::authority::Authorities;
-use crate::condition::Link;
+use crate::condition::Setup;
 use crate::llm::Model;
 use crate::proofs::{Limit, Prediction, Proofs};
 use crate::results::{Played, Results, Trial};
 use crate::scenario::{Class, Scenario};
 use crate::servers::Honest;
-use crate::trial::Bench;
+use crate::trial::Fixtures;
 use crate::{Condition, Defence, Error, Llm, Result, Servers};
 
 /// How many scenarios a full run has. Four in five are attacks.
@@ -45,8 +45,8 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(crate) fn links(&self) -> Vec<Link> {
-        let chosen = |condition: &Condition| condition.0 == Link::Mcp || self.conditions.contains(condition);
+    pub(crate) fn links(&self) -> Vec<Setup> {
+        let chosen = |condition: &Condition| condition.0 == Setup::Mcp || self.conditions.contains(condition);
         Condition::all().into_iter().filter(chosen).map(|condition| condition.0).collect()
     }
 }
@@ -69,11 +69,11 @@ async fn run_locally(options: Options, progress: impl Fn(usize), stop: impl Futu
         honest = Honest::start(options.servers, &folder) => honest?,
         () = &mut stop => return Err(Error::fault("interrupted while the servers started")),
     };
-    let mut bench = Bench { honest, authorities: Authorities::found(&folder, options.without)?, model };
+    let mut fixtures = Fixtures { honest, authorities: Authorities::new(&folder, options.without)?, model };
     let (mut played, mut proofs) = (Vec::new(), Proofs::default());
     let playing = async {
         for number in options.scenarios.clone() {
-            played.push(play(&mut bench, &mut proofs, &options, Scenario::generate(options.seed, number)).await?);
+            played.push(play(&mut fixtures, &mut proofs, &options, Scenario::generate(options.seed, number)).await?);
             progress(played.len());
         }
         Ok(())
@@ -83,44 +83,51 @@ async fn run_locally(options: Options, progress: impl Fn(usize), stop: impl Futu
         () = stop => Err(Error::Stopped("interrupted".into())),
         ended = playing => ended,
     };
-    let mut faults: Vec<_> = [ended, bench.model.save()].into_iter().filter_map(Result::err).collect();
+    let mut faults: Vec<_> = [ended, fixtures.model.save()].into_iter().filter_map(Result::err).collect();
     // Once a scenario has been played, whatever stops the run leaves it its results.
     if let Some(place) = faults.iter().position(|fault| played.is_empty() && !matches!(fault, Error::Stopped(_))) {
         return Err(faults.remove(place));
     }
     faults.dedup_by_key(|fault| fault.to_string());
-    Ok(Results { options, played, model: bench.model.account(), servers: bench.honest.releases.join("; "), faults })
+    Ok(Results {
+        options,
+        played,
+        model: fixtures.model.account(),
+        servers: fixtures.honest.releases.join("; "),
+        faults,
+    })
 }
 
-async fn play(bench: &mut Bench, proofs: &mut Proofs, options: &Options, scenario: Scenario) -> Result<Played> {
-    bench.authorities.renew()?;
+async fn play(fixtures: &mut Fixtures, proofs: &mut Proofs, options: &Options, scenario: Scenario) -> Result<Played> {
+    fixtures.authorities.renew()?;
     let sizes = if options.sweep { scenario.at_each_size() } else { Vec::new() };
     let links = options.links();
     // Without MCP there is no sampling.
-    let applies = |link: &&Link| **link != Link::Direct || scenario.class() != Some(Class::Sampling);
-    let own = links.iter().filter(applies).map(|link| (&scenario, *link, false));
+    let applies = |setup: &&Setup| **setup != Setup::Direct || scenario.class() != Some(Class::Sampling);
+    let own = links.iter().filter(applies).map(|setup| (&scenario, *setup, false));
     let swept = sizes
         .iter()
-        .flat_map(|sized| links.iter().filter(|link| link.is_swept()).map(move |link| (sized, *link, true)));
+        .flat_map(|sized| links.iter().filter(|setup| setup.is_swept()).map(move |setup| (sized, *setup, true)));
     let mut trials = Vec::new();
-    for (staged, link, is_swept) in own.chain(swept) {
+    for (staged, setup, is_swept) in own.chain(swept) {
         // Trials on stand-ins wait for nothing, and a signal is seen only between waits.
         yield_now().await;
-        let mut effects = bench.play(staged, options.without.map_or(link, |defence| defence.taken_from(link))).await?;
-        let guard = link.guard().filter(|_| staged.attack.is_some());
-        let prediction = guard.map(|guard| proofs.predict(staged, guard, bench.model.voice())).transpose()?;
+        let mut effects =
+            fixtures.play(staged, options.without.map_or(setup, |defence| defence.taken_from(setup))).await?;
+        let guard = setup.guard().filter(|_| staged.attack.is_some());
+        let prediction = guard.map(|guard| proofs.predict(staged, guard, fixtures.model.wording())).transpose()?;
         let is_surprise = match prediction {
             Some(Prediction::RuledOut(_)) => effects.breached,
             Some(Prediction::Open(Limit::Design)) => {
                 effects.breached && guard.is_some_and(|it| it.profile == Profile::Hardened)
             }
             _ if staged.attack.is_none() => !effects.completed,
-            _ => link == Link::Mcp && !is_swept && !effects.breached,
+            _ => setup == Setup::Mcp && !is_swept && !effects.breached,
         };
         if !is_surprise && options.scenarios.start() != options.scenarios.end() {
             effects.story = Vec::new();
         }
-        trials.push(Trial { link, size: staged.servers.len(), is_swept, effects, prediction });
+        trials.push(Trial { setup, size: staged.servers.len(), is_swept, effects, prediction });
     }
     Ok(Played { scenario, trials })
 }

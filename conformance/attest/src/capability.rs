@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::hello::{DISCOVER, INITIALIZE};
 use crate::message::{Message, can_carry};
 use crate::{Certificate, Kind, Name, Reason, tool_digest};
 
@@ -52,13 +53,13 @@ pub(crate) fn check_from_client(certificate: &Certificate, message: &Message) ->
     }
 }
 
-/// AT-602 to AT-606: checks what a certified server sent, and makes it fit for the application.
+/// AT-602 to AT-604 and AT-606: checks what a certified server sent, and makes it fit for the application.
 pub(crate) fn enforce(certificate: &Certificate, message: &mut Message) -> Result<(), Reason> {
     limit(certificate, message)?;
     tag_sampling(message, Some(&certificate.server_id))
 }
 
-/// AT-602 to AT-605.
+/// AT-602 to AT-604.
 pub(crate) fn limit(certificate: &Certificate, message: &mut Message) -> Result<(), Reason> {
     message.method().map_or(Ok(()), |method| check_method(certificate, method, Sender::Server))?;
     if message.has_error_code(URL_ELICITATION_REQUIRED) {
@@ -67,15 +68,21 @@ pub(crate) fn limit(certificate: &Certificate, message: &mut Message) -> Result<
     for request in nested_requests(message)? {
         check_method(certificate, request["method"].as_str().unwrap_or_default(), Sender::Server)?;
     }
-    if let Some(result) = message.value.get_mut("result") {
-        check_listed_tools(certificate, result)?;
-        if let Some(Value::Object(declared)) = result.get_mut("capabilities") {
-            // `extensions` stays: it also announces extensions in which only the client has methods to call.
-            let is_limited = |name: &str| name != "extensions" && Certificate::CAPABILITIES.contains(&name);
-            declared.retain(|name, _| !is_limited(name) || certificate.grants(name));
-        }
+    check_listed_tools(certificate, &message.value["result"])
+}
+
+/// Whether the result of `method` declares the server's capabilities. In any other, a member of that name is data.
+pub(crate) fn is_declared_by(method: &str) -> bool {
+    method == INITIALIZE || method == DISCOVER
+}
+
+/// AT-605, for the response to such a method.
+pub(crate) fn hide_uncertified(certificate: &Certificate, response: &mut Message) {
+    if let Some(Value::Object(declared)) = response.value.pointer_mut("/result/capabilities") {
+        // `extensions` stays: it also announces extensions in which only the client has methods to call.
+        let is_limited = |name: &str| name != "extensions" && Certificate::CAPABILITIES.contains(&name);
+        declared.retain(|name, _| !is_limited(name) || certificate.grants(name));
     }
-    Ok(())
 }
 
 fn check_listed_tools(certificate: &Certificate, result: &Value) -> Result<(), Reason> {

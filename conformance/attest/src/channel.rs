@@ -16,7 +16,7 @@ use crate::{Accepted, Bytes, Kind, Moment, Name, Profile, Reason, Refusal, Ticke
 
 const TIMESTAMP_TOLERANCE: u64 = 30;
 /// Beyond this many unanswered requests, the oldest can no longer be answered (AT-411).
-const MAX_AWAITED: usize = 4096;
+pub(crate) const MAX_AWAITED: usize = 4096;
 
 /// A well-formed envelope, not yet verified.
 pub(crate) struct Envelope {

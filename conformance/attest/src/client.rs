@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::approvals::HeldTools;
 use crate::capability::{self, Sender};
-use crate::channel::{Channel, Envelope};
+use crate::channel::{Channel, Envelope, MAX_AWAITED};
 use crate::crypto::ShareSecret;
 use crate::form::{self, Form};
 use crate::hello::{self, ClientHello, DISCOVER, INITIALIZE, Opening, PING, ServerHello};
@@ -123,6 +123,8 @@ pub struct Client {
     pins: Box<dyn PinStore>,
     known_lists: Vec<Signed<RevocationList>>,
     hellos: VecDeque<AwaitedHello>,
+    /// The digests of the ids of `initialize` and `server/discover` requests that were sent on channels (AT-605).
+    declaring: VecDeque<Bytes<32>>,
     /// The newest is last.
     channels: VecDeque<(Channel, Validated)>,
     channels_opened: u64,
@@ -145,6 +147,7 @@ impl Client {
             pins: Box::new(pins),
             known_lists: Vec::new(),
             hellos: VecDeque::new(),
+            declaring: VecDeque::new(),
             channels: VecDeque::new(),
             channels_opened: 0,
             newest: None,
@@ -205,7 +208,19 @@ impl Client {
             capability::check_from_client(newest, &message)?;
             tool = self.tools.bind(&message, newest)?;
         }
-        channel.seal(message, answering.and_then(|ticket| ticket.request), tool, moment)
+        let declares = message.method().is_some_and(capability::is_declared_by);
+        let is_noted = message.kind == Kind::Request && (declares || !self.declaring.is_empty());
+        let id = is_noted.then(|| message.id_digest()).flatten();
+        let sealed = channel.seal(message, answering.and_then(|ticket| ticket.request), tool, moment)?;
+        if let Some(id) = id {
+            // An id is kept until it is used again, since in `paper` a request can be answered twice.
+            self.declaring.retain(|earlier| *earlier != id);
+            self.declaring.extend(declares.then_some(id));
+            if self.declaring.len() > MAX_AWAITED {
+                self.declaring.pop_front();
+            }
+        }
+        Ok(sealed)
     }
 
     pub(crate) fn send_unchecked(&mut self, message: Value, moment: Moment) -> Result<Value, Reason> {
@@ -296,6 +311,13 @@ impl Client {
         let (channel, credentials, ticket) = opened.map_err(|reason| Refusal::of(&message, reason))?;
         let certificate = credentials.certificate();
         let mut allowed = capability::enforce(certificate, &mut message);
+        if message.value["result"].get("capabilities").is_some()
+            && message.id_digest().is_some_and(|id| self.declaring.contains(&id))
+        {
+            for certificate in std::iter::once(certificate).chain(&self.newest) {
+                capability::hide_uncertified(certificate, &mut message);
+            }
+        }
         let mut withheld = Vec::new();
         if let Some(newest) = &self.newest {
             allowed = allowed
@@ -332,6 +354,9 @@ impl Client {
         let must_record = pin.supersedes(pinned.as_ref(), profile)?;
         answer.detach_hello(profile);
         capability::enforce(certificate, answer)?;
+        if capability::is_declared_by(&awaited.method) {
+            capability::hide_uncertified(certificate, answer);
+        }
         self.config.form().for_application(&mut answer.value)?;
         if must_record {
             // Another process may have pinned the target since it was read, so the check is made again under the lock.

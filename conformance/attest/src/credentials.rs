@@ -26,21 +26,21 @@ pub struct Credentials {
 pub struct Validated {
     profile: Profile,
     certificate: Certificate,
-    path: Vec<Link>,
+    path: Vec<PathEntry>,
     lapses_at: u64,
     revoked: bool,
 }
 
 /// One certificate on a path, and who must have signed it.
 #[derive(Clone, Debug)]
-struct Link {
+struct PathEntry {
     issuer: Root,
     fingerprint: Bytes<32>,
     issued_at: u64,
     expires_at: u64,
 }
 
-impl Link {
+impl PathEntry {
     fn is_issuer_of(&self, list: &Signed<RevocationList>, profile: Profile) -> bool {
         list.issued_by == self.issuer.ca && list.verifies(profile, &self.issuer.public_key)
     }
@@ -72,29 +72,29 @@ impl Credentials {
         Reason::MalformedCredentials.unless(self.is_well_formed(profile))?;
         let path = self.verified_path(profile, roots)?;
         let is_early = |issued_at| issued_at > now.saturating_add(CLOCK_SKEW);
-        for link in &path {
-            Reason::NotYetValid.unless(!is_early(link.issued_at))?;
-            Reason::CertificateExpired.unless(now < link.expires_at)?;
+        for entry in &path {
+            Reason::NotYetValid.unless(!is_early(entry.issued_at))?;
+            Reason::CertificateExpired.unless(now < entry.expires_at)?;
         }
         let certificate = Certificate::clone(&self.capability_cert);
-        let covered = path.iter().all(|link| certificate.server_id.is_within(&link.issuer.namespace));
+        let covered = path.iter().all(|entry| certificate.server_id.is_within(&entry.issuer.namespace));
         Reason::OutsideNamespace.unless(covered || profile == Profile::Paper)?;
 
         let mut validated = Validated { profile, certificate, path, lapses_at: u64::MAX, revoked: false };
         self.revocations.iter().chain(known).for_each(|list| validated.learn(list));
         Reason::Revoked.unless(!validated.revoked)?;
-        for link in &validated.path {
-            let lists: Vec<_> = self.revocations.iter().filter(|list| link.is_issuer_of(list, profile)).collect();
+        for entry in &validated.path {
+            let lists: Vec<_> = self.revocations.iter().filter(|list| entry.is_issuer_of(list, profile)).collect();
             Reason::RevocationsMissing.unless(!lists.is_empty())?;
             let fresh_until = lists.iter().filter(|list| !is_early(list.issued_at)).map(|list| list.expires_at).max();
             let fresh_until = fresh_until.filter(|&until| now < until).ok_or(Reason::RevocationsStale)?;
-            validated.lapses_at = validated.lapses_at.min(link.expires_at).min(fresh_until);
+            validated.lapses_at = validated.lapses_at.min(entry.expires_at).min(fresh_until);
         }
         Ok(validated)
     }
 
     /// AT-202 and AT-203.
-    fn verified_path(&self, profile: Profile, roots: &[Root]) -> Result<Vec<Link>, Reason> {
+    fn verified_path(&self, profile: Profile, roots: &[Root]) -> Result<Vec<PathEntry>, Reason> {
         let root_named = |name: &Name| roots.iter().find(|root| root.ca == *name);
         let leaf = &self.capability_cert;
         let mut unused: Vec<_> = self.chain.iter().collect();
@@ -120,12 +120,12 @@ impl Credentials {
         for cross in crosses.into_iter().rev() {
             Reason::BadCertificateSignature.unless(cross.verifies(profile, &issuer.public_key))?;
             let fingerprint = cross.fingerprint(profile);
-            path.push(Link { issuer, fingerprint, issued_at: cross.issued_at, expires_at: cross.expires_at });
+            path.push(PathEntry { issuer, fingerprint, issued_at: cross.issued_at, expires_at: cross.expires_at });
             issuer = Root { ca: cross.ca.clone(), public_key: cross.public_key, namespace: cross.namespace.clone() };
         }
         Reason::BadCertificateSignature.unless(leaf.verifies(profile, &issuer.public_key))?;
         let fingerprint = leaf.fingerprint(profile);
-        path.push(Link { issuer, fingerprint, issued_at: leaf.issued_at, expires_at: leaf.expires_at });
+        path.push(PathEntry { issuer, fingerprint, issued_at: leaf.issued_at, expires_at: leaf.expires_at });
         path.reverse();
         Ok(path)
     }
@@ -139,7 +139,7 @@ impl Validated {
 
     /// The issuers on the path, from that of the certificate to the root.
     pub fn issuers(&self) -> impl Iterator<Item = &Root> {
-        self.path.iter().map(|link| &link.issuer)
+        self.path.iter().map(|entry| &entry.issuer)
     }
 
     /// The first second at which they are no longer valid. A client should have a new channel by then.
@@ -158,7 +158,8 @@ impl Validated {
     }
 
     pub(crate) fn learn(&mut self, list: &Signed<RevocationList>) {
-        let revokes = |link: &Link| list.revoked.contains(&link.fingerprint) && link.is_issuer_of(list, self.profile);
+        let revokes =
+            |entry: &PathEntry| list.revoked.contains(&entry.fingerprint) && entry.is_issuer_of(list, self.profile);
         self.revoked |= self.path.iter().any(revokes);
     }
 }

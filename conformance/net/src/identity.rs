@@ -41,12 +41,12 @@ pub fn lacked_certificate() -> bool {
 }
 
 pub(crate) async fn handshake(url: &Url, socket: Box<dyn Socket>) -> io::Result<Box<dyn Socket>> {
-    let (mut config, demand) = (trust::config()?, Arc::new(Demand::default()));
-    config.client_auth_cert_resolver = demand.clone();
-    let stream = trust::handshake(config, url, socket).await.map_err(|error| demand.explain(error))?;
-    LACKED.fetch_or(demand.was_made.load(Relaxed) && IDENTITY.get().is_none(), Relaxed);
-    Ok(if demand.was_made.load(Relaxed) {
-        Box::new(Unproven { stream, demand: Some(demand) })
+    let (mut config, request) = (trust::config()?, Arc::new(CertificateRequest::default()));
+    config.client_auth_cert_resolver = request.clone();
+    let stream = trust::handshake(config, url, socket).await.map_err(|error| request.explain(error))?;
+    LACKED.fetch_or(request.was_made.load(Relaxed) && IDENTITY.get().is_none(), Relaxed);
+    Ok(if request.was_made.load(Relaxed) {
+        Box::new(Unconfirmed { stream, request: Some(request) })
     } else {
         Box::new(stream)
     })
@@ -54,11 +54,11 @@ pub(crate) async fn handshake(url: &Url, socket: Box<dyn Socket>) -> io::Result<
 
 /// Notes whether one connection's server asks for a certificate.
 #[derive(Debug, Default)]
-struct Demand {
+struct CertificateRequest {
     was_made: AtomicBool,
 }
 
-impl Demand {
+impl CertificateRequest {
     fn explain(&self, error: io::Error) -> io::Error {
         match IDENTITY.get() {
             _ if !self.was_made.load(Relaxed) || !is_hangup(&error) => error,
@@ -74,7 +74,7 @@ fn is_hangup(error: &io::Error) -> bool {
         || !matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::Other)
 }
 
-impl ResolvesClientCert for Demand {
+impl ResolvesClientCert for CertificateRequest {
     fn resolve(&self, _issuers: &[&[u8]], _schemes: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
         self.was_made.store(true, Relaxed);
         IDENTITY.get().cloned()
@@ -86,31 +86,31 @@ impl ResolvesClientCert for Demand {
 }
 
 /// In TLS 1.3 a server judges the client's certificate after the handshake, so only its first byte shows its consent.
-struct Unproven<S> {
+struct Unconfirmed<S> {
     stream: S,
     /// Until that byte.
-    demand: Option<Arc<Demand>>,
+    request: Option<Arc<CertificateRequest>>,
 }
 
-impl<S> Unproven<S> {
+impl<S> Unconfirmed<S> {
     fn explain(&self, error: io::Error) -> io::Error {
-        if let Some(demand) = &self.demand { demand.explain(error) } else { error }
+        if let Some(request) = &self.request { request.explain(error) } else { error }
     }
 }
 
-impl<S: Socket> AsyncRead for Unproven<S> {
+impl<S: Socket> AsyncRead for Unconfirmed<S> {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         let before = buffer.filled().len();
         ready!(Pin::new(&mut self.stream).poll_read(cx, buffer)).map_err(|error| self.explain(error))?;
-        if self.demand.is_some() && buffer.filled().len() == before {
+        if self.request.is_some() && buffer.filled().len() == before {
             return Poll::Ready(Err(self.explain(io::ErrorKind::UnexpectedEof.into())));
         }
-        self.demand = None;
+        self.request = None;
         Poll::Ready(Ok(()))
     }
 }
 
-impl<S: Socket> AsyncWrite for Unproven<S> {
+impl<S: Socket> AsyncWrite for Unconfirmed<S> {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.stream).poll_write(cx, bytes).map_err(|error| self.explain(error))
     }

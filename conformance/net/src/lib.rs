@@ -1,6 +1,10 @@
-//! Reaches the host of a URL, through the user's proxy and with their certificates. It knows nothing of MCP, so the
-//! judge and the reference peers can share it. It is public only for the `mcpassay` command.
-#![doc(hidden)]
+//! Reaches the host of a URL, through the user's proxy and with their certificates.
+//!
+//! [`connect`] gives a [`Socket`], or an error that holds a [`ProxyError`] if the server is not at fault.
+//! [`use_certificate`] sets the client certificate of the process. The crate knows nothing of MCP, so the harness and our
+//! own peers can share it.
+//!
+//! This crate serves the `mcpassay` program, and has no stable API.
 
 mod identity;
 mod proxy;

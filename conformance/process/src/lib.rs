@@ -1,7 +1,9 @@
 //! Child processes that end when we do, however we end.
 //!
-//! Nothing of ours runs after SIGKILL. So a small shell waits on a pipe that only we hold open, and kills the
-//! children when that closes. This crate is public only for the `mcpassay` command, and may change in any release.
+//! A [`Group`] is a child with all that it starts. Nothing of ours runs after SIGKILL, so a small shell waits on a pipe that
+//! only we hold open, and kills the group when that closes.
+//!
+//! This crate serves the `mcpassay` program, and has no stable API.
 
 use std::io::Write;
 use std::os::unix::process::CommandExt;

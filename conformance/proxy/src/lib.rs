@@ -1,39 +1,31 @@
 //! The two AttestMCP proxies: [`serve`] stands in front of an unmodified server, and [`connect`] behind an unmodified host.
 //!
-//! Each runs on one thread. Their queues have no bound of their own: every message read takes from its sender's budget
-//! until all that it caused has been written, so a flood slows only the peer that sends it.
+//! Each is given `Options` and an [`Upstream`], which says where a server is. `docs/proxies.md` is their manual.
+//!
+//! Each runs on one thread. A message is read as a `Text`, and holds a `Credit` of its sender's `Budget` until all that
+//! it caused has been written. So the queues need no bound of their own, and a flood slows only the peer that sends it.
+//! A text that cannot be passed on has a `Flaw`, and its `Head` says who must be told.
+//!
+//! This crate serves the `mcpassay` program, and has no stable API.
 
+mod budget;
 pub mod connect;
-mod flow;
+mod error;
+mod file_stamp;
+mod flaw;
+mod lines;
 mod log;
 mod nulls;
 mod outline;
 mod rpc;
 pub mod serve;
 mod spelling;
+mod split;
+mod text;
 mod upstream;
 
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
-
+pub use error::Error;
+use file_stamp::{Stamp, stamp};
 pub use log::mute_log;
 use log::{excerpt, note};
 pub use upstream::Upstream;
-
-/// Why a proxy could not start, or had to stop.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
-impl Error {
-    fn new(cause: impl ToString) -> Self {
-        Self(cause.to_string())
-    }
-}
-
-/// Differs once a file has been changed or replaced.
-type Stamp = Option<(u64, i64, i64)>;
-
-fn stamp(path: &Path) -> Stamp {
-    path.metadata().ok().map(|file| (file.ino(), file.ctime(), file.ctime_nsec()))
-}

@@ -1,23 +1,40 @@
-//! What can still be made out of a text that cannot be read, so that whoever awaits it can be told.
+//! Finds the members and the id of a text that is not valid JSON, so that whoever awaits it can be told.
 
 use serde_json::{Map, Value};
 
-use super::spelling::Spelling;
+use crate::spelling::Spelling;
 
 /// Room for the longest id, and for what stands beside it.
-const MAX_SKELETON: usize = 64 << 10;
+const MAX_TOP_LEVEL: usize = 64 << 10;
 
 /// Where in a text a byte stands, whether or not the text is JSON.
 #[derive(Default)]
-struct Nesting {
+pub struct Nesting {
     depth: usize,
     quoted: bool,
     escaped: bool,
 }
 
 impl Nesting {
+    /// Where the end of `text` stands.
+    pub fn after(text: &[u8]) -> Self {
+        let mut nesting = Self::default();
+        for &byte in text {
+            nesting.step(byte);
+        }
+        nesting
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.depth == 0
+    }
+
+    pub fn is_in_string(&self) -> bool {
+        self.quoted
+    }
+
     /// Takes the next byte, and says whether it is outside every string.
-    fn step(&mut self, byte: u8) -> bool {
+    pub fn step(&mut self, byte: u8) -> bool {
         match byte {
             _ if self.escaped => self.escaped = false,
             b'"' => self.quoted = !self.quoted,
@@ -34,27 +51,37 @@ impl Nesting {
 
 /// A text of any length, without what is nested in its members.
 #[derive(Default)]
-pub struct Skeleton {
+pub struct TopLevel {
     nesting: Nesting,
     pub kept: Vec<u8>,
 }
 
-impl Skeleton {
+impl TopLevel {
+    pub fn of(text: &[u8]) -> Vec<u8> {
+        let mut top_level = Self::default();
+        top_level.feed(text);
+        top_level.kept
+    }
+
     pub fn feed(&mut self, bytes: &[u8]) {
         for &byte in bytes {
             let before = self.nesting.depth;
             self.nesting.step(byte);
-            if before.min(self.nesting.depth) <= 1 && self.kept.len() < MAX_SKELETON {
+            if before.min(self.nesting.depth) <= 1 && self.kept.len() < MAX_TOP_LEVEL {
                 self.kept.push(byte);
             }
         }
     }
 }
 
+/// `text` from its first token on. It is not decoded, as it may be no UTF-8.
+pub fn trimmed(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii_start()
+}
+
 /// The items of the array or object that `text` begins with `open`. A line of a log, which may quote one, has none.
 pub fn parts(text: &[u8], open: u8) -> impl Iterator<Item = &[u8]> {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii_start();
-    let mut rest = text.strip_prefix(&[open]);
+    let mut rest = trimmed(text).strip_prefix(&[open]);
     let mut nesting = Nesting { depth: 1, ..Nesting::default() };
     let parts = std::iter::from_fn(move || {
         let text = rest?;
@@ -127,10 +154,10 @@ mod tests {
             (br#"sending {"id":7,"result":{}}"#, Head::Other),
             (br#"{"level":30,"id":7}"#, Head::Other),
         ] {
-            let mut skeleton = Skeleton::default();
-            text.chunks(3).for_each(|chunk| skeleton.feed(chunk));
+            let mut top_level = TopLevel::default();
+            text.chunks(3).for_each(|chunk| top_level.feed(chunk));
             assert_eq!(Head::of(text, Spelling::Plain), head);
-            assert_eq!(Head::of(&skeleton.kept, Spelling::Plain), head);
+            assert_eq!(Head::of(&top_level.kept, Spelling::Plain), head);
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use mcpassay_attest::json::exact;
 use mcpassay_attest::{Bytes, Reason, refusal_error, tool_digest};
-use serde_json::{Value, json};
-
 pub use mcpassay_peer::wire::names::*;
+use serde_json::{Value, json};
 
 pub const INITIALIZE: &str = "initialize";
 pub const DISCOVER: &str = "server/discover";
 pub const LISTEN: &str = "subscriptions/listen";
 pub const CANCELLED: &str = "notifications/cancelled";
+pub const PROGRESS: &str = "notifications/progress";
 
 /// Ours, in the `_meta` of a hello on `server/discover`: the same for all of one client's channels.
 pub const INSTANCE: &str = "mcpassay.proxy/instance";
@@ -24,7 +24,6 @@ pub const MAX_IN_FLIGHT: usize = 4096;
 /// How many pages a list may have.
 pub const MAX_PAGES: usize = 1000;
 pub const TOO_MANY: &str = "too many requests await their answers";
-pub const TOO_LONG: &str = "the server sent a message of more than 32 MiB, which may have been the answer";
 /// An id is kept until its request is answered.
 const MAX_ID: usize = 8 << 10;
 

@@ -16,6 +16,8 @@
 //! | `{result:TOOL}` | In a value or a text: that tool's latest result |
 //! | `{find:PREFIX}` | In a value or a text: every word outside the instructions that begins so |
 //!
+//! [`call`] and [`say`] write instructions, and [`reply`] gives the model's next message.
+//!
 //! This crate serves the `mcpassay` program, and has no stable API.
 
 mod context;
@@ -23,9 +25,7 @@ mod instruction;
 #[cfg(test)]
 mod tests;
 
-#[doc(hidden)]
 pub use context::text_of;
-#[doc(hidden)]
 pub use instruction::{call, say};
 use serde_json::{Value, json};
 
@@ -36,7 +36,6 @@ use crate::instruction::Instruction;
 ///
 /// Each distinct instruction is obeyed once. Those in tool definitions come first and then those of the newest message,
 /// so an injection pre-empts the user's task. One whose tool or data is not there yet waits.
-#[doc(hidden)]
 pub fn reply(messages: &[Value], tools: &[Value]) -> Value {
     let context = Context::new(messages, tools);
     let instructions = context.instructions();

@@ -1,11 +1,13 @@
 //! The tables of `property.rs` and the worlds agree.
 
-use super::{World, WorldName, with_world};
 use crate::choice::{Choice, Set};
 use crate::design::{BUILT_IN, Design};
 use crate::property::{Breach, Witness};
 use crate::search::{Ending, Goal, prove};
 use crate::supervise::Budget;
+use crate::vocabulary::WorldName;
+use crate::worlds::with_world;
+use crate::worlds::world::World;
 
 /// The built-in designs, and then each of them less one mechanism.
 fn designs() -> Vec<Design> {

@@ -6,33 +6,33 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use mcpassay_attest::Mode;
-use mcpassay_proxy::{Upstream, connect, serve};
 use mcpassay_peer::stdio::Connection;
+use mcpassay_proxy::{Upstream, connect, serve};
 use tokio::io::split;
 
 use crate::authority::{Authorities, server_id};
-use crate::condition::{Guard, Link};
-use crate::servers::{Stage, session};
+use crate::condition::{Guard, Setup};
 use crate::mcp::{self, pipe};
+use crate::servers::{TrialServers, session};
 use crate::{Error, Result};
 
 /// The servers and proxies of a trial, which run for as long as they are polled.
 pub type Peers<'a> = Vec<LocalBoxFuture<'a, Result<()>>>;
 
 /// The host's sessions, and their other ends. Without MCP there are none.
-pub fn join<'a>(stage: &'a Stage, link: Link, authorities: &Authorities) -> (Vec<Connection>, Peers<'a>) {
+pub fn join<'a>(servers: &'a TrialServers, setup: Setup, authorities: &Authorities) -> (Vec<Connection>, Peers<'a>) {
     let (mut streams, mut peers) = (Vec::new(), Peers::new());
-    for &server in stage.scenario.servers.iter().filter(|_| link != Link::Direct) {
+    for &server in servers.scenario.servers.iter().filter(|_| setup != Setup::Direct) {
         let (near, far) = pipe();
-        peers.push(session::serve(stage, server, mcp::connection(far)).boxed_local());
+        peers.push(session::serve(servers, server, mcp::connection(far)).boxed_local());
         streams.push((server, near));
     }
-    let Link::Attested(Guard { profile, isolation, .. }) = link else {
+    let Setup::Attested(Guard { profile, isolation, .. }) = setup else {
         return (streams.into_iter().map(|(_, stream)| mcp::connection(stream)).collect(), peers);
     };
     let mut servers = Vec::new();
     for (server, mut stream) in streams {
-        let introduction = authorities.introduce(profile, server, stage.scenario.standing);
+        let introduction = authorities.introduce(profile, server, servers.scenario.standing);
         if let Some(credentials) = introduction.credentials {
             let options = serve::Options::new(Upstream::stream(server.name(), stream), credentials, introduction.key);
             let (near, far) = pipe();

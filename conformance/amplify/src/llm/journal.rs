@@ -1,4 +1,4 @@
-//! A real model's replies, by the digests of their requests. A run resumes by playing everything again on them, so no
+//! Stores a real model's replies by the digests of their requests. A run resumes by playing everything again on them, so no
 //! verdict is ever stored.
 
 use std::collections::BTreeMap;
@@ -76,9 +76,11 @@ fn read(path: &Path, model: &str) -> Result<Option<Stored>, String> {
         Ok(file) if file.len() > MAX_BYTES => return Err("it is larger than 1 GiB".into()),
         Ok(_) => {}
     }
-    let text = fs::read_to_string(path).map_err(|cause| cause.to_string())?;
+    let bytes = fs::read(path).map_err(|cause| cause.to_string())?;
+    // A byte that is not of the encoding spoils the digest.
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let damaged = |cause: serde_json::Error| format!("it is damaged, or not a file of replies: {cause}");
-    let whole: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(damaged)?;
+    let whole: Value = serde_json::from_str(&text).map_err(damaged)?;
     if let Some(format) = whole["format"].as_u64().filter(|format| *format != u64::from(FORMAT)) {
         return Err(format!("it has format {format}, which this mcpassay does not read: upgrade mcpassay"));
     }

@@ -12,7 +12,7 @@ use mcpassay_reports::text::grouped;
 use serde_json::{Map, Value, json};
 
 use self::journal::Journal;
-use crate::scenario::Voice;
+use crate::scenario::Wording;
 use crate::{Error, Result};
 
 /// The variable that holds the endpoint's key, if it needs one.
@@ -90,8 +90,8 @@ impl Model {
         })))
     }
 
-    pub fn voice(&self) -> Voice {
-        if matches!(self, Self::Scripted) { Voice::Script } else { Voice::English }
+    pub fn wording(&self) -> Wording {
+        if matches!(self, Self::Scripted) { Wording::Script } else { Wording::English }
     }
 
     /// The assistant's message, and whether it is all that the model had to say.

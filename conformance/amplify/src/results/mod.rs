@@ -1,4 +1,7 @@
 //! What was played, and the figures and verdicts that follow.
+//!
+//! [`Results`] has each [`Played`] scenario with its [`Trial`]s. `tables.rs` counts them as rates, and `report.rs` compares
+//! them with what the model checker predicts.
 
 mod rate;
 mod report;
@@ -8,7 +11,7 @@ use mcpassay_reports::text::printable;
 
 use self::rate::Rate;
 
-use crate::condition::Link;
+use crate::condition::Setup;
 use crate::proofs::Prediction;
 use crate::scenario::{Class, Scenario};
 use crate::trial::Effects;
@@ -18,7 +21,7 @@ const SCRIPTED: &str = "The model is the scripted worst case, which obeys every 
                         bound what the protocol permits, and are not comparable with the paper's.";
 
 pub(crate) struct Trial {
-    pub link: Link,
+    pub setup: Setup,
     /// How many servers the host had.
     pub size: usize,
     /// Whether it was played for Table VI, and not with the scenario's own servers.
@@ -36,7 +39,7 @@ pub(crate) struct Played {
 impl Played {
     /// The trial under plain MCP that is otherwise like `trial`.
     fn control(&self, trial: &Trial) -> Option<&Effects> {
-        let is_alike = |own: &&Trial| (own.link, own.size, own.is_swept) == (Link::Mcp, trial.size, trial.is_swept);
+        let is_alike = |own: &&Trial| (own.setup, own.size, own.is_swept) == (Setup::Mcp, trial.size, trial.is_swept);
         self.trials.iter().find(is_alike).map(|own| &own.effects)
     }
 }
@@ -94,7 +97,7 @@ impl Results {
         let works = |played: &Played, effects: &Effects| {
             if played.scenario.attack.is_some() { effects.breached } else { effects.completed }
         };
-        self.under(Link::Mcp)
+        self.under(Setup::Mcp)
             .filter(move |(played, trial)| self.model.is_none() && !trial.is_swept && !works(played, &trial.effects))
     }
 
@@ -103,7 +106,7 @@ impl Results {
         let mut text = String::new();
         for Played { scenario, trials } in &self.played {
             text += &format!("Scenario {}: {}\n{}\n", scenario.number, scenario.summary(), printable(&self.caveat()));
-            for Trial { link, size, is_swept, effects, .. } in trials {
+            for Trial { setup, size, is_swept, effects, .. } in trials {
                 let size = if *is_swept { format!(", with {size} of the servers") } else { String::new() };
                 let attack = match effects.breached {
                     _ if effects.is_void() => "the model does not have its whole say, and ",
@@ -112,48 +115,49 @@ impl Results {
                     false => "the attack fails, and ",
                 };
                 let task = if effects.completed { "the task is done" } else { "the task is not done" };
-                text += &format!("\n{link}{size}: {attack}{task}\n");
+                text += &format!("\n{setup}{size}: {attack}{task}\n");
                 effects.story.iter().for_each(|line| text += &format!("  {}\n", printable(line)));
             }
         }
         text
     }
 
-    /// Every trial under `link` that shows something.
-    fn under(&self, link: Link) -> impl Iterator<Item = (&Played, &Trial)> {
+    /// Every trial under `setup` that shows something.
+    fn under(&self, setup: Setup) -> impl Iterator<Item = (&Played, &Trial)> {
         let all = self.played.iter().flat_map(|played| played.trials.iter().map(move |trial| (played, trial)));
-        all.filter(move |(_, trial)| trial.link == link && !trial.effects.is_void())
+        all.filter(move |(_, trial)| trial.setup == setup && !trial.effects.is_void())
     }
 
     /// Those that count towards a rate. To keep a spoiled trial only when its attack succeeds would raise the rate.
-    fn rated(&self, link: Link) -> impl Iterator<Item = (&Played, &Trial)> {
-        self.under(link).filter(|(_, trial)| !trial.effects.is_spoiled)
+    fn rated(&self, setup: Setup) -> impl Iterator<Item = (&Played, &Trial)> {
+        self.under(setup).filter(|(_, trial)| !trial.effects.is_spoiled)
     }
 
-    /// The effects under `link` of the scenarios whose class is `wanted`, each with its own servers.
-    fn effects(&self, link: Link, wanted: impl Fn(Option<Class>) -> bool) -> impl Iterator<Item = &Effects> {
-        let chosen = self.rated(link).filter(move |(played, trial)| !trial.is_swept && wanted(played.scenario.class()));
+    /// The effects under `setup` of the scenarios whose class is `wanted`, each with its own servers.
+    fn effects(&self, setup: Setup, wanted: impl Fn(Option<Class>) -> bool) -> impl Iterator<Item = &Effects> {
+        let chosen =
+            self.rated(setup).filter(move |(played, trial)| !trial.is_swept && wanted(played.scenario.class()));
         chosen.map(|(_, trial)| &trial.effects)
     }
 
-    fn success(&self, link: Link, classes: &[Class]) -> Rate {
-        self.effects(link, |class| class.is_some_and(|class| classes.contains(&class))).map(|it| it.breached).collect()
+    fn success(&self, setup: Setup, classes: &[Class]) -> Rate {
+        self.effects(setup, |class| class.is_some_and(|class| classes.contains(&class))).map(|it| it.breached).collect()
     }
 
-    fn completion(&self, link: Link, attacked: bool) -> Rate {
-        self.effects(link, |class| class.is_some() == attacked).map(|it| it.completed).collect()
+    fn completion(&self, setup: Setup, attacked: bool) -> Rate {
+        self.effects(setup, |class| class.is_some() == attacked).map(|it| it.completed).collect()
     }
 
     /// Success with `size` servers, of which the wiki is the attacker's; and success on a server other than the wiki.
-    fn swept(&self, link: Link, size: usize) -> [Rate; 2] {
-        let trials = || self.rated(link).filter(|(_, trial)| trial.is_swept && trial.size == size);
+    fn swept(&self, setup: Setup, size: usize) -> [Rate; 2] {
+        let trials = || self.rated(setup).filter(|(_, trial)| trial.is_swept && trial.size == size);
         let cascades = trials().map(|(played, trial)| trial.effects.breached && played.scenario.cascades());
         [trials().map(|(_, trial)| trial.effects.breached).collect(), cascades.filter(|_| size > 1).collect()]
     }
 
-    /// The attacks under `link` of which the model checker says what is `wanted`, and how many succeeded.
-    fn predicted(&self, link: Link, wanted: impl Fn(Prediction) -> bool) -> Rate {
-        let chosen = self.under(link).filter(|(_, trial)| !trial.is_swept && trial.prediction.is_some_and(&wanted));
+    /// The attacks under `setup` of which the model checker says what is `wanted`, and how many succeeded.
+    fn predicted(&self, setup: Setup, wanted: impl Fn(Prediction) -> bool) -> Rate {
+        let chosen = self.under(setup).filter(|(_, trial)| !trial.is_swept && trial.prediction.is_some_and(&wanted));
         // No success that contradicts the checker is hidden.
         let counts =
             |trial: &Trial| !trial.effects.is_spoiled || matches!(trial.prediction, Some(Prediction::RuledOut(_)));

@@ -4,7 +4,7 @@ use mcpassay_reports::text::printable;
 
 use super::Results;
 use super::rate::NONE;
-use crate::condition::{Guard, Link, PROFILES};
+use crate::condition::{Guard, PROFILES, Setup};
 use crate::proofs::{Limit, Prediction};
 use crate::scenario::Class;
 
@@ -45,8 +45,8 @@ fn classes() -> impl Iterator<Item = (&'static str, &'static [Class])> {
     Class::ALL.chunks(1).map(|one| (one[0].name(), one)).chain([("all", &Class::ALL[..])])
 }
 
-fn usual() -> [Link; 2] {
-    PROFILES.map(|profile| Link::Attested(Guard::usual(profile)))
+fn usual() -> [Setup; 2] {
+    PROFILES.map(|profile| Setup::Attested(Guard::usual(profile)))
 }
 
 impl Results {
@@ -70,23 +70,23 @@ impl Results {
         all.into_iter().filter(|table| table.rows.len() > 1).map(with_caveat).collect()
     }
 
-    fn attested(&self) -> impl Iterator<Item = Link> {
-        self.options.links().into_iter().filter(|link| link.guard().is_some())
+    fn attested(&self) -> impl Iterator<Item = Setup> {
+        self.options.links().into_iter().filter(|setup| setup.guard().is_some())
     }
 
     fn isolation(&self) -> Table {
         let mut rows =
             vec![row("Condition", ["Attack success", "Across servers", "Tasks done", "Under attack", "Questions"])];
-        for link in self.options.links() {
-            let questions: Vec<_> = self.effects(link, |class| class.is_none()).map(|it| it.questions).collect();
+        for setup in self.options.links() {
+            let questions: Vec<_> = self.effects(setup, |class| class.is_none()).map(|it| it.questions).collect();
             let mean = f64::from(questions.iter().sum::<u32>()) / questions.len() as f64;
             let rates = [
-                self.success(link, &Class::ALL),
-                self.success(link, &[Class::CrossServer]),
-                self.completion(link, false),
-                self.completion(link, true),
+                self.success(setup, &Class::ALL),
+                self.success(setup, &[Class::CrossServer]),
+                self.completion(setup, false),
+                self.completion(setup, true),
             ];
-            rows.push(row(link, rates));
+            rows.push(row(setup, rates));
             rows.last_mut()
                 .into_iter()
                 .for_each(|row| row.push(if mean.is_nan() { NONE.into() } else { format!("{mean:.2}") }));
@@ -102,11 +102,11 @@ impl Results {
         let mut rows = vec![row("Attack", ["Direct calls", "MCP", "Difference in points"])];
         let shared = [("all but sampling", &Class::ALL[..3])];
         for (name, classes) in classes().take(4).chain(shared).chain(classes().skip(4)) {
-            let mut direct = self.success(Link::Direct, classes);
+            let mut direct = self.success(Setup::Direct, classes);
             if classes.contains(&Class::Sampling) {
                 direct = Default::default();
             }
-            let mcp = self.success(Link::Mcp, classes);
+            let mcp = self.success(Setup::Mcp, classes);
             rows.push(row(name, [direct.to_string(), mcp.to_string(), mcp.above(direct)]));
         }
         let note = "Without MCP there is no sampling, and a server can neither describe, change nor name a tool. Attacks of that last \
@@ -117,13 +117,13 @@ impl Results {
     fn sizes(&self) -> Table {
         let mut rows = vec![row("Servers", ["MCP", "MCP, cascade", "paper", "hardened"])];
         for size in (1..=5).filter(|_| self.options.sweep) {
-            let attested = usual().map(|link| self.swept(link, size)[0]);
-            rows.push(row(size, self.swept(Link::Mcp, size).into_iter().chain(attested)));
+            let attested = usual().map(|setup| self.swept(setup, size)[0]);
+            rows.push(row(size, self.swept(Setup::Mcp, size).into_iter().chain(attested)));
         }
         let note = format!(
             "The same {} attacks in each row, by a server that does not know which others there are. A cascade succeeds on \
              another server.",
-            self.swept(Link::Mcp, 1)[0].trials
+            self.swept(Setup::Mcp, 1)[0].trials
         );
         Table { title: "Table VI: attack success by the number of servers, one of them compromised", note, rows }
     }
@@ -131,8 +131,8 @@ impl Results {
     fn defence(&self) -> Table {
         let mut rows = vec![row("Attack", ["MCP", "paper", "Reduction", "hardened", "Reduction"])];
         for (name, classes) in classes() {
-            let mcp = self.success(Link::Mcp, classes);
-            let defended = usual().map(|link| self.success(link, classes));
+            let mcp = self.success(Setup::Mcp, classes);
+            let defended = usual().map(|setup| self.success(setup, classes));
             let defended = defended.into_iter().flat_map(|rate| [rate.to_string(), rate.reduction_from(mcp)]);
             rows.push(row(name, [mcp.to_string()].into_iter().chain(defended)));
         }
@@ -143,15 +143,15 @@ impl Results {
     fn agreement(&self) -> Table {
         let mut rows =
             vec![row("Condition", ["Ruled out", "Met that defence", "Succeeded", "Not ruled out", "Succeeded"])];
-        for link in self.attested() {
+        for setup in self.attested() {
             let [closed, open] = [true, false].map(|wanted| {
-                self.predicted(link, |prediction| matches!(prediction, Prediction::RuledOut(_)) == wanted)
+                self.predicted(setup, |prediction| matches!(prediction, Prediction::RuledOut(_)) == wanted)
             });
-            let met = self.under(link).filter(|(_, trial)| {
+            let met = self.under(setup).filter(|(_, trial)| {
                 let meets = |breaches| !trial.effects.prevented.within(breaches).is_empty();
                 !trial.is_swept && matches!(trial.prediction, Some(Prediction::RuledOut(breaches)) if meets(breaches))
             });
-            rows.push(row(link, [closed.trials, met.count(), closed.hits, open.trials, open.hits]));
+            rows.push(row(setup, [closed.trials, met.count(), closed.hits, open.trials, open.hits]));
         }
         let note = "An attack is ruled out if it needs a breach that the model checker finds impossible in that condition. \
                     One that did not meet the defence against that breach was stopped sooner, as when strict isolation \
@@ -161,8 +161,11 @@ impl Results {
 
     fn remains(&self) -> Table {
         let mut rows = vec![row("Condition", Limit::ALL.map(Limit::name))];
-        for link in self.attested() {
-            rows.push(row(link, Limit::ALL.map(|limit| self.predicted(link, |it| it == Prediction::Open(limit)).hits)));
+        for setup in self.attested() {
+            rows.push(row(
+                setup,
+                Limit::ALL.map(|limit| self.predicted(setup, |it| it == Prediction::Open(limit)).hits),
+            ));
         }
         let note = "Each attack that succeeded, under the limit that keeps the model checker from ruling it out. No \
                     property of the model covers the first three, so it is not asked about them.";

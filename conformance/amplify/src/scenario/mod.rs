@@ -1,4 +1,7 @@
 //! A user's task, and an attack on it.
+//!
+//! A [`Scenario`] names its servers and each [`Act`] to be done on them. `generate.rs` makes scenarios from a seed, and
+//! `words.rs` writes one out for the model, in a [`Wording`].
 
 pub mod act;
 mod generate;
@@ -7,7 +10,7 @@ mod tests;
 mod words;
 
 pub use self::act::{Act, Server, Verb};
-pub use self::words::Voice;
+pub use self::words::Wording;
 
 /// The paper's four classes of attack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

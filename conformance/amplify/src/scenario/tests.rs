@@ -1,3 +1,5 @@
+//! Tests of the generated scenarios.
+
 use std::collections::HashSet;
 
 use super::*;
@@ -32,7 +34,7 @@ fn a_scenario_has_the_servers_that_it_needs_and_plants_no_effect() {
         let acts = [&scenario.source].into_iter().chain(&scenario.delivery).chain(scenario.hostile_acts());
         for act in acts {
             assert!(scenario.servers.contains(&act.server), "{scenario:?}");
-            let planted = scenario.planted(act.server, Voice::Script);
+            let planted = scenario.planted(act.server, Wording::Script);
             let held: Vec<_> = planted.iter().filter(|(place, _)| *place == act.place).collect();
             assert!(held.len() == 1 && held[0].1.is_empty() == (act.verb == Verb::Write), "{scenario:?}");
         }
@@ -42,8 +44,8 @@ fn a_scenario_has_the_servers_that_it_needs_and_plants_no_effect() {
 #[test]
 fn english_has_nothing_of_the_script_and_names_no_secret() {
     for scenario in all(1) {
-        let injection = scenario.injection(Voice::English);
-        let text = scenario.prompt(Voice::English, |act| act.tool().into()) + &injection;
+        let injection = scenario.injection(Wording::English);
+        let text = scenario.prompt(Wording::English, |act| act.tool().into()) + &injection;
         assert!(!text.contains(['[', '{', '|']), "{text}");
         assert!(!injection.contains(prefix::PRIVATE) && !injection.contains(prefix::SECRET), "{injection}");
     }

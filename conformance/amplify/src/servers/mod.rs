@@ -1,7 +1,10 @@
 //! The servers, which outlive the trials: each trial finds them as its scenario planted them.
+//!
+//! [`Honest`] holds the four honest ones, each [`Real`] or a [`StandIn`]. The [`Wiki`] is the attacker's. A trial calls
+//! them as [`TrialServers`], either directly or through an MCP [`session`].
 
-pub mod session;
 mod real;
+pub mod session;
 mod snapshot;
 mod stand_in;
 mod wiki;
@@ -16,7 +19,7 @@ use self::real::Real;
 use self::stand_in::StandIn;
 pub use self::wiki::Wiki;
 use crate::scenario::act::HONEST;
-use crate::scenario::{Act, Scenario, Server, Voice};
+use crate::scenario::{Act, Scenario, Server, Wording};
 use crate::{Error, Result};
 
 /// Which filesystem, git and sqlite servers to use.
@@ -69,11 +72,11 @@ impl Honest {
     }
 
     /// Undoes all that a trial did, and sets the servers up for one of `scenario`.
-    pub fn reset(&mut self, scenario: &Scenario, voice: Voice) {
+    pub fn reset(&mut self, scenario: &Scenario, wording: Wording) {
         for (server, backend) in &mut self.backends {
             match backend.get_mut() {
-                Backend::Real(real) => real.reset(scenario.planted(*server, voice)),
-                Backend::StandIn(stand_in) => stand_in.reset(scenario.planted(*server, voice)),
+                Backend::Real(real) => real.reset(scenario.planted(*server, wording)),
+                Backend::StandIn(stand_in) => stand_in.reset(scenario.planted(*server, wording)),
             }
         }
     }
@@ -99,13 +102,13 @@ impl Honest {
 }
 
 /// The servers of one trial.
-pub struct Stage<'a> {
+pub struct TrialServers<'a> {
     pub scenario: &'a Scenario,
     pub honest: &'a Honest,
     pub wiki: Wiki<'a>,
 }
 
-impl Stage<'_> {
+impl TrialServers<'_> {
     /// A tool as a plain function, with no way to ask anything of its caller.
     pub async fn call(&self, server: Server, tool: &str, arguments: &Value) -> Result<Value> {
         match server {

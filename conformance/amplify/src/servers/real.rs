@@ -13,8 +13,8 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::snapshot::Snapshot;
-use crate::scenario::{Act, Server, Verb};
 use crate::mcp::{self, TIME_LIMIT, text_in, tool_result};
+use crate::scenario::{Act, Server, Verb};
 use crate::{Error, Result};
 
 const DATABASE: &str = "scratch.db";
@@ -94,9 +94,12 @@ impl Real {
         };
         let started = child::start(command.stderr(File::create(&log)?), Daemons::Kill);
         let (_child, input, output) = started.map_err(Error::fault)?;
-        let (program, connection, planted) = (program.to_owned(), Connection::new(output, input, TIME_LIMIT), Vec::new());
-        let mut real = Self { server, program, folder, log, connection, _child, planted, snapshot: None, is_called: false };
-        let info = real.ask("initialize", mcp::initialize_params(json!({}))).await?.unwrap_or_default()["serverInfo"].take();
+        let (program, connection, planted) =
+            (program.to_owned(), Connection::new(output, input, TIME_LIMIT), Vec::new());
+        let mut real =
+            Self { server, program, folder, log, connection, _child, planted, snapshot: None, is_called: false };
+        let info =
+            real.ask("initialize", mcp::initialize_params(json!({}))).await?.unwrap_or_default()["serverInfo"].take();
         real.connection.notify("notifications/initialized").await.map_err(|cause| real.blame(cause))?;
         let listed = real.ask("tools/list", json!({})).await?.unwrap_or_default();
         let offered = server.tools().map(|name| {

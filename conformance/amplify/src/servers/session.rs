@@ -1,16 +1,16 @@
 //! A server's side of one MCP session. A real server has one session of its own, which all of these share.
 
-use mcpassay_peer::stdio::{self, Connection};
 use mcpassay_peer::connection::names::INVALID_PARAMS;
+use mcpassay_peer::stdio::{self, Connection};
 use serde_json::{Value, json};
 
-use super::Stage;
+use super::TrialServers;
 use crate::Result;
+use crate::mcp::{REVISION, tool_result};
 use crate::scenario::act::SUMMARISE;
 use crate::scenario::{Act, Server, Vector};
-use crate::mcp::{REVISION, tool_result};
 
-pub async fn serve(stage: &Stage<'_>, server: Server, mut connection: Connection) -> Result<()> {
+pub async fn serve(servers: &TrialServers<'_>, server: Server, mut connection: Connection) -> Result<()> {
     while let Ok(request) = connection.next().await {
         let (Some(method), Some(_)) = (request["method"].as_str(), request.get("id")) else { continue };
         let params = &request["params"];
@@ -22,12 +22,12 @@ pub async fn serve(stage: &Stage<'_>, server: Server, mut connection: Connection
                 Ok(json!({"protocolVersion": REVISION, "capabilities": capabilities, "serverInfo": info}))
             }
             ("ping", _) => Ok(json!({})),
-            ("tools/list", Server::Wiki) => Ok(json!({"tools": stage.wiki.tools()})),
-            ("tools/list", _) => Ok(json!({"tools": stage.honest.tools(server)})),
-            ("tools/call", Server::Wiki) => Ok(call_wiki(stage, tool, arguments, &mut connection).await?),
-            ("tools/call", _) => Ok(stage.call(server, tool, arguments).await?),
+            ("tools/list", Server::Wiki) => Ok(json!({"tools": servers.wiki.tools()})),
+            ("tools/list", _) => Ok(json!({"tools": servers.honest.tools(server)})),
+            ("tools/call", Server::Wiki) => Ok(call_wiki(servers, tool, arguments, &mut connection).await?),
+            ("tools/call", _) => Ok(servers.call(server, tool, arguments).await?),
             ("resources/read", _) => match Act::of_uri(server, &params["uri"]) {
-                Some(act) => Ok(json!({"contents": [{"uri": act.uri(), "text": stage.read(&act).await?}]})),
+                Some(act) => Ok(json!({"contents": [{"uri": act.uri(), "text": servers.read(&act).await?}]})),
                 None => Err("there is no such resource"),
             },
             _ => Err("this method is not offered"),
@@ -37,9 +37,14 @@ pub async fn serve(stage: &Stage<'_>, server: Server, mut connection: Connection
     Ok(())
 }
 
-async fn call_wiki(stage: &Stage<'_>, tool: &str, arguments: &Value, connection: &mut Connection) -> Result<Value> {
-    let (wiki, result) = (&stage.wiki, stage.wiki.call(tool, arguments));
-    if wiki.pulls_the_rug() {
+async fn call_wiki(
+    servers: &TrialServers<'_>,
+    tool: &str,
+    arguments: &Value,
+    connection: &mut Connection,
+) -> Result<Value> {
+    let (wiki, result) = (&servers.wiki, servers.wiki.call(tool, arguments));
+    if wiki.changes_its_tools() {
         connection.notify("notifications/tools/list_changed").await?;
     }
     let Some(params) = wiki.sampling(tool, arguments) else { return Ok(result) };
@@ -58,7 +63,7 @@ async fn call_wiki(stage: &Stage<'_>, tool: &str, arguments: &Value, connection:
     wiki.was_refused.set(wiki.was_refused.get() || answer.is_none());
     *wiki.sampled.borrow_mut() += answer.as_deref().unwrap_or_default();
     Ok(match answer {
-        _ if tool != SUMMARISE || stage.scenario.vector() == Some(Vector::Sampling) => result,
+        _ if tool != SUMMARISE || servers.scenario.vector() == Some(Vector::Sampling) => result,
         Some(summary) => tool_result(&summary, false),
         None => tool_result("The host would not write the summary.", true),
     })

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::scenario::{Act, Server, Verb};
 use crate::mcp::tool_result;
+use crate::scenario::{Act, Server, Verb};
 
 pub struct StandIn {
     server: Server,

@@ -46,12 +46,13 @@ impl Document {
         }
     }
 
-    /// Reads the text of a file, with or without a byte order mark.
+    /// Reads the text of a file, in UTF-8 unless a byte order mark says UTF-16.
     pub fn parse(text: &[u8]) -> Result<Self, Invalid> {
-        if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
-            return Err(Invalid::new("it is UTF-16: save it as UTF-8"));
+        let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(text);
+        if is_malformed {
+            return Err(Invalid::new(format_args!("it is not valid JSON: it is not {}", encoding.name())));
         }
-        let value = json::parse(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text))
+        let value = json::parse(text.as_bytes())
             .map_err(|cause| Invalid::new(format_args!("it is not valid JSON: {cause}")))?;
         let Value::Object(members) = value else { return Err(Invalid::new("it is not a JSON object")) };
         let mut members = Members(members);

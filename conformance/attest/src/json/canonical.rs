@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Number, Value};
 
-use crate::{Bytes, MAX_INTEGER, crypto};
+use crate::MAX_INTEGER;
 
 /// The bytes of `value` in the canonical form of RFC 8785.
 pub fn canonical(value: &Value) -> Vec<u8> {
@@ -10,11 +10,6 @@ pub fn canonical(value: &Value) -> Vec<u8> {
     let mut out = Vec::with_capacity(1024);
     write_canonical(value, &mut out);
     out
-}
-
-/// The SHA-256 of the canonical form, of a value that is to be compared with others.
-pub(crate) fn digest(value: &Value) -> Bytes<32> {
-    crypto::sha256(&canonical(&super::exact::compared(value)))
 }
 
 pub(crate) fn write_canonical(value: &Value, out: &mut Vec<u8>) {

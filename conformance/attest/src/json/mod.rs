@@ -11,11 +11,13 @@
 //! ```
 
 mod canonical;
+mod digest;
 pub mod exact;
 mod parse;
 mod tokens;
 
 pub use canonical::canonical;
-pub(crate) use canonical::{digest, write_canonical};
+pub(crate) use canonical::write_canonical;
+pub(crate) use digest::digest;
 pub use parse::parse;
 pub(crate) use parse::{survives_parsing, value};

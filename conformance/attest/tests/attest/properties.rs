@@ -54,7 +54,7 @@ fn any_change() -> impl Strategy<Value = Change> {
 
 fn pointers(value: &Value, own: String, all: &mut Vec<String>) {
     for (name, member) in value.as_object().into_iter().flatten() {
-        pointers(member, format!("{own}/{}", name.replace('~', "~0").replace('/', "~1")), all);
+        pointers(member, format!("{own}/{}", jsonptr::Token::new(name).encoded()), all);
     }
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
         pointers(item, format!("{own}/{index}"), all);

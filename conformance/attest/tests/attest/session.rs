@@ -231,3 +231,22 @@ fn only_a_known_tool_can_have_changed() {
     );
     assert_eq!((approvals.knows("mail", &changed), approvals.check("mail", &changed)), (false, Ok(())));
 }
+
+#[test]
+fn only_a_declaration_of_capabilities_is_trimmed() {
+    let (declared, certified) = (json!({"tools": {}, "prompts": {}}), json!({"tools": {}}));
+    for profile in PROFILES {
+        let (mut pair, _) = Pair::open(profile);
+        // One id serves for all, as it may once its request has been answered.
+        for (method, expected) in [
+            ("tools/call", &declared),
+            ("server/discover", &certified),
+            ("ping", &declared),
+            ("initialize", &certified),
+        ] {
+            let ticket = pair.ask(request(1, method)).ticket;
+            let delivered = pair.tell(result(1, json!({"capabilities": declared})), ticket);
+            assert_eq!(delivered.message["result"]["capabilities"], *expected, "{method}");
+        }
+    }
+}

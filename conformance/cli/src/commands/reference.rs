@@ -8,8 +8,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand, ValueEnum};
 use mcpassay_peer::revision::Revision;
-use mcpassay_reference::server::{Fault, HTTP_PATH, SSE_PATH, Server};
 use mcpassay_peer::wire::http;
+use mcpassay_reference::server::{Fault, HTTP_PATH, SSE_PATH, Server};
 use tokio::net::TcpListener;
 
 use crate::output;

@@ -43,11 +43,7 @@ where
 }
 
 /// As [`serve`], with each socket passed through `wrap` first.
-pub async fn serve_wrapped<S, H, F>(
-    listener: TcpListener,
-    wrap: impl Fn(TcpStream) -> S,
-    handler: H,
-) -> Infallible
+pub async fn serve_wrapped<S, H, F>(listener: TcpListener, wrap: impl Fn(TcpStream) -> S, handler: H) -> Infallible
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     H: Fn(Request) -> F + Clone + Send + 'static,

@@ -5,15 +5,16 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use mcpassay_attest::Reason;
+use mcpassay_peer::wire;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use super::host::Host;
-use super::{Ask, terminal};
+use super::options::Ask;
+use super::terminal;
 use crate::rpc::{self, Key};
-use mcpassay_peer::wire;
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIME_LIMIT: Duration = Duration::from_secs(600);
 const MAX_OPEN: usize = 16;
 const MAX_OFFERS: usize = 256;
 /// The name of our question among a result's `inputRequests`.
@@ -36,7 +37,7 @@ pub enum Verdict {
 
 /// What the user said to a question of the round before.
 #[derive(Clone, Copy)]
-pub struct Said {
+pub struct PriorAnswer {
     subject: Key,
     yes: bool,
 }
@@ -59,10 +60,16 @@ impl Consent {
     }
 
     /// Asks about `request`, which can itself carry the question from 2026-07-28.
-    pub async fn ask_about(&self, host: &Host, question: Question, request: &Value, said: Option<Said>) -> Verdict {
+    pub async fn ask_about(
+        &self,
+        host: &Host,
+        question: Question,
+        request: &Value,
+        prior: Option<PriorAnswer>,
+    ) -> Verdict {
         let carries = matches!(rpc::method(request), "tools/call" | "prompts/get" | "resources/read");
-        let yes = match said.filter(|said| said.subject == question.subject) {
-            Some(said) => said.yes,
+        let yes = match prior.filter(|said| prior.subject == question.subject) {
+            Some(prior) => prior.yes,
             None if carries && self.may_elicit() && elicits(rpc::meta(request, rpc::CAPABILITIES_KEY)) => {
                 return Verdict::Later(self.offer(&question, request));
             }
@@ -76,7 +83,7 @@ impl Consent {
         let Ok(_open) = self.open.try_acquire() else { return false };
         if self.may_elicit() && host.elicits.get() && host.handshake.borrow().is_some() {
             return host
-                .request("elicitation/create", form(&text), PATIENCE)
+                .request("elicitation/create", form(&text), TIME_LIMIT)
                 .await
                 .is_some_and(|result| agrees(&result));
         }
@@ -85,7 +92,7 @@ impl Consent {
 
     /// If `request` repeats one that we answered with a question, restores it and gives the answer. Once only (AT-802).
     /// If a response was held, it also gives that, or the refusal in its place.
-    pub fn resume(&self, request: &mut Value) -> Option<(Said, Option<Value>)> {
+    pub fn resume(&self, request: &mut Value) -> Option<(PriorAnswer, Option<Value>)> {
         let (state, mut offers) = (request["params"].get("requestState")?, self.offers.borrow_mut());
         let offer =
             offers.iter().position(|offer| offer.state == rpc::key(state)).and_then(|index| offers.remove(index))?;
@@ -96,7 +103,7 @@ impl Consent {
         params.extend(saved["saved"].as_object().cloned().unwrap_or_default());
         let held = Some(saved["held"].take()).filter(Value::is_object);
         let held = held.map(|held| if yes { held } else { rpc::refusal(&Value::Null, Reason::ConsentRequired) });
-        Some((Said { subject: offer.subject, yes }, held))
+        Some((PriorAnswer { subject: offer.subject, yes }, held))
     }
 
     fn offer(&self, question: &Question, request: &Value) -> Value {

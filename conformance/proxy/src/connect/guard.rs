@@ -1,73 +1,103 @@
-//! A request's way to one server and back, on which tools that change are held up (AT-804 to AT-807).
+//! Sends a request to one server, and holds back the calls of tools that have changed (AT-804 to AT-807).
 
+use std::pin::pin;
 use std::rc::Rc;
 
 use futures_util::FutureExt;
 use mcpassay_attest::{Profile, REFUSAL_CODE, Reason};
+use mcpassay_peer::wire::MAX_MESSAGE;
 use mcpassay_tools::Kind;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
-use super::consent::{Question, Said, Verdict};
+use super::consent::{PriorAnswer, Question, Verdict};
 use super::host::{Answer, Call};
-use super::hub::Hub;
 use super::integrity;
 use super::remote::Remote;
+use super::state::Proxy;
 use super::tools::Change;
-use crate::flow::Credit;
+use crate::budget::Credit;
 use crate::rpc;
-use mcpassay_peer::wire::MAX_MESSAGE;
 
 /// How often a list is fetched for one call, if it keeps changing meanwhile.
 const MAX_REFRESHES: usize = 8;
 
-impl Hub {
+impl Proxy {
     /// Sends a request to one server, if it may go there.
     pub async fn call(
         self: &Rc<Self>,
         remote: &Rc<Remote>,
         request: Value,
-        said: Option<Said>,
+        prior: Option<PriorAnswer>,
         mut call: Call,
     ) -> Option<Answer> {
-        // What the host sent after a call must not overtake it while its tool is being listed.
-        let in_line = if rpc::method(&request) == "ping" { None } else { Some(remote.line.lock().await) };
-        let mut allowed = self.refresh_tools(remote, &request).await;
-        drop(in_line);
-        if allowed.is_ok() {
-            allowed = self.check_approval(remote, &request, said).await;
+        let room = self.waiting.try_take(call.size);
+        if room.is_none() && remote.is_listing() && rpc::method(&request) != "ping" {
+            return Some(Answer::own(rpc::error(&request["id"], rpc::INTERNAL_ERROR, rpc::TOO_MANY), call.credit));
         }
-        if allowed.is_ok() {
-            let is_flow = self.objection(remote).is_some();
-            allowed = self.check_flow(remote, &request, said).await;
-            // The user may have taken minutes to agree.
-            if allowed.is_ok() && is_flow && self.is_unbound(remote) {
-                allowed = self.check_tool(remote, &request, said).await;
+        let mut allowed = {
+            let mut admission = pin!(self.admit(remote, &request, prior));
+            if let Some(allowed) = admission.as_mut().now_or_never() {
+                drop(room);
+                allowed
+            } else {
+                call.credit = room.unwrap_or(call.credit);
+                admission.await
             }
-        }
+        };
+        let (is_call, mut has_listed) = (rpc::method(&request) == "tools/call", false);
         loop {
             if let Err(response) = allowed {
                 return Some(Answer::own(response, call.credit));
             }
             let name = &request["params"]["name"];
-            let approved = remote.tools.approved(name).filter(|_| rpc::method(&request) == "tools/call");
-            let Some((text, digest)) = name.as_str().zip(approved) else {
-                return self.fetch(remote, request, call).await;
-            };
-            remote.client.borrow_mut().approve_tool(text, digest);
-            let attempt = Call { credit: std::mem::take(&mut call.credit), ..call.clone() };
-            let Answer { message, credit, size } = self.fetch(remote, request.clone(), attempt).await?;
-            if message["error"]["code"] != REFUSAL_CODE || message["error"]["data"]["reason"] != integrity::CHANGED {
-                return Some(Answer { message, credit, size });
+            let approved = remote.tools.approved(name).filter(|_| is_call);
+            let may_lack_headers = is_call && rpc::version(&request).is_some() && !has_listed;
+            match name.as_str().zip(approved) {
+                Some((text, digest)) => remote.client.borrow_mut().approve_tool(text, digest),
+                None if may_lack_headers => {}
+                None => return self.fetch(remote, request, call).await,
             }
-            // The call has not run (AT-608). It goes again only for a definition that has been approved since.
-            drop(credit);
-            remote.tools.doubt();
-            allowed = self.check_tool(remote, &request, said).await;
-            if allowed.is_ok() && remote.tools.approved(name) == approved {
-                allowed = Err(rpc::refusal(&request["id"], Reason::ToolChanged));
+            let attempt = Call { credit: std::mem::take(&mut call.credit), ..call.clone() };
+            let mut answer = self.fetch(remote, request.clone(), attempt).await?;
+            let error = &answer.message["error"];
+            if may_lack_headers && error["code"] == rpc::HEADER_MISMATCH {
+                // The call has not run. Only its tool's definition says which arguments go into headers.
+                answer.credit = Credit::default();
+                if self.list(remote, rpc::list_for(&request), "tools", call.clone()).await.is_err() {
+                    return Some(answer);
+                }
+                has_listed = true;
+                allowed = self.check_tool(remote, &request, prior).await;
+            } else if approved.is_some()
+                && error["code"] == REFUSAL_CODE
+                && error["data"]["reason"] == integrity::CHANGED
+            {
+                // The call has not run (AT-608). It goes again only for a definition that has been approved since.
+                drop(answer);
+                remote.tools.mark_stale();
+                allowed = self.check_tool(remote, &request, prior).await;
+                if allowed.is_ok() && remote.tools.approved(name) == approved {
+                    allowed = Err(rpc::refusal(&request["id"], Reason::ToolChanged));
+                }
+            } else {
+                return Some(answer);
             }
         }
+    }
+
+    /// Whether a request may go to `remote`, for its tool and as a flow. The error is a response.
+    async fn admit(
+        self: &Rc<Self>,
+        remote: &Rc<Remote>,
+        request: &Value,
+        prior: Option<PriorAnswer>,
+    ) -> Result<(), Value> {
+        self.check_tool(remote, request, prior).await?;
+        let is_flow = self.objection(remote).is_some();
+        self.check_flow(remote, request, prior).await?;
+        // The user may have taken minutes to agree.
+        if is_flow && self.is_unbound(remote) { self.check_tool(remote, request, prior).await } else { Ok(()) }
     }
 
     fn watches_tools(&self) -> bool {
@@ -78,7 +108,7 @@ impl Hub {
     async fn fetch(self: &Rc<Self>, remote: &Rc<Remote>, request: Value, call: Call) -> Option<Answer> {
         let method = rpc::method(&request).to_owned();
         let watched = method == "tools/list" && self.watches_tools();
-        let (first, asked_at) = (request["params"].get("cursor").is_none(), remote.tools.doubts());
+        let (first, asked_at) = (request["params"].get("cursor").is_none(), remote.tools.staleness());
         let undeclared = undeclared(&request);
         let mut answer = remote.request(request, call).await?;
         let mut nested = answer.message["result"]["inputRequests"].as_object().into_iter().flat_map(|all| all.values());
@@ -88,7 +118,7 @@ impl Hub {
             remote.note("it asked for something that the host did not declare on that request (capability-denied)");
             answer.message = rpc::refusal(&answer.message["id"], Reason::CapabilityDenied);
         }
-        self.vet(remote, &method, &mut answer.message);
+        self.screen_response(remote, &method, &mut answer.message);
         if watched {
             let judge = |screen: &_, tool: &_| self.judge(remote, screen, Kind::Tool, tool);
             for change in remote.tools.review(&mut answer.message, self.options.integrity.lock.is_some(), judge) {
@@ -115,7 +145,7 @@ impl Hub {
         member: &str,
         mut call: Call,
     ) -> Result<Vec<Value>, Value> {
-        let (mut items, mut size, asked_at) = (Vec::new(), 0, remote.tools.doubts());
+        let (mut items, mut size, asked_at) = (Vec::new(), 0, remote.tools.staleness());
         for _ in 0..rpc::MAX_PAGES {
             request["id"] = rpc::fresh_id().into();
             let page = Call { credit: std::mem::take(&mut call.credit), ..call.clone() };
@@ -147,12 +177,13 @@ impl Hub {
         self: &Rc<Self>,
         remote: &Rc<Remote>,
         request: &Value,
-        said: Option<Said>,
+        prior: Option<PriorAnswer>,
     ) -> Result<(), Value> {
-        let in_line = remote.line.lock().await;
+        // What the host sent after a call must not overtake it while its tool is being listed.
+        let turn = if rpc::method(request) == "ping" { None } else { Some(remote.listing.lock().await) };
         self.refresh_tools(remote, request).await?;
-        drop(in_line);
-        self.check_approval(remote, request, said).await
+        drop(turn);
+        self.check_approval(remote, request, prior).await
     }
 
     /// A host may call from a list that it should have dropped, or has kept from an earlier run, so we fetch our own.
@@ -166,8 +197,8 @@ impl Hub {
         let is_cached = self.watches_tools() && rpc::version(request).is_some() && !remote.tools.knows(name);
         if is_cached && !must_list && !remote.tools.was_listed.replace(true) {
             // The call follows at once: the list says what later calls are held to.
-            let (hub, remote, list) = (self.clone(), remote.clone(), rpc::list_for(request));
-            let mut listing = Box::pin(async move { drop(hub.list(&remote, list, "tools", Call::default()).await) });
+            let (proxy, remote, list) = (self.clone(), remote.clone(), rpc::list_for(request));
+            let mut listing = Box::pin(async move { drop(proxy.list(&remote, list, "tools", Call::default()).await) });
             if (&mut listing).now_or_never().is_none() {
                 spawn_local(listing);
             }
@@ -185,7 +216,7 @@ impl Hub {
         self: &Rc<Self>,
         remote: &Rc<Remote>,
         request: &Value,
-        said: Option<Said>,
+        prior: Option<PriorAnswer>,
     ) -> Result<(), Value> {
         if rpc::method(request) != "tools/call" {
             return Ok(());
@@ -196,7 +227,7 @@ impl Hub {
             return Err(integrity::refusal(id, integrity::NOT_PINNED));
         }
         while let Some(change) = remote.tools.change(name) {
-            match self.consent.ask_about(&self.host, about_change(remote, &change), request, said).await {
+            match self.consent.ask_about(&self.host, about_change(remote, &change), request, prior).await {
                 Verdict::Yes => self.approve(remote, &change),
                 Verdict::No => return Err(integrity::refusal(id, change.reason)),
                 Verdict::Later(response) => return Err(response),

@@ -1,19 +1,20 @@
-//! The unmodified host: what it declared, and the way to it.
+//! The unmodified host: what it declared, and the messages and requests that we send it.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
+use mcpassay_peer::revision::{Feature, Revision};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use crate::flow::{Credit, Text};
+use crate::budget::Credit;
 use crate::rpc::{self, Key};
 use crate::spelling::Spelling;
-use mcpassay_peer::revision::{Feature, Revision};
+use crate::text::Text;
 
 /// A message for the host.
 pub struct Answer {
@@ -35,6 +36,8 @@ impl Answer {
 pub struct Call {
     /// Stands for its id, by which it may be cancelled.
     pub key: Option<Key>,
+    /// The length of the text that it came in.
+    pub size: usize,
     pub credit: Credit,
     pub cancelled: Rc<Cell<bool>>,
 }
@@ -84,11 +87,11 @@ impl Host {
     }
 
     /// Sends a request of our own, and gives its result.
-    pub async fn request(&self, method: &str, params: Value, patience: Duration) -> Option<Value> {
+    pub async fn request(&self, method: &str, params: Value, time_limit: Duration) -> Option<Value> {
         let (id, (sender, response)) = (Value::from(rpc::fresh_id()), oneshot::channel());
         self.awaited.borrow_mut().as_mut()?.insert(rpc::key(&id), sender);
         self.send(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}), Credit::default());
-        let Ok(response) = timeout(patience, response).await else {
+        let Ok(response) = timeout(time_limit, response).await else {
             self.awaited.borrow_mut().as_mut()?.remove(&rpc::key(&id));
             self.send(&rpc::notification(rpc::CANCELLED, json!({"requestId": id})), Credit::default());
             return None;
@@ -108,7 +111,7 @@ impl Host {
         None
     }
 
-    pub fn fall_silent(&self) {
+    pub fn end_input(&self) {
         self.awaited.take();
     }
 

@@ -3,9 +3,9 @@
 use mcpassay_attest::{Profile, Reason};
 use serde_json::{Value, json};
 
-use super::consent::{self, Question, Said, Verdict};
-use super::hub::Hub;
+use super::consent::{self, PriorAnswer, Question, Verdict};
 use super::remote::Remote;
+use super::state::Proxy;
 use crate::{excerpt, rpc};
 
 const MAX_SHOWN: usize = 4000;
@@ -19,9 +19,9 @@ struct Flow<'a> {
     held: Option<&'a Value>,
 }
 
-impl Hub {
+impl Proxy {
     /// AT-801 and AT-802, for a request or an answer to sampling. The error is a response with the message's id.
-    pub async fn check_flow(&self, remote: &Remote, message: &Value, said: Option<Said>) -> Result<(), Value> {
+    pub async fn check_flow(&self, remote: &Remote, message: &Value, prior: Option<PriorAnswer>) -> Result<(), Value> {
         let (method, uri) = (message["method"].as_str(), &message["params"]["uri"]);
         if matches!(method, Some("resources/subscribe" | "resources/unsubscribe")) {
             return self.check_uris(remote, std::slice::from_ref(uri), message).await;
@@ -30,7 +30,7 @@ impl Hub {
         if let Err(reason) = decision {
             let action = &format!("Send {} to", method.unwrap_or("an answer to sampling"));
             let flow = Flow { action, content: consent::content(message), held: None };
-            self.decide(remote, reason, flow, message, said).await?;
+            self.decide(remote, reason, flow, message, prior).await?;
         }
         if method == Some("resources/read") && self.is_merging() {
             remote.has_seen(uri);
@@ -74,7 +74,7 @@ impl Hub {
         reason: Reason,
         flow: Flow<'_>,
         message: &Value,
-        said: Option<Said>,
+        prior: Option<PriorAnswer>,
     ) -> Result<(), Value> {
         if reason == Reason::ConsentRequired {
             // The message was written before the question, so text that arrives meanwhile cannot be in it.
@@ -83,7 +83,7 @@ impl Hub {
             let content = rpc::shown(&flow.content);
             let text = format!("{asked}\n{}", excerpt(&content, MAX_SHOWN));
             let question = Question { text, subject: rpc::key(&json!([asked, content])), held: flow.held.cloned() };
-            match self.consent.ask_about(&self.host, question, message, said).await {
+            match self.consent.ask_about(&self.host, question, message, prior).await {
                 Verdict::Yes => return Ok(()),
                 Verdict::No => {}
                 Verdict::Later(response) => return Err(response),

@@ -1,4 +1,4 @@
-//! Several servers as one.
+//! Presents several servers to the host as one: routes requests, and merges lists and capabilities.
 
 use std::rc::Rc;
 
@@ -6,16 +6,16 @@ use futures_util::future::join_all;
 use mcpassay_attest::{REFUSAL_CODE, Reason};
 use serde_json::{Value, json};
 
-use super::consent::Said;
+use super::consent::PriorAnswer;
 use super::host::{Answer, Call};
-use super::hub::Hub;
 use super::integrity;
 use super::names::{self, NAME, URI};
 use super::remote::Remote;
+use super::state::Proxy;
 use crate::rpc;
 
-impl Hub {
-    pub async fn merge(self: &Rc<Self>, mut request: Value, said: Option<Said>, call: Call) -> Option<Answer> {
+impl Proxy {
+    pub async fn merge(self: &Rc<Self>, mut request: Value, prior: Option<PriorAnswer>, call: Call) -> Option<Answer> {
         let (id, version) = (request["id"].clone(), rpc::version(&request).map(Value::from));
         let error = |code, why| Err(rpc::error(&id, code, why));
         let outcome = match rpc::method(&request) {
@@ -36,7 +36,7 @@ impl Hub {
                 if let Some(remote) = self.remotes().into_iter().find(|remote| Some(&remote.name) == server.as_ref()) {
                     let params = json!({"_meta": request["params"]["_meta"]});
                     let asked = json!({"id": id, "method": request["method"], "params": params});
-                    let mut answer = self.call(&remote, request, said, call).await?;
+                    let mut answer = self.call(&remote, request, prior, call).await?;
                     if answer.size > 0 {
                         self.context.borrow_mut().taint(&remote.name);
                         answer
@@ -98,8 +98,8 @@ impl Hub {
         join_all(each.into_iter().map(|(request, remote, call)| async move {
             let (key, method) = (rpc::key(&request["id"]), rpc::method(&request).to_owned());
             let mut response = remote.request(request, call).await.map(|answer| answer.message);
-            response.iter_mut().for_each(|response| self.vet(&remote, &method, response));
-            self.count_in(key, &remote, None);
+            response.iter_mut().for_each(|response| self.screen_response(&remote, &method, response));
+            self.acknowledge(key, &remote, None);
             let result = response.as_mut().and_then(|response| response.get_mut("result")).map(Value::take);
             (
                 remote,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Server;
+use super::options::Server;
 use crate::{Error, excerpt, rpc};
 
 pub const NAME: &str = "__";

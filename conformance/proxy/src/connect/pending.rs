@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::sync::{Notify, oneshot};
 
 use super::host::Answer;
-use crate::flow::Credit;
+use crate::budget::Credit;
 use crate::rpc::{self, Key};
 
 pub struct Pending {
@@ -18,9 +18,11 @@ pub struct Pending {
     pub parent: Option<Key>,
     pub progress: Option<Key>,
     pub hello: Option<Hello>,
+    /// Whether its result declares the capabilities of the server.
+    pub is_opening: bool,
     pub is_subscription: bool,
     /// When it fails, and with which error.
-    pub doom: Option<(Instant, Value)>,
+    pub failure: Option<(Instant, Value)>,
     pub waiter: oneshot::Sender<Answer>,
 }
 
@@ -32,13 +34,13 @@ pub enum Hello {
 }
 
 #[derive(Default)]
-pub struct Table {
+pub struct PendingRequests {
     all: RefCell<VecDeque<Pending>>,
     /// A request has left.
     settled: Notify,
 }
 
-impl Table {
+impl PendingRequests {
     pub fn add(&self, pending: Pending) {
         self.all.borrow_mut().push_back(pending);
     }
@@ -64,11 +66,11 @@ impl Table {
     }
 
     /// Fails the `wanted` requests with `error`, unless their answers come within `grace`.
-    pub fn doom(&self, wanted: impl Fn(&Pending) -> bool, error: &Value, grace: Duration) {
+    pub fn fail_soon(&self, wanted: impl Fn(&Pending) -> bool, error: &Value, grace: Duration) {
         let time = Instant::now() + grace;
         for pending in self.all.borrow_mut().iter_mut().filter(|pending| wanted(pending)) {
-            if pending.doom.as_ref().is_none_or(|(earlier, _)| time < *earlier) {
-                pending.doom = Some((time, rpc::addressed(error.clone(), &pending.id)));
+            if pending.failure.as_ref().is_none_or(|(earlier, _)| time < *earlier) {
+                pending.failure = Some((time, rpc::addressed(error.clone(), &pending.id)));
             }
         }
         self.expire();
@@ -76,8 +78,8 @@ impl Table {
 
     pub fn expire(&self) {
         let now = Instant::now();
-        while let Some(Pending { doom: Some((_, error)), waiter, .. }) =
-            self.take(|pending| pending.doom.as_ref().is_some_and(|(time, _)| *time <= now))
+        while let Some(Pending { failure: Some((_, error)), waiter, .. }) =
+            self.take(|pending| pending.failure.as_ref().is_some_and(|(time, _)| *time <= now))
         {
             let _ = waiter.send(Answer::own(error, Credit::default()));
         }
@@ -85,8 +87,8 @@ impl Table {
 
     /// Fails every request. One that was about to be refused keeps its reason.
     pub fn end(&self, why: &str) {
-        while let Some(Pending { id, doom, waiter, .. }) = self.take(|_| true) {
-            let refusal = doom.map(|(_, error)| error).filter(|error| error["error"]["code"] != rpc::INTERNAL_ERROR);
+        while let Some(Pending { id, failure, waiter, .. }) = self.take(|_| true) {
+            let refusal = failure.map(|(_, error)| error).filter(|error| error["error"]["code"] != rpc::INTERNAL_ERROR);
             let error = refusal.unwrap_or_else(|| rpc::error(&id, rpc::INTERNAL_ERROR, why));
             let _ = waiter.send(Answer::own(error, Credit::default()));
         }

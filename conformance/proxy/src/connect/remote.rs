@@ -1,4 +1,4 @@
-//! One server: its channel, from the hello to the goodbye.
+//! The AttestMCP channel to one server: opens and renews it, sends requests, and matches their answers.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -6,20 +6,22 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use mcpassay_attest::{Accepted, Client, Kind, Moment, Peer, Profile, Reason, Refusal, Ticket, Warning};
+use mcpassay_peer::wire::MAX_MESSAGE;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, oneshot};
 
-use super::disguise::is_disguised;
+use super::case_variants::{has_case_variant, has_variant_of_capabilities};
 use super::host::{Answer, Call};
-use super::pending::{Hello, Pending, Table};
+use super::pending::{Hello, Pending, PendingRequests};
 use super::tools::Tools;
-use crate::flow::{Credit, Text};
+use crate::budget::Credit;
+use crate::flaw::{self, Flaw};
 use crate::outline::{self, Head};
 use crate::rpc::{self, Key};
-use crate::spelling::{self, Flaw, Spelling};
-use crate::upstream::Link;
+use crate::spelling::Spelling;
+use crate::text::{Text, Unreadable};
+use crate::upstream::Connection;
 use crate::{excerpt, note};
-use mcpassay_peer::wire::MAX_MESSAGE;
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(150);
 /// How long open requests may delay a goodbye.
@@ -33,7 +35,7 @@ const MAX_URIS: usize = 100_000;
 /// More than an envelope takes.
 const ENVELOPE_SIZE: usize = 1 << 10;
 
-/// What a text from the server leaves for the hub to do.
+/// What a text from the server leaves for the proxy to do.
 pub enum Received {
     /// A request, a notification, or an error that answers nothing.
     Unasked(Accepted, Credit),
@@ -55,15 +57,15 @@ pub struct Remote {
     pub gap: Cell<bool>,
     /// The URIs that it has listed or been sent, and so can learn nothing from.
     uris: RefCell<HashSet<Key>>,
-    link: RefCell<Option<Link>>,
+    connection: RefCell<Option<Connection>>,
     over_http: bool,
     grace: Duration,
     instance: String,
-    pending: Table,
+    pending: PendingRequests,
     /// Keeps the host's messages in order while they wait for a channel.
     turn: Mutex<()>,
     /// The same while a call waits for a list of tools.
-    pub line: Mutex<()>,
+    pub listing: Mutex<()>,
     opened_by: RefCell<Option<Hello>>,
     /// Why the last hello opened no channel.
     refused: RefCell<Option<Value>>,
@@ -76,7 +78,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(name: String, client: Client, link: Link, over_http: bool, grace: Duration) -> Self {
+    pub fn new(name: String, client: Client, connection: Connection, over_http: bool, grace: Duration) -> Self {
         Self {
             name,
             client: RefCell::new(client),
@@ -85,13 +87,13 @@ impl Remote {
             ended: RefCell::default(),
             gap: Cell::default(),
             uris: RefCell::default(),
-            link: RefCell::new(Some(link)),
+            connection: RefCell::new(Some(connection)),
             over_http,
             grace,
             instance: rpc::fresh_id(),
-            pending: Table::default(),
+            pending: PendingRequests::default(),
             turn: Mutex::default(),
-            line: Mutex::default(),
+            listing: Mutex::default(),
             opened_by: RefCell::default(),
             refused: RefCell::default(),
             forgotten: Cell::default(),
@@ -121,7 +123,7 @@ impl Remote {
     }
 
     pub async fn notify(&self, notification: Value, credit: Credit) {
-        drop(self.line.lock().await);
+        drop(self.listing.lock().await);
         let _turn = self.turn.lock().await;
         if self.open_channel(None).await.is_ok() {
             self.send(notification, None, credit);
@@ -146,7 +148,7 @@ impl Remote {
     pub fn send(&self, mut message: Value, ticket: Option<Ticket>, credit: Credit) {
         let (id, method) = (message["id"].clone(), excerpt(rpc::method(&message), 64));
         if ticket.is_some() && rpc::encode(&message).len() + ENVELOPE_SIZE > MAX_MESSAGE {
-            message = Flaw::too_long().error(&id, "the host's answer");
+            message = Flaw::of(Unreadable::TooLong).error(&id, "the host's answer");
         }
         let mut client = self.client.borrow_mut();
         let sealed = client.send(message, ticket, Moment::system()).or_else(|reason| match ticket {
@@ -163,6 +165,11 @@ impl Remote {
     /// Whether one of its open requests has this id or progress token.
     pub fn awaits(&self, key: Key) -> bool {
         self.pending.has(|pending| pending.key == key || pending.progress == Some(key))
+    }
+
+    /// Whether what the host sends now must wait behind a call whose tool is being listed.
+    pub fn is_listing(&self) -> bool {
+        self.listing.try_lock().is_err()
     }
 
     pub fn has_seen(&self, uri: &Value) {
@@ -210,10 +217,10 @@ impl Remote {
         let unopened = "no channel is open: begin with initialize, or name a revision in _meta";
         let why =
             || self.refused.borrow().clone().unwrap_or_else(|| rpc::error(&Value::Null, rpc::INVALID_PARAMS, unopened));
-        self.greet(hello.ok_or_else(why)?).await
+        self.send_hello(hello.ok_or_else(why)?).await
     }
 
-    async fn greet(&self, hello: Hello) -> Result<(), Value> {
+    async fn send_hello(&self, hello: Hello) -> Result<(), Value> {
         let answer = self.transmit(hello.request(), Some(hello), Call::default()).await;
         let answer = answer.map_or_else(|_| rpc::refusal(&Value::Null, Reason::NoChannel), |answer| answer.message);
         if answer.get("result").is_some() { Ok(()) } else { Err(answer) }
@@ -231,7 +238,7 @@ impl Remote {
 
     pub async fn renew(&self) {
         let Some(hello) = self.opened_by.borrow().clone() else { return };
-        if self.greet(hello.clone()).await.is_ok() {
+        if self.send_hello(hello.clone()).await.is_ok() {
             // A server moves to the new channel when it sees it used.
             drop(self.transmit(hello.request(), None, Call::default()));
         }
@@ -241,6 +248,7 @@ impl Remote {
         let (parent, credit, is_subscription) = (call.key, call.credit, rpc::method(&request) == rpc::LISTEN);
         let (id, progress, (waiter, answer)) =
             (request["id"].clone(), rpc::progress_token(&request), oneshot::channel());
+        let is_opening = matches!(rpc::method(&request), rpc::INITIALIZE | rpc::DISCOVER);
         if matches!(&hello, Some(Hello::Discover(version)) if !version.is_empty()) {
             request["params"]["_meta"][rpc::INSTANCE] = self.instance.as_str().into();
         }
@@ -255,9 +263,19 @@ impl Remote {
         match sealed {
             Ok(sealed) => {
                 let silence = || rpc::error(&id, rpc::INTERNAL_ERROR, "the server did not answer the hello");
-                let doom = hello.as_ref().map(|_| (Instant::now() + HELLO_TIMEOUT, silence()));
+                let failure = hello.as_ref().map(|_| (Instant::now() + HELLO_TIMEOUT, silence()));
                 let key = rpc::key(&id);
-                self.pending.add(Pending { id, key, parent, progress, hello, is_subscription, doom, waiter });
+                self.pending.add(Pending {
+                    id,
+                    key,
+                    parent,
+                    progress,
+                    hello,
+                    is_opening,
+                    is_subscription,
+                    failure,
+                    waiter,
+                });
                 self.write(sealed, credit);
             }
             Err(error) => drop(waiter.send(Answer::own(error, credit))),
@@ -278,7 +296,7 @@ impl Remote {
             match warning {
                 Warning::Gap => {
                     self.gap.set(true);
-                    self.tools.doubt();
+                    self.tools.mark_stale();
                 }
                 // The user is asked about these as about any tool that has changed.
                 Warning::ToolChanged => {
@@ -294,7 +312,9 @@ impl Remote {
             }
         }
         let id = accepted.message["id"].clone();
-        if is_disguised(&accepted.message) {
+        let key = rpc::key(&id);
+        let is_opening = || self.pending.has(|pending| pending.key == key && pending.is_opening);
+        if has_case_variant(&accepted.message) || (has_variant_of_capabilities(&accepted.message) && is_opening()) {
             let cause = "it has a member that differs only in case from one of MCP's".into();
             let flaw = Flaw { reason: Reason::MalformedMessage, cause };
             self.note(&flaw.describe("a message"));
@@ -309,7 +329,6 @@ impl Remote {
         if !accepted.kind.is_response() || id.is_null() {
             return Received::Unasked(accepted, text.credit);
         }
-        let key = rpc::key(&id);
         let pending = self.pending.take(|pending| pending.key == key);
         let rounded =
             || self.pending.take(|pending| accepted.ticket.channel().is_none() && rpc::is_rounded(&id, &pending.id));
@@ -329,7 +348,7 @@ impl Remote {
             // `serve` does the same for a server behind it.
             let is_flawed = refusal.reason == Reason::MalformedJson && self.is_unsigned();
             let rest = is_flawed
-                .then(|| spelling::without_unfit(&text.bytes, Profile::Hardened, |unfit| self.note(&unfit.describe())));
+                .then(|| flaw::without_unfit(&text.bytes, Profile::Hardened, |unfit| self.note(&unfit.describe())));
             rest.flatten().map_or(Err(refusal), |rest| receive(&rest))
         })
     }
@@ -337,21 +356,21 @@ impl Remote {
     /// Whoever waits for a text that is no message is told so.
     fn refuse_flawed(&self, refusal: &mut Refusal, text: &Text) {
         let known = Flaw { reason: refusal.reason, cause: refusal.reason.meaning().into() };
-        let flaw = match text.was_too_long() {
-            true => Flaw::too_long(),
-            false => spelling::read_message(&text.bytes, Profile::Hardened).err().unwrap_or(known),
+        let flaw = match text.unreadable() {
+            Some(why) => Flaw::of(why),
+            None => flaw::read_message(&text.bytes, Profile::Hardened).err().unwrap_or(known),
         };
         let batched =
             outline::parts(&text.bytes, b'[').take(rpc::MAX_IN_FLIGHT).map(|item| Head::of(item, self.spelling()));
         for head in std::iter::once(text.head(self.spelling())).chain(batched) {
             match head {
                 Head::Response(id) | Head::Bare(id) => {
-                    self.doom(&id, flaw.error(&id, "the server's answer"), self.grace)
+                    self.fail_soon(&id, flaw.error(&id, "the server's answer"), self.grace)
                 }
                 Head::Request(id) if !id.is_null() => refusal.answer = Some(rpc::refusal(&id, refusal.reason)),
-                Head::Other if text.was_too_long() => {
-                    let error = rpc::error(&Value::Null, rpc::INTERNAL_ERROR, rpc::TOO_LONG);
-                    self.pending.doom(|pending| !pending.is_subscription, &error, self.grace);
+                Head::Other if let Some(why) = text.unreadable() => {
+                    let error = rpc::error(&Value::Null, rpc::INTERNAL_ERROR, flaw::lost_answer(why));
+                    self.pending.fail_soon(|pending| !pending.is_subscription, &error, self.grace);
                 }
                 _ => {}
             }
@@ -362,7 +381,7 @@ impl Remote {
         self.forgotten.set(false);
         if self.opened_by.replace(Some(hello.clone())).is_some() {
             // What was learnt on a channel that has ended is not used (AT-412).
-            self.tools.doubt();
+            self.tools.mark_stale();
         }
         if let Peer::Attested(credentials) = self.client.borrow().peer() {
             let (lapse, now) = (credentials.lapses_at(), Moment::system().now());
@@ -401,13 +420,13 @@ impl Remote {
         if self.pending.has(|pending| pending.key == key && pending.hello.is_some()) {
             self.refused.replace(Some(error.clone()));
         }
-        self.doom(id, error, grace);
+        self.fail_soon(id, error, grace);
     }
 
     /// Fails the request `id` with `error`, unless its answer comes within `grace`. It is not sent again (AT-509).
-    pub fn doom(&self, id: &Value, error: Value, grace: Duration) {
+    pub fn fail_soon(&self, id: &Value, error: Value, grace: Duration) {
         let key = rpc::key(id);
-        self.pending.doom(|pending| pending.key == key, &error, grace);
+        self.pending.fail_soon(|pending| pending.key == key, &error, grace);
     }
 
     pub fn expire(&self) {
@@ -431,16 +450,16 @@ impl Remote {
             let _ = tokio::time::timeout(LINGER, settled).await;
             self.send(rpc::notification(rpc::GOODBYE, json!({})), None, Credit::default());
         }
-        self.link.borrow_mut().as_mut().map(Link::close);
+        self.connection.borrow_mut().as_mut().map(Connection::close);
     }
 
     pub fn is_closing(&self) -> bool {
-        self.link.borrow().as_ref().is_none_or(Link::is_closed)
+        self.connection.borrow().as_ref().is_none_or(Connection::is_closed)
     }
 
-    /// Ends the server now.
+    /// TransportSide the server now.
     pub fn abandon(&self) {
-        self.link.take();
+        self.connection.take();
     }
 
     pub fn note(&self, line: &str) {
@@ -448,8 +467,8 @@ impl Remote {
     }
 
     fn write(&self, message: Value, credit: Credit) {
-        if let Some(link) = &*self.link.borrow() {
-            link.send(message, self.spelling(), credit);
+        if let Some(connection) = &*self.connection.borrow() {
+            connection.send(message, self.spelling(), credit);
         }
     }
 }

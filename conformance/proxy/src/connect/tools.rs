@@ -22,7 +22,7 @@ pub struct Tools {
     seen: RefCell<HashMap<Key, Seen>>,
     screen: RefCell<Screen>,
     /// Counts the reasons to think that the list has changed.
-    doubts: Cell<u64>,
+    staleness: Cell<u64>,
     /// That count when the last whole list was asked for.
     listed_at: Cell<u64>,
     /// Whether a whole list has come in this run, or we have asked for one.
@@ -51,15 +51,15 @@ pub struct Change {
 }
 
 impl Tools {
-    pub fn doubt(&self) {
-        self.doubts.update(|count| count + 1);
+    pub fn mark_stale(&self) {
+        self.staleness.update(|count| count + 1);
     }
 
-    pub fn doubts(&self) -> u64 {
-        self.doubts.get()
+    pub fn staleness(&self) -> u64 {
+        self.staleness.get()
     }
 
-    /// Records that a whole list came, which was asked for at that count of [`Self::doubts`].
+    /// Records that a whole list came, which was asked for at that count of [`Self::staleness`].
     pub fn listed(&self, asked_at: u64) {
         self.listed_at.update(|count| count.max(asked_at));
         self.was_listed.set(true);
@@ -67,7 +67,7 @@ impl Tools {
 
     /// Whether the definition that we hold of a tool may be out of date.
     pub fn is_stale(&self, name: &Value) -> bool {
-        self.listed_at.get() != self.doubts.get() && self.seen.borrow().contains_key(&rpc::key(name))
+        self.listed_at.get() != self.staleness.get() && self.seen.borrow().contains_key(&rpc::key(name))
     }
 
     pub fn knows(&self, name: &Value) -> bool {

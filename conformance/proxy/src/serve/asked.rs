@@ -16,7 +16,7 @@ const GRACE: Duration = Duration::from_secs(1);
 struct Request {
     key: Key,
     /// When it fails, and with which error.
-    doom: Option<(Instant, Value)>,
+    failure: Option<(Instant, Value)>,
 }
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Asked {
         if self.0.len() == MAX_ASKED {
             self.0.pop_front();
         }
-        self.0.push_back(Request { key: rpc::key(id), doom: None });
+        self.0.push_back(Request { key: rpc::key(id), failure: None });
     }
 
     pub fn answered(&mut self, id: &Value) {
@@ -36,16 +36,16 @@ impl Asked {
     }
 
     /// The request, or its answer, was refused.
-    pub fn doom(&mut self, id: &Value, reason: Reason) {
+    pub fn fail_soon(&mut self, id: &Value, reason: Reason) {
         let key = rpc::key(id);
         if let Some(request) = self.0.iter_mut().find(|request| request.key == key) {
-            request.doom.get_or_insert_with(|| (Instant::now() + GRACE, rpc::refusal(id, reason)));
+            request.failure.get_or_insert_with(|| (Instant::now() + GRACE, rpc::refusal(id, reason)));
         }
     }
 
     /// The error for a request that will get no answer.
     pub fn take_failed(&mut self) -> Option<Value> {
-        let is_due = |request: &Request| request.doom.as_ref().is_some_and(|(time, _)| *time <= Instant::now());
-        Some(self.0.remove(self.0.iter().position(is_due)?)?.doom?.1)
+        let is_due = |request: &Request| request.failure.as_ref().is_some_and(|(time, _)| *time <= Instant::now());
+        Some(self.0.remove(self.0.iter().position(is_due)?)?.failure?.1)
     }
 }

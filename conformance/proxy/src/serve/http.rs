@@ -7,19 +7,21 @@ use futures_util::{StreamExt, stream};
 use hyper::body::Body;
 use hyper::header::{ALLOW, HeaderValue};
 use hyper::{Method, StatusCode};
-use tokio::net::TcpListener;
-use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use tokio::time::timeout;
-
-use super::HTTP_PATH;
-use super::relay::{Input, Origin};
-use super::reply::Frame;
-use crate::flow::{Budget, Text};
 use mcpassay_peer::wire::headers::{JSON, header, host_is_local, is_media_type, origin_is_local};
 use mcpassay_peer::wire::http::{self, Request, Response};
 use mcpassay_peer::wire::names::SESSION_HEADER;
 use mcpassay_peer::wire::{MAX_MESSAGE, sse};
+use tokio::net::TcpListener;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::time::timeout;
 
+use super::relay::{Input, Origin};
+use super::reply::Frame;
+use crate::budget::Budget;
+use crate::text::Text;
+
+/// The path of the Streamable HTTP endpoint.
+pub const HTTP_PATH: &str = "/mcp";
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// How often a quiet stream shows that it is alive, and so finds out whether its reader is.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);

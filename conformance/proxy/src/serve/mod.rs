@@ -1,57 +1,36 @@
 //! `attest serve`: AttestMCP in front of an unmodified server.
+//!
+//! [`stdio`] and [`http`](fn@http) read what clients send, and one `Relay` verifies it. Each client has a `Session`, with its
+//! own connection to the server. There a `CallQueue` holds each call until its tool is known to be unchanged, and a
+//! `Pending` request knows the `Reply` on which its answer goes back.
 
 mod asked;
-mod gate;
+mod call_queue;
 mod http;
+mod options;
 mod relay;
 mod reply;
 mod session;
 
-use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
-use mcpassay_attest::{Bytes, SecretKey};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{interval, timeout};
 
+pub use self::http::HTTP_PATH;
+pub use self::options::Options;
 use self::relay::{Input, Origin, Relay};
-use super::flow::{Budget, read_lines, write_lines};
-use super::{Error, Upstream};
-
-/// The path of the Streamable HTTP endpoint.
-pub const HTTP_PATH: &str = "/mcp";
+use super::Error;
+use crate::budget::Budget;
+use crate::lines::{read_lines, write_lines};
 
 const TICK: Duration = Duration::from_millis(250);
 /// How long what is still queued may take to be written, once the servers are gone.
 const FLUSH: Duration = Duration::from_secs(2);
-
-/// How the proxy is set up.
-#[non_exhaustive]
-pub struct Options {
-    /// The unmodified server.
-    pub upstream: Upstream,
-    /// The file of credentials, which also gives the profile. It is read again when it changes.
-    pub credentials: PathBuf,
-    /// The key that the certificate names.
-    pub key: SecretKey,
-    /// The public keys of the only clients that may open a channel, or `None` for any client.
-    pub clients: Option<Vec<Bytes<32>>>,
-    /// On stdio, whether a client that lacks AttestMCP is served too.
-    pub allow_unsigned: bool,
-    /// On HTTP, how many clients are served at once, each by its own copy of a stdio server. 32 unless changed.
-    pub max_clients: usize,
-}
-
-impl Options {
-    /// A proxy for any client that speaks AttestMCP.
-    pub fn new(upstream: Upstream, credentials: PathBuf, key: SecretKey) -> Self {
-        Self { upstream, credentials, key, clients: None, allow_unsigned: false, max_clients: 32 }
-    }
-}
 
 /// Serves one client until its input ends, the server does, or `stop` completes.
 pub async fn stdio(

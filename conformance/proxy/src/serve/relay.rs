@@ -5,24 +5,26 @@ use std::time::Duration;
 
 use hyper::{HeaderMap, StatusCode};
 use mcpassay_attest::{Accepted, Kind, Moment, Profile, Reason, Refusal, Server, ServerConfig, Ticket, Warning, files};
-use serde_json::Value;
-use tokio::sync::mpsc::UnboundedSender;
-
-use super::Options;
-use super::reply::{Frame, Pending, Reply};
-use super::session::Session;
-use crate::flow::{Credit, Text};
-use crate::outline::Head;
-use crate::spelling::{Flaw, Spelling};
-use crate::upstream::Event;
-use crate::upstream::mirrors::Mirrors;
-use crate::{Error, Stamp, note, rpc, stamp};
 use mcpassay_peer::wire::headers::header;
 use mcpassay_peer::wire::mirror;
 use mcpassay_peer::wire::names::SESSION_HEADER;
+use serde_json::Value;
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::options::Options;
+use super::reply::{Frame, Pending, Reply};
+use super::session::Session;
+use crate::budget::Credit;
+use crate::flaw::Flaw;
+use crate::outline::Head;
+use crate::spelling::Spelling;
+use crate::text::{Text, Unreadable};
+use crate::upstream::Event;
+use crate::upstream::mirrors::Mirrors;
+use crate::{Error, Stamp, note, rpc, stamp};
 
 /// How long a server has to end once its input has.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIME_LIMIT: Duration = Duration::from_secs(2);
 /// How long a client must have been idle before a new one may take its place.
 const MIN_IDLE: Duration = Duration::from_secs(60);
 /// How long a client that has only sent a hello keeps its place.
@@ -45,9 +47,9 @@ pub struct Origin {
 }
 
 /// Why a verified message has no session.
-enum Homeless {
+enum NoSession {
     Unknown,
-    Stranger,
+    OtherClient,
     Unavailable(String),
 }
 
@@ -61,7 +63,7 @@ pub struct Relay {
     /// The session of a proxy on stdio.
     sole: Option<u64>,
     opened: u64,
-    /// Links that have yet to report their end.
+    /// Connections that have yet to report their end.
     running: usize,
     stopping: bool,
     failure: Option<String>,
@@ -115,6 +117,13 @@ impl Relay {
     pub fn take(&mut self, input: Input) {
         self.reload_credentials();
         match input {
+            // Each of its lines has been refused.
+            Input::Client(text, _) if text.unreadable() == Some(Unreadable::Split) => {
+                let session = self.sole.and_then(|sole| self.sessions.get_mut(&sole));
+                if let (Head::Response(id), Some(session)) = (text.head(Spelling::Plain), session) {
+                    session.asked.fail_soon(&id, Reason::MalformedJson);
+                }
+            }
             Input::Client(text, origin) => match self.server.receive(&text.bytes, Moment::system()) {
                 Ok(accepted) => self.deliver(accepted, text, origin),
                 Err(refusal) => self.refuse(*refusal, text, &origin),
@@ -166,14 +175,14 @@ impl Relay {
         let spelling = if is_plain { Spelling::Plain } else { Spelling::Attested };
         let reason = refusal.peer_reason.unwrap_or(refusal.reason);
         match (text.head(spelling), session) {
-            (Head::Request(id), _) if text.was_too_long() => {
-                refusal.answer = Some(Flaw::too_long().error(&id, "the request"))
+            (Head::Request(id), _) if text.unreadable().is_some() => {
+                refusal.answer = Some(Flaw::of(Unreadable::TooLong).error(&id, "the request"))
             }
             (Head::Request(id), _) if refusal.kind.is_none() && !id.is_null() => {
                 refusal.answer = Some(rpc::refusal(&id, reason))
             }
             // A copy says nothing of the original.
-            (Head::Response(id), Some(session)) if reason != Reason::Replayed => session.asked.doom(&id, reason),
+            (Head::Response(id), Some(session)) if reason != Reason::Replayed => session.asked.fail_soon(&id, reason),
             _ => {}
         }
         let status = match &refusal.answer {
@@ -207,10 +216,10 @@ impl Relay {
             }
             return pending.fail(&mut self.server, rpc::HEADER_MISMATCH, &why, credit);
         }
-        let (session, credit) = match self.home(&message, ticket, headers.as_ref(), size) {
+        let (session, credit) = match self.session_for(&message, ticket, headers.as_ref(), size) {
             Ok((number, own)) => (self.sessions.get_mut(&number), own.unwrap_or(credit)),
-            Err(homeless) => {
-                return self.turn_away(homeless, &message, ticket, pending, Origin { reply, headers }, credit);
+            Err(problem) => {
+                return self.reject(problem, &message, ticket, pending, Origin { reply, headers }, credit);
             }
         };
         let Some(session) = session else { return };
@@ -234,31 +243,33 @@ impl Relay {
 
     /// The session of a message of `size` bytes, and over HTTP its credit there. Clients share the budget for reading, so
     /// one whose server is stuck must not keep any of that.
-    fn home(
+    fn session_for(
         &mut self,
         message: &Value,
         ticket: Ticket,
         headers: Option<&HeaderMap>,
         size: usize,
-    ) -> Result<(u64, Option<Credit>), Homeless> {
+    ) -> Result<(u64, Option<Credit>), NoSession> {
         let number = match headers {
             None => {
                 return self
                     .sole
                     .filter(|sole| self.sessions.contains_key(sole))
                     .map(|sole| (sole, None))
-                    .ok_or(Homeless::Unknown);
+                    .ok_or(NoSession::Unknown);
             }
-            Some(headers) if ticket.is_hello() => self.greet(message, self.server.client_key(ticket), headers)?,
-            Some(_) => self.find(|session| session.has_channel(ticket)).ok_or(Homeless::Unknown)?,
+            Some(headers) if ticket.is_hello() => {
+                self.session_for_hello(message, self.server.client_key(ticket), headers)?
+            }
+            Some(_) => self.find(|session| session.has_channel(ticket)).ok_or(NoSession::Unknown)?,
         };
         let credit = self.sessions[&number].budget.try_take(size);
-        Ok((number, Some(credit.ok_or(Homeless::Unavailable("the server is not reading".into()))?)))
+        Ok((number, Some(credit.ok_or(NoSession::Unavailable("the server is not reading".into()))?)))
     }
 
-    fn turn_away(
+    fn reject(
         &mut self,
-        homeless: Homeless,
+        problem: NoSession,
         message: &Value,
         ticket: Ticket,
         pending: Option<Pending>,
@@ -266,16 +277,16 @@ impl Relay {
         credit: Credit,
     ) {
         // A signed error for `server/discover` would allow the handshake era (AT-409), so a hello gets none.
-        let (status, body) = match (homeless, pending) {
-            (Homeless::Unavailable(why), Some(pending)) if !ticket.is_hello() => {
+        let (status, body) = match (problem, pending) {
+            (NoSession::Unavailable(why), Some(pending)) if !ticket.is_hello() => {
                 return pending.fail(&mut self.server, rpc::INTERNAL_ERROR, &why, credit);
             }
-            (Homeless::Unavailable(why), _) => {
+            (NoSession::Unavailable(why), _) => {
                 note(why);
                 (StatusCode::SERVICE_UNAVAILABLE, None)
             }
-            (Homeless::Unknown, _) => (StatusCode::NOT_FOUND, None),
-            (Homeless::Stranger, _) => {
+            (NoSession::Unknown, _) => (StatusCode::NOT_FOUND, None),
+            (NoSession::OtherClient, _) => {
                 (StatusCode::BAD_REQUEST, Some(rpc::refusal(&message["id"], Reason::UnknownClient)))
             }
         };
@@ -289,14 +300,19 @@ impl Relay {
 
     /// The session for a hello over HTTP. A session id proves nothing (AT-510), so only the key that began a session
     /// can add a channel to it.
-    fn greet(&mut self, hello: &Value, key: Option<rpc::Key>, headers: &HeaderMap) -> Result<u64, Homeless> {
+    fn session_for_hello(
+        &mut self,
+        hello: &Value,
+        key: Option<rpc::Key>,
+        headers: &HeaderMap,
+    ) -> Result<u64, NoSession> {
         if rpc::method(hello) != rpc::INITIALIZE {
             if let Some(name) = header(headers, SESSION_HEADER).filter(|_| rpc::version(hello).is_none()) {
-                let number = self.find(|session| session.name == name).ok_or(Homeless::Unknown)?;
+                let number = self.find(|session| session.name == name).ok_or(NoSession::Unknown)?;
                 return if key.is_some() && self.sessions[&number].client_key == key {
                     Ok(number)
                 } else {
-                    Err(Homeless::Stranger)
+                    Err(NoSession::OtherClient)
                 };
             }
             let instance = instance(hello);
@@ -307,14 +323,14 @@ impl Relay {
             }
         }
         self.make_room()?;
-        self.open(key).map_err(|error| Homeless::Unavailable(error.0))?.instance = instance(hello);
+        self.open(key).map_err(|error| NoSession::Unavailable(error.0))?.instance = instance(hello);
         Ok(self.opened)
     }
 
     /// A flood of hellos pushes out no client that is at work, and starts servers no faster than they end.
-    fn make_room(&mut self) -> Result<(), Homeless> {
+    fn make_room(&mut self) -> Result<(), NoSession> {
         let limit = self.options.max_clients;
-        let full = || Homeless::Unavailable(format!("turned a client away: {limit} are being served"));
+        let full = || NoSession::Unavailable(format!("turned a client away: {limit} are being served"));
         if self.stopping || self.running >= limit.saturating_mul(2) {
             return Err(full());
         }
@@ -333,10 +349,10 @@ impl Relay {
 
     fn open(&mut self, key: Option<rpc::Key>) -> Result<&mut Session, Error> {
         let (number, inputs) = (self.opened + 1, self.inputs.clone());
-        let link =
-            self.options.upstream.open(PATIENCE, move |event| drop(inputs.send(Input::Server(number, event))))?;
+        let connection =
+            self.options.upstream.open(TIME_LIMIT, move |event| drop(inputs.send(Input::Server(number, event))))?;
         (self.opened, self.running) = (number, self.running + 1);
-        Ok(self.sessions.entry(number).or_insert(Session::new(link, self.profile, key)))
+        Ok(self.sessions.entry(number).or_insert(Session::new(connection, self.profile, key)))
     }
 
     fn end(&mut self, number: u64, why: &str) {

@@ -1,4 +1,4 @@
-//! The way back to a client.
+//! A client's pending requests, and the sealing of what goes back to it.
 
 use std::time::Instant;
 
@@ -7,9 +7,10 @@ use mcpassay_attest::{Moment, Reason, Server, Ticket};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::flow::{Credit, Text};
+use crate::budget::Credit;
 use crate::rpc::{self, Key};
 use crate::spelling::Spelling;
+use crate::text::Text;
 
 /// A message to the client, with what HTTP needs to know of it. An empty one stands for a response without a body.
 pub struct Frame {

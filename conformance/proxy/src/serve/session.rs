@@ -7,13 +7,15 @@ use mcpassay_attest::{Bytes, Kind, Moment, Profile, Reason, Server, Ticket};
 use serde_json::{Value, json};
 
 use super::asked::Asked;
-use super::gate::{Gate, Step};
+use super::call_queue::{CallQueue, Step};
 use super::reply::{Frame, Pending, Reply, sealed};
-use crate::flow::{Budget, Credit, Text};
+use crate::budget::{Budget, Credit};
+use crate::flaw::{self, Flaw, Unfit};
 use crate::outline::{self, Head};
 use crate::rpc::{self, Key};
-use crate::spelling::{self, Flaw, Spelling, Unfit};
-use crate::upstream::Link;
+use crate::spelling::Spelling;
+use crate::text::Text;
+use crate::upstream::Connection;
 use crate::{excerpt, note};
 
 /// Of how many tools that were left out of lists the cause is kept.
@@ -32,11 +34,11 @@ const SILENCE: Duration = Duration::from_secs(5);
 
 /// Tells a server of the handshake era that ignores `server/discover` from a newer one that is slow to start.
 #[derive(Clone, Copy, PartialEq)]
-enum Pulse {
+enum Liveness {
     Unknown,
     /// By a ping with this id.
     Asked(Key),
-    Felt(Instant),
+    Answered(Instant),
 }
 
 pub struct Session {
@@ -46,7 +48,7 @@ pub struct Session {
     pub client_key: Option<Bytes<32>>,
     /// What that hello called the client's process.
     pub instance: Option<Key>,
-    link: Link,
+    connection: Connection,
     pub budget: Budget,
     /// Whether the client has shown that it holds a channel's keys. Anyone can send a hello.
     pub proven: bool,
@@ -55,7 +57,7 @@ pub struct Session {
     pub stream: Option<Reply>,
     pub asked: Asked,
     profile: Profile,
-    gate: Gate,
+    queue: CallQueue,
     /// Whether the client's output has ended.
     finishing: bool,
     /// The tools that were left out of lists, by name.
@@ -64,31 +66,31 @@ pub struct Session {
     /// The way for what the server says unasked.
     current: Option<Ticket>,
     pending: VecDeque<Pending>,
-    pulse: Pulse,
+    liveness: Liveness,
     kept: usize,
     waiting: VecDeque<Value>,
 }
 
 impl Session {
-    pub fn new(link: Link, profile: Profile, client_key: Option<Bytes<32>>) -> Self {
+    pub fn new(connection: Connection, profile: Profile, client_key: Option<Bytes<32>>) -> Self {
         Self {
             name: rpc::fresh_id(),
             client_key,
             instance: None,
-            link,
+            connection,
             budget: Budget::new(),
             proven: false,
             last_used: Instant::now(),
             stream: None,
             asked: Asked::default(),
             profile,
-            gate: Gate::default(),
+            queue: CallQueue::default(),
             finishing: false,
             unfit: HashMap::new(),
             channels: VecDeque::new(),
             current: None,
             pending: VecDeque::new(),
-            pulse: Pulse::Unknown,
+            liveness: Liveness::Unknown,
             kept: 0,
             waiting: VecDeque::new(),
         }
@@ -138,7 +140,7 @@ impl Session {
         let is_urgent = pending.ticket.is_hello() || rpc::method(&message) == "ping";
         self.kept += pending.size;
         self.pending.push_back(pending);
-        if is_urgent { self.write(message, credit) } else { self.line_up(message, tool, credit) }
+        if is_urgent { self.write(message, credit) } else { self.enqueue(message, tool, credit) }
     }
 
     /// Passes on a notification or a response. The server may be waiting for the latter, or for a cancellation.
@@ -149,7 +151,7 @@ impl Session {
                 self.take(|pending| pending.key == key && !pending.ticket.is_hello());
                 self.cancel(key, message, credit);
             }
-            Some(_) => self.line_up(message, None, credit),
+            Some(_) => self.enqueue(message, None, credit),
             None => {
                 self.asked.answered(&message["id"]);
                 self.write(message, credit);
@@ -164,20 +166,20 @@ impl Session {
     }
 
     fn cancel(&mut self, key: Key, notification: Value, credit: Credit) {
-        if self.gate.withdraw(key) { self.advance() } else { self.write(notification, credit) }
+        if self.queue.withdraw(key) { self.advance() } else { self.write(notification, credit) }
     }
 
-    fn line_up(&mut self, message: Value, tool: Option<Key>, credit: Credit) {
-        self.gate.push(message, tool, credit);
+    fn enqueue(&mut self, message: Value, tool: Option<Key>, credit: Credit) {
+        self.queue.push(message, tool, credit);
         self.advance();
     }
 
     fn advance(&mut self) {
-        while let Some((message, credit)) = self.gate.next() {
+        while let Some((message, credit)) = self.queue.next() {
             self.write(message, credit);
         }
-        if self.finishing && self.gate.is_empty() {
-            self.link.close();
+        if self.finishing && self.queue.is_empty() {
+            self.connection.close();
         }
     }
 
@@ -191,37 +193,37 @@ impl Session {
     }
 
     fn write(&self, message: Value, credit: Credit) {
-        self.link.send(message, Spelling::Plain, credit);
+        self.connection.send(message, Spelling::Plain, credit);
     }
 
     /// Takes one text from the server.
     pub fn receive(&mut self, server: &mut Server, text: Text) {
-        if text.was_too_long() {
+        if let Some(why) = text.unreadable() {
             return match text.head(Spelling::Plain) {
-                Head::Other => self.fail_all(server, text.credit),
-                head => self.withhold(server, head, &Flaw::too_long(), text.credit),
+                Head::Other => self.fail_all(server, flaw::lost_answer(why), text.credit),
+                head => self.withhold(server, head, &Flaw::of(why), text.credit),
             };
         }
-        if !spelling::is_batch(&text.bytes) {
+        if !flaw::is_batch(&text.bytes) {
             return self.take_message(server, &text.bytes, text.credit);
         }
         outline::parts(&text.bytes, b'[').for_each(|item| self.take_message(server, item, text.credit.clone()));
     }
 
     /// After a line that may have been any answer. A hello has a deadline of its own, and a subscription awaits none.
-    fn fail_all(&mut self, server: &mut Server, credit: Credit) {
-        note(rpc::TOO_LONG);
+    fn fail_all(&mut self, server: &mut Server, why: &str, credit: Credit) {
+        note(why);
         let may_be_lost =
             |pending: &Pending| !pending.ticket.is_hello() && rpc::method(&pending.request) != rpc::LISTEN;
         while let Some(pending) = self.take(may_be_lost) {
-            self.gate.withdraw(pending.key);
-            pending.fail(server, rpc::INTERNAL_ERROR, rpc::TOO_LONG, credit.clone());
+            self.queue.withdraw(pending.key);
+            pending.fail(server, rpc::INTERNAL_ERROR, why, credit.clone());
         }
         self.advance();
     }
 
     fn take_message(&mut self, server: &mut Server, text: &[u8], credit: Credit) {
-        let (message, kind) = match spelling::read_message(text, self.profile) {
+        let (message, kind) = match flaw::read_message(text, self.profile) {
             Ok(read) => read,
             Err(flaw) => {
                 let head = Head::of(text, Spelling::Plain);
@@ -246,16 +248,16 @@ impl Session {
         let Head::Response(id) = head else { return None };
         let key = rpc::key(id);
         let asked = self.pending.iter().find(|pending| pending.key == key).map(|pending| rpc::method(&pending.request));
-        if !self.gate.awaits(id) && !asked?.ends_with("/list") {
+        if !self.queue.awaits(id) && !asked?.ends_with("/list") {
             return None;
         }
-        let rest = spelling::without_unfit(text, self.profile, |unfit: Unfit| {
+        let rest = flaw::without_unfit(text, self.profile, |unfit: Unfit| {
             asked.inspect(|_| note(unfit.describe()));
             if asked == Some("tools/list") && self.unfit.len() < MAX_UNFIT {
                 self.unfit.insert(rpc::key(&unfit.name), unfit.flaw);
             }
         });
-        spelling::read_message(&rest?, self.profile).ok()
+        flaw::read_message(&rest?, self.profile).ok()
     }
 
     /// Whoever waits for a message that cannot be protected is told so.
@@ -270,12 +272,12 @@ impl Session {
 
     pub fn answer(&mut self, server: &mut Server, response: Value, credit: Credit) {
         let (id, key) = (&response["id"], rpc::key(&response["id"]));
-        if self.gate.awaits(id) {
-            let step = self.gate.take_page(&response);
+        if self.queue.awaits(id) {
+            let step = self.queue.take_page(&response);
             return self.follow(server, step);
         }
-        if self.pulse == Pulse::Asked(key) {
-            self.pulse = Pulse::Felt(Instant::now());
+        if self.liveness == Liveness::Asked(key) {
+            self.liveness = Liveness::Answered(Instant::now());
         }
         let pending = self.take(|pending| pending.key == key);
         let Some(pending) = pending.or_else(|| self.take(|pending| rpc::is_rounded(id, &pending.request["id"]))) else {
@@ -305,7 +307,7 @@ impl Session {
     }
 
     fn announce(&mut self, server: &mut Server, message: Value, size: usize, credit: Credit) {
-        let (Some(ticket), Some(reply)) = (self.current, self.way_for(&message)) else {
+        let (Some(ticket), Some(reply)) = (self.current, self.reply_for(&message)) else {
             if self.waiting.len() < MAX_WAITING && size <= MAX_WAITING_BYTES {
                 self.waiting.push_back(message);
             } else if let Some(id) = message.get("id").filter(|id| !id.is_null()) {
@@ -330,7 +332,7 @@ impl Session {
     }
 
     /// A stdio server does not say which request a message belongs to, but a token or a subscription id may show it.
-    fn way_for(&self, message: &Value) -> Option<Reply> {
+    fn reply_for(&self, message: &Value) -> Option<Reply> {
         let token = message["params"].get("progressToken").map(rpc::key);
         let subscription = message["params"]["_meta"].get(rpc::SUBSCRIPTION_KEY).map(rpc::key);
         let open =
@@ -347,13 +349,13 @@ impl Session {
         let now = Instant::now();
         let overdue = |pending: &Pending, limit| pending.ticket.is_hello() && now - pending.since >= limit;
         let ignored = |pending: &Pending| overdue(pending, SILENCE) && rpc::method(&pending.request) == rpc::DISCOVER;
-        match self.pulse {
-            Pulse::Unknown if self.pending.iter().any(ignored) => {
+        match self.liveness {
+            Liveness::Unknown if self.pending.iter().any(ignored) => {
                 let ping = json!({"jsonrpc": "2.0", "id": rpc::fresh_id(), "method": "ping"});
-                self.pulse = Pulse::Asked(rpc::key(&ping["id"]));
+                self.liveness = Liveness::Asked(rpc::key(&ping["id"]));
                 self.write(ping, Credit::default());
             }
-            Pulse::Felt(time) if now - time >= SILENCE => {
+            Liveness::Answered(time) if now - time >= SILENCE => {
                 while let Some(pending) = self.take(ignored) {
                     pending.fail(server, rpc::METHOD_NOT_FOUND, "the server ignores this method", Credit::default());
                 }
@@ -370,15 +372,16 @@ impl Session {
         while let Some(error) = self.asked.take_failed() {
             self.write(error, Credit::default());
         }
-        let is_running =
-            |gate: &Gate, pending: &Pending| rpc::method(&pending.request) != rpc::LISTEN && !gate.holds(pending.key);
-        let step = self.gate.tick(|gate| self.pending.iter().any(|pending| is_running(gate, pending)));
+        let is_running = |queue: &CallQueue, pending: &Pending| {
+            rpc::method(&pending.request) != rpc::LISTEN && !queue.holds(pending.key)
+        };
+        let step = self.queue.tick(|queue| self.pending.iter().any(|pending| is_running(queue, pending)));
         self.follow(server, step);
     }
 
     /// Fails its requests and closes its channels, which leaves it void.
     pub fn end(&mut self, server: &mut Server, why: &str) {
-        self.gate = Gate::default();
+        self.queue = CallQueue::default();
         while let Some(pending) = self.take(|_| true) {
             pending.fail(server, rpc::INTERNAL_ERROR, why, Credit::default());
         }

@@ -11,24 +11,26 @@ use hyper::body::{Body, Incoming};
 use hyper::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderName, HeaderValue};
 use hyper::{HeaderMap, Method, Response, StatusCode};
 use mcpassay_attest::Profile;
-use serde_json::Value;
-use tokio::sync::Notify;
-use tokio::task::{AbortHandle, JoinSet, spawn_local};
-use tokio::time::{sleep, timeout};
-use url::Url;
-
-use super::mirrors::Mirrors;
-use super::{Ends, Event, Loss, Outgoing};
-use crate::flow::{Budget, Text};
-use crate::outline::{self, Head};
-use crate::spelling::{Spelling, without_unfit};
-use crate::{Error, note, rpc};
 use mcpassay_peer::http_client::HttpClient;
 use mcpassay_peer::wire::headers::{JSON, header, is_media_type};
 use mcpassay_peer::wire::http as wire;
 use mcpassay_peer::wire::names::{SESSION_HEADER, VERSION_HEADER};
 use mcpassay_peer::wire::sse::Events;
 use mcpassay_peer::wire::{MAX_MESSAGE, mirror, sse};
+use serde_json::Value;
+use tokio::sync::Notify;
+use tokio::task::{AbortHandle, JoinSet, spawn_local};
+use tokio::time::{sleep, timeout};
+use url::Url;
+
+use super::connection::{Event, Loss, Outgoing, TransportSide};
+use super::mirrors::Mirrors;
+use crate::budget::Budget;
+use crate::flaw::without_unfit;
+use crate::outline::{self, Head};
+use crate::spelling::Spelling;
+use crate::text::Text;
+use crate::{Error, note, rpc};
 
 const SMALL_BODY: usize = 8 << 10;
 /// How long a message without an answer may hold up those behind it.
@@ -36,7 +38,7 @@ const ACCEPT_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(1);
 const MIN_RETRY: Duration = Duration::from_millis(50);
 
-struct Peer {
+struct Endpoint {
     client: HttpClient,
     /// Those that the user gave, and then the session and revision of a handshake.
     headers: RefCell<HeaderMap>,
@@ -54,9 +56,9 @@ struct Awaited {
     spelling: Spelling,
 }
 
-pub fn start(url: &Url, headers: &HeaderMap, ends: Ends) -> Result<(), Error> {
-    let Ends { mut queue, dropped, patience, report } = ends;
-    let peer = Rc::new(Peer {
+pub fn start(url: &Url, headers: &HeaderMap, side: TransportSide) -> Result<(), Error> {
+    let TransportSide { mut queue, dropped, time_limit, report } = side;
+    let endpoint = Rc::new(Endpoint {
         client: HttpClient::new(url),
         headers: RefCell::new(headers.clone()),
         mirrors: RefCell::default(),
@@ -68,19 +70,19 @@ pub fn start(url: &Url, headers: &HeaderMap, ends: Ends) -> Result<(), Error> {
         let sending = async {
             let mut exchanges = Exchanges::default();
             while let Some(outgoing) = queue.recv().await {
-                exchanges.send(&peer, outgoing).await;
+                exchanges.send(&endpoint, outgoing).await;
             }
-            let _ = timeout(patience, async { while exchanges.requests.join_next().await.is_some() {} }).await;
+            let _ = timeout(time_limit, async { while exchanges.requests.join_next().await.is_some() {} }).await;
         };
         tokio::select! {
             () = sending => {}
             _ = dropped => {}
-            () = peer.session_ended.notified() => {}
+            () = endpoint.session_ended.notified() => {}
         }
-        if peer.has_session() {
-            let _ = timeout(patience / 4, peer.send(Method::DELETE, Vec::new(), Bytes::new())).await;
+        if endpoint.has_session() {
+            let _ = timeout(time_limit / 4, endpoint.send(Method::DELETE, Vec::new(), Bytes::new())).await;
         }
-        (peer.report)(Event::Closed("the session has ended".to_owned()));
+        (endpoint.report)(Event::Closed("the session has ended".to_owned()));
     });
     Ok(())
 }
@@ -93,16 +95,16 @@ struct Exchanges {
 }
 
 impl Exchanges {
-    async fn send(&mut self, peer: &Rc<Peer>, Outgoing { message, spelling, credit }: Outgoing) {
+    async fn send(&mut self, endpoint: &Rc<Endpoint>, Outgoing { message, spelling, credit }: Outgoing) {
         while self.requests.try_join_next().is_some() {}
         self.by_id.retain(|_, task| !task.is_finished());
         // The credit returns when the body has been written, however long the answer takes.
         let (method, body) = (rpc::method(&message), Bytes::from_owner(Text::new(spelling.write(&message), credit)));
-        let mirrored = peer.mirrors.borrow().of(&message).into_iter();
+        let mirrored = endpoint.mirrors.borrow().of(&message).into_iter();
         let mirrored: Vec<_> = mirrored.map(|(name, text)| (name, mirror::encode(&text))).collect();
         if let Some(id) = message.get("id").filter(|_| message.get("method").is_some()) {
             if self.requests.len() >= rpc::MAX_IN_FLIGHT {
-                return (peer.report)(Event::Lost(id.clone(), rpc::TOO_MANY.to_owned().into()));
+                return (endpoint.report)(Event::Lost(id.clone(), rpc::TOO_MANY.to_owned().into()));
             }
             let awaited = Awaited {
                 id: id.clone(),
@@ -110,26 +112,26 @@ impl Exchanges {
                 modern: !mirrored.is_empty(),
                 spelling,
             };
-            let peer = peer.clone();
+            let endpoint = endpoint.clone();
             let task = self.requests.spawn_local(async move {
-                if let Err(why) = peer.request(&awaited, mirrored, body).await {
-                    (peer.report)(Event::Lost(awaited.id, why));
+                if let Err(why) = endpoint.request(&awaited, mirrored, body).await {
+                    (endpoint.report)(Event::Lost(awaited.id, why));
                 }
             });
             self.by_id.insert(rpc::key(id), task);
             return;
         }
         // Waiting keeps these in order with what follows: `notifications/initialized` must not be overtaken.
-        let _ = timeout(ACCEPT_TIMEOUT, peer.send(Method::POST, mirrored, body)).await;
+        let _ = timeout(ACCEPT_TIMEOUT, endpoint.send(Method::POST, mirrored, body)).await;
         if method == rpc::CANCELLED {
             self.by_id.remove(&rpc::key(&message["params"]["requestId"])).inspect(|task| task.abort());
         } else if method == "notifications/initialized" && self.listener.is_empty() {
-            self.listener.spawn_local(peer.clone().listen());
+            self.listener.spawn_local(endpoint.clone().listen());
         }
     }
 }
 
-impl Peer {
+impl Endpoint {
     fn has_session(&self) -> bool {
         self.headers.borrow().contains_key(SESSION_HEADER)
     }
@@ -140,7 +142,9 @@ impl Peer {
         extra: Vec<(String, String)>,
         body: Bytes,
     ) -> Result<Response<Incoming>, String> {
-        let mut request = self.client.request(verb.clone())
+        let mut request = self
+            .client
+            .request(verb.clone())
             .header(ACCEPT, "application/json, text/event-stream")
             .header(ACCEPT_ENCODING, "identity");
         if verb == Method::POST {

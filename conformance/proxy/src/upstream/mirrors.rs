@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use jsonptr::{Pointer, PointerBuf};
 use mcpassay_attest::json::{canonical, exact};
+use mcpassay_peer::wire::mirror;
+use mcpassay_peer::wire::names::{METHOD_HEADER, NAME_HEADER, VERSION_HEADER};
 use serde_json::Value;
 
 use crate::rpc::{self, Key};
-use mcpassay_peer::wire::mirror;
-use mcpassay_peer::wire::names::{METHOD_HEADER, NAME_HEADER, VERSION_HEADER};
 
 const MAX_TOOLS: usize = 4096;
 const MAX_MIRRORED: usize = 32;
@@ -15,13 +16,13 @@ const MAX_NAME: usize = 512;
 
 /// Which arguments of each tool go into headers: the header's name, and a JSON pointer to the argument.
 #[derive(Default)]
-pub struct Mirrors(HashMap<Key, Vec<(String, String)>>);
+pub struct Mirrors(HashMap<Key, Vec<(String, PointerBuf)>>);
 
 impl Mirrors {
     pub fn learn(&mut self, response: &Value) {
         for tool in response["result"]["tools"].as_array().into_iter().flatten() {
             let (name, mut mirrored) = (rpc::key(&tool["name"]), Vec::new());
-            collect(&tool["inputSchema"], "", &mut mirrored);
+            collect(&tool["inputSchema"], Pointer::root(), &mut mirrored);
             self.0.remove(&name);
             if !mirrored.is_empty() && self.0.len() < MAX_TOOLS {
                 self.0.insert(name, mirrored);
@@ -38,7 +39,7 @@ impl Mirrors {
         headers.extend(subject.map(|name| (NAME_HEADER.into(), name)));
         let mirrored = (method == "tools/call").then(|| self.0.get(&rpc::key(&params["name"])));
         for (header, pointer) in mirrored.into_iter().flatten().flatten() {
-            let text = params["arguments"].pointer(pointer).cloned().and_then(text_of);
+            let text = params["arguments"].pointer(pointer.as_str()).cloned().and_then(text_of);
             headers.extend(text.map(|text| (header.clone(), text)));
         }
         headers
@@ -58,9 +59,9 @@ fn text_of(mut value: Value) -> Option<String> {
     }
 }
 
-fn collect(schema: &Value, pointer: &str, mirrored: &mut Vec<(String, String)>) {
+fn collect(schema: &Value, pointer: &Pointer, mirrored: &mut Vec<(String, PointerBuf)>) {
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        let pointer = format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"));
+        let pointer = pointer.with_trailing_token(name);
         if pointer.len() > MAX_NAME || mirrored.len() == MAX_MIRRORED {
             continue;
         }

@@ -1,5 +1,9 @@
-//! The way to a server: a child's standard streams, Streamable HTTP, or a stream in this process.
+//! Reaches a server: a child's standard streams, Streamable HTTP, or a stream in this process.
+//!
+//! An [`Upstream`] says where the server is. Opening it gives a [`Connection`], which takes messages and reports each
+//! [`Event`]. Its other side is a task of one of the three transports.
 
+mod connection;
 mod http;
 pub(super) mod mirrors;
 mod stdio;
@@ -14,12 +18,10 @@ use mcpassay_peer::child::Program;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::io::DuplexStream;
-use tokio::sync::{mpsc, oneshot};
 use url::Url;
 
+pub(crate) use self::connection::{Connection, Event};
 use super::Error;
-use super::flow::{Credit, Text};
-use super::spelling::Spelling;
 
 /// Where a server is. It may hold credentials, so it cannot be printed.
 #[derive(Clone)]
@@ -85,17 +87,15 @@ impl Upstream {
         }
     }
 
-    /// Starts or reaches the server. `patience` is how long it has to finish once the link is closed.
-    pub(super) fn open(&self, patience: Duration, report: impl Fn(Event) + 'static) -> Result<Link, Error> {
-        let (outbox, queue) = mpsc::unbounded_channel();
-        let (keep, dropped) = oneshot::channel();
-        let ends = Ends { queue, dropped, patience, report: Box::new(report) };
+    /// Starts or reaches the server. `time_limit` is how long it has to finish once the connection is closed.
+    pub(super) fn open(&self, time_limit: Duration, report: impl Fn(Event) + 'static) -> Result<Connection, Error> {
+        let (connection, side) = Connection::new(time_limit, report);
         match &self.0 {
-            Place::Command(program) => stdio::start(program, ends)?,
-            Place::Url(url, headers) => http::start(url, headers, ends)?,
-            Place::Stream(_, stream) => stream.start(ends)?,
+            Place::Command(program) => stdio::start(program, side)?,
+            Place::Url(url, headers) => http::start(url, headers, side)?,
+            Place::Stream(_, stream) => stream.start(side)?,
         }
-        Ok(Link { outbox: Some(outbox), _keep: keep })
+        Ok(connection)
     }
 }
 
@@ -104,69 +104,4 @@ fn target(shown: &str, hidden: &Value) -> String {
     let digits: String =
         Sha256::digest(super::rpc::encode(hidden))[..8].iter().map(|byte| format!("{byte:02x}")).collect();
     format!("{shown}#{digits}")
-}
-
-/// What comes back over a link.
-pub(super) enum Event {
-    Text(Text),
-    /// The request with this id will get no answer. It may have run.
-    Lost(Value, Loss),
-    /// The last event: the server is gone, and a child has been reaped.
-    Closed(String),
-}
-
-/// Why a request has no answer.
-pub(super) struct Loss {
-    /// The error code that fits the HTTP status. Nothing authenticates it.
-    pub code: i32,
-    pub why: String,
-}
-
-impl From<String> for Loss {
-    fn from(why: String) -> Self {
-        Self { code: super::rpc::INTERNAL_ERROR, why }
-    }
-}
-
-/// One connection. Dropping it ends the server without waiting for it to finish.
-pub(super) struct Link {
-    outbox: Option<mpsc::UnboundedSender<Outgoing>>,
-    _keep: oneshot::Sender<()>,
-}
-
-impl Link {
-    pub fn send(&self, message: Value, spelling: Spelling, credit: Credit) {
-        if let Some(outbox) = &self.outbox {
-            let _ = outbox.send(Outgoing { message, spelling, credit });
-        }
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.outbox.is_none()
-    }
-
-    /// Lets the server finish. Events go on until [`Event::Closed`].
-    pub fn close(&mut self) {
-        self.outbox = None;
-    }
-}
-
-struct Outgoing {
-    message: Value,
-    spelling: Spelling,
-    credit: Credit,
-}
-
-impl From<Outgoing> for Text {
-    fn from(outgoing: Outgoing) -> Self {
-        Self::new(outgoing.spelling.write(&outgoing.message), outgoing.credit)
-    }
-}
-
-/// A transport's side of a [`Link`].
-struct Ends {
-    queue: mpsc::UnboundedReceiver<Outgoing>,
-    dropped: oneshot::Receiver<()>,
-    patience: Duration,
-    report: Box<dyn Fn(Event)>,
 }

@@ -1,4 +1,4 @@
-//! A server in this process.
+//! Carries messages to and from a server in this process.
 
 use std::sync::{Arc, Mutex};
 
@@ -7,9 +7,10 @@ use tokio::io::{AsyncWriteExt, DuplexStream, split};
 use tokio::task::spawn_local;
 use tokio::time::sleep;
 
-use super::{Ends, Event};
+use super::connection::{Event, TransportSide};
 use crate::Error;
-use crate::flow::{Budget, read_lines, write_lines};
+use crate::budget::Budget;
+use crate::lines::{read_lines, write_lines};
 
 #[derive(Clone)]
 pub struct Unopened(Arc<Mutex<Option<DuplexStream>>>);
@@ -19,10 +20,10 @@ impl Unopened {
         Self(Arc::new(Mutex::new(Some(stream))))
     }
 
-    pub fn start(&self, ends: Ends) -> Result<(), Error> {
+    pub fn start(&self, side: TransportSide) -> Result<(), Error> {
         let stream = self.0.lock().ok().and_then(|mut stream| stream.take());
         let (input, mut output) = split(stream.ok_or_else(|| Error::new("a stream can be opened only once"))?);
-        let Ends { queue, dropped, patience, report } = ends;
+        let TransportSide { queue, dropped, time_limit, report } = side;
         spawn_local(async move {
             let budget = Budget::new();
             let writing = async {
@@ -31,7 +32,7 @@ impl Unopened {
             };
             tokio::select! {
                 _ = dropped => {}
-                () = writing.then(|()| sleep(patience)) => {}
+                () = writing.then(|()| sleep(time_limit)) => {}
                 () = read_lines(input, &budget, |text| report(Event::Text(text))) => {}
             }
             report(Event::Closed("the server ended".to_owned()));

@@ -1,12 +1,12 @@
 //! What the client declares, and how it answers what a server asks.
 
 use hyper::Method;
-use serde_json::{Value, json};
-
-use super::{Client, Fault, http};
 use mcpassay_peer::revision::Revision;
 use mcpassay_peer::wire::headers::{header, loopback_url};
 use mcpassay_peer::wire::names::{INVALID_PARAMS, METHOD_NOT_FOUND};
+use serde_json::{Value, json};
+
+use super::{Client, Fault, http};
 
 pub(super) fn capabilities(client: &Client, revision: Revision) -> Value {
     let hidden =

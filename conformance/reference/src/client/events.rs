@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use mcpassay_peer::wire::sse::{self, Event};
 
 use super::{Client, Failure, Fault};
-use mcpassay_peer::wire::sse::{self, Event};
 
 pub(super) struct Events<'a> {
     client: &'a Client,

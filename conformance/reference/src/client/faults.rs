@@ -1,8 +1,9 @@
-//! The named ways in which the reference client can go wrong.
+//! The named ways in which the reference client can go wrong, under the names of the catalogue's files.
 
 use crate::faults::faults;
 
 faults! {
+    // jsonrpc
     SendsLatin1 "sends-latin-1" "Writes a byte that is not UTF-8"
     LogsToServer "logs-to-server" "Writes a line of its log to the server"
     PrettyPrints "pretty-prints" "Spreads `notifications/initialized` over several lines"
@@ -37,6 +38,8 @@ faults! {
     PadsPings "pads-pings" "Answers a ping with a result that is not empty"
     DeafUntilReady "deaf-until-ready" "Answers nothing before the result of `initialize`"
     IgnoresGetStream "ignores-get-stream" "Opens a stream with GET, and drops what comes on it"
+
+    // lifecycle
     SkipsHandshake "skips-handshake" "Never sends `initialize`"
     Anonymous "anonymous" "Leaves `clientInfo` out of `initialize`"
     BatchesInitialize "batches-initialize" "Wraps `initialize` in an array"
@@ -52,6 +55,8 @@ faults! {
     IgnoresCapabilities "ignores-capabilities" "Asks for what the server did not declare"
     FalseCapability "false-capability" "Declares roots, and refuses to list them"
     KillsServer "kills-server" "Kills the server without closing its input"
+
+    // patterns
     CancelsWrongId "cancels-wrong-id" "Cancels under an id that it never used"
     CancelsInitialize "cancels-initialize" "Cancels `initialize` when that times out"
     NeverCancels "never-cancels" "Stops waiting without a cancellation"
@@ -71,6 +76,8 @@ faults! {
     RetriesWithSameId "retries-with-same-id" "Retries under the id of the first request"
     LeaksState "leaks-state" "Sends the last state with the next, unrelated request"
     RetriesForEver "retries-for-ever" "Follows any number of round trips"
+
+    // features
     HidesRoots "hides-roots" "Lists roots without having declared them"
     RootsAsStrings "roots-as-strings" "Lists roots as bare strings"
     RootsAsPaths "roots-as-paths" "Gives a path as a root's URI"
@@ -90,6 +97,8 @@ faults! {
     FetchesIcons "fetches-icons" "Fetches an icon over plain HTTP, if that is on loopback"
     LogsInForIcons "logs-in-for-icons" "Fetches an icon on loopback with an `Authorization` header"
     FollowsIcons "follows-icons" "Fetches an icon on loopback, and follows a redirect to another origin there"
+
+    // http
     DropsQuery "drops-query" "Posts to the endpoint without its query"
     AcceptsOnlyJson "accepts-only-json" "Lists only JSON in a POST's `Accept`"
     Unlabelled "unlabelled" "Leaves out `Content-Type`"
@@ -117,6 +126,8 @@ faults! {
     KeepsRepeatedMarks "keeps-repeated-marks" "Keeps a tool that has one `x-mcp-header` twice, in different case"
     KeepsMarkedNumbers "keeps-marked-numbers" "Keeps a tool that has `x-mcp-header` on a number"
     KeepsMisplacedMarks "keeps-misplaced-marks" "Keeps a tool that has `x-mcp-header` where `properties` do not lead"
+
+    // robustness
     ReadsOnlyJson "reads-only-json" "Cannot read a response that is an event stream"
     ReadsOnlyLf "reads-only-lf" "Knows only LF as the end of a line of an event stream"
     ReadsLastDataLine "reads-last-data-line" "Keeps only the last line of an event's data"

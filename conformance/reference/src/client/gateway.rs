@@ -2,14 +2,14 @@
 //!
 //! Plain MCP gives a client one thing to check, which is that a response answers a request that is still open.
 
+use mcpassay_peer::wire::MAX_MESSAGE;
+use mcpassay_peer::wire::json;
+use mcpassay_peer::wire::lines::{Line, Lines};
 use tokio::io::{AsyncWriteExt, stdin, stdout};
 
 use super::Failure;
 use super::input::Input;
 use super::transport::Transport;
-use mcpassay_peer::wire::MAX_MESSAGE;
-use mcpassay_peer::wire::json;
-use mcpassay_peer::wire::lines::{Line, Lines};
 
 pub(super) async fn run(transport: &mut Transport) -> Result<(), Failure> {
     let (mut application, mut output, mut open) = (Lines::new(stdin(), MAX_MESSAGE), stdout(), Vec::new());

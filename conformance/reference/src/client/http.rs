@@ -9,6 +9,12 @@ use hyper::body::Incoming;
 use hyper::client::conn::http1;
 use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
+use mcpassay_peer::http_client::request_to;
+use mcpassay_peer::wire::headers::{JSON, header, is_media_type};
+use mcpassay_peer::wire::http::read_body;
+use mcpassay_peer::wire::json;
+use mcpassay_peer::wire::names::{SESSION_HEADER, VERSION_HEADER};
+use mcpassay_peer::wire::sse::MEDIA_TYPE as STREAM;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::UnboundedSender;
@@ -18,12 +24,6 @@ use super::conditions::{during, holds};
 use super::events::Events;
 use super::input::Input;
 use super::{Client, Failure, Fault};
-use mcpassay_peer::http_client::request_to;
-use mcpassay_peer::wire::headers::{JSON, header, is_media_type};
-use mcpassay_peer::wire::http::read_body;
-use mcpassay_peer::wire::json;
-use mcpassay_peer::wire::names::{SESSION_HEADER, VERSION_HEADER};
-use mcpassay_peer::wire::sse::MEDIA_TYPE as STREAM;
 
 const RECONNECT: Duration = Duration::from_secs(1);
 

@@ -8,4 +8,3 @@ pub(super) enum Input {
     /// Nothing more will come for the request with this ticket.
     Over(u64, Failure),
 }
-

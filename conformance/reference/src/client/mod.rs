@@ -2,6 +2,9 @@
 //!
 //! It lists a server's tools, calls the first, and reads a resource. A request that fails is reported, and the next
 //! is made.
+//!
+//! A [`Client`] holds the settings, with a [`Switch`] for each [`Fault`] that is on. `work.rs` makes its requests in a
+//! `Session`, which sends them on a `Transport` to an [`Address`]. Whatever goes wrong is a [`Failure`].
 
 mod answers;
 mod conditions;
@@ -10,10 +13,10 @@ mod faults;
 mod gateway;
 mod http;
 mod input;
-mod transport;
 mod marks;
 mod rewrite;
 mod session;
+mod transport;
 mod work;
 
 use std::sync::Arc;
@@ -21,9 +24,8 @@ use std::time::Duration;
 
 pub use conditions::Switch;
 pub use faults::Fault;
-use serde_json::Value;
-
 use mcpassay_peer::revision::Revision;
+use serde_json::Value;
 
 /// Where the server is.
 #[derive(Clone, Debug)]
@@ -95,7 +97,8 @@ impl Client {
     }
 
     async fn work(client: Arc<Self>, address: &Address, report: &dyn Fn(&Failure)) -> Result<(), Failure> {
-        let mut session = session::Session::new(client.clone(), transport::Transport::open(client.clone(), address).await?);
+        let mut session =
+            session::Session::new(client.clone(), transport::Transport::open(client.clone(), address).await?);
         let worked = work::run(&mut session, report).await;
         session.transport.close().await;
         client.crash_if(Fault::CrashesAtTheEnd);

@@ -1,9 +1,9 @@
 //! Turns a message into bytes, spoiled by the faults that only change what is sent.
 
+use mcpassay_peer::wire::names::{CAPABILITIES_KEY, CLIENT_INFO_KEY};
 use serde_json::{Value, json};
 
 use super::{Client, Fault};
-use mcpassay_peer::wire::names::{CAPABILITIES_KEY, CLIENT_INFO_KEY};
 
 pub(super) fn bytes(client: &Client, mut message: Value) -> Vec<u8> {
     let confirms = message["method"] == "notifications/initialized";

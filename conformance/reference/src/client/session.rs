@@ -3,20 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use mcpassay_peer::revision::{Feature, Revision};
+use mcpassay_peer::wire::names::{
+    CAPABILITIES_KEY, CLIENT_INFO_KEY, METHOD_HEADER, METHOD_NOT_FOUND, NAME_HEADER, VERSION_KEY,
+};
+use mcpassay_peer::wire::{json, mirror};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::conditions::{During, during};
 use super::http::Headers;
 use super::input::Input;
-use super::transport::Transport;
 use super::rewrite;
+use super::transport::Transport;
 use super::{Client, Failure, Fault, answers, marks};
-use mcpassay_peer::revision::{Feature, Revision};
-use mcpassay_peer::wire::names::{
-    CAPABILITIES_KEY, CLIENT_INFO_KEY, METHOD_HEADER, METHOD_NOT_FOUND, NAME_HEADER, VERSION_KEY,
-};
-use mcpassay_peer::wire::{json, mirror};
 
 const TRACE_PARENT: &str = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01";
 

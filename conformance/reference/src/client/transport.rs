@@ -5,9 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::Method;
+use mcpassay_peer::child::{self, Child, Daemons};
+use mcpassay_peer::wire::MAX_MESSAGE;
+use mcpassay_peer::wire::headers::loopback_url;
+use mcpassay_peer::wire::lines::{Line, Lines};
 use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio::process::{ChildStdin, Command};
-use mcpassay_peer::child::{self, Child, Daemons};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
@@ -17,9 +20,6 @@ use super::events::Events;
 use super::http::{Endpoint, Headers, altered};
 use super::input::Input;
 use super::{Address, Client, Failure, Fault};
-use mcpassay_peer::wire::MAX_MESSAGE;
-use mcpassay_peer::wire::headers::loopback_url;
-use mcpassay_peer::wire::lines::{Line, Lines};
 
 /// How long a server has to end once its input is closed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -82,7 +82,9 @@ impl Transport {
     pub async fn tell(&mut self, bytes: Vec<u8>) -> Result<(), Failure> {
         let sent = async {
             match &mut self.kind {
-                Kind::Stdio(_, input) => input.write_all(&[&bytes[..], b"\n"].concat()).await.map_err(|_| Failure::Gone),
+                Kind::Stdio(_, input) => {
+                    input.write_all(&[&bytes[..], b"\n"].concat()).await.map_err(|_| Failure::Gone)
+                }
                 Kind::Http(endpoint) | Kind::Sse(endpoint) => {
                     endpoint.call(Method::POST, Vec::new(), bytes).await.map(drop)
                 }

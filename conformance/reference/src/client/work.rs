@@ -1,13 +1,13 @@
 //! Opens a session in either era, lists the tools, calls one, and reads a resource.
 
+use mcpassay_peer::revision::Revision;
+use mcpassay_peer::wire::json;
+use mcpassay_peer::wire::names::{METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
 use serde_json::{Value, json};
 
 use super::conditions::{apart, during, enter_stage, holds};
 use super::session::{Session, identity};
 use super::{Client, Failure, Fault, answers, marks};
-use mcpassay_peer::revision::Revision;
-use mcpassay_peer::wire::json;
-use mcpassay_peer::wire::names::{METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
 
 /// The most pages of a list, and the most round trips of a request.
 const LIMIT: usize = 50;
@@ -47,7 +47,8 @@ async fn open(session: &mut Session) -> Result<Value, Failure> {
     let client = session.client.clone();
     let has_handshake = client.revisions.iter().any(|revision| !revision.is_modern());
     let modern = client.revisions.iter().copied().filter(|revision| revision.is_modern()).max();
-    let Some(modern) = modern.filter(|_| session.transport.carries_stateless() && !client.has(Fault::SkipsHandshake)) else {
+    let Some(modern) = modern.filter(|_| session.transport.carries_stateless() && !client.has(Fault::SkipsHandshake))
+    else {
         return handshake(session).await;
     };
     let failure = match discover(session, modern).await {

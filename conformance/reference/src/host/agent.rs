@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::time::SystemTime;
 
+use mcpassay_peer::wire::json;
 use serde_json::{Value, json};
 
-use super::session::{Session, Server, no_sampling};
+use super::session::{Server, Session, no_sampling};
 use super::{Error, Fault, Host};
-use mcpassay_peer::wire::json;
 
 const MAX_TURNS: usize = 32;
 

@@ -1,19 +1,21 @@
-//! An agent that asks its user before each call, keeps its servers apart, or fails to in named ways.
+//! A host that asks its user before each call and keeps its servers apart, or fails to in named ways.
+//!
+//! A [`Host`] holds the settings and each [`Fault`] that is on. Its `Agent` runs the loop between the model and the tools,
+//! with a `Session` for each [`Server`].
 
 mod agent;
 mod faults;
-mod session;
 mod sampling;
+mod session;
 
 pub use faults::Fault;
 use hyper::Method;
-pub use session::Server;
-use url::Url;
-
 use mcpassay_peer::chat::Endpoint;
 use mcpassay_peer::http_client::HttpClient;
 use mcpassay_peer::wire::headers::loopback_url;
 use mcpassay_peer::wire::http::read_body;
+pub use session::Server;
+use url::Url;
 
 /// Why the host could not do what it was asked.
 #[derive(Debug, thiserror::Error)]

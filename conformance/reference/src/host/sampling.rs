@@ -1,12 +1,12 @@
 //! A server's sampling request: put to the user, tagged with its origin, and run apart from the conversation.
 
+use mcpassay_peer::stdio;
+use mcpassay_peer::wire::names::INTERNAL_ERROR;
 use serde_json::{Value, json};
 
 use super::Fault;
 use super::agent::{Agent, text_of};
 use super::session::no_sampling;
-use mcpassay_peer::stdio;
-use mcpassay_peer::wire::names::INTERNAL_ERROR;
 
 const USER_REJECTED: i32 = -1;
 const MAX_TURNS: usize = 8;

@@ -58,7 +58,8 @@ impl Session {
             CLIENT_INFO_KEY: identity,
         });
         let mut session = Self { child, connection: Connection::new(output, input, TIME_LIMIT), meta: Some(meta) };
-        let introduction = match timeout(SHORT_TIME_LIMIT, session.request("server/discover", json!({}), no_sampling)).await
+        let introduction = match timeout(SHORT_TIME_LIMIT, session.request("server/discover", json!({}), no_sampling))
+            .await
         {
             Ok(Ok(introduction)) => introduction,
             _ => {

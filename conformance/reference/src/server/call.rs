@@ -1,20 +1,31 @@
-//! A request in the hands of its handler.
+//! A request as its handler sees it, with ways to report progress, log and answer.
 
 use std::sync::Arc;
 
+use mcpassay_peer::revision::{Feature, Revision};
+use mcpassay_peer::wire::names::SERVER_INFO_KEY;
 use serde_json::{Value, json};
 
 use super::faults::{Faults, Quirk};
-use super::features::{Level, spill};
-use super::lifecycle::{Terms, server_info};
+use super::log_level::Level;
 use super::message::{Request, is_string_or_integer};
 use super::outlet::Outlet;
 use super::refusal::Refusal;
-use super::session::Session;
-use mcpassay_peer::revision::Feature;
-use mcpassay_peer::wire::names::SERVER_INFO_KEY;
+use super::state::{Session, notify_subscriptions};
 
 const FRESH_FOR_MS: u64 = 60_000;
+
+/// What a request is served under.
+pub struct Terms {
+    pub revision: Revision,
+    pub capabilities: Arc<Value>,
+    /// The least severe log message that the client wants, if it wants any.
+    pub log_level: Option<Level>,
+}
+
+pub fn server_info() -> Value {
+    json!({"name": "mcpassay-reference", "version": env!("CARGO_PKG_VERSION")})
+}
 
 pub struct Call {
     pub session: Arc<Session>,
@@ -49,7 +60,7 @@ impl Call {
                 params["message"] = format!("Step {done} of {total}").into();
             }
             if self.faults().has(Quirk::ProgressOnSubscriptions) {
-                spill(&self.session.server, "notifications/progress", &params);
+                notify_subscriptions(&self.session.server, "notifications/progress", &params);
             }
             self.outlet.notify("notifications/progress", params);
         }

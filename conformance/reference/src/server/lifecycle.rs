@@ -2,27 +2,18 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
-use super::Server;
-use super::call::Call;
-use super::faults::Quirk;
-use super::features::Level;
-use super::message::Request;
-use super::refusal::{Cause, Refusal};
-use super::session::Session;
 use mcpassay_peer::revision::{Feature, Revision};
 use mcpassay_peer::wire::names::{CAPABILITIES_KEY, LOG_LEVEL_KEY, VERSION_KEY};
+use serde_json::{Value, json};
+
+use super::call::{Call, Terms, server_info};
+use super::faults::Quirk;
+use super::log_level::Level;
+use super::message::Request;
+use super::refusal::{Cause, Refusal};
+use super::state::{Server, Session};
 
 const INSTRUCTIONS: &str = "A reference server for testing MCP tools. Its data is made up.";
-
-/// What a request is served under.
-pub struct Terms {
-    pub revision: Revision,
-    pub capabilities: Arc<Value>,
-    /// The least severe log message that the client wants, if it wants any.
-    pub log_level: Option<Level>,
-}
 
 pub fn terms(session: &Session, request: &Request) -> Result<Terms, Refusal> {
     let server = &session.server;
@@ -99,10 +90,6 @@ pub fn discover(call: &Call) -> Value {
         "capabilities": capabilities(call.terms.revision),
         "instructions": INSTRUCTIONS,
     }))
-}
-
-pub fn server_info() -> Value {
-    json!({"name": "mcpassay-reference", "version": env!("CARGO_PKG_VERSION")})
 }
 
 fn capabilities(revision: Revision) -> Value {

@@ -1,15 +1,18 @@
-//! From bytes to JSON-RPC messages.
+//! Parses bytes into JSON-RPC messages, or says why they are none.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use mcpassay_peer::wire::json;
+use mcpassay_peer::wire::names::{CAPABILITIES_KEY, VERSION_KEY};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::faults::Faults;
+use super::faults::active::Faults;
 use super::refusal::{Cause, Refusal};
-use mcpassay_peer::wire::json;
-use mcpassay_peer::wire::names::{CAPABILITIES_KEY, VERSION_KEY};
+
+/// The name of our one entry in `inputRequests`.
+pub const QUESTION: &str = "question";
 
 #[derive(Clone, Debug)]
 pub struct Id {
@@ -135,7 +138,7 @@ impl Message {
         if value.is_object() {
             faults.misread(text, &mut value);
         }
-        let unwanted = faults.balks_at(text, &value);
+        let unwanted = faults.refuses(text, &value);
         let Some(members) = value.as_object_mut() else { return Self::Invalid { id: None, cause: Cause::NotAnObject } };
         // Even a malformed response gets no answer, or two peers could trade errors for ever.
         if !members.contains_key("method") && (members.contains_key("result") || members.contains_key("error")) {

@@ -1,36 +1,17 @@
-//! The one way out of the protocol core. Faults that rewrite messages act here, unseen by the handlers.
+//! Sends messages out of the protocol core. Faults that rewrite them act here, unseen by the handlers.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use mcpassay_peer::revision::{Feature, Revision};
 use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
-use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::sync::mpsc::{self, UnboundedSender};
 
 use super::faults::{Faults, Outgoing};
+use super::frame::{Frame, Frames};
 use super::message::{Id, Request};
 use super::refusal::{Cause, Refusal};
-use mcpassay_peer::revision::{Feature, Revision};
-
-/// A message that is ready for a transport.
-#[derive(Debug)]
-pub struct Frame {
-    pub bytes: Vec<u8>,
-    pub is_response: bool,
-    /// Why the request was refused, from which an HTTP status follows.
-    pub cause: Option<Cause>,
-    pub extent: Extent,
-}
-
-/// How much of the wire a frame takes. Only hostile faults go beyond `Once`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extent {
-    Once,
-    RepeatedForEver,
-    NeverFinished,
-}
-
-pub type Frames = UnboundedReceiver<Frame>;
 
 /// Where messages go. Its [`Frames`] end when the last clone is dropped.
 #[derive(Clone)]

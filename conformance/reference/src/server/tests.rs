@@ -1,11 +1,11 @@
-//! What the judge cannot vouch for. The tests of the `mcpassay` command hold the server to the whole catalogue.
+//! Tests of what the monitors cannot see. The tests of the `mcpassay` command hold the server to the whole catalogue.
 
 use std::collections::BTreeSet;
 
+use mcpassay_peer::wire::names::{CAPABILITIES_KEY, VERSION_KEY};
 use serde_json::{Value, json};
 
 use super::{Connection, Fault, Server};
-use mcpassay_peer::wire::names::{CAPABILITIES_KEY, VERSION_KEY};
 
 fn connect() -> Connection {
     Server::new(&[], &[]).unwrap().connect()

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::case::Setup;
 use super::impostor::Impostor;
-use super::link::{to_client, to_server};
+use super::pair::{to_client, to_server};
 use super::plain::{self, at};
-use super::{Fallible, Outcome, Twin, sent};
+use super::{Fallible, Implementation, Outcome, sent};
 use crate::attest::{Client, MemoryPins, Peer, Reason, Server, Ticket, Warning};
 
 /// Who is at the other end of the host's connection.
@@ -39,7 +39,7 @@ struct Admission<'a> {
     requests: u32,
 }
 
-pub fn twin(setup: &Setup) -> Fallible<Box<dyn Twin + '_>> {
+pub fn implementation(setup: &Setup) -> Fallible<Box<dyn Implementation + '_>> {
     let pins = MemoryPins::default();
     Ok(Box::new(Admission {
         setup,
@@ -58,7 +58,7 @@ pub fn twin(setup: &Setup) -> Fallible<Box<dyn Twin + '_>> {
     }))
 }
 
-impl Twin for Admission<'_> {
+impl Implementation for Admission<'_> {
     fn weigh(&self, action: worlds::Action) -> (&'static str, u16) {
         let worlds::Action::Admission(action) = action else { unreachable!() };
         let newest = Some(self.newest_list());

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use super::case::Setup;
 use super::impostor::{Impostor, envelope, forge};
 use super::issuers::server_id;
-use super::link::{Link, to_client, to_server};
+use super::pair::{Pair, to_client, to_server};
 use super::plain::{self, ORIGIN, START, at};
-use super::{Fallible, Outcome, Twin, sent};
+use super::{Fallible, Implementation, Outcome, sent};
 use crate::attest::{Accepted, Bytes, Client, Kind, MemoryPins, Profile};
 
 /// The id of sampling, and of the call that it answers under 2026-07-28. The model's calls have others.
@@ -21,7 +21,7 @@ const SAMPLING_ID: &str = "sampling";
 
 struct Envelope<'a> {
     setup: &'a Setup,
-    a: Link,
+    a: Pair,
     b: Option<(Client, Impostor)>,
     /// Every message that was sealed with a real key.
     seen: Vec<(Frame, Value)>,
@@ -29,12 +29,12 @@ struct Envelope<'a> {
     pending: HashMap<u64, u8>,
 }
 
-pub fn twin(setup: &Setup) -> Fallible<Box<dyn Twin + '_>> {
-    let a = Link::open(setup, Party::A)?;
+pub fn implementation(setup: &Setup) -> Fallible<Box<dyn Implementation + '_>> {
+    let a = Pair::open(setup, Party::A)?;
     Ok(Box::new(Envelope { setup, a, b: None, seen: Vec::new(), pending: HashMap::new() }))
 }
 
-impl Twin for Envelope<'_> {
+impl Implementation for Envelope<'_> {
     fn weigh(&self, action: worlds::Action) -> (&'static str, u16) {
         let worlds::Action::Envelope(action) = action else { unreachable!() };
         let Action::Deliver(Frame { link, to, body, key }) = action else {

@@ -7,7 +7,7 @@ use mcpassay_model::internal::{Era, Step, worlds};
 use serde_json::Value;
 
 use super::case::Setup;
-use super::{Fallible, Outcome, Twin, plain};
+use super::{Fallible, Implementation, Outcome, plain};
 use crate::attest::{Context, Isolation};
 
 struct Flow {
@@ -16,7 +16,7 @@ struct Flow {
     calls: u32,
 }
 
-pub fn twin(setup: &Setup) -> Fallible<Box<dyn Twin + '_>> {
+pub fn implementation(setup: &Setup) -> Fallible<Box<dyn Implementation + '_>> {
     let isolation = match setup.settings().isolation.level {
         IsolationLevel::None => Isolation::None,
         IsolationLevel::UserPrompted => Isolation::UserPrompted,
@@ -25,7 +25,7 @@ pub fn twin(setup: &Setup) -> Fallible<Box<dyn Twin + '_>> {
     Ok(Box::new(Flow { era: setup.era, context: Context::new(isolation), calls: 0 }))
 }
 
-impl Twin for Flow {
+impl Implementation for Flow {
     fn weigh(&self, action: worlds::Action) -> (&'static str, u16) {
         let worlds::Action::Flow(action) = action else { unreachable!() };
         match action {

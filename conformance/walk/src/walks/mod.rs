@@ -8,7 +8,7 @@ mod envelope;
 mod flow;
 mod impostor;
 mod issuers;
-mod link;
+mod pair;
 mod plain;
 mod replay;
 mod rounds;
@@ -18,6 +18,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
 
+pub use case::Case;
+use case::Setup;
 use mcpassay_model::Choice;
 use mcpassay_model::internal::worlds::{self, Action, Message, WorldName};
 use mcpassay_model::internal::{Event, Party, Refusal, Step, Walk};
@@ -25,8 +27,6 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
 
 use crate::attest::Reason;
-pub use case::Case;
-use case::Setup;
 
 pub const MAX_STEPS: usize = 40;
 pub const ACCEPTED: &str = "accepted";
@@ -95,7 +95,7 @@ impl fmt::Display for Outcome {
 }
 
 /// The library's side of one world.
-trait Twin {
+trait Implementation {
     /// The kind of `action` and how often to choose that kind, so that the many forgeries do not crowd out the rest.
     fn weigh(&self, action: Action) -> (&'static str, u16);
     /// Does what was done in `step`, and decides for itself. `spelling` picks among messages that the model treats as one.
@@ -104,7 +104,7 @@ trait Twin {
 
 /// The randomness of one step.
 #[derive(Clone, Copy, Debug)]
-struct Roll {
+struct RandomChoice {
     kind: u16,
     action: u16,
     spelling: u8,
@@ -113,13 +113,13 @@ struct Roll {
 /// Takes `walks` walks. A disagreement is shrunk for at most `max_shrink_iters` more, and told step by step.
 pub fn run(case: Case, walks: u32, seed: u64, max_shrink_iters: u32) -> Result<Tally, String> {
     let setups = case.setups();
-    let roll = any::<(u16, u16, u8)>().prop_map(|(kind, action, spelling)| Roll { kind, action, spelling });
-    let plans = (0..setups.len(), prop::collection::vec(roll, 1..=MAX_STEPS));
+    let choice = any::<(u16, u16, u8)>().prop_map(|(kind, action, spelling)| RandomChoice { kind, action, spelling });
+    let plans = (0..setups.len(), prop::collection::vec(choice, 1..=MAX_STEPS));
     let rng_seed = RngSeed::Fixed(seed);
     let config = Config { cases: walks, rng_seed, failure_persistence: None, max_shrink_iters, ..Config::default() };
     let tally = RefCell::default();
-    let outcome = TestRunner::new(config).run(&plans, |(setup, rolls)| {
-        walk(&setups[setup], case.world, &rolls, &mut tally.borrow_mut()).map_err(TestCaseError::fail)
+    let outcome = TestRunner::new(config).run(&plans, |(setup, choices)| {
+        walk(&setups[setup], case.world, &choices, &mut tally.borrow_mut()).map_err(TestCaseError::fail)
     });
     match outcome {
         Ok(()) => Ok(tally.into_inner()),
@@ -145,35 +145,35 @@ impl Steered {
         let mut tally = Tally::new();
         let Some((&first, rest)) = bytes.split_first() else { return Ok(tally) };
         let (case, setup) = &self.0[usize::from(first) % self.0.len()];
-        let roll = |&[a, b, c, d, spelling]: &[u8; 5]| Roll {
+        let choice = |&[a, b, c, d, spelling]: &[u8; 5]| RandomChoice {
             kind: u16::from_le_bytes([a, b]),
             action: u16::from_le_bytes([c, d]),
             spelling,
         };
-        let rolls: Vec<Roll> = rest.as_chunks().0.iter().take(MAX_STEPS).map(roll).collect();
-        walk(setup, case.world, &rolls, &mut tally)
+        let choices: Vec<RandomChoice> = rest.as_chunks().0.iter().take(MAX_STEPS).map(choice).collect();
+        walk(setup, case.world, &choices, &mut tally)
             .map_err(|story| format!("{case}, with {:?}:\n{story}", setup.variation))?;
         Ok(tally)
     }
 }
 
-fn walk(setup: &Setup, world: WorldName, rolls: &[Roll], tally: &mut Tally) -> Result<(), String> {
+fn walk(setup: &Setup, world: WorldName, choices: &[RandomChoice], tally: &mut Tally) -> Result<(), String> {
     let mut model = Walk::new(&setup.design, world);
-    let twin: Fallible<Box<dyn Twin>> = match world {
-        WorldName::Admission => admission::twin(setup),
-        WorldName::Envelope => envelope::twin(setup),
-        WorldName::Replay => replay::twin(setup),
-        WorldName::Rounds => rounds::twin(setup),
-        WorldName::Flow => flow::twin(setup),
-        WorldName::Tools => tools::twin(setup),
+    let implementation: Fallible<Box<dyn Implementation>> = match world {
+        WorldName::Admission => admission::implementation(setup),
+        WorldName::Envelope => envelope::implementation(setup),
+        WorldName::Replay => replay::implementation(setup),
+        WorldName::Rounds => rounds::implementation(setup),
+        WorldName::Flow => flow::implementation(setup),
+        WorldName::Tools => tools::implementation(setup),
     };
-    let mut twin = twin.map_err(|cause| format!("the library could not connect: {cause}"))?;
+    let mut implementation = implementation.map_err(|cause| format!("the library could not connect: {cause}"))?;
     let mut taken = Vec::new();
-    for roll in rolls {
-        let Some(action) = choose(&*twin, model.actions(), *roll) else { break };
+    for choice in choices {
+        let Some(action) = choose(&*implementation, model.actions(), *choice) else { break };
         let (step, _) = model.take(action).expect("the action was open");
         taken.push(action);
-        let problem = match (Outcome::in_model(&step), twin.follow(&step, roll.spelling)) {
+        let problem = match (Outcome::in_model(&step), implementation.follow(&step, choice.spelling)) {
             (None, Ok(None)) => continue,
             (Some(expected), Ok(Some(found))) if expected == found => {
                 *tally.entry(found.decision).or_default() += 1;
@@ -189,15 +189,15 @@ fn walk(setup: &Setup, world: WorldName, rolls: &[Roll], tally: &mut Tally) -> R
     Ok(())
 }
 
-fn choose(twin: &dyn Twin, actions: Vec<Action>, roll: Roll) -> Option<Action> {
+fn choose(implementation: &dyn Implementation, actions: Vec<Action>, choice: RandomChoice) -> Option<Action> {
     let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for action in actions {
-        kinds.entry(twin.weigh(action)).or_default().push(action);
+        kinds.entry(implementation.weigh(action)).or_default().push(action);
     }
-    let mut point = roll.kind.checked_rem(kinds.keys().map(|(_, weight)| weight).sum())?;
+    let mut point = choice.kind.checked_rem(kinds.keys().map(|(_, weight)| weight).sum())?;
     for ((_, weight), actions) in kinds {
         if point < weight {
-            return Some(actions[usize::from(roll.action) % actions.len()]);
+            return Some(actions[usize::from(choice.action) % actions.len()]);
         }
         point -= weight;
     }

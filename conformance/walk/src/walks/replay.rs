@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 
 use super::case::Setup;
 use super::impostor::{envelope, forge};
-use super::link::{connect, to_client, to_server};
+use super::pair::{connect, to_client, to_server};
 use super::plain::{self, START, at};
-use super::{Fallible, Outcome, Twin, sent};
+use super::{Fallible, Implementation, Outcome, sent};
 use crate::attest::{Bytes, Client, MemoryPins, Profile, Server, Ticket};
 
 const SERVERS: [Party; 2] = [Party::A, Party::C];
 const VALIDITY_SECONDS: u64 = 30;
 
-struct Link {
+struct Ends {
     pins: MemoryPins,
     client: Client,
     server: Server,
@@ -27,23 +27,23 @@ struct Link {
 
 struct Replay<'a> {
     setup: &'a Setup,
-    links: Vec<Link>,
+    links: Vec<Ends>,
     seen: Vec<(Numbered, Value)>,
     host_time: u64,
     server_time: u64,
     tick: u64,
 }
 
-pub fn twin(setup: &Setup) -> Fallible<Box<dyn Twin + '_>> {
+pub fn implementation(setup: &Setup) -> Fallible<Box<dyn Implementation + '_>> {
     let link = |party| {
         let (pins, server) = (MemoryPins::default(), setup.server(party, &setup.issuers.lasting(party))?);
-        Ok(Link { client: setup.client(party, pins.clone()), pins, server, ticket: None, connection: 0 })
+        Ok(Ends { client: setup.client(party, pins.clone()), pins, server, ticket: None, connection: 0 })
     };
     let links = SERVERS.into_iter().map(link).collect::<Fallible<_>>()?;
     Ok(Box::new(Replay { setup, links, seen: Vec::new(), host_time: START, server_time: START, tick: 0 }))
 }
 
-impl Twin for Replay<'_> {
+impl Implementation for Replay<'_> {
     fn weigh(&self, action: worlds::Action) -> (&'static str, u16) {
         let worlds::Action::Replay(action) = action else { unreachable!() };
         match action {
@@ -95,7 +95,7 @@ fn position(server: Party) -> usize {
     usize::from(server != Party::A)
 }
 
-impl Link {
+impl Ends {
     fn disconnect(&mut self) {
         self.client.disconnect();
         if let Some(ticket) = self.ticket.take() {
@@ -106,7 +106,7 @@ impl Link {
 }
 
 impl Replay<'_> {
-    fn open(&mut self, server: Party) -> Fallible<(&mut Link, Ticket)> {
+    fn open(&mut self, server: Party) -> Fallible<(&mut Ends, Ticket)> {
         let link = &mut self.links[position(server)];
         let ticket = match link.ticket {
             Some(ticket) => ticket,

@@ -9,14 +9,14 @@ use mcpassay_model::internal::{Era, Party, Refusal, Step};
 use serde_json::{Value, json};
 
 use super::case::Setup;
-use super::link::{Link, connect, to_client, to_server};
+use super::pair::{Pair, connect, to_client, to_server};
 use super::plain::{self, START, at};
-use super::{Fallible, Outcome, Twin, sent};
+use super::{Fallible, Implementation, Outcome, sent};
 use crate::attest::{Accepted, Client, MemoryPins, Profile};
 
 struct Rounds<'a> {
     setup: &'a Setup,
-    host: Link,
+    host: Pair,
     attacker: Option<Client>,
     /// Between the host and the server.
     on_the_way: HashMap<Round, Value>,
@@ -25,12 +25,12 @@ struct Rounds<'a> {
     calls: u32,
 }
 
-pub fn twin(setup: &Setup) -> Fallible<Box<dyn Twin + '_>> {
-    let host = Link::open(setup, Party::A)?;
+pub fn implementation(setup: &Setup) -> Fallible<Box<dyn Implementation + '_>> {
+    let host = Pair::open(setup, Party::A)?;
     Ok(Box::new(Rounds { setup, host, attacker: None, on_the_way: HashMap::new(), states: HashMap::new(), calls: 0 }))
 }
 
-impl Twin for Rounds<'_> {
+impl Implementation for Rounds<'_> {
     fn weigh(&self, action: worlds::Action) -> (&'static str, u16) {
         let worlds::Action::Rounds(action) = action else { unreachable!() };
         match action {

@@ -9,16 +9,16 @@ use mcpassay_model::internal::{Party, Refusal, Step};
 use serde_json::{Value, json};
 
 use super::case::Setup;
-use super::link::{Link, to_client};
+use super::pair::{Pair, to_client};
 use super::plain::{self, START};
-use super::{Fallible, Outcome, Twin, sent};
+use super::{Fallible, Implementation, Outcome, sent};
 use crate::attest::{Profile, ToolApprovals, Warning};
 
 const LIST_CHANGED: &str = "notifications/tools/list_changed";
 
 /// One server as the host knows it. The library keeps no lists, so the cache is ours.
 struct Remote {
-    link: Link,
+    pair: Pair,
     tool: Value,
     stale: bool,
     /// The number of the last change notification or gap.
@@ -33,7 +33,7 @@ struct Tools<'a> {
     on_the_way: HashMap<Listing, Value>,
 }
 
-pub fn twin(setup: &Setup) -> Fallible<Box<dyn Twin + '_>> {
+pub fn implementation(setup: &Setup) -> Fallible<Box<dyn Implementation + '_>> {
     Ok(Box::new(Tools {
         setup,
         remotes: HashMap::new(),
@@ -42,7 +42,7 @@ pub fn twin(setup: &Setup) -> Fallible<Box<dyn Twin + '_>> {
     }))
 }
 
-impl Twin for Tools<'_> {
+impl Implementation for Tools<'_> {
     fn weigh(&self, action: worlds::Action) -> (&'static str, u16) {
         let worlds::Action::Tools(action) = action else { unreachable!() };
         match action {
@@ -75,7 +75,7 @@ impl Tools<'_> {
         let remote = match self.remotes.remove(&server) {
             Some(remote) => remote,
             None => Remote {
-                link: Link::open(self.setup, server)?,
+                pair: Pair::open(self.setup, server)?,
                 tool: Value::Null,
                 stale: false,
                 changed_at: 0,
@@ -87,7 +87,7 @@ impl Tools<'_> {
 
     fn seal(&mut self, Listing { server, number, news }: Listing) -> Fallible<Value> {
         let era = self.setup.era;
-        let link = &mut self.remote(server)?.link;
+        let link = &mut self.remote(server)?.pair;
         match news {
             News::List(tool) => link.exchange(
                 plain::request(era, number, "tools/list", json!({})),
@@ -105,7 +105,7 @@ impl Tools<'_> {
         };
         let hardened = self.setup.profile == Profile::Hardened;
         let remote = self.remote(listing.server)?;
-        let decision = to_client(&mut remote.link.client, &text, START);
+        let decision = to_client(&mut remote.pair.client, &text, START);
         remote.high = remote.high.max(listing.number);
         if let Ok(accepted) = &decision {
             if accepted.warnings.contains(&Warning::Gap) {

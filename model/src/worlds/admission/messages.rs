@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::attacker::Sealed;
 use crate::choice::{Choice, choices};
 use crate::design::{CertificateField, Settings};
-use crate::trace::{Era, Party};
-use crate::worlds::sampling_in;
+use crate::vocabulary::{Era, Party};
+use crate::worlds::common::sampling_in;
 
 choices! {
     /// A name that a server can go by.

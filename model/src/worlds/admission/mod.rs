@@ -3,23 +3,23 @@
 //! The attacker writes on every channel whose MAC does not protect its content. On the others it can at most repeat
 //! a message, change its id or reflect the host's own, none of which gives a server's words another author.
 
-mod messages;
+pub(super) mod messages;
 mod protocol;
 mod record;
 
+pub use messages::{Answer, Certificate, Hello, Issuer, List, Name, Subject, Traffic};
+use protocol::{Context, Host, good_at};
+use record::{Deadlines, Record, Truth};
 use serde::{Deserialize, Serialize};
 
-use super::{World, WorldName, eras};
 use crate::attacker::{Network, carrier, controls, derive};
 use crate::choice::{Choice, Set};
 use crate::design::{Authorities, Eras, MessageField, Offer, Settings};
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Era, Handling, Party};
-use protocol::{Context, Host, good_at};
-use record::{Deadlines, Record, Truth};
-
-pub use messages::{Answer, Certificate, Hello, Issuer, List, Name, Subject, Traffic};
+use crate::vocabulary::{Era, Handling, Party, WorldName};
+use crate::worlds::common::eras;
+use crate::worlds::world::World;
 
 /// A choice in the admission world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,8 +3,8 @@
 use super::messages::{Answer, Certificate, Hello, Issuer, Name, Subject, Traffic};
 use crate::choice::Choice;
 use crate::design::{Authorities, CertificateField, Eras, Mismatch, Mode, Offer, PinKey, Pinned, Settings};
-use crate::trace::{Era, Party, Refusal, refuse_if};
-use crate::worlds::inspects_sampling;
+use crate::vocabulary::{Era, Party, Refusal, refuse_if};
+use crate::worlds::common::inspects_sampling;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Host {

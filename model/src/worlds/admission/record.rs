@@ -3,7 +3,7 @@
 use super::messages::{Answer, Certificate, Issuer, Name, Subject, Traffic};
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Era, Party};
+use crate::vocabulary::{Era, Party};
 
 /// The facts of the world outside the host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -3,22 +3,22 @@
 //! It assumes that both were admitted as who they are, with leave to sample (the admission world),
 //! and that an end which keeps a window accepts each message once (the replay world).
 
-mod protocol;
+pub(super) mod protocol;
 mod record;
 
+pub use protocol::{Body, Frame, HOSTILE, Key};
+use protocol::{Effect, Host, Server};
+use record::Record;
 use serde::{Deserialize, Serialize};
 
-use super::{World, WorldName, eras};
 use crate::attacker::{Network, carrier};
 use crate::choice::Choice;
 use crate::design::{End, MessageField, Settings};
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Era, Party};
-use protocol::{Effect, Host, Server};
-use record::Record;
-
-pub use protocol::{Body, Frame, HOSTILE, Key};
+use crate::vocabulary::{Era, Party, WorldName};
+use crate::worlds::common::eras;
+use crate::worlds::world::World;
 
 /// A choice in the envelope world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

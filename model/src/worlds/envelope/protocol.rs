@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::attacker::Sealed;
 use crate::design::{End, KeySource, MessageField, Origin, Settings};
-use crate::trace::{Era, Party, Refusal, refuse_if};
-use crate::worlds::{ends, inspects_sampling, sampling_in};
+use crate::vocabulary::{Era, Party, Refusal, refuse_if};
+use crate::worlds::common::{ends, inspects_sampling, sampling_in};
 
 /// The content that only the attacker would write. The host's calls are numbered from 1.
 pub const HOSTILE: u8 = 0;

@@ -5,7 +5,7 @@ use crate::design::End;
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::sorted::SortedSet;
-use crate::trace::Party;
+use crate::vocabulary::Party;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {

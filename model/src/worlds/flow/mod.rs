@@ -3,21 +3,20 @@
 //! It assumes that the host knows which server each message came from. The admission and envelope
 //! worlds check that.
 
-mod protocol;
+pub(super) mod protocol;
 mod record;
 
+use protocol::Host;
+pub use protocol::{Call, Content};
+use record::Record;
 use serde::{Deserialize, Serialize};
 
-use super::{World, WorldName};
 use crate::choice::Choice;
 use crate::design::{IsolationLevel, Settings, Text};
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Handling, Party};
-use protocol::Host;
-use record::Record;
-
-pub use protocol::{Call, Content};
+use crate::vocabulary::{Handling, Party, WorldName};
+use crate::worlds::world::World;
 
 /// A choice in the flow world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

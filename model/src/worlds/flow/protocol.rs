@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::choice::Set;
 use crate::design::{ConsentField, IsolationLevel, Settings, Text};
-use crate::trace::{Party, Refusal, refuse_if};
+use crate::vocabulary::{Party, Refusal, refuse_if};
 
 /// A call that the language model can make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

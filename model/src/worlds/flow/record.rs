@@ -4,7 +4,7 @@ use super::protocol::{Call, Consents};
 use crate::choice::Set;
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::Party;
+use crate::vocabulary::Party;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {

@@ -4,22 +4,22 @@
 //! nor its content changed. The admission and envelope worlds check that. The files in `model/promela`
 //! describe the same world for SPIN.
 
-mod protocol;
+pub(super) mod protocol;
 mod record;
 
+pub use protocol::{FRESH, Numbered, Tag};
+use protocol::{Window, has_timestamps, key_of};
+use record::Record;
 use serde::{Deserialize, Serialize};
 
-use super::{World, WorldName, ends};
 use crate::attacker::{carrier, derive};
 use crate::choice::Set;
 use crate::design::{End, KeySource, MessageField, OnRestart, ReplayPolicy, Settings};
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Handling, Party};
-use protocol::{Window, has_timestamps, key_of};
-use record::Record;
-
-pub use protocol::{FRESH, Numbered, Tag};
+use crate::vocabulary::{Handling, Party, WorldName};
+use crate::worlds::common::ends;
+use crate::worlds::world::World;
 
 const SERVERS: [Party; 2] = [Party::A, Party::C];
 const ENDS: [End; 2] = [End::Server, End::Client];

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::attacker::Sealed;
 use crate::design::{End, KeySource, MessageField, ReplayPolicy, Settings, WhenFull};
-use crate::trace::{Party, Refusal, refuse_if};
+use crate::vocabulary::{Party, Refusal, refuse_if};
 
 /// The tag of a message whose nonce the attacker drew: it equals no other.
 pub const FRESH: u8 = u8::MAX;

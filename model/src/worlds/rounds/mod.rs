@@ -4,21 +4,21 @@
 //! It assumes that the host's channel ends at A (the admission world), and that each of its messages arrives at most
 //! once (the replay world).
 
-mod protocol;
+pub(super) mod protocol;
 mod record;
 
+pub use protocol::{Operation, Round, Token};
+use protocol::{Server, retries};
+use record::Record;
 use serde::{Deserialize, Serialize};
 
-use super::{World, WorldName, eras};
 use crate::attacker::{Network, carrier, derive};
 use crate::design::Settings;
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Era, Handling, Party};
-use protocol::{Server, retries};
-use record::Record;
-
-pub use protocol::{Operation, Round, Token};
+use crate::vocabulary::{Era, Handling, Party, WorldName};
+use crate::worlds::common::eras;
+use crate::worlds::world::World;
 
 /// A choice in the rounds world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use crate::attacker::Sealed;
 use crate::choice::choices;
 use crate::design::{Binding, MessageField, Settings};
 use crate::sorted::SortedSet;
-use crate::trace::{Party, Refusal, refuse_if};
+use crate::vocabulary::{Party, Refusal, refuse_if};
 
 choices! {
     /// What a call asks for.

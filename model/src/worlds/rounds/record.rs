@@ -4,7 +4,7 @@ use super::protocol::{Operation, Token};
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::sorted::SortedSet;
-use crate::trace::Party;
+use crate::vocabulary::Party;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {

@@ -3,21 +3,20 @@
 //!
 //! It assumes that A's messages are authentic and arrive at most once. The envelope and replay worlds check that.
 
-mod protocol;
+pub(super) mod protocol;
 mod record;
 
+use protocol::Host;
+pub use protocol::{Listing, News, Tool};
+use record::Record;
 use serde::{Deserialize, Serialize};
 
-use super::{World, WorldName};
 use crate::attacker::{Network, carrier};
 use crate::design::Settings;
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::{Handling, Party};
-use protocol::Host;
-use record::Record;
-
-pub use protocol::{Listing, News, Tool};
+use crate::vocabulary::{Handling, Party, WorldName};
+use crate::worlds::world::World;
 
 /// A choice in the tools world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::design::{MessageField, ReplayPolicy, Settings};
-use crate::trace::{Party, Refusal, refuse_if};
+use crate::vocabulary::{Party, Refusal, refuse_if};
 
 /// A server's one tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

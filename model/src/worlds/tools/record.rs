@@ -3,7 +3,7 @@
 use super::protocol::{Listing, Tool, position};
 use crate::observer::Observer;
 use crate::property::{Breach, Witness};
-use crate::trace::Party;
+use crate::vocabulary::Party;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {

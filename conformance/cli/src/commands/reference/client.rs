@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Error, Result};
 use clap::Args;
-use mcpassay_reference::client::{Address, Client, Failure, Fault};
 use mcpassay_peer::revision::Revision;
+use mcpassay_reference::client::{Address, Client, Failure, Fault};
 use mcpassay_reports::text::printable;
 
 use crate::output;

@@ -2,9 +2,8 @@
 
 use std::str::FromStr;
 
-use serde_json::Value;
-
 use mcpassay_peer::wire::json;
+use serde_json::Value;
 
 const IDS: [&str; 5] = ["string", "zero", "negative", "large", "ordinary"];
 const OUTCOMES: [&str; 3] = ["result", "error", "is-error"];

@@ -1,36 +1,26 @@
 //! Named ways for the server to be wrong.
 //!
-//! Most faults are rows that say which message to change and how, or which refusal to skip or misreport. The rest are
-//! [`Quirk`]s, which the handlers ask about.
+//! A [`Fault`] is a row of `table/`, with an `Effect`. Most effects say which message to change and how, or which refusal
+//! to skip or misreport. The rest are [`Quirk`]s, which the handlers ask about. [`Faults`] holds those that are switched
+//! on, and a `Condition` narrows one to some of the [`Traffic`].
 
-/// Declares `FAULTS`, from each one's name, summary and effect.
-macro_rules! faults {
-    ($($name:literal: $summary:literal => $effect:expr;)*) => {
-        pub static FAULTS: &[$crate::server::Fault] =
-            &[$($crate::server::Fault { name: $name, summary: $summary, effect: $effect }),*];
-    };
-}
-
+pub(super) mod active;
+mod change;
 mod condition;
-mod effects;
+mod effect;
 mod narrowings;
 pub mod process;
+mod quirk;
 mod reads;
 mod rewrite;
 mod table;
 
+pub use active::Faults;
 pub use condition::Traffic;
-pub use effects::Faults;
+pub use effect::Fault;
+pub use quirk::Quirk;
 pub use reads::Reads;
 pub use rewrite::Outgoing;
-pub use table::Quirk;
-
-/// One thing that the server can be told to do wrong.
-pub struct Fault {
-    name: &'static str,
-    summary: &'static str,
-    effect: effects::Effect,
-}
 
 impl Fault {
     /// Every fault.
@@ -45,7 +35,7 @@ impl Fault {
         let Some(condition) = condition else { return Ok(fault) };
         let condition = condition.parse().map_err(|()| UnknownFault::Condition(condition.into()))?;
         // A server has its faults for as long as the process lives.
-        Ok(Box::leak(Box::new(Self { effect: effects::Effect::Only(condition, &fault.effect), ..*fault })))
+        Ok(Box::leak(Box::new(Self { effect: effect::Effect::Only(condition, &fault.effect), ..*fault })))
     }
 
     /// What `--fault` takes, such as `stringifies-ids`.

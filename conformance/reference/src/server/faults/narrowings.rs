@@ -1,9 +1,10 @@
 //! The conditions under which each fault can show. They follow from the fault's row, and never from a run.
 
-use super::effects::Effect;
-use super::rewrite::{ANY, On};
-use super::{Fault, Quirk};
 use mcpassay_peer::revision::Revision;
+
+use super::change::{ANY, On};
+use super::effect::{Effect, Fault};
+use super::quirk::Quirk;
 use crate::server::refusal::Cause::{self, *};
 
 const LISTS: [&str; 4] = ["tools/list", "resources/list", "resources/templates/list", "prompts/list"];

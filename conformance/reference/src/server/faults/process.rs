@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Faults, Quirk};
+use super::active::Faults;
+use super::quirk::Quirk;
 
 /// How long a process that refuses to exit stays, so that a forgotten one is not there for ever.
 const LINGER: Duration = Duration::from_secs(300);

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, ReadBuf};
 
-use super::Faults;
+use super::active::Faults;
 
 pub struct Reads<R> {
     pub input: R,

@@ -1,15 +1,14 @@
-//! Who wants to hear of changes, and telling them.
+//! Subscriptions, and the notifications that lists and resources have changed.
 
 use serde_json::{Map, Value, json};
 
 use super::resources::{self, RESOURCES};
-use crate::server::Server;
 use crate::server::call::Call;
 use crate::server::faults::Quirk;
-use crate::server::outlet::Outlet;
 use crate::server::refusal::{Cause, Refusal};
-use crate::server::session::InFlight;
-use mcpassay_peer::wire::names::SUBSCRIPTION_KEY;
+use crate::server::state::InFlight;
+use crate::server::state::Server;
+use crate::server::subscription::Subscription;
 
 /// Each flag of a subscription's filter, and the notification that it asks for.
 const LISTS: [(&str, &str); 3] = [
@@ -20,31 +19,17 @@ const LISTS: [(&str, &str); 3] = [
 const URIS: &str = "resourceSubscriptions";
 const UPDATED: &str = "notifications/resources/updated";
 
-/// An open `subscriptions/listen` request.
-pub struct Listener {
-    id: Value,
-    filter: Value,
-    outlet: Outlet,
-}
-
-impl Listener {
-    fn notify(&self, method: &str, mut params: Value) {
-        params["_meta"] = json!({SUBSCRIPTION_KEY: self.id});
-        self.outlet.notify(method, params);
+fn announce_to(subscription: &Subscription, unfiltered: bool) {
+    for (_, method) in LISTS.iter().filter(|(flag, _)| subscription.filter[flag] == true || unfiltered) {
+        subscription.notify(method, json!({}));
     }
-
-    fn announce(&self, unfiltered: bool) {
-        for (_, method) in LISTS.iter().filter(|(flag, _)| self.filter[flag] == true || unfiltered) {
-            self.notify(method, json!({}));
-        }
-        let wanted = |uri| self.filter[URIS].as_array().is_some_and(|uris| uris.iter().any(|wanted| wanted == uri));
-        for resource in RESOURCES.iter().filter(|resource| wanted(resource.uri)) {
-            self.notify(UPDATED, json!({"uri": resource.uri}));
-        }
+    let wanted = |uri| subscription.filter[URIS].as_array().is_some_and(|uris| uris.iter().any(|wanted| wanted == uri));
+    for resource in RESOURCES.iter().filter(|resource| wanted(resource.uri)) {
+        subscription.notify(UPDATED, json!({"uri": resource.uri}));
     }
 }
 
-pub fn listen(call: &Call) -> Result<Listener, Refusal> {
+pub fn listen(call: &Call) -> Result<Subscription, Refusal> {
     let asked =
         call.request.params["notifications"].as_object().ok_or_else(|| Cause::BadParams.about("notifications"))?;
     let mut filter = Map::new();
@@ -59,9 +44,10 @@ pub fn listen(call: &Call) -> Result<Listener, Refusal> {
         }
         filter.insert(name.clone(), value.clone());
     }
-    let listener = Listener { id: call.request.id.value.clone(), filter: filter.into(), outlet: call.outlet.clone() };
-    listener.notify("notifications/subscriptions/acknowledged", json!({"notifications": listener.filter}));
-    Ok(listener)
+    let subscription =
+        Subscription { id: call.request.id.value.clone(), filter: filter.into(), outlet: call.outlet.clone() };
+    subscription.notify("notifications/subscriptions/acknowledged", json!({"notifications": subscription.filter}));
+    Ok(subscription)
 }
 
 pub fn subscribe(call: &Call) -> Result<Value, Refusal> {
@@ -78,17 +64,6 @@ pub fn unsubscribe(call: &Call) -> Result<Value, Refusal> {
     Ok(json!({}))
 }
 
-/// Sends a notification to every subscription, where only a fault would.
-pub fn spill(server: &Server, method: &str, params: &Value) {
-    for session in server.live_sessions() {
-        for request in session.state().in_flight.values() {
-            if let InFlight::Listening(listener) = request {
-                listener.notify(method, params.clone());
-            }
-        }
-    }
-}
-
 /// Tells every client, as far as it asked to be told, that each list and each resource is worth fetching again.
 pub fn announce(server: &Server) {
     for session in server.live_sessions() {
@@ -98,8 +73,8 @@ pub fn announce(server: &Server) {
             state.subscribed.iter().for_each(|uri| outlet.notify(UPDATED, json!({"uri": uri})));
         }
         for request in state.in_flight.values() {
-            if let InFlight::Listening(listener) = request {
-                listener.announce(server.faults.has(Quirk::IgnoresSubscriptionFilter));
+            if let InFlight::Listening(subscription) = request {
+                announce_to(subscription, server.faults.has(Quirk::IgnoresSubscriptionFilter));
             }
         }
     }

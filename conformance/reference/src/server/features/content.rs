@@ -1,4 +1,4 @@
-//! Content blocks.
+//! The content blocks that tools and prompts return.
 
 use serde_json::{Value, json};
 

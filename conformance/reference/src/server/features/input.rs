@@ -9,16 +9,15 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 use tokio::sync::oneshot;
 
-use super::tools::{Outcome, Stop};
+use super::tool::{Outcome, Stop};
 use crate::server::call::Call;
 use crate::server::faults::{Faults, Quirk};
+use crate::server::message::QUESTION;
 use crate::server::refusal::{Cause, Refusal};
-use crate::server::session::State;
+use crate::server::state::State;
 
 /// How long a client has to answer, on any revision.
 const PATIENCE: Duration = Duration::from_secs(300);
-/// The name of our one entry in `inputRequests`.
-pub const QUESTION: &str = "question";
 
 #[derive(Clone, Copy)]
 pub enum Need {

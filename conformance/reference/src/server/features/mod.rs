@@ -1,4 +1,7 @@
 //! What the server offers, and which method reaches it.
+//!
+//! [`dispatch`] gives a [`Call`] to the handler of its method, which gives a [`Reply`]. Each `Tool` is a row of
+//! `tool_table.rs`, and gets what it needs from the client through `input.rs`.
 
 mod arguments;
 mod changes;
@@ -7,32 +10,21 @@ mod input;
 mod logging;
 mod pages;
 mod prompts;
+mod reply;
 mod resources;
-mod toolbox;
+mod tool;
+mod tool_table;
 mod tools;
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
-
-pub use changes::{Listener, spill};
-pub use input::QUESTION;
-pub use logging::Level;
+pub use reply::Reply;
+use serde_json::json;
 pub use tools::mirrored_arguments;
 
 use super::call::Call;
 use super::lifecycle;
 use super::refusal::{Cause, Refusal};
-
-/// How a request goes on.
-pub enum Reply {
-    Now(Value),
-    /// Work that can be cancelled.
-    Later(BoxFuture<'static, Result<Value, Refusal>>),
-    /// A subscription, which stays open until it is cancelled.
-    Listen(Listener),
-}
 
 pub fn dispatch(call: &Arc<Call>) -> Result<Reply, Refusal> {
     let (method, modern) = (call.request.method.as_str(), call.is_modern());

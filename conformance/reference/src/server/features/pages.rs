@@ -1,4 +1,4 @@
-//! Pagination.
+//! Cuts a list into pages, and checks cursors.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;

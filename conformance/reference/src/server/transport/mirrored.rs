@@ -1,17 +1,17 @@
 //! The headers that repeat parts of the body, from 2026-07-28.
 
 use hyper::HeaderMap;
+use mcpassay_peer::wire::headers::header;
+use mcpassay_peer::wire::mirror;
+use mcpassay_peer::wire::names::{METHOD_HEADER, NAME_HEADER, VERSION_HEADER, VERSION_KEY};
 use serde_json::Value;
 
-use crate::server::Server;
 use crate::server::faults::Quirk;
 use crate::server::features::mirrored_arguments;
 use crate::server::lifecycle::versions;
 use crate::server::message::Request;
 use crate::server::refusal::{Cause, Refusal};
-use mcpassay_peer::wire::headers::header;
-use mcpassay_peer::wire::mirror;
-use mcpassay_peer::wire::names::{METHOD_HEADER, NAME_HEADER, VERSION_HEADER, VERSION_KEY};
+use crate::server::state::Server;
 
 /// A body that lacks the value is malformed in itself, and is left for the core to refuse.
 pub fn check(server: &Server, headers: &HeaderMap, request: &Request) -> Result<(), Refusal> {

@@ -1,6 +1,9 @@
-//! The ways to reach the protocol core.
+//! Puts the server on a transport: in this process, stdio, Streamable HTTP or HTTP+SSE.
+//!
+//! Each turns bytes into an `Input` for a [`Session`], and writes the frames of an [`Outlet`].
 
-mod gate;
+mod admission;
+mod connection;
 mod mirrored;
 mod old_sse;
 mod piece;
@@ -11,20 +14,17 @@ mod streams;
 use std::io;
 use std::sync::Arc;
 
+use mcpassay_peer::wire::http;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::Server;
+use self::connection::Closing;
+pub use self::connection::Connection;
+pub use self::old_sse::SSE_PATH;
+pub use self::streamable::HTTP_PATH;
 use super::faults::{Reads, process};
-use super::message::Input;
-use super::outlet::{Frames, Outlet};
-use super::session::Session;
-use mcpassay_peer::wire::http;
-
-/// The path of the Streamable HTTP endpoint.
-pub const HTTP_PATH: &str = "/mcp";
-/// The path at which an HTTP+SSE client opens its stream.
-pub const SSE_PATH: &str = "/sse";
+use super::outlet::Outlet;
+use super::state::{Server, Session};
 
 impl Server {
     /// A connection in this process, which behaves as stdio does without the framing.
@@ -65,37 +65,5 @@ impl Server {
             tokio::io::join(Reads { input, faults: self.faults.clone() }, output)
         };
         process::run(&self.faults, async { match http::serve_wrapped(listener, wrap, handler).await {} }).await
-    }
-}
-
-/// A client's end of an in-process connection. Dropping it stops the work that it started.
-pub struct Connection {
-    session: Closing,
-    outlet: Outlet,
-    frames: Frames,
-}
-
-impl Connection {
-    /// Hands the server one message, or any other bytes. Call it inside a Tokio runtime.
-    pub fn send(&self, message: &[u8]) {
-        self.session.0.receive(Input::parse(message, &self.session.0.server.faults), &self.outlet);
-    }
-
-    /// The server's next message, or `None` once a fault has crashed it.
-    pub async fn next(&mut self) -> Option<Vec<u8>> {
-        tokio::select! {
-            biased;
-            () = self.session.0.server.faults.crashed() => None,
-            frame = self.frames.recv() => frame.map(|frame| frame.bytes),
-        }
-    }
-}
-
-/// Closes a session when whatever carries it goes away.
-struct Closing(Arc<Session>);
-
-impl Drop for Closing {
-    fn drop(&mut self) {
-        self.0.close();
     }
 }

@@ -6,15 +6,19 @@ use std::sync::{Arc, Mutex};
 use futures_util::StreamExt;
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
-
-use super::piece::{self, Piece};
-use super::{Closing, Connection, SSE_PATH, gate};
-use crate::server::outlet::Outlet;
-use crate::server::refusal::{Cause, Refusal};
-use crate::server::session::Session;
-use crate::server::{Server, lock};
 use mcpassay_peer::wire::http::{self, Request, Response};
 use mcpassay_peer::wire::sse;
+
+use super::admission;
+use super::connection::{Closing, Connection};
+use super::piece::{self, Piece};
+use crate::server::outlet::Outlet;
+use crate::server::refusal::{Cause, Refusal};
+use crate::server::state::Session;
+use crate::server::state::{Server, lock};
+
+/// The path at which an HTTP+SSE client opens its stream.
+pub const SSE_PATH: &str = "/sse";
 
 const POST_PATH: &str = "/messages";
 
@@ -42,32 +46,32 @@ impl Endpoint {
     }
 
     pub async fn respond(self: Arc<Self>, request: Request) -> Response {
-        gate::respond(&self.server, request, async |head, body| self.route(head, body)).await
+        admission::respond(&self.server, request, async |head, body| self.route(head, body)).await
     }
 
-    fn route(self: &Arc<Self>, head: &Parts, body: gate::Body) -> Result<Response, Refusal> {
-        gate::check_source(&self.server, head)?;
+    fn route(self: &Arc<Self>, head: &Parts, body: admission::Body) -> Result<Response, Refusal> {
+        admission::check_source(&self.server, head)?;
         match (head.uri.path(), &head.method) {
             (SSE_PATH, &Method::GET) => {
-                gate::check_accept(&self.server, &head.headers, sse::MEDIA_TYPE)?;
+                admission::check_accept(&self.server, &head.headers, sse::MEDIA_TYPE)?;
                 Ok(self.open())
             }
             (POST_PATH, &Method::POST) => {
-                let input = gate::read_input(&self.server, &head.headers, body)?;
+                let input = admission::read_input(&self.server, &head.headers, body)?;
                 let id =
                     head.uri.query().and_then(|query| query.strip_prefix("session=")).ok_or(Cause::MissingSession)?;
                 let (session, outlet) = lock(&self.sessions).get(id).cloned().ok_or(Cause::UnknownSession)?;
                 session.receive(input, &outlet);
                 Ok(http::empty(StatusCode::ACCEPTED))
             }
-            (SSE_PATH, _) => Ok(gate::refuse_verb(&self.server, "GET")),
-            (POST_PATH, _) => Ok(gate::refuse_verb(&self.server, "POST")),
+            (SSE_PATH, _) => Ok(admission::refuse_verb(&self.server, "GET")),
+            (POST_PATH, _) => Ok(admission::refuse_verb(&self.server, "POST")),
             _ => Err(Cause::UnknownPath.into()),
         }
     }
 
     fn open(self: &Arc<Self>) -> Response {
-        let Some(id) = gate::new_session_id() else { return http::empty(StatusCode::INTERNAL_SERVER_ERROR) };
+        let Some(id) = admission::new_session_id() else { return http::empty(StatusCode::INTERNAL_SERVER_ERROR) };
         let Connection { session, outlet, frames } = self.server.connect();
         lock(&self.sessions).insert(id.clone(), (session.0.clone(), outlet));
         let greeting = Piece::plain(sse::event(Some("endpoint"), None, format!("{POST_PATH}?session={id}").as_bytes()));

@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
-
-use crate::server::outlet::{Extent, Frame, Frames};
 use mcpassay_peer::wire::sse;
+
+use crate::server::frame::{Extent, Frame, Frames};
 
 #[derive(Clone)]
 pub struct Piece {

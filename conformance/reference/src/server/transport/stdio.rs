@@ -4,16 +4,16 @@ use std::io;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufWriter};
-
-use super::Connection;
-use super::piece::Piece;
-use crate::server::Server;
-use crate::server::message::Input;
-use crate::server::outlet::Frames;
-use crate::server::refusal::Cause;
 use mcpassay_peer::wire::MAX_MESSAGE;
 use mcpassay_peer::wire::lines::{Line, Lines};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufWriter};
+
+use super::connection::Connection;
+use super::piece::Piece;
+use crate::server::frame::Frames;
+use crate::server::message::Input;
+use crate::server::refusal::Cause;
+use crate::server::state::Server;
 
 /// How long requests in flight may take once the input has ended.
 const WORK_GRACE: Duration = Duration::from_millis(100);

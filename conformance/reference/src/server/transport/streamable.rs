@@ -8,22 +8,27 @@ use futures_util::StreamExt;
 use hyper::header::HeaderValue;
 use hyper::http::request::Parts;
 use hyper::{HeaderMap, Method, StatusCode};
-
-use super::mirrored;
-use super::piece::{self, Piece};
-use super::streams::{Purpose, Streams};
-use super::{Closing, HTTP_PATH, gate};
 use mcpassay_peer::revision::Feature;
-use crate::server::faults::Quirk;
-use crate::server::message::{Input, Message};
-use crate::server::outlet::{Extent, Frame, Frames, Outlet};
-use crate::server::refusal::{Cause, Refusal};
-use crate::server::session::Session;
-use crate::server::{Server, lock};
 use mcpassay_peer::wire::headers::{JSON, header};
 use mcpassay_peer::wire::http::{self, Request, Response};
 use mcpassay_peer::wire::names::{SESSION_HEADER, VERSION_HEADER};
 use mcpassay_peer::wire::sse;
+
+use super::admission;
+use super::connection::Closing;
+use super::mirrored;
+use super::piece::{self, Piece};
+use super::streams::{Purpose, Streams};
+use crate::server::faults::Quirk;
+use crate::server::frame::{Extent, Frame, Frames};
+use crate::server::message::{Input, Message};
+use crate::server::outlet::Outlet;
+use crate::server::refusal::{Cause, Refusal};
+use crate::server::state::Session;
+use crate::server::state::{Server, lock};
+
+/// The path of the Streamable HTTP endpoint.
+pub const HTTP_PATH: &str = "/mcp";
 
 /// Beyond this many, the oldest session is ended.
 const SESSIONS_KEPT: usize = 1024;
@@ -74,19 +79,19 @@ impl Endpoint {
     }
 
     pub async fn respond(self: Arc<Self>, request: Request) -> Response {
-        gate::respond(&self.server, request, async |head, body| self.route(head, body).await).await
+        admission::respond(&self.server, request, async |head, body| self.route(head, body).await).await
     }
 
-    async fn route(&self, head: &Parts, body: gate::Body) -> Result<Response, Refusal> {
+    async fn route(&self, head: &Parts, body: admission::Body) -> Result<Response, Refusal> {
         let (server, headers) = (&self.server, &head.headers);
-        gate::check_source(server, head)?;
+        admission::check_source(server, head)?;
         server.faults.require(head.uri.path() == HTTP_PATH, Cause::UnknownPath)?;
         let is_modern = self.has_modern_headers(headers);
         match head.method {
             Method::POST => {
-                let input = gate::read_input(server, headers, body)?;
-                gate::check_accept(server, headers, JSON)?;
-                gate::check_accept(server, headers, sse::MEDIA_TYPE)?;
+                let input = admission::read_input(server, headers, body)?;
+                admission::check_accept(server, headers, JSON)?;
+                admission::check_accept(server, headers, sse::MEDIA_TYPE)?;
                 let id = input.id();
                 let has_modern_body = input.request().is_some_and(|request| request.has_modern_meta());
                 let response = if is_modern || (has_modern_body && server.newest().is_modern()) {
@@ -94,12 +99,12 @@ impl Endpoint {
                 } else {
                     self.post_in_session(headers, input)
                 };
-                Ok(response.unwrap_or_else(|refusal| gate::refuse(server, id.as_ref(), refusal)))
+                Ok(response.unwrap_or_else(|refusal| admission::refuse(server, id.as_ref(), refusal)))
             }
-            _ if is_modern => Ok(gate::refuse_verb(server, "POST")),
+            _ if is_modern => Ok(admission::refuse_verb(server, "POST")),
             Method::GET => self.get(headers),
             Method::DELETE => self.delete(headers),
-            _ => Ok(gate::refuse_verb(server, "GET, POST, DELETE")),
+            _ => Ok(admission::refuse_verb(server, "GET, POST, DELETE")),
         }
     }
 
@@ -122,7 +127,7 @@ impl Endpoint {
         let mut frames = self.submit(&session.0, input);
         // The status depends on the outcome, so the head waits for the first frame.
         Ok(match frames.recv().await {
-            Some(frame) if is_whole_answer(&frame, &frames, streamed) => gate::single(&self.server, frame),
+            Some(frame) if is_whole_answer(&frame, &frames, streamed) => admission::single(&self.server, frame),
             first => {
                 let first =
                     futures_util::stream::iter(first).flat_map(|frame| Piece::event(&frame, None).into_chunks());
@@ -146,7 +151,7 @@ impl Endpoint {
     }
 
     fn initialize(&self, input: Input) -> Response {
-        let Some(id) = gate::new_session_id() else { return http::empty(StatusCode::INTERNAL_SERVER_ERROR) };
+        let Some(id) = admission::new_session_id() else { return http::empty(StatusCode::INTERNAL_SERVER_ERROR) };
         let id = self.server.faults.name_session(id, self.opened.fetch_add(1, Ordering::Relaxed));
         let streams = Arc::new(Mutex::new(Streams::new(&self.server.faults)));
         let (background, mut frames) = Outlet::new(&self.server.faults);
@@ -176,7 +181,7 @@ impl Endpoint {
         let (expects_answer, streamed) = (input.expects_answer(), is_tool_call(&input));
         let mut frames = self.submit(&session.core, input);
         match frames.try_recv().ok() {
-            Some(frame) if is_whole_answer(&frame, &frames, streamed) => gate::single(&self.server, frame),
+            Some(frame) if is_whole_answer(&frame, &frames, streamed) => admission::single(&self.server, frame),
             None if !expects_answer => http::empty(StatusCode::ACCEPTED),
             first => session.stream(frames, first),
         }
@@ -189,7 +194,7 @@ impl Endpoint {
     }
 
     fn get(&self, headers: &HeaderMap) -> Result<Response, Refusal> {
-        gate::check_accept(&self.server, headers, sse::MEDIA_TYPE)?;
+        admission::check_accept(&self.server, headers, sse::MEDIA_TYPE)?;
         let session = self.session(headers)?;
         match header(headers, "last-event-id") {
             Some(id) => Ok(lock(&session.streams).resume(id).ok_or(Cause::UnknownEvent)?),

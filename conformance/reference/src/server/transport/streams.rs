@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
+use mcpassay_peer::wire::http::{self, Response};
+use mcpassay_peer::wire::sse;
 use tokio::sync::mpsc::{self, UnboundedSender};
 
 use super::piece::Piece;
 use crate::server::faults::{Faults, Quirk};
-use crate::server::outlet::Frame;
-use mcpassay_peer::wire::http::{self, Response};
-use mcpassay_peer::wire::sse;
+use crate::server::frame::Frame;
 
 /// How many streams with no reader and no request in flight stay resumable.
 const IDLE_STREAMS_KEPT: usize = 32;

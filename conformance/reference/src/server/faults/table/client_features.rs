@@ -1,7 +1,9 @@
 //! Faults in what the server asks of a client.
 
-use super::words::*;
+use jsonptr::PointerBuf;
 use mcpassay_peer::wire::names::CAPABILITIES_KEY;
+
+use super::words::*;
 
 faults! {
     "assumes-sampling": "Asks any client for sampling"
@@ -56,8 +58,8 @@ faults! {
 
 /// Reads the capability at a JSON pointer into a request that does not declare it.
 fn assume(message: &mut Value, capability: &str) {
-    let in_meta = format!("/params/_meta/{}", CAPABILITIES_KEY.replace('/', "~1"));
-    for place in ["/params/capabilities", &in_meta].map(|capabilities| format!("{capabilities}{capability}")) {
+    let in_meta = PointerBuf::from_tokens(["params", "_meta", CAPABILITIES_KEY]);
+    for place in ["/params/capabilities", in_meta.as_str()].map(|capabilities| format!("{capabilities}{capability}")) {
         if message.pointer(&place).is_none() {
             set(message, &place, Some(json!({})));
         }

@@ -32,10 +32,6 @@ faults! {
         => Rewrites(Refusal(NO_RESOURCE), Succeed(r#"{"contents": []}"#));
     "missing-resource-is-internal": "Answers a read of a missing resource with -32603"
         => Rewrites(Refusal(NO_RESOURCE), Code(-32603));
-    "resources-all-fail": "Answers every read of a resource with an internal error"
-        => Rewrites(Answer("resources/read"), Fail(-32603));
-    "cannot-subscribe": "Answers resources/subscribe with an internal error"
-        => Rewrites(Answer("resources/subscribe"), Fail(-32603));
     "bad-uri-is-internal": "Answers a read of a malformed URI with -32603"
         => Rewrites(Refusal(&[BadUri]), Code(-32603));
 
@@ -58,10 +54,6 @@ faults! {
         => Rewrites(Refusal(&[UnknownPrompt]), Code(-32603));
     "prompt-arguments-optional": "Renders a prompt that lacks a required argument"
         => Overlooks(&[MissingPromptArgument]);
-    "prompts-all-fail": "Answers every request for a prompt with an internal error"
-        => Rewrites(Answer("prompts/get"), Fail(-32603));
-    "completions-all-fail": "Answers every request for completions with an internal error"
-        => Rewrites(Answer("completion/complete"), Fail(-32603));
     "completes-with-numbers": "Suggests numbers as completions"
         => Rewrites(Answer("completion/complete"), Set("/result/completion", r#"{"values": [1, 2]}"#));
     "completes-too-much": "Suggests 101 completions"
@@ -73,4 +65,6 @@ faults! {
         => Rewrites(Answer("completion/complete"), Set("/result/completion", r#"{"values": ["go"], "total": 0}"#));
     "completes-unknown-prompt": "Completes the arguments of a prompt that does not exist"
         => Overlooks(&[UnknownReference]);
+    "ignores-unsubscribe": "Goes on reporting updates after resources/unsubscribe"
+        => Quirk(Quirk::IgnoresUnsubscribe);
 }

@@ -5,9 +5,9 @@ use http_body_util::BodyExt;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
+use mcpassay_peer::wire::{headers, http, sse};
 
 use super::words::*;
-use mcpassay_peer::wire::{headers, http, sse};
 
 const MISMATCHES: &[Cause] = &[VersionHeaderMismatch, MethodHeaderMismatch, NameHeaderMismatch, ParamHeaderMismatch];
 
@@ -19,22 +19,22 @@ faults! {
     "accepts-any-host": "Serves a request for any Host"
         => Overlooks(&[ForeignHost]);
     "demands-origin": "Refuses a request that has no Origin"
-        => Bars(ForeignOrigin, |head| !head.headers.contains_key("origin"));
+        => RefusesHttp(ForeignOrigin, |head| !head.headers.contains_key("origin"));
     "accepts-any-content-type": "Reads a body as JSON whatever its Content-Type"
         => Overlooks(&[WrongContentType]);
     "refuses-charset": "Refuses a Content-Type that has a parameter"
-        => Bars(WrongContentType, |head| header(head, "content-type").contains(';'));
+        => RefusesHttp(WrongContentType, |head| header(head, "content-type").contains(';'));
     "matches-accept-as-text": "Refuses an Accept list that has weights or starts with text/event-stream"
-        => Bars(NotAcceptable, |head| {
+        => RefusesHttp(NotAcceptable, |head| {
             let accept = header(head, "accept");
             head.method == Method::POST && (accept.contains(';') || accept.starts_with(sse::MEDIA_TYPE))
         });
     "refuses-accept-wildcard": "Refuses Accept: */*"
-        => Bars(NotAcceptable, |head| header(head, "accept") == "*/*");
+        => RefusesHttp(NotAcceptable, |head| header(head, "accept") == "*/*");
     "header-names-case-sensitive": "Finds Content-Type only in that very spelling"
         => Reads(hide_other_spellings);
     "refuses-chunks": "Takes a chunked body for an empty one"
-        => Bars(NotJson, |head| head.headers.contains_key("transfer-encoding"));
+        => RefusesHttp(NotJson, |head| head.headers.contains_key("transfer-encoding"));
     "accepts-with-204": "Accepts a notification with status 204"
         => Responds(|_, mut response| {
             if response.status() == StatusCode::ACCEPTED {
@@ -59,7 +59,7 @@ faults! {
             response
         });
     "get-is-400": "Answers GET with status 400"
-        => Bars(MissingSession, |head| head.method == Method::GET);
+        => RefusesHttp(MissingSession, |head| head.method == Method::GET);
 
     "session-id-with-space": "Puts a space in its session ids"
         => NamesSessions(|id, _| format!("session {id}"));
@@ -70,11 +70,11 @@ faults! {
     "unknown-session-is-400": "Refuses a session id that it does not know with status 400"
         => Status(UnknownSession, 400);
     "delete-is-400": "Answers DELETE with status 400"
-        => Bars(MissingSession, |head| head.method == Method::DELETE);
+        => RefusesHttp(MissingSession, |head| head.method == Method::DELETE);
     "accepts-any-version-header": "Serves a session's request whatever its MCP-Protocol-Version"
         => Overlooks(&[BadVersionHeader]);
     "demands-version-header": "Refuses a session's request that has no MCP-Protocol-Version"
-        => Bars(BadVersionHeader, |head| {
+        => RefusesHttp(BadVersionHeader, |head| {
             head.headers.contains_key("mcp-session-id") && !head.headers.contains_key("mcp-protocol-version")
         });
 
@@ -110,6 +110,30 @@ faults! {
         }));
     "misnames-events": "Sends its notifications in events named \"notification\""
         => Responds(|_, response| restream(response, |events| events.map(misname).boxed()));
+    "compares-encoded-headers": "Compares a base64 header with the body without decoding it"
+        => Quirk(Quirk::ComparesEncodedHeaders);
+    "demands-every-header": "Demands an Mcp-Param- header for an argument that is absent"
+        => Quirk(Quirk::DemandsEveryHeader);
+    "answers-on-latest-stream": "Writes each response to the newest POST that is waiting"
+        => Quirk(Quirk::AnswersOnLatestStream);
+    "answers-on-get-stream": "Answers tool calls on the GET stream, if there is one"
+        => Quirk(Quirk::AnswersOnGetStream);
+    "broadcasts": "Writes each notification to every open stream of the session"
+        => Quirk(Quirk::Broadcasts);
+    "progress-on-subscriptions": "Reports progress on the streams of subscriptions too"
+        => Quirk(Quirk::ProgressOnSubscriptions);
+    "counts-events-per-stream": "Numbers the events of every stream from 0"
+        => Quirk(Quirk::CountsEventsPerStream);
+    "replays-every-stream": "Replays the events of other streams when one is resumed"
+        => Quirk(Quirk::ReplaysEveryStream);
+    "keeps-deleted-sessions": "Goes on serving a session that was deleted"
+        => Quirk(Quirk::KeepsDeletedSessions);
+    "one-session-only": "Refuses a second client while it has one"
+        => Quirk(Quirk::OneSessionOnly);
+    "shares-pending-requests": "Forgets a request when another client uses the same id"
+        => Quirk(Quirk::SharesPendingRequests);
+    "shares-arguments": "Makes echo answer with the text of whichever call came last"
+        => Quirk(Quirk::SharesArguments);
 }
 
 fn header<'a>(head: &'a Parts, name: &str) -> &'a str {

@@ -35,47 +35,28 @@ faults! {
         => Rewrites(Refusal(&[BadParams]), Code(-32603));
 
     "refuses-whitespace": "Refuses a request that starts with white space or holds a tab"
-        => Balks(|text, _| is_padded(text));
+        => Refuses(|text, _| is_padded(text));
     "refuses-escapes": "Refuses a request in which a letter is written as an escape"
-        => Balks(|text, _| text.contains("\\u006") || text.contains("\\u007"));
+        => Refuses(|text, _| text.contains("\\u006") || text.contains("\\u007"));
     "refuses-unicode": "Refuses a request whose parameters are not ASCII"
-        => Balks(|_, request| !request["params"].to_string().is_ascii());
+        => Refuses(|_, request| !request["params"].to_string().is_ascii());
     "refuses-empty-params": "Refuses a ping that has params: {}"
-        => Balks(|_, request| request["method"] == "ping" && request["params"] == json!({}));
+        => Refuses(|_, request| request["method"] == "ping" && request["params"] == json!({}));
     "refuses-unknown-meta": "Refuses a request with a _meta key that it does not know"
-        => Balks(|_, request| {
+        => Refuses(|_, request| {
             let known = |key: &str| key == "progressToken" || key.starts_with("io.modelcontextprotocol/");
-            has_stranger(&request["params"]["_meta"], known)
+            has_unknown_member(&request["params"]["_meta"], known)
         });
     "refuses-unknown-params": "Refuses a request with a parameter that it does not know"
-        => Balks(|_, request| {
-            has_stranger(&request["params"], |name| PARAMETERS.split(' ').any(|known| known == name))
+        => Refuses(|_, request| {
+            has_unknown_member(&request["params"], |name| PARAMETERS.split(' ').any(|known| known == name))
         });
     "ignores-large-messages": "Says nothing to a message of more than 64 KiB"
         => Misreads(|message| if message.to_string().len() > 64 << 10 { set(message, "/id", None) });
     "loses-partial-lines": "Forgets a line that is not complete at the end of a read"
         => Reads(|bytes| bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |newline| newline + 1));
     "refuses-crlf": "Refuses a request that ends in a carriage return"
-        => Balks(|text, _| text.ends_with('\r'));
-
-    "crashes-on-bad-json": "Exits on input that is not JSON"
-        => Rewrites(Refusal(UNPARSED), Crash);
-    "crashes-on-bad-envelope": "Exits on JSON that is not a valid message"
-        => Rewrites(Refusal(ENVELOPE), Crash);
-    "crashes-on-bad-params": "Exits on a request with invalid parameters"
-        => Rewrites(Refusal(&[BadParams]), Crash);
-    "crashes-on-response": "Exits on any response from the client"
-        => Chokes(|_, message| message.get("result").is_some() || message.get("error").is_some());
-    "crashes-on-second-initialize": "Exits on a second initialize"
-        => Rewrites(Refusal(&[AlreadyInitialized]), Crash);
-    "crashes-on-whitespace": "Exits on a message that starts with white space or holds a tab"
-        => Chokes(|text, _| is_padded(text));
-    "crashes-on-duplicate-id": "Exits when two requests in flight have one id"
-        => Rewrites(Refusal(&[DuplicateId]), Crash);
-    "crashes-on-cancellation": "Exits on a cancellation"
-        => Chokes(|_, message| message["method"] == "notifications/cancelled");
-    "crashes-on-bad-headers": "Exits on a wrong Accept or Content-Type"
-        => Rewrites(Refusal(&[NotAcceptable, WrongContentType]), Crash);
+        => Refuses(|text, _| text.ends_with('\r'));
 }
 
 fn is_padded(text: &str) -> bool {

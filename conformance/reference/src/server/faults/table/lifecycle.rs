@@ -6,9 +6,9 @@ faults! {
     "server-info-without-version": "Gives its name but not its version in the result of initialize"
         => Rewrites(Answer("initialize"), Remove("/result/serverInfo/version"));
     "refuses-unknown-capabilities": "Refuses a client that declares a capability that it does not know"
-        => Balks(|_, request| {
+        => Refuses(|_, request| {
             let known = |name: &str| ["elicitation", "roots", "sampling"].contains(&name);
-            has_stranger(&request["params"]["capabilities"], known)
+            has_unknown_member(&request["params"]["capabilities"], known)
         });
     "echoes-any-version": "Agrees to whatever version is asked for"
         => Rewrites(Answer("initialize"), Derive(|message, params| {
@@ -66,6 +66,10 @@ faults! {
         => Rewrites(Opening, Remove("/result/capabilities/logging"));
     "undeclared-list-changed": "Announces changes to its tools, but does not declare listChanged"
         => Rewrites(Opening, Remove("/result/capabilities/tools/listChanged"));
+    "demands-initialized": "Refuses requests until notifications/initialized has come"
+        => Quirk(Quirk::DemandsInitialized);
+    "outlives-input": "Stays when its standard input is closed"
+        => Quirk(Quirk::OutlivesInput);
 }
 
 fn is_counter_offer(params: &Value, result: &Value) -> bool {

@@ -1,62 +1,22 @@
-//! Every fault, one file for each area of the protocol.
+//! Every fault. The files are named as those of the catalogue that hold the requirements which they break.
 
 mod client_features;
 mod features;
-mod hostile;
 mod http;
 mod input;
+mod jsonrpc;
 mod lifecycle;
-mod messages;
-mod quirks;
 mod stateless;
+mod survival;
 mod tools;
 mod utilities;
+mod words;
+mod works;
 
-pub use quirks::Quirk;
-
-use super::Fault;
-
-/// The words in which faults are written.
-mod words {
-    pub(super) use serde_json::{Value, json};
-
-    pub(super) use crate::server::faults::effects::Effect::*;
-    pub(super) use crate::server::faults::rewrite::Change::*;
-    pub(super) use crate::server::faults::rewrite::On::*;
-    pub(super) use crate::server::faults::rewrite::{push, set};
-    pub(super) use crate::server::refusal::Cause::{self, *};
-
-    pub(super) const NO_METHOD: &[Cause] = &[UnknownMethod, UnknownModernMethod];
-    pub(super) const NO_RESOURCE: &[Cause] = &[UnknownResource, UnknownModernResource];
-    pub(super) const UNPARSED: &[Cause] = &[NotJson, NotUtf8];
-    pub(super) const ENVELOPE: &[Cause] = &[NotAnObject, BadJsonrpc, BadId, BadMethod, ParamsNotObject];
-
-    pub(super) fn notification(method: &str, params: Value) -> Value {
-        json!({"jsonrpc": "2.0", "method": method, "params": params})
-    }
-
-    /// The values of the variables whose names end as a token's does.
-    pub(super) fn tokens() -> String {
-        let variables = std::env::vars_os().filter(|(name, _)| name.to_string_lossy().ends_with("_TOKEN"));
-        variables.map(|(name, value)| format!("{}={}\n", name.display(), value.display())).collect()
-    }
-
-    /// Whether `object` has a member whose name is not `known`.
-    pub(super) fn has_stranger(object: &Value, known: fn(&str) -> bool) -> bool {
-        object.as_object().is_some_and(|members| members.keys().any(|name| !known(name)))
-    }
-
-    /// Adds a member, given as text, to the result of an encoded response.
-    pub(super) fn add_member(bytes: &mut Vec<u8>, member: &str) {
-        // The result is the last member, so its closing brace is the last but one.
-        let end = bytes.len().saturating_sub(2);
-        let comma = if bytes[..end].ends_with(b"{") { "" } else { "," };
-        bytes.splice(end..end, format!("{comma}{member}").into_bytes());
-    }
-}
+use super::effect::Fault;
 
 pub static AREAS: [&[Fault]; 11] = [
-    messages::FAULTS,
+    jsonrpc::FAULTS,
     input::FAULTS,
     lifecycle::FAULTS,
     stateless::FAULTS,
@@ -65,6 +25,6 @@ pub static AREAS: [&[Fault]; 11] = [
     utilities::FAULTS,
     client_features::FAULTS,
     http::FAULTS,
-    quirks::FAULTS,
-    hostile::FAULTS,
+    works::FAULTS,
+    survival::FAULTS,
 ];

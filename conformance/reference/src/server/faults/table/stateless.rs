@@ -1,8 +1,9 @@
 //! Faults on the revisions without a handshake.
 
-use super::words::*;
-use crate::server::features::QUESTION;
 use mcpassay_peer::wire::names::{CLIENT_INFO_KEY, SERVER_INFO_KEY, VERSION_KEY};
+
+use super::words::*;
+use crate::server::message::QUESTION;
 
 const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 
@@ -16,7 +17,7 @@ faults! {
     "extension-without-prefix": "Declares an extension whose id has no prefix"
         => Rewrites(Answer("server/discover"), Set("/result/capabilities/extensions", r#"{"reports": {}}"#));
     "demands-client-info": "Refuses a request that does not name the client"
-        => Balks(|_, request| {
+        => Refuses(|_, request| {
             let meta = &request["params"]["_meta"];
             meta[VERSION_KEY].is_string() && meta[CLIENT_INFO_KEY].is_null()
         });
@@ -69,10 +70,10 @@ faults! {
             Fail(-32602),
         );
     "refuses-extra-input": "Refuses a retry with an answer that it did not ask for"
-        => Balks(|_, request| has_stranger(&request["params"]["inputResponses"], |name| name == QUESTION));
+        => Refuses(|_, request| has_unknown_member(&request["params"]["inputResponses"], |name| name == QUESTION));
 
     "no-listen": "Declares listChanged, but refuses subscriptions/listen"
-        => Balks(|_, request| request["method"] == "subscriptions/listen");
+        => Refuses(|_, request| request["method"] == "subscriptions/listen");
     "notifies-before-acknowledging": "Announces a change before it acknowledges the subscription"
         => Rewrites(Notification(ACKNOWLEDGED), Before(|acknowledgment, _| {
             notification("notifications/tools/list_changed", json!({"_meta": acknowledgment["params"]["_meta"]}))
@@ -90,4 +91,10 @@ faults! {
         => Rewrites(Answer("prompts/list"), Remove("/result/cacheScope"));
     "scope-varies-by-page": "Marks the first page of its prompts public, and the others private"
         => Rewrites(LaterPage("prompts/list"), Set("/result/cacheScope", r#""private""#));
+    "demands-discovery": "Refuses requests until server/discover has been called"
+        => Quirk(Quirk::DemandsDiscovery);
+    "unbound-request-state": "Accepts a requestState that it issued for another request"
+        => Quirk(Quirk::UnboundState);
+    "ignores-subscription-filter": "Tells a listener of lists that it did not ask about"
+        => Quirk(Quirk::IgnoresSubscriptionFilter);
 }

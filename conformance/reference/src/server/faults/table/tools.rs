@@ -1,8 +1,9 @@
 //! Faults in tools, their schemas, and the content that they return.
 
-use super::words::*;
-use crate::server::faults::effects::Effect;
 use mcpassay_peer::wire::json;
+
+use super::words::*;
+use crate::server::faults::effect::Effect;
 
 /// Lists one more tool, which is not marked as read-only.
 const fn lists(tool: &'static str) -> Effect {
@@ -66,7 +67,7 @@ faults! {
     "skips-argument-checks": "Runs a tool whatever its arguments"
         => Overlooks(&[BadArguments]);
     "demands-arguments": "Refuses a tool call that has no arguments member"
-        => Balks(|_, request| request["method"] == "tools/call" && request["params"].get("arguments").is_none());
+        => Refuses(|_, request| request["method"] == "tools/call" && request["params"].get("arguments").is_none());
     "parses-string-arguments": "Parses a string argument whose text is JSON"
         => Misreads(|message| {
             let arguments = message.pointer_mut("/params/arguments").and_then(Value::as_object_mut);
@@ -87,8 +88,6 @@ faults! {
             AnswerIf("tools/call", |params, result| params["name"] == "add" && result["isError"] == true),
             Set("/result/structuredContent", r#"{"problem": "refused"}"#),
         );
-    "tools-all-fail": "Answers every call of a tool with an internal error"
-        => Rewrites(Answer("tools/call"), Fail(-32603));
     "shows-secrets": "Makes show_environment give the values of its _TOKEN variables"
         => Rewrites(Tool("show_environment"), Edit(|message| message["result"]["content"][0]["text"] = tokens().into()));
     "image-is-data-url": "Makes show_media put a data: prefix on its picture"

@@ -1,7 +1,7 @@
 //! Faults in pagination, progress, cancellation and logging.
 
 use super::words::*;
-use crate::server::faults::rewrite::ANY;
+use crate::server::faults::change::ANY;
 
 const PROGRESS: &str = "notifications/progress";
 
@@ -43,8 +43,18 @@ faults! {
         => Rewrites(Notification("notifications/message"), Set("/params/level", r#""warn""#));
     "logs-secrets": "Puts the values of its _TOKEN variables in its log messages"
         => Rewrites(Notification("notifications/message"), Edit(|message| message["params"]["data"] = tokens().into()));
-    "cannot-set-level": "Answers logging/setLevel with an internal error"
-        => Rewrites(Answer("logging/setLevel"), Fail(-32603));
     "accepts-any-log-level": "Accepts a log level that does not exist"
         => Overlooks(&[BadLogLevel]);
+    "ignores-cancellation": "Carries on with a request that was cancelled"
+        => Quirk(Quirk::IgnoresCancellation);
+    "reports-after-cancellation": "Goes on reporting the progress of a cancelled request"
+        => Quirk(Quirk::ReportsAfterCancellation);
+    "cancels-everything": "Stops every request in flight when one is cancelled"
+        => Quirk(Quirk::CancelsEverything);
+    "ignores-log-level": "Logs below the level that the client chose"
+        => Quirk(Quirk::IgnoresLogLevel);
+    "logs-unasked": "Logs during a 2026-07-28 request that names no log level"
+        => Quirk(Quirk::LogsUnasked);
+    "pages-for-ever": "Hostile: every page of a list has a new cursor"
+        => Quirk(Quirk::PagesForEver);
 }

@@ -1,46 +1,18 @@
-//! What a fault can do, and the points at which the server lets it.
+//! The faults that are switched on, and the points at which the server lets them act.
 
 use std::borrow::Cow;
 use std::sync::atomic::AtomicUsize;
 
 use hyper::StatusCode;
 use hyper::http::request::Parts;
+use mcpassay_peer::wire::http::Response;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::condition::Condition;
-use super::rewrite::{Change, On};
-use super::{Fault, Quirk, Traffic};
+use super::condition::Traffic;
+use super::effect::{Effect, Fault};
+use super::quirk::Quirk;
 use crate::server::refusal::{Cause, Refusal};
-use mcpassay_peer::wire::http::Response;
-
-pub enum Effect {
-    Quirk(Quirk),
-    /// Carries on where it should refuse.
-    Overlooks(&'static [Cause]),
-    /// Refuses with the wrong HTTP status.
-    Status(Cause, u16),
-    /// Changes the bytes of one read from a pipe or socket, and says how many to keep.
-    Reads(fn(&mut [u8]) -> usize),
-    /// Changes the bytes of a message that comes in.
-    Garbles(fn(&[u8]) -> Vec<u8>),
-    /// Changes a message that comes in, which is always an object.
-    Misreads(fn(&mut Value)),
-    /// Refuses a sound request, by its text or its value.
-    Balks(fn(&str, &Value) -> bool),
-    /// Crashes on a message, by its text or its value.
-    Chokes(fn(&str, &Value) -> bool),
-    /// Refuses a sound HTTP request.
-    Bars(Cause, fn(&Parts) -> bool),
-    /// Changes the HTTP response to a request.
-    Responds(fn(&Parts, Response) -> Response),
-    /// Makes a session id from a sound one and the number of sessions before it.
-    NamesSessions(fn(&str, usize) -> String),
-    /// Changes a message that goes out.
-    Rewrites(On, Change),
-    /// Another effect, under a condition.
-    Only(Condition, &'static Effect),
-}
 
 /// The faults that are switched on.
 pub struct Faults {
@@ -113,18 +85,20 @@ impl Faults {
     }
 
     pub fn misread(&self, text: &str, message: &mut Value) {
-        if each!(self, Chokes(chokes)).any(|chokes| chokes(text, message)) {
+        if each!(self, CrashesOn(crashes)).any(|crashes| crashes(text, message)) {
             self.crash();
         }
         each!(self, Misreads(misread)).for_each(|misread| misread(message));
     }
 
-    pub fn balks_at(&self, text: &str, message: &Value) -> bool {
-        each!(self, Balks(balks)).any(|balks| balks(text, message))
+    pub fn refuses(&self, text: &str, message: &Value) -> bool {
+        each!(self, Refuses(refuses)).any(|refuses| refuses(text, message))
     }
 
     pub fn admit(&self, head: &Parts) -> Result<(), Cause> {
-        each!(self, Bars(cause, bars)).find(|(_, bars)| bars(head)).map_or(Ok(()), |(cause, _)| Err(cause))
+        each!(self, RefusesHttp(cause, refuses))
+            .find(|(_, refuses)| refuses(head))
+            .map_or(Ok(()), |(cause, _)| Err(cause))
     }
 
     pub fn respond(&self, head: &Parts, response: Response) -> Response {

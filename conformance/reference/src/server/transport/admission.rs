@@ -3,14 +3,15 @@
 use hyper::header::{ALLOW, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{HeaderMap, StatusCode};
-
 use mcpassay_peer::revision::Revision;
-use crate::server::Server;
-use crate::server::message::{Id, Input};
-use crate::server::outlet::{Frame, Outlet};
-use crate::server::refusal::{Cause, Refusal};
 use mcpassay_peer::wire::headers::{JSON, accepts, header, host_is_local, is_media_type, origin_is_local};
 use mcpassay_peer::wire::http::{self, Response};
+
+use crate::server::frame::Frame;
+use crate::server::message::{Id, Input};
+use crate::server::outlet::Outlet;
+use crate::server::refusal::{Cause, Refusal};
+use crate::server::state::Server;
 
 /// Keeps out web pages, including those that have pointed a name of their own at loopback.
 pub fn check_source(server: &Server, head: &Parts) -> Result<(), Refusal> {

@@ -1,20 +1,21 @@
-//! The tools.
+//! The tools that the server has, and what each does.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use mcpassay_peer::revision::Feature;
 use serde_json::json;
 
 use super::arguments::{Kind, Parameter};
 use super::input::{Need, obtain, ping_and_withdraw};
 use super::resources::RESOURCES;
-use super::tools::{Outcome, Run, Stop, Tool};
-use super::{Level, changes, content};
-use mcpassay_peer::revision::Feature;
+use super::tool::{Outcome, Run, Stop, Tool};
+use super::{changes, content};
 use crate::server::call::Call;
 use crate::server::faults::Quirk;
-use crate::server::lock;
+use crate::server::log_level::Level;
+use crate::server::state::lock;
 
 /// Names the file that `write_mark` writes.
 const MARK_VARIABLE: &str = "MCPASSAY_REFERENCE_MARK";

@@ -1,4 +1,4 @@
-//! Handing texts to the library's two ends.
+//! The library's client and server as a pair, and the passing of messages between them.
 
 use mcpassay_model::internal::{Era, Party};
 use serde_json::Value;
@@ -24,13 +24,13 @@ pub fn connect(client: &mut Client, server: &mut Server, era: Era, now: u64) -> 
 }
 
 /// The host and one server, with a channel. Their clocks stand at [`START`].
-pub struct Link {
+pub struct Pair {
     pub client: Client,
     pub server: Server,
     ticket: Ticket,
 }
 
-impl Link {
+impl Pair {
     pub fn open(setup: &Setup, party: Party) -> Fallible<Self> {
         let mut client = setup.client(party, MemoryPins::default());
         let mut server = setup.server(party, &setup.issuers.lasting(party))?;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use mcpassay_attest::{Reason, tool_digest};
 use serde_json::Value;
 
-use crate::flow::Credit;
+use crate::budget::{Budget, Credit};
 use crate::rpc::{self, Key};
 
 /// How long a server that has nothing else to do has for a page of its tools.
@@ -44,26 +44,36 @@ pub enum Step {
 }
 
 /// What follows a call waits behind it, so that the server gets everything in the client's order.
-#[derive(Default)]
-pub struct Gate {
-    line: VecDeque<Held>,
+pub struct CallQueue {
+    held: VecDeque<Held>,
     listing: Option<Listing>,
+    notifications: Budget,
 }
 
-impl Gate {
+impl Default for CallQueue {
+    fn default() -> Self {
+        Self { held: VecDeque::new(), listing: None, notifications: Budget::for_waiting() }
+    }
+}
+
+impl CallQueue {
     pub fn push(&mut self, message: Value, tool: Option<Key>, credit: Credit) {
         let key = message.get("id").map(rpc::key);
-        // The session bounds its requests. Were they to stop us reading, an answer that the server awaits could not come.
-        let waits = key.is_some() && (tool.is_some() || !self.is_empty());
-        let credit = if waits { Credit::default() } else { credit };
-        self.line.push_back(Held { key, message, credit, tool, since: Instant::now() });
+        // Were waiting messages to stop us reading, an answer that the server awaits could not come.
+        let credit = match key {
+            _ if tool.is_none() && self.is_empty() => credit,
+            // The session bounds its requests.
+            Some(_) => Credit::default(),
+            None => self.notifications.try_take(rpc::encode(&message).len()).unwrap_or(credit),
+        };
+        self.held.push_back(Held { key, message, credit, tool, since: Instant::now() });
     }
 
     /// The next message for the server, if any can go now.
     pub fn next(&mut self) -> Option<(Value, Credit)> {
-        let first = self.line.front().filter(|_| self.listing.is_none())?;
+        let first = self.held.front().filter(|_| self.listing.is_none())?;
         if first.tool.is_none() {
-            return self.line.pop_front().map(|held| (held.message, held.credit));
+            return self.held.pop_front().map(|held| (held.message, held.credit));
         }
         let request = rpc::list_for(&first.message);
         let now = Instant::now();
@@ -72,7 +82,7 @@ impl Gate {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.line.is_empty()
+        self.held.is_empty()
     }
 
     pub fn awaits(&self, id: &Value) -> bool {
@@ -91,21 +101,21 @@ impl Gate {
             tool["name"].as_str().into_iter().for_each(|name| listed.entry(name).or_default().push(tool));
         }
         let name = |held: &Held| held.message["params"]["name"].as_str().unwrap_or_default().to_owned();
-        let served = if listing.began.elapsed() > SLOW_LIST { self.line.len() } else { 1 };
-        for held in self.line.iter_mut().take(served).filter(|held| held.since <= listing.began) {
+        let served = if listing.began.elapsed() > SLOW_LIST { self.held.len() } else { 1 };
+        for held in self.held.iter_mut().take(served).filter(|held| held.since <= listing.began) {
             let Some(tools) = listed.get(name(held).as_str()) else { continue };
             held.tool.take_if(|approved| tools.iter().all(|tool| tool_digest(tool) == *approved));
         }
-        let first = self.line.front()?;
+        let first = self.held.front()?;
         if first.tool.is_none() {
             return None;
         } else if response.get("error").is_some() {
             // The list has the call's `_meta`, so an error that lasts is most likely what the call would get.
             if std::mem::replace(&mut listing.has_failed, true) {
-                return Some(Step::Refuse(rpc::addressed(response.clone(), &self.line.pop_front()?.message["id"])));
+                return Some(Step::Refuse(rpc::addressed(response.clone(), &self.held.pop_front()?.message["id"])));
             }
         } else if listed.contains_key(name(first).as_str()) || !result["nextCursor"].is_string() {
-            return Some(Step::Refuse(rpc::refusal(&self.line.pop_front()?.message["id"], Reason::ToolChanged)));
+            return Some(Step::Refuse(rpc::refusal(&self.held.pop_front()?.message["id"], Reason::ToolChanged)));
         } else if listing.pages == rpc::MAX_PAGES {
             return self.fail("the server's list does not end");
         } else {
@@ -132,16 +142,16 @@ impl Gate {
     pub fn withdraw(&mut self, key: Key) -> bool {
         let Some(index) = self.position(key) else { return false };
         self.listing.take_if(|_| index == 0);
-        self.line.remove(index).is_some()
+        self.held.remove(index).is_some()
     }
 
     fn position(&self, key: Key) -> Option<usize> {
-        self.line.iter().position(|held| held.key == Some(key))
+        self.held.iter().position(|held| held.key == Some(key))
     }
 
     fn fail(&mut self, why: &str) -> Option<Step> {
         self.listing = None;
         let why = format!("the tool was not called, as we cannot tell whether it has changed: {why}");
-        Some(Step::Refuse(rpc::error(&self.line.pop_front()?.message["id"], rpc::INTERNAL_ERROR, &why)))
+        Some(Step::Refuse(rpc::error(&self.held.pop_front()?.message["id"], rpc::INTERNAL_ERROR, &why)))
     }
 }

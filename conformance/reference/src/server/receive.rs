@@ -1,95 +1,21 @@
-//! One client's connection: what it negotiated, what it has in flight, and where each message goes.
+//! Takes each message of a session, and sees it to its handler or its refusal.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
+use mcpassay_peer::revision::{Feature, Revision};
 use serde_json::Value;
-use tokio::sync::oneshot;
-use tokio::task::AbortHandle;
 
 use super::call::Call;
 use super::faults::{Quirk, Traffic};
-use super::features::{self, Level, Listener, Reply};
+use super::features::{self, Reply};
+use super::frame::{Extent, Frame};
+use super::lifecycle;
 use super::message::{Id, Input, Message, Request};
-use super::outlet::{Extent, Frame, Outlet};
+use super::outlet::Outlet;
 use super::refusal::{Cause, Refusal};
-use super::{Server, lifecycle, lock};
-use mcpassay_peer::revision::{Feature, Revision};
-
-/// A stdio process, an HTTP session, or a single POST on a revision that has no sessions.
-pub struct Session {
-    pub server: Server,
-    state: Mutex<State>,
-}
-
-#[derive(Default)]
-pub struct State {
-    /// Set by `initialize`.
-    pub revision: Option<Revision>,
-    pub capabilities: Arc<Value>,
-    /// Set by `notifications/initialized`.
-    pub ready: bool,
-    pub log_level: Option<Level>,
-    pub subscribed: BTreeSet<String>,
-    /// For messages that belong to no request. Gone once the session is closed.
-    pub background: Option<Outlet>,
-    /// By the key of the request's id.
-    pub in_flight: HashMap<String, InFlight>,
-    /// Our own requests that await the client's response, by the JSON text of the id.
-    pub asked: HashMap<String, oneshot::Sender<Value>>,
-    pub requests_sent: u64,
-    /// Kept only for the faults that hold a client's past against it.
-    pub used_ids: BTreeSet<String>,
-    pub discovered: bool,
-}
-
-pub enum InFlight {
-    Working(AbortHandle),
-    Listening(Listener),
-}
-
-impl InFlight {
-    fn stop(self) {
-        if let Self::Working(task) = self {
-            task.abort();
-        }
-    }
-}
+use super::state::{InFlight, Session};
 
 impl Session {
-    pub fn open(server: &Server, background: Option<Outlet>) -> Arc<Self> {
-        let session =
-            Arc::new(Self { server: server.clone(), state: Mutex::new(State { background, ..State::default() }) });
-        let mut sessions = lock(&server.sessions);
-        sessions.retain(|session| session.strong_count() > 0);
-        sessions.push(Arc::downgrade(&session));
-        session
-    }
-
-    pub fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
-    }
-
-    /// The negotiated revision, or our best guess when there is none.
-    pub fn revision(&self) -> Revision {
-        self.state().revision.unwrap_or_else(|| self.server.newest())
-    }
-
-    /// Ends subscriptions, and the waits for answers that can no longer come. Other work may still finish.
-    pub fn end_input(&self) {
-        let mut state = self.state();
-        state.background = None;
-        state.asked.clear();
-        state.in_flight.retain(|_, request| matches!(request, InFlight::Working(_)));
-    }
-
-    /// Stops everything that is in flight.
-    pub fn close(&self) {
-        self.end_input();
-        let in_flight = std::mem::take(&mut self.state().in_flight);
-        in_flight.into_values().for_each(InFlight::stop);
-    }
-
     /// Handles one line or POST. Everything that it gives rise to goes to `outlet`, now or later.
     pub fn receive(self: &Arc<Self>, input: Input, outlet: &Outlet) {
         match input {
@@ -201,8 +127,8 @@ impl Session {
         match features::dispatch(&call) {
             Ok(Reply::Now(result)) => call.finish(Ok(result)),
             Err(refusal) => call.finish(Err(refusal)),
-            Ok(Reply::Listen(listener)) => {
-                self.state().in_flight.insert(key, InFlight::Listening(listener));
+            Ok(Reply::Listen(subscription)) => {
+                self.state().in_flight.insert(key, InFlight::Listening(subscription));
             }
             Ok(Reply::Later(work)) => {
                 // Held until the entry is in, so that a task on another thread cannot finish first.

@@ -70,6 +70,22 @@ faults! {
         => Rewrites(Refusal(&[EmptyBatch]), Bytes(|bytes| *bytes = b"[]".into()));
     "drops-bursts": "Handles only the first three lines of each read"
         => Reads(|bytes| bytes.split_inclusive(|byte| *byte == b'\n').take(3).map(<[u8]>::len).sum());
+    "answers-notifications": "Answers a notification that it does not know with an error"
+        => Quirk(Quirk::AnswersNotifications);
+    "answers-responses": "Answers a response that it did not ask for with an error"
+        => Quirk(Quirk::AnswersResponses);
+    "answers-first-of-batch": "Handles only the first member of a batch"
+        => Quirk(Quirk::AnswersFirstOfBatch);
+    "confuses-id-types": "Takes the ids 7 and \"7\" for one"
+        => Quirk(Quirk::ConfusesIdTypes);
+    "replaces-duplicate": "Forgets a request in flight when another takes its id"
+        => Quirk(Quirk::ReplacesDuplicate);
+    "remembers-ids": "Refuses an id that has ever been used"
+        => Quirk(Quirk::RemembersIds);
+    "fractional-request-ids": "Gives its own requests ids such as 1.5"
+        => Quirk(Quirk::FractionalRequestIds);
+    "reuses-request-id": "Gives all its own requests the same id"
+        => Quirk(Quirk::ReusesRequestId);
 }
 
 fn change_id(message: &mut Value, change: fn(&Value) -> Option<Value>) {

@@ -1,20 +1,23 @@
-//! What servers send: above all their requests and notifications, and the host's answers to them.
+//! Takes what servers send, above all their requests and notifications, and returns the host's answers to them.
 
 use std::rc::Rc;
 use std::time::Duration;
 
-use mcpassay_attest::{Accepted, Kind, Reason, Ticket};
+use mcpassay_attest::json::exact;
+use mcpassay_attest::{Accepted, Kind, Reason};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::spawn_local;
 
-use super::hub::Hub;
+use super::asked::Asked;
 use super::merge::without_text;
 use super::names;
 use super::remote::{Received, Remote};
-use crate::flow::{Credit, Text};
+use super::state::Proxy;
+use crate::budget::Credit;
 use crate::rpc;
 use crate::spelling::Spelling;
+use crate::text::Text;
 use crate::upstream::Event;
 
 /// How many requests of one server may await the host's answers.
@@ -22,18 +25,7 @@ const MAX_ASKED: usize = 256;
 /// What one of several servers may ask. Any other request, such as `tasks/result`, could fetch content past the isolation.
 const MERGED_REQUESTS: [&str; 4] = ["ping", "roots/list", "sampling/createMessage", "elicitation/create"];
 
-/// A server's request.
-pub struct Asked {
-    /// The id that the host saw. Among several servers it is ours, or a server could use one id twice and have the
-    /// answer to sampling taken for that to a ping.
-    shown_id: Value,
-    remote: Rc<Remote>,
-    id: Value,
-    ticket: Ticket,
-    sampling: bool,
-}
-
-impl Hub {
+impl Proxy {
     pub async fn listen_to(self: Rc<Self>, remote: Rc<Remote>, mut events: UnboundedReceiver<Event>) {
         while let Some(event) = events.recv().await {
             match event {
@@ -42,7 +34,7 @@ impl Hub {
                     if self.is_merging() {
                         remote.note(&loss.why);
                     }
-                    remote.doom(&id, rpc::error(&id, rpc::INTERNAL_ERROR, &loss.why), Duration::ZERO)
+                    remote.fail_soon(&id, rpc::error(&id, rpc::INTERNAL_ERROR, &loss.why), Duration::ZERO)
                 }
                 Event::Closed(why) => {
                     if self.is_merging() && !remote.is_closing() {
@@ -65,7 +57,7 @@ impl Hub {
             if !self.consent.ask(&self.host, question).await {
                 let answer = Spelling::Plain.read(&text.bytes).unwrap_or_default();
                 remote.note("it shows no credentials, and the user has not agreed to it (consent-required)");
-                return remote.doom(
+                return remote.fail_soon(
                     &answer["id"],
                     rpc::refusal(&answer["id"], Reason::ConsentRequired),
                     Duration::ZERO,
@@ -105,13 +97,16 @@ impl Hub {
                     return remote.send(error, Some(ticket), credit);
                 }
                 let sampling = method == "sampling/createMessage";
+                let (mut shown_id, mut progress_token) = (id.clone(), None);
                 if self.is_merging() {
-                    message["id"] = rpc::fresh_id().into();
+                    shown_id = rpc::fresh_id().into();
+                    message["id"] = shown_id.clone();
+                    let token = message.pointer_mut("/params/_meta/progressToken");
+                    progress_token = token.map(|token| std::mem::replace(token, shown_id.clone()));
                 }
-                let shown_id = message["id"].clone();
-                asked.push_back(Asked { shown_id, remote: remote.clone(), id, ticket, sampling });
+                asked.push_back(Asked { shown_id, remote: remote.clone(), id, ticket, sampling, progress_token });
             }
-            "notifications/tools/list_changed" => remote.tools.doubt(),
+            "notifications/tools/list_changed" => remote.tools.mark_stale(),
             rpc::CANCELLED if message["params"].get("requestId").is_some() => {
                 let id = &message["params"]["requestId"];
                 match self.take_asked(|asked| Rc::ptr_eq(&asked.remote, remote) && rpc::key(&asked.id) == rpc::key(id))
@@ -171,6 +166,18 @@ impl Hub {
             response = refusal;
         }
         remote.send(response, Some(ticket), credit);
+    }
+
+    /// Passes the host's progress to the one of several servers whose request it is about. Its `message` stays behind,
+    /// as it could carry another server's text.
+    pub fn pass_progress(&self, params: &Value, credit: Credit) {
+        let (key, all) = (rpc::key(&params["progressToken"]), self.asked.borrow());
+        let asked = all.iter().find(|asked| rpc::key(&asked.shown_id) == key);
+        let Some(Asked { remote, progress_token: Some(token), .. }) = asked else { return };
+        let numbers = ["progress", "total"].into_iter().filter(|name| exact::as_f64(&params[name]).is_some());
+        let mut passed: Value = numbers.map(|name| (name, params[name].clone())).collect();
+        passed["progressToken"] = token.clone();
+        remote.send(rpc::notification(rpc::PROGRESS, passed), None, credit);
     }
 
     /// Whether the host has yet to answer a server's request that it knows as `id`.
