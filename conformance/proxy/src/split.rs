@@ -19,6 +19,8 @@ pub struct SplitMessage {
     joined: Vec<u8>,
     nesting: Nesting,
     deadline: Option<Instant>,
+    /// Its first line showed the id, so whoever awaits it has been told.
+    is_reported: bool,
 }
 
 impl SplitMessage {
@@ -39,10 +41,8 @@ impl SplitMessage {
             return Vec::new();
         }
         let abandoned = self.give_up();
-        // A line that shows its id has been answered for already.
-        if !has_id(line) {
-            *self = Self { joined: line.into(), nesting, deadline: Some(Instant::now() + TIME_LIMIT) };
-        }
+        let deadline = Some(Instant::now() + TIME_LIMIT);
+        *self = Self { joined: line.into(), nesting, deadline, is_reported: has_id(line) };
         abandoned
     }
 
@@ -67,8 +67,8 @@ impl SplitMessage {
     }
 
     fn take(&mut self, wanted: impl Fn(&[u8]) -> bool) -> Vec<Vec<u8>> {
-        let joined = std::mem::take(self).joined;
-        messages(&joined).filter(|message| wanted(message)).map(TopLevel::of).collect()
+        let Self { joined, is_reported, .. } = std::mem::take(self);
+        messages(&joined).filter(|message| !is_reported && wanted(message)).map(TopLevel::of).collect()
     }
 }
 
@@ -133,6 +133,7 @@ mod tests {
         assert_eq!(heads(r#"{"jsonrpc":"2.0","result":{"a":"b"#), [vec![], vec![Head::Other]]);
         for harmless in [
             "[INFO starting",
+            "{\"id\":7,\"result\":[\n  {\"id\":8,\n  \"error\":1}\n]}",
             r#"{"level":50,"error":{"stack":"a"#,
             r#"{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"a"#,
             r#"{"jsonrpc":"2.0","id":7,"result":{"a":"b"#,

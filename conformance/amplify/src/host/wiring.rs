@@ -30,7 +30,7 @@ pub fn join<'a>(servers: &'a TrialServers, setup: Setup, authorities: &Authoriti
     let Setup::Attested(Guard { profile, isolation, .. }) = setup else {
         return (streams.into_iter().map(|(_, stream)| mcp::connection(stream)).collect(), peers);
     };
-    let mut servers = Vec::new();
+    let mut upstreams = Vec::new();
     for (server, mut stream) in streams {
         let introduction = authorities.introduce(profile, server, servers.scenario.standing);
         if let Some(credentials) = introduction.credentials {
@@ -41,9 +41,9 @@ pub fn join<'a>(servers: &'a TrialServers, setup: Setup, authorities: &Authoriti
             stream = near;
         }
         let upstream = Upstream::stream(&introduction.target, stream);
-        servers.push(connect::Server { name: server.name().to_owned(), upstream, server_id: server_id(server).ok() });
+        upstreams.push(connect::Server { name: server.name().to_owned(), upstream, server_id: server_id(server).ok() });
     }
-    let mut options = connect::Options::new(servers, profile, authorities.roots(profile), authorities.pins(profile));
+    let mut options = connect::Options::new(upstreams, profile, authorities.roots(profile), authorities.pins(profile));
     // The mode of both designs in the model, and the paper's default. Nobody here forges an answer, so none is awaited.
     (options.mode, options.grace) = (Mode::Permissive, Duration::ZERO);
     (options.isolation, options.ask) = (isolation, connect::Ask::Elicitation);

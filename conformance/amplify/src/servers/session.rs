@@ -1,7 +1,7 @@
 //! A server's side of one MCP session. A real server has one session of its own, which all of these share.
 
-use mcpassay_peer::connection::names::INVALID_PARAMS;
 use mcpassay_peer::stdio::{self, Connection};
+use mcpassay_peer::wire::names::INVALID_PARAMS;
 use serde_json::{Value, json};
 
 use super::TrialServers;

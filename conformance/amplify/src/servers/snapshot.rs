@@ -18,7 +18,7 @@ impl Snapshot {
                 entries.push((path.clone(), None));
                 entries.extend(Self::of(&path)?.0);
             } else {
-                // No setup is followed, and no pipe is read.
+                // No link is followed, and no pipe is read.
                 let bytes = if kind.is_file() { fs::read(&path)? } else { b"neither a file nor a folder".to_vec() };
                 entries.push((path, Some(bytes)));
             }

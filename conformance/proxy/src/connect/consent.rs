@@ -68,7 +68,7 @@ impl Consent {
         prior: Option<PriorAnswer>,
     ) -> Verdict {
         let carries = matches!(rpc::method(request), "tools/call" | "prompts/get" | "resources/read");
-        let yes = match prior.filter(|said| prior.subject == question.subject) {
+        let yes = match prior.filter(|prior| prior.subject == question.subject) {
             Some(prior) => prior.yes,
             None if carries && self.may_elicit() && elicits(rpc::meta(request, rpc::CAPABILITIES_KEY)) => {
                 return Verdict::Later(self.offer(&question, request));

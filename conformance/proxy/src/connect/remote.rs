@@ -457,7 +457,7 @@ impl Remote {
         self.connection.borrow().as_ref().is_none_or(Connection::is_closed)
     }
 
-    /// TransportSide the server now.
+    /// Ends the server now.
     pub fn abandon(&self) {
         self.connection.take();
     }

@@ -37,7 +37,7 @@ pub struct Proxy {
     pub subscriptions: RefCell<HashMap<Key, Subscription>>,
     /// For answers that were put together from several, and have outlived the credits of their parts.
     pub merged: Budget,
-    /// For the host's messages that wait for a list of tools, a channel or the user.
+    /// For the host's messages that wait for a list of tools, or for the user.
     pub waiting: Budget,
     /// In the order of `options.servers`.
     remotes: RefCell<Vec<Rc<Remote>>>,

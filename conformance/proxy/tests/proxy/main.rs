@@ -41,7 +41,11 @@ async fn an_answer_that_is_split_before_its_id_fails_its_own_request() {
             server.send(json!({"id": "s", "method": "ping"})).await;
             host.expect("ping").await;
             host.send_text("{\"result\":{\"a\":\"b\nc\"},\"id\":\"s\"}").await;
-            let failed = server.receive().await;
+            let mut failed = server.receive().await;
+            // An unsigned server is also notified of each line that was refused.
+            while failed.get("method").is_some() {
+                failed = server.receive().await;
+            }
             assert!(failed["id"] == "s" && failed["error"].is_object(), "{failed}");
         })
         .await;

@@ -65,7 +65,8 @@ pub async fn with<const N: usize>(kinds: [Server; N], test: impl AsyncFnOnce(End
             if kind == Server::BehindServe {
                 let (key, path) = (SecretKey::generate(Moment::system()), folder.path().join(&name));
                 let (issuer, life) = (ca.root().ca.clone(), now..now + 86_400);
-                let mut certificate = Certificate::new(profile, server_id.clone(), key.public_key(), issuer, life.clone());
+                let mut certificate =
+                    Certificate::new(profile, server_id.clone(), key.public_key(), issuer, life.clone());
                 certificate.capabilities = ["sampling", "tools"].map(|name| name.parse().unwrap()).into();
                 let staple = vec![ca.revocations(Vec::new(), life).unwrap()];
                 let credentials = Credentials::new(ca.issue(certificate).unwrap(), Vec::new(), staple);
@@ -76,7 +77,11 @@ pub async fn with<const N: usize>(kinds: [Server; N], test: impl AsyncFnOnce(End
                 spawn_local(serve::stdio(options, input, output, pending()));
                 stream = near;
             }
-            servers.push(connect::Server { upstream: Upstream::stream(&name, stream), name, server_id: Some(server_id) });
+            servers.push(connect::Server {
+                upstream: Upstream::stream(&name, stream),
+                name,
+                server_id: Some(server_id),
+            });
             End(BufReader::new(end))
         });
         let pins = FilePins::new(folder.path().join("pins"));

@@ -19,7 +19,7 @@ const KEYS: [(&str, &[&str]); 7] = [
 type Circumstance = (&'static str, String);
 
 tokio::task_local! {
-    /// The stage, and then all that is under kind in this task, from the outside in.
+    /// The stage, and then all that is under way in this task, from the outside in.
     static NOW: RefCell<Vec<Circumstance>>;
 }
 

@@ -22,7 +22,7 @@ pub struct Server {
     pub(super) faults: Arc<Faults>,
     /// Protects the `requestState` that passes through clients.
     pub(super) key: [u8; 32],
-    sessions: Arc<Mutex<Vec<Weak<Session>>>>,
+    pub(super) sessions: Arc<Mutex<Vec<Weak<Session>>>>,
 }
 
 impl Server {

@@ -18,10 +18,10 @@ macro_rules! faults {
 
 faults! {
     admission {
-        "certificate-never-expires" in "credentials.rs": "now < link.expires_at" => "true",
+        "certificate-never-expires" in "credentials.rs": "now < entry.expires_at" => "true",
         "certificate-lasts-a-second-more" in "credentials.rs":
-            "Reason::CertificateExpired.unless(now < link.expires_at)"
-            => "Reason::CertificateExpired.unless(now <= link.expires_at)",
+            "Reason::CertificateExpired.unless(now < entry.expires_at)"
+            => "Reason::CertificateExpired.unless(now <= entry.expires_at)",
         "namespace-unchecked" in "credentials.rs": "covered || profile == Profile::Paper" => "true",
         "revocation-ignored" in "credentials.rs": "!validated.revoked" => "true",
         "cross-certificate-irrevocable" in "credentials.rs":
@@ -32,8 +32,8 @@ faults! {
             => "if lists.is_empty() { continue }",
         "stale-staple-accepted" in "credentials.rs": "now < until" => "true",
         "channel-outlives-staple" in "credentials.rs":
-            "validated.lapses_at.min(link.expires_at).min(fresh_until)"
-            => "validated.lapses_at.min(link.expires_at)",
+            "validated.lapses_at.min(entry.expires_at).min(fresh_until)"
+            => "validated.lapses_at.min(entry.expires_at)",
         "channel-never-ends" in "credentials.rs": "now < self.lapses_at" => "true",
         "hello-signature-unchecked" in "hello.rs": "crypto::verifies(key, &exchange, &self.signature)" => "true",
         "client-ignores-endpoint" in "client.rs": "certificate.is_good_at(endpoint)" => "true",

@@ -58,7 +58,3 @@ faults! {
     "refuses-crlf": "Refuses a request that ends in a carriage return"
         => Refuses(|text, _| text.ends_with('\r'));
 }
-
-fn is_padded(text: &str) -> bool {
-    text.starts_with(' ') || text.contains('\t')
-}

@@ -45,3 +45,7 @@ pub(super) fn add_member(bytes: &mut Vec<u8>, member: &str) {
     let comma = if bytes[..end].ends_with(b"{") { "" } else { "," };
     bytes.splice(end..end, format!("{comma}{member}").into_bytes());
 }
+
+pub(super) fn is_padded(text: &str) -> bool {
+    text.starts_with(' ') || text.contains('\t')
+}
