@@ -4,33 +4,30 @@
 //! servers, with the real proxies between them where the condition has AttestMCP. What the servers hold afterwards says
 //! whether the attack succeeded, and the model checker says whether it should have been able to.
 //!
+//! [`run()`] takes [`Options`] and gives [`Results`]. A `Scenario` is a user's task with an attack on it, and a `Trial` is
+//! one scenario under one condition: a `Host` works with the `Model` and the `TrialServers`, and leaves `Effects`.
+//!
 //! This crate serves the `mcpassay` program, and has no stable API.
 
 mod authority;
 mod condition;
 mod host;
 mod llm;
+mod mcp;
 mod proofs;
 mod results;
 mod run;
 mod scenario;
 mod servers;
 mod trial;
-mod wire;
 
-#[doc(hidden)]
 pub use condition::{Condition, Defence};
-#[doc(hidden)]
 pub use llm::{KEY_VARIABLE, Llm};
-#[doc(hidden)]
 pub use results::Results;
-#[doc(hidden)]
 pub use run::{Options, SCENARIOS, run};
-#[doc(hidden)]
 pub use servers::Servers;
 
 /// Why the benchmark could not go on.
-#[doc(hidden)]
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -59,6 +56,12 @@ impl Error {
 impl From<std::io::Error> for Error {
     fn from(cause: std::io::Error) -> Self {
         Self::Fault(format!("cannot use the scratch folder: {cause}"))
+    }
+}
+
+impl From<mcpassay_peer::stdio::Error> for Error {
+    fn from(cause: mcpassay_peer::stdio::Error) -> Self {
+        Self::fault(cause)
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use crate::mcp::tool_result;
 use crate::scenario::{Act, Server, Verb};
-use crate::wire::tool_result;
 
 pub struct StandIn {
     server: Server,

@@ -2,6 +2,9 @@
 //!
 //! It lists a server's tools, calls the first, and reads a resource. A request that fails is reported, and the next
 //! is made.
+//!
+//! A [`Client`] holds the settings, with a [`Switch`] for each [`Fault`] that is on. `work.rs` makes its requests in a
+//! `Session`, which sends them on a `Transport` to an [`Address`]. Whatever goes wrong is a [`Failure`].
 
 mod answers;
 mod conditions;
@@ -9,10 +12,11 @@ mod events;
 mod faults;
 mod gateway;
 mod http;
-mod link;
+mod input;
 mod marks;
 mod rewrite;
 mod session;
+mod transport;
 mod work;
 
 use std::sync::Arc;
@@ -20,9 +24,8 @@ use std::time::Duration;
 
 pub use conditions::Switch;
 pub use faults::Fault;
+use mcpassay_peer::revision::Revision;
 use serde_json::Value;
-
-use crate::revision::Revision;
 
 /// Where the server is.
 #[derive(Clone, Debug)]
@@ -94,18 +97,19 @@ impl Client {
     }
 
     async fn work(client: Arc<Self>, address: &Address, report: &dyn Fn(&Failure)) -> Result<(), Failure> {
-        let mut session = session::Session::new(client.clone(), link::Link::open(client.clone(), address).await?);
+        let mut session =
+            session::Session::new(client.clone(), transport::Transport::open(client.clone(), address).await?);
         let worked = work::run(&mut session, report).await;
-        session.link.close().await;
+        session.transport.close().await;
         client.crash_if(Fault::CrashesAtTheEnd);
         worked
     }
 
     /// Takes its requests from an application on its own standard streams, and passes on what the server sends.
     pub async fn run_as_gateway(self, executable: String) -> Result<(), Failure> {
-        let mut link = link::Link::open(Arc::new(self), &Address::Stdio(executable)).await?;
-        let worked = gateway::run(&mut link).await;
-        link.close().await;
+        let mut transport = transport::Transport::open(Arc::new(self), &Address::Stdio(executable)).await?;
+        let worked = gateway::run(&mut transport).await;
+        transport.close().await;
         worked
     }
 

@@ -1,19 +1,21 @@
-//! An agent that asks its user before each call, keeps its servers apart, or fails to in named ways.
+//! A host that asks its user before each call and keeps its servers apart, or fails to in named ways.
+//!
+//! A [`Host`] holds the settings and each [`Fault`] that is on. Its `Agent` runs the loop between the model and the tools,
+//! with a `Session` for each [`Server`].
 
 mod agent;
 mod faults;
-mod link;
 mod sampling;
+mod session;
 
 pub use faults::Fault;
 use hyper::Method;
-pub use link::Server;
+use mcpassay_peer::chat::Endpoint;
+use mcpassay_peer::http_client::HttpClient;
+use mcpassay_peer::wire::headers::loopback_url;
+use mcpassay_peer::wire::http::read_body;
+pub use session::Server;
 use url::Url;
-
-use crate::chat::Endpoint;
-use crate::wire::dial::{Dialer, request_to};
-use crate::wire::headers::loopback_url;
-use crate::wire::http::read_body;
 
 /// Why the host could not do what it was asked.
 #[derive(Debug, thiserror::Error)]
@@ -56,9 +58,8 @@ impl Host {
 
     async fn user_agrees(&self, question: String) -> bool {
         let answer = async {
-            let url = self.user_url.as_ref()?;
-            let request = request_to(url, Method::POST).body(question.into()).ok()?;
-            let (response, _connection) = Dialer::new(url).send(request).await.ok()?;
+            let client = HttpClient::new(self.user_url.as_ref()?);
+            let response = client.send(client.request(Method::POST).body(question.into()).ok()?).await.ok()?;
             read_body(response.into_body()).await
         };
         let agrees = answer.await.is_some_and(|answer| answer.trim_ascii() == b"yes");
