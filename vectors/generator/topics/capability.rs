@@ -120,7 +120,11 @@ fn methods(topic: &mut Topic) {
         let (wire, channel) = s.peer_answer(&hello, declared.clone());
         s.accepts(&wire, &kept);
         s.channel = channel;
-        answered(s, declared.with("id", 1), Ok(kept.with("id", 1)));
+        let seq = s.sends(request(2, "server/discover"));
+        let wire = s.peer_reply(declared.clone().with("id", 2), seq);
+        s.accepts(&wire, &kept.with("id", 2));
+        // In a tool's result the member is data.
+        answered(s, declared.clone().with("id", 1), Ok(declared.with("id", 1)));
     });
 }
 

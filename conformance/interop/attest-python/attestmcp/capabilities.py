@@ -65,13 +65,13 @@ def _is_certified(tool: Any, digests: Object) -> bool:
 
 
 def enforce_on_server(message: Object, certificate: Object) -> None:
-    """AT-602 to AT-606, for a message from the server, which is changed in place."""
+    """AT-602 to AT-604 and AT-606, for a message from the server, which is changed in place."""
     limit_server(message, certificate)
     tag_sampling(message, certificate["server_id"])
 
 
 def limit_server(message: Object, certificate: Object) -> None:
-    """AT-602 to AT-605."""
+    """AT-602 to AT-604."""
     if "method" in message:
         _require(certificate, _needed(message["method"], "extensions"))
     if as_double(message.get("error", {}).get("code")) == URL_ELICITATION_CODE:
@@ -81,6 +81,11 @@ def limit_server(message: Object, certificate: Object) -> None:
     result = message.get("result", {})
     if "tools" in certificate and isinstance(result.get("tools"), list):
         require(all(_is_certified(tool, certificate["tools"]) for tool in result["tools"]), "tool-not-certified")
+
+
+def hide_uncertified(response: Object, certificate: Object) -> None:
+    """AT-605, for the response to `initialize` or `server/discover`."""
+    result = response.get("result", {})
     if isinstance(result.get("capabilities"), dict):
         for name in {*FAMILIES, "completions", "logging"}.difference(certificate["capabilities"]):
             result["capabilities"].pop(name, None)

@@ -4,7 +4,14 @@ import re
 from dataclasses import dataclass, field
 
 from . import credentials, exact
-from .capabilities import enforce_on_client, enforce_on_server, limit_server, tag_sampling, tool_digest
+from .capabilities import (
+    enforce_on_client,
+    enforce_on_server,
+    hide_uncertified,
+    limit_server,
+    tag_sampling,
+    tool_digest,
+)
 from .channel import (
     HELLO_METHODS,
     IN_HELLO,
@@ -35,6 +42,8 @@ from .message import (
 from .pins import PinStore
 
 MAX_AWAITED = 16
+MAX_DECLARING = 4096
+DECLARING_METHODS = ("initialize", "server/discover")
 MAX_CHANNELS = 2
 LOCAL_ENDINGS = (".localhost", ".local", ".internal", ".home.arpa")
 
@@ -88,6 +97,7 @@ class Client:
         self._hardened = config.profile == "hardened"
         self._known: list[Object] = []
         self._awaited: dict[bytes, _Awaited] = {}
+        self._declaring: dict[bytes, None] = {}
         self._channels: dict[str, _Attested] = {}
         self._nonces: dict[str, None] = {}
         self._approved = False
@@ -148,7 +158,13 @@ class Client:
         attested.require_open(moment.now)
         self._forbid_downgrade(message.get("method"))
         enforce_on_client(message, attested.credentials.certificate)
-        return attested.channel.seal(message, after.seq if after else None, moment, self._approved_form(message))
+        sealed = attested.channel.seal(message, after.seq if after else None, moment, self._approved_form(message))
+        if is_request(message):
+            self._declaring.pop(exact.compared(message["id"]), None)
+            if message["method"] in DECLARING_METHODS:
+                self._declaring[exact.compared(message["id"])] = None
+                forget_oldest(self._declaring, MAX_DECLARING)
+        return sealed
 
     def _approved_form(self, message: Object) -> str | None:
         """AT-414 and AT-609, for a message to the server."""
@@ -176,6 +192,9 @@ class Client:
         enforce_on_server(message, certificate)
         if self._newest is not None:
             limit_server(message, self._newest)
+        if names_a_request(message) and exact.compared(message["id"]) in self._declaring:
+            hide_uncertified(message, certificate)
+            hide_uncertified(message, self._newest or certificate)
 
     def _forbid_downgrade(self, method: str | None) -> None:
         """AT-409."""
@@ -253,6 +272,8 @@ class Client:
             require(not (self._hardened and is_anyone), "name-required")
             pin = self._next_pin(pins.get(config.target), valid)
             enforce_on_server(answer, certificate)
+            if awaited.method in DECLARING_METHODS:
+                hide_uncertified(answer, certificate)
             pins[config.target] = pin
 
         self._admitted = False
