@@ -1,5 +1,6 @@
 //! When a server has left a request unanswered, and when it only seems so.
 
+use mcpassay_spec::monitors::Finding;
 use mcpassay_spec::wire::ABSENT;
 
 use super::*;
@@ -195,5 +196,70 @@ fn a_swapped_answer_shows_though_no_two_answers_are_alike() {
         script.line(Server, &answer(107, quoted));
         script.line(Server, &answer(108, "other first query"));
         assert_eq!(script.finding("jsonrpc.request.concurrent") == Some(Broke), is_swapped);
+    }
+}
+
+const QUERIES: [&str; 2] = ["first query", "second query"];
+
+/// Two queries get the answers `alone`, three times. Then two clients send them under one id, and get `together`.
+///
+/// An answer that begins with `Error` has `isError`, and each `#` in one stands for a serial number.
+fn two_clients(alone: [&str; 2], together: [&str; 2]) -> Option<Finding> {
+    let mut script = Script::opened(V2025_11_25, Http);
+    let call = |id, query: &str| request(id, "tools/call", json!({"name": "a", "arguments": {"q": query}}));
+    let answer = |id: u64, text: &str| {
+        let content = json!([{"type": "text", "text": text.replace('#', &id.to_string())}]);
+        result(id, json!({"content": content, "isError": text.starts_with("Error")}))
+    };
+    for (id, which) in (101..107).zip([0, 1].into_iter().cycle()) {
+        script.ask(&call(id, QUERIES[which]), &answer(id, alone[which]));
+    }
+    script.client = 1;
+    script.initialize();
+    script.ask(&notification("notifications/initialized", Value::Null), &Value::Null);
+    let posts = [0, 1].map(|client| {
+        script.client = client;
+        script.send(&[], &call(107, QUERIES[client as usize]))
+    });
+    for (client, (post, text)) in (0..).zip(posts.into_iter().zip(together)) {
+        script.client = client;
+        script.answer(post, 200, &answer(107, text));
+    }
+    script.finding("http.clients.apart")
+}
+
+#[test]
+fn an_error_is_the_others_answer_only_if_it_quotes_the_others_argument() {
+    for (error, finding) in [("Error in the tool", None), ("Error in second query", Some(Broke))] {
+        assert_eq!(two_clients(["3 hits", error], [error, error]), finding, "{error}");
+    }
+    assert_eq!(two_clients(["3 hits", "Error in the tool"], ["3 hits", "3 hits"]), Some(Broke));
+}
+
+#[test]
+fn clients_are_seen_apart_only_by_answers_that_can_be_told_apart() {
+    let (steady, quoting) = (["3 hits", "4 hits"], ["first query at #", "second query at #"]);
+    for (alone, together, finding) in [
+        (steady, steady, Some(Held)),
+        (steady, [steady[1]; 2], Some(Broke)),
+        (steady, [steady[0], "Error: busy"], None),
+        (quoting, quoting, Some(Held)),
+        (quoting, [quoting[1]; 2], Some(Broke)),
+        (["done"; 2], ["done"; 2], None),
+        (["7 at #", "14 at #"], ["14 at #"; 2], None),
+    ] {
+        assert_eq!(two_clients(alone, together), finding, "{alone:?} {together:?}");
+    }
+}
+
+#[test]
+fn two_pings_under_one_id_can_show_only_that_clients_are_mixed_up() {
+    for (answered_id, finding) in [(101, None), (100, Some(Broke))] {
+        let mut script = Script::opened(V2025_11_25, Http);
+        script.healthy(101);
+        script.client = 1;
+        script.ask(&request(110, "initialize", script.conversation.calls[0].params().clone()), &result(110, json!({})));
+        script.ask(&ping(101), &result(answered_id, json!({})));
+        assert_eq!(script.finding("http.clients.apart"), finding);
     }
 }

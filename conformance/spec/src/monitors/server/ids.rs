@@ -180,7 +180,11 @@ fn judge_namesakes(trial: &Trial, second: &Call) {
                 && trial.conversation.response(call).is_some_and(|response| response.id() == call.id())
         };
         let (rule, ok) = if first.client != second.client {
-            (CLIENTS_APART, own(first) && own(second))
+            // An answer of the right shape may still be the other client's, so nothing holds here.
+            if own(first) && own(second) {
+                continue;
+            }
+            (CLIENTS_APART, false)
         } else if first.id() != second.id() {
             (ID_TYPES, own(first) && own(second))
         } else if trial.peer.transport == Transport::Http {
