@@ -7,6 +7,7 @@ mod endings;
 mod excuses;
 mod hosts;
 mod http;
+mod renewals;
 mod replies;
 mod revisions;
 mod script;
