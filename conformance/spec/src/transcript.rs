@@ -202,11 +202,11 @@ impl Headers {
 
 /// Whether a process that ended with `status` was killed by a signal.
 ///
-/// A wrapper such as `sh -c` or `npx` ends with 128 and the signal's number. Those of a crash count: SIGILL, SIGTRAP,
-/// SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
+/// A wrapper such as `sh -c` or `npx` ends with 128 and the signal's number. Those from SIGILL to SIGPIPE count. A
+/// program that shuts down in order may itself end with the code of SIGHUP, SIGINT, SIGQUIT or SIGTERM.
 pub fn is_signal(status: &str) -> bool {
     let code = status.strip_prefix("exit status: ").and_then(|code| code.parse().ok());
-    status.starts_with("signal") || matches!(code, Some(132..=136 | 139))
+    status.starts_with("signal") || matches!(code, Some(132..=141))
 }
 
 #[cfg(test)]

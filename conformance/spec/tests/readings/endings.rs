@@ -198,3 +198,14 @@ fn a_crash_after_news_of_roots_that_were_never_declared_is_blamed_on_that() {
     script.line(Client, &ping(102));
     assert_eq!(script.finding("survives.stray-message"), Some(Broke));
 }
+
+#[test]
+fn a_wrapper_tells_of_a_crash_by_its_status() {
+    for (code, finding) in [(134, Broke), (137, Broke), (138, Broke), (141, Broke), (1, Held), (130, Held), (143, Held)]
+    {
+        let mut script = opened();
+        script.push(EventKind::Provoked { kind: Provocation::Exit });
+        ends(&mut script, Some(&format!("exit status: {code}")));
+        assert_eq!(script.finding("client.survives.server-exit"), Some(finding), "{code}");
+    }
+}
