@@ -40,7 +40,8 @@ pub(super) struct MockServer {
     pub idle: RefCell<Vec<Channel>>,
     /// Each session that we gave out, and whether it is still alive.
     pub sessions: RefCell<BTreeMap<String, bool>>,
-    pub parked: RefCell<Option<Value>>,
+    /// The answer that is kept for a GET which resumes from each event id.
+    pub parked: RefCell<BTreeMap<String, Value>>,
     /// Wakes the turns that wait for the client.
     pub heard: Notify,
     /// From when the client's silence is counted.
@@ -110,7 +111,7 @@ impl MockServer {
             self.responder.ignore(request);
             return Vec::new();
         }
-        let resumes = headers.get("Last-Event-ID").is_some();
+        let last_event_id = headers.get("Last-Event-ID").map(str::to_owned);
         let opens_old_stream = self.transport == Transport::Sse && method == "GET" && path == SSE_PATH;
         let client =
             if opens_old_stream { self.admit() } else { stream.unwrap_or(self.connections.get().saturating_sub(1)) };
@@ -141,7 +142,7 @@ impl MockServer {
             (Transport::Sse, _) if path == SSE_PATH => 405,
             (Transport::Http, _) if alive == Some(Some(false)) => 404,
             (Transport::Http, "POST") if ours => return self.on_post(messages, pending),
-            (Transport::Http, "GET") if ours && has_sessions => return self.on_get(resumes, pending),
+            (Transport::Http, "GET") if ours && has_sessions => return self.on_get(last_event_id, pending),
             (Transport::Http, "DELETE") if ours && has_sessions => match self.cue(DELETE, false) {
                 Some(acts) => return vec![Turn::new(self, 0, Value::Null, Some(pending), acts)],
                 None => 200,
@@ -153,9 +154,9 @@ impl MockServer {
         Vec::new()
     }
 
-    fn on_get(&self, resumes: bool, pending: Pending) -> Vec<Turn<'_>> {
-        let parked = resumes.then(|| self.parked.take()).flatten();
-        match (self.cue(if resumes { RESUME } else { LISTEN }, false), parked) {
+    fn on_get(&self, last_event_id: Option<String>, pending: Pending) -> Vec<Turn<'_>> {
+        let parked = last_event_id.as_ref().and_then(|id| self.parked.borrow_mut().remove(id));
+        match (self.cue(if last_event_id.is_some() { RESUME } else { LISTEN }, false), parked) {
             (Some(acts), _) => return vec![Turn::new(self, 0, Value::Null, Some(pending), acts)],
             (None, Some(answer)) => {
                 return vec![Turn::new(self, 0, Value::Null, Some(pending), vec![Act::Send(answer)])];

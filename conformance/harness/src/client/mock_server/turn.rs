@@ -35,6 +35,8 @@ pub(crate) struct Turn<'a> {
     /// The body of that response, while it is open.
     body: Option<Channel>,
     label: EventFields,
+    /// The answer for a GET that resumes from any later event of this turn.
+    parked: Option<Value>,
     /// Our requests that have been sent and not waited for, as numbers of calls.
     asked: Vec<usize>,
     answered: bool,
@@ -51,6 +53,7 @@ impl<'a> Turn<'a> {
             pending,
             body: None,
             label: EventFields::default(),
+            parked: None,
             asked: Vec::new(),
             answered,
         }
@@ -87,8 +90,8 @@ impl<'a> Turn<'a> {
                 self.body = as_json.or(self.body.take());
                 self.channel().inspect(|channel| responder.begin_saying(channel, half, as_event));
             }
-            Act::Park => drop(server.parked.replace(Some(self.plain()))),
-            Act::ParkEdited(edits) => drop(server.parked.replace(Some(edit::json(self.plain(), &edits)))),
+            Act::Park => self.parked = Some(self.plain()),
+            Act::ParkEdited(edits) => self.parked = Some(edit::json(self.plain(), &edits)),
             Act::Send(message) => self.send(message, &[], false).await,
             Act::SendAside(message) => self.send(message, &[], true).await,
             Act::SendEdited { message, edits, aside } => self.send(message, &edits, aside).await,
@@ -112,6 +115,7 @@ impl<'a> Turn<'a> {
             Act::Stream => drop(self.channel()),
             Act::Label { id, retry_ms } => {
                 server.quiet_since.set(Instant::now() + Duration::from_millis(retry_ms.unwrap_or(0)));
+                server.parked.borrow_mut().extend(self.parked.clone().map(|answer| (id.clone(), answer)));
                 self.label = EventFields { name: None, id: Some(id), retry_ms };
             }
             Act::Status { status, headers, body } => {
