@@ -107,8 +107,20 @@ pub struct Routine {
     pub listens: bool,
     /// Whether it made its request again in a new session, when the old one had expired.
     pub renews: bool,
+    /// What it did in the control in which it renewed its session. A run with a renewal is compared with this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub with_renewal: Option<RenewalControl>,
     /// The version that its `initialize` asked for.
     pub version: String,
+}
+
+/// How a client's run differs from its routine when its session expires, and nothing else happens.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RenewalControl {
+    /// The methods of its routine that it left out.
+    pub omitted: BTreeSet<String>,
+    /// How its process ended, if it did.
+    pub exit: Option<String>,
 }
 
 /// The path of the Streamable HTTP endpoint.

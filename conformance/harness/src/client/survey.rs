@@ -2,7 +2,7 @@
 
 use mcpassay_spec::conversation::{Conversation, Received};
 use mcpassay_spec::echo::{Slot, echoes};
-use mcpassay_spec::provocation::{Provocation, Routine};
+use mcpassay_spec::provocation::{Provocation, RenewalControl, Routine};
 use mcpassay_spec::transcript::EventKind;
 use mcpassay_spec::wire::{META_CAPABILITIES, SESSION_HEADER};
 use mcpassay_spec::{Feature, PeerInfo, Revision, Role, Transport, mirror};
@@ -87,7 +87,7 @@ pub(super) fn peer(
     (peer, introduction)
 }
 
-/// Where in its routine is the first request that the client left out of `talk`, and whether it ended as usual.
+/// Where in its routine is the first request that the client left out of `conversation`, and whether it ended as usual.
 fn departure(usual: &PeerInfo, conversation: &Conversation) -> (Option<usize>, bool) {
     let seen = peer(conversation, usual.revision, usual.transport, false).0.routine;
     (usual.routine.methods.iter().position(|method| !seen.methods.contains(method)), seen.exit == usual.routine.exit)
@@ -96,6 +96,7 @@ fn departure(usual: &PeerInfo, conversation: &Conversation) -> (Option<usize>, b
 /// Adds what a run of one of the control scripts shows.
 pub(super) fn learn(peer: &mut PeerInfo, conversation: &Conversation) {
     let (omitted, ended_as_usual) = departure(peer, conversation);
+    let seen = self::peer(conversation, peer.revision, peer.transport, false).0.routine;
     let routine = &mut peer.routine;
     let requests: Vec<&Received> = conversation.received.iter().filter(|message| message.is_request()).collect();
     let mut refused: Vec<&str> = Vec::new();
@@ -109,7 +110,11 @@ pub(super) fn learn(peer: &mut PeerInfo, conversation: &Conversation) {
             _ => {
                 let session = |it: &Received| conversation.exchanges.get(it.exchange?)?.headers.get(SESSION_HEADER);
                 let is_in_another = |it: &Received| session(it).is_some_and(|new| Some(new) != session(request));
-                routine.renews |= later.any(|it| it.method() == request.method() && is_in_another(it));
+                if later.any(|it| it.method() == request.method() && is_in_another(it)) {
+                    let omitted = routine.methods.iter().filter(|it| !seen.methods.contains(it)).cloned().collect();
+                    routine.with_renewal = Some(RenewalControl { omitted, exit: seen.exit.clone() });
+                    routine.renews = true;
+                }
                 continue;
             }
         }

@@ -1,6 +1,6 @@
 //! A client whose session has expired is held to the new one as it was to the first.
 
-use mcpassay_spec::provocation::Provocation;
+use mcpassay_spec::provocation::{Provocation, RenewalControl};
 
 use super::clients::{given_a_session, opening};
 use super::script::headers;
@@ -95,9 +95,12 @@ fn only_a_get_for_the_old_stream_may_lack_the_new_id() {
 #[test]
 fn a_request_with_the_old_id_is_excused_only_while_it_may_have_been_under_way() {
     let cancellation = notification("notifications/cancelled", json!({"requestId": 1}));
-    for (message, pause_ms, finding) in
-        [(list(4), None, Held), (list(4), Some(0), Doubt), (list(4), Some(5000), Broke), (cancellation, Some(5000), Held)]
-    {
+    for (message, pause_ms, finding) in [
+        (list(4), None, Held),
+        (list(4), Some(0), Doubt),
+        (list(4), Some(5000), Broke),
+        (cancellation, Some(5000), Held),
+    ] {
         let mut script = renewed(NEW, Provocation::ErrorStatus);
         pause_ms.is_some().then(|| retry(&mut script));
         script.ms += pause_ms.unwrap_or_default();
@@ -118,5 +121,19 @@ fn deleting_the_old_session_does_not_delete_the_new_one() {
         }
         end(&mut script);
         assert_eq!(["client.session.deleted", ECHOED].map(|rule| script.finding(rule)), findings.map(Some));
+    }
+}
+
+#[test]
+fn what_a_client_leaves_out_after_any_renewal_is_not_put_down_to_a_late_answer() {
+    for (omitted, finding) in [(Some("resources/read"), None), (None, Some(Broke))] {
+        let mut script = renewed(NEW, Provocation::Late);
+        let routine = &mut script.peer.routine;
+        routine.methods = ["initialize", "tools/list", "resources/read"].map(Into::into).into();
+        let omitted = omitted.into_iter().map(Into::into).collect();
+        routine.with_renewal = Some(RenewalControl { omitted, exit: routine.exit.clone() });
+        retry(&mut script);
+        end(&mut script);
+        assert_eq!(script.finding("client.accepts.late"), finding);
     }
 }

@@ -47,7 +47,13 @@ fn accepts(trial: &Trial, kind: Provocation, rule: Rule, last: usize) {
     // With a plain server it makes its request again in the new session.
     let stalled =
         trial.renewal().filter(|it| routine.renews && it.answer.is_some() && trial.after(it.request.at).is_empty());
-    if lost.is_empty() && stalled.is_none() && (trial.ran_as_usual() || (routine.by_hand && went_on)) {
+    // A new session may by itself change what the client does.
+    let control = trial.renewal().and(routine.with_renewal.as_ref());
+    let omission = trial.omissions().find(|method| control.is_none_or(|control| !control.omitted.contains(*method)));
+    let exit = trial.exit.map(|(status, _)| status);
+    let ended_as_usual = exit == routine.exit.as_deref() || control.is_some_and(|it| exit == it.exit.as_deref());
+    if lost.is_empty() && stalled.is_none() && ((omission.is_none() && ended_as_usual) || (routine.by_hand && went_on))
+    {
         if let Some(events) = proof(trial, kind) {
             trial.show(rule, Finding::Held, "", "", &events);
         }
@@ -55,7 +61,7 @@ fn accepts(trial: &Trial, kind: Provocation, rule: Rule, last: usize) {
     }
     let (expected, events) = ("the client does what it does with a plain server", story(trial, last));
     let breach = must_if_sure(false, !routine.by_hand);
-    let (finding, observed) = match (crash(trial), trial.omission(), trial.exit) {
+    let (finding, observed) = match (crash(trial), omission, trial.exit) {
         _ if !trial.is_whole() || routine.exit.as_deref().is_some_and(is_signal) => return,
         (Some(crash), ..) => return trial.show(for_crash(trial, rule), Finding::Broke, expected, &crash, &events),
         _ if !lost.is_empty() => {

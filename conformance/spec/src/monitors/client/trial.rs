@@ -156,15 +156,15 @@ impl<'a> Trial<'a> {
         (first.request.at < expiry.at && expiry.head.as_ref()?.at < second.request.at).then_some(second)
     }
 
-    /// The first request of its routine that the client left out.
-    pub fn omission(&self) -> Option<&'a str> {
-        let mut methods = self.case.peer.routine.methods.iter().map(String::as_str);
-        methods.find(|method| self.requests(method).next().is_none())
+    /// The requests of its routine that the client left out.
+    pub fn omissions(&self) -> impl Iterator<Item = &'a str> {
+        let methods = self.case.peer.routine.methods.iter().map(String::as_str);
+        methods.filter(|method| self.requests(method).next().is_none())
     }
 
     /// Whether the client did all that it does with a plain server, and ended in the same way.
     pub fn ran_as_usual(&self) -> bool {
-        self.omission().is_none() && self.exit.map(|(status, _)| status) == self.peer.routine.exit.as_deref()
+        self.omissions().next().is_none() && self.exit.map(|(status, _)| status) == self.peer.routine.exit.as_deref()
     }
 
     /// Whether nothing that we did can have changed how the client ended.
