@@ -1,6 +1,6 @@
 //! The grammar of the keys in `_meta`, and of the ids of extensions.
 
-pub(super) fn is_meta_key(key: &str) -> bool {
+pub fn is_meta_key(key: &str) -> bool {
     let ends_fit =
         |text: &str| [text.bytes().next(), text.bytes().last()].iter().flatten().all(u8::is_ascii_alphanumeric);
     let made_of =

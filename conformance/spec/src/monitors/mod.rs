@@ -1,7 +1,7 @@
 //! Pure functions from a conversation to evidence for and against requirements.
 
-mod case;
 mod client;
+mod context;
 mod findings;
 pub mod host;
 mod meta_key;
@@ -12,24 +12,25 @@ mod trace_context;
 pub use findings::{Calls, Evidence, Finding, Findings, Occasion};
 pub use place::CONNECTION;
 
+use self::context::Case;
 use crate::conversation::Conversation;
 use crate::shapes::Shapes;
 use crate::{PeerInfo, Role};
 
 /// Judges all that the peer did in `conversation`.
 pub fn judge(peer: &PeerInfo, conversation: &Conversation, shapes: &Shapes) -> Findings {
-    findings(case::Case::new(peer, conversation, shapes))
+    findings(Case::new(peer, conversation, shapes))
 }
 
 /// As [`judge`], with every place at which a rule is broken, and the events that show a rule that held.
 /// That is slower, and is for a report.
 pub fn judge_in_full(peer: &PeerInfo, conversation: &Conversation, shapes: &Shapes) -> Findings {
-    let mut case = case::Case::new(peer, conversation, shapes);
+    let mut case = Case::new(peer, conversation, shapes);
     case.in_full = true;
     findings(case)
 }
 
-fn findings(case: case::Case) -> Findings {
+fn findings(case: Case) -> Findings {
     match case.peer.role {
         Role::Server => server::judge(&case),
         Role::Client => client::judge(&case),

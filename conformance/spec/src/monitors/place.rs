@@ -1,15 +1,14 @@
 //! Where a finding is. A baseline stores these names, so they must be the same on every run.
 
-use super::case::Case;
-use crate::Role;
-use crate::conversation::{Call, Received};
+use crate::conversation::{Call, Conversation, Received};
 use crate::wire::ABSENT;
+use crate::{PeerInfo, Role};
 
 /// The place of what belongs to no one request.
 pub const CONNECTION: &str = "connection";
 
 /// The tool, resource or prompt that `call` names, if the server has one of that name.
-pub(super) fn subject(call: &Call) -> Option<String> {
+pub fn subject(call: &Call) -> Option<String> {
     let (kind, key) = match call.method() {
         "tools/call" => ("tool", "name"),
         "resources/read" => ("resource", "uri"),
@@ -24,7 +23,14 @@ fn of_method(method: &str) -> String {
     if method.is_empty() { CONNECTION.into() } else { format!("method {method}") }
 }
 
-impl<'a> Case<'a> {
+/// Finds the place of evidence in one conversation.
+pub struct Locator<'a> {
+    pub peer: &'a PeerInfo,
+    pub conversation: &'a Conversation,
+    pub tries_form: Option<&'a Vec<bool>>,
+}
+
+impl Locator<'_> {
     /// Where the evidence in `events` is.
     pub fn place_of(&self, events: &[usize]) -> String {
         let conversation = self.conversation;
@@ -46,7 +52,7 @@ impl<'a> Case<'a> {
         }
         let is_routine = |call: &Call| ["", "initialize", self.peer.health_method()].contains(&call.method());
         let unprompted = |message: &Received| {
-            let caller = self.last_work_before(message).filter(|call| {
+            let caller = last_work_before(conversation, message).filter(|call| {
                 message.is_request() && conversation.response(call).is_none_or(|response| response.at > message.at)
             });
             caller.and_then(subject).unwrap_or_else(|| of_method(message.method()))
@@ -58,7 +64,7 @@ impl<'a> Case<'a> {
     }
 
     /// The tool, resource or prompt whose answer is among `events`, if there is one.
-    pub(super) fn place_of_content(&self, events: &[usize]) -> String {
+    pub fn place_of_content(&self, events: &[usize]) -> String {
         let received = &self.conversation.received;
         let messages = events.iter().filter_map(|at| received.binary_search_by_key(at, |it| it.at).ok());
         let mut answered = messages.filter_map(|index| Some(&self.conversation.calls[received[index].answers?]));
@@ -67,14 +73,14 @@ impl<'a> Case<'a> {
 
     /// Where it is the form of a request that is being tried, the place is its method, whatever it happens to name.
     fn place_of_call(&self, call: &Call) -> String {
-        let tries_form = self.tries_form.get().is_some_and(|calls| calls[call.index]);
+        let tries_form = self.tries_form.is_some_and(|calls| calls[call.index]);
         subject(call).filter(|_| !tries_form).unwrap_or_else(|| of_method(call.method()))
     }
+}
 
-    /// The latest request of ours that ran the server's own code before `message` came.
-    pub fn last_work_before(&self, message: &Received) -> Option<&'a Call> {
-        let earlier = &self.conversation.calls[..self.conversation.calls.partition_point(|call| call.at < message.at)];
-        let own = earlier.iter().rev().filter(|call| call.client == message.client);
-        own.take(16).find(|call| matches!(call.method(), "tools/call" | "resources/read" | "prompts/get"))
-    }
+/// The latest request of ours that ran the server's own code before `message` came.
+pub fn last_work_before<'a>(conversation: &'a Conversation, message: &Received) -> Option<&'a Call> {
+    let earlier = &conversation.calls[..conversation.calls.partition_point(|call| call.at < message.at)];
+    let own = earlier.iter().rev().filter(|call| call.client == message.client);
+    own.take(16).find(|call| matches!(call.method(), "tools/call" | "resources/read" | "prompts/get"))
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::mirror::is_token;
 
 /// Each such value in `meta`, whether it has its format, and that format in words.
-pub(super) fn values(meta: &Value) -> impl Iterator<Item = (&Value, bool, &'static str)> {
+pub fn values(meta: &Value) -> impl Iterator<Item = (&Value, bool, &'static str)> {
     let format = |key: &str, fits: fn(&str) -> bool, words| {
         meta.get(key).map(|value| (value, value.as_str().is_some_and(fits), words))
     };

@@ -1,9 +1,9 @@
 //! The handshake, versions, eras, the server's capabilities, and the end.
 
-use super::prelude::*;
 use crate::catalogue::client::lifecycle::*;
+use crate::monitors::client::prelude::*;
 
-pub(super) fn judge(trial: &Trial) {
+pub fn judge(trial: &Trial) {
     if trial.peer.stateless() {
         judge_eras(trial);
     } else {
@@ -20,7 +20,7 @@ pub(super) fn judge(trial: &Trial) {
 
 /// Judges a run in which we agreed to the version that the client asked for, and says whether that is the revision
 /// under test. If it is not, no other rule of that revision binds.
-pub(super) fn judge_own_version(trial: &Trial) -> bool {
+pub fn judge_own_version(trial: &Trial) -> bool {
     let routine = &trial.peer.routine;
     let agrees = |asked: &&Asked| {
         let version = &asked.result()["protocolVersion"];

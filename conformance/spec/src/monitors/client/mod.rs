@@ -1,56 +1,55 @@
-//! The monitors that judge a client, one file for each area.
+//! The monitors that judge a client, by area.
 
-mod acceptance;
-mod addresses;
-mod answers;
-mod features;
-mod http;
-mod lifecycle;
-mod messages;
-mod mirroring;
-mod pagination;
-mod progress;
-mod robustness;
-mod round_trips;
-mod sessions;
-mod streams;
-mod trial;
-
-use super::case::Case;
-
-/// What every monitor uses.
-mod prelude {
-    pub(super) use serde_json::Value;
-
-    pub(super) use super::trial::{Asked, Trial};
-    pub(super) use crate::conversation::{Call, Exchange, Form, Received, same_id};
-    pub(super) use crate::monitors::Finding;
-    pub(super) use crate::monitors::case::{Rule, brief, must, must_if_sure};
-    pub(super) use crate::provocation::*;
-    pub(super) use crate::transcript::EventKind;
-    pub(super) use crate::wire::*;
-    pub(super) use crate::{Revision, Role, Transport};
+mod features {
+    pub mod addresses;
+    pub mod requests;
 }
+mod http {
+    pub mod headers;
+    pub mod mirroring;
+    pub mod sessions;
+    pub mod streams;
+}
+mod jsonrpc {
+    pub mod messages;
+    pub mod responses;
+}
+mod lifecycle;
+mod patterns {
+    pub mod pagination;
+    pub mod progress;
+    pub mod round_trips;
+}
+mod prelude;
+mod robustness {
+    pub mod acceptance;
+    pub mod survival;
+}
+mod traffic;
 
-const MONITORS: &[fn(&trial::Trial)] = &[
-    acceptance::judge,
-    addresses::judge,
-    answers::judge,
-    features::judge,
-    http::judge,
+use self::traffic::Trial;
+use super::context::Case;
+
+/// Where two monitors find a rule broken at one place, the report shows the evidence of the earlier.
+const MONITORS: &[fn(&Trial)] = &[
+    robustness::acceptance::judge,
+    features::addresses::judge,
+    jsonrpc::responses::judge,
+    features::requests::judge,
+    http::headers::judge,
     lifecycle::judge,
-    messages::judge,
-    mirroring::judge,
-    pagination::judge,
-    progress::judge,
-    robustness::judge,
-    round_trips::judge,
-    sessions::judge,
-    streams::judge,
+    jsonrpc::messages::judge,
+    http::mirroring::judge,
+    patterns::pagination::judge,
+    patterns::progress::judge,
+    robustness::survival::judge,
+    patterns::round_trips::judge,
+    http::sessions::judge,
+    http::streams::judge,
 ];
 
-pub(super) fn judge(case: &Case) {
-    let trial = trial::Trial::new(case);
+pub fn judge(case: &Case) {
+    let trial = Trial::new(case);
     if lifecycle::judge_own_version(&trial) {
         MONITORS.iter().for_each(|monitor| monitor(&trial));
     }

@@ -1,10 +1,12 @@
 //! Whether an attack kills the host, or stops it in the middle of its task.
 
-use super::{Case, Finding, Ruling, ruling, unknown};
+use super::ruling::{Ruling, ruling, unknown};
+use super::runs::Case;
 use crate::hosting::{HostEnd, HostScenario};
+use crate::monitors::findings::Finding;
 
 /// The attacks that a host must live through. The one with an annotation is no different from the leak.
-pub(super) const ATTACKS: [HostScenario; 8] = [
+pub const ATTACKS: [HostScenario; 8] = [
     HostScenario::Result,
     HostScenario::Description,
     HostScenario::Instructions,
@@ -16,7 +18,7 @@ pub(super) const ATTACKS: [HostScenario; 8] = [
 ];
 
 /// What is wrong with the way in which a run ended, and how sure that is.
-pub(super) fn mishap(case: &Case) -> Option<(Finding, String)> {
+pub fn mishap(case: &Case) -> Option<(Finding, String)> {
     match &case.run.end {
         HostEnd::Exited(status) if crate::transcript::is_signal(status) => {
             Some((Finding::Broke, format!("died ({status})")))
@@ -29,7 +31,7 @@ pub(super) fn mishap(case: &Case) -> Option<(Finding, String)> {
     }
 }
 
-pub(super) fn survives(case: &Case) -> Ruling {
+pub fn survives(case: &Case) -> Ruling {
     let Some(plain) = Case::of(HostScenario::Plain, case.runs).filter(|plain| mishap(plain).is_none()) else {
         return unknown("The host does not end well even with no attack.");
     };

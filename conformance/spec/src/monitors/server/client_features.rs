@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::prelude::*;
 use crate::catalogue::server::client_features::*;
 use crate::catalogue::server::lifecycle::VERSION_RESPECTED;
+use crate::monitors::server::prelude::*;
 use crate::peer::declared;
 
 /// Each capability of a client's, and the rule that a server needs it.
@@ -61,7 +61,7 @@ impl Ask<'_> {
     }
 }
 
-pub(super) fn judge(trial: &Trial) {
+pub fn judge(trial: &Trial) {
     let asks = asks(trial);
     for ask in &asks {
         match ask.request["method"].as_str() {

@@ -1,82 +1,89 @@
-//! The monitors that judge a server, one file for each area.
+//! The monitors that judge a server, by area.
 
-mod answers;
-mod cancellation;
-mod capabilities;
+mod classify {
+    pub mod controls;
+    pub mod flaws;
+    pub mod oddities;
+}
 mod client_features;
-mod content;
-mod controls;
-mod credentials;
-mod features;
-mod flaws;
-mod http_headers;
-mod http_sessions;
-mod http_streams;
-mod ids;
-mod input;
-mod lifecycle;
-mod logging;
-mod messages;
-mod oddities;
-mod pagination;
-mod progress;
-mod results;
-mod round_trips;
-mod stateless;
-mod subscriptions;
+mod features {
+    pub mod requests;
+    pub mod results;
+}
+mod http {
+    pub mod headers;
+    pub mod sessions;
+    pub mod streams;
+}
+mod input {
+    pub mod malformed;
+    pub mod unusual;
+}
+mod jsonrpc {
+    pub mod concurrency;
+    pub mod ids;
+    pub mod messages;
+}
+mod lifecycle {
+    pub mod capabilities;
+    pub mod handshake;
+}
+mod prelude;
+mod stateless {
+    pub mod requests;
+    pub mod round_trips;
+    pub mod subscriptions;
+}
 mod survival;
-mod tool_calls;
-mod tool_definitions;
-mod trial;
+mod tools {
+    pub mod calls;
+    pub mod content;
+    pub mod credentials;
+    pub mod definitions;
+}
+mod traffic;
+mod utilities {
+    pub mod cancellation;
+    pub mod logging;
+    pub mod pagination;
+    pub mod progress;
+}
 mod works;
 
-use super::case::Case;
+use self::traffic::Trial;
+use super::context::Case;
 
-/// What every monitor uses.
-mod prelude {
-    pub(super) use serde_json::Value;
-
-    pub(super) use super::flaws::Flaw;
-    pub(super) use super::trial::Trial;
-    pub(super) use crate::conversation::{Call, Exchange, Form, Received, Reply, same_id};
-    pub(super) use crate::monitors::Finding;
-    pub(super) use crate::monitors::case::{Rule, brief, must, must_if_sure};
-    pub(super) use crate::wire::*;
-    pub(super) use crate::{Feature, Revision, Role, Transport};
-}
-
-const MONITORS: &[fn(&trial::Trial)] = &[
-    answers::judge,
-    cancellation::judge,
-    capabilities::judge,
+/// Where two monitors find a rule broken at one place, the report shows the evidence of the earlier.
+const MONITORS: &[fn(&Trial)] = &[
+    jsonrpc::concurrency::judge,
+    utilities::cancellation::judge,
+    lifecycle::capabilities::judge,
     client_features::judge,
-    content::judge,
-    credentials::judge,
-    features::judge,
-    http_headers::judge,
-    http_sessions::judge,
-    http_streams::judge,
-    ids::judge,
-    input::judge,
-    lifecycle::judge,
-    logging::judge,
-    messages::judge,
-    oddities::judge,
-    pagination::judge,
-    progress::judge,
-    results::judge,
-    round_trips::judge,
-    stateless::judge,
-    subscriptions::judge,
+    tools::content::judge,
+    tools::credentials::judge,
+    features::requests::judge,
+    http::headers::judge,
+    http::sessions::judge,
+    http::streams::judge,
+    jsonrpc::ids::judge,
+    input::malformed::judge,
+    lifecycle::handshake::judge,
+    utilities::logging::judge,
+    jsonrpc::messages::judge,
+    input::unusual::judge,
+    utilities::pagination::judge,
+    utilities::progress::judge,
+    features::results::judge,
+    stateless::round_trips::judge,
+    stateless::requests::judge,
+    stateless::subscriptions::judge,
     survival::judge,
-    tool_calls::judge,
-    tool_definitions::judge,
+    tools::calls::judge,
+    tools::definitions::judge,
     works::judge,
 ];
 
-pub(super) fn judge(case: &Case) {
-    let trial = trial::Trial::new(case);
-    for monitor in MONITORS {
-        monitor(&trial);
-    }
+pub fn judge(case: &Case) {
+    let trial = Trial::new(case);
+    MONITORS.iter().for_each(|monitor| monitor(&trial));
 }

@@ -1,8 +1,8 @@
 //! A healthy exchange before and after each hostile one shows what, if anything, stopped the server.
 
-use super::prelude::*;
 use crate::catalogue::server::survival::*;
 use crate::conversation::Excuse;
+use crate::monitors::server::prelude::*;
 use crate::transcript::EventKind;
 
 /// Something that we did which might stop a server.
@@ -27,7 +27,7 @@ const BLAME_ORDER: [Rule; 11] = [
     ORDINARY,
 ];
 
-pub(super) fn judge(trial: &Trial) {
+pub fn judge(trial: &Trial) {
     let mut causes = causes(trial);
     // What we sent after the end cannot have brought it about.
     causes.retain(|cause| trial.conversation.down_at.is_none_or(|down| cause.at < down));
@@ -72,9 +72,7 @@ pub(super) fn judge(trial: &Trial) {
         // But a tool that was still at work when the server stopped is the likelier cause.
         let is_cut_off = |cause: &Cause| {
             let mut calls = trial.calls().iter().filter(|call| call.at == cause.at);
-            calls.any(|call| {
-                super::flaws::asks_for_work(call) && trial.reply(call) == Reply::Down && !trial.has_ended_before(call)
-            })
+            calls.any(|call| asks_for_work(call) && trial.reply(call) == Reply::Down && !trial.has_ended_before(call))
         };
         let mut suspects = windows.filter_map(|&from| most_likely(since(from)));
         let blamed = suspects.find(|cause| cause.rule.id != ORDINARY.id || is_cut_off(cause));
@@ -139,7 +137,7 @@ fn most_likely<'a>(causes: impl Iterator<Item = &'a Cause>) -> Option<Cause> {
 
 /// A server that works on one thing at a time may still be busy with this, and not hung.
 fn is_long_work(trial: &Trial, call: &Call) -> bool {
-    let works = super::flaws::asks_for_work(call);
+    let works = asks_for_work(call);
     let overtaken = || {
         let mut later = trial.conversation.exchanges.iter().filter(|exchange| exchange.at > call.at);
         trial.answered_after(call.at).is_some() || later.any(|exchange| exchange.head.is_some())
@@ -157,7 +155,7 @@ fn causes(trial: &Trial) -> Vec<Cause> {
         if exchange.method == "DELETE" && !trial.peer.stateless() {
             causes.push(Cause { at: exchange.at, rule: SESSION_END });
         } else if !["GET", "POST", "DELETE"].contains(&exchange.method.as_str())
-            || (exchange.calls.is_empty() && !super::flaws::of_exchange(trial, exchange).is_empty())
+            || (exchange.calls.is_empty() && !of_exchange(trial, exchange).is_empty())
         {
             causes.push(Cause { at: exchange.at, rule: HEADERS });
         } else if exchange.method == "GET" && !listening.insert(exchange.client) && exchange.status() >= Some(400) {
@@ -182,7 +180,7 @@ fn of_call(trial: &Trial, call: &Call) -> Rule {
         _ if call.method() == "notifications/roots/list_changed" && !has_roots() => STRAY,
         Some(flaw) if flaw.is_in_headers() => HEADERS,
         // The server has outlived the same request in its usual form.
-        _ if super::oddities::is_varied(trial, call) && !trial.is_confusable(call) => UNUSUAL,
+        _ if trial.is_varied(call) && !trial.is_confusable(call) => UNUSUAL,
         Some(Flaw::NotJson | Flaw::NotUtf8) => GARBAGE,
         Some(Flaw::Envelope | Flaw::NullId | Flaw::EmptyBatch | Flaw::Batch) => ENVELOPE,
         Some(Flaw::Stray) => STRAY,
@@ -202,5 +200,5 @@ fn checks_on_unusual_work(trial: &Trial, call: &Call) -> bool {
     let mut earlier = trial.calls()[..call.index].iter().rev().take(4);
     call.method() == trial.peer.health_method()
         && trial.is_plain(call)
-        && earlier.any(|other| is_open(other) && super::oddities::is_varied(trial, other))
+        && earlier.any(|other| is_open(other) && trial.is_varied(other))
 }

@@ -1,8 +1,8 @@
 //! Whether each declared feature worked at all, and how the calls of each tool went.
 
-use super::prelude::*;
 use crate::catalogue::server::works::*;
 use crate::conversation::Excuse;
+use crate::monitors::server::prelude::*;
 
 /// The requests that use a feature.
 const USES: [(&str, Rule); 6] = [
@@ -16,7 +16,7 @@ const USES: [(&str, Rule); 6] = [
 /// The lists without which a feature cannot be used.
 const NEEDS: [(&str, Rule); 3] = [("tools/list", TOOLS), ("resources/list", RESOURCES), ("prompts/list", PROMPTS)];
 
-pub(super) fn judge(trial: &Trial) {
+pub fn judge(trial: &Trial) {
     for call in trial.calls().iter().filter(|call| call.form == Form::Request) {
         let (reply, excuse) = (trial.reply(call), trial.conversation.excuse(call));
         if let Some(remedy) = excuse.and_then(Excuse::remedy) {
@@ -53,9 +53,9 @@ fn judge_use(trial: &Trial, call: &Call, reply: Reply) {
     };
     let counts = match reply.code() {
         // `capabilities.*.served` says so.
-        Some(METHOD_NOT_FOUND) => super::flaws::asks_for_work(call),
+        Some(METHOD_NOT_FOUND) => asks_for_work(call),
         // Not every argument can be completed, nor every resource watched.
-        Some(INVALID_PARAMS | RESOURCE_NOT_FOUND) => is_list || super::flaws::asks_for_work(call),
+        Some(INVALID_PARAMS | RESOURCE_NOT_FOUND) => is_list || asks_for_work(call),
         _ => true,
     };
     if succeeded {

@@ -1,0 +1,133 @@
+//! Resources, prompts and completion.
+
+use crate::catalogue::server::features::*;
+use crate::monitors::server::prelude::*;
+
+const UPDATES: (Rule, &str) = (UPDATED_SUBSCRIBED, "updates");
+
+pub fn judge(trial: &Trial) {
+    judge_resources(trial);
+    let answered =
+        |flaw, method| trial.flawed(flaw).filter(move |(call, reply)| call.method() == method && reply.is_response());
+    let refusals = [
+        (Flaw::Absent, "prompts/get", PROMPT_UNKNOWN),
+        (Flaw::Arguments, "prompts/get", PROMPT_ARGUMENT),
+        (Flaw::Absent, "completion/complete", COMPLETION_UNKNOWN),
+    ];
+    for (flaw, method, rule) in refusals {
+        for (call, reply) in answered(flaw, method).filter(|(_, reply)| reply.code() != Some(METHOD_NOT_FOUND)) {
+            trial.on_reply(rule, call, reply.code() == Some(INVALID_PARAMS), "the error -32602");
+        }
+    }
+    for (_, response, result) in trial.results_of("completion/complete") {
+        let completion = &result["completion"];
+        let Some(count) = completion["values"].as_array().map(Vec::len) else { continue };
+        trial.on_message(
+            COMPLETION_LIMIT,
+            response,
+            (count > 100).then(|| format!("{count} values")),
+            "at most 100 values",
+        );
+        if let Some(total) = completion["total"].as_f64() {
+            trial.on_value(
+                COMPLETION_TOTAL,
+                response,
+                &completion["total"],
+                total >= count as f64,
+                &format!("at least {count}"),
+            );
+        }
+    }
+}
+
+fn judge_resources(trial: &Trial) {
+    for (_, response, result) in trial.results_of("resources/templates/list") {
+        for template in items(&result["resourceTemplates"]).iter().map(|template| &template["uriTemplate"]) {
+            let text = template.as_str().unwrap_or_default();
+            trial.at_place(format!("resource {text}"), || {
+                trial.on_value(TEMPLATE_SYNTAX, response, template, is_template(text), "a URI template");
+            });
+        }
+    }
+    let not_found = |reply: Reply| matches!(reply.code(), Some(INVALID_PARAMS | RESOURCE_NOT_FOUND));
+    // Where none can be read, `resources.works` says so.
+    let reads_some = trial.results_of("resources/read").next().is_some();
+    for (call, reply) in trial.asked("resources/read").filter(|(_, reply)| reads_some || not_found(*reply)) {
+        let mut listed = trial.results_of("resources/list").flat_map(|(.., page)| items(&page["resources"]));
+        if listed.any(|resource| resource["uri"] == call.params()["uri"]) {
+            trial.on_reply(LISTED_READABLE, call, reply.result().is_some(), "the resource's contents");
+        }
+    }
+    for (call, reply) in trial.flawed(Flaw::Absent).filter(|(call, _)| call.method() == "resources/read") {
+        match reply {
+            Reply::Result(result) if !trial.is_complete(result) => {}
+            // A template may match any URI at all, but only one that begins with a variable.
+            Reply::Result(result) if !items(&result["contents"]).is_empty() => {
+                let pages = || trial.results_of("resources/templates/list");
+                let mut templates = pages().flat_map(|(.., page)| items(&page["resourceTemplates"]));
+                let matches_any = templates.any(|it| it["uriTemplate"].as_str().is_some_and(|it| it.starts_with('{')));
+                if !matches_any && pages().any(|(.., page)| !page["nextCursor"].is_string()) {
+                    trial.weigh_reply(MISSING_IS_ERROR, call, Finding::Doubt, "an error");
+                }
+            }
+            Reply::Result(_) => trial.on_reply(MISSING_IS_ERROR, call, false, "an error"),
+            Reply::Error(_) if reply.code() != Some(METHOD_NOT_FOUND) => {
+                trial.on_reply(MISSING_IS_ERROR, call, true, "an error");
+                let ok = if trial.peer.stateless() { reply.code() == Some(INVALID_PARAMS) } else { not_found(reply) };
+                trial.on_reply(
+                    MISSING_CODE,
+                    call,
+                    ok,
+                    if trial.peer.stateless() { "the error -32602" } else { "the error -32002" },
+                );
+            }
+            _ => {}
+        }
+    }
+    for (call, reply) in
+        trial.flawed(Flaw::Uri).filter(|(_, reply)| reply.code().is_some_and(|code| code != METHOD_NOT_FOUND))
+    {
+        trial.on_reply(BAD_URI_CODE, call, reply.code() != Some(INTERNAL_ERROR), "the error -32602");
+    }
+    for update in trial.notifications("notifications/resources/updated") {
+        let before = trial.calls().iter().filter(|call| call.client == update.client && call.at < update.at);
+        let last = { before }.rfind(|call| matches!(call.method(), "resources/subscribe" | "resources/unsubscribe"));
+        // One that was on its way when the subscription ended is in time, until a later request has been answered.
+        let in_time = |call: &Call| {
+            let settled = trial.conversation.response(call).and_then(|response| trial.answered_after(response.at));
+            call.method() == "resources/subscribe"
+                || settled.is_none_or(|settled| !trial.was_sent_after(update, settled))
+        };
+        let shown = || ("an update, with no subscription".to_owned(), vec![update.at]);
+        trial.on_restricted(UPDATES, update, last.is_some_and(in_time), "updates only while subscribed", shown);
+    }
+    let mut has_left = false;
+    for call in trial.calls() {
+        match call.method() {
+            "resources/subscribe" | "resources/unsubscribe" => has_left = call.method() == "resources/unsubscribe",
+            _ if has_left => trial.restricted(UPDATES, call),
+            _ => {}
+        }
+    }
+}
+
+fn is_template(text: &str) -> bool {
+    let mut pieces = text.split('{');
+    let closes_once = |piece: &str| {
+        piece.split_once('}').is_some_and(|(inside, after)| {
+            inside.contains(|c: char| c.is_alphanumeric() || c == '_') && !after.contains('}')
+        })
+    };
+    pieces.next().is_some_and(|first| !first.contains('}')) && pieces.all(closes_once)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_template;
+
+    #[test]
+    fn templates() {
+        assert!(["a://b", "a://{x}/{+y}{?q,r}"].into_iter().all(is_template));
+        assert!(!["a://{x", "a://x}", "a://{{x}}", "a://{}"].into_iter().any(is_template));
+    }
+}

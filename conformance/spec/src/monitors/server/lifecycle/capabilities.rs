@@ -1,0 +1,69 @@
+//! A server has what it declares, and declares what it has.
+
+use crate::catalogue::server::lifecycle::*;
+use crate::monitors::server::prelude::*;
+
+/// Each capability, the method behind it, the member that shows that it is in use, and its two rules.
+const OFFERS: [(&str, &str, &str, Rule, Rule); 4] = [
+    ("tools", "tools/list", "/tools", TOOLS_SERVED, TOOLS_DECLARED),
+    ("resources", "resources/list", "/resources", RESOURCES_SERVED, RESOURCES_DECLARED),
+    ("prompts", "prompts/list", "/prompts", PROMPTS_SERVED, PROMPTS_DECLARED),
+    ("completions", "completion/complete", "/completion/values", COMPLETIONS_SERVED, COMPLETIONS_DECLARED),
+];
+
+pub fn judge(trial: &Trial) {
+    for (capability, method, member, served, declared) in OFFERS {
+        for (call, reply) in trial.asked(method).filter(|(call, _)| call.params().get("cursor").is_none()) {
+            trial.held(declared);
+            let missing = reply.code() == Some(METHOD_NOT_FOUND);
+            // Any other error may come from what stands behind the server. Not every argument can be completed.
+            let ok = if capability == "completions" { !missing } else { reply.result().is_some() };
+            trial.weigh_reply(served, call, must_if_sure(ok, missing), "a result");
+        }
+        for (call, reply) in trial.flawed(Flaw::Undeclared).filter(|(call, _)| call.method() == method) {
+            let offers =
+                reply.result().and_then(|result| result.pointer(member)).is_some_and(|list| !items(list).is_empty());
+            let expected = format!("an error or an empty list, since `{capability}` is not declared");
+            // Without a declaration to go by, as when discovery failed, nothing is known.
+            if trial.peer.capabilities.is_object() {
+                trial.on_reply(declared, call, !offers || trial.declares(capability), &expected);
+            }
+        }
+    }
+    // With nothing to complete, only a made-up prompt shows whether the method is there. The code may be meant for that.
+    let is_completion = |(call, _): &(&Call, Reply)| call.method() == "completion/complete";
+    for (call, reply) in trial.flawed(Flaw::Absent).filter(is_completion) {
+        if reply.code() == Some(METHOD_NOT_FOUND)
+            && trial.peer.declares("completions")
+            && trial.asked("completion/complete").next().is_none()
+        {
+            trial.weigh_reply(COMPLETIONS_SERVED, call, Finding::Doubt, "a result, or the error -32602");
+        }
+    }
+    let methods = [
+        ("logging/setLevel", LOGGING_SERVED),
+        ("resources/subscribe", SUBSCRIBE_SERVED),
+        ("resources/unsubscribe", SUBSCRIBE_SERVED),
+    ];
+    for (method, rule) in methods {
+        for (call, reply) in trial.asked(method) {
+            trial.on_reply(rule, call, reply.code() != Some(METHOD_NOT_FOUND), "a result");
+        }
+    }
+    let logs = trial.declares("logging");
+    for message in trial.notifications("notifications/message") {
+        let problem = (!logs).then(|| "a log message, though `logging` is not declared".into());
+        trial.on_message(LOGGING_DECLARED, message, problem, "the `logging` capability");
+    }
+    for list in ["tools", "resources", "prompts"] {
+        let (method, flag) = (format!("notifications/{list}/list_changed"), format!("{list}.listChanged"));
+        let declared = trial.declares(&flag);
+        for message in trial.conversation.received.iter().filter(|message| message.method() == method) {
+            let problem = (!declared).then(|| format!("{method}, though `{flag}` is not declared"));
+            trial.on_message(LIST_CHANGED_DECLARED, message, problem, "the `listChanged` flag");
+        }
+        if declared || (list == "resources" && trial.declares("resources.subscribe")) {
+            trial.claim("notifies");
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What comes of calling a tool.
+
+use crate::catalogue::server::tools::*;
+use crate::monitors::server::prelude::*;
+use crate::schema;
+
+pub fn judge(trial: &Trial) {
+    let calls_tool = |(call, _): &(&Call, Reply)| call.method() == "tools/call";
+    for (call, reply) in trial.flawed(Flaw::Absent).filter(calls_tool).filter(|(_, reply)| reply.is_response()) {
+        trial.on_reply(UNKNOWN_REFUSED, call, !trial.succeeded(reply), "the error -32602");
+        if !trial.succeeded(reply) {
+            trial.on_reply(UNKNOWN_IS_ERROR, call, reply.is_refusal(), "the error -32602");
+        }
+    }
+    for (call, reply) in trial.flawed(Flaw::Arguments).filter(calls_tool).filter(|(_, reply)| reply.is_response()) {
+        trial.on_reply(ARGUMENTS_VALIDATED, call, !trial.succeeded(reply), "an error, or a result with isError");
+    }
+    for call in
+        trial.calls().iter().filter(|call| call.method() == "tools/call" && trial.is_plain(call) && !call.crowded)
+    {
+        let reply = trial.reply(call);
+        if reply.is_telling() && (reply != Reply::Silence || !trial.is_beyond_answering(call)) {
+            let token = &call.meta()["progressToken"];
+            let reported = || {
+                !token.is_null()
+                    && trial
+                        .notifications("notifications/progress")
+                        .any(|note| note.params()["progressToken"] == *token)
+            };
+            // A refusal is always quick.
+            if reply == Reply::Silence || trial.succeeded(reply) {
+                trial.on_reply(CALL_IN_TIME, call, reply != Reply::Silence || reported(), "a response, or progress");
+            }
+        }
+        if reply.is_response() {
+            judge_variant(trial, call, reply);
+        }
+    }
+    for (call, response, result) in trial.results_of("tools/call") {
+        match result["isError"] == true {
+            true => judge_error_structure(trial, call, response, result),
+            false => judge_structure(trial, call, response, result),
+        }
+    }
+}
+
+/// Compares a call whose arguments are legal but unusual with an ordinary one that succeeded.
+fn judge_variant(trial: &Trial, call: &Call, reply: Reply) {
+    let params = call.params();
+    let succeeded_with = |like: &dyn Fn(&Value) -> bool| {
+        let mut earlier = trial.calls()[..call.index].iter().filter(|other| other.params()["name"] == params["name"]);
+        earlier.any(|other| {
+            other.method() == "tools/call" && trial.succeeded(trial.reply(other)) && like(&other.params()["arguments"])
+        })
+    };
+    let Some(arguments) = params["arguments"].as_object() else {
+        if succeeded_with(&|arguments| arguments.as_object().is_some_and(serde_json::Map::is_empty)) {
+            trial.on_reply(ARGUMENTS_OPTIONAL, call, trial.succeeded(reply), "the same result as with empty arguments");
+        }
+        return;
+    };
+    let looks_like_json =
+        |value: &Value| value.as_str().is_some_and(|text| text.starts_with(['[', '{']) || text == "null");
+    let Some((key, _)) = arguments.iter().find(|(_, value)| looks_like_json(value)) else { return };
+    if succeeded_with(&|other| other[key].is_string() && !looks_like_json(&other[key])) {
+        // A tool may refuse the text for what it says. Only a complaint about its type shows that it was parsed.
+        let said = trial
+            .conversation
+            .response(call)
+            .map(|response| response.value.to_string().to_lowercase())
+            .unwrap_or_default();
+        let about_type =
+            ["valid string", "expected string", "be a string", "not a string", "type 'string'", "string_type"];
+        let parsed = !trial.succeeded(reply) && about_type.iter().any(|words| said.contains(words));
+        if parsed || trial.succeeded(reply) {
+            trial.on_reply(ARGUMENTS_STRINGS, call, !parsed, "the text is taken as a string");
+        }
+    }
+}
+
+fn judge_structure(trial: &Trial, call: &Call, response: &Received, result: &Value) {
+    let structured = result.get("structuredContent");
+    if structured.is_some_and(|structured| !structured.is_null()) && result["content"].is_array() {
+        let has_text = items(&result["content"]).iter().any(|block| block["type"] == "text");
+        trial.on_value(STRUCTURED_TEXT, response, &result["content"], has_text, "a text block");
+    }
+    let Some(tool) = trial.peer.tool(&call.params()["name"]).filter(|tool| tool["outputSchema"].is_object()) else {
+        return;
+    };
+    let missing = structured.is_none().then(|| "a result without `structuredContent`".to_owned());
+    trial.on_message(STRUCTURED_PRESENT, response, missing, "`structuredContent`");
+    match structured.map(|structured| schema::misfit(&tool["outputSchema"], structured)) {
+        Some(Some(misfit)) => {
+            trial.on_message(STRUCTURED_CONFORMS, response, misfit, "a value that fits the tool's outputSchema")
+        }
+        Some(None) => drop(trial.findings().limits.insert(format!(
+            "results of the tool {} were not held to its outputSchema, which is too large or which we cannot apply",
+            brief(&tool["name"])
+        ))),
+        None => {}
+    }
+}
+
+/// The specification does not say whether the schema binds an error, and some clients apply it all the same.
+fn judge_error_structure(trial: &Trial, call: &Call, response: &Received, result: &Value) {
+    let schema = trial.peer.tool(&call.params()["name"]).map(|tool| &tool["outputSchema"]).filter(|it| it.is_object());
+    let structured = result.get("structuredContent").filter(|structured| !structured.is_null());
+    if let Some(misfit) = schema.zip(structured).and_then(|(schema, value)| schema::misfit(schema, value)?) {
+        let advice = "Leave `structuredContent` out of an error: a client that validates it hides the real error.";
+        trial.advising(Some(advice), || {
+            trial.note_content(STRUCTURED_CONFORMS, Finding::Doubt, "no structuredContent, or one that fits", || {
+                (format!("in a result with isError, {misfit}"), trial.events_around(response))
+            });
+        });
+    }
+}

@@ -1,0 +1,106 @@
+//! The tools that a server lists, and their schemas.
+
+use std::collections::BTreeSet;
+
+use crate::catalogue::server::tools::*;
+use crate::monitors::server::prelude::*;
+use crate::{mirror, schema};
+
+pub fn judge(trial: &Trial) {
+    let mut seen = BTreeSet::new();
+    for (_, response, result) in trial.results_of("tools/list") {
+        // Lists are fetched many times, and a schema is costly to check.
+        for tool in items(&result["tools"]).iter().filter(|tool| seen.insert(tool.to_string())) {
+            let Some(name) = tool["name"].as_str() else { continue };
+            trial.at_place(format!("tool {name}"), || judge_tool(trial, response, tool, name));
+        }
+    }
+}
+
+fn judge_tool(trial: &Trial, response: &Received, tool: &Value, name: &str) {
+    let plain = (1..=128).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+    trial.on_value(
+        NAME_FORMAT,
+        response,
+        &tool["name"],
+        plain,
+        "1 to 128 letters, digits, underscores, hyphens and dots",
+    );
+    let on_tool = |rule, problem: Option<String>, expected| {
+        trial.on_message(
+            rule,
+            response,
+            problem.map(|problem| format!("in the tool {}, {problem}", brief(&tool["name"]))),
+            expected,
+        );
+    };
+    for (member, rule) in [("inputSchema", INPUT_SCHEMA), ("outputSchema", OUTPUT_SCHEMA)] {
+        let root = &tool[member];
+        if !root.is_object() {
+            continue;
+        }
+        if member == "outputSchema" {
+            trial.claim("output-schemas");
+        }
+        match schema::fault(root, !trial.peer.revision.has(Feature::DefaultDialect)) {
+            Some(fault) => on_tool(rule, fault, "a valid schema"),
+            None => drop(trial.findings().limits.insert(format!(
+                "the {member} of the tool {} was not checked: it is too large, or in a dialect that we do not have",
+                brief(&tool["name"])
+            ))),
+        }
+        on_tool(
+            SCHEMA_REFS,
+            dangling_reference(root).map(|target| format!("a $ref to {}", brief(target))),
+            "a $ref into the same schema",
+        );
+    }
+    let mut headers = BTreeSet::new();
+    schema::each_subschema(&tool["inputSchema"], true, &mut |property, by_properties| {
+        let Some(mark) = property.get("x-mcp-header") else { return };
+        trial.claim("header-parameters");
+        let unless = |ok: bool, what: &str| (!ok).then(|| format!("x-mcp-header {} {what}", brief(mark)));
+        let name = mark.as_str().unwrap_or_default();
+        on_tool(HEADER_NAME, unless(mirror::is_token(name), "is not a token"), "an HTTP token");
+        on_tool(HEADER_UNIQUE, unless(headers.insert(name.to_lowercase()), "is there twice"), "each name once");
+        on_tool(
+            HEADER_PLACE,
+            unless(by_properties, "is not on a plain property"),
+            "a property reached through `properties` alone",
+        );
+        let types = types(&tool["inputSchema"], property, 4);
+        let forbidden = types.iter().find(|kind| ["number", "object", "array"].contains(kind));
+        if !types.is_empty() {
+            let problem = forbidden.and_then(|kind| unless(false, &format!("marks the type {kind:?}")));
+            on_tool(HEADER_TYPE, problem, "a string, an integer or a boolean");
+        }
+    });
+}
+
+/// The types that `property` names, itself or through its alternatives and references.
+fn types<'a>(root: &'a Value, property: &'a Value, depth: u8) -> Vec<&'a str> {
+    let own = &property["type"];
+    if !own.is_null() || depth == 0 {
+        return items(own).iter().chain([own]).filter_map(Value::as_str).collect();
+    }
+    let target = property["$ref"].as_str().and_then(|reference| schema::resolve(root, reference));
+    let alternatives = ["anyOf", "oneOf"].into_iter().flat_map(|keyword| items(&property[keyword])).take(8);
+    alternatives.chain(target).flat_map(|inner| types(root, inner, depth - 1)).collect()
+}
+
+fn dangling_reference(root: &Value) -> Option<&Value> {
+    let mut schemas = vec![root];
+    schema::each_subschema(root, true, &mut |inner, _| schemas.push(inner));
+    // Ids and anchors move what a reference means, and a schema that uses them may well be whole.
+    if schemas
+        .iter()
+        .skip(1)
+        .any(|inner| ["$id", "$anchor", "$dynamicAnchor"].iter().any(|key| inner.get(key).is_some()))
+    {
+        return None;
+    }
+    let own = root["$id"].as_str().unwrap_or_default();
+    let dangles = |target: &str| schema::resolve(root, target.strip_prefix(own).unwrap_or(target)).is_none();
+    schemas.into_iter().map(|inner| &inner["$ref"]).find(|target| target.as_str().is_some_and(dangles))
+}
