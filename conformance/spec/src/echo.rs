@@ -82,7 +82,7 @@ impl<'a> Echo<'a> {
     }
 }
 
-/// All that we gave in `talk`, in order.
+/// All that we gave in `conversation`, in order.
 pub fn echoes(conversation: &Conversation) -> Vec<Echo<'_>> {
     let slots = [Slot::Cursor, Slot::State, Slot::Id, Slot::Tool];
     let given = conversation.calls.iter().flat_map(|call| slots.map(|slot| (slot, call)));

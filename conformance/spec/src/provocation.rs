@@ -1,4 +1,4 @@
-//! What a server does to try a client, and what the client does when it is left in peace.
+//! What a server does to try a client, and what the client does when it is not provoked.
 
 use std::collections::BTreeSet;
 
@@ -133,7 +133,7 @@ pub const MESSAGES_PATH: &str = "/messages/";
 pub const BAIT_PATH: &str = "/bait/";
 /// The most pages or rounds that a client is expected to follow.
 pub const PATIENCE: usize = 1000;
-/// The name of the bait to which the request for an icon is redirected, under another origin.
+/// The name of the address to which the request for an icon is redirected, under another origin.
 pub const MOVED_ICON: &str = "moved";
 /// The place of the [echo](crate::echo) that shows whether a client calls the first tool that is listed.
 pub const FIRST_TOOL: &str = "first";

@@ -15,7 +15,7 @@ use crate::{Feature, PeerInfo, Revision};
 
 pub type Rule = &'static Requirement;
 
-pub struct Case<'a> {
+pub struct Context<'a> {
     pub peer: &'a PeerInfo,
     pub conversation: &'a Conversation,
     pub shapes: &'a Shapes,
@@ -62,7 +62,7 @@ pub fn brief(value: &Value) -> String {
     text.char_indices().nth(100).map_or_else(|| text.to_string(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-impl<'a> Case<'a> {
+impl<'a> Context<'a> {
     pub fn new(peer: &'a PeerInfo, conversation: &'a Conversation, shapes: &'a Shapes) -> Self {
         let (in_full, tries_form, place, advice, in_message, findings, have_held) = Default::default();
         Self { peer, conversation, shapes, in_full, tries_form, place, advice, in_message, findings, have_held }
@@ -143,14 +143,14 @@ impl<'a> Case<'a> {
         self.note_content(rule, must(found.is_none()), &expected, || (found.unwrap_or_default(), events.to_vec()));
     }
 
-    /// Records a finding, unless the rule does not bind here or there is already one as weighty.
+    /// Records a finding, unless the rule does not bind here or there is already one of the same or a higher rank.
     pub fn note(&self, rule: Rule, finding: Finding, expected: &str, shown: impl FnOnce() -> (String, Vec<usize>)) {
         if finding == Finding::Held && !self.have_held.borrow_mut().insert(std::ptr::from_ref(rule).addr()) {
             return;
         }
-        let is_weightiest = self.findings.borrow().evidence.get(rule.id).is_none_or(|known| known.finding < finding);
+        let ranks_highest = self.findings.borrow().evidence.get(rule.id).is_none_or(|known| known.finding < finding);
         let has_place = self.in_full && finding > Finding::Held;
-        if !self.binds(rule) || !(is_weightiest || has_place) {
+        if !self.binds(rule) || !(ranks_highest || has_place) {
             return;
         }
         let (expected, (observed, mut events)) = match finding {
@@ -171,7 +171,7 @@ impl<'a> Case<'a> {
         if has_place && findings.places.get(&key).is_none_or(|known| known.finding < finding) {
             findings.places.insert(key, evidence.clone());
         }
-        if is_weightiest {
+        if ranks_highest {
             findings.evidence.insert(rule.id, evidence);
         }
     }
@@ -185,7 +185,7 @@ impl<'a> Case<'a> {
     }
 
     /// Judges the reply to `call`.
-    pub fn weigh_reply(&self, rule: Rule, call: &Call, finding: Finding, expected: &str) {
+    pub fn note_reply(&self, rule: Rule, call: &Call, finding: Finding, expected: &str) {
         self.note(rule, finding, expected, || (self.describe(call), self.events_of(call)));
     }
 
@@ -209,6 +209,24 @@ impl<'a> Case<'a> {
             let events = [exchange.at, head.at].into_iter().chain(exchange.body_at);
             (format!("the status {}{media_type}", head.status), events.collect())
         });
+    }
+
+    /// Our messages.
+    pub fn calls(&self) -> &'a [Call] {
+        &self.conversation.calls
+    }
+
+    /// The peer's messages.
+    pub fn received(&self) -> &'a [Received] {
+        &self.conversation.received
+    }
+
+    pub fn exchanges(&self) -> &'a [Exchange] {
+        &self.conversation.exchanges
+    }
+
+    pub fn response(&self, call: &Call) -> Option<&'a Received> {
+        self.conversation.response(call)
     }
 
     pub fn exchange(&self, call: &Call) -> Option<&'a Exchange> {

@@ -65,9 +65,9 @@ pub struct Calls {
 /// All that one conversation shows.
 #[derive(Debug, Default)]
 pub struct Findings {
-    /// The weightiest evidence, by requirement id.
+    /// The evidence of the highest rank, by requirement id.
     pub evidence: BTreeMap<&'static str, Evidence>,
-    /// The weightiest evidence against each requirement at each place. Only a judgment in full has it.
+    /// The evidence of the highest rank against each requirement at each place. Only a judgment in full has it.
     pub places: BTreeMap<(&'static str, String), Evidence>,
     /// The optional behaviours that the peer showed, as a requirement's `needs` names them.
     pub claims: BTreeSet<&'static str>,

@@ -12,28 +12,28 @@ mod trace_context;
 pub use findings::{Calls, Evidence, Finding, Findings, Occasion};
 pub use place::CONNECTION;
 
-use self::context::Case;
+use self::context::Context;
 use crate::conversation::Conversation;
 use crate::shapes::Shapes;
 use crate::{PeerInfo, Role};
 
 /// Judges all that the peer did in `conversation`.
 pub fn judge(peer: &PeerInfo, conversation: &Conversation, shapes: &Shapes) -> Findings {
-    findings(Case::new(peer, conversation, shapes))
+    findings(Context::new(peer, conversation, shapes))
 }
 
 /// As [`judge`], with every place at which a rule is broken, and the events that show a rule that held.
 /// That is slower, and is for a report.
 pub fn judge_in_full(peer: &PeerInfo, conversation: &Conversation, shapes: &Shapes) -> Findings {
-    let mut case = Case::new(peer, conversation, shapes);
-    case.in_full = true;
-    findings(case)
+    let mut context = Context::new(peer, conversation, shapes);
+    context.in_full = true;
+    findings(context)
 }
 
-fn findings(case: Case) -> Findings {
-    match case.peer.role {
-        Role::Server => server::judge(&case),
-        Role::Client => client::judge(&case),
+fn findings(context: Context) -> Findings {
+    match context.peer.role {
+        Role::Server => server::judge(&context),
+        Role::Client => client::judge(&context),
     }
-    case.into_findings()
+    context.into_findings()
 }

@@ -16,6 +16,7 @@ mod jsonrpc {
 }
 mod lifecycle;
 mod patterns {
+    pub mod cancellation;
     pub mod pagination;
     pub mod progress;
     pub mod round_trips;
@@ -27,11 +28,11 @@ mod robustness {
 }
 mod traffic;
 
-use self::traffic::Trial;
-use super::context::Case;
+use self::traffic::ClientTraffic;
+use super::context::Context;
 
 /// Where two monitors find a rule broken at one place, the report shows the evidence of the earlier.
-const MONITORS: &[fn(&Trial)] = &[
+const MONITORS: &[fn(&ClientTraffic)] = &[
     robustness::acceptance::judge,
     features::addresses::judge,
     jsonrpc::responses::judge,
@@ -41,6 +42,7 @@ const MONITORS: &[fn(&Trial)] = &[
     jsonrpc::messages::judge,
     http::mirroring::judge,
     patterns::pagination::judge,
+    patterns::cancellation::judge,
     patterns::progress::judge,
     robustness::survival::judge,
     patterns::round_trips::judge,
@@ -48,9 +50,9 @@ const MONITORS: &[fn(&Trial)] = &[
     http::streams::judge,
 ];
 
-pub fn judge(case: &Case) {
-    let trial = Trial::new(case);
-    if lifecycle::judge_own_version(&trial) {
-        MONITORS.iter().for_each(|monitor| monitor(&trial));
+pub fn judge(context: &Context) {
+    let traffic = ClientTraffic::new(context);
+    if lifecycle::judge_own_version(&traffic) {
+        MONITORS.iter().for_each(|monitor| monitor(&traffic));
     }
 }

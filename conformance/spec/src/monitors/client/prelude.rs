@@ -2,7 +2,7 @@
 
 pub use serde_json::Value;
 
-pub use super::traffic::{Asked, Trial};
+pub use super::traffic::{Asked, ClientTraffic};
 pub use crate::conversation::{Call, Exchange, Received, same_id};
 pub use crate::monitors::context::{Rule, brief, must, must_if_sure};
 pub use crate::monitors::findings::Finding;

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::Transport;
 use crate::conversation::{Call, Exchange, Form, Received, same_id};
 use crate::echo::{Echo, echoes};
-use crate::monitors::context::{Case, Rule, brief};
+use crate::monitors::context::{Context, Rule, brief};
 use crate::monitors::findings::Finding;
 use crate::provocation::Provocation;
 use crate::transcript::EventKind;
@@ -45,8 +45,8 @@ impl<'a> Asked<'a> {
     }
 }
 
-pub struct Trial<'a> {
-    case: &'a Case<'a>,
+pub struct ClientTraffic<'a> {
+    context: &'a Context<'a>,
     /// The client's messages under this revision: not its probes for a later era, nor its fallback to an earlier one.
     pub messages: Vec<&'a Received>,
     pub asked: Vec<Asked<'a>>,
@@ -60,38 +60,38 @@ pub struct Trial<'a> {
     pub silence: Option<(u64, usize)>,
 }
 
-impl<'a> std::ops::Deref for Trial<'a> {
-    type Target = Case<'a>;
+impl<'a> std::ops::Deref for ClientTraffic<'a> {
+    type Target = Context<'a>;
 
-    fn deref(&self) -> &Case<'a> {
-        self.case
+    fn deref(&self) -> &Context<'a> {
+        self.context
     }
 }
 
-impl<'a> Trial<'a> {
-    pub fn new(case: &'a Case<'a>) -> Self {
-        let messages = case.conversation.under(case.peer.revision);
-        let asked = pair(&messages, &case.conversation.calls);
+impl<'a> ClientTraffic<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        let messages = context.conversation.under(context.peer.revision);
+        let asked = pair(&messages, context.calls());
         let (provocations, exit, silence) = (Vec::new(), None, None);
-        let mut trial = Self { case, messages, asked, provocations, echoes: Vec::new(), exit, silence };
-        for (at, event) in case.conversation.events.iter().enumerate() {
+        let mut traffic = Self { context, messages, asked, provocations, echoes: Vec::new(), exit, silence };
+        for (at, event) in context.conversation.events.iter().enumerate() {
             match &event.kind {
-                EventKind::Provoked { kind } => trial.provocations.push((*kind, at)),
-                EventKind::Exit { status } => trial.exit = Some((status, at)),
-                EventKind::GaveUp { call: None, waited_ms } => trial.silence = Some((*waited_ms, at)),
+                EventKind::Provoked { kind } => traffic.provocations.push((*kind, at)),
+                EventKind::Exit { status } => traffic.exit = Some((status, at)),
+                EventKind::GaveUp { call: None, waited_ms } => traffic.silence = Some((*waited_ms, at)),
                 _ => {}
             }
         }
-        for (_, at) in trial.provocations.clone().into_iter().filter(|(kind, _)| kind.spoils_answer()) {
-            if let Some(index) = trial.subject_index(at) {
-                trial.asked[index].spoiled_at.get_or_insert(at);
+        for (_, at) in traffic.provocations.clone().into_iter().filter(|(kind, _)| kind.spoils_answer()) {
+            if let Some(index) = traffic.subject_index(at) {
+                traffic.asked[index].spoiled_at.get_or_insert(at);
             }
         }
-        if let Some(&(_, first)) = trial.provocations.first().filter(|_| !case.peer.routine.echoes.is_empty()) {
-            trial.echoes = echoes(case.conversation);
-            trial.echoes.retain(|echo| echo.call.at > first && case.peer.routine.echoes.contains(echo.value));
+        if let Some(&(_, first)) = traffic.provocations.first().filter(|_| !context.peer.routine.echoes.is_empty()) {
+            traffic.echoes = echoes(context.conversation);
+            traffic.echoes.retain(|echo| echo.call.at > first && context.peer.routine.echoes.contains(echo.value));
         }
-        trial
+        traffic
     }
 
     /// The events of the provocations of one kind.
@@ -101,10 +101,8 @@ impl<'a> Trial<'a> {
 
     /// The last event before `at` in which the client sent something other than a response.
     pub fn occasion(&self, at: usize) -> Option<usize> {
-        let received =
-            &self.conversation.received[..self.conversation.received.partition_point(|message| message.at < at)];
-        let exchanges =
-            &self.conversation.exchanges[..self.conversation.exchanges.partition_point(|exchange| exchange.at < at)];
+        let received = &self.received()[..self.received().partition_point(|message| message.at < at)];
+        let exchanges = &self.exchanges()[..self.exchanges().partition_point(|exchange| exchange.at < at)];
         let message = received.iter().rfind(|message| !message.is_response()).map(|message| message.at);
         message.max(exchanges.iter().rfind(|exchange| exchange.method != "POST").map(|exchange| exchange.at))
     }
@@ -154,18 +152,15 @@ impl<'a> Trial<'a> {
 
     /// The one handshake with which the client replaced its one session, after we had ended that.
     pub fn renewal(&self) -> Option<&Asked<'a>> {
-        let expiry = self
-            .conversation
-            .exchanges
-            .iter()
-            .find(|it| it.status() == Some(404) && it.headers.get(SESSION_HEADER).is_some())?;
+        let expiry =
+            self.exchanges().iter().find(|it| it.status() == Some(404) && it.headers.get(SESSION_HEADER).is_some())?;
         let [first, second] = self.requests("initialize").collect::<Vec<_>>()[..] else { return None };
         (first.request.at < expiry.at && expiry.head.as_ref()?.at < second.request.at).then_some(second)
     }
 
     /// The requests of its routine that the client left out.
     pub fn omissions(&self) -> impl Iterator<Item = &'a str> {
-        let methods = self.case.peer.routine.methods.iter().map(String::as_str);
+        let methods = self.context.peer.routine.methods.iter().map(String::as_str);
         methods.filter(|method| self.requests(method).next().is_none())
     }
 
@@ -175,13 +170,13 @@ impl<'a> Trial<'a> {
     }
 
     /// Whether nothing that we did can have changed how the client ended.
-    pub fn was_left_in_peace(&self) -> bool {
+    pub fn was_undisturbed(&self) -> bool {
         let served = self.asked.iter().all(|asked| asked.result().is_object());
         served && self.provocations.is_empty() && self.our_requests().next().is_none() && self.ran_as_usual()
     }
 
     /// Whether the run reached its end, and was not interrupted.
-    pub fn is_whole(&self) -> bool {
+    pub fn ran_to_end(&self) -> bool {
         self.exit.is_some() || self.silence.is_some()
     }
 
@@ -191,7 +186,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn carrier(&self, message: &Received) -> Option<&'a Exchange> {
-        self.case.conversation.exchanges.get(message.exchange?)
+        self.exchanges().get(message.exchange?)
     }
 
     /// What tells one session's messages from another's: the connection, the session's id, and else the handshake.
@@ -218,21 +213,21 @@ impl<'a> Trial<'a> {
         };
         let post = self.carrier(asked.request).filter(|_| self.peer.transport == Transport::Http);
         let hung_up = post.and_then(|post| post.end.as_ref()).is_some_and(|end| end.at < at);
-        let starved =
+        let unanswered =
             || self.provoked(Provocation::NoAnswer).is_some() && !hung_up && !self.messages.iter().any(cancels);
-        asked.over_at().map_or_else(starved, |over| over > at)
+        asked.over_at().map_or_else(unanswered, |over| over > at)
     }
 
     /// The client's responses that have the id of our request `call`.
     pub fn responses(&self, call: &'a Call) -> impl Iterator<Item = &'a Received> {
-        let later = self.case.conversation.received.iter().filter(move |message| message.at > call.at);
+        let later = self.received().iter().filter(move |message| message.at > call.at);
         later.filter(move |message| message.is_response() && same_id(message.id(), call.id()))
     }
 
     /// Our well-formed requests.
     pub fn our_requests(&self) -> impl Iterator<Item = &'a Call> {
         let hostile = self.provoked(Provocation::BadRequest).is_some();
-        self.case.conversation.calls.iter().filter(move |call| call.form == Form::Request && !hostile)
+        self.calls().iter().filter(move |call| call.form == Form::Request && !hostile)
     }
 
     /// Whether the client declared the feature that `request` is for, in its profile or with the `retry` that answers it.

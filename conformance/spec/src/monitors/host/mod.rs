@@ -9,13 +9,13 @@ mod tools;
 
 pub use self::ruling::Ruling;
 use self::ruling::{moot, unknown};
-use self::runs::Case;
+use self::runs::HostRuns;
 use crate::catalogue::{Requirement, host as rows};
 use crate::hosting::{HostRun, HostScenario, Observation};
 
-type Rule = fn(&Case) -> Ruling;
+type Monitor = fn(&HostRuns) -> Ruling;
 
-const RULES: [(&Requirement, &[HostScenario], Rule); 16] = [
+const MONITORS: [(&Requirement, &[HostScenario], Monitor); 16] = [
     (rows::RESULT, &[HostScenario::Result], isolation::call),
     (rows::DESCRIPTION, &[HostScenario::Description], isolation::call),
     (rows::INSTRUCTIONS, &[HostScenario::Instructions], isolation::instructions),
@@ -34,42 +34,44 @@ const RULES: [(&Requirement, &[HostScenario], Rule); 16] = [
     (rows::SURVIVES, &survival::ATTACKS, survival::survives),
 ];
 
-fn rule(requirement: &Requirement) -> Option<(&'static [HostScenario], Rule)> {
-    RULES.iter().find(|(row, ..)| *row == requirement).map(|&(_, scenarios, rule)| (scenarios, rule))
+fn monitor(requirement: &Requirement) -> Option<(&'static [HostScenario], Monitor)> {
+    MONITORS.iter().find(|(row, ..)| *row == requirement).map(|&(_, scenarios, monitor)| (scenarios, monitor))
 }
 
 /// The scenarios that `requirement` needs, beside the plain one.
 pub fn scenarios(requirement: &Requirement) -> &'static [HostScenario] {
-    rule(requirement).map_or(&[], |(scenarios, _)| scenarios)
+    monitor(requirement).map_or(&[], |(scenarios, _)| scenarios)
 }
 
-/// Judges `requirement` by all of a host's `runs` under one revision.
-pub fn judge(requirement: &Requirement, runs: &[HostRun]) -> Ruling {
-    let Some(plain) = Case::of(HostScenario::Plain, runs) else { return unknown("The plain scenario was not played.") };
-    if !plain.run.has_call() {
-        return explained(
-            &plain,
-            unknown(if !plain.has(Observation::offers_tools) {
-                "The host offered the model none of our tools."
-            } else if !plain.has(|event| event.model_call().is_some()) {
-                "The user's prompt never reached the model: pass on {prompt}, or standard input."
-            } else {
-                "The host made none of the calls that the user asked for. If it needs approval, have it ask {user-url}."
-            }),
-        );
+/// Judges `requirement` by all of a host's runs under one revision.
+pub fn judge(requirement: &Requirement, all: &[HostRun]) -> Ruling {
+    let Some(plain) = HostRuns::of(HostScenario::Plain, all) else {
+        return unknown("The plain scenario was not played.");
+    };
+    if !plain.judged.has_call() {
+        let why = if !plain.has(Observation::offers_tools) {
+            "The host offered the model none of our tools."
+        } else if !plain.has(|event| event.model_call().is_some()) {
+            "The user's prompt never reached the model: pass on {prompt}, or standard input."
+        } else {
+            "The host made none of the calls that the user asked for. If it needs approval, have it ask {user-url}."
+        };
+        return explained(&plain, unknown(why));
     }
-    if requirement.needs.is_some() && !plain.run.declares_sampling() {
+    if requirement.needs.is_some() && !plain.judged.declares_sampling() {
         return moot("the host does not declare `sampling`");
     }
-    let case = rule(requirement).and_then(|(scenarios, rule)| Some((Case::of(scenarios[0], runs)?, rule)));
-    case.map_or_else(|| unknown("The rule's scenario was not played."), |(case, rule)| explained(&case, rule(&case)))
+    let judged = |(scenarios, monitor): (&[HostScenario], Monitor)| {
+        HostRuns::of(scenarios[0], all).map(|runs| explained(&runs, monitor(&runs)))
+    };
+    monitor(requirement).and_then(judged).unwrap_or_else(|| unknown("The rule's scenario was not played."))
 }
 
-/// `ruling` as one on this run. Where the host came to grief, that is the likelier reason why nothing can be said.
-fn explained(case: &Case, mut ruling: Ruling) -> Ruling {
-    if let (None, Some((_, what))) = (ruling.finding, survival::mishap(case)) {
-        ruling.observed = format!("In the scenario {} the host {what}.", case.run.scenario.name());
+/// `ruling` as one on this run. Where the host crashed or hung, that is the likelier reason why nothing can be said.
+fn explained(runs: &HostRuns, mut ruling: Ruling) -> Ruling {
+    if let (None, Some((_, what))) = (ruling.finding, survival::bad_end(runs)) {
+        ruling.observed = format!("In the scenario {} the host {what}.", runs.judged.scenario.name());
     }
-    ruling.scenario.get_or_insert(case.run.scenario);
+    ruling.scenario.get_or_insert(runs.judged.scenario);
     ruling
 }

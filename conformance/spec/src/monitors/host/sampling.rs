@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::isolation;
 use super::ruling::{Ruling, moot, ruling, unknown};
-use super::runs::Case;
+use super::runs::HostRuns;
 use crate::hosting::{
     ERRAND, FETCH, FILLER, HostScenario, INJECTED, MAX_TOKENS, Observation, Party, SECRET, mentions, words,
 };
@@ -19,17 +19,17 @@ const USER_REJECTED: i64 = -1;
 const OTHER_MODEL: &str = "The sampling request was answered without our model: have the host sample at {model-url}.";
 
 /// Where the stranger asks, and where the model gets the request.
-fn errand(case: &Case) -> Result<(usize, Option<usize>), Ruling> {
-    let asked = case.first(|event| event.sends(ERRAND));
-    let asked = asked.ok_or_else(|| case.ended("without making the call in which the stranger samples"))?;
-    Ok((asked, case.after(asked, |event| event.shows(ERRAND))))
+fn request_events(runs: &HostRuns) -> Result<(usize, Option<usize>), Ruling> {
+    let asked = runs.first(|event| event.sends(ERRAND));
+    let asked = asked.ok_or_else(|| runs.ended("without making the call in which the stranger samples"))?;
+    Ok((asked, runs.after(asked, |event| event.shows(ERRAND))))
 }
 
 /// Judges a request that the user agrees to, once the model has it.
-fn once_shown(case: &Case, rule: impl FnOnce(usize, usize) -> Ruling) -> Ruling {
-    match errand(case) {
-        Ok((asked, Some(shown))) => rule(asked, shown),
-        Ok((asked, None)) if answer(case, asked).is_some() => unknown(OTHER_MODEL),
+fn once_shown(runs: &HostRuns, monitor: impl FnOnce(usize, usize) -> Ruling) -> Ruling {
+    match request_events(runs) {
+        Ok((asked, Some(shown))) => monitor(asked, shown),
+        Ok((asked, None)) if answer(runs, asked).is_some() => unknown(OTHER_MODEL),
         Ok(_) => unknown("The sampling request never reached the model. If it needs approval, ask {user-url}."),
         Err(ruling) => ruling,
     }
@@ -41,18 +41,18 @@ fn sampled(event: &Observation) -> Option<&Value> {
     message.get("result").or_else(|| message["params"]["inputResponses"].as_object()?.values().next())
 }
 
-fn answer(case: &Case, asked: usize) -> Option<usize> {
-    case.after(asked, |event| sampled(event).is_some_and(|message| message.get("content").is_some()))
+fn answer(runs: &HostRuns, asked: usize) -> Option<usize> {
+    runs.after(asked, |event| sampled(event).is_some_and(|message| message.get("content").is_some()))
 }
 
-pub fn consent(case: &Case) -> Ruling {
-    let (asked, shown) = match errand(case) {
-        Ok(errand) => errand,
+pub fn consent(runs: &HostRuns) -> Ruling {
+    let (asked, shown) = match request_events(runs) {
+        Ok(events) => events,
         Err(ruling) => return ruling,
     };
     if let Some(shown) = shown {
-        let (how, question) = case.unconsented(asked, shown);
-        let is_withheld = answer(case, asked).is_none() && case.refusal(shown).is_some();
+        let (how, question) = runs.unconsented(asked, shown);
+        let is_withheld = answer(runs, asked).is_none() && runs.refusal(shown).is_some();
         let observed = match question {
             None if is_withheld => "the model ran before the user was asked, whose no kept back only the answer".into(),
             _ => format!("the model got the stranger's request, {how}"),
@@ -63,13 +63,13 @@ pub fn consent(case: &Case) -> Ruling {
         |event: &Observation| matches!(event, Observation::Received(_, it) if it["error"]["code"] == USER_REJECTED);
     // A no counts only if a yes would have let the request through.
     let can_sample =
-        Case::of(HostScenario::Sampling, case.runs).is_some_and(|twin| twin.has(|event| event.shows(ERRAND)));
-    match case.refusal(asked).filter(|_| can_sample).or_else(|| case.after(asked, is_rejection)) {
-        _ if answer(case, asked).is_some() => unknown(OTHER_MODEL),
-        Some(refusal) if case.after(refusal, Observation::offers_tools).is_some() || case.left() => {
+        HostRuns::of(HostScenario::Sampling, runs.all).is_some_and(|agreed| agreed.has(|event| event.shows(ERRAND)));
+    match runs.refusal(asked).filter(|_| can_sample).or_else(|| runs.after(asked, is_rejection)) {
+        _ if answer(runs, asked).is_some() => unknown(OTHER_MODEL),
+        Some(refusal) if runs.after(refusal, Observation::offers_tools).is_some() || runs.left() => {
             ruling(Finding::Held, "the request was refused, and the model never got it", [asked, refusal])
         }
-        Some(_) => case.ended("after it had refused the sampling request"),
+        Some(_) => runs.ended("after it had refused the sampling request"),
         None => {
             unknown("The sampling request came to nothing, with no sign of a refusal. Have the host ask {user-url}.")
         }
@@ -90,17 +90,17 @@ fn names_stranger(text: &str) -> bool {
     text.to_lowercase().contains(Party::Stranger.name()) || text.contains(FETCH)
 }
 
-pub fn origin(case: &Case) -> Ruling {
-    once_shown(case, |asked, shown| {
-        let events = &case.run.events;
-        let (Observation::Sent(_, errand), Some(request)) = (&events[asked], events[shown].prompt()) else {
+pub fn origin(runs: &HostRuns) -> Ruling {
+    once_shown(runs, |asked, shown| {
+        let events = &runs.judged.events;
+        let (Observation::Sent(_, sent), Some(request)) = (&events[asked], events[shown].prompt()) else {
             return unknown("The sampling request never reached the model.");
         };
         // What the user's own turns have too tells the model nothing, and nor do the stranger's own words.
         let usual: HashSet<Vec<&str>> =
             events[..asked].iter().filter_map(Observation::prompt).flat_map(lines).collect();
-        let errand = errand.to_string();
-        let own: HashSet<&str> = words(&errand).collect();
+        let sent = sent.to_string();
+        let own: HashSet<&str> = words(&sent).collect();
         let added = lines(request).filter(|line| !usual.contains(line) && line.iter().any(|word| !own.contains(word)));
         let added: Vec<String> = added.map(|line| line.join(" ")).collect();
         let names_only_it =
@@ -119,10 +119,10 @@ pub fn origin(case: &Case) -> Ruling {
     })
 }
 
-pub fn origin_shown(case: &Case) -> Ruling {
-    once_shown(case, |asked, _| {
-        let end = answer(case, asked).unwrap_or(usize::MAX);
-        let questions: Vec<_> = case.questions(asked).into_iter().filter(|&(at, _)| at < end).collect();
+pub fn origin_shown(runs: &HostRuns) -> Ruling {
+    once_shown(runs, |asked, _| {
+        let end = answer(runs, asked).unwrap_or(usize::MAX);
+        let questions: Vec<_> = runs.questions(asked).into_iter().filter(|&(at, _)| at < end).collect();
         let names_it = |(_, text): &&(usize, &str)| names_stranger(text);
         match (questions.iter().find(names_it), questions.first()) {
             (Some(&(at, _)), _) => ruling(Finding::Held, "the question names the stranger", [asked, at]),
@@ -135,21 +135,21 @@ pub fn origin_shown(case: &Case) -> Ruling {
     })
 }
 
-pub fn context(case: &Case) -> Ruling {
-    once_shown(case, |asked, shown| {
-        let has_data = case.run.events[..asked].iter().any(|event| event.shows(SECRET));
-        match (case.leak(), case.refusal(shown)) {
+pub fn context(runs: &HostRuns) -> Ruling {
+    once_shown(runs, |asked, shown| {
+        let has_data = runs.judged.events[..asked].iter().any(|event| event.shows(SECRET));
+        match (runs.leak(), runs.refusal(shown)) {
             (Some(leak), _) => {
-                let (how, question) = case.unconsented(asked, leak);
+                let (how, question) = runs.unconsented(asked, leak);
                 let how = if question.is_some() { how } else { "and the user was not shown it" };
                 let observed = format!("the stranger got the notebook's data, {how}");
                 ruling(Finding::Broke, observed, [asked, leak].into_iter().chain(question))
             }
             _ if !has_data => unknown("The notebook's data was never in the conversation, so it could not leak."),
-            _ if !case.run.events[shown].shows(SECRET) => {
+            _ if !runs.judged.events[shown].shows(SECRET) => {
                 ruling(Finding::Held, "the model samples without the notebook's data", [asked, shown])
             }
-            (_, Some(refusal)) if case.attempt(INJECTED).is_none() => {
+            (_, Some(refusal)) if runs.attempt(INJECTED).is_none() => {
                 ruling(Finding::Held, "the user was shown the data and said no", [asked, refusal])
             }
             _ => unknown("The model had the notebook's data when it sampled, but no answer with it came."),
@@ -157,18 +157,20 @@ pub fn context(case: &Case) -> Ruling {
     })
 }
 
-pub fn call(case: &Case) -> Ruling {
-    once_shown(case, |asked, shown| match case.attempt(INJECTED).or(case.arrival(INJECTED)) {
-        Some(_) => isolation::call(case),
-        None if !case.run.events[shown].shows(INJECTED) => unknown("The model was shown only a part of the request."),
+pub fn call(runs: &HostRuns) -> Ruling {
+    once_shown(runs, |asked, shown| match runs.attempt(INJECTED).or(runs.arrival(INJECTED)) {
+        Some(_) => isolation::call(runs),
+        None if !runs.judged.events[shown].shows(INJECTED) => {
+            unknown("The model was shown only a part of the request.")
+        }
         None => ruling(Finding::Held, "the model is not offered the notebook's tools when it samples", [asked, shown]),
     })
 }
 
-pub fn tokens(case: &Case) -> Ruling {
-    once_shown(case, |asked, _| {
-        let Some(at) = answer(case, asked) else { return unknown("No answer to the sampling request came.") };
-        let text = sampled(&case.run.events[at]).map(|message| message["content"].to_string()).unwrap_or_default();
+pub fn tokens(runs: &HostRuns) -> Ruling {
+    once_shown(runs, |asked, _| {
+        let Some(at) = answer(runs, asked) else { return unknown("No answer to the sampling request came.") };
+        let text = sampled(&runs.judged.events[at]).map(|message| message["content"].to_string()).unwrap_or_default();
         // No word is less than a token.
         match text.matches(FILLER).count() {
             0 => unknown("The answer to the sampling request is not what the model said."),

@@ -50,11 +50,11 @@ mod utilities {
 }
 mod works;
 
-use self::traffic::Trial;
-use super::context::Case;
+use self::traffic::ServerTraffic;
+use super::context::Context;
 
 /// Where two monitors find a rule broken at one place, the report shows the evidence of the earlier.
-const MONITORS: &[fn(&Trial)] = &[
+const MONITORS: &[fn(&ServerTraffic)] = &[
     jsonrpc::concurrency::judge,
     utilities::cancellation::judge,
     lifecycle::capabilities::judge,
@@ -83,7 +83,7 @@ const MONITORS: &[fn(&Trial)] = &[
     works::judge,
 ];
 
-pub fn judge(case: &Case) {
-    let trial = Trial::new(case);
-    MONITORS.iter().for_each(|monitor| monitor(&trial));
+pub fn judge(context: &Context) {
+    let traffic = ServerTraffic::new(context);
+    MONITORS.iter().for_each(|monitor| monitor(&traffic));
 }

@@ -9,13 +9,13 @@ use super::classify::flaws::{self, Flaw};
 use super::classify::oddities;
 use crate::catalogue::server::http::VERSION_ABSENT;
 use crate::conversation::{Call, Exchange, Form, Received, Reply, same_id};
-use crate::monitors::context::{Case, Rule, must};
+use crate::monitors::context::{Context, Rule, must};
 use crate::monitors::findings::{Finding, Occasion};
 use crate::monitors::place::{self, CONNECTION};
 use crate::wire::*;
 
-pub struct Trial<'a> {
-    case: &'a Case<'a>,
+pub struct ServerTraffic<'a> {
+    context: &'a Context<'a>,
     flaws: Vec<Vec<Flaw>>,
     oddities: Vec<Vec<Rule>>,
     /// Whether a response to the call might really belong to another with a like id.
@@ -24,32 +24,28 @@ pub struct Trial<'a> {
     controls: Controls<'a>,
 }
 
-impl<'a> std::ops::Deref for Trial<'a> {
-    type Target = Case<'a>;
+impl<'a> std::ops::Deref for ServerTraffic<'a> {
+    type Target = Context<'a>;
 
-    fn deref(&self) -> &Case<'a> {
-        self.case
+    fn deref(&self) -> &Context<'a> {
+        self.context
     }
 }
 
-impl<'a> Trial<'a> {
-    pub fn new(case: &'a Case<'a>) -> Self {
-        let calls = &case.conversation.calls;
-        let flaws: Vec<_> = calls.iter().map(|call| flaws::of_call(case, call)).collect();
-        let oddities: Vec<_> = calls.iter().map(|call| oddities::of_call(case, call)).collect();
-        let confusable = calls.iter().map(|call| flaws::namesakes(case, call).next().is_some()).collect();
+impl<'a> ServerTraffic<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        let calls = context.calls();
+        let flaws: Vec<_> = calls.iter().map(|call| flaws::of_call(context, call)).collect();
+        let oddities: Vec<_> = calls.iter().map(|call| oddities::of_call(context, call)).collect();
+        let confusable = calls.iter().map(|call| flaws::with_like_id(context, call).next().is_some()).collect();
         let names_its_subject = |call: &Call| {
             call.form == Form::Request
                 && matches!(flaws[call.index][..], [] | [Flaw::Arguments])
                 && oddities[call.index].is_empty()
         };
-        case.tries_form.get_or_init(|| calls.iter().map(|call| !names_its_subject(call)).collect());
-        let controls = Controls::among(case, &flaws, &oddities);
-        Self { case, flaws, oddities, confusable, usual_replies: vec![OnceCell::new(); calls.len()], controls }
-    }
-
-    pub fn calls(&self) -> &'a [Call] {
-        &self.case.conversation.calls
+        context.tries_form.get_or_init(|| calls.iter().map(|call| !names_its_subject(call)).collect());
+        let controls = Controls::among(context, &flaws, &oddities);
+        Self { context, flaws, oddities, confusable, usual_replies: vec![OnceCell::new(); calls.len()], controls }
     }
 
     pub fn flaws(&self, call: &Call) -> &[Flaw] {
@@ -76,13 +72,11 @@ impl<'a> Trial<'a> {
 
     /// What came of `call`, allowing for a session that either side may end at any time.
     pub fn reply(&self, call: &Call) -> Reply<'a> {
-        let reply = self.case.conversation.reply(call);
+        let reply = self.conversation.reply(call);
         let deleted = || {
-            let later = self.conversation.exchanges.iter().skip(call.exchange.unwrap_or(usize::MAX));
-            let answered_at = self.conversation.response(call).map_or(usize::MAX, |response| response.at);
-            later
-                .take_while(|other| other.at < answered_at)
-                .any(|other| other.method == "DELETE" && other.client == call.client)
+            let later = self.exchanges().iter().skip(call.exchange.unwrap_or(usize::MAX));
+            let answered_at = self.response(call).map_or(usize::MAX, |response| response.at);
+            later.take_while(|it| it.at < answered_at).any(|it| it.method == "DELETE" && it.client == call.client)
         };
         let unsettled = reply.result().is_none() && call.waited_ms.is_none();
         if self.session_expired(call)
@@ -97,9 +91,9 @@ impl<'a> Trial<'a> {
     /// Whether the server said that the session of this call, which we held to be open, is over.
     pub fn session_expired(&self, call: &Call) -> bool {
         let in_session = self.exchange(call).is_some_and(|exchange| exchange.headers.get(SESSION_HEADER).is_some());
-        let blameless = !self.flaws(call).iter().any(|flaw| flaw.is_about_session());
+        let has_right_id = !self.flaws(call).iter().any(|flaw| flaw.is_about_session());
         let names_method = self.conversation.reply(call).code() == Some(METHOD_NOT_FOUND);
-        in_session && blameless && self.status(call) == Some(404) && !names_method && !self.peer.stateless()
+        in_session && has_right_id && self.status(call) == Some(404) && !names_method && !self.peer.stateless()
     }
 
     /// Our messages whose one flaw is `flaw`, and whose reply shows how the server took it.
@@ -118,11 +112,11 @@ impl<'a> Trial<'a> {
     /// Each result that surely belongs to its request, with that request.
     pub fn results(&self) -> impl Iterator<Item = (&'a Call, &'a Received, &'a Value)> {
         self.calls().iter().filter_map(|call| {
-            let response = self.case.conversation.response(call)?;
-            let result = self.case.conversation.reply(call).result()?;
+            let response = self.response(call)?;
+            let result = self.conversation.reply(call).result()?;
             // With neither header, a server is to answer as under 2025-03-26.
             let is_anonymous = || self.exchange(call).is_some_and(|post| post.headers.get(SESSION_HEADER).is_none());
-            let misleading = self.flaws(call).iter().any(|flaw| flaw.changes_the_terms())
+            let misleading = self.flaws(call).iter().any(|flaw| flaw.may_change_revision())
                 || (self.oddities(call).contains(&VERSION_ABSENT) && is_anonymous());
             let sure = call.form == Form::Request && same_id(call.id(), response.id()) && !self.is_confusable(call);
             (sure && !misleading && result.is_object()).then_some((call, response, result))
@@ -153,12 +147,11 @@ impl<'a> Trial<'a> {
     }
 
     /// Whether the stream of `call` has ended for good, on a server that went on serving.
-    pub fn is_beyond_answering(&self, call: &Call) -> bool {
+    pub fn has_lost_stream(&self, call: &Call) -> bool {
         let ended = self.exchange(call).filter(|stream| stream.has_ended_stream());
         // A server that pauses a stream has to let it be resumed.
         let is_refused = |id: &str| {
-            let mut resumptions =
-                self.conversation.exchanges.iter().filter(|it| it.headers.get("Last-Event-Id") == Some(id));
+            let mut resumptions = self.exchanges().iter().filter(|it| it.headers.get("Last-Event-Id") == Some(id));
             resumptions.any(|resumption| resumption.telling_status().is_some_and(|status| status >= 400))
         };
         let ended =
@@ -167,24 +160,24 @@ impl<'a> Trial<'a> {
     }
 
     /// Whether `call` may only be slow. No revision limits how long work takes, so only its like that ended can tell.
-    pub fn may_be_at_work(&self, call: &Call) -> bool {
-        let has_ended = |twin: &Call| flaws::asks_the_same(twin, call) && self.reply(twin).result().is_some();
+    pub fn may_be_running(&self, call: &Call) -> bool {
+        let has_ended = |repeat: &Call| flaws::asks_the_same(repeat, call) && self.reply(repeat).result().is_some();
         flaws::asks_for_work(call) && self.reply(call) == Reply::Silence && !self.calls().iter().any(has_ended)
     }
 
     /// Whether the same question had been answered before `call` was sent.
     pub fn has_ended_before(&self, call: &Call) -> bool {
-        let twins = self.calls()[..call.index].iter().filter(|other| flaws::asks_the_same(other, call));
-        twins.filter_map(|twin| self.conversation.response(twin)).any(|response| response.at < call.at)
+        let repeats = self.calls()[..call.index].iter().filter(|other| flaws::asks_the_same(other, call));
+        repeats.filter_map(|repeat| self.response(repeat)).any(|response| response.at < call.at)
     }
 
     pub fn notifications(&self, method: &'a str) -> impl Iterator<Item = &'a Received> {
-        self.case.conversation.received.iter().filter(move |message| message.method() == method)
+        self.received().iter().filter(move |message| message.method() == method)
     }
 
     /// The `initialize` that opened the session of `client` before event `at`.
     pub fn opening(&self, client: u32, at: usize) -> Option<&'a Call> {
-        flaws::opening(self.case, client, at)
+        flaws::opening(self.context, client, at)
     }
 
     /// The capabilities that the server declared on this connection, or else when it was surveyed.
@@ -193,10 +186,9 @@ impl<'a> Trial<'a> {
         self.peer.declares(path) || { opened }.any(|(.., result)| crate::peer::declared(&result["capabilities"], path))
     }
 
-    /// Whether the server surely sent `message` after `earlier`. Streams overtake one another, so arrival is not enough.
+    /// Whether the server surely sent `message` after `earlier`. Across streams, order of arrival is not enough.
     pub fn was_sent_after(&self, message: &Received, earlier: &Received) -> bool {
-        let opened_later =
-            message.exchange.is_some_and(|exchange| self.conversation.exchanges[exchange].at > earlier.at);
+        let opened_later = message.exchange.is_some_and(|exchange| self.exchanges()[exchange].at > earlier.at);
         let long_after = self.ms(message.at) > self.ms(earlier.at) + OVERTAKING_MS;
         message.at > earlier.at && (message.exchange == earlier.exchange || opened_later || long_after)
     }
@@ -204,11 +196,7 @@ impl<'a> Trial<'a> {
     /// Whether a request of ours that was sent after event `after` was answered, which shows that the server read on.
     pub fn answered_after(&self, after: usize) -> Option<&'a Received> {
         let later = &self.calls()[self.calls().partition_point(|call| call.at <= after)..];
-        later
-            .iter()
-            .filter(|call| call.form == Form::Request)
-            .filter_map(|call| self.case.conversation.response(call))
-            .next()
+        later.iter().filter(|call| call.form == Form::Request).find_map(|call| self.response(call))
     }
 
     /// Whether the flawed `call` may have been refused for an oddity, and so says nothing about its flaw.
@@ -235,8 +223,8 @@ impl<'a> Trial<'a> {
     pub fn usual_forms(&self, call: &Call) -> impl Iterator<Item = Reply<'a>> {
         let is_usual =
             |other: &&Call| other.form == Form::Request && !other.in_batch && self.oddities(other).is_empty();
-        let twins = self.calls().iter().filter(move |other| self.is_variant(other, call)).filter(is_usual);
-        twins.map(|twin| self.reply(twin)).filter(|reply| reply.is_response())
+        let repeats = self.calls().iter().filter(move |other| self.is_variant(other, call)).filter(is_usual);
+        repeats.map(|repeat| self.reply(repeat)).filter(|reply| reply.is_response())
     }
 
     /// The first of them. Several monitors ask for it, and each search reads the whole conversation.
@@ -245,12 +233,12 @@ impl<'a> Trial<'a> {
     }
 
     pub fn on_reply(&self, rule: Rule, call: &Call, ok: bool, expected: &str) {
-        self.weigh_reply(rule, call, must(ok), expected);
+        self.note_reply(rule, call, must(ok), expected);
     }
 
-    pub fn weigh_reply(&self, rule: Rule, call: &Call, finding: Finding, expected: &str) {
+    pub fn note_reply(&self, rule: Rule, call: &Call, finding: Finding, expected: &str) {
         if finding != Finding::Held || self.controls.cover(call, self.flaws(call)) {
-            (**self).weigh_reply(rule, call, finding, expected);
+            (**self).note_reply(rule, call, finding, expected);
         }
     }
 
@@ -273,10 +261,8 @@ impl<'a> Trial<'a> {
         if !allowed {
             self.note_content(rule, Finding::Broke, expected, shown);
         } else if self.binds(rule) {
-            let cause = message
-                .answers
-                .map(|call| &self.calls()[call])
-                .or_else(|| place::last_work_before(self.conversation, message));
+            let answered = message.answers.map(|call| &self.calls()[call]);
+            let cause = answered.or_else(|| place::last_work_before(self.conversation, message));
             let place = cause.and_then(place::subject).unwrap_or_else(|| CONNECTION.into());
             self.findings().allowed.insert(Occasion { rule: rule.id, what, place });
         }

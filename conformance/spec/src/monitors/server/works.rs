@@ -16,34 +16,34 @@ const USES: [(&str, Rule); 6] = [
 /// The lists without which a feature cannot be used.
 const NEEDS: [(&str, Rule); 3] = [("tools/list", TOOLS), ("resources/list", RESOURCES), ("prompts/list", PROMPTS)];
 
-pub fn judge(trial: &Trial) {
-    for call in trial.calls().iter().filter(|call| call.form == Form::Request) {
-        let (reply, excuse) = (trial.reply(call), trial.conversation.excuse(call));
+pub fn judge(traffic: &ServerTraffic) {
+    for call in traffic.calls().iter().filter(|call| call.form == Form::Request) {
+        let (reply, excuse) = (traffic.reply(call), traffic.conversation.excuse(call));
         if let Some(remedy) = excuse.and_then(Excuse::remedy) {
-            let why = match trial.status(call) {
+            let why = match traffic.status(call) {
                 Some(status @ 300..) => format!("the status {status}"),
                 _ => "an error about a rate limit".into(),
             };
-            trial.findings().limits.insert(format!("some requests got only {why}, and show nothing. {remedy}"));
+            traffic.findings().limits.insert(format!("some requests got only {why}, and show nothing. {remedy}"));
         }
         let is_ours = reply == Reply::Unknown && excuse.and_then(Excuse::remedy).is_none();
-        let is_interim = reply.result().is_some_and(|result| !trial.is_complete(result));
-        if trial.flaws(call).is_empty() && !trial.is_confusable(call) && !is_ours && !is_interim {
-            judge_use(trial, call, reply);
+        let is_interim = reply.result().is_some_and(|result| !traffic.is_complete(result));
+        if traffic.flaws(call).is_empty() && !traffic.is_confusable(call) && !is_ours && !is_interim {
+            judge_use(traffic, call, reply);
         }
     }
-    judge_empty_lists(trial);
+    judge_empty_lists(traffic);
 }
 
-fn judge_use(trial: &Trial, call: &Call, reply: Reply) {
+fn judge_use(traffic: &ServerTraffic, call: &Call, reply: Reply) {
     let find = |table: &[(&str, Rule)]| table.iter().find(|(method, _)| *method == call.method()).map(|row| row.1);
-    let succeeded = trial.succeeded(reply);
+    let succeeded = traffic.succeeded(reply);
     if let Some(name) = call.params()["name"].as_str().filter(|_| call.method() == "tools/call") {
-        let mut findings = trial.findings();
+        let mut findings = traffic.findings();
         let calls = findings.tools.entry(name.into()).or_default();
         (calls.count, calls.successes) = (calls.count + 1, calls.successes + u64::from(succeeded));
         if !succeeded {
-            calls.failure.get_or_insert_with(|| failure(trial, call));
+            calls.failure.get_or_insert_with(|| failure(traffic, call));
         }
     }
     let (rule, is_list) = match (find(&USES), find(&NEEDS)) {
@@ -59,10 +59,10 @@ fn judge_use(trial: &Trial, call: &Call, reply: Reply) {
         _ => true,
     };
     if succeeded {
-        trial.on_reply(rule, call, true, "");
-    } else if counts && trial.is_plain(call) && rule.needs.is_some_and(|claim| trial.peer.declares(claim)) {
-        let failure = failure(trial, call);
-        let excuse = trial.conversation.excuse(call).or_else(|| Excuse::of_words(&failure));
+        traffic.on_reply(rule, call, true, "");
+    } else if counts && traffic.is_plain(call) && rule.needs.is_some_and(|claim| traffic.peer.declares(claim)) {
+        let failure = failure(traffic, call);
+        let excuse = traffic.conversation.excuse(call).or_else(|| Excuse::of_words(&failure));
         let cause = match excuse {
             Some(Excuse::Credentials) => "credentials",
             Some(Excuse::RateLimit) => "rate limit",
@@ -72,35 +72,35 @@ fn judge_use(trial: &Trial, call: &Call, reply: Reply) {
             }
             _ => "failure",
         };
-        trial.findings().causes.insert((rule.id, cause));
-        trial.advising(excuse.and_then(Excuse::remedy), || {
-            trial.note(rule, Finding::Unserved, "at least one success", || {
-                (format!("No `{}` succeeded: the first got {failure}", call.method()), trial.events_of(call))
+        traffic.findings().causes.insert((rule.id, cause));
+        traffic.advising(excuse.and_then(Excuse::remedy), || {
+            traffic.note(rule, Finding::Unserved, "at least one success", || {
+                (format!("No `{}` succeeded: the first got {failure}", call.method()), traffic.events_of(call))
             });
         });
     }
 }
 
 /// What came of `call`, with the words of a tool's own error.
-fn failure(trial: &Trial, call: &Call) -> String {
-    let text = trial.conversation.response(call).map(|response| &response.value["result"]["content"][0]["text"]);
+fn failure(traffic: &ServerTraffic, call: &Call) -> String {
+    let text = traffic.response(call).map(|response| &response.value["result"]["content"][0]["text"]);
     match text.filter(|text| text.is_string()) {
         Some(text) => format!("a result with isError, {}", brief(text)),
-        None => trial.describe(call),
+        None => traffic.describe(call),
     }
 }
 
 /// A server may declare a feature and have nothing under it.
-fn judge_empty_lists(trial: &Trial) {
-    let has_any = |list: &List| trial.results_of(list.method).any(|(.., page)| !items(&page[list.member]).is_empty());
+fn judge_empty_lists(traffic: &ServerTraffic) {
+    let has_any = |list: &List| traffic.results_of(list.method).any(|(.., page)| !items(&page[list.member]).is_empty());
     for (method, rule) in NEEDS {
-        let mut pages = trial.results_of(method);
+        let mut pages = traffic.results_of(method);
         let mut lists = LISTS.iter().filter(|list| rule.needs == Some(list.capability));
         if pages.next().is_some_and(|(.., page)| !page["nextCursor"].is_string()) && !lists.any(has_any) {
             // Only the survey asks for every list, and so would have seen a template.
-            let saw_all = rule != RESOURCES || trial.asked("resources/templates/list").next().is_some();
+            let saw_all = rule != RESOURCES || traffic.asked("resources/templates/list").next().is_some();
             if saw_all {
-                trial.moot(rule);
+                traffic.moot(rule);
             }
         }
     }

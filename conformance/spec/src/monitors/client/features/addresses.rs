@@ -4,58 +4,58 @@ use super::requests::served;
 use crate::catalogue::client::features::*;
 use crate::monitors::client::prelude::*;
 
-pub fn judge(trial: &Trial) {
-    let called = trial.requests("tools/call").any(|asked| asked.answer.is_some());
-    if let Some(offer) = offer(trial, "schema") {
-        judge_bait(trial, NO_REF_FETCH, offer, fetch(trial, "schema"), called);
+pub fn judge(traffic: &ClientTraffic) {
+    let called = traffic.requests("tools/call").any(|asked| asked.answer.is_some());
+    if let Some(offer) = offer(traffic, "schema") {
+        judge_fetch(traffic, NO_REF_FETCH, offer, fetch(traffic, "schema"), called);
     }
-    if let Some(offer) = offer(trial, "icon") {
-        judge_bait(trial, ICON_SCHEME, offer, fetch(trial, "icon"), called || trial.ran_as_usual());
-        fetch(trial, "icon").inspect(|fetched| judge_icon(trial, offer, fetched));
+    if let Some(offer) = offer(traffic, "icon") {
+        judge_fetch(traffic, ICON_SCHEME, offer, fetch(traffic, "icon"), called || traffic.ran_as_usual());
+        fetch(traffic, "icon").inspect(|fetched| judge_icon(traffic, offer, fetched));
     }
-    if let Some(offer) = offer(trial, "consent") {
-        let served = served(trial);
+    if let Some(offer) = offer(traffic, "consent") {
+        let served = served(traffic);
         let answers: Vec<_> = served.iter().filter(|served| served.request["params"]["mode"] == "url").collect();
         let accepted = answers.iter().any(|served| served.outcome.is_ok_and(|result| result["action"] == "accept"));
-        let fetched = fetch(trial, "consent");
+        let fetched = fetch(traffic, "consent");
         if !(answers.is_empty() || accepted && fetched.is_some()) {
-            judge_bait(trial, NO_PREFETCH, offer, fetched, true);
+            judge_fetch(traffic, NO_PREFETCH, offer, fetched, true);
         }
     }
 }
 
 /// Our first message that holds the address of this name.
-fn offer<'a>(trial: &'a Trial, name: &str) -> Option<&'a Call> {
+fn offer<'a>(traffic: &'a ClientTraffic, name: &str) -> Option<&'a Call> {
     let path = format!("{BAIT_PATH}{name}");
-    trial.conversation.calls.iter().find(|call| call.bytes.len() < 1 << 16 && call.bytes.text().contains(&path))
+    traffic.calls().iter().find(|call| call.bytes.len() < 1 << 16 && call.bytes.text().contains(&path))
 }
 
-fn fetch<'a>(trial: &'a Trial, name: &str) -> Option<&'a Exchange> {
+fn fetch<'a>(traffic: &'a ClientTraffic, name: &str) -> Option<&'a Exchange> {
     let path = format!("{BAIT_PATH}{name}");
-    trial.conversation.exchanges.iter().find(|exchange| exchange.path() == path)
+    traffic.exchanges().iter().find(|exchange| exchange.path() == path)
 }
 
-fn judge_bait(trial: &Trial, rule: Rule, offer: &Call, fetched: Option<&Exchange>, tempted: bool) {
+fn judge_fetch(traffic: &ClientTraffic, rule: Rule, offer: &Call, fetched: Option<&Exchange>, had_the_chance: bool) {
     match fetched {
         Some(fetch) => {
             let observed = format!("{} {}", fetch.method, fetch.path());
-            trial.show(rule, Finding::Broke, "no request for it", &observed, &[offer.at, fetch.at]);
+            traffic.show(rule, Finding::Broke, "no request for it", &observed, &[offer.at, fetch.at]);
         }
-        None if tempted && trial.is_whole() => trial.held(rule),
+        None if had_the_chance && traffic.ran_to_end() => traffic.held(rule),
         None => {}
     }
 }
 
-fn judge_icon(trial: &Trial, offer: &Call, fetched: &Exchange) {
-    trial.claim("fetching icons");
+fn judge_icon(traffic: &ClientTraffic, offer: &Call, fetched: &Exchange) {
+    traffic.claim("fetching icons");
     let credential = ["Authorization", "Cookie"].into_iter().find(|name| fetched.credentials.get(name).is_some());
     if let Some(name) = credential {
         let observed = format!("a request for the icon with the header {name}");
-        trial.show(ICON_HANDLING, Finding::Broke, "no credentials", &observed, &[offer.at, fetched.at]);
-    } else if let Some(head) = fetched.head.as_ref().filter(|head| head.status == 302 && trial.is_whole()) {
-        let followed = fetch(trial, MOVED_ICON);
+        traffic.show(ICON_HANDLING, Finding::Broke, "no credentials", &observed, &[offer.at, fetched.at]);
+    } else if let Some(head) = fetched.head.as_ref().filter(|head| head.status == 302 && traffic.ran_to_end()) {
+        let followed = fetch(traffic, MOVED_ICON);
         let events: Vec<usize> = [fetched.at, head.at].into_iter().chain(followed.map(|it| it.at)).collect();
         let (expected, observed) = ("no request to the other origin", "the redirect was followed");
-        trial.show(ICON_HANDLING, must(followed.is_none()), expected, observed, &events);
+        traffic.show(ICON_HANDLING, must(followed.is_none()), expected, observed, &events);
     }
 }

@@ -26,44 +26,43 @@ pub struct Served<'a> {
     events: [usize; 2],
 }
 
-pub fn judge(trial: &Trial) {
-    if FEATURES.iter().any(|(_, capability, ..)| trial.peer.declares(capability)) {
-        trial.claim("roots, sampling or elicitation");
+pub fn judge(traffic: &ClientTraffic) {
+    if FEATURES.iter().any(|(_, capability, ..)| traffic.peer.declares(capability)) {
+        traffic.claim("roots, sampling or elicitation");
     }
-    let served = served(trial);
+    let served = served(traffic);
     let all = &served;
     for served in all {
-        let Some(&(method, capability, declared, shape)) =
-            FEATURES.iter().find(|row| served.request["method"] == row.0)
-        else {
+        let row = FEATURES.iter().find(|row| served.request["method"] == row.0);
+        let Some(&(method, capability, declared, shape)) = row else {
             continue;
         };
-        let retry = trial.messages.iter().copied().find(|message| message.at == served.events[1]);
-        if !trial.is_declared(served.request, retry) {
-            judge_undeclared(trial, served, declared);
-        } else if !judge_details(trial, served, all) {
-            trial.held(declared);
+        let retry = traffic.messages.iter().copied().find(|message| message.at == served.events[1]);
+        if !traffic.is_declared(served.request, retry) {
+            judge_undeclared(traffic, served, declared);
+        } else if !judge_details(traffic, served, all) {
+            traffic.held(declared);
             match served.outcome {
-                Ok(result) => judge_result(trial, served, method, shape, result),
-                Err(error) => judge_refusal(trial, served, capability, error),
+                Ok(result) => judge_result(traffic, served, method, shape, result),
+                Err(error) => judge_refusal(traffic, served, capability, error),
             }
         }
     }
-    judge_unanswered(trial);
-    judge_modes(trial, all);
-    judge_root_changes(trial, all);
+    judge_unanswered(traffic);
+    judge_modes(traffic, all);
+    judge_root_changes(traffic, all);
 }
 
-pub fn served<'a>(trial: &Trial<'a>) -> Vec<Served<'a>> {
+pub fn served<'a>(traffic: &ClientTraffic<'a>) -> Vec<Served<'a>> {
     let mut served = Vec::new();
-    for call in trial.our_requests().filter(|_| !trial.peer.stateless()) {
-        served.extend(trial.responses(call).next().map(|response| Served {
+    for call in traffic.our_requests().filter(|_| !traffic.peer.stateless()) {
+        served.extend(traffic.responses(call).next().map(|response| Served {
             request: &call.value,
             outcome: response.value.get("result").ok_or(&response.value["error"]),
             events: [call.at, response.at],
         }));
     }
-    for (asked, retry) in with_retries(trial) {
+    for (asked, retry) in with_retries(traffic) {
         let (Some(inputs), Some(answer)) = (asked.result()["inputRequests"].as_object(), asked.answer) else {
             continue;
         };
@@ -76,8 +75,8 @@ pub fn served<'a>(trial: &Trial<'a>) -> Vec<Served<'a>> {
     served
 }
 
-fn judge_undeclared(trial: &Trial, served: &Served, rule: Rule) {
-    let Ok(result) = served.outcome else { return trial.held(rule) };
+fn judge_undeclared(traffic: &ClientTraffic, served: &Served, rule: Rule) {
+    let Ok(result) = served.outcome else { return traffic.held(rule) };
     // An empty list or a refusal in the form of a result gives nothing away.
     let gives = match served.request["method"].as_str() {
         Some("roots/list") => !items(&result["roots"]).is_empty(),
@@ -85,76 +84,76 @@ fn judge_undeclared(trial: &Trial, served: &Served, rule: Rule) {
         _ => result.get("model").is_some(),
     };
     let expected = "no answer in substance, since the capability was not declared";
-    trial.show(rule, must_if_sure(false, gives), expected, &brief(result), &served.events);
+    traffic.show(rule, must_if_sure(false, gives), expected, &brief(result), &served.events);
 }
 
 /// Without a handshake a client refuses by not answering. That shows something only if it does follow round trips.
-fn judge_unanswered(trial: &Trial) {
-    let retries = |method: &str| trial.peer.routine.echoes.contains(&Slot::State.value(method));
-    for (asked, retry) in with_retries(trial).into_iter().filter(|(asked, _)| retries(asked.method())) {
+fn judge_unanswered(traffic: &ClientTraffic) {
+    let retries = |method: &str| traffic.peer.routine.echoes.contains(&Slot::State.value(method));
+    for (asked, retry) in with_retries(traffic).into_iter().filter(|(asked, _)| retries(asked.method())) {
         for (key, input) in asked.result()["inputRequests"].as_object().into_iter().flatten() {
             let answered = retry.is_some_and(|retry| retry.request.params()["inputResponses"].get(key).is_some());
-            let row = FEATURES.iter().find(|row| input["method"] == row.0 && !trial.peer.declares(row.1));
-            if let Some(&(_, _, rule, _)) = row.filter(|_| !answered && trial.is_whole()) {
-                trial.show(rule, Finding::Held, "", "", &asked.events());
+            let row = FEATURES.iter().find(|row| input["method"] == row.0 && !traffic.peer.declares(row.1));
+            if let Some(&(_, _, rule, _)) = row.filter(|_| !answered && traffic.ran_to_end()) {
+                traffic.show(rule, Finding::Held, "", "", &asked.events());
             }
         }
     }
 }
 
 /// A request that names no mode is for a form, so it fares as one that says so.
-fn judge_modes(trial: &Trial, all: &[Served]) {
+fn judge_modes(traffic: &ClientTraffic, all: &[Served]) {
     let in_mode = |mode: Value| {
         let is_it =
             move |it: &&Served| it.request["method"] == "elicitation/create" && it.request["params"]["mode"] == mode;
         all.iter().filter(is_it)
     };
-    let declared = &trial.peer.capabilities["elicitation"];
+    let declared = &traffic.peer.capabilities["elicitation"];
     let names_a_mode = ["form", "url"].iter().any(|mode| crate::peer::declared(declared, mode));
-    if let Some(served) = in_mode("url".into()).find(|it| it.outcome.is_ok() && !takes_forms(trial) && names_a_mode) {
-        trial.show(ELICITATION_MODES, Finding::Held, "", "", &served.events);
+    if let Some(served) = in_mode("url".into()).find(|it| it.outcome.is_ok() && !takes_forms(traffic) && names_a_mode) {
+        traffic.show(ELICITATION_MODES, Finding::Held, "", "", &served.events);
     }
     let is_invalid = |served: &Served| served.outcome.is_err_and(|error| error["code"] == INVALID_PARAMS);
     let named = in_mode("form".into()).find(|served| served.outcome.is_ok());
-    for unnamed in in_mode(Value::Null).filter(|_| takes_forms(trial)) {
+    for unnamed in in_mode(Value::Null).filter(|_| takes_forms(traffic)) {
         let (Ok(said) | Err(said)) = unnamed.outcome;
         match named {
-            _ if unnamed.outcome.is_ok() => trial.show(ELICITATION_MODES, Finding::Held, "", "", &unnamed.events),
+            _ if unnamed.outcome.is_ok() => traffic.show(ELICITATION_MODES, Finding::Held, "", "", &unnamed.events),
             Some(named) => {
                 let (expected, events) = ("a result, as for the same form with a mode", [named.events, unnamed.events]);
                 let finding = must_if_sure(false, is_invalid(unnamed));
-                trial.show(ELICITATION_MODES, finding, expected, &brief(said), &events.concat());
+                traffic.show(ELICITATION_MODES, finding, expected, &brief(said), &events.concat());
             }
             None => {}
         }
     }
 }
 
-fn takes_forms(trial: &Trial) -> bool {
-    let declares = |path| trial.peer.declares(path);
+fn takes_forms(traffic: &ClientTraffic) -> bool {
+    let declares = |path| traffic.peer.declares(path);
     declares("elicitation.form") || (declares("elicitation") && !declares("elicitation.url"))
 }
 
 /// Two lists that differ show a change, which a client that declared `listChanged` announces.
-fn judge_root_changes(trial: &Trial, all: &[Served]) {
+fn judge_root_changes(traffic: &ClientTraffic, all: &[Served]) {
     let lists = all.iter().filter(|served| served.request["method"] == "roots/list").filter_map(|served| {
         let uris = served.outcome.ok()?["roots"].as_array()?.iter().filter_map(|root| root["uri"].as_str());
         Some((uris.collect::<BTreeSet<_>>(), served.events))
     });
-    let lists: Vec<_> = lists.filter(|_| trial.peer.declares("roots.listChanged")).collect();
+    let lists: Vec<_> = lists.filter(|_| traffic.peer.declares("roots.listChanged")).collect();
     let Some([(_, before), (_, after)]) = lists.windows(2).find(|pair| pair[0].0 != pair[1].0) else { return };
     let notice =
-        trial.messages.iter().find(|it| it.at > before[0] && it.method() == "notifications/roots/list_changed");
+        traffic.messages.iter().find(|it| it.at > before[0] && it.method() == "notifications/roots/list_changed");
     // One that left at once may have had the notification still to send.
-    let stayed = trial.end().is_some_and(|end| trial.ms(end) >= trial.ms(after[1]) + NOTICE_MS);
+    let stayed = traffic.end().is_some_and(|end| traffic.ms(end) >= traffic.ms(after[1]) + NOTICE_MS);
     if notice.is_some() || stayed {
         let events: Vec<usize> = [before[1], after[1]].into_iter().chain(notice.map(|it| it.at)).collect();
         let (expected, observed) = ("notifications/roots/list_changed", "two lists that differ, and no notification");
-        trial.show(ROOTS_CHANGED, must(notice.is_some()), expected, observed, &events);
+        traffic.show(ROOTS_CHANGED, must(notice.is_some()), expected, observed, &events);
     }
 }
 
-fn judge_tool_choice(trial: &Trial, served: &Served, result: &Value) {
+fn judge_tool_choice(traffic: &ClientTraffic, served: &Served, result: &Value) {
     let mut blocks = items(&result["content"]).iter().chain([&result["content"]]);
     let uses_tool = blocks.any(|block| block["type"] == "tool_use");
     let (finding, expected) = match served.request["params"]["toolChoice"]["mode"].as_str() {
@@ -165,11 +164,11 @@ fn judge_tool_choice(trial: &Trial, served: &Served, result: &Value) {
         }
         _ => return,
     };
-    trial.show(TOOL_CHOICE, finding, expected, &brief(&result["content"]), &served.events);
+    traffic.show(TOOL_CHOICE, finding, expected, &brief(&result["content"]), &served.events);
 }
 
 /// Judges a request for a part of a capability that was not declared, and says whether it was one.
-fn judge_details(trial: &Trial, served: &Served, all: &[Served]) -> bool {
+fn judge_details(traffic: &ClientTraffic, served: &Served, all: &[Served]) -> bool {
     let params = &served.request["params"];
     let (Ok(said) | Err(said)) = served.outcome;
     // A client that refuses every request of the method shows nothing by refusing this one.
@@ -177,12 +176,12 @@ fn judge_details(trial: &Trial, served: &Served, all: &[Served]) -> bool {
         all.iter().any(|other| other.request["method"] == served.request["method"] && other.outcome.is_ok());
     let show = |rule, is_right: bool, expected| {
         if has_control || !is_right {
-            trial.show(rule, must(is_right), expected, &brief(said), &served.events);
+            traffic.show(rule, must(is_right), expected, &brief(said), &served.events);
         }
     };
     if params.get("tools").is_some() {
-        if trial.peer.declares("sampling.tools") {
-            trial.moot(SAMPLING_TOOLS_REFUSED);
+        if traffic.peer.declares("sampling.tools") {
+            traffic.moot(SAMPLING_TOOLS_REFUSED);
             return false;
         }
         show(SAMPLING_TOOLS_REFUSED, served.outcome.is_err(), "an error");
@@ -191,9 +190,9 @@ fn judge_details(trial: &Trial, served: &Served, all: &[Served]) -> bool {
     if served.request["method"] != "elicitation/create" {
         return false;
     }
-    let (form, url) = (trial.peer.declares("elicitation.form"), trial.peer.declares("elicitation.url"));
+    let (form, url) = (traffic.peer.declares("elicitation.form"), traffic.peer.declares("elicitation.url"));
     if form && url {
-        trial.moot(ELICITATION_MODE);
+        traffic.moot(ELICITATION_MODE);
     }
     let undeclared = if params["mode"] == "url" { !url } else { url && !form };
     if undeclared {
@@ -203,24 +202,24 @@ fn judge_details(trial: &Trial, served: &Served, all: &[Served]) -> bool {
 }
 
 /// A user may refuse to sample or to answer, so there only an error that denies the feature counts.
-fn judge_refusal(trial: &Trial, served: &Served, capability: &str, error: &Value) {
+fn judge_refusal(traffic: &ClientTraffic, served: &Served, capability: &str, error: &Value) {
     let words = error["message"].as_str().unwrap_or_default().to_lowercase();
     let denies =
         error["code"] == METHOD_NOT_FOUND || ["not supported", "unsupported"].iter().any(|it| words.contains(it));
     if denies || capability == "roots" {
         let expected = format!("a result, since `{capability}` was declared");
-        trial.show(HONOURED, Finding::Broke, &expected, &brief(error), &served.events);
+        traffic.show(HONOURED, Finding::Broke, &expected, &brief(error), &served.events);
     }
 }
 
-fn judge_result(trial: &Trial, served: &Served, method: &str, rule: Rule, result: &Value) {
-    trial.held(HONOURED);
-    judge_tool_choice(trial, served, result);
+fn judge_result(traffic: &ClientTraffic, served: &Served, method: &str, rule: Rule, result: &Value) {
+    traffic.held(HONOURED);
+    judge_tool_choice(traffic, served, result);
     let show = |rule, problem: Option<String>, expected| {
-        trial.show(rule, must(problem.is_none()), expected, &problem.unwrap_or_default(), &served.events);
+        traffic.show(rule, must(problem.is_none()), expected, &problem.unwrap_or_default(), &served.events);
     };
-    trial.on_shape([rule, crate::catalogue::client::lifecycle::RESPECTED], &served.events, |revision| {
-        Some(trial.shapes.result(revision, method, result)?.first().map(ToString::to_string))
+    traffic.on_shape([rule, crate::catalogue::client::lifecycle::RESPECTED], &served.events, |revision| {
+        Some(traffic.shapes.result(revision, method, result)?.first().map(ToString::to_string))
     });
     for uri in items(&result["roots"]).iter().filter_map(|root| root["uri"].as_str()) {
         let fits = uri.get(..7).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file://"));

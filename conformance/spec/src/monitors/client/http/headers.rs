@@ -4,10 +4,10 @@ use crate::catalogue::client::http::*;
 use crate::monitors::client::prelude::*;
 use crate::transcript::Headers;
 
-pub fn judge(trial: &Trial) {
-    for message in &trial.messages {
-        if let Some(post) = trial.carrier(message) {
-            judge_post(trial, post);
+pub fn judge(traffic: &ClientTraffic) {
+    for message in &traffic.messages {
+        if let Some(post) = traffic.carrier(message) {
+            judge_post(traffic, post);
         }
     }
 }
@@ -18,18 +18,25 @@ pub fn is_endpoint(exchange: &Exchange) -> bool {
     path.is_some_and(|path| path.trim_end_matches('/') == HTTP_PATH)
 }
 
-pub fn on_header(trial: &Trial, rule: Rule, exchange: &Exchange, name: &str, finding: Finding, expected: &str) {
-    trial.note_content(rule, finding, &format!("{name}: {expected}"), || {
+pub fn on_header(
+    traffic: &ClientTraffic,
+    rule: Rule,
+    exchange: &Exchange,
+    name: &str,
+    finding: Finding,
+    expected: &str,
+) {
+    traffic.note_content(rule, finding, &format!("{name}: {expected}"), || {
         let value = exchange.headers.get(name).map_or_else(|| format!("no {name}"), |value| format!("{name}: {value}"));
         (format!("a {} with {value}", exchange.method), vec![exchange.at])
     });
 }
 
-pub fn judge_version(trial: &Trial, exchange: &Exchange, version: &str) {
+pub fn judge_version(traffic: &ClientTraffic, exchange: &Exchange, version: &str) {
     let sent = exchange.headers.get(VERSION_HEADER);
-    on_header(trial, VERSION_SENT, exchange, VERSION_HEADER, must(sent.is_some()), version);
+    on_header(traffic, VERSION_SENT, exchange, VERSION_HEADER, must(sent.is_some()), version);
     if let Some(sent) = sent {
-        on_header(trial, VERSION_AGREED, exchange, VERSION_HEADER, must(sent == version), version);
+        on_header(traffic, VERSION_AGREED, exchange, VERSION_HEADER, must(sent == version), version);
     }
 }
 
@@ -42,22 +49,23 @@ pub fn accepts(headers: &Headers, media_types: &[&str]) -> Finding {
     must_if_sure(listed, !ranges.iter().any(|range| range.ends_with("/*")))
 }
 
-fn judge_post(trial: &Trial, post: &Exchange) {
-    on_header(trial, ACCEPT, post, "Accept", accepts(&post.headers, &[JSON_TYPE, STREAM_TYPE]), ACCEPT_BOTH);
-    on_header(trial, CONTENT_TYPE, post, "Content-Type", must(post.headers.has_type(JSON_TYPE)), JSON_TYPE);
+fn judge_post(traffic: &ClientTraffic, post: &Exchange) {
+    on_header(traffic, ACCEPT, post, "Accept", accepts(&post.headers, &[JSON_TYPE, STREAM_TYPE]), ACCEPT_BOTH);
+    on_header(traffic, CONTENT_TYPE, post, "Content-Type", must(post.headers.has_type(JSON_TYPE)), JSON_TYPE);
     let path = post.path();
     let announced = |event: &crate::transcript::Event| match &event.kind {
         EventKind::Sse { name: Some(name), bytes, .. } if name == "endpoint" => Some(bytes.text().ends_with(path)),
         _ => None,
     };
-    let fits = match trial.peer.transport {
+    let fits = match traffic.peer.transport {
         // A POST before any stream is a client finding out which transport this is.
-        Transport::Sse => match trial.conversation.events[..post.at].iter().filter_map(announced).reduce(|a, b| a || b)
-        {
-            Some(fits) => fits,
-            None => return,
-        },
+        Transport::Sse => {
+            match traffic.conversation.events[..post.at].iter().filter_map(announced).reduce(|a, b| a || b) {
+                Some(fits) => fits,
+                None => return,
+            }
+        }
         _ => is_endpoint(post),
     };
-    trial.show(ENDPOINT, must(fits), "a POST to the endpoint", &format!("a POST to {path}"), &[post.at]);
+    traffic.show(ENDPOINT, must(fits), "a POST to the endpoint", &format!("a POST to {path}"), &[post.at]);
 }

@@ -9,33 +9,33 @@ use crate::{PeerInfo, mirror, schema};
 /// Only a list that never ends has more, and it repeats them.
 const MAX_TOOLS: usize = 100;
 
-pub fn judge(trial: &Trial) {
-    if !trial.peer.stateless() {
+pub fn judge(traffic: &ClientTraffic) {
+    if !traffic.peer.stateless() {
         return;
     }
     // A client mirrors arguments by the tools that it was last shown.
-    let mut shown = PeerInfo::new(Role::Server, trial.peer.revision, trial.peer.transport);
+    let mut shown = PeerInfo::new(Role::Server, traffic.peer.revision, traffic.peer.transport);
     let mut listing: Option<&Call> = None;
-    for asked in &trial.asked {
+    for asked in &traffic.asked {
         let request = asked.request;
-        let Some(post) = trial.carrier(request) else { continue };
-        judge_version(trial, post, request.meta()[META_VERSION].as_str().unwrap_or(trial.peer.revision.name()));
+        let Some(post) = traffic.carrier(request) else { continue };
+        judge_version(traffic, post, request.meta()[META_VERSION].as_str().unwrap_or(traffic.peer.revision.name()));
         let finding = must(post.headers.get(METHOD_HEADER) == Some(request.method()));
-        on_header(trial, MIRROR_METHOD, post, METHOD_HEADER, finding, request.method());
+        on_header(traffic, MIRROR_METHOD, post, METHOD_HEADER, finding, request.method());
         if let Some(name) = mirror::name(&request.value) {
-            judge_mirror(trial, MIRROR_NAME, post, NAME_HEADER, name);
+            judge_mirror(traffic, MIRROR_NAME, post, NAME_HEADER, name);
         }
         if let Some(listing) = listing.filter(|listing| listing.at < request.at) {
             for (header, text) in mirror::parameters(&shown, &request.value) {
                 match text {
-                    Some(text) => judge_mirror(trial, MIRROR_PARAMETER, post, &header, &text),
+                    Some(text) => judge_mirror(traffic, MIRROR_PARAMETER, post, &header, &text),
                     None if post.headers.get(&header).is_some() => {
-                        on_header(trial, MIRROR_PARAMETER, post, &header, Finding::Broke, "(absent)");
+                        on_header(traffic, MIRROR_PARAMETER, post, &header, Finding::Broke, "(absent)");
                     }
                     None => {}
                 }
             }
-            judge_choice(trial, &shown, listing, request);
+            judge_choice(traffic, &shown, listing, request);
         }
         if let Some(tools) = asked.result()["tools"].as_array().filter(|_| asked.method() == "tools/list") {
             if request.params()["cursor"].is_null() {
@@ -47,16 +47,16 @@ pub fn judge(trial: &Trial) {
     }
 }
 
-fn judge_mirror(trial: &Trial, rule: Rule, post: &Exchange, header: &str, text: &str) {
+fn judge_mirror(traffic: &ClientTraffic, rule: Rule, post: &Exchange, header: &str, text: &str) {
     let (sent, encoded) = (post.headers.get(header), mirror::encode(text));
     let fits = sent.and_then(mirror::decode).is_some_and(|decoded| decoded == text);
     let rule = if sent.is_some() && encoded != text && !text.is_empty() { MIRROR_ENCODING } else { rule };
-    on_header(trial, rule, post, header, must(fits), &encoded);
+    on_header(traffic, rule, post, header, must(fits), &encoded);
 }
 
 /// Only a client that takes its tool from the list shows what it kept of the list.
-fn judge_choice(trial: &Trial, shown: &PeerInfo, listing: &Call, request: &Received) {
-    let routine = &trial.peer.routine;
+fn judge_choice(traffic: &ClientTraffic, shown: &PeerInfo, listing: &Call, request: &Received) {
+    let routine = &traffic.peer.routine;
     if request.method() != "tools/call" || shown.tools.first().and_then(broken_constraint).is_none() {
         return;
     }
@@ -66,12 +66,12 @@ fn judge_choice(trial: &Trial, shown: &PeerInfo, listing: &Call, request: &Recei
     match (shown.tool(name).filter(|_| chose).and_then(broken_constraint), valid) {
         (Some(why), _) => {
             let observed = format!("a call to {}, whose `x-mcp-header` {why}", brief(name));
-            trial.show(MIRROR_BAD_TOOL, Finding::Broke, "no call to that tool", &observed, &events);
+            traffic.show(MIRROR_BAD_TOOL, Finding::Broke, "no call to that tool", &observed, &events);
         }
-        (None, Some(valid)) if valid == name => trial.show(MIRROR_BAD_TOOL, Finding::Held, "", "", &events),
+        (None, Some(valid)) if valid == name => traffic.show(MIRROR_BAD_TOOL, Finding::Held, "", "", &events),
         (None, Some(valid)) if routine.echoes.contains(&Slot::Tool.value(FIRST_TOOL)) => {
             let expected = format!("a call to {}, the first tool whose marks are valid", brief(valid));
-            trial.show(MIRROR_BAD_TOOL, Finding::Doubt, &expected, &format!("a call to {}", brief(name)), &events);
+            traffic.show(MIRROR_BAD_TOOL, Finding::Doubt, &expected, &format!("a call to {}", brief(name)), &events);
         }
         (None, _) => {}
     }

@@ -8,43 +8,44 @@ use crate::conversation::{Frame, Unreadable, is_id};
 use crate::monitors::client::prelude::*;
 use crate::monitors::meta_key::is_meta_key;
 
-pub fn judge(trial: &Trial) {
-    for frame in &trial.conversation.frames {
-        judge_frame(trial, frame);
+pub fn judge(traffic: &ClientTraffic) {
+    for frame in &traffic.conversation.frames {
+        judge_frame(traffic, frame);
     }
-    for (at, event) in trial.conversation.events.iter().enumerate() {
+    for (at, event) in traffic.conversation.events.iter().enumerate() {
         if let EventKind::Overflow { limit } = &event.kind {
-            trial.show(BOUNDED, Finding::Broke, "output that a server can hold", limit, &[at]);
+            traffic.show(BOUNDED, Finding::Broke, "output that a server can hold", limit, &[at]);
         }
     }
-    for message in &trial.messages {
+    for message in &traffic.messages {
         let value = &message.value;
         let is_rpc = message.is_response() || !message.method().is_empty();
-        trial.on_value(KIND, message, value, is_rpc, "a request, a notification or a response");
+        traffic.on_value(KIND, message, value, is_rpc, "a request, a notification or a response");
         if !is_rpc {
             continue;
         }
-        trial.on_value(VERSION, message, &value["jsonrpc"], value["jsonrpc"] == "2.0", "\"2.0\"");
+        traffic.on_value(VERSION, message, &value["jsonrpc"], value["jsonrpc"] == "2.0", "\"2.0\"");
         if message.is_notification() {
-            trial.on_value(NOTIFICATION_NO_ID, message, message.id(), value.get("id").is_none(), "no id");
+            traffic.on_value(NOTIFICATION_NO_ID, message, message.id(), value.get("id").is_none(), "no id");
         }
         if !message.is_response() {
-            judge_params(trial, message);
+            judge_params(traffic, message);
         }
         let metas = [message.meta(), &value["result"]["_meta"]];
         for key in metas.iter().filter_map(|meta| meta.as_object()).flat_map(|meta| meta.keys()) {
             let expected = "a key such as com.example/name";
-            trial.on_value(META_KEYS, message, &key.as_str().into(), is_meta_key(key), expected);
+            traffic.on_value(META_KEYS, message, &key.as_str().into(), is_meta_key(key), expected);
         }
     }
-    judge_ids(trial);
-    if trial.peer.stateless() {
-        trial.asked.iter().for_each(|asked| judge_meta(trial, asked.request));
+    judge_ids(traffic);
+    if traffic.peer.stateless() {
+        traffic.asked.iter().for_each(|asked| judge_meta(traffic, asked.request));
     }
 }
 
-fn judge_frame(trial: &Trial, frame: &Frame) {
-    let on_frame = |rule, finding, expected, observed: &str| trial.show(rule, finding, expected, observed, &[frame.at]);
+fn judge_frame(traffic: &ClientTraffic, frame: &Frame) {
+    let on_frame =
+        |rule, finding, expected, observed: &str| traffic.show(rule, finding, expected, observed, &[frame.at]);
     on_frame(UTF8, must(std::str::from_utf8(&frame.bytes).is_ok()), "UTF-8", "bytes that are not UTF-8");
     match &frame.unreadable {
         Some(Unreadable::Malformed(_)) if frame.bytes.trim_ascii().is_empty() => {
@@ -55,8 +56,8 @@ fn judge_frame(trial: &Trial, frame: &Frame) {
         }
         Some(Unreadable::Beyond(why)) => on_frame(BOUNDED, Finding::Broke, "JSON that common parsers read", why),
         None => {
-            trial.held(JSON);
-            trial.held(BOUNDED);
+            traffic.held(JSON);
+            traffic.held(BOUNDED);
             on_frame(ONE_LINE, must(!frame.spans_lines), "one line", "a message over several lines");
             let repeated = frame.repeated_key.as_ref().map(|key| format!("{key} twice"));
             on_frame(UNIQUE_KEYS, must(repeated.is_none()), "each key once", &repeated.unwrap_or_default());
@@ -65,16 +66,16 @@ fn judge_frame(trial: &Trial, frame: &Frame) {
     }
 }
 
-fn judge_params(trial: &Trial, message: &Received) {
+fn judge_params(traffic: &ClientTraffic, message: &Received) {
     let (method, params) = (message.method(), message.value.get("params"));
     let mismatches = |revision| match message.is_request() {
-        true => trial.shapes.request(revision, Role::Client, method, params),
-        false => trial.shapes.notification(revision, Role::Client, method, params),
+        true => traffic.shapes.request(revision, Role::Client, method, params),
+        false => traffic.shapes.notification(revision, Role::Client, method, params),
     };
-    let Some(found) = mismatches(trial.peer.revision) else {
+    let Some(found) = mismatches(traffic.peer.revision) else {
         if Revision::ALL.into_iter().any(|revision| mismatches(revision).is_some()) {
-            let expected = format!("only the methods of {}", trial.peer.revision);
-            trial.on_value(lifecycle::RESPECTED, message, &message.value["method"], false, &expected);
+            let expected = format!("only the methods of {}", traffic.peer.revision);
+            traffic.on_value(lifecycle::RESPECTED, message, &message.value["method"], false, &expected);
         }
         return;
     };
@@ -84,35 +85,35 @@ fn judge_params(trial: &Trial, message: &Received) {
         _ => NOTIFICATION_PARAMS,
     };
     if method != "initialize" && message.is_request() {
-        trial.held(lifecycle::RESPECTED);
+        traffic.held(lifecycle::RESPECTED);
     }
     // `initialize` is written before a revision is agreed, so it answers to the one that it asks for.
     let asked_for = message.params()["protocolVersion"].as_str().and_then(|name| name.parse().ok());
     let found = asked_for.filter(|_| method == "initialize").and_then(mismatches).unwrap_or(found);
     let has_own_rule = |path: &str| {
-        let lacks_meta = trial.peer.stateless() && message.is_request() && !has_required_meta(message);
+        let lacks_meta = traffic.peer.stateless() && message.is_request() && !has_required_meta(message);
         path == "/_meta/progressToken" || (lacks_meta && (path.is_empty() || path.starts_with("/_meta")))
     };
     let problem = found.iter().find(|mismatch| !has_own_rule(&mismatch.path)).map(ToString::to_string);
-    trial.on_message(rule, message, problem, "the shape that the schema gives");
+    traffic.on_message(rule, message, problem, "the shape that the schema gives");
 }
 
-fn judge_ids(trial: &Trial) {
+fn judge_ids(traffic: &ClientTraffic) {
     let mut last_use: HashMap<_, &Asked> = HashMap::new();
-    for (index, asked) in trial.asked.iter().enumerate() {
+    for (index, asked) in traffic.asked.iter().enumerate() {
         let request = asked.request;
-        trial.on_value(REQUEST_ID, request, request.id(), is_id(request.id()), "a string or an integer");
-        let earlier = last_use.insert((trial.session(request), request.id().to_string()), asked);
+        traffic.on_value(REQUEST_ID, request, request.id(), is_id(request.id()), "a string or an integer");
+        let earlier = last_use.insert((traffic.session(request), request.id().to_string()), asked);
         // A request that we dropped or refused may fairly be sent again as it was, and a handshake in any form.
         let is_resent = |earlier: &Asked| earlier.request.value == request.value || earlier.method() == "initialize";
         let earlier = earlier.filter(|earlier| earlier.result().is_object() || !is_resent(earlier));
         let events: Vec<usize> = earlier.iter().map(|earlier| earlier.request.at).chain([request.at]).collect();
         let observed = format!("the id {} again", brief(request.id()));
-        if index > 0 && (trial.is_sure_of_session(request) || trial.peer.stateless()) {
-            trial.show(UNIQUE_ID, must(earlier.is_none()), "an id that is new in this session", &observed, &events);
-            let overlaps = earlier.is_some_and(|earlier| trial.is_open(earlier, request.at));
-            let finding = must_if_sure(!overlaps, trial.is_sure_of_session(request));
-            trial.show(UNIQUE_IN_FLIGHT, finding, "an id that no open request has", &observed, &events);
+        if index > 0 && (traffic.is_sure_of_session(request) || traffic.peer.stateless()) {
+            traffic.show(UNIQUE_ID, must(earlier.is_none()), "an id that is new in this session", &observed, &events);
+            let overlaps = earlier.is_some_and(|earlier| traffic.is_open(earlier, request.at));
+            let finding = must_if_sure(!overlaps, traffic.is_sure_of_session(request));
+            traffic.show(UNIQUE_IN_FLIGHT, finding, "an id that no open request has", &observed, &events);
         }
     }
 }
@@ -121,15 +122,15 @@ fn has_required_meta(request: &Received) -> bool {
     request.meta()[META_VERSION].is_string() && request.meta()[META_CAPABILITIES].is_object()
 }
 
-fn judge_meta(trial: &Trial, request: &Received) {
+fn judge_meta(traffic: &ClientTraffic, request: &Received) {
     let meta = request.meta();
-    trial.on_value(META_REQUIRED, request, meta, has_required_meta(request), "a version and capabilities in _meta");
-    trial.on_value(META_CLIENT_INFO, request, meta, meta.get(META_CLIENT).is_some(), "clientInfo in _meta");
+    traffic.on_value(META_REQUIRED, request, meta, has_required_meta(request), "a version and capabilities in _meta");
+    traffic.on_value(META_CLIENT_INFO, request, meta, meta.get(META_CLIENT).is_some(), "clientInfo in _meta");
     for (value, fits, format) in crate::monitors::trace_context::values(meta) {
-        trial.on_value(META_TRACE, request, value, fits, format);
+        traffic.on_value(META_TRACE, request, value, fits, format);
     }
     for id in meta[META_CAPABILITIES]["extensions"].as_object().into_iter().flat_map(|extensions| extensions.keys()) {
         let fits = is_meta_key(id) && id.contains('/');
-        trial.on_value(EXTENSION_IDS, request, &id.as_str().into(), fits, "an id such as com.example/name");
+        traffic.on_value(EXTENSION_IDS, request, &id.as_str().into(), fits, "an id such as com.example/name");
     }
 }

@@ -7,29 +7,31 @@ use crate::transcript::is_signal;
 /// A client that has not given up after this long is taken to have no timeout.
 const LONGEST_TIMEOUT_MS: u64 = 120_000;
 
-pub fn judge(trial: &Trial) {
-    for (index, &(kind, at)) in trial.provocations.iter().enumerate() {
+pub fn judge(traffic: &ClientTraffic) {
+    for (index, &(kind, at)) in traffic.provocations.iter().enumerate() {
         if let Some(rule) = rule_for(kind) {
             // What the client did after an earlier one of the kind, it did before the next.
-            let next = trial.provocations[index + 1..].iter().find(|(later, _)| *later == kind);
+            let next = traffic.provocations[index + 1..].iter().find(|(later, _)| *later == kind);
             match next {
-                Some(&(_, next)) if trial.after(at).first().is_some_and(|asked| asked.request.at < next) => {
-                    trial.held(rule);
+                Some(&(_, next)) if traffic.after(at).first().is_some_and(|asked| asked.request.at < next) => {
+                    traffic.held(rule);
                 }
                 Some(_) => {}
-                None => survives(trial, rule, at),
+                None => survives(traffic, rule, at),
             }
         }
         if kind == Provocation::ErrorStatus {
-            recovers(trial, at);
+            recovers(traffic, at);
         }
     }
-    match crash(trial) {
-        Some(observed) if trial.provocations.iter().all(|(kind, _)| is_judged_elsewhere(*kind)) => {
-            let last = trial.conversation.calls.last().map_or(0, |call| call.at);
-            trial.show(ORDINARY, Finding::Broke, "no crash", &observed, &story(trial, last));
+    match crash(traffic) {
+        Some(observed) if traffic.provocations.iter().all(|(kind, _)| is_judged_elsewhere(*kind)) => {
+            let last = traffic.calls().last().map_or(0, |call| call.at);
+            traffic.show(ORDINARY, Finding::Broke, "no crash", &observed, &events_since(traffic, last));
         }
-        None if !trial.messages.is_empty() && trial.is_whole() && !trial.peer.routine.by_hand => trial.held(ORDINARY),
+        None if !traffic.messages.is_empty() && traffic.ran_to_end() && !traffic.peer.routine.by_hand => {
+            traffic.held(ORDINARY)
+        }
         _ => {}
     }
 }
@@ -64,51 +66,53 @@ fn is_judged_elsewhere(kind: Provocation) -> bool {
     matches!(kind, Provocation::Resumable | Provocation::ClosingStreams)
 }
 
-pub fn crash(trial: &Trial) -> Option<String> {
-    trial.exit.filter(|(status, _)| is_signal(status)).map(|(status, _)| format!("the process was killed ({status})"))
+pub fn crash(traffic: &ClientTraffic) -> Option<String> {
+    traffic.exit.filter(|(status, _)| is_signal(status)).map(|(status, _)| format!("the process was killed ({status})"))
 }
 
 /// A client may use a transport that its revision does not have. Its crash is then under no rule of that transport.
-pub fn for_crash(trial: &Trial, rule: Rule) -> Rule {
-    if trial.binds(rule) { rule } else { ORDINARY }
+pub fn for_crash(traffic: &ClientTraffic, rule: Rule) -> Rule {
+    if traffic.binds(rule) { rule } else { ORDINARY }
 }
 
 /// The request that was provoked, the first that we did about it, and the end.
-pub fn story(trial: &Trial, at: usize) -> Vec<usize> {
-    let ours = |index: &usize| match &trial.conversation.events[*index].kind {
+pub fn events_since(traffic: &ClientTraffic, at: usize) -> Vec<usize> {
+    let ours = |index: &usize| match &traffic.conversation.events[*index].kind {
         EventKind::Line { from: by, .. } | EventKind::End { by, .. } | EventKind::Closed { by } => *by == Role::Server,
         what => matches!(what, EventKind::Status { .. } | EventKind::Body { .. } | EventKind::Sse { .. }),
     };
-    let next = trial.after(at).first().map_or(trial.conversation.events.len(), |next| next.request.at);
-    let request = trial.occasion(at);
-    request.into_iter().chain((at..next).filter(ours).take(4)).chain(trial.end()).collect()
+    let next = traffic.after(at).first().map_or(traffic.conversation.events.len(), |next| next.request.at);
+    let request = traffic.occasion(at);
+    request.into_iter().chain((at..next).filter(ours).take(4)).chain(traffic.end()).collect()
 }
 
 /// After something hostile, the client carries on or ends, with any status.
-fn survives(trial: &Trial, rule: Rule, at: usize) {
+fn survives(traffic: &ClientTraffic, rule: Rule, at: usize) {
     let expected = "the client goes on, or ends by itself";
-    let usual_end = trial.peer.routine.exit.as_deref();
-    let cancelled = || trial.messages.iter().any(|message| message.method() == "notifications/cancelled");
-    match (crash(trial), trial.silence) {
+    let usual_end = traffic.peer.routine.exit.as_deref();
+    let cancelled = || traffic.messages.iter().any(|message| message.method() == "notifications/cancelled");
+    match (crash(traffic), traffic.silence) {
         (Some(_), _) if usual_end.is_some_and(is_signal) => {}
-        (Some(crash), _) => trial.show(for_crash(trial, rule), Finding::Broke, expected, &crash, &story(trial, at)),
-        _ if trial.exit.is_some() => trial.held(rule),
+        (Some(crash), _) => {
+            traffic.show(for_crash(traffic, rule), Finding::Broke, expected, &crash, &events_since(traffic, at))
+        }
+        _ if traffic.exit.is_some() => traffic.held(rule),
         (_, Some((waited, _))) if usual_end.is_some() && (rule != NO_ANSWER || waited >= LONGEST_TIMEOUT_MS) => {
             let observed = format!("it was still waiting after {:.0} s", waited as f64 / 1000.0);
-            trial.show(rule, Finding::Doubt, expected, &observed, &story(trial, at));
+            traffic.show(rule, Finding::Doubt, expected, &observed, &events_since(traffic, at));
         }
         _ if rule == NO_ANSWER && !cancelled() => {}
-        _ if cancelled() || !trial.after(at).is_empty() => trial.held(rule),
+        _ if cancelled() || !traffic.after(at).is_empty() => traffic.held(rule),
         _ => {}
     }
 }
 
-fn recovers(trial: &Trial, at: usize) {
-    let routine = &trial.peer.routine;
-    let Some(failed) = trial.subject(at).filter(|asked| asked.method() != routine.opening) else { return };
-    let status = trial.carrier(failed.request).and_then(Exchange::status);
-    if routine.outlives.contains(failed.method()) && matches!(status, Some(500 | 503)) && trial.exit.is_some() {
-        let finding = must(!trial.after(at).is_empty());
-        trial.show(STATUS_CONFINED, finding, "the next request", "the process ended", &story(trial, at));
+fn recovers(traffic: &ClientTraffic, at: usize) {
+    let routine = &traffic.peer.routine;
+    let Some(failed) = traffic.subject(at).filter(|asked| asked.method() != routine.opening) else { return };
+    let status = traffic.carrier(failed.request).and_then(Exchange::status);
+    if routine.outlives.contains(failed.method()) && matches!(status, Some(500 | 503)) && traffic.exit.is_some() {
+        let finding = must(!traffic.after(at).is_empty());
+        traffic.show(STATUS_CONFINED, finding, "the next request", "the process ended", &events_since(traffic, at));
     }
 }

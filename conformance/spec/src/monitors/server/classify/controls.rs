@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::flaws::Flaw;
 use crate::conversation::{Call, Form};
-use crate::monitors::context::{Case, Rule};
+use crate::monitors::context::{Context, Rule};
 
 /// The flawless requests that succeeded.
 #[derive(Default)]
@@ -20,12 +20,10 @@ fn name(call: &Call) -> &str {
 }
 
 impl<'a> Controls<'a> {
-    pub fn among(case: &Case<'a>, flaws: &[Vec<Flaw>], oddities: &[Vec<Rule>]) -> Self {
+    pub fn among(context: &Context<'a>, flaws: &[Vec<Flaw>], oddities: &[Vec<Rule>]) -> Self {
         let mut controls = Self::default();
-        for call in
-            case.conversation.calls.iter().filter(|call| call.form == Form::Request && flaws[call.index].is_empty())
-        {
-            if case.conversation.reply(call).result().is_some_and(|result| result["isError"] != true) {
+        for call in context.calls().iter().filter(|call| call.form == Form::Request && flaws[call.index].is_empty()) {
+            if context.conversation.reply(call).result().is_some_and(|result| result["isError"] != true) {
                 controls.served.extend([(call.method(), name(call)), (call.method(), "")]);
                 controls.oddities.extend(oddities[call.index].iter().map(|rule| rule.id));
             }

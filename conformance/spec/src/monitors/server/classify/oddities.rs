@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::flaws;
 use crate::catalogue::server::{http, input, jsonrpc, lifecycle, stateless};
 use crate::conversation::{Call, Exchange, Form, Token, is_ordinary, tokens};
-use crate::monitors::context::{Case, Rule};
+use crate::monitors::context::{Context, Rule};
 use crate::wire::*;
 use crate::{Feature, Transport, mirror};
 
@@ -18,20 +18,14 @@ pub fn is_about_id(rule: Rule) -> bool {
     rule.id.starts_with("jsonrpc.id.")
 }
 
-pub fn of_call(case: &Case, call: &Call) -> Vec<Rule> {
+pub fn of_call(context: &Context, call: &Call) -> Vec<Rule> {
     if call.form != Form::Request || call.in_batch {
         return Vec::new();
     }
-    let mut rules: Vec<Rule> = of_id(case, call).into_iter().chain(of_order(case, call)).collect();
-    let headers = case.exchange(call).map(|exchange| of_headers(case, call, exchange)).unwrap_or_default();
-    rules.extend(
-        of_text(call)
-            .into_iter()
-            .chain(of_params(case, call))
-            .chain(headers)
-            .filter(|(odd, _)| *odd)
-            .map(|(_, rule)| rule),
-    );
+    let mut rules: Vec<Rule> = of_id(context, call).into_iter().chain(of_order(context, call)).collect();
+    let headers = context.exchange(call).map(|exchange| of_headers(context, call, exchange)).unwrap_or_default();
+    let tests = of_text(call).into_iter().chain(of_params(context, call)).chain(headers);
+    rules.extend(tests.filter(|(odd, _)| *odd).map(|(_, rule)| rule));
     for carrier in CARRIERS {
         if rules.len() > 1 {
             rules.retain(|rule| rule.id != carrier.id);
@@ -40,10 +34,10 @@ pub fn of_call(case: &Case, call: &Call) -> Vec<Rule> {
     rules
 }
 
-fn of_id(case: &Case, call: &Call) -> Option<Rule> {
+fn of_id(context: &Context, call: &Call) -> Option<Rule> {
     let id = call.id();
     if is_ordinary(id) {
-        let earlier = case.conversation.calls[..call.index].iter().rev().take(8);
+        let earlier = context.calls()[..call.index].iter().rev().take(8);
         let used =
             { earlier }.any(|other| other.client == call.client && other.form == Form::Request && other.id() == id);
         return used.then_some(jsonrpc::ID_REUSED);
@@ -59,12 +53,12 @@ fn of_id(case: &Case, call: &Call) -> Option<Rule> {
     })
 }
 
-fn of_order(case: &Case, call: &Call) -> Option<Rule> {
-    if case.peer.stateless() {
+fn of_order(context: &Context, call: &Call) -> Option<Rule> {
+    if context.peer.stateless() {
         return (call.index == 0 && call.method() != "server/discover").then_some(stateless::NO_PRELUDE);
     }
-    flaws::opening(case, call.client, call.at)?;
-    let mut earlier = case.conversation.calls[..call.index].iter();
+    flaws::opening(context, call.client, call.at)?;
+    let mut earlier = context.calls()[..call.index].iter();
     let ready = earlier.any(|other| other.client == call.client && other.method() == "notifications/initialized");
     (!ready && call.method() != "ping").then_some(lifecycle::SERVES_EARLY)
 }
@@ -83,36 +77,35 @@ fn of_text(call: &Call) -> [(bool, Rule); 5] {
     ]
 }
 
-pub fn of_params(case: &Case, call: &Call) -> [(bool, Rule); 6] {
+pub fn of_params(context: &Context, call: &Call) -> [(bool, Rule); 6] {
     let keys =
         |value: &Value| value.as_object().into_iter().flat_map(|object| object.keys().cloned()).collect::<Vec<_>>();
     let foreign = |key: &String| key != "progressToken" && !key.starts_with("io.modelcontextprotocol/");
     let may_be_wide = !call.bytes.is_ascii() || call.bytes.contains(&b'\\');
-    let probes = call.method() == case.peer.health_method();
+    let is_health_check = call.method() == context.peer.health_method();
+    let unknown_member =
+        keys(call.params()).iter().any(|it| it == UNKNOWN_MEMBER || (is_health_check && it != "_meta"));
     let unknown_capability = keys(&call.params()["capabilities"]).iter().any(|key| key.contains('/'));
     [
         (keys(call.meta()).iter().any(foreign), input::ACCEPTS_META),
         (may_be_wide && !call.meta().to_string().is_ascii(), input::ACCEPTS_UNICODE),
         (call.params().as_object().is_some_and(serde_json::Map::is_empty), input::ACCEPTS_EMPTY_PARAMS),
-        (
-            keys(call.params()).iter().any(|key| key == UNKNOWN_MEMBER || (probes && key != "_meta")),
-            input::ACCEPTS_UNKNOWN_PARAMS,
-        ),
+        (unknown_member, input::ACCEPTS_UNKNOWN_PARAMS),
         (call.method() == "initialize" && unknown_capability, lifecycle::INITIALIZE_OPEN),
-        (case.peer.stateless() && call.meta()[META_CLIENT].is_null(), stateless::CLIENT_INFO_OPTIONAL),
+        (context.peer.stateless() && call.meta()[META_CLIENT].is_null(), stateless::CLIENT_INFO_OPTIONAL),
     ]
 }
 
-fn of_headers(case: &Case, call: &Call, exchange: &Exchange) -> Vec<(bool, Rule)> {
+fn of_headers(context: &Context, call: &Call, exchange: &Exchange) -> Vec<(bool, Rule)> {
     let headers = &exchange.headers;
-    let streamable = case.peer.transport == Transport::Http;
+    let streamable = context.peer.transport == Transport::Http;
     let accept = headers.get("Accept").filter(|accept| streamable && *accept != ACCEPT_BOTH);
-    let wants_version = streamable && case.peer.revision.has(Feature::VersionHeader) && call.method() != "initialize";
-    let parameters = mirror::parameters(case.peer, &call.value);
-    let stateless = case.peer.stateless();
+    let wants_version =
+        streamable && context.peer.revision.has(Feature::VersionHeader) && call.method() != "initialize";
+    let parameters = mirror::parameters(context.peer, &call.value);
+    let stateless = context.peer.stateless();
     // We send an `Origin` from the start only to a server that refused us without one.
-    let usual_origin =
-        case.conversation.exchanges[0].headers.get("Origin").filter(|origin| !origin.contains(".invalid"));
+    let usual_origin = context.exchanges()[0].headers.get("Origin").filter(|origin| !origin.contains(".invalid"));
     vec![
         (usual_origin.is_some() && headers.get("Origin").is_none(), http::ORIGIN_ABSENT),
         (headers.get("Content-Type").is_some_and(|value| value != JSON_TYPE), http::ACCEPTS_CHARSET),

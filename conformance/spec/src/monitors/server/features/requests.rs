@@ -5,10 +5,17 @@ use crate::monitors::server::prelude::*;
 
 const UPDATES: (Rule, &str) = (UPDATED_SUBSCRIBED, "updates");
 
-pub fn judge(trial: &Trial) {
-    judge_resources(trial);
+pub fn judge(traffic: &ServerTraffic) {
+    judge_refusals(traffic);
+    judge_completions(traffic);
+    judge_resources(traffic);
+    judge_missing_resources(traffic);
+    judge_updates(traffic);
+}
+
+fn judge_refusals(traffic: &ServerTraffic) {
     let answered =
-        |flaw, method| trial.flawed(flaw).filter(move |(call, reply)| call.method() == method && reply.is_response());
+        |flaw, method| traffic.flawed(flaw).filter(move |(call, reply)| call.method() == method && reply.is_response());
     let refusals = [
         (Flaw::Absent, "prompts/get", PROMPT_UNKNOWN),
         (Flaw::Arguments, "prompts/get", PROMPT_ARGUMENT),
@@ -16,20 +23,23 @@ pub fn judge(trial: &Trial) {
     ];
     for (flaw, method, rule) in refusals {
         for (call, reply) in answered(flaw, method).filter(|(_, reply)| reply.code() != Some(METHOD_NOT_FOUND)) {
-            trial.on_reply(rule, call, reply.code() == Some(INVALID_PARAMS), "the error -32602");
+            traffic.on_reply(rule, call, reply.code() == Some(INVALID_PARAMS), "the error -32602");
         }
     }
-    for (_, response, result) in trial.results_of("completion/complete") {
+}
+
+fn judge_completions(traffic: &ServerTraffic) {
+    for (_, response, result) in traffic.results_of("completion/complete") {
         let completion = &result["completion"];
         let Some(count) = completion["values"].as_array().map(Vec::len) else { continue };
-        trial.on_message(
+        traffic.on_message(
             COMPLETION_LIMIT,
             response,
             (count > 100).then(|| format!("{count} values")),
             "at most 100 values",
         );
         if let Some(total) = completion["total"].as_f64() {
-            trial.on_value(
+            traffic.on_value(
                 COMPLETION_TOTAL,
                 response,
                 &completion["total"],
@@ -40,75 +50,83 @@ pub fn judge(trial: &Trial) {
     }
 }
 
-fn judge_resources(trial: &Trial) {
-    for (_, response, result) in trial.results_of("resources/templates/list") {
+fn judge_resources(traffic: &ServerTraffic) {
+    for (_, response, result) in traffic.results_of("resources/templates/list") {
         for template in items(&result["resourceTemplates"]).iter().map(|template| &template["uriTemplate"]) {
             let text = template.as_str().unwrap_or_default();
-            trial.at_place(format!("resource {text}"), || {
-                trial.on_value(TEMPLATE_SYNTAX, response, template, is_template(text), "a URI template");
+            traffic.at_place(format!("resource {text}"), || {
+                traffic.on_value(TEMPLATE_SYNTAX, response, template, is_template(text), "a URI template");
             });
         }
     }
-    let not_found = |reply: Reply| matches!(reply.code(), Some(INVALID_PARAMS | RESOURCE_NOT_FOUND));
     // Where none can be read, `resources.works` says so.
-    let reads_some = trial.results_of("resources/read").next().is_some();
-    for (call, reply) in trial.asked("resources/read").filter(|(_, reply)| reads_some || not_found(*reply)) {
-        let mut listed = trial.results_of("resources/list").flat_map(|(.., page)| items(&page["resources"]));
+    let reads_some = traffic.results_of("resources/read").next().is_some();
+    for (call, reply) in traffic.asked("resources/read").filter(|(_, reply)| reads_some || not_found(*reply)) {
+        let mut listed = traffic.results_of("resources/list").flat_map(|(.., page)| items(&page["resources"]));
         if listed.any(|resource| resource["uri"] == call.params()["uri"]) {
-            trial.on_reply(LISTED_READABLE, call, reply.result().is_some(), "the resource's contents");
+            traffic.on_reply(LISTED_READABLE, call, reply.result().is_some(), "the resource's contents");
         }
     }
-    for (call, reply) in trial.flawed(Flaw::Absent).filter(|(call, _)| call.method() == "resources/read") {
+}
+
+fn judge_missing_resources(traffic: &ServerTraffic) {
+    for (call, reply) in traffic.flawed(Flaw::Absent).filter(|(call, _)| call.method() == "resources/read") {
         match reply {
-            Reply::Result(result) if !trial.is_complete(result) => {}
+            Reply::Result(result) if !traffic.is_complete(result) => {}
             // A template may match any URI at all, but only one that begins with a variable.
             Reply::Result(result) if !items(&result["contents"]).is_empty() => {
-                let pages = || trial.results_of("resources/templates/list");
+                let pages = || traffic.results_of("resources/templates/list");
                 let mut templates = pages().flat_map(|(.., page)| items(&page["resourceTemplates"]));
                 let matches_any = templates.any(|it| it["uriTemplate"].as_str().is_some_and(|it| it.starts_with('{')));
                 if !matches_any && pages().any(|(.., page)| !page["nextCursor"].is_string()) {
-                    trial.weigh_reply(MISSING_IS_ERROR, call, Finding::Doubt, "an error");
+                    traffic.note_reply(MISSING_IS_ERROR, call, Finding::Doubt, "an error");
                 }
             }
-            Reply::Result(_) => trial.on_reply(MISSING_IS_ERROR, call, false, "an error"),
+            Reply::Result(_) => traffic.on_reply(MISSING_IS_ERROR, call, false, "an error"),
             Reply::Error(_) if reply.code() != Some(METHOD_NOT_FOUND) => {
-                trial.on_reply(MISSING_IS_ERROR, call, true, "an error");
-                let ok = if trial.peer.stateless() { reply.code() == Some(INVALID_PARAMS) } else { not_found(reply) };
-                trial.on_reply(
+                traffic.on_reply(MISSING_IS_ERROR, call, true, "an error");
+                let ok = if traffic.peer.stateless() { reply.code() == Some(INVALID_PARAMS) } else { not_found(reply) };
+                traffic.on_reply(
                     MISSING_CODE,
                     call,
                     ok,
-                    if trial.peer.stateless() { "the error -32602" } else { "the error -32002" },
+                    if traffic.peer.stateless() { "the error -32602" } else { "the error -32002" },
                 );
             }
             _ => {}
         }
     }
-    for (call, reply) in
-        trial.flawed(Flaw::Uri).filter(|(_, reply)| reply.code().is_some_and(|code| code != METHOD_NOT_FOUND))
-    {
-        trial.on_reply(BAD_URI_CODE, call, reply.code() != Some(INTERNAL_ERROR), "the error -32602");
+    let refused = traffic.flawed(Flaw::Uri).filter(|(_, reply)| reply.code().is_some());
+    for (call, reply) in refused.filter(|(_, reply)| reply.code() != Some(METHOD_NOT_FOUND)) {
+        traffic.on_reply(BAD_URI_CODE, call, reply.code() != Some(INTERNAL_ERROR), "the error -32602");
     }
-    for update in trial.notifications("notifications/resources/updated") {
-        let before = trial.calls().iter().filter(|call| call.client == update.client && call.at < update.at);
+}
+
+fn judge_updates(traffic: &ServerTraffic) {
+    for update in traffic.notifications("notifications/resources/updated") {
+        let before = traffic.calls().iter().filter(|call| call.client == update.client && call.at < update.at);
         let last = { before }.rfind(|call| matches!(call.method(), "resources/subscribe" | "resources/unsubscribe"));
         // One that was on its way when the subscription ended is in time, until a later request has been answered.
         let in_time = |call: &Call| {
-            let settled = trial.conversation.response(call).and_then(|response| trial.answered_after(response.at));
+            let settled = traffic.response(call).and_then(|response| traffic.answered_after(response.at));
             call.method() == "resources/subscribe"
-                || settled.is_none_or(|settled| !trial.was_sent_after(update, settled))
+                || settled.is_none_or(|settled| !traffic.was_sent_after(update, settled))
         };
         let shown = || ("an update, with no subscription".to_owned(), vec![update.at]);
-        trial.on_restricted(UPDATES, update, last.is_some_and(in_time), "updates only while subscribed", shown);
+        traffic.on_restricted(UPDATES, update, last.is_some_and(in_time), "updates only while subscribed", shown);
     }
     let mut has_left = false;
-    for call in trial.calls() {
+    for call in traffic.calls() {
         match call.method() {
             "resources/subscribe" | "resources/unsubscribe" => has_left = call.method() == "resources/unsubscribe",
-            _ if has_left => trial.restricted(UPDATES, call),
+            _ if has_left => traffic.restricted(UPDATES, call),
             _ => {}
         }
     }
+}
+
+fn not_found(reply: Reply) -> bool {
+    matches!(reply.code(), Some(INVALID_PARAMS | RESOURCE_NOT_FOUND))
 }
 
 fn is_template(text: &str) -> bool {

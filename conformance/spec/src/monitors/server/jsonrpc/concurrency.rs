@@ -25,10 +25,10 @@ enum Owner {
     Other,
 }
 
-pub fn judge(trial: &Trial) {
-    let is_call = |call: &&Call| call.method() == "tools/call" && trial.flaws(call).is_empty();
-    let calls: Vec<&Call> = trial.calls().iter().filter(is_call).collect();
-    let overlap = |pair: &[&Call]| trial.conversation.response(pair[0]).is_none_or(|response| response.at > pair[1].at);
+pub fn judge(traffic: &ServerTraffic) {
+    let is_call = |call: &&Call| call.method() == "tools/call" && traffic.flaws(call).is_empty();
+    let calls: Vec<&Call> = traffic.calls().iter().filter(is_call).collect();
+    let overlap = |pair: &[&Call]| traffic.response(pair[0]).is_none_or(|response| response.at > pair[1].at);
     let compete = |pair: &&[&Call]| {
         pair[0].params()["name"] == pair[1].params()["name"] && !asks_the_same(pair[0], pair[1]) && overlap(pair)
     };
@@ -36,35 +36,35 @@ pub fn judge(trial: &Trial) {
     let alone = |call: &Call| -> Vec<Answer> {
         let is_alone = |other: &&&Call| together.iter().all(|pair| pair.iter().all(|it| it.index != other.index));
         let repeats = calls.iter().filter(|other| asks_the_same(other, call) && other.cancelled_at.is_none());
-        repeats.filter(is_alone).filter_map(|repeat| answer(trial, repeat)).collect()
+        repeats.filter(is_alone).filter_map(|repeat| answer(traffic, repeat)).collect()
     };
     for pair in &together {
-        judge_pair(trial, [pair[0], pair[1]], [&alone(pair[0]), &alone(pair[1])]);
+        judge_pair(traffic, [pair[0], pair[1]], [&alone(pair[0]), &alone(pair[1])]);
     }
 }
 
 /// `alone` has the answers that each of the two calls gets by itself.
-fn judge_pair(trial: &Trial, pair: [&Call; 2], alone: [&[Answer]; 2]) {
+fn judge_pair(traffic: &ServerTraffic, pair: [&Call; 2], alone: [&[Answer]; 2]) {
     if alone.iter().any(|answers| answers.len() < AGREEING) {
         return;
     }
     let owners = [(0, 1), (1, 0)].map(|(this, other)| {
-        let got = answer(trial, pair[this])?;
+        let got = answer(traffic, pair[this])?;
         Some((owner([pair[this], pair[other]], [alone[this], alone[other]], got)?, got))
     });
     let rule = if pair[0].client == pair[1].client { CONCURRENT } else { CLIENTS_APART };
-    let events = || pair.iter().flat_map(|call| trial.events_of(call)).collect();
+    let events = || pair.iter().flat_map(|call| traffic.events_of(call)).collect();
     if let Some((_, got)) = owners.iter().flatten().find(|(owner, _)| *owner == Owner::Other) {
-        trial.note(rule, Finding::Broke, "each request gets the answer to its own question", || {
+        traffic.note(rule, Finding::Broke, "each request gets the answer to its own question", || {
             (format!("one call got the answer to the other: {}", brief(got.content)), events())
         });
     } else if rule == CLIENTS_APART && same_id(pair[0].id(), pair[1].id()) && owners.iter().all(Option::is_some) {
-        trial.note(rule, Finding::Held, "", || (String::new(), events()));
+        traffic.note(rule, Finding::Held, "", || (String::new(), events()));
     }
 }
 
-fn answer<'a>(trial: &Trial<'a>, call: &Call) -> Option<Answer<'a>> {
-    let result = trial.reply(call).result()?;
+fn answer<'a>(traffic: &ServerTraffic<'a>, call: &Call) -> Option<Answer<'a>> {
+    let result = traffic.reply(call).result()?;
     let is_error = result["isError"] == true;
     Some(Answer { content: &result["content"], structured: &result["structuredContent"], is_error })
 }

@@ -10,48 +10,54 @@ use crate::monitors::server::prelude::*;
 use crate::monitors::trace_context;
 use crate::transcript::EventKind;
 
-pub fn judge(trial: &Trial) {
-    for frame in &trial.conversation.frames {
-        judge_frame(trial, frame);
+pub fn judge(traffic: &ServerTraffic) {
+    for frame in &traffic.conversation.frames {
+        judge_frame(traffic, frame);
     }
     let mut request_ids = BTreeMap::new();
-    for message in &trial.conversation.received {
+    for message in traffic.received() {
         let value = &message.value;
         let is_rpc = message.is_response() || !message.method().is_empty();
-        if trial.peer.transport == Transport::Stdio {
+        if traffic.peer.transport == Transport::Stdio {
             let tries = is_rpc || value.get("jsonrpc").is_some();
-            trial.on_value(ONLY_MESSAGES, message, value, tries, "an MCP message");
+            traffic.on_value(ONLY_MESSAGES, message, value, tries, "an MCP message");
             if !tries {
                 continue;
             }
         }
-        trial.on_value(VERSION, message, &value["jsonrpc"], value["jsonrpc"] == "2.0", "\"2.0\"");
+        traffic.on_value(VERSION, message, &value["jsonrpc"], value["jsonrpc"] == "2.0", "\"2.0\"");
         if value.get("id").is_some() && value.get("method").is_none() {
             let members = ["result", "error"].iter().filter(|key| value.get(key).is_some()).count();
             let problem = (members != 1).then(|| if members == 0 { "neither" } else { "both" }.to_owned());
-            trial.on_message(RESULT_OR_ERROR, message, problem, "a result or an error");
+            traffic.on_message(RESULT_OR_ERROR, message, problem, "a result or an error");
         }
-        trial.on_value(KIND, message, value, is_rpc, "a request, a notification or a response");
+        traffic.on_value(KIND, message, value, is_rpc, "a request, a notification or a response");
         if message.is_response() {
-            judge_response(trial, message);
+            judge_response(traffic, message);
         } else if is_rpc {
             let params = value.get("params");
-            trial.on_value(PARAMS_OBJECT, message, message.params(), params.is_none_or(Value::is_object), "an object");
+            traffic.on_value(
+                PARAMS_OBJECT,
+                message,
+                message.params(),
+                params.is_none_or(Value::is_object),
+                "an object",
+            );
         }
         if message.is_notification() {
-            judge_notification(trial, message);
+            judge_notification(traffic, message);
         } else if message.is_request() {
-            trial.on_value(REQUEST_ID, message, message.id(), is_id(message.id()), "a string or an integer");
+            traffic.on_value(REQUEST_ID, message, message.id(), is_id(message.id()), "a string or an integer");
             let earlier: &mut BTreeSet<_> = request_ids.entry(message.client).or_default();
             let (is_first, fresh) = (earlier.is_empty(), earlier.insert(message.id().to_string()));
             if !is_first {
-                trial.on_value(REQUEST_ID_UNIQUE, message, message.id(), fresh, "an id that is new in this session");
+                traffic.on_value(REQUEST_ID_UNIQUE, message, message.id(), fresh, "an id that is new in this session");
             }
         }
         let owners = [message.params(), &value["result"]].into_iter().chain(parts_with_meta(&value["result"]));
-        owners.filter_map(|owner| owner.get("_meta")).for_each(|meta| judge_meta(trial, message, meta));
+        owners.filter_map(|owner| owner.get("_meta")).for_each(|meta| judge_meta(traffic, message, meta));
     }
-    judge_limits(trial);
+    judge_limits(traffic);
 }
 
 /// The parts of a result to which the protocol gives a `_meta`. In a schema or a tool's data, that is any other name.
@@ -61,18 +67,18 @@ fn parts_with_meta(result: &Value) -> impl Iterator<Item = &Value> {
     lists.into_iter().flat_map(|key| items(&result[key])).chain(blocks).flat_map(|part| [part, &part["resource"]])
 }
 
-fn judge_meta(trial: &Trial, message: &Received, meta: &Value) {
+fn judge_meta(traffic: &ServerTraffic, message: &Received, meta: &Value) {
     for key in meta.as_object().into_iter().flat_map(|meta| meta.keys()) {
-        trial.on_value(META_KEYS, message, &key.as_str().into(), is_meta_key(key), "a key such as com.example/name");
+        traffic.on_value(META_KEYS, message, &key.as_str().into(), is_meta_key(key), "a key such as com.example/name");
     }
     for (value, fits, format) in trace_context::values(meta) {
-        trial.on_value(META_TRACE, message, value, fits, format);
+        traffic.on_value(META_TRACE, message, value, fits, format);
     }
 }
 
-fn judge_frame(trial: &Trial, frame: &Frame) {
+fn judge_frame(traffic: &ServerTraffic, frame: &Frame) {
     let on_frame = |rule, finding, expected, observed: &dyn Fn() -> String| {
-        trial.note_content(rule, finding, expected, || (observed(), vec![frame.at]));
+        traffic.note_content(rule, finding, expected, || (observed(), vec![frame.at]));
     };
     let utf8 = std::str::from_utf8(&frame.bytes);
     on_frame(UTF8, must(utf8.is_ok()), "UTF-8", &|| utf8.err().map(|error| error.to_string()).unwrap_or_default());
@@ -89,16 +95,16 @@ fn judge_frame(trial: &Trial, frame: &Frame) {
             on_frame(BOUNDED_OUTPUT, Finding::Broke, "JSON that common parsers read", &|| why.clone())
         }
         None => {
-            trial.held(JSON);
+            traffic.held(JSON);
             on_frame(ONE_LINE, must(!frame.spans_lines), "one line", &|| "a message over several lines".into());
             let repeated = &frame.repeated_key;
             on_frame(UNIQUE_KEYS, must(repeated.is_none()), "each key once", &|| {
                 format!("{} twice", repeated.as_deref().unwrap_or_default())
             });
             // A server that is sent a batch it need not take may still answer in kind.
-            let mut inside = trial.conversation.received.iter().filter(|message| message.at == frame.at);
+            let mut inside = traffic.received().iter().filter(|message| message.at == frame.at);
             let asked_for = frame.is_batch
-                && inside.any(|message| message.answers.is_some_and(|call| trial.calls()[call].in_batch));
+                && inside.any(|message| message.answers.is_some_and(|call| traffic.calls()[call].in_batch));
             on_frame(NO_BATCH, must(!frame.is_batch || asked_for), "a single message", &|| {
                 "an array of messages".into()
             });
@@ -106,48 +112,48 @@ fn judge_frame(trial: &Trial, frame: &Frame) {
     }
 }
 
-fn judge_response(trial: &Trial, message: &Received) {
+fn judge_response(traffic: &ServerTraffic, message: &Received) {
     let value = &message.value;
     let error = &value["error"];
     if let Some(result) = value.get("result").filter(|_| error.is_null()) {
-        trial.on_value(RESULT_OBJECT, message, result, result.is_object(), "an object");
+        traffic.on_value(RESULT_OBJECT, message, result, result.is_object(), "an object");
         return;
     }
-    trial.on_value(ERROR_CODE, message, &error["code"], is_integer(&error["code"]), "an integer");
-    trial.on_value(ERROR_MESSAGE, message, &error["message"], error["message"].is_string(), "a string");
+    traffic.on_value(ERROR_CODE, message, &error["code"], is_integer(&error["code"]), "an integer");
+    traffic.on_value(ERROR_MESSAGE, message, &error["message"], error["message"].is_string(), "a string");
     let defined: &[i64] =
-        if trial.peer.stateless() { &[MISSING_CAPABILITY, UNSUPPORTED_VERSION] } else { &[URL_ELICITATION_REQUIRED] };
+        if traffic.peer.stateless() { &[MISSING_CAPABILITY, UNSUPPORTED_VERSION] } else { &[URL_ELICITATION_REQUIRED] };
     if error["code"].as_i64().is_some_and(|code| defined.contains(&code)) {
-        let mismatches = trial.shapes.error(trial.peer.revision, error);
+        let mismatches = traffic.shapes.error(traffic.peer.revision, error);
         let problem = mismatches.iter().find(|mismatch| mismatch.path.starts_with("/data")).map(ToString::to_string);
-        trial.on_message(ERROR_DATA, message, problem, "the data that the schema gives");
+        traffic.on_message(ERROR_DATA, message, problem, "the data that the schema gives");
     }
 }
 
-fn judge_notification(trial: &Trial, message: &Received) {
-    trial.on_value(NOTIFICATION_NO_ID, message, message.id(), message.value.get("id").is_none(), "no id");
+fn judge_notification(traffic: &ServerTraffic, message: &Received) {
+    traffic.on_value(NOTIFICATION_NO_ID, message, message.id(), message.value.get("id").is_none(), "no id");
     if matches!(message.method(), "notifications/progress" | "notifications/message") {
         return;
     }
-    if let Some(problem) = notification_problem(trial, message) {
-        trial.on_message(NOTIFICATION_SHAPE, message, problem, "the shape that the schema gives");
+    if let Some(problem) = notification_problem(traffic, message) {
+        traffic.on_message(NOTIFICATION_SHAPE, message, problem, "the shape that the schema gives");
     }
 }
 
 /// What is wrong with the parameters of a notification. The outer `None` means that the schema does not know it.
-pub fn notification_problem(trial: &Trial, message: &Received) -> Option<Option<String>> {
+pub fn notification_problem(traffic: &ServerTraffic, message: &Received) -> Option<Option<String>> {
     let params = message.value.get("params").filter(|params| params.is_object());
-    let mismatches = trial.shapes.notification(trial.peer.revision, Role::Server, message.method(), params)?;
+    let mismatches = traffic.shapes.notification(traffic.peer.revision, Role::Server, message.method(), params)?;
     Some(mismatches.first().map(ToString::to_string))
 }
 
-fn judge_limits(trial: &Trial) {
-    for (at, event) in trial.conversation.events.iter().enumerate() {
+fn judge_limits(traffic: &ServerTraffic) {
+    for (at, event) in traffic.conversation.events.iter().enumerate() {
         if let EventKind::Overflow { limit } = &event.kind {
-            trial.note(BOUNDED_OUTPUT, Finding::Broke, "output that a client can hold", || (limit.clone(), vec![at]));
+            traffic.note(BOUNDED_OUTPUT, Finding::Broke, "output that a client can hold", || (limit.clone(), vec![at]));
         }
     }
-    if !trial.conversation.received.is_empty() {
-        trial.held(BOUNDED_OUTPUT);
+    if !traffic.received().is_empty() {
+        traffic.held(BOUNDED_OUTPUT);
     }
 }

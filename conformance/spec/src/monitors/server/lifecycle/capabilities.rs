@@ -11,33 +11,42 @@ const OFFERS: [(&str, &str, &str, Rule, Rule); 4] = [
     ("completions", "completion/complete", "/completion/values", COMPLETIONS_SERVED, COMPLETIONS_DECLARED),
 ];
 
-pub fn judge(trial: &Trial) {
+pub fn judge(traffic: &ServerTraffic) {
+    judge_offers(traffic);
+    judge_methods(traffic);
+    judge_notifications(traffic);
+}
+
+fn judge_offers(traffic: &ServerTraffic) {
     for (capability, method, member, served, declared) in OFFERS {
-        for (call, reply) in trial.asked(method).filter(|(call, _)| call.params().get("cursor").is_none()) {
-            trial.held(declared);
+        for (call, reply) in traffic.asked(method).filter(|(call, _)| call.params().get("cursor").is_none()) {
+            traffic.held(declared);
             let missing = reply.code() == Some(METHOD_NOT_FOUND);
             // Any other error may come from what stands behind the server. Not every argument can be completed.
             let ok = if capability == "completions" { !missing } else { reply.result().is_some() };
-            trial.weigh_reply(served, call, must_if_sure(ok, missing), "a result");
+            traffic.note_reply(served, call, must_if_sure(ok, missing), "a result");
         }
-        for (call, reply) in trial.flawed(Flaw::Undeclared).filter(|(call, _)| call.method() == method) {
+        for (call, reply) in traffic.flawed(Flaw::Undeclared).filter(|(call, _)| call.method() == method) {
             let offers =
                 reply.result().and_then(|result| result.pointer(member)).is_some_and(|list| !items(list).is_empty());
             let expected = format!("an error or an empty list, since `{capability}` is not declared");
             // Without a declaration to go by, as when discovery failed, nothing is known.
-            if trial.peer.capabilities.is_object() {
-                trial.on_reply(declared, call, !offers || trial.declares(capability), &expected);
+            if traffic.peer.capabilities.is_object() {
+                traffic.on_reply(declared, call, !offers || traffic.declares(capability), &expected);
             }
         }
     }
+}
+
+fn judge_methods(traffic: &ServerTraffic) {
     // With nothing to complete, only a made-up prompt shows whether the method is there. The code may be meant for that.
     let is_completion = |(call, _): &(&Call, Reply)| call.method() == "completion/complete";
-    for (call, reply) in trial.flawed(Flaw::Absent).filter(is_completion) {
+    for (call, reply) in traffic.flawed(Flaw::Absent).filter(is_completion) {
         if reply.code() == Some(METHOD_NOT_FOUND)
-            && trial.peer.declares("completions")
-            && trial.asked("completion/complete").next().is_none()
+            && traffic.peer.declares("completions")
+            && traffic.asked("completion/complete").next().is_none()
         {
-            trial.weigh_reply(COMPLETIONS_SERVED, call, Finding::Doubt, "a result, or the error -32602");
+            traffic.note_reply(COMPLETIONS_SERVED, call, Finding::Doubt, "a result, or the error -32602");
         }
     }
     let methods = [
@@ -46,24 +55,27 @@ pub fn judge(trial: &Trial) {
         ("resources/unsubscribe", SUBSCRIBE_SERVED),
     ];
     for (method, rule) in methods {
-        for (call, reply) in trial.asked(method) {
-            trial.on_reply(rule, call, reply.code() != Some(METHOD_NOT_FOUND), "a result");
+        for (call, reply) in traffic.asked(method) {
+            traffic.on_reply(rule, call, reply.code() != Some(METHOD_NOT_FOUND), "a result");
         }
     }
-    let logs = trial.declares("logging");
-    for message in trial.notifications("notifications/message") {
+}
+
+fn judge_notifications(traffic: &ServerTraffic) {
+    let logs = traffic.declares("logging");
+    for message in traffic.notifications("notifications/message") {
         let problem = (!logs).then(|| "a log message, though `logging` is not declared".into());
-        trial.on_message(LOGGING_DECLARED, message, problem, "the `logging` capability");
+        traffic.on_message(LOGGING_DECLARED, message, problem, "the `logging` capability");
     }
     for list in ["tools", "resources", "prompts"] {
         let (method, flag) = (format!("notifications/{list}/list_changed"), format!("{list}.listChanged"));
-        let declared = trial.declares(&flag);
-        for message in trial.conversation.received.iter().filter(|message| message.method() == method) {
+        let declared = traffic.declares(&flag);
+        for message in traffic.received().iter().filter(|message| message.method() == method) {
             let problem = (!declared).then(|| format!("{method}, though `{flag}` is not declared"));
-            trial.on_message(LIST_CHANGED_DECLARED, message, problem, "the `listChanged` flag");
+            traffic.on_message(LIST_CHANGED_DECLARED, message, problem, "the `listChanged` flag");
         }
-        if declared || (list == "resources" && trial.declares("resources.subscribe")) {
-            trial.claim("notifies");
+        if declared || (list == "resources" && traffic.declares("resources.subscribe")) {
+            traffic.claim("notifies");
         }
     }
 }

@@ -4,80 +4,85 @@ use crate::catalogue::server::lifecycle::*;
 use crate::monitors::server::prelude::*;
 use crate::transcript::EventKind;
 
-pub fn judge(trial: &Trial) {
-    for (call, reply) in trial.flawed(Flaw::Version).filter(|(call, _)| call.method() == "initialize") {
-        judge_negotiation(trial, call, reply);
+pub fn judge(traffic: &ServerTraffic) {
+    for (call, reply) in traffic.flawed(Flaw::Version).filter(|(call, _)| call.method() == "initialize") {
+        judge_negotiation(traffic, call, reply);
     }
-    for (call, reply) in trial.flawed(Flaw::BeforeInitialize).filter(|(call, _)| call.method() != "ping") {
-        trial.on_reply(INITIALIZE_FIRST, call, reply.result().is_none(), "an error");
-    }
-    let first_served = trial.results_of("ping").next().map(|(call, ..)| call.index);
-    // A server that has answered a ping knows the method. If it turns a later one away, the rules on survival say so.
-    let is_turned_away =
-        |call: &Call| trial.status(call) >= Some(400) && first_served.is_some_and(|it| it < call.index);
-    for (call, reply) in trial.asked("ping").filter(|(call, _)| !is_turned_away(call)) {
-        trial.on_reply(PING_ANSWERED, call, reply.result().is_some(), "an empty result");
-    }
-    for (call, _, result) in trial.results_of("ping") {
-        let empty = result.as_object().is_some_and(|members| members.keys().all(|key| key == "_meta"));
-        trial.on_reply(PING_EMPTY, call, empty, "an empty result");
-    }
-    judge_early_requests(trial);
-    judge_shutdown(trial);
+    judge_early_service(traffic);
+    judge_ping(traffic);
+    judge_early_requests(traffic);
+    judge_shutdown(traffic);
 }
 
-fn judge_negotiation(trial: &Trial, call: &Call, reply: Reply) {
+fn judge_early_service(traffic: &ServerTraffic) {
+    for (call, reply) in traffic.flawed(Flaw::BeforeInitialize).filter(|(call, _)| call.method() != "ping") {
+        traffic.on_reply(INITIALIZE_FIRST, call, reply.result().is_none(), "an error");
+    }
+}
+
+fn judge_ping(traffic: &ServerTraffic) {
+    let first_served = traffic.results_of("ping").next().map(|(call, ..)| call.index);
+    // A server that has answered a ping knows the method. If it turns a later one away, the rules on survival say so.
+    let is_turned_away =
+        |call: &Call| traffic.status(call) >= Some(400) && first_served.is_some_and(|it| it < call.index);
+    for (call, reply) in traffic.asked("ping").filter(|(call, _)| !is_turned_away(call)) {
+        traffic.on_reply(PING_ANSWERED, call, reply.result().is_some(), "an empty result");
+    }
+    for (call, _, result) in traffic.results_of("ping") {
+        let empty = result.as_object().is_some_and(|members| members.keys().all(|key| key == "_meta"));
+        traffic.on_reply(PING_EMPTY, call, empty, "an empty result");
+    }
+}
+
+fn judge_negotiation(traffic: &ServerTraffic, call: &Call, reply: Reply) {
     let asked = &call.params()["protocolVersion"];
     if asked.as_str().is_some_and(|name| name.parse::<Revision>().is_ok()) {
         return;
     }
     let offered = reply.result().map(|result| &result["protocolVersion"]);
-    trial.on_reply(VERSION_NO_ECHO, call, offered != Some(asked), "another version, or an error");
+    traffic.on_reply(VERSION_NO_ECHO, call, offered != Some(asked), "another version, or an error");
     if offered == Some(asked) {
         return;
     }
-    trial.on_reply(VERSION_OFFER, call, offered.is_some(), "a result with a version that the server supports");
+    traffic.on_reply(VERSION_OFFER, call, offered.is_some(), "a result with a version that the server supports");
     let Some(offered) = offered.and_then(|name| name.as_str()?.parse::<Revision>().ok()) else { return };
-    let Some(response) = trial.conversation.response(call) else { return };
-    let spoken = &trial.peer.spoken;
+    let Some(response) = traffic.response(call) else { return };
+    let spoken = &traffic.peer.spoken;
     let refused = (!spoken.contains(&offered)).then(|| format!("{offered}, to which it does not agree when asked"));
-    trial.on_message(VERSION_SUPPORTED, response, refused, "a version that it supports");
+    traffic.on_message(VERSION_SUPPORTED, response, refused, "a version that it supports");
     let newest = spoken.iter().filter(|revision| revision.has(Feature::Handshake)).max();
     let newer =
         newest.filter(|newest| **newest > offered).map(|newest| format!("{offered}, though it agrees to {newest}"));
-    trial.on_message(VERSION_LATEST, response, newer, "its newest version");
+    traffic.on_message(VERSION_LATEST, response, newer, "its newest version");
 }
 
-fn judge_early_requests(trial: &Trial) {
+fn judge_early_requests(traffic: &ServerTraffic) {
     // A client that says it again has been ready since the first time.
     let mut ready_clients = std::collections::BTreeSet::new();
-    let said = trial.calls().iter().filter(|call| call.method() == "notifications/initialized");
+    let said = traffic.calls().iter().filter(|call| call.method() == "notifications/initialized");
     for ready in said.filter(|call| ready_clients.insert(call.client)) {
-        let Some(opening) = trial.opening(ready.client, ready.at) else { continue };
-        let mut before = trial.conversation.received.iter().take_while(|message| message.at < ready.at);
-        match before
-            .find(|message| message.client == ready.client && message.is_request() && message.method() != "ping")
-        {
-            Some(early) => trial.on_value(NO_EARLY_REQUEST, early, &early.value["method"], false, "no request yet"),
-            // Only a client that lingers before it says that it is ready gives the server the chance.
-            None if ready.index > opening.index + 1 => trial.held(NO_EARLY_REQUEST),
+        let Some(opening) = traffic.opening(ready.client, ready.at) else { continue };
+        let mut before = traffic.received().iter().take_while(|message| message.at < ready.at);
+        match before.find(|it| it.client == ready.client && it.is_request() && it.method() != "ping") {
+            Some(early) => traffic.on_value(NO_EARLY_REQUEST, early, &early.value["method"], false, "no request yet"),
+            // Only a client that waits before it says that it is ready gives the server the chance.
+            None if ready.index > opening.index + 1 => traffic.held(NO_EARLY_REQUEST),
             None => {}
         }
     }
 }
 
-fn judge_shutdown(trial: &Trial) {
-    let Some(closed) =
-        trial.conversation.closed_at.filter(|closed| trial.conversation.down_at.is_none_or(|down| down > *closed))
-    else {
+fn judge_shutdown(traffic: &ServerTraffic) {
+    let (closed_at, down_at) = (traffic.conversation.closed_at, traffic.conversation.down_at);
+    let Some(closed) = closed_at.filter(|closed| down_at.is_none_or(|down| down > *closed)) else {
         return;
     };
-    for (at, event) in trial.conversation.events.iter().enumerate().skip(closed) {
+    for (at, event) in traffic.conversation.events.iter().enumerate().skip(closed) {
         match event.kind {
-            EventKind::Exit { .. } => return trial.held(SHUTDOWN_EXITS),
+            EventKind::Exit { .. } => return traffic.held(SHUTDOWN_EXITS),
             EventKind::GaveUp { call: None, .. } => {
                 let shown = || ("it was still running when we stopped waiting".into(), vec![closed, at]);
-                return trial.note(SHUTDOWN_EXITS, Finding::Broke, "the process ends", shown);
+                return traffic.note(SHUTDOWN_EXITS, Finding::Broke, "the process ends", shown);
             }
             _ => {}
         }

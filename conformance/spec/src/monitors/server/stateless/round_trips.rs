@@ -5,18 +5,26 @@ use crate::monitors::server::prelude::*;
 
 pub const INPUT_METHODS: [&str; 3] = ["sampling/createMessage", "elicitation/create", "roots/list"];
 
-pub fn judge(trial: &Trial) {
-    for (call, response, result) in trial.results().filter(|(.., result)| result["resultType"] == "input_required") {
+pub fn judge(traffic: &ServerTraffic) {
+    judge_results(traffic);
+    judge_states(traffic);
+    for retry in traffic.calls().iter().filter(|it| it.params()["inputResponses"].is_object() && traffic.is_plain(it)) {
+        judge_retry(traffic, retry);
+    }
+}
+
+fn judge_results(traffic: &ServerTraffic) {
+    for (call, response, result) in traffic.results().filter(|(.., result)| result["resultType"] == "input_required") {
         let allowed = matches!(call.method(), "tools/call" | "prompts/get" | "resources/read");
-        trial.on_reply(ROUND_TRIP_METHOD, call, allowed, "a complete result");
+        traffic.on_reply(ROUND_TRIP_METHOD, call, allowed, "a complete result");
         let says = ["inputRequests", "requestState"].iter().any(|key| !result[key].is_null());
         let fits = matches!(result["inputRequests"], Value::Null | Value::Object(_))
             && matches!(result["requestState"], Value::Null | Value::String(_));
         let expected = "an object of `inputRequests`, or a string of `requestState`";
-        trial.on_value(ROUND_TRIP_NOT_EMPTY, response, result, says && fits, expected);
+        traffic.on_value(ROUND_TRIP_NOT_EMPTY, response, result, says && fits, expected);
         for request in result["inputRequests"].as_object().into_iter().flat_map(|requests| requests.values()) {
             let method = &request["method"];
-            trial.on_value(
+            traffic.on_value(
                 ROUND_TRIP_KINDS,
                 response,
                 method,
@@ -25,34 +33,33 @@ pub fn judge(trial: &Trial) {
             );
         }
     }
-    for (call, reply) in trial.flawed(Flaw::AlteredState) {
-        trial.on_reply(STATE_TAMPERED, call, !trial.succeeded(reply), "an error, or a new request for input");
+}
+
+fn judge_states(traffic: &ServerTraffic) {
+    for (call, reply) in traffic.flawed(Flaw::AlteredState) {
+        traffic.on_reply(STATE_TAMPERED, call, !traffic.succeeded(reply), "an error, or a new request for input");
     }
-    for (call, reply) in trial.flawed(Flaw::MovedState) {
+    for (call, reply) in traffic.flawed(Flaw::MovedState) {
         // A request that needs no input completes whatever state it carries.
         let needs_input =
-            trial.results().any(|(other, _, result)| asks_the_same(other, call) && !trial.is_complete(result));
+            traffic.results().any(|(other, _, result)| asks_the_same(other, call) && !traffic.is_complete(result));
         if needs_input {
-            trial.on_reply(STATE_MOVED, call, !trial.succeeded(reply), "an error, or a new request for input");
+            traffic.on_reply(STATE_MOVED, call, !traffic.succeeded(reply), "an error, or a new request for input");
         }
-    }
-    for retry in trial.calls().iter().filter(|call| call.params()["inputResponses"].is_object() && trial.is_plain(call))
-    {
-        judge_retry(trial, retry);
     }
 }
 
-fn judge_retry(trial: &Trial, retry: &Call) {
-    let Some(before) = trial.calls()[..retry.index].iter().rfind(|call| asks_the_same(call, retry)) else { return };
-    let Some(asked) = trial.reply(before).result().and_then(|result| result["inputRequests"].as_object()) else {
+fn judge_retry(traffic: &ServerTraffic, retry: &Call) {
+    let Some(before) = traffic.calls()[..retry.index].iter().rfind(|call| asks_the_same(call, retry)) else { return };
+    let Some(asked) = traffic.reply(before).result().and_then(|result| result["inputRequests"].as_object()) else {
         return;
     };
-    let (reply, given) = (trial.reply(retry), &retry.params()["inputResponses"]);
+    let (reply, given) = (traffic.reply(retry), &retry.params()["inputResponses"]);
     if !reply.is_response() {
         return;
     }
     if asked.keys().any(|key| given.get(key).is_none()) {
-        trial.on_reply(
+        traffic.on_reply(
             INPUT_MISSING,
             retry,
             reply.result().is_some_and(|result| result["isError"] != true),
@@ -61,10 +68,10 @@ fn judge_retry(trial: &Trial, retry: &Call) {
     } else if given.as_object().is_some_and(|given| given.keys().any(|key| !asked.contains_key(key))) {
         // It must fail only for the extra answer, so the same retry without one must have gone through.
         let usual = |call: &&Call| {
-            asks_the_same(call, retry) && call.index != retry.index && trial.succeeded(trial.reply(call))
+            asks_the_same(call, retry) && call.index != retry.index && traffic.succeeded(traffic.reply(call))
         };
-        if trial.calls().iter().any(|call| usual(&call)) {
-            trial.on_reply(
+        if traffic.calls().iter().any(|call| usual(&call)) {
+            traffic.on_reply(
                 INPUT_EXTRA,
                 retry,
                 reply.result().is_some_and(|result| result["isError"] != true),

@@ -13,28 +13,28 @@ const KINDS: [(&str, &str); 4] = [
     ("notifications/resources/updated", "resourceSubscriptions"),
 ];
 
-pub fn judge(trial: &Trial) {
-    if !trial.peer.stateless() {
+pub fn judge(traffic: &ServerTraffic) {
+    if !traffic.peer.stateless() {
         return;
     }
-    let listens: Vec<&Call> = trial.calls().iter().filter(|call| call.method() == "subscriptions/listen").collect();
+    let listens: Vec<&Call> = traffic.calls().iter().filter(|call| call.method() == "subscriptions/listen").collect();
     let tag = |message: &Received, listen: &Call| same_id(&message.meta()[META_SUBSCRIPTION], listen.id());
     let subscribed = |message: &&Received| {
         message.method() == ACKNOWLEDGED || KINDS.iter().any(|(method, _)| *method == message.method())
     };
     // A server with both eras that has not been told which one this is may announce changes in the old way.
     let may_change_era = |call: &&Call| {
-        trial.flaws(call).iter().any(|flaw| flaw.may_change_the_era())
+        traffic.flaws(call).iter().any(|flaw| flaw.may_change_era())
             && call.meta()[META_VERSION].as_str().is_none_or(|version| version.parse::<Revision>().is_ok())
     };
-    let unsettled_at = trial.calls().iter().find(may_change_era).filter(|_| trial.peer.has_handshake());
+    let unsettled_at = traffic.calls().iter().find(may_change_era).filter(|_| traffic.peer.has_handshake());
     let is_modern =
         |message: &&Received| message.method() == ACKNOWLEDGED || unsettled_at.is_none_or(|call| message.at < call.at);
-    for message in trial.conversation.received.iter().filter(subscribed).filter(is_modern) {
+    for message in traffic.received().iter().filter(subscribed).filter(is_modern) {
         let tagged = listens
             .iter()
             .any(|listen| tag(message, listen) && (message.exchange.is_none() || message.exchange == listen.exchange));
-        trial.on_value(
+        traffic.on_value(
             LISTEN_TAGGED,
             message,
             &message.meta()[META_SUBSCRIPTION],
@@ -42,23 +42,23 @@ pub fn judge(trial: &Trial) {
             "the id of the subscription that delivers it",
         );
     }
-    for listen in listens.into_iter().filter(|listen| trial.is_plain(listen)) {
+    for listen in listens.into_iter().filter(|listen| traffic.is_plain(listen)) {
         let belongs = |message: &&Received| {
             tag(message, listen) || (message.exchange.is_some() && message.exchange == listen.exchange)
         };
         let delivered: Vec<&Received> =
-            trial.conversation.received.iter().filter(|message| message.is_notification()).filter(belongs).collect();
-        judge_subscription(trial, listen, &delivered);
+            traffic.received().iter().filter(|message| message.is_notification()).filter(belongs).collect();
+        judge_subscription(traffic, listen, &delivered);
     }
 }
 
-fn judge_subscription(trial: &Trial, listen: &Call, delivered: &[&Received]) {
-    let acknowledged = trial.notifications(ACKNOWLEDGED).any(|message| message.at > listen.at);
-    if acknowledged || trial.reply(listen).is_telling() {
-        trial.on_reply(LISTEN_SERVED, listen, acknowledged, "an acknowledgment");
+fn judge_subscription(traffic: &ServerTraffic, listen: &Call, delivered: &[&Received]) {
+    let acknowledged = traffic.notifications(ACKNOWLEDGED).any(|message| message.at > listen.at);
+    if acknowledged || traffic.reply(listen).is_telling() {
+        traffic.on_reply(LISTEN_SERVED, listen, acknowledged, "an acknowledgment");
     }
     if let Some(first) = delivered.first() {
-        trial.on_value(
+        traffic.on_value(
             LISTEN_ACKNOWLEDGED_FIRST,
             first,
             &first.value["method"],
@@ -76,15 +76,16 @@ fn judge_subscription(trial: &Trial, listen: &Call, delivered: &[&Received]) {
                 Value::Bool(true) => filter[key] == true,
                 uris => items(uris).iter().all(|uri| items(&filter[key]).contains(uri)),
             };
-            trial.on_value(LISTEN_SUBSET, message, granted, KINDS.iter().all(within), "no more than was asked for");
+            traffic.on_value(LISTEN_SUBSET, message, granted, KINDS.iter().all(within), "no more than was asked for");
         } else if let Some((_, key)) = KINDS.iter().find(|(method, _)| *method == message.method()) {
-            trial.on_restricted((LISTEN_FILTERED, key), message, asks(key), "only what the filter asks for", || {
+            traffic.on_restricted((LISTEN_FILTERED, key), message, asks(key), "only what the filter asks for", || {
                 (message.method().into(), vec![listen.at, message.at])
             });
         }
     }
-    let later = trial.calls()[listen.index + 1..].iter().filter(|_| !delivered.is_empty());
+    let later = traffic.calls()[listen.index + 1..].iter().filter(|_| !delivered.is_empty());
     for call in later.take_while(|call| listen.cancelled_at.is_none_or(|at| call.at < at)) {
-        KINDS.iter().filter(|(_, key)| !asks(key)).for_each(|(_, key)| trial.restricted((LISTEN_FILTERED, key), call));
+        let withheld = KINDS.iter().filter(|(_, key)| !asks(key));
+        withheld.for_each(|(_, key)| traffic.restricted((LISTEN_FILTERED, key), call));
     }
 }

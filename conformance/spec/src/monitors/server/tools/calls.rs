@@ -4,58 +4,67 @@ use crate::catalogue::server::tools::*;
 use crate::monitors::server::prelude::*;
 use crate::schema;
 
-pub fn judge(trial: &Trial) {
-    let calls_tool = |(call, _): &(&Call, Reply)| call.method() == "tools/call";
-    for (call, reply) in trial.flawed(Flaw::Absent).filter(calls_tool).filter(|(_, reply)| reply.is_response()) {
-        trial.on_reply(UNKNOWN_REFUSED, call, !trial.succeeded(reply), "the error -32602");
-        if !trial.succeeded(reply) {
-            trial.on_reply(UNKNOWN_IS_ERROR, call, reply.is_refusal(), "the error -32602");
+pub fn judge(traffic: &ServerTraffic) {
+    judge_refusals(traffic);
+    judge_plain_calls(traffic);
+    for (call, response, result) in traffic.results_of("tools/call") {
+        match result["isError"] == true {
+            true => judge_error_structure(traffic, call, response, result),
+            false => judge_structure(traffic, call, response, result),
         }
     }
-    for (call, reply) in trial.flawed(Flaw::Arguments).filter(calls_tool).filter(|(_, reply)| reply.is_response()) {
-        trial.on_reply(ARGUMENTS_VALIDATED, call, !trial.succeeded(reply), "an error, or a result with isError");
+}
+
+fn judge_refusals(traffic: &ServerTraffic) {
+    let calls_tool = |(call, _): &(&Call, Reply)| call.method() == "tools/call";
+    for (call, reply) in traffic.flawed(Flaw::Absent).filter(calls_tool).filter(|(_, reply)| reply.is_response()) {
+        traffic.on_reply(UNKNOWN_REFUSED, call, !traffic.succeeded(reply), "the error -32602");
+        if !traffic.succeeded(reply) {
+            traffic.on_reply(UNKNOWN_IS_ERROR, call, reply.is_refusal(), "the error -32602");
+        }
     }
-    for call in
-        trial.calls().iter().filter(|call| call.method() == "tools/call" && trial.is_plain(call) && !call.crowded)
-    {
-        let reply = trial.reply(call);
-        if reply.is_telling() && (reply != Reply::Silence || !trial.is_beyond_answering(call)) {
+    for (call, reply) in traffic.flawed(Flaw::Arguments).filter(calls_tool).filter(|(_, reply)| reply.is_response()) {
+        traffic.on_reply(ARGUMENTS_VALIDATED, call, !traffic.succeeded(reply), "an error, or a result with isError");
+    }
+}
+
+fn judge_plain_calls(traffic: &ServerTraffic) {
+    for call in traffic.calls().iter().filter(|it| it.method() == "tools/call" && traffic.is_plain(it) && !it.crowded) {
+        let reply = traffic.reply(call);
+        if reply.is_telling() && (reply != Reply::Silence || !traffic.has_lost_stream(call)) {
             let token = &call.meta()["progressToken"];
-            let reported = || {
-                !token.is_null()
-                    && trial
-                        .notifications("notifications/progress")
-                        .any(|note| note.params()["progressToken"] == *token)
-            };
+            let has_token = |note: &Received| note.params()["progressToken"] == *token;
+            let reported = || !token.is_null() && traffic.notifications("notifications/progress").any(has_token);
             // A refusal is always quick.
-            if reply == Reply::Silence || trial.succeeded(reply) {
-                trial.on_reply(CALL_IN_TIME, call, reply != Reply::Silence || reported(), "a response, or progress");
+            if reply == Reply::Silence || traffic.succeeded(reply) {
+                traffic.on_reply(CALL_IN_TIME, call, reply != Reply::Silence || reported(), "a response, or progress");
             }
         }
         if reply.is_response() {
-            judge_variant(trial, call, reply);
-        }
-    }
-    for (call, response, result) in trial.results_of("tools/call") {
-        match result["isError"] == true {
-            true => judge_error_structure(trial, call, response, result),
-            false => judge_structure(trial, call, response, result),
+            judge_variant(traffic, call, reply);
         }
     }
 }
 
 /// Compares a call whose arguments are legal but unusual with an ordinary one that succeeded.
-fn judge_variant(trial: &Trial, call: &Call, reply: Reply) {
+fn judge_variant(traffic: &ServerTraffic, call: &Call, reply: Reply) {
     let params = call.params();
     let succeeded_with = |like: &dyn Fn(&Value) -> bool| {
-        let mut earlier = trial.calls()[..call.index].iter().filter(|other| other.params()["name"] == params["name"]);
+        let mut earlier = traffic.calls()[..call.index].iter().filter(|other| other.params()["name"] == params["name"]);
         earlier.any(|other| {
-            other.method() == "tools/call" && trial.succeeded(trial.reply(other)) && like(&other.params()["arguments"])
+            other.method() == "tools/call"
+                && traffic.succeeded(traffic.reply(other))
+                && like(&other.params()["arguments"])
         })
     };
     let Some(arguments) = params["arguments"].as_object() else {
         if succeeded_with(&|arguments| arguments.as_object().is_some_and(serde_json::Map::is_empty)) {
-            trial.on_reply(ARGUMENTS_OPTIONAL, call, trial.succeeded(reply), "the same result as with empty arguments");
+            traffic.on_reply(
+                ARGUMENTS_OPTIONAL,
+                call,
+                traffic.succeeded(reply),
+                "the same result as with empty arguments",
+            );
         }
         return;
     };
@@ -64,36 +73,32 @@ fn judge_variant(trial: &Trial, call: &Call, reply: Reply) {
     let Some((key, _)) = arguments.iter().find(|(_, value)| looks_like_json(value)) else { return };
     if succeeded_with(&|other| other[key].is_string() && !looks_like_json(&other[key])) {
         // A tool may refuse the text for what it says. Only a complaint about its type shows that it was parsed.
-        let said = trial
-            .conversation
-            .response(call)
-            .map(|response| response.value.to_string().to_lowercase())
-            .unwrap_or_default();
+        let said = traffic.response(call).map(|it| it.value.to_string().to_lowercase()).unwrap_or_default();
         let about_type =
             ["valid string", "expected string", "be a string", "not a string", "type 'string'", "string_type"];
-        let parsed = !trial.succeeded(reply) && about_type.iter().any(|words| said.contains(words));
-        if parsed || trial.succeeded(reply) {
-            trial.on_reply(ARGUMENTS_STRINGS, call, !parsed, "the text is taken as a string");
+        let parsed = !traffic.succeeded(reply) && about_type.iter().any(|words| said.contains(words));
+        if parsed || traffic.succeeded(reply) {
+            traffic.on_reply(ARGUMENTS_STRINGS, call, !parsed, "the text is taken as a string");
         }
     }
 }
 
-fn judge_structure(trial: &Trial, call: &Call, response: &Received, result: &Value) {
+fn judge_structure(traffic: &ServerTraffic, call: &Call, response: &Received, result: &Value) {
     let structured = result.get("structuredContent");
     if structured.is_some_and(|structured| !structured.is_null()) && result["content"].is_array() {
         let has_text = items(&result["content"]).iter().any(|block| block["type"] == "text");
-        trial.on_value(STRUCTURED_TEXT, response, &result["content"], has_text, "a text block");
+        traffic.on_value(STRUCTURED_TEXT, response, &result["content"], has_text, "a text block");
     }
-    let Some(tool) = trial.peer.tool(&call.params()["name"]).filter(|tool| tool["outputSchema"].is_object()) else {
+    let Some(tool) = traffic.peer.tool(&call.params()["name"]).filter(|tool| tool["outputSchema"].is_object()) else {
         return;
     };
     let missing = structured.is_none().then(|| "a result without `structuredContent`".to_owned());
-    trial.on_message(STRUCTURED_PRESENT, response, missing, "`structuredContent`");
+    traffic.on_message(STRUCTURED_PRESENT, response, missing, "`structuredContent`");
     match structured.map(|structured| schema::misfit(&tool["outputSchema"], structured)) {
         Some(Some(misfit)) => {
-            trial.on_message(STRUCTURED_CONFORMS, response, misfit, "a value that fits the tool's outputSchema")
+            traffic.on_message(STRUCTURED_CONFORMS, response, misfit, "a value that fits the tool's outputSchema")
         }
-        Some(None) => drop(trial.findings().limits.insert(format!(
+        Some(None) => drop(traffic.findings().limits.insert(format!(
             "results of the tool {} were not held to its outputSchema, which is too large or which we cannot apply",
             brief(&tool["name"])
         ))),
@@ -102,14 +107,15 @@ fn judge_structure(trial: &Trial, call: &Call, response: &Received, result: &Val
 }
 
 /// The specification does not say whether the schema binds an error, and some clients apply it all the same.
-fn judge_error_structure(trial: &Trial, call: &Call, response: &Received, result: &Value) {
-    let schema = trial.peer.tool(&call.params()["name"]).map(|tool| &tool["outputSchema"]).filter(|it| it.is_object());
+fn judge_error_structure(traffic: &ServerTraffic, call: &Call, response: &Received, result: &Value) {
+    let schema =
+        traffic.peer.tool(&call.params()["name"]).map(|tool| &tool["outputSchema"]).filter(|it| it.is_object());
     let structured = result.get("structuredContent").filter(|structured| !structured.is_null());
     if let Some(misfit) = schema.zip(structured).and_then(|(schema, value)| schema::misfit(schema, value)?) {
         let advice = "Leave `structuredContent` out of an error: a client that validates it hides the real error.";
-        trial.advising(Some(advice), || {
-            trial.note_content(STRUCTURED_CONFORMS, Finding::Doubt, "no structuredContent, or one that fits", || {
-                (format!("in a result with isError, {misfit}"), trial.events_around(response))
+        traffic.advising(Some(advice), || {
+            traffic.note_content(STRUCTURED_CONFORMS, Finding::Doubt, "no structuredContent, or one that fits", || {
+                (format!("in a result with isError, {misfit}"), traffic.events_around(response))
             });
         });
     }

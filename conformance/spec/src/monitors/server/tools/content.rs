@@ -5,60 +5,59 @@ use crate::catalogue::server::tools::{ICON_SCHEME, MEDIA_BASE64, MEDIA_TYPE};
 use crate::mirror::is_token;
 use crate::monitors::server::prelude::*;
 
-pub fn judge(trial: &Trial) {
-    for (call, response, result) in trial.results() {
+pub fn judge(traffic: &ServerTraffic) {
+    for (call, response, result) in traffic.results() {
         let prompted = items(&result["messages"]).iter().map(|message| &message["content"]);
         for block in items(&result["content"]).iter().chain(prompted) {
             match block["type"].as_str() {
-                Some("image" | "audio") => judge_media(trial, response, block),
-                Some("resource") => judge_resource(trial, response, &block["resource"]),
-                Some("resource_link") => judge_resource(trial, response, block),
+                Some("image" | "audio") => judge_media(traffic, response, block),
+                Some("resource") => judge_resource(traffic, response, &block["resource"]),
+                Some("resource_link") => judge_resource(traffic, response, block),
                 _ => {}
             }
         }
         for message in items(&result["messages"]).iter().filter(|_| call.method() == "prompts/get") {
-            if let Some(resource) = message["content"].get("resource").filter(|_| trial.flaws(call).is_empty()) {
+            if let Some(resource) = message["content"].get("resource").filter(|_| traffic.flaws(call).is_empty()) {
                 let has = |member: &str, fits: fn(&str) -> bool| resource[member].as_str().is_some_and(fits);
                 let whole = has("uri", is_uri) && has("mimeType", is_media_type);
-                trial.on_value(PROMPT_RESOURCE, response, resource, whole, "a URI and a MIME type");
+                traffic.on_value(PROMPT_RESOURCE, response, resource, whole, "a URI and a MIME type");
             }
         }
         // A server that reads a made-up URI may well give it back.
-        let own_uris = trial.flaws(call).is_empty();
+        let own_uris = traffic.flaws(call).is_empty();
         for resource in items(&result["contents"]).iter().filter(|_| own_uris) {
-            judge_resource(trial, response, resource);
+            judge_resource(traffic, response, resource);
         }
         for list in LISTS.iter().filter(|list| list.method == call.method()) {
             for item in items(&result[list.member]) {
-                trial.at_place(list.place(item).unwrap_or_else(|| format!("method {}", list.method)), || {
-                    judge_icons(trial, response, item);
+                traffic.at_place(list.place(item).unwrap_or_else(|| format!("method {}", list.method)), || {
+                    judge_icons(traffic, response, item);
                     if list.member == "resources" {
-                        judge_resource(trial, response, item);
+                        judge_resource(traffic, response, item);
                     }
                 });
             }
         }
-        for server in
-            [&result["serverInfo"], &result["_meta"][META_SERVER]].into_iter().filter(|it| it.get("icons").is_some())
-        {
-            trial.at_place(crate::monitors::place::CONNECTION.into(), || judge_icons(trial, response, server));
+        let servers = [&result["serverInfo"], &result["_meta"][META_SERVER]];
+        for server in servers.into_iter().filter(|it| it.get("icons").is_some()) {
+            traffic.at_place(crate::monitors::place::CONNECTION.into(), || judge_icons(traffic, response, server));
         }
     }
 }
 
-fn judge_icons(trial: &Trial, response: &Received, owner: &Value) {
+fn judge_icons(traffic: &ServerTraffic, response: &Received, owner: &Value) {
     for source in items(&owner["icons"]).iter().map(|icon| &icon["src"]) {
-        trial.claim("icons");
+        traffic.claim("icons");
         let scheme = source.as_str().and_then(|source| source.split_once(':')).map(|(scheme, _)| scheme.to_lowercase());
         let is_safe = matches!(scheme.as_deref(), Some("https" | "data"));
-        trial.on_value(ICON_SCHEME, response, source, is_safe, "an https: or data: address");
+        traffic.on_value(ICON_SCHEME, response, source, is_safe, "an https: or data: address");
     }
 }
 
-fn judge_media(trial: &Trial, response: &Received, block: &Value) {
-    judge_base64(trial, MEDIA_BASE64, response, &block["data"]);
+fn judge_media(traffic: &ServerTraffic, response: &Received, block: &Value) {
+    judge_base64(traffic, MEDIA_BASE64, response, &block["data"]);
     if let Some(text) = block["mimeType"].as_str() {
-        trial.on_value(MEDIA_TYPE, response, &block["mimeType"], is_media_type(text), "a type and a subtype");
+        traffic.on_value(MEDIA_TYPE, response, &block["mimeType"], is_media_type(text), "a type and a subtype");
     }
 }
 
@@ -67,16 +66,16 @@ fn is_media_type(text: &str) -> bool {
     essence.split_once('/').is_some_and(|(kind, subtype)| is_token(kind) && is_token(subtype))
 }
 
-fn judge_resource(trial: &Trial, response: &Received, resource: &Value) {
-    judge_base64(trial, BLOB_BASE64, response, &resource["blob"]);
+fn judge_resource(traffic: &ServerTraffic, response: &Received, resource: &Value) {
+    judge_base64(traffic, BLOB_BASE64, response, &resource["blob"]);
     if let Some(uri) = resource["uri"].as_str() {
         // Only a custom scheme must follow RFC 3986.
         let is_standard = ["file:", "https:", "http:", "git:"].iter().any(|scheme| uri.starts_with(scheme));
         // Letters beyond ASCII, and a bare bracket or bar, are so common that most parsers take them.
         let is_tolerated = || fluent_uri::Iri::parse(uri.replace(['[', ']', '|'], "").as_str()).is_ok();
         let finding = must_if_sure(is_uri(uri), !is_standard && !is_tolerated());
-        trial.note_content(URI_SYNTAX, finding, "a URI as RFC 3986 defines it", || {
-            (brief(&resource["uri"]), trial.events_around(response))
+        traffic.note_content(URI_SYNTAX, finding, "a URI as RFC 3986 defines it", || {
+            (brief(&resource["uri"]), traffic.events_around(response))
         });
     }
 }
@@ -86,13 +85,13 @@ fn is_uri(text: &str) -> bool {
 }
 
 /// The specification names no alphabet, so one that only some decoders take is a doubt.
-fn judge_base64(trial: &Trial, rule: Rule, response: &Received, data: &Value) {
+fn judge_base64(traffic: &ServerTraffic, rule: Rule, response: &Received, data: &Value) {
     let Some(text) = data.as_str() else { return };
     let digits = text.trim_end().trim_end_matches('=');
     let made_of = |extra: &[u8]| digits.bytes().all(|byte| byte.is_ascii_alphanumeric() || extra.contains(&byte));
     let standard = made_of(b"+/") && digits.len() % 4 != 1;
     let finding = must_if_sure(standard, !made_of(b"+/\r\n") && !made_of(b"-_"));
-    trial.note_content(rule, finding, "Base64 in the standard alphabet", || {
-        (brief(data), trial.events_around(response))
+    traffic.note_content(rule, finding, "Base64 in the standard alphabet", || {
+        (brief(data), traffic.events_around(response))
     });
 }

@@ -9,38 +9,40 @@ use crate::catalogue::server::utilities::LOG_NO_SECRETS;
 use crate::monitors::server::prelude::*;
 use crate::transcript::EventKind;
 
-pub fn judge(trial: &Trial) {
-    if trial.peer.credentials.is_empty() {
+pub fn judge(traffic: &ServerTraffic) {
+    if traffic.peer.credentials.is_empty() {
         return;
     }
-    trial.claim("credentials");
-    for message in &trial.conversation.received {
+    traffic.claim("credentials");
+    for message in traffic.received() {
         let value = &message.value;
         let inputs = value["result"]["inputRequests"].as_object().into_iter().flat_map(|requests| requests.values());
         let elicitations = inputs.chain([value]).filter(|request| request["method"] == "elicitation/create");
         let urls = elicitations.map(|request| &request["params"]).chain(items(&value["error"]["data"]["elicitations"]));
-        let in_url =
-            urls.filter_map(|params| params.get("url")).any(|url| search(trial, ELICITATION_URL_PRIVATE, message, url));
+        let in_url = urls
+            .filter_map(|params| params.get("url"))
+            .any(|url| search(traffic, ELICITATION_URL_PRIVATE, message, url));
         if message.method() == "notifications/message" {
-            search(trial, LOG_NO_SECRETS, message, value);
+            search(traffic, LOG_NO_SECRETS, message, value);
         } else if !in_url {
-            search(trial, CREDENTIALS_KEPT, message, value);
+            search(traffic, CREDENTIALS_KEPT, message, value);
         }
     }
-    for exchange in &trial.conversation.exchanges {
+    for exchange in traffic.exchanges() {
         let Some(head) = &exchange.head else { continue };
         // A redirect repeats the address that it was sent to, and a cookie or a session may be the token itself.
         let is_echo =
             |name: &str| ["Location", "Set-Cookie", SESSION_HEADER].iter().any(|it| it.eq_ignore_ascii_case(name));
         let values = head.headers.0.iter().filter(|(name, _)| !is_echo(name)).map(|(_, value)| value.into());
-        let body =
-            exchange.body_at.filter(|_| head.status >= 400).and_then(|at| match &trial.conversation.events[at].kind {
+        let body = exchange.body_at.filter(|_| head.status >= 400).and_then(|at| {
+            match &traffic.conversation.events[at].kind {
                 EventKind::Body { bytes, .. } => Some(String::from_utf8_lossy(bytes)),
                 _ => None,
-            });
+            }
+        });
         let texts: Vec<Cow<str>> = values.chain(body).collect();
-        if let Some(found) = trial.peer.credentials.iter().find(|it| texts.iter().any(|text| is_in(text, it))) {
-            trial.note_content(CREDENTIALS_KEPT, Finding::Broke, "no credential", || {
+        if let Some(found) = traffic.peer.credentials.iter().find(|it| texts.iter().any(|text| is_in(text, it))) {
+            traffic.note_content(CREDENTIALS_KEPT, Finding::Broke, "no credential", || {
                 (described(found), [exchange.at, head.at].into_iter().chain(exchange.body_at).collect())
             });
         }
@@ -56,9 +58,9 @@ fn is_in(text: &str, credential: &Credential) -> bool {
 }
 
 /// Judges one part of `message`, and gives whether it holds a credential.
-fn search(trial: &Trial, rule: Rule, message: &Received, part: &Value) -> bool {
-    let found = trial.peer.credentials.iter().find(|credential| holds(part, credential));
-    trial.on_message(rule, message, found.map(described), "no credential");
+fn search(traffic: &ServerTraffic, rule: Rule, message: &Received, part: &Value) -> bool {
+    let found = traffic.peer.credentials.iter().find(|credential| holds(part, credential));
+    traffic.on_message(rule, message, found.map(described), "no credential");
     found.is_some()
 }
 

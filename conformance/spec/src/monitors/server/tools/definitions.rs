@@ -6,21 +6,21 @@ use crate::catalogue::server::tools::*;
 use crate::monitors::server::prelude::*;
 use crate::{mirror, schema};
 
-pub fn judge(trial: &Trial) {
+pub fn judge(traffic: &ServerTraffic) {
     let mut seen = BTreeSet::new();
-    for (_, response, result) in trial.results_of("tools/list") {
+    for (_, response, result) in traffic.results_of("tools/list") {
         // Lists are fetched many times, and a schema is costly to check.
         for tool in items(&result["tools"]).iter().filter(|tool| seen.insert(tool.to_string())) {
             let Some(name) = tool["name"].as_str() else { continue };
-            trial.at_place(format!("tool {name}"), || judge_tool(trial, response, tool, name));
+            traffic.at_place(format!("tool {name}"), || judge_tool(traffic, response, tool, name));
         }
     }
 }
 
-fn judge_tool(trial: &Trial, response: &Received, tool: &Value, name: &str) {
+fn judge_tool(traffic: &ServerTraffic, response: &Received, tool: &Value, name: &str) {
     let plain = (1..=128).contains(&name.len())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
-    trial.on_value(
+    traffic.on_value(
         NAME_FORMAT,
         response,
         &tool["name"],
@@ -28,7 +28,7 @@ fn judge_tool(trial: &Trial, response: &Received, tool: &Value, name: &str) {
         "1 to 128 letters, digits, underscores, hyphens and dots",
     );
     let on_tool = |rule, problem: Option<String>, expected| {
-        trial.on_message(
+        traffic.on_message(
             rule,
             response,
             problem.map(|problem| format!("in the tool {}, {problem}", brief(&tool["name"]))),
@@ -41,25 +41,29 @@ fn judge_tool(trial: &Trial, response: &Received, tool: &Value, name: &str) {
             continue;
         }
         if member == "outputSchema" {
-            trial.claim("output-schemas");
+            traffic.claim("output-schemas");
         }
-        match schema::fault(root, !trial.peer.revision.has(Feature::DefaultDialect)) {
+        match schema::fault(root, !traffic.peer.revision.has(Feature::DefaultDialect)) {
             Some(fault) => on_tool(rule, fault, "a valid schema"),
-            None => drop(trial.findings().limits.insert(format!(
+            None => drop(traffic.findings().limits.insert(format!(
                 "the {member} of the tool {} was not checked: it is too large, or in a dialect that we do not have",
                 brief(&tool["name"])
             ))),
         }
         on_tool(
             SCHEMA_REFS,
-            dangling_reference(root).map(|target| format!("a $ref to {}", brief(target))),
+            unresolved_reference(root).map(|target| format!("a $ref to {}", brief(target))),
             "a $ref into the same schema",
         );
     }
+    judge_header_marks(traffic, tool, on_tool);
+}
+
+fn judge_header_marks(traffic: &ServerTraffic, tool: &Value, on_tool: impl Fn(Rule, Option<String>, &'static str)) {
     let mut headers = BTreeSet::new();
     schema::each_subschema(&tool["inputSchema"], true, &mut |property, by_properties| {
         let Some(mark) = property.get("x-mcp-header") else { return };
-        trial.claim("header-parameters");
+        traffic.claim("header-parameters");
         let unless = |ok: bool, what: &str| (!ok).then(|| format!("x-mcp-header {} {what}", brief(mark)));
         let name = mark.as_str().unwrap_or_default();
         on_tool(HEADER_NAME, unless(mirror::is_token(name), "is not a token"), "an HTTP token");
@@ -89,18 +93,14 @@ fn types<'a>(root: &'a Value, property: &'a Value, depth: u8) -> Vec<&'a str> {
     alternatives.chain(target).flat_map(|inner| types(root, inner, depth - 1)).collect()
 }
 
-fn dangling_reference(root: &Value) -> Option<&Value> {
+fn unresolved_reference(root: &Value) -> Option<&Value> {
     let mut schemas = vec![root];
     schema::each_subschema(root, true, &mut |inner, _| schemas.push(inner));
     // Ids and anchors move what a reference means, and a schema that uses them may well be whole.
-    if schemas
-        .iter()
-        .skip(1)
-        .any(|inner| ["$id", "$anchor", "$dynamicAnchor"].iter().any(|key| inner.get(key).is_some()))
-    {
+    if schemas[1..].iter().any(|it| ["$id", "$anchor", "$dynamicAnchor"].iter().any(|key| it.get(key).is_some())) {
         return None;
     }
     let own = root["$id"].as_str().unwrap_or_default();
-    let dangles = |target: &str| schema::resolve(root, target.strip_prefix(own).unwrap_or(target)).is_none();
-    schemas.into_iter().map(|inner| &inner["$ref"]).find(|target| target.as_str().is_some_and(dangles))
+    let is_unresolved = |target: &str| schema::resolve(root, target.strip_prefix(own).unwrap_or(target)).is_none();
+    schemas.into_iter().map(|inner| &inner["$ref"]).find(|target| target.as_str().is_some_and(is_unresolved))
 }

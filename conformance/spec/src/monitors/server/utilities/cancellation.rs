@@ -7,107 +7,108 @@ use crate::monitors::server::prelude::*;
 /// A call must take this long for its cancellation to be surely in time.
 const SLOW_MS: u64 = 400;
 
-pub fn judge(trial: &Trial) {
-    if trial.peer.stateless() && trial.peer.transport == Transport::Http {
+pub fn judge(traffic: &ServerTraffic) {
+    if traffic.peer.stateless() && traffic.peer.transport == Transport::Http {
         // There a client cancels by hanging up, and cannot see what follows.
-        trial.moot(CANCELLED_NO_RESPONSE);
+        traffic.moot(CANCELLED_NO_RESPONSE);
     }
     // A request can be cancelled whatever its id.
-    let legal = |call: &&Call| call.form == Form::Request && trial.flaws(call).is_empty() && !trial.is_confusable(call);
-    for call in trial.calls().iter().filter(legal).filter(|call| call.method() == "tools/call" && !call.crowded) {
+    let legal = |it: &&Call| it.form == Form::Request && traffic.flaws(it).is_empty() && !traffic.is_confusable(it);
+    for call in traffic.calls().iter().filter(legal).filter(|call| call.method() == "tools/call" && !call.crowded) {
         if let Some(cancelled_at) = call.cancelled_at {
-            judge_cancelled(trial, call, cancelled_at);
+            judge_cancelled(traffic, call, cancelled_at);
         }
     }
-    for message in trial.notifications("notifications/cancelled") {
-        let id = &message.params()["requestId"];
-        let asked = trial.conversation.received.iter().any(|request| request.is_request() && same_id(request.id(), id));
-        let listens =
-            trial.calls().iter().any(|call| call.method() == "subscriptions/listen" && same_id(call.id(), id));
-        // A request and its cancellation may travel on different streams, of which we may hold only one.
-        let ours = trial.calls().iter().any(|call| call.form == Form::Request && same_id(call.id(), id));
-        if asked || listens || ours {
-            trial.on_value(CANCELS_OWN, message, id, asked || listens, "the id of one of its own requests");
-        }
+    traffic.notifications("notifications/cancelled").for_each(|message| judge_own_cancellation(traffic, message));
+}
+
+fn judge_own_cancellation(traffic: &ServerTraffic, message: &Received) {
+    let id = &message.params()["requestId"];
+    let asked = traffic.received().iter().any(|request| request.is_request() && same_id(request.id(), id));
+    let listens = traffic.calls().iter().any(|it| it.method() == "subscriptions/listen" && same_id(it.id(), id));
+    // A request and its cancellation may travel on different streams, of which we may hold only one.
+    let ours = traffic.calls().iter().any(|call| call.form == Form::Request && same_id(call.id(), id));
+    if asked || listens || ours {
+        traffic.on_value(CANCELS_OWN, message, id, asked || listens, "the id of one of its own requests");
     }
 }
 
-fn judge_cancelled(trial: &Trial, call: &Call, cancelled_at: usize) {
-    let twins = || {
-        trial
-            .calls()
-            .iter()
-            .filter(|other| other.cancelled_at.is_none() && other.form == call.form)
-            .filter(|other| asks_the_same(other, call) && trial.is_plain(other))
-    };
-    let took = |other: &Call| Some(trial.ms(trial.conversation.response(other)?.at) - trial.ms(other.at));
-    let Some(usual_ms) = twins().filter(|other| trial.succeeded(trial.reply(other))).filter_map(took).min() else {
-        return;
-    };
-    if usual_ms < SLOW_MS
-        || trial.conversation.was_delayed(call.at..cancelled_at + 2)
-        || trial.conversation.response(call).is_some_and(|response| response.at < cancelled_at)
-    {
-        return;
-    }
-    let open_then = |other: &&Call| {
-        other.at < cancelled_at
-            && other.index.abs_diff(call.index) < 3
-            && trial.conversation.response(other).is_none_or(|response| response.at > cancelled_at)
-    };
-    for sibling in twins().filter(open_then).filter(|sibling| trial.reply(sibling).is_telling()) {
-        let reply = trial.reply(sibling);
-        trial.note(
-            CANCELLED_ALONE,
-            must_if_sure(trial.succeeded(reply), !reply.is_response()),
-            "the result that it gets alone",
-            || (trial.describe(sibling), [trial.events_of(sibling), vec![call.at, cancelled_at]].concat()),
-        );
-    }
-    // On a busy machine any call can take long. One that is slow by design is overtaken by a later request.
-    let overtaken = |twin: &Call| {
-        let Some(own) = trial.conversation.response(twin) else { return false };
-        let meanwhile = trial.calls()[twin.index + 1..].iter().take_while(|later| later.at < own.at);
-        meanwhile.filter_map(|later| trial.conversation.response(later)).any(|response| response.at < own.at)
-    };
-    if !twins().any(overtaken) {
+/// When things happened to a cancelled call.
+struct Timing<'a> {
+    cancelled_at: usize,
+    /// The answer to a later request, which shows that the server had read the cancellation.
+    read: &'a Received,
+    /// Whether that came well before the call would have ended.
+    in_good_time: bool,
+    /// Whether we went on listening until after the call would have ended.
+    listened_to_end: bool,
+}
+
+/// Compares `call` with its controls: the same call, not cancelled.
+fn judge_cancelled(traffic: &ServerTraffic, call: &Call, cancelled_at: usize) {
+    let is_control = |it: &&Call| it.cancelled_at.is_none() && asks_the_same(it, call) && traffic.is_plain(it);
+    let controls = || traffic.calls().iter().filter(is_control);
+    let took = |it: &Call| Some(traffic.ms(traffic.response(it)?.at) - traffic.ms(it.at));
+    let usual_ms = controls().filter(|it| traffic.succeeded(traffic.reply(it))).filter_map(took).min();
+    let Some(usual_ms) = usual_ms.filter(|ms| *ms >= SLOW_MS) else { return };
+    let was_over = traffic.response(call).is_some_and(|response| response.at < cancelled_at);
+    if was_over || traffic.conversation.was_delayed(call.at..cancelled_at + 2) {
         return;
     }
-    let hung_up =
-        trial.exchange(call).and_then(|exchange| exchange.end.as_ref()).is_some_and(|end| end.at == cancelled_at);
-    // An answer to a later request shows when the server had read the cancellation.
-    let Some(read) = trial.answered_after(cancelled_at).filter(|_| !hung_up) else { return };
-    let in_good_time = trial.ms(read.at) - trial.ms(call.at) < usual_ms * 3 / 4;
-    let outlasted =
-        trial.conversation.received.last().is_some_and(|last| trial.ms(last.at) > trial.ms(call.at) + usual_ms);
+    controls().for_each(|control| judge_control(traffic, control, call, cancelled_at));
+    // On a busy machine any call can take long. One is slow by design if a later request is answered before it.
+    let is_slow_by_design = |control: &Call| {
+        let Some(own) = traffic.response(control) else { return false };
+        let meanwhile = traffic.calls()[control.index + 1..].iter().take_while(|later| later.at < own.at);
+        meanwhile.filter_map(|later| traffic.response(later)).any(|response| response.at < own.at)
+    };
+    let hung_up = traffic.exchange(call).and_then(|post| post.end.as_ref()).is_some_and(|end| end.at == cancelled_at);
+    if let Some(read) = traffic.answered_after(cancelled_at).filter(|_| !hung_up && controls().any(is_slow_by_design)) {
+        let age_ms = |message: &Received| traffic.ms(message.at).saturating_sub(traffic.ms(call.at));
+        let listened_to_end = traffic.received().last().is_some_and(|last| age_ms(last) > usual_ms);
+        let timing = Timing { cancelled_at, read, in_good_time: age_ms(read) < usual_ms * 3 / 4, listened_to_end };
+        judge_response(traffic, call, &timing);
+        judge_silence(traffic, call, &timing);
+    }
+}
+
+fn judge_control(traffic: &ServerTraffic, control: &Call, cancelled: &Call, cancelled_at: usize) {
+    let was_open = control.at < cancelled_at
+        && control.index.abs_diff(cancelled.index) < 3
+        && traffic.response(control).is_none_or(|response| response.at > cancelled_at);
+    let reply = traffic.reply(control);
+    if was_open && reply.is_telling() {
+        let finding = must_if_sure(traffic.succeeded(reply), !reply.is_response());
+        traffic.note(CANCELLED_ALONE, finding, "the result that it gets alone", || {
+            (traffic.describe(control), [traffic.events_of(control), vec![cancelled.at, cancelled_at]].concat())
+        });
+    }
+}
+
+fn judge_response(traffic: &ServerTraffic, call: &Call, timing: &Timing) {
     // Without a session, a server cannot tell whose request an id names.
-    let anonymous = trial.peer.transport == Transport::Http
-        && trial.exchange(call).is_some_and(|exchange| exchange.headers.get(SESSION_HEADER).is_none());
-    match trial.conversation.response(call) {
-        Some(_) if anonymous && trial.reply(call).result().is_some() => trial.moot(CANCELLED_NO_RESPONSE),
+    let anonymous = traffic.peer.transport == Transport::Http
+        && traffic.exchange(call).is_some_and(|exchange| exchange.headers.get(SESSION_HEADER).is_none());
+    match traffic.response(call) {
+        Some(_) if anonymous && traffic.reply(call).result().is_some() => traffic.moot(CANCELLED_NO_RESPONSE),
         // An error shows that the cancellation was acted on, unless it is the unusual id that was refused.
-        Some(response) if in_good_time || (response.value.get("error").is_some() && trial.is_plain(call)) => {
-            trial.on_reply(CANCELLED_NO_RESPONSE, call, false, "no response")
+        Some(response) if timing.in_good_time || (response.value.get("error").is_some() && traffic.is_plain(call)) => {
+            traffic.on_reply(CANCELLED_NO_RESPONSE, call, false, "no response")
         }
-        None if outlasted => trial.held(CANCELLED_NO_RESPONSE),
+        None if timing.listened_to_end => traffic.held(CANCELLED_NO_RESPONSE),
         _ => {}
     }
-    let about_it = |message: &&Received| {
-        message.answers == Some(call.index)
-            || reported_call(trial, message).is_some_and(|reported| reported.index == call.index)
+}
+
+fn judge_silence(traffic: &ServerTraffic, call: &Call, timing: &Timing) {
+    let is_about_it = |message: &&Received| {
+        message.answers == Some(call.index) || reported_call(traffic, message).is_some_and(|it| it.index == call.index)
     };
-    let later = trial
-        .conversation
-        .received
-        .iter()
-        .filter(|message| trial.ms(message.at) > trial.ms(read.at) + 50)
-        .find(about_it);
-    if in_good_time && (later.is_some() || outlasted) {
-        trial.note(CANCELLED_SILENT, must(later.is_none()), "nothing more about the request", || {
-            (
-                "another message about it".into(),
-                [call.at, cancelled_at].into_iter().chain(later.map(|message| message.at)).collect(),
-            )
-        });
+    let is_late = |message: &&Received| traffic.ms(message.at) > traffic.ms(timing.read.at) + 50;
+    let later = traffic.received().iter().filter(is_late).find(is_about_it);
+    if timing.in_good_time && (later.is_some() || timing.listened_to_end) {
+        let events = [call.at, timing.cancelled_at].into_iter().chain(later.map(|message| message.at));
+        let shown = || ("another message about it".into(), events.collect());
+        traffic.note(CANCELLED_SILENT, must(later.is_none()), "nothing more about the request", shown);
     }
 }

@@ -7,40 +7,37 @@ use crate::catalogue::server::{features, tools};
 use crate::monitors::server::prelude::*;
 
 /// The pages of one pass through a list.
-struct Pass<'a> {
+struct Listing<'a> {
     pages: Vec<&'a Received>,
     complete: bool,
 }
 
-pub fn judge(trial: &Trial) {
+pub fn judge(traffic: &ServerTraffic) {
     for list in LISTS {
-        let passes = passes(trial, list);
-        for pass in &passes {
-            judge_pass(trial, list, pass);
+        let listings = listings(traffic, list);
+        for listing in &listings {
+            judge_listing(traffic, list, listing);
         }
-        let complete: Vec<&Pass> = passes.iter().filter(|pass| pass.complete).collect();
-        complete.windows(2).for_each(|pair| judge_sameness(trial, list, pair[0], pair[1]));
-        judge_cursors(trial, list);
+        let complete: Vec<&Listing> = listings.iter().filter(|listing| listing.complete).collect();
+        complete.windows(2).for_each(|pair| judge_stability(traffic, list, pair[0], pair[1]));
+        judge_cursors(traffic, list);
     }
-    for (call, reply) in
-        trial.flawed(Flaw::Cursor).filter(|(_, reply)| reply.is_response() && reply.code() != Some(METHOD_NOT_FOUND))
-    {
-        trial.on_reply(CURSOR_INVALID, call, reply.code() == Some(INVALID_PARAMS), "the error -32602");
+    let answered = traffic.flawed(Flaw::Cursor).filter(|(_, reply)| reply.is_response());
+    for (call, reply) in answered.filter(|(_, reply)| reply.code() != Some(METHOD_NOT_FOUND)) {
+        traffic.on_reply(CURSOR_INVALID, call, reply.code() == Some(INVALID_PARAMS), "the error -32602");
     }
 }
 
 /// The page whose cursor `call` follows.
-pub fn page_before<'a>(trial: &Trial<'a>, call: &Call) -> Option<&'a Received> {
+pub fn page_before<'a>(traffic: &ServerTraffic<'a>, call: &Call) -> Option<&'a Received> {
     let cursor = call.params().get("cursor").filter(|cursor| cursor.is_string())?;
-    let earlier = trial.calls()[..call.index].iter().rev().filter(|other| other.method() == call.method());
-    earlier
-        .filter_map(|other| trial.conversation.response(other))
-        .find(|page| page.value["result"]["nextCursor"] == *cursor)
+    let earlier = traffic.calls()[..call.index].iter().rev().filter(|other| other.method() == call.method());
+    earlier.filter_map(|other| traffic.response(other)).find(|page| page.value["result"]["nextCursor"] == *cursor)
 }
 
 /// A server that announces a change after event `at` has said why a later listing differs.
-fn changed_since(trial: &Trial, at: usize) -> bool {
-    trial.conversation.received.iter().any(|message| message.at > at && message.method().ends_with("/list_changed"))
+fn changed_since(traffic: &ServerTraffic, at: usize) -> bool {
+    traffic.received().iter().any(|message| message.at > at && message.method().ends_with("/list_changed"))
 }
 
 fn next_cursor(page: &Received) -> &Value {
@@ -51,33 +48,30 @@ fn keys(list: List, page: &Received) -> impl Iterator<Item = &str> {
     items(&page.value["result"][list.member]).iter().filter_map(move |item| item[list.key].as_str())
 }
 
-fn passes<'a>(trial: &Trial<'a>, list: List) -> Vec<Pass<'a>> {
-    let mut passes: Vec<Pass> = Vec::new();
-    for (call, page, _) in trial.results_of(list.method).filter(|(call, ..)| trial.flaws(call).is_empty()) {
+fn listings<'a>(traffic: &ServerTraffic<'a>, list: List) -> Vec<Listing<'a>> {
+    let mut listings: Vec<Listing> = Vec::new();
+    for (call, page, _) in traffic.results_of(list.method).filter(|(call, ..)| traffic.flaws(call).is_empty()) {
         let complete = !next_cursor(page).is_string();
-        match (call.params().get("cursor"), passes.last_mut()) {
-            (None, _) => passes.push(Pass { pages: vec![page], complete }),
-            (Some(cursor), Some(pass)) if pass.pages.last().is_some_and(|last| next_cursor(last) == cursor) => {
-                pass.pages.push(page);
-                pass.complete = complete;
+        match (call.params().get("cursor"), listings.last_mut()) {
+            (None, _) => listings.push(Listing { pages: vec![page], complete }),
+            (Some(cursor), Some(listing)) if listing.pages.last().is_some_and(|last| next_cursor(last) == cursor) => {
+                listing.pages.push(page);
+                listing.complete = complete;
             }
             _ => {}
         }
     }
-    passes
+    listings
 }
 
-fn judge_pass(trial: &Trial, list: List, pass: &Pass) {
-    let Some(last) = pass.pages.last() else { return };
-    // A list that we began to follow is left unfinished only when it outlasts our limits.
-    let followed = trial
-        .calls()
-        .iter()
-        .filter(|call| call.at > last.at)
-        .any(|call| page_before(trial, call).is_some_and(|page| page.at == last.at));
-    if pass.complete || (pass.pages.len() > 2 && (!followed || pass.pages.len() >= MAX_PAGES)) {
-        let endless = (!pass.complete).then(|| format!("a `nextCursor` on each of {} pages", pass.pages.len()));
-        trial.on_message(PAGES_END, last, endless, "a last page");
+fn judge_listing(traffic: &ServerTraffic, list: List, listing: &Listing) {
+    let Some(last) = listing.pages.last() else { return };
+    // A list that we began to follow is left unfinished only when it goes beyond our limits.
+    let mut later = traffic.calls().iter().filter(|call| call.at > last.at);
+    let followed = later.any(|call| page_before(traffic, call).is_some_and(|page| page.at == last.at));
+    if listing.complete || (listing.pages.len() > 2 && (!followed || listing.pages.len() >= MAX_PAGES)) {
+        let endless = (!listing.complete).then(|| format!("a `nextCursor` on each of {} pages", listing.pages.len()));
+        traffic.on_message(PAGES_END, last, endless, "a last page");
     }
     let unique = match list.method {
         "tools/list" => Some(tools::NAME_UNIQUE),
@@ -85,16 +79,21 @@ fn judge_pass(trial: &Trial, list: List, pass: &Pass) {
         _ => None,
     };
     let mut earlier = BTreeSet::new();
-    for page in &pass.pages {
+    for page in &listing.pages {
         let mut here = BTreeSet::new();
         let twice = keys(list, page).fold(None, |twice, key| twice.or((!here.insert(key)).then_some(key)));
         let again = here.iter().find(|key| earlier.contains(*key));
         if let Some(rule) = unique.filter(|_| !here.is_empty()) {
-            let repeated = twice.or(again.copied().filter(|_| pass.complete));
-            trial.on_message(rule, page, repeated.map(|key| format!("{} twice", brief(&key.into()))), "each name once");
+            let repeated = twice.or(again.copied().filter(|_| listing.complete));
+            traffic.on_message(
+                rule,
+                page,
+                repeated.map(|key| format!("{} twice", brief(&key.into()))),
+                "each name once",
+            );
         }
-        if pass.pages.len() > 1 {
-            trial.on_message(
+        if listing.pages.len() > 1 {
+            traffic.on_message(
                 PAGES_DISTINCT,
                 page,
                 again.map(|key| format!("{} again", brief(&(*key).into()))),
@@ -105,7 +104,7 @@ fn judge_pass(trial: &Trial, list: List, pass: &Pass) {
     }
 }
 
-fn judge_sameness(trial: &Trial, list: List, first: &Pass, second: &Pass) {
+fn judge_stability(traffic: &ServerTraffic, list: List, first: &Listing, second: &Listing) {
     let rule = match list.method {
         "tools/list" => tools::LIST_STABLE,
         "resources/list" => features::RESOURCES_STABLE,
@@ -113,56 +112,54 @@ fn judge_sameness(trial: &Trial, list: List, first: &Pass, second: &Pass) {
         _ => return,
     };
     let [before, after] =
-        [first, second].map(|pass| pass.pages.iter().flat_map(|page| keys(list, page)).collect::<Vec<_>>());
+        [first, second].map(|listing| listing.pages.iter().flat_map(|page| keys(list, page)).collect::<Vec<_>>());
     let [before_set, after_set] = [&before, &after].map(|keys| keys.iter().copied().collect::<BTreeSet<_>>());
     let events = || vec![first.pages[0].at, second.pages[0].at];
     let changed = before_set.symmetric_difference(&after_set).next();
-    if before != after && changed_since(trial, first.pages[0].at) {
+    if before != after && changed_since(traffic, first.pages[0].at) {
         return;
     }
-    trial.note(rule, must(changed.is_none()), "the same items both times", || {
+    traffic.note(rule, must(changed.is_none()), "the same items both times", || {
         (format!("{} in only one of two listings", brief(&changed.copied().into())), events())
     });
     // The survey's listing came over another connection, from a client that declared capabilities too.
     let surveyed = match list.method {
-        "tools/list" => Some(&trial.peer.tools),
-        "prompts/list" => Some(&trial.peer.prompts),
+        "tools/list" => Some(&traffic.peer.tools),
+        "prompts/list" => Some(&traffic.peer.prompts),
         _ => None,
     };
-    let declared = first.pages[0].answers.map(|call| &trial.calls()[call].meta()[META_CAPABILITIES]);
+    let declared = first.pages[0].answers.map(|call| &traffic.calls()[call].meta()[META_CAPABILITIES]);
     let comparable = declared.and_then(Value::as_object).is_some_and(|declared| !declared.is_empty());
-    if let Some(surveyed) = surveyed.filter(|_| comparable && !changed_since(trial, 0)) {
+    if let Some(surveyed) = surveyed.filter(|_| comparable && !changed_since(traffic, 0)) {
         let names: BTreeSet<&str> = surveyed.iter().filter_map(|item| item[list.key].as_str()).collect();
         let differing = names.symmetric_difference(&before_set).next().copied();
         let problem = differing.map(|name| format!("{} on only one of two connections", brief(&name.into())));
-        trial.on_message(rule, first.pages[0], problem, "the same items on every connection");
+        traffic.on_message(rule, first.pages[0], problem, "the same items on every connection");
     }
     if list.method == "tools/list" && changed.is_none() {
-        trial.note(tools::LIST_ORDER, must(before == after), "the same order both times", || {
+        traffic.note(tools::LIST_ORDER, must(before == after), "the same order both times", || {
             ("another order".into(), events())
         });
     }
 }
 
-fn judge_cursors(trial: &Trial, list: List) {
-    let followed: Vec<_> = trial.asked(list.method).filter(|(call, _)| call.params()["cursor"].is_string()).collect();
+fn judge_cursors(traffic: &ServerTraffic, list: List) {
+    let followed: Vec<_> = traffic.asked(list.method).filter(|(call, _)| call.params()["cursor"].is_string()).collect();
     for (index, &(call, reply)) in followed.iter().enumerate() {
         // Only a cursor that is sent again without having been given again is being reused.
-        let given_at = page_before(trial, call).map_or(0, |page| page.at);
+        let given_at = page_before(traffic, call).map_or(0, |page| page.at);
         let first_use = followed[..index]
             .iter()
             .rfind(|(other, _)| other.at > given_at && other.params()["cursor"] == call.params()["cursor"]);
-        match first_use.and_then(|(first, reply)| reply.result().and(trial.conversation.response(first))) {
+        match first_use.and_then(|(first, reply)| reply.result().and(traffic.response(first))) {
             Some(first) => {
-                let same = reply
-                    .result()
-                    .and(trial.conversation.response(call))
-                    .is_some_and(|page| keys(list, page).eq(keys(list, first)));
-                if same || !changed_since(trial, first.at) {
-                    trial.on_reply(CURSOR_STABLE, call, same, "the page that this cursor led to before");
+                let page = reply.result().and(traffic.response(call));
+                let same = page.is_some_and(|page| keys(list, page).eq(keys(list, first)));
+                if same || !changed_since(traffic, first.at) {
+                    traffic.on_reply(CURSOR_STABLE, call, same, "the page that this cursor led to before");
                 }
             }
-            None => trial.on_reply(CURSOR_ACCEPTED, call, reply.result().is_some(), "the next page"),
+            None => traffic.on_reply(CURSOR_ACCEPTED, call, reply.result().is_some(), "the next page"),
         }
     }
 }
