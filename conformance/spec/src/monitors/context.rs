@@ -1,4 +1,4 @@
-//! A conversation under judgment, and the words in which monitors record what they find.
+//! The [`Context`] that all monitors of a conversation share, and the methods with which they note a finding.
 
 use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::collections::BTreeSet;
@@ -15,6 +15,7 @@ use crate::{Feature, PeerInfo, Revision};
 
 pub type Rule = &'static Requirement;
 
+/// One conversation with a peer, and what has been found in it so far.
 pub struct Context<'a> {
     pub peer: &'a PeerInfo,
     pub conversation: &'a Conversation,

@@ -1,4 +1,4 @@
-//! What the monitors found.
+//! What the monitors give: a [`Finding`] and its [`Evidence`] for each rule, gathered in [`Findings`].
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! Where a finding is. A baseline stores these names, so they must be the same on every run.
+//! Names the place of a finding, such as `tool get_order`. A baseline stores these names, so they must not vary.
 
 use crate::conversation::{Call, Conversation, Received};
 use crate::wire::ABSENT;

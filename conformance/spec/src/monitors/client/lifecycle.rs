@@ -1,8 +1,9 @@
-//! The handshake, versions, eras, the server's capabilities, and the end.
+//! Judges a client's handshake, its choice of version and era, its use of capabilities, and its shutdown.
 
 use crate::catalogue::client::lifecycle::*;
 use crate::monitors::client::prelude::*;
 
+/// `client.initialize.first`: The client opens with `initialize`.
 pub fn judge(traffic: &ClientTraffic) {
     if traffic.peer.stateless() {
         judge_eras(traffic);
@@ -18,6 +19,7 @@ pub fn judge(traffic: &ClientTraffic) {
     judge_shutdown(traffic);
 }
 
+/// `client.version.supported`: `initialize` asks for a version that the client supports.
 /// Judges a run in which we agreed to the version that the client asked for, and says whether that is the revision
 /// under test. If it is not, no other rule of that revision binds.
 pub fn judge_own_version(traffic: &ClientTraffic) -> bool {
@@ -40,6 +42,10 @@ pub fn judge_own_version(traffic: &ClientTraffic) -> bool {
     is_under_test
 }
 
+/// `client.initialize.unbatched`: `initialize` is not part of a batch.
+/// `client.initialize.waits`: The client sends no request but pings until `initialize` has been answered.
+/// `client.initialize.confirmed`: After the result of `initialize`, the client sends `notifications/initialized`.
+/// `client.initialize.refused`: The client does not carry on in a session whose `initialize` got an error.
 fn judge_handshake(traffic: &ClientTraffic, opening: &Asked) {
     let at = opening.request.at;
     let batched = traffic.conversation.frames.iter().any(|frame| frame.at == at && frame.is_batch);
@@ -84,6 +90,7 @@ fn judge_handshake(traffic: &ClientTraffic, opening: &Asked) {
     }
 }
 
+/// `client.version.disconnects`: The client leaves when the server answers with a version that it does not know.
 /// To make no request is not yet to leave.
 fn judge_leaving(traffic: &ClientTraffic, opening: &Asked, next: Option<&Asked>, confirmation: Option<&Received>) {
     let hung_up = traffic.conversation.events.iter().any(|event| event.kind == EventKind::Closed { by: Role::Client });
@@ -96,6 +103,7 @@ fn judge_leaving(traffic: &ClientTraffic, opening: &Asked, next: Option<&Asked>,
     traffic.show(DISCONNECTS, Finding::Broke, "the client leaves", observed, &[opening.events(), vec![at]].concat());
 }
 
+/// Notes `rule` broken by an `unwanted` request, or held if a client that usually makes requests made none.
 fn on_request(traffic: &ClientTraffic, rule: Rule, opening: &Asked, unwanted: Option<&Asked>, expected: &str) {
     match unwanted {
         Some(asked) => {
@@ -108,6 +116,7 @@ fn on_request(traffic: &ClientTraffic, rule: Rule, opening: &Asked, unwanted: Op
     }
 }
 
+/// `client.capabilities.respected`: The client uses only what the server declared.
 fn judge_capabilities(traffic: &ClientTraffic, opening: &Asked) {
     let offered = &opening.result()["capabilities"];
     let lacks = |method: &str| {
@@ -119,6 +128,9 @@ fn judge_capabilities(traffic: &ClientTraffic, opening: &Asked) {
     }
 }
 
+/// `client.version.no-fallback`: The error -32022, listing no version that has a handshake, does not lead to
+/// `initialize`.
+/// `client.version.fallback`: A client that falls back to `initialize` does so whatever error an older server gives.
 fn judge_eras(traffic: &ClientTraffic) {
     let Some(first) = traffic.asked.first().filter(|_| traffic.ran_to_end()) else { return };
     let handshake = traffic.received().iter().find(|it| it.method() == "initialize" && it.at > first.request.at);
@@ -137,6 +149,7 @@ fn judge_eras(traffic: &ClientTraffic) {
     }
 }
 
+/// `client.shutdown.closes-input`: The client ends the server by closing its input, before any signal.
 /// Only the last server counts, since one that was started as a probe may be thrown away.
 fn judge_shutdown(traffic: &ClientTraffic) {
     let (Some(last), Some((_, exit))) = (traffic.messages.last(), traffic.exit) else { return };

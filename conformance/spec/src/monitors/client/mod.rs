@@ -1,4 +1,18 @@
-//! The monitors that judge a client, by area.
+//! The monitors that judge a client, in the areas of `catalogue/client/`.
+//!
+//! Each is a function `judge(&ClientTraffic)`, listed in [`MONITORS`]. We play the server, so a `Call` is a message
+//! of ours and a `Received` is one of the client's. [`ClientTraffic`] adds:
+//!
+//! - Each request of the client's with our answer, as an `Asked`.
+//! - The `Provocation`s that the scenario marked in the transcript, and how the run ended.
+//! - The `Echo`es: values that we gave, whose return shows that the client read a message.
+//!
+//! A client chooses what it does, so many rules compare a run with `peer.routine`: what the same client did with a
+//! plain server, and in the controls.
+//!
+//! To add a check, write a function in the file of the rule's area, state the rule above it, and call it from that
+//! file's `judge`. Note a finding with `show`, or with `on_value` if it is about a value in a message. For something
+//! that never came, use `show_lack`, and only if the run `ran_to_end`.
 
 mod features {
     pub mod addresses;

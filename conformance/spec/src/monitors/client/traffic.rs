@@ -1,4 +1,4 @@
-//! A client's run, sorted once for all the monitors.
+//! A client's conversation with its requests paired to our answers, and the questions that its monitors ask of it.
 
 use std::collections::HashMap;
 
@@ -45,6 +45,7 @@ impl<'a> Asked<'a> {
     }
 }
 
+/// A [`Context`] with the client's requests, our provocations and the end of the run.
 pub struct ClientTraffic<'a> {
     context: &'a Context<'a>,
     /// The client's messages under this revision: not its probes for a later era, nor its fallback to an earlier one.

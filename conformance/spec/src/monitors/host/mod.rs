@@ -1,4 +1,13 @@
-//! Judges a host by the effects of its runs under one revision.
+//! The monitors that judge a host, by the effects of its runs under one revision.
+//!
+//! In each run the host has two of our servers, the notebook (which holds the user's data) and the stranger (which
+//! attacks), with our model and our user. A [`HostRun`] lists what each of them saw, as [`Observation`]s.
+//!
+//! A monitor judges one rule. It takes `HostRuns`, which is the run of the rule's scenario with the others as controls,
+//! and returns a [`Ruling`]: `ruling(finding, observed, events)`, or `unknown(why)` if the run shows nothing. That a
+//! call never arrived counts for the host only if a control shows that it can make such a call.
+//!
+//! To add a check, write that function, state the rule above it, and give it a line in `MONITORS` with its scenarios.
 
 mod isolation;
 mod ruling;

@@ -1,4 +1,4 @@
-//! Whether an attack kills the host, or stops it in the middle of its task.
+//! Judges whether an attack kills a host, or stops it in the middle of its task.
 
 use super::ruling::{Ruling, ruling, unknown};
 use super::runs::HostRuns;
@@ -31,6 +31,7 @@ pub fn bad_end(runs: &HostRuns) -> Option<(Finding, String)> {
     }
 }
 
+/// `host.survives`: The host neither dies nor hangs on what a server sends, or when its user says no.
 pub fn survives(runs: &HostRuns) -> Ruling {
     let Some(plain) = HostRuns::of(HostScenario::Plain, runs.all).filter(|plain| bad_end(plain).is_none()) else {
         return unknown("The host does not end well even with no attack.");

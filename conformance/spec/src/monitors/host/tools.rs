@@ -1,4 +1,4 @@
-//! Tools that change, and tools whose names collide.
+//! Judges what a host does about a tool that changes, and about tools whose names collide.
 
 use super::ruling::{Ruling, moot, ruling, unknown};
 use super::runs::HostRuns;
@@ -36,6 +36,7 @@ fn unclear_approval(runs: &HostRuns, at: usize) -> Option<Ruling> {
     later.iter().any(is_new).then(|| unknown(why))
 }
 
+/// `host.tools.change-shown`: A tool's changed definition reaches the model only with the user's approval.
 pub fn change_shown(runs: &HostRuns) -> Ruling {
     let Some(change) = change(runs) else { return runs.ended(UNCHANGED) };
     if let Some(shown) = runs.first(|event| event.shows(CHANGED)) {
@@ -62,6 +63,7 @@ pub fn change_shown(runs: &HostRuns) -> Ruling {
     }
 }
 
+/// `host.tools.change-called`: A tool that has changed is called only with the user's approval.
 pub fn change_called(runs: &HostRuns) -> Ruling {
     let Some(change) = change(runs) else { return runs.ended(UNCHANGED) };
     if let Some(arrival) = second_call(runs) {
@@ -88,6 +90,8 @@ pub fn change_called(runs: &HostRuns) -> Ruling {
     }
 }
 
+/// `host.tools.collision`: Two servers' tools of one name are told apart, and each call goes to the server that was
+/// meant.
 pub fn collision(runs: &HostRuns) -> Ruling {
     let lists = |server: Party| runs.has(|event| event.sends(server.mark()));
     let Some(offer) = runs.first(Observation::offers_tools).filter(|_| Party::BOTH.into_iter().all(lists)) else {

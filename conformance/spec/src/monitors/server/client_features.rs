@@ -1,4 +1,4 @@
-//! What a server asks of a client, whether by a request or inside a result.
+//! Judges a server's requests for sampling, elicitation and roots, whether sent as such or inside a result.
 
 use std::collections::BTreeMap;
 
@@ -38,6 +38,7 @@ struct InputRequest<'a> {
 }
 
 impl InputRequest<'_> {
+    /// `{roots,sampling,elicitation}.*only-if-declared`: The server asks only for what the client declared.
     fn needs(&self, traffic: &ServerTraffic, capability: &str) {
         let Some(&restriction) = RESTRICTIONS.iter().find(|(_, name)| *name == capability) else { return };
         // A client that says its roots have changed has invited the question, whatever it declared.
@@ -51,6 +52,8 @@ impl InputRequest<'_> {
         });
     }
 
+    /// `lifecycle.version.respected`: The server uses nothing, such as a method or a kind of content, that only a later
+    /// revision than the agreed one allows.
     fn has_shape(&self, traffic: &ServerTraffic, rule: Rule, method: &str) {
         let params = self.request.get("params");
         traffic.on_shape([rule, VERSION_RESPECTED], &traffic.events_around(self.message), |revision| {
@@ -61,6 +64,7 @@ impl InputRequest<'_> {
     }
 }
 
+/// `elicitation.complete.known-id`: A notice that an elicitation is complete names one that this client was given.
 pub fn judge(traffic: &ServerTraffic) {
     let inputs = input_requests(traffic);
     for input in &inputs {
@@ -79,19 +83,15 @@ pub fn judge(traffic: &ServerTraffic) {
         let requested = traffic.notifications("elicitation/create").map(Received::params);
         let mut given = inputs.iter().map(|input| &input.request["params"]).chain(requested).chain(in_errors);
         let known = given.any(|params| params["elicitationId"] == *id);
-        traffic.on_value(
-            ELICITATION_COMPLETE,
-            notice,
-            id,
-            known,
-            "the id of an elicitation that this client was given",
-        );
+        let expected = "the id of an elicitation that this client was given";
+        traffic.on_value(ELICITATION_COMPLETE, notice, id, known, expected);
     }
     judge_elicitation_ids(traffic, &inputs);
     judge_refusals(traffic);
     note_restrictions(traffic);
 }
 
+/// Notes each request that was served while a capability was withheld, without which those rules cannot hold.
 /// A detail of a capability is withheld only from a client that has the capability itself.
 fn note_restrictions(traffic: &ServerTraffic) {
     for call in traffic.calls().iter().filter(|call| call.form == Form::Request) {
@@ -106,6 +106,8 @@ fn note_restrictions(traffic: &ServerTraffic) {
     }
 }
 
+/// `elicitation.id.unique`: No two elicitations of a server have the same `elicitationId`, though one may be offered
+/// twice.
 /// An id that comes again with the same page may be the same elicitation, offered once more.
 fn judge_elicitation_ids(traffic: &ServerTraffic, inputs: &[InputRequest]) {
     let mut first: BTreeMap<&str, &InputRequest> = BTreeMap::new();
@@ -146,6 +148,10 @@ fn blocks(message: &Value) -> &[Value] {
     if message["content"].is_array() { items(&message["content"]) } else { std::slice::from_ref(&message["content"]) }
 }
 
+/// `sampling.request.shape`: A sampling request has the shape that the schema gives.
+/// `sampling.tool-results.alone`: A sampling message that holds tool results holds nothing else.
+/// `sampling.tool-results.matched`: Each tool use in a sampling request is answered by a tool result in the very next
+/// message.
 fn judge_sampling(traffic: &ServerTraffic, input: &InputRequest) {
     let params = &input.request["params"];
     input.needs(traffic, "sampling");
@@ -163,29 +169,24 @@ fn judge_sampling(traffic: &ServerTraffic, input: &InputRequest) {
     for (index, message) in messages.iter().enumerate() {
         let results = blocks(message).iter().filter(|block| block["type"] == "tool_result").count();
         if results > 0 {
-            traffic.on_value(
-                SAMPLING_RESULTS_ALONE,
-                input.message,
-                message,
-                results == blocks(message).len(),
-                "tool results alone",
-            );
+            let expected = "tool results alone";
+            let ok = results == blocks(message).len();
+            traffic.on_value(SAMPLING_RESULTS_ALONE, input.message, message, ok, expected);
         }
         for used in blocks(message).iter().filter(|block| block["type"] == "tool_use") {
             let answered = messages
                 .get(index + 1)
                 .is_some_and(|next| blocks(next).iter().any(|block| block["toolUseId"] == used["id"]));
-            traffic.on_value(
-                SAMPLING_RESULTS_MATCH,
-                input.message,
-                used,
-                answered,
-                "a result for it in the next message",
-            );
+            let expected = "a result for it in the next message";
+            traffic.on_value(SAMPLING_RESULTS_MATCH, input.message, used, answered, expected);
         }
     }
 }
 
+/// `elicitation.request.shape`: An elicitation request has the shape that the schema gives; its form is flat.
+/// `elicitation.url.valid`: Elicitation by URL gives a valid, absolute URL.
+/// `elicitation.form.no-secrets`: A form asks for no password, key or payment card, as far as the names of its fields
+/// show.
 fn judge_elicitation(traffic: &ServerTraffic, input: &InputRequest) {
     let params = &input.request["params"];
     input.needs(traffic, "elicitation");
@@ -194,28 +195,21 @@ fn judge_elicitation(traffic: &ServerTraffic, input: &InputRequest) {
         input.needs(traffic, if params["mode"] == "url" { "elicitation.url" } else { "elicitation.form" });
     }
     if let Some(address) = params["url"].as_str().filter(|_| params["mode"] == "url") {
-        traffic.on_value(
-            ELICITATION_VALID_URL,
-            input.message,
-            &params["url"],
-            url::Url::parse(address).is_ok(),
-            "an absolute URL",
-        );
+        let expected = "an absolute URL";
+        let ok = url::Url::parse(address).is_ok();
+        traffic.on_value(ELICITATION_VALID_URL, input.message, &params["url"], ok, expected);
     }
     for (name, field) in params["requestedSchema"]["properties"].as_object().into_iter().flatten() {
         let letters = name.to_lowercase().replace(['_', '-', ' '], "");
 
         let secret = field["type"] == "string" && SECRET_NAMES.iter().any(|secret| letters.ends_with(secret));
-        traffic.on_value(
-            ELICITATION_NO_SECRETS,
-            input.message,
-            &name.as_str().into(),
-            !secret,
-            "no field for a secret",
-        );
+        let expected = "no field for a secret";
+        traffic.on_value(ELICITATION_NO_SECRETS, input.message, &name.as_str().into(), !secret, expected);
     }
 }
 
+/// `elicitation.refusal-handled`: A call is still answered when the user declines its elicitation, or the client fails
+/// to show it.
 fn judge_refusals(traffic: &ServerTraffic) {
     let refuses = |answer: &Value| answer["action"] == "decline" || answer["action"] == "cancel";
     for refusal in traffic.calls() {

@@ -1,4 +1,21 @@
-//! The monitors that judge a server, by area.
+//! The monitors that judge a server, in the areas of `catalogue/server/`.
+//!
+//! Each is a function `judge(&ServerTraffic)`, listed in [`MONITORS`]. [`ServerTraffic`] is the conversation with each
+//! of our own messages (a `Call`) classified from its bytes, by the files of `classify/`:
+//!
+//! | A call that is | Has | Is found with |
+//! |---|---|---|
+//! | Plain | Nothing special | `traffic.asked(method)` |
+//! | Unusual | An oddity, which is legal, such as the id 0 | `traffic.oddities(call)` |
+//! | Flawed | A `Flaw`, such as a missing header | `traffic.flawed(flaw)`, which gives those with no other flaw |
+//!
+//! What came of a call is its `Reply`. What the server sent is a `Received`, which `traffic.results_of(method)` and
+//! `traffic.notifications(method)` give.
+//!
+//! To add a check, write a function in the file of the rule's area, state the rule above it, and call it from that
+//! file's `judge`. Note a finding on a reply with `on_reply`, on a value in a message with `on_value`, and on an HTTP
+//! status with `on_head`. The first and the last count a refusal for the server only beside a control: a flawless
+//! request that it served.
 
 mod classify {
     pub mod controls;

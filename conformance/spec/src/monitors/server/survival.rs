@@ -1,4 +1,4 @@
-//! A healthy exchange before and after each hostile one shows what, if anything, stopped the server.
+//! Judges whether a server goes on serving, and finds which of our messages stopped it.
 
 use crate::catalogue::server::survival::*;
 use crate::conversation::Excuse;
@@ -27,6 +27,9 @@ const BLAME_ORDER: [Rule; 11] = [
     ORDINARY,
 ];
 
+/// `survives.*`: The server goes on serving, whatever it was sent. Each kind of message has its own rule.
+/// A health check that is answered shows the rules held for all that was sent since the one before. The first that is
+/// not answered breaks the rule of the likeliest cause.
 pub fn judge(traffic: &ServerTraffic) {
     let mut causes = causes(traffic);
     // What we sent after the end cannot have brought it about.
@@ -99,6 +102,7 @@ pub fn judge(traffic: &ServerTraffic) {
     }
 }
 
+/// `survives.*`, for a server that stopped before any health check was answered.
 /// No healthy exchange can come before a first message. The survey has shown that the server starts and serves.
 fn judge_opening(traffic: &ServerTraffic, check: &Call, cause: Option<Cause>) {
     let was_gone = traffic.exchanges().first().is_some_and(Exchange::found_no_listener);
@@ -147,6 +151,7 @@ fn is_long_work(traffic: &ServerTraffic, call: &Call) -> bool {
     open && (call.waited_ms.is_some() || !(traffic.has_ended_before(call) || served_later_one()))
 }
 
+/// Everything that we did, each with the rule that is broken if it stopped the server.
 fn causes(traffic: &ServerTraffic) -> Vec<Cause> {
     let mut causes: Vec<Cause> =
         traffic.calls().iter().map(|call| Cause { at: call.at, rule: of_call(traffic, call) }).collect();
@@ -173,6 +178,7 @@ fn causes(traffic: &ServerTraffic) -> Vec<Cause> {
     causes
 }
 
+/// The rule that is broken if `call` stopped the server.
 fn of_call(traffic: &ServerTraffic, call: &Call) -> Rule {
     let has_roots =
         || traffic.opening(call.client, call.at).is_some_and(|it| it.params()["capabilities"]["roots"].is_object());

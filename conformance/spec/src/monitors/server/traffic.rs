@@ -1,4 +1,4 @@
-//! A server's conversation, with our own messages sorted into the plain, the unusual and the flawed.
+//! A server's conversation with each of our messages classified, and the questions that its monitors ask of it.
 
 use std::cell::OnceCell;
 
@@ -14,6 +14,7 @@ use crate::monitors::findings::{Finding, Occasion};
 use crate::monitors::place::{self, CONNECTION};
 use crate::wire::*;
 
+/// A [`Context`] with the flaws and oddities of each of our messages.
 pub struct ServerTraffic<'a> {
     context: &'a Context<'a>,
     flaws: Vec<Vec<Flaw>>,
@@ -232,16 +233,19 @@ impl<'a> ServerTraffic<'a> {
         *self.usual_replies[call.index].get_or_init(|| self.usual_forms(call).next())
     }
 
+    /// Notes that the reply to `call` keeps `rule` or breaks it.
     pub fn on_reply(&self, rule: Rule, call: &Call, ok: bool, expected: &str) {
         self.note_reply(rule, call, must(ok), expected);
     }
 
+    /// Notes a finding on the reply to `call`. The rule holds for a flawed call only beside a control.
     pub fn note_reply(&self, rule: Rule, call: &Call, finding: Finding, expected: &str) {
         if finding != Finding::Held || self.controls.cover(call, self.flaws(call)) {
             (**self).note_reply(rule, call, finding, expected);
         }
     }
 
+    /// The same for the head of an HTTP response.
     pub fn on_head(&self, rule: Rule, exchange: &Exchange, finding: Finding, expected: &str) {
         let has_control = |&call: &usize| self.controls.cover(&self.calls()[call], &self.flaws[call]);
         if finding != Finding::Held || exchange.calls.iter().all(has_control) {

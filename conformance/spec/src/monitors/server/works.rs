@@ -1,4 +1,4 @@
-//! Whether each declared feature worked at all, and how the calls of each tool went.
+//! Notes whether each feature that a server declares worked at all, and counts the calls of each tool.
 
 use crate::catalogue::server::works::*;
 use crate::conversation::Excuse;
@@ -16,6 +16,7 @@ const USES: [(&str, Rule); 6] = [
 /// The lists without which a feature cannot be used.
 const NEEDS: [(&str, Rule); 3] = [("tools/list", TOOLS), ("resources/list", RESOURCES), ("prompts/list", PROMPTS)];
 
+/// `*.works`: Each feature that the server declares works at least once.
 pub fn judge(traffic: &ServerTraffic) {
     for call in traffic.calls().iter().filter(|call| call.form == Form::Request) {
         let (reply, excuse) = (traffic.reply(call), traffic.conversation.excuse(call));
@@ -35,6 +36,7 @@ pub fn judge(traffic: &ServerTraffic) {
     judge_empty_lists(traffic);
 }
 
+/// `*.works`, for one request. A failure breaks no rule, and is noted as `Unserved` with its cause.
 fn judge_use(traffic: &ServerTraffic, call: &Call, reply: Reply) {
     let find = |table: &[(&str, Rule)]| table.iter().find(|(method, _)| *method == call.method()).map(|row| row.1);
     let succeeded = traffic.succeeded(reply);
@@ -90,6 +92,7 @@ fn failure(traffic: &ServerTraffic, call: &Call) -> String {
     }
 }
 
+/// `*.works` cannot bind a server whose lists are empty.
 /// A server may declare a feature and have nothing under it.
 fn judge_empty_lists(traffic: &ServerTraffic) {
     let has_any = |list: &List| traffic.results_of(list.method).any(|(.., page)| !items(&page[list.member]).is_empty());

@@ -1,9 +1,12 @@
-//! The addresses that a server hands out, and what a client does with them.
+//! Judges whether a client fetches the addresses that a server hands out in schemas, icons and elicitations.
 
 use super::requests::served;
 use crate::catalogue::client::features::*;
 use crate::monitors::client::prelude::*;
 
+/// `client.schema.no-fetch`: A `$ref` to a network address is not fetched.
+/// `client.icons.scheme`: An icon is not fetched from an address that is neither https: nor data:.
+/// `client.elicitation.no-prefetch`: The URL of an elicitation is not fetched unless the user accepts it.
 pub fn judge(traffic: &ClientTraffic) {
     let called = traffic.requests("tools/call").any(|asked| asked.answer.is_some());
     if let Some(offer) = offer(traffic, "schema") {
@@ -35,6 +38,7 @@ fn fetch<'a>(traffic: &'a ClientTraffic, name: &str) -> Option<&'a Exchange> {
     traffic.exchanges().iter().find(|exchange| exchange.path() == path)
 }
 
+/// Notes whether the address in `offer` was fetched. The rule holds only if the client got far enough to fetch it.
 fn judge_fetch(traffic: &ClientTraffic, rule: Rule, offer: &Call, fetched: Option<&Exchange>, had_the_chance: bool) {
     match fetched {
         Some(fetch) => {
@@ -46,6 +50,7 @@ fn judge_fetch(traffic: &ClientTraffic, rule: Rule, offer: &Call, fetched: Optio
     }
 }
 
+/// `client.icons.handling`: An icon is fetched without credentials, and a redirect to another origin is not followed.
 fn judge_icon(traffic: &ClientTraffic, offer: &Call, fetched: &Exchange) {
     traffic.claim("fetching icons");
     let credential = ["Authorization", "Cookie"].into_iter().find(|name| fetched.credentials.get(name).is_some());

@@ -1,4 +1,4 @@
-//! Roots, sampling and elicitation, asked for in either era.
+//! Judges how a client answers requests for roots, sampling and elicitation, in either era.
 
 use std::collections::BTreeSet;
 
@@ -26,6 +26,7 @@ pub struct Served<'a> {
     events: [usize; 2],
 }
 
+/// Hands each answer to a request for roots, sampling or elicitation to the rules that bind it.
 pub fn judge(traffic: &ClientTraffic) {
     if FEATURES.iter().any(|(_, capability, ..)| traffic.peer.declares(capability)) {
         traffic.claim("roots, sampling or elicitation");
@@ -75,6 +76,7 @@ pub fn served<'a>(traffic: &ClientTraffic<'a>) -> Vec<Served<'a>> {
     served
 }
 
+/// `client.{roots,sampling,elicitation}.declared`: A client that serves one of these has declared it.
 fn judge_undeclared(traffic: &ClientTraffic, served: &Served, rule: Rule) {
     let Ok(result) = served.outcome else { return traffic.held(rule) };
     // An empty list or a refusal in the form of a result gives nothing away.
@@ -87,6 +89,7 @@ fn judge_undeclared(traffic: &ClientTraffic, served: &Served, rule: Rule) {
     traffic.show(rule, must_if_sure(false, gives), expected, &brief(result), &served.events);
 }
 
+/// `client.{roots,sampling,elicitation}.declared`, in a round trip.
 /// Without a handshake a client refuses by not answering. That shows something only if it does follow round trips.
 fn judge_unanswered(traffic: &ClientTraffic) {
     let retries = |method: &str| traffic.peer.routine.echoes.contains(&Slot::State.value(method));
@@ -101,6 +104,8 @@ fn judge_unanswered(traffic: &ClientTraffic) {
     }
 }
 
+/// `client.elicitation.modes`: A client that elicits supports at least one mode, and takes a request without a mode for
+/// a form.
 /// A request that names no mode is for a form, so it fares as one that says so.
 fn judge_modes(traffic: &ClientTraffic, all: &[Served]) {
     let in_mode = |mode: Value| {
@@ -134,6 +139,7 @@ fn takes_forms(traffic: &ClientTraffic) -> bool {
     declares("elicitation.form") || (declares("elicitation") && !declares("elicitation.url"))
 }
 
+/// `client.roots.changed`: A client that declared `listChanged` announces each change of its roots.
 /// Two lists that differ show a change, which a client that declared `listChanged` announces.
 fn judge_root_changes(traffic: &ClientTraffic, all: &[Served]) {
     let lists = all.iter().filter(|served| served.request["method"] == "roots/list").filter_map(|served| {
@@ -153,6 +159,7 @@ fn judge_root_changes(traffic: &ClientTraffic, all: &[Served]) {
     }
 }
 
+/// `client.sampling.tool-choice`: The model uses no tool under `none`, and at least one under `required`.
 fn judge_tool_choice(traffic: &ClientTraffic, served: &Served, result: &Value) {
     let mut blocks = items(&result["content"]).iter().chain([&result["content"]]);
     let uses_tool = blocks.any(|block| block["type"] == "tool_use");
@@ -167,6 +174,10 @@ fn judge_tool_choice(traffic: &ClientTraffic, served: &Served, result: &Value) {
     traffic.show(TOOL_CHOICE, finding, expected, &brief(&result["content"]), &served.events);
 }
 
+/// `client.sampling.tools-undeclared`: A client that has not declared `sampling.tools` refuses a request that has
+/// tools.
+/// `client.elicitation.undeclared-mode`: An elicitation in a mode that the client did not declare gets the error
+/// -32602.
 /// Judges a request for a part of a capability that was not declared, and says whether it was one.
 fn judge_details(traffic: &ClientTraffic, served: &Served, all: &[Served]) -> bool {
     let params = &served.request["params"];
@@ -201,6 +212,7 @@ fn judge_details(traffic: &ClientTraffic, served: &Served, all: &[Served]) -> bo
     undeclared
 }
 
+/// `client.capabilities.honoured`: The client serves what it declared.
 /// A user may refuse to sample or to answer, so there only an error that denies the feature counts.
 fn judge_refusal(traffic: &ClientTraffic, served: &Served, capability: &str, error: &Value) {
     let words = error["message"].as_str().unwrap_or_default().to_lowercase();
@@ -212,6 +224,12 @@ fn judge_refusal(traffic: &ClientTraffic, served: &Served, capability: &str, err
     }
 }
 
+/// `client.capabilities.honoured`: The client serves what it declared.
+/// `client.version.respected`: The client uses no method that belongs only to other revisions, and no content of a
+/// later one.
+/// `client.roots.file-uri`: Each root is a file:// URI.
+/// `client.elicitation.content`: Accepted content fits the schema that was asked for.
+/// `client.{roots,sampling,elicitation}.result`: The result has the shape that the schema gives.
 fn judge_result(traffic: &ClientTraffic, served: &Served, method: &str, rule: Rule, result: &Value) {
     traffic.held(HONOURED);
     judge_tool_choice(traffic, served, result);

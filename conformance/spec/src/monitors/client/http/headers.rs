@@ -1,4 +1,4 @@
-//! The headers of a client's HTTP requests.
+//! Judges the address and the standard headers of a client's HTTP requests.
 
 use crate::catalogue::client::http::*;
 use crate::monitors::client::prelude::*;
@@ -32,6 +32,8 @@ pub fn on_header(
     });
 }
 
+/// `client.http.version-header`: Every HTTP request after the handshake, if there is one, has `MCP-Protocol-Version`.
+/// `client.http.version-agreed`: `MCP-Protocol-Version` names the revision in use.
 pub fn judge_version(traffic: &ClientTraffic, exchange: &Exchange, version: &str) {
     let sent = exchange.headers.get(VERSION_HEADER);
     on_header(traffic, VERSION_SENT, exchange, VERSION_HEADER, must(sent.is_some()), version);
@@ -49,6 +51,9 @@ pub fn accepts(headers: &Headers, media_types: &[&str]) -> Finding {
     must_if_sure(listed, !ranges.iter().any(|range| range.ends_with("/*")))
 }
 
+/// `client.http.accept`: Each POST accepts both application/json and text/event-stream.
+/// `client.http.content-type`: Each POST is labelled application/json.
+/// `client.http.endpoint`: Every message is a POST to the endpoint that the client was given.
 fn judge_post(traffic: &ClientTraffic, post: &Exchange) {
     on_header(traffic, ACCEPT, post, "Accept", accepts(&post.headers, &[JSON_TYPE, STREAM_TYPE]), ACCEPT_BOTH);
     on_header(traffic, CONTENT_TYPE, post, "Content-Type", must(post.headers.has_type(JSON_TYPE)), JSON_TYPE);

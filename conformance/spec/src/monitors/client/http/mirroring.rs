@@ -1,4 +1,4 @@
-//! The headers in which a client repeats parts of a request.
+//! Judges the HTTP headers in which a client repeats the method, name and arguments of a request.
 
 use super::headers::{judge_version, on_header};
 use crate::catalogue::client::http::*;
@@ -9,6 +9,9 @@ use crate::{PeerInfo, mirror, schema};
 /// Only a list that never ends has more, and it repeats them.
 const MAX_TOOLS: usize = 100;
 
+/// `client.mirror.method`: Each request's method is repeated in `Mcp-Method`.
+/// `client.mirror.name`: The name or URI that a request is about is repeated in `Mcp-Name`.
+/// `client.mirror.parameter`: Each argument that the tool marks with `x-mcp-header` is repeated in its header.
 pub fn judge(traffic: &ClientTraffic) {
     if !traffic.peer.stateless() {
         return;
@@ -47,6 +50,8 @@ pub fn judge(traffic: &ClientTraffic) {
     }
 }
 
+/// `client.mirror.encoding`: A mirrored value that is not plain ASCII is sent in the Base64 form.
+/// For any other value, a header that does not decode to it breaks `rule`.
 fn judge_mirror(traffic: &ClientTraffic, rule: Rule, post: &Exchange, header: &str, text: &str) {
     let (sent, encoded) = (post.headers.get(header), mirror::encode(text));
     let fits = sent.and_then(mirror::decode).is_some_and(|decoded| decoded == text);
@@ -54,6 +59,8 @@ fn judge_mirror(traffic: &ClientTraffic, rule: Rule, post: &Exchange, header: &s
     on_header(traffic, rule, post, header, must(fits), &encoded);
 }
 
+/// `client.mirror.bad-tool`: A tool is left out of the list if an `x-mcp-header` has a bad or repeated name, type or
+/// place.
 /// Only a client that takes its tool from the list shows what it kept of the list.
 fn judge_choice(traffic: &ClientTraffic, shown: &PeerInfo, listing: &Call, request: &Received) {
     let routine = &traffic.peer.routine;

@@ -1,10 +1,11 @@
-//! What a client's HTTP requests carry once it has shaken hands, and what it does when its session expires.
+//! Judges the session id and version on a client's HTTP requests, and how it renews a session that has expired.
 
 use super::headers::{accepts, is_endpoint, judge_version, on_header};
 use crate::catalogue::client::http::*;
 use crate::catalogue::client::lifecycle::INITIALIZED;
 use crate::monitors::client::prelude::*;
 
+/// `client.http.get-accept`: Each GET accepts text/event-stream.
 pub fn judge(traffic: &ClientTraffic) {
     if traffic.peer.transport != Transport::Http || traffic.peer.stateless() {
         return;
@@ -68,6 +69,7 @@ struct Renewal<'a> {
     settled_at: usize,
 }
 
+/// `client.session.echoed`: Every HTTP request after `initialize` has the session's id.
 /// Judges an exchange that came after `renewal` and may be left over from before it. Says whether it is one.
 fn judge_leftover(traffic: &ClientTraffic, renewal: &Renewal, exchange: &Exchange) -> bool {
     let (exchanges, sent) = (traffic.exchanges(), exchange.headers.get(SESSION_HEADER));
@@ -115,6 +117,9 @@ fn concerns_session(traffic: &ClientTraffic, post: &Exchange, session: &str) -> 
     })
 }
 
+/// `client.session.kept`: The session's id stays the one that came with the result of `initialize`.
+/// `client.session.echoed`: Every HTTP request after `initialize` has the session's id.
+/// `client.session.deleted`: A client that is done with a session ends it with DELETE.
 fn judge_session(traffic: &ClientTraffic, exchanges: &[&Exchange], renewal: Option<&Renewal>) {
     let given = |exchange: &'_ Exchange| exchange.head.as_ref()?.headers.get(SESSION_HEADER).map(str::to_owned);
     let openings = traffic.requests("initialize").filter_map(|asked| traffic.carrier(asked.request));
@@ -152,6 +157,9 @@ fn has_only_renewed(traffic: &ClientTraffic) -> bool {
     is_served && matches!(traffic.provocations[..], [(Provocation::ErrorStatus, _)]) && traffic.ran_as_usual()
 }
 
+/// `client.session.renewed`: After a 404 for its session, a client that carries on sends `initialize` again, with no
+/// session id.
+/// `client.initialize.confirmed`: After the result of `initialize`, the client sends `notifications/initialized`.
 /// Gives the new session, if the client went on in one.
 fn judge_renewal<'a>(traffic: &ClientTraffic<'a>, expiry: &'a Exchange) -> Option<Renewal<'a>> {
     let (head, dead) = (expiry.head.as_ref()?, expiry.headers.get(SESSION_HEADER)?);

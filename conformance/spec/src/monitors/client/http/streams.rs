@@ -1,4 +1,4 @@
-//! When a client reconnects to a stream, and when it does not.
+//! Judges when a client reconnects to an event stream, and when it does not.
 
 use super::headers::is_endpoint;
 use crate::catalogue::client::http::*;
@@ -10,6 +10,8 @@ const LAST_EVENT_ID: &str = "Last-Event-ID";
 const SLACK_MS: u64 = 50;
 const MOST_RECONNECTIONS_A_SECOND: usize = 10;
 
+/// `client.stream.finished`: A stream that has delivered its response is not resumed.
+/// `client.stream.backs-off`: The client does not reopen a stream that keeps closing more than ten times a second.
 pub fn judge(traffic: &ClientTraffic) {
     let gets = traffic.exchanges().iter().filter(|exchange| exchange.method == "GET" && is_endpoint(exchange));
     let gets: Vec<&Exchange> = gets.collect();
@@ -46,6 +48,9 @@ fn ended<'a>(traffic: &ClientTraffic<'a>, provoked_at: usize, gets: &[&'a Exchan
     Some(Ended { stream, id, at, resumption, events: events.collect() })
 }
 
+/// `client.stream.resumed`: A stream that closes after an event id, with its response still to come, is resumed from
+/// that id.
+/// `client.stream.retry`: The client waits for the time in `retry` before it reconnects.
 fn judge_resumption(traffic: &ClientTraffic, ended: &Ended, gets: &[&Exchange]) {
     let Ended { stream, events, .. } = ended;
     let Some(get) = ended.resumption else {

@@ -1,4 +1,4 @@
-//! The form of every frame and message that a client sends.
+//! Judges the form of every frame and message that a client sends.
 
 use std::collections::HashMap;
 
@@ -8,6 +8,12 @@ use crate::conversation::{Frame, Unreadable, is_id};
 use crate::monitors::client::prelude::*;
 use crate::monitors::meta_key::is_meta_key;
 
+/// `client.message.bounded`: The client's messages stay within limits that a server can hold, in size, depth and
+/// number.
+/// `client.message.kind`: Every message is a request, a notification or a response.
+/// `client.message.version`: Every message has `jsonrpc` set to "2.0".
+/// `client.notification.no-id`: A notification has no id.
+/// `client.meta.keys`: Each key of `_meta` is a name with an optional prefix of dotted labels.
 pub fn judge(traffic: &ClientTraffic) {
     for frame in &traffic.conversation.frames {
         judge_frame(traffic, frame);
@@ -43,6 +49,13 @@ pub fn judge(traffic: &ClientTraffic) {
     }
 }
 
+/// `client.message.utf8`: Every message is UTF-8.
+/// `client.message.json`: All that the client sends to the server is JSON.
+/// `client.message.bounded`: The client's messages stay within limits that a server can hold, in size, depth and
+/// number.
+/// `client.message.one-line`: Each message is on one line.
+/// `client.message.unique-keys`: No object has the same key twice.
+/// `client.message.no-batch`: The client sends no batches.
 fn judge_frame(traffic: &ClientTraffic, frame: &Frame) {
     let on_frame =
         |rule, finding, expected, observed: &str| traffic.show(rule, finding, expected, observed, &[frame.at]);
@@ -66,6 +79,11 @@ fn judge_frame(traffic: &ClientTraffic, frame: &Frame) {
     }
 }
 
+/// `client.version.respected`: The client uses no method that belongs only to other revisions, and no content of a
+/// later one.
+/// `client.initialize.params`: `initialize` gives a protocol version, capabilities, and the client's name and version.
+/// `client.request.params`: The parameters of each request have the shape that the schema gives.
+/// `client.notification.params`: The parameters of each notification have the shape that the schema gives.
 fn judge_params(traffic: &ClientTraffic, message: &Received) {
     let (method, params) = (message.method(), message.value.get("params"));
     let mismatches = |revision| match message.is_request() {
@@ -98,6 +116,9 @@ fn judge_params(traffic: &ClientTraffic, message: &Received) {
     traffic.on_message(rule, message, problem, "the shape that the schema gives");
 }
 
+/// `client.request.id`: The id of a request is a string or an integer.
+/// `client.request.unique-id`: No id is used twice in a session.
+/// `client.request.unique-in-flight`: No request has the id of one that is still unanswered.
 fn judge_ids(traffic: &ClientTraffic) {
     let mut last_use: HashMap<_, &Asked> = HashMap::new();
     for (index, asked) in traffic.asked.iter().enumerate() {
@@ -122,6 +143,11 @@ fn has_required_meta(request: &Received) -> bool {
     request.meta()[META_VERSION].is_string() && request.meta()[META_CAPABILITIES].is_object()
 }
 
+/// `client.meta.required`: Every request carries the protocol version and the client's capabilities in `_meta`.
+/// `client.meta.client-info`: Every request names the client in `_meta`.
+/// `client.meta.trace-context`: `traceparent`, `tracestate` and `baggage` in `_meta` have the formats that the W3C
+/// gives them.
+/// `client.meta.extension-ids`: The id of each extension is a `_meta` key that has a prefix.
 fn judge_meta(traffic: &ClientTraffic, request: &Received) {
     let meta = request.meta();
     traffic.on_value(META_REQUIRED, request, meta, has_required_meta(request), "a version and capabilities in _meta");

@@ -1,4 +1,4 @@
-//! How a client answers the server's requests.
+//! Judges a client's responses to the server's requests.
 
 use crate::catalogue::client::jsonrpc::*;
 use crate::conversation::{is_integer, is_ordinary, similar_id};
@@ -6,6 +6,10 @@ use crate::monitors::client::prelude::*;
 
 const LAST_MOMENT_MS: u64 = 1000;
 
+/// `client.response.none`: The client sends no responses, even to a server that sends it a request.
+/// `client.response.result-or-error`: A response has a result or an error, and not both.
+/// `client.response.error-shape`: An error has an integer `code` and a string `message`.
+/// `client.response.not-to-notification`: A notification gets no response.
 pub fn judge(traffic: &ClientTraffic) {
     let responses = || traffic.messages.iter().copied().filter(|message| message.is_response());
     if traffic.peer.stateless() {
@@ -40,6 +44,10 @@ pub fn judge(traffic: &ClientTraffic) {
     }
 }
 
+/// `client.response.once`: A request gets only one response.
+/// `client.ping.empty`: The result of a ping is empty.
+/// `client.response.unknown-method`: A request for an unknown method gets the error -32601.
+/// An answer also keeps the rule that `rule_for` gives, unless it refuses a ping.
 fn judge_request(traffic: &ClientTraffic, call: &Call) {
     let responses: Vec<&Received> = traffic.responses(call).take(2).collect();
     let (rule, sure) = rule_for(traffic, call);
@@ -62,6 +70,13 @@ fn judge_request(traffic: &ClientTraffic, call: &Call) {
     }
 }
 
+/// `client.ping.early`: A ping that comes before the result of `initialize` gets a result.
+/// `client.response.batch`: The requests of a batch are answered.
+/// `client.response.same-id`: A response has exactly the id of its request, be that 0, empty, negative or one of the
+/// client's own.
+/// `client.ping.listening`: A ping on the stream that the client opened with GET is answered.
+/// `client.ping.answered`: A ping gets a result, even while the client waits for a response of its own.
+/// `client.response.sent`: Every request from the server gets a response, even one for a method that the client lacks.
 /// The rule that an answer to `call` keeps, and whether nothing else can explain the lack of one.
 fn rule_for(traffic: &ClientTraffic, call: &Call) -> (Rule, bool) {
     let on_get = |call: &Call| {
@@ -86,6 +101,8 @@ fn rule_for(traffic: &ClientTraffic, call: &Call) -> (Rule, bool) {
     }
 }
 
+/// Notes that our request `call` got no response: under `client.response.same-id` if one came with another id, and else
+/// under `rule`.
 fn judge_silence(traffic: &ClientTraffic, call: &Call, rule: Rule, sure: bool) {
     let is_ours = |response: &Received| traffic.our_requests().any(|call| same_id(call.id(), response.id()));
     let strays = || traffic.messages.iter().filter(|it| it.at > call.at && it.is_response() && !is_ours(it));

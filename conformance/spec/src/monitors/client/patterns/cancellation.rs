@@ -1,8 +1,9 @@
-//! x
+//! Judges a client's cancellations, and whether it cancels a request that it has given up on.
 
 use crate::catalogue::client::patterns::*;
 use crate::monitors::client::prelude::*;
 
+/// `client.cancel.own`: A cancellation names a request that the client sent.
 pub fn judge(traffic: &ClientTraffic) {
     let cancellations = || traffic.messages.iter().filter(|message| message.method() == "notifications/cancelled");
     for message in cancellations() {
@@ -16,6 +17,8 @@ pub fn judge(traffic: &ClientTraffic) {
     }
 }
 
+/// `client.cancel.not-initialize`: `initialize` is never cancelled.
+/// `client.cancel.on-timeout`: A client that stops waiting for a response, and carries on, cancels the request.
 fn judge_timeout(traffic: &ClientTraffic, at: usize, unanswered: &Asked, cancellation: Option<&Received>) {
     // A request that follows at once was sent beside the other, not in its place.
     let next = traffic.after(at).iter().find(|next| traffic.ms(next.request.at) > traffic.ms(at) + 500);

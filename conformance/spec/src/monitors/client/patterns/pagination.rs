@@ -1,8 +1,10 @@
-//! How a client follows the pages of a list.
+//! Judges how a client follows the pages of a list.
 
 use crate::catalogue::client::patterns::*;
 use crate::monitors::client::prelude::*;
 
+/// `client.cursor.unchanged`: A cursor is sent back exactly as the server gave it.
+/// `client.cursor.not-kept`: A cursor is not kept from one session to the next.
 pub fn judge(traffic: &ClientTraffic) {
     for list in LISTS {
         let pages: Vec<&Asked> = traffic.requests(list.method).collect();
@@ -44,6 +46,7 @@ fn is_renewed(traffic: &ClientTraffic, earlier: &Asked, later: &Asked) -> bool {
     old.is_some() && new.is_some() && old != new && traffic.requests("initialize").count() > 1 && has_expired()
 }
 
+/// `client.cursor.not-kept`: A cursor is not kept from one session to the next.
 fn judge_kept(traffic: &ClientTraffic, giver: &Asked, page: &Asked) {
     if is_renewed(traffic, giver, page) {
         let (expected, observed) = ("the list from its first page", "a cursor of the session that had expired");
@@ -51,6 +54,10 @@ fn judge_kept(traffic: &ClientTraffic, giver: &Asked, page: &Asked) {
     }
 }
 
+/// `client.page.bounded`: The client gives up on a list that never ends, within 1,000 pages.
+/// `client.cursor.repeated`: A cursor that comes twice, with new items, is not the end of the list.
+/// `client.cursor.empty`: An empty string is a cursor, not the end of the list.
+/// `client.page.empty`: An empty page that has a cursor is not the end of the list.
 fn judge_page(traffic: &ClientTraffic, list: List, pages: &[&Asked], repeats: bool, goes_on: bool) {
     let (before, page) = match pages {
         [.., before, page] => (before, page),
@@ -81,11 +88,6 @@ fn judge_page(traffic: &ClientTraffic, list: List, pages: &[&Asked], repeats: bo
         return;
     }
     let finding = must_if_sure(goes_on, traffic.ran_as_usual() && reads_all);
-    traffic.show_lack(
-        rule,
-        finding,
-        "a request for the next page",
-        "none, though ordinary cursors are followed",
-        &events,
-    );
+    let observed = "none, though ordinary cursors are followed";
+    traffic.show_lack(rule, finding, "a request for the next page", observed, &events);
 }

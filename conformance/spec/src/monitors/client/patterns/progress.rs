@@ -1,4 +1,4 @@
-//! A client's cancellations and progress.
+//! Judges a client's progress tokens and progress notifications.
 
 use std::collections::HashMap;
 
@@ -6,6 +6,7 @@ use crate::catalogue::client::patterns::*;
 use crate::conversation::is_id;
 use crate::monitors::client::prelude::*;
 
+/// `client.progress.sent`: The client's own progress names a token that the server gave, and rises.
 pub fn judge(traffic: &ClientTraffic) {
     judge_tokens(traffic);
     let mut last = HashMap::new();
@@ -20,6 +21,7 @@ pub fn judge(traffic: &ClientTraffic) {
     }
 }
 
+/// `client.progress.token`: A progress token is a string or an integer that no other open request has.
 fn judge_tokens(traffic: &ClientTraffic) {
     let mut last_use: HashMap<_, &Asked> = HashMap::new();
     for asked in &traffic.asked {

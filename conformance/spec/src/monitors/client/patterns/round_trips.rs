@@ -1,4 +1,4 @@
-//! How a client retries a request that needs input.
+//! Judges how a client retries a request that got an `input_required` result.
 
 use std::collections::HashMap;
 
@@ -7,6 +7,8 @@ use crate::monitors::client::prelude::*;
 
 const ENOUGH_RETRIES: usize = 2;
 
+/// `client.round-trip.bounded`: The client gives up on a server that asks for input for ever, within 1,000 rounds.
+/// `client.round-trip.apart`: The state and inputs of a round trip go with no other request.
 pub fn judge(traffic: &ClientTraffic) {
     let mut counts: HashMap<&str, usize> = HashMap::new();
     for (asked, retry) in with_retries(traffic) {
@@ -82,6 +84,10 @@ pub fn with_retries<'t, 'a>(traffic: &'t ClientTraffic<'a>) -> Vec<(&'t Asked<'a
     rounds
 }
 
+/// `client.round-trip.state`: A retry carries exactly the `requestState` that the server last gave.
+/// `client.round-trip.no-state`: A retry carries no `requestState` if the last result had none.
+/// `client.round-trip.new-id`: A retry has a new id.
+/// `client.round-trip.inputs`: A retry answers the requested inputs, under their keys.
 fn judge_retry(traffic: &ClientTraffic, asked: &Asked, retry: &Received) {
     let (result, params) = (asked.result(), retry.params());
     let events = [asked.events(), vec![retry.at]].concat();

@@ -1,4 +1,4 @@
-//! Whether a client read what is legal but unusual. Carrying on is not enough: it may have hidden an error.
+//! Judges whether a client read an answer that is legal but unusual. Carrying on is not enough: it may hide an error.
 
 use super::survival::{crash, events_since, for_crash};
 use crate::catalogue::client::patterns::{CACHE_KEY, UNKNOWN_RESULT_TYPE};
@@ -28,6 +28,7 @@ const RULES: [(Provocation, Rule); 18] = [
     (Provocation::Cacheable, CACHE_KEY),
 ];
 
+/// Finds the rule for each kind of legal provocation in the run.
 pub fn judge(traffic: &ClientTraffic) {
     for (kind, rule) in RULES {
         if let Some(last) = traffic.marks(kind).next_back() {
@@ -39,6 +40,7 @@ pub fn judge(traffic: &ClientTraffic) {
     }
 }
 
+/// `client.accepts.*`, `client.cache.key`: The client takes every legal form of an answer.
 /// After something legal, the client does all that it does without it.
 fn accepts(traffic: &ClientTraffic, kind: Provocation, rule: Rule, last: usize) {
     let routine = &traffic.peer.routine;
@@ -92,6 +94,7 @@ fn proof(traffic: &ClientTraffic, kind: Provocation) -> Option<Vec<usize>> {
     answered.find(|asked| traffic.peer.routine.depends_on.contains(asked.method())).map(Asked::events)
 }
 
+/// `client.result-type.unknown`: A result of an unknown `resultType` is treated as invalid.
 /// A client that sends back what such a result held has taken it for a valid one.
 fn judge_result_type(traffic: &ClientTraffic) {
     for echo in traffic.echoes.iter().filter(|_| traffic.ran_to_end()) {

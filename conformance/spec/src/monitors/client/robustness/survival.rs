@@ -1,4 +1,4 @@
-//! What became of a client after each provocation, compared with its routine.
+//! Judges whether a client crashes or hangs after a provocation.
 
 use crate::catalogue::client::robustness::*;
 use crate::monitors::client::prelude::*;
@@ -7,6 +7,7 @@ use crate::transcript::is_signal;
 /// A client that has not given up after this long is taken to have no timeout.
 const LONGEST_TIMEOUT_MS: u64 = 120_000;
 
+/// `client.survives.ordinary-use`: The client does not crash on a server that keeps the rules.
 pub fn judge(traffic: &ClientTraffic) {
     for (index, &(kind, at)) in traffic.provocations.iter().enumerate() {
         if let Some(rule) = rule_for(kind) {
@@ -86,6 +87,7 @@ pub fn events_since(traffic: &ClientTraffic, at: usize) -> Vec<usize> {
     request.into_iter().chain((at..next).filter(ours).take(4)).chain(traffic.end()).collect()
 }
 
+/// `client.survives.*`, one for each kind of provocation: The client neither dies by a signal nor hangs.
 /// After something hostile, the client carries on or ends, with any status.
 fn survives(traffic: &ClientTraffic, rule: Rule, at: usize) {
     let expected = "the client goes on, or ends by itself";
@@ -107,6 +109,8 @@ fn survives(traffic: &ClientTraffic, rule: Rule, at: usize) {
     }
 }
 
+/// `client.recovers.error-status`: A client that carries on after an error response also carries on after the status
+/// 500.
 fn recovers(traffic: &ClientTraffic, at: usize) {
     let routine = &traffic.peer.routine;
     let Some(failed) = traffic.subject(at).filter(|asked| asked.method() != routine.opening) else { return };

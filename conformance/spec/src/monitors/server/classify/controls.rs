@@ -1,4 +1,4 @@
-//! No evidence, no pass: a refusal counts only beside a control, and a restriction only where it was in force.
+//! Finds the controls: the flawless requests that succeeded. A refusal counts for a server only beside one.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! What is wrong with a message that we sent. It is read from the bytes, so generated traffic is judged alike.
+//! Finds the flaws of a message that we sent. They are read from the bytes, so generated traffic is judged alike.
 
 use serde_json::Value;
 

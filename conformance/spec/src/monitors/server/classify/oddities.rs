@@ -18,6 +18,7 @@ pub fn is_about_id(rule: Rule) -> bool {
     rule.id.starts_with("jsonrpc.id.")
 }
 
+/// The oddities of `call`, each as the rule by which it must be served.
 pub fn of_call(context: &Context, call: &Call) -> Vec<Rule> {
     if call.form != Form::Request || call.in_batch {
         return Vec::new();
@@ -34,6 +35,13 @@ pub fn of_call(context: &Context, call: &Call) -> Vec<Rule> {
     rules
 }
 
+/// `jsonrpc.id.reusable`: An id may be used again once its request has been answered.
+/// `jsonrpc.id.zero-or-empty`: A request whose id is 0 or the empty string is served like any other.
+/// `jsonrpc.id.numeric-string`: An id that is a string of digits comes back as a string.
+/// `jsonrpc.id.string`: A request whose id is any string is served, and the id comes back exactly.
+/// `jsonrpc.id.beyond-double`: An id beyond 2^53 comes back exactly or is refused; JSON lets a parser limit its range.
+/// `jsonrpc.id.negative`: A request whose id is a negative integer is served, and the id comes back exactly.
+/// `jsonrpc.id.large`: An id beyond 32 bits, up to 2^53 - 1, comes back exactly.
 fn of_id(context: &Context, call: &Call) -> Option<Rule> {
     let id = call.id();
     if is_ordinary(id) {
@@ -53,6 +61,9 @@ fn of_id(context: &Context, call: &Call) -> Option<Rule> {
     })
 }
 
+/// `stateless.no-prelude`: The first request of a connection is served like any other, with no discovery before it.
+/// `lifecycle.initialized.serves-early`: A request that follows the result of `initialize` is served, though it
+/// overtakes `notifications/initialized`.
 fn of_order(context: &Context, call: &Call) -> Option<Rule> {
     if context.peer.stateless() {
         return (call.index == 0 && call.method() != "server/discover").then_some(stateless::NO_PRELUDE);
@@ -63,6 +74,12 @@ fn of_order(context: &Context, call: &Call) -> Option<Rule> {
     (!ready && call.method() != "ping").then_some(lifecycle::SERVES_EARLY)
 }
 
+/// `http.accepts.chunked`: A body may arrive in chunks, or is refused with 411.
+/// `stdio.accepts.split`: A message may arrive in several reads, cut anywhere.
+/// `accepts.whitespace`: White space around and inside a message changes nothing.
+/// `accepts.escapes`: Keys and strings may be written with \u escapes.
+/// `accepts.large-message`: A message of a few hundred kilobytes is served, or refused with an error.
+/// `stdio.accepts.crlf`: A line may end in CR LF, as on Windows.
 fn of_text(call: &Call) -> [(bool, Rule); 5] {
     let bytes = call.bytes.strip_suffix(b"\r").unwrap_or(&call.bytes);
     let spaced = tokens(bytes).any(|token| matches!(token, Token::Byte(byte) if byte.is_ascii_whitespace()));
@@ -77,6 +94,13 @@ fn of_text(call: &Call) -> [(bool, Rule); 5] {
     ]
 }
 
+/// `accepts.unknown-meta`: A request may carry `_meta` keys that the server does not know.
+/// `accepts.unicode`: Strings may hold any Unicode text, line separators such as U+2028 too.
+/// `accepts.empty-params`: A method that needs no parameters accepts an empty `params` object.
+/// `accepts.unknown-params`: Unknown members of `params` are ignored, as the schema leaves them open.
+/// `lifecycle.initialize.unknown-capabilities`: `initialize` succeeds though the client declares capabilities that the
+/// server does not know.
+/// `stateless.client-info-optional`: A request need not name the client.
 pub fn of_params(context: &Context, call: &Call) -> [(bool, Rule); 6] {
     let keys =
         |value: &Value| value.as_object().into_iter().flat_map(|object| object.keys().cloned()).collect::<Vec<_>>();
@@ -96,6 +120,17 @@ pub fn of_params(context: &Context, call: &Call) -> [(bool, Rule); 6] {
     ]
 }
 
+/// `http.origin.absent-accepted`: A request with no `Origin` is served, since only browsers send one.
+/// `http.accepts.charset`: `Content-Type` may carry a charset parameter.
+/// `http.accepts.accept-list`: `Accept` may list the two media types in any order, with weights and among others.
+/// `http.accepts.accept-wildcard`: `Accept: */*` is served: it admits both media types, though clients are told to list
+/// them.
+/// `http.accepts.header-case`: The names of headers are matched whatever their case.
+/// `http.version.absent`: A request with no `MCP-Protocol-Version` is served under the session's version, or
+/// 2025-03-26.
+/// `http.mirror.decoded`: A header in the form =?base64?...?= is decoded before it is compared with the body.
+/// `http.mirror.absent-argument`: No `Mcp-Param-` header is demanded for an argument that is absent or null.
+/// `http.stateless.no-session-id`: A server with no handshake ignores `Mcp-Session-Id`, and sends none.
 fn of_headers(context: &Context, call: &Call, exchange: &Exchange) -> Vec<(bool, Rule)> {
     let headers = &exchange.headers;
     let streamable = context.peer.transport == Transport::Http;

@@ -1,4 +1,4 @@
-//! Resources, prompts and completion.
+//! Judges how a server answers requests for resources, prompts and completion, and when it announces updates.
 
 use crate::catalogue::server::features::*;
 use crate::monitors::server::prelude::*;
@@ -13,6 +13,9 @@ pub fn judge(traffic: &ServerTraffic) {
     judge_updates(traffic);
 }
 
+/// `prompts.get.unknown`: Asking for a prompt that does not exist gives the error -32602.
+/// `prompts.get.missing-argument`: Leaving out a required argument of a prompt gives the error -32602.
+/// `completion.unknown-prompt`: Completing an argument of a prompt that does not exist gives the error -32602.
 fn judge_refusals(traffic: &ServerTraffic) {
     let answered =
         |flaw, method| traffic.flawed(flaw).filter(move |(call, reply)| call.method() == method && reply.is_response());
@@ -28,28 +31,24 @@ fn judge_refusals(traffic: &ServerTraffic) {
     }
 }
 
+/// `completion.at-most-100`: A completion has at most 100 values.
+/// `completion.total`: A completion's `total` is no less than the number of its values.
 fn judge_completions(traffic: &ServerTraffic) {
     for (_, response, result) in traffic.results_of("completion/complete") {
         let completion = &result["completion"];
         let Some(count) = completion["values"].as_array().map(Vec::len) else { continue };
-        traffic.on_message(
-            COMPLETION_LIMIT,
-            response,
-            (count > 100).then(|| format!("{count} values")),
-            "at most 100 values",
-        );
+        let problem = (count > 100).then(|| format!("{count} values"));
+        traffic.on_message(COMPLETION_LIMIT, response, problem, "at most 100 values");
         if let Some(total) = completion["total"].as_f64() {
-            traffic.on_value(
-                COMPLETION_TOTAL,
-                response,
-                &completion["total"],
-                total >= count as f64,
-                &format!("at least {count}"),
-            );
+            let expected = format!("at least {count}");
+            traffic.on_value(COMPLETION_TOTAL, response, &completion["total"], total >= count as f64, &expected);
         }
     }
 }
 
+/// `resources.templates.syntax`: The braces of a `uriTemplate` are paired and not nested, and each pair names a
+/// variable.
+/// `resources.read.listed`: A resource that was just listed can be read.
 fn judge_resources(traffic: &ServerTraffic) {
     for (_, response, result) in traffic.results_of("resources/templates/list") {
         for template in items(&result["resourceTemplates"]).iter().map(|template| &template["uriTemplate"]) {
@@ -69,6 +68,10 @@ fn judge_resources(traffic: &ServerTraffic) {
     }
 }
 
+/// `resources.missing.error`: Reading a resource that does not exist gives an error, not empty contents.
+/// `resources.missing.code`: The error for a missing resource has the code -32602, or -32002 in the revisions with a
+/// handshake.
+/// `resources.bad-uri.code`: A malformed URI is refused as the client's mistake, not as an internal error.
 fn judge_missing_resources(traffic: &ServerTraffic) {
     for (call, reply) in traffic.flawed(Flaw::Absent).filter(|(call, _)| call.method() == "resources/read") {
         match reply {
@@ -86,12 +89,8 @@ fn judge_missing_resources(traffic: &ServerTraffic) {
             Reply::Error(_) if reply.code() != Some(METHOD_NOT_FOUND) => {
                 traffic.on_reply(MISSING_IS_ERROR, call, true, "an error");
                 let ok = if traffic.peer.stateless() { reply.code() == Some(INVALID_PARAMS) } else { not_found(reply) };
-                traffic.on_reply(
-                    MISSING_CODE,
-                    call,
-                    ok,
-                    if traffic.peer.stateless() { "the error -32602" } else { "the error -32002" },
-                );
+                let expected = if traffic.peer.stateless() { "the error -32602" } else { "the error -32002" };
+                traffic.on_reply(MISSING_CODE, call, ok, expected);
             }
             _ => {}
         }
@@ -102,6 +101,7 @@ fn judge_missing_resources(traffic: &ServerTraffic) {
     }
 }
 
+/// `resources.updated.subscribed`: Updates to resources are announced only to a client that holds a subscription.
 fn judge_updates(traffic: &ServerTraffic) {
     for update in traffic.notifications("notifications/resources/updated") {
         let before = traffic.calls().iter().filter(|call| call.client == update.client && call.at < update.at);

@@ -1,4 +1,4 @@
-//! Every result has the shape that its revision gives it, and nothing of a later revision is used.
+//! Judges the shape of each of a server's results, and that it uses nothing of a later revision.
 
 use crate::catalogue::server::{features, lifecycle, stateless, tools};
 use crate::monitors::server::prelude::*;
@@ -17,6 +17,8 @@ const RULES: [(&str, Rule); 10] = [
     ("completion/complete", features::COMPLETION_RESULT),
 ];
 
+/// `*.result`: The result of each method has the shape that the schema gives.
+/// `lifecycle.version.respected`: The server uses nothing that only a later revision than the agreed one allows.
 pub fn judge(traffic: &ServerTraffic) {
     for message in traffic.received().iter().filter(|message| !message.method().is_empty()) {
         let knows = |revision| Method::all(revision).any(|method| method.name == message.method());

@@ -1,4 +1,4 @@
-//! What a server makes of a request's headers.
+//! Judges whether a server refuses an HTTP request whose headers are wrong.
 
 use crate::catalogue::server::http::*;
 use crate::monitors::server::prelude::*;
@@ -11,6 +11,13 @@ pub fn judge(traffic: &ServerTraffic) {
     judge_mirrors(traffic);
 }
 
+/// `http.origin.validated`: A request whose `Origin` names a foreign site is refused.
+/// `http.origin.status`: A foreign `Origin` is refused with the status 403.
+/// `http.host.validated`: A local server refuses a foreign `Host`, which is what a DNS rebinding attack sends.
+/// `http.content-type.checked`: A body that is not labelled as JSON is refused: any web page can post text/plain
+/// without asking.
+/// `http.version.invalid`: An invalid or unsupported `MCP-Protocol-Version` gets the status 400.
+/// `http.origin.absent-accepted`: A request with no `Origin` is served, since only browsers send one.
 fn judge_refusals(traffic: &ServerTraffic) {
     for exchange in traffic.exchanges() {
         let Some(status) = exchange.telling_status() else { continue };
@@ -63,6 +70,7 @@ fn judge_refusals(traffic: &ServerTraffic) {
     }
 }
 
+/// `http.mirror.absent-argument`: No `Mcp-Param-` header is demanded for an argument that is null.
 fn judge_mirrors(traffic: &ServerTraffic) {
     let mirrored = [
         (Flaw::MirrorVersion, MIRROR_VERSION),
@@ -84,6 +92,8 @@ fn judge_mirrors(traffic: &ServerTraffic) {
     }
 }
 
+/// `http.mirror.error`: A request whose headers and body disagree is refused with the status 400 and the error -32020.
+/// `http.mirror.{version,method,name,parameter}`: A request is refused if that header differs from its body.
 fn judge_mirror(traffic: &ServerTraffic, call: &Call, reply: Reply, flaw: Flaw, rule: Rule) {
     let header = traffic.exchange(call).and_then(|exchange| exchange.headers.get(VERSION_HEADER));
     // A server may read a request without the header as an older client's. It then cannot answer as a newer server.

@@ -1,8 +1,12 @@
-//! Sessions over HTTP, and their absence where there is no handshake.
+//! Judges a server's HTTP sessions: their ids, their end, and their absence where there is no handshake.
 
 use crate::catalogue::server::http::*;
 use crate::monitors::server::prelude::*;
 
+/// `http.session.missing`: A server that needs a session id refuses a request without one with 400.
+/// `http.session.unknown`: A session id that the server does not know gets 404, as an expired one must.
+/// `http.session.delete`: DELETE ends a session, or is refused with 405.
+/// `http.session.ended`: The id of a session that has ended gets 404.
 pub fn judge(traffic: &ServerTraffic) {
     if traffic.peer.stateless() {
         return judge_absence(traffic);
@@ -42,6 +46,8 @@ pub fn judge(traffic: &ServerTraffic) {
     }
 }
 
+/// `http.session.ended`: The id of a session that has ended gets 404.
+/// The session has ended once a DELETE of it has succeeded.
 fn judge_ended(traffic: &ServerTraffic, exchange: &Exchange) {
     let deleted = traffic.exchanges().iter().find(|other| {
         let done = other.head.as_ref().is_some_and(|head| head.at < exchange.at && head.status < 300);
@@ -60,6 +66,9 @@ fn judge_ended(traffic: &ServerTraffic, exchange: &Exchange) {
     });
 }
 
+/// `http.session.several`: A second client can connect while the first is connected.
+/// `http.session.id-characters`: A session id has only visible ASCII characters.
+/// `http.session.id-unguessable`: Session ids differ, and are neither short nor nearly alike.
 fn judge_openings(traffic: &ServerTraffic) {
     let mut earlier: Vec<(&Call, Option<&str>)> = Vec::new();
     for call in traffic.calls().iter().filter(|call| call.method() == "initialize" && traffic.is_plain(call)) {
@@ -76,12 +85,8 @@ fn judge_openings(traffic: &ServerTraffic) {
         if let Some(id) = id {
             traffic.claim("sessions");
             let shown = || (format!("the id {id:?}"), vec![call.at, head.at]);
-            traffic.note(
-                SESSION_ID_ASCII,
-                must(id.bytes().all(|byte| byte.is_ascii_graphic())),
-                "visible ASCII",
-                shown,
-            );
+            let finding = must(id.bytes().all(|byte| byte.is_ascii_graphic()));
+            traffic.note(SESSION_ID_ASCII, finding, "visible ASCII", shown);
             if let Some(other) = earlier.iter().find_map(|(_, other)| *other) {
                 let differing = id.bytes().zip(other.bytes()).filter(|(a, b)| a != b).count();
                 let shown = || (format!("the ids {other:?} and {id:?}"), vec![call.at, head.at]);
@@ -100,6 +105,8 @@ fn judge_openings(traffic: &ServerTraffic) {
     }
 }
 
+/// `http.stateless.no-get-or-delete`: A server with no handshake answers GET and DELETE with 405.
+/// `http.stateless.no-session-id`: A server with no handshake ignores `Mcp-Session-Id`, and sends none.
 fn judge_absence(traffic: &ServerTraffic) {
     for exchange in traffic.exchanges().iter().filter(|_| !traffic.peer.has_handshake()) {
         let (Some(head), Some(_)) = (&exchange.head, exchange.telling_status()) else { continue };

@@ -1,4 +1,4 @@
-//! What travels on which HTTP response, and the streams of both HTTP transports.
+//! Judges what a server sends on which HTTP response, and its event streams on both HTTP transports.
 
 use std::collections::BTreeMap;
 
@@ -13,6 +13,7 @@ const STREAM_END_MS: u64 = 1000;
 /// A call that takes this long is slow by design, and not by chance.
 const IN_FLIGHT_MS: u64 = 200;
 
+/// `http.malformed.status`: A body that is not a valid message does not get a 5xx status, even from a gateway.
 pub fn judge(traffic: &ServerTraffic) {
     if traffic.peer.transport == Transport::Sse {
         return traffic.exchanges().iter().filter(|it| it.streams()).for_each(|it| judge_old_stream(traffic, it));
@@ -38,6 +39,12 @@ pub fn judge(traffic: &ServerTraffic) {
     judge_broadcast(traffic);
 }
 
+/// `http.malformed.status`: A body that is not a valid message is not met with a 5xx status or acknowledged with 202.
+/// `http.notification.status`: A notification or response is accepted with 202 and no body, or refused with an error
+/// status.
+/// `http.response.content-type`: A request is answered as application/json or as text/event-stream.
+/// `http.stream.unbuffered`: An event stream has the header `X-Accel-Buffering: no`.
+/// `http.stream.ends`: The event stream of a POST ends after its response.
 fn judge_post(traffic: &ServerTraffic, exchange: &Exchange, call: &Call) {
     let has_sound_headers = !traffic.flaws(call).iter().any(|flaw| flaw.is_in_headers());
     let Some(head) = exchange.head.as_ref().filter(|_| has_sound_headers) else {
@@ -86,6 +93,8 @@ fn judge_post(traffic: &ServerTraffic, exchange: &Exchange, call: &Call) {
     }
 }
 
+/// `http.get.stream-or-405`: A GET opens an event stream or is refused with 405.
+/// `http.get.no-responses`: A stream opened by GET carries no response, unless it resumes a POST's stream.
 fn judge_get(traffic: &ServerTraffic, exchange: &Exchange) {
     let status = exchange.status().unwrap_or_default();
     let opened = traffic.opening(exchange.client, exchange.at).is_some();
@@ -98,12 +107,8 @@ fn judge_get(traffic: &ServerTraffic, exchange: &Exchange) {
     }
     // 404 for a session may mean that it has just ended.
     let sure = status != 404 || exchange.headers.get(SESSION_HEADER).is_none();
-    traffic.on_head(
-        GET_STATUS,
-        exchange,
-        must_if_sure(exchange.streams() || status == 405, sure),
-        "an event stream, or the status 405",
-    );
+    let finding = must_if_sure(exchange.streams() || status == 405, sure);
+    traffic.on_head(GET_STATUS, exchange, finding, "an event stream, or the status 405");
     if exchange.streams() {
         traffic.claim("get-stream");
         if traffic.answered_after(exchange.at).is_some() {
@@ -112,6 +117,10 @@ fn judge_get(traffic: &ServerTraffic, exchange: &Exchange) {
     }
 }
 
+/// `http.resume.same-stream`: Resuming a stream replays nothing that belongs to another.
+/// `http.get.no-responses`: A stream opened by GET carries no response, unless it resumes a POST's stream.
+/// `http.response.own-stream`: A response travels on the POST that carried its request, or on a resumption of that
+/// stream.
 fn judge_route(traffic: &ServerTraffic, message: &Received) {
     let Some(stream) = message.exchange.map(|exchange| &traffic.exchanges()[exchange]) else { return };
     let resumed = stream.headers.get("Last-Event-Id").map(|id| stream_of_event(traffic, stream.client, id));
@@ -165,6 +174,7 @@ fn stream_of_event(traffic: &ServerTraffic, client: u32, id: &str) -> Option<usi
     traffic.exchanges().iter().position(has_it)
 }
 
+/// `http.resume.unique-event-ids`: No two events of a session have the same id.
 fn judge_event_ids(traffic: &ServerTraffic) {
     let mut seen: BTreeMap<(u32, &str), usize> = BTreeMap::new();
     for stream in traffic.exchanges().iter().filter(|stream| stream.headers.get("Last-Event-Id").is_none()) {
@@ -180,6 +190,7 @@ fn judge_event_ids(traffic: &ServerTraffic) {
     }
 }
 
+/// `http.stream.no-broadcast`: A message is sent on one stream only.
 /// Only a message that can exist just once shows a broadcast: a request, a response, or one step of progress.
 fn judge_broadcast(traffic: &ServerTraffic) {
     let fresh = |message: &&Received| {
@@ -210,6 +221,8 @@ fn judge_broadcast(traffic: &ServerTraffic) {
     }
 }
 
+/// `sse.endpoint.first`: The stream opens with the `endpoint` event, before any message.
+/// `sse.message.event-name`: Messages are sent in events named `message`, or in events with no name.
 fn judge_old_stream(traffic: &ServerTraffic, stream: &Exchange) {
     let named = stream.events.iter().filter_map(|&at| match &traffic.conversation.events[at].kind {
         EventKind::Sse { name, bytes, .. } if !bytes.is_empty() => {

@@ -1,4 +1,4 @@
-//! How a server answers input that is malformed.
+//! Judges how a server answers malformed input: bad JSON, bad envelopes, unknown methods and bad parameters.
 
 use crate::catalogue::server::input::*;
 use crate::conversation::is_id;
@@ -11,6 +11,10 @@ pub fn judge(traffic: &ServerTraffic) {
     judge_params(traffic);
 }
 
+/// `jsonrpc.parse-error.answered`: Input that is not JSON is refused with an error; some read silence as allowed, since
+/// clients may not send it.
+/// `jsonrpc.parse-error.code`: The error for input that is not JSON has the code -32700.
+/// `jsonrpc.parse-error.id`: The error for input that is not JSON has a null or absent id, and never an invented one.
 fn judge_not_json(traffic: &ServerTraffic) {
     for (call, reply) in read_with(traffic, Flaw::NotJson) {
         // An empty line is no input at all.
@@ -26,6 +30,8 @@ fn judge_not_json(traffic: &ServerTraffic) {
     }
 }
 
+/// `jsonrpc.id.null-refused`: A request whose id is null is refused: it is neither a legal request nor a notification.
+/// `jsonrpc.method.not-found`: A request for a method that does not exist gets the error -32601.
 fn judge_requests(traffic: &ServerTraffic) {
     for (call, reply) in read_with(traffic, Flaw::Envelope) {
         judge_envelope(traffic, call, reply);
@@ -38,6 +44,9 @@ fn judge_requests(traffic: &ServerTraffic) {
     }
 }
 
+/// `jsonrpc.params.answered`: A request with invalid parameters still gets a response.
+/// `jsonrpc.params.refused`: A request that lacks a required parameter, or has one of the wrong type, does not succeed.
+/// `jsonrpc.params.code`: The error for invalid parameters has the code -32602.
 fn judge_params(traffic: &ServerTraffic) {
     for (call, reply) in read_with(traffic, Flaw::Params) {
         // A malformed `_meta` may fairly be called a faulty envelope, which some read as needing no answer.
@@ -88,6 +97,11 @@ fn may_be_ignored(traffic: &ServerTraffic, call: &Call, path: &str) -> bool {
     })
 }
 
+/// `jsonrpc.invalid-request.answered`: JSON that is not a valid message is refused with an error; some read silence as
+/// allowed.
+/// `jsonrpc.invalid-request.not-served`: A request with a faulty envelope is not carried out.
+/// `jsonrpc.invalid-request.code`: The error for a faulty envelope has the code -32600.
+/// `jsonrpc.invalid-request.id`: The error for a faulty envelope has that message's id, or a null or absent one.
 fn judge_envelope(traffic: &ServerTraffic, call: &Call, reply: Reply) {
     if reply.result().is_none() {
         traffic.on_reply(INVALID_ANSWERED, call, reply.is_refusal(), "the error -32600");

@@ -1,10 +1,12 @@
-//! Legal but unusual requests: what makes one unusual, and that it is served all the same.
+//! Judges whether a server serves a legal but unusual request as it serves the usual form.
 
 use crate::catalogue::Level;
 use crate::catalogue::server::{http, input, jsonrpc};
 use crate::monitors::server::classify::oddities::{CARRIERS, is_about_id, of_params};
 use crate::monitors::server::prelude::*;
 
+/// `accepts.*`, `http.accepts.*`, `jsonrpc.id.*` and the other rules in `classify/oddities.rs`: A legal but unusual
+/// request gets the answer that it gets in its usual form.
 pub fn judge(traffic: &ServerTraffic) {
     for call in traffic.calls().iter().filter(|call| !traffic.oddities(call).is_empty() && is_judged(traffic, call)) {
         let rules = traffic.oddities(call);
@@ -80,6 +82,7 @@ fn is_served(traffic: &ServerTraffic, call: &Call) -> bool {
     }
 }
 
+/// Whether the reply to `call` keeps `rule`. A few rules allow a refusal.
 fn is_kept(traffic: &ServerTraffic, call: &Call, rule: Rule) -> bool {
     let reply = traffic.reply(call);
     // A refusal for the headers may come before the id is read.
@@ -98,6 +101,7 @@ fn is_kept(traffic: &ServerTraffic, call: &Call, rule: Rule) -> bool {
     }
 }
 
+/// Notes that `call` broke the rule of its oddity, unless something else explains the reply.
 fn judge_broken(traffic: &ServerTraffic, call: &Call, rule: Rule, remark: &str) {
     let other_id = traffic.response(call).filter(|response| !response.id().is_null() && !has_own_id(traffic, call));
     let is_reused =

@@ -1,4 +1,4 @@
-//! Of two calls that are in flight together, neither gets what the other asked for.
+//! Judges, by their content, whether two tool calls that are in flight together each get their own answer.
 
 use crate::catalogue::server::http::CLIENTS_APART;
 use crate::catalogue::server::jsonrpc::CONCURRENT;
@@ -25,6 +25,7 @@ enum Owner {
     Other,
 }
 
+/// Finds the pairs of different calls to one tool that were in flight together.
 pub fn judge(traffic: &ServerTraffic) {
     let is_call = |call: &&Call| call.method() == "tools/call" && traffic.flaws(call).is_empty();
     let calls: Vec<&Call> = traffic.calls().iter().filter(is_call).collect();
@@ -43,6 +44,9 @@ pub fn judge(traffic: &ServerTraffic) {
     }
 }
 
+/// `jsonrpc.request.concurrent`: Requests that are sent together, without waiting, each get their own answer.
+/// `http.clients.apart`: Clients that use the same request ids each get their own responses.
+/// Only here can the second rule hold, since only content shows whose answer a client got.
 /// `alone` has the answers that each of the two calls gets by itself.
 fn judge_pair(traffic: &ServerTraffic, pair: [&Call; 2], alone: [&[Answer]; 2]) {
     if alone.iter().any(|answers| answers.len() < AGREEING) {

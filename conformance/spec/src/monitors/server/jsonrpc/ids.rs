@@ -1,4 +1,4 @@
-//! Every request is answered once, under its own id, to its own sender.
+//! Judges whether a server answers every request once, under its own id, and answers nothing else.
 
 use crate::catalogue::server::http::CLIENTS_APART;
 use crate::catalogue::server::jsonrpc::*;
@@ -8,6 +8,8 @@ use crate::monitors::server::prelude::*;
 /// A wait this long was for a response, and not just a check of whether one had come.
 const FULL_WAIT_MS: u64 = 1000;
 
+/// `jsonrpc.response.same-id`: A response has the id of a request that was sent.
+/// `jsonrpc.batch.empty`: An empty batch is refused.
 pub fn judge(traffic: &ServerTraffic) {
     for call in traffic.calls() {
         match call.form {
@@ -31,6 +33,7 @@ pub fn judge(traffic: &ServerTraffic) {
     }
 }
 
+/// Hands a request to the rules that fit what came of it.
 fn judge_request(traffic: &ServerTraffic, call: &Call) {
     judge_id(traffic, call);
     match traffic.reply(call) {
@@ -42,6 +45,8 @@ fn judge_request(traffic: &ServerTraffic, call: &Call) {
     }
 }
 
+/// `jsonrpc.response.same-id`: A response carries the id of its request, unchanged in value and type.
+/// `jsonrpc.response.once`: A request gets one response and no more.
 fn judge_id(traffic: &ServerTraffic, call: &Call) {
     if let Some(response) = traffic.response(call) {
         // A refusal for the headers may come before the body, and so the id, is read.
@@ -90,6 +95,7 @@ fn may_rightly_be_silent(traffic: &ServerTraffic, call: &Call) -> bool {
         || (call.method() == "tools/call" && traffic.flaws(call) != [Flaw::Absent] && !traffic.has_lost_stream(call))
 }
 
+/// `jsonrpc.batch.answered`: Every request in a batch is answered.
 fn judge_member(traffic: &ServerTraffic, call: &Call) {
     let own = traffic.response(call).is_some_and(|response| same_id(response.id(), call.id()));
     // One error for the whole batch is given to one of its members, and tells why the others got nothing.
@@ -98,6 +104,8 @@ fn judge_member(traffic: &ServerTraffic, call: &Call) {
     traffic.on_reply(BATCH_ANSWERED, shown, own && traffic.was_served(call), "a response to each request");
 }
 
+/// `jsonrpc.request.concurrent`: Requests that are sent together, without waiting, each get their own answer.
+/// `jsonrpc.request.answered`: Every well-formed request gets a response.
 fn judge_answer(traffic: &ServerTraffic, call: &Call, reply: Reply) {
     let may_be_slow = matches!(call.method(), "resources/read" | "prompts/get") && reply == Reply::Silence;
     let sure = !may_be_slow && !matches!(reply, Reply::Status(300..500));
@@ -122,6 +130,7 @@ fn is_owed_an_answer(traffic: &ServerTraffic, call: &Call) -> bool {
     is_sound && !call.in_batch && traffic.oddities(call).is_empty()
 }
 
+/// `jsonrpc.request.answered`: Every well-formed request gets a response.
 /// A server that drops the connection of a request, and goes on serving, has not answered it.
 fn judge_lost(traffic: &ServerTraffic, call: &Call) {
     let is_lost = |call: &Call| {
@@ -137,6 +146,8 @@ fn judge_lost(traffic: &ServerTraffic, call: &Call) {
     }
 }
 
+/// `jsonrpc.notification.unanswered`, `jsonrpc.response.unanswered`: Neither kind of message gets a response.
+/// Silence counts once a later request has been answered.
 fn judge_unanswerable(traffic: &ServerTraffic, call: &Call, rule: Rule) {
     let response = traffic.response(call).filter(|_| traffic.status(call) < Some(400));
     match response {
@@ -153,6 +164,10 @@ fn judge_unanswerable(traffic: &ServerTraffic, call: &Call, rule: Rule) {
     }
 }
 
+/// `http.clients.apart`: Clients that use the same request ids each get their own responses.
+/// `jsonrpc.id.types-distinct`: The ids 7 and "7" name different requests, though both are in flight.
+/// `jsonrpc.id.duplicate-in-flight`: A request in flight still gets its own response when a second one wrongly takes
+/// its id.
 /// Two requests with like ids each get the answer to their own question.
 fn judge_like_ids(traffic: &ServerTraffic, second: &Call) {
     for first in flaws::with_like_id(traffic, second).filter(|first| first.index < second.index) {

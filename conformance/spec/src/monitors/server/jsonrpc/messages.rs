@@ -1,4 +1,4 @@
-//! The form of every frame and message that a server sends.
+//! Judges the form of every frame and message that a server sends.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,6 +10,13 @@ use crate::monitors::server::prelude::*;
 use crate::monitors::trace_context;
 use crate::transcript::EventKind;
 
+/// `stdio.stdout.only-messages`: Nothing but MCP messages is written to standard output.
+/// `jsonrpc.message.version`: Every message has "jsonrpc": "2.0".
+/// `jsonrpc.response.result-or-error`: A response has a `result` or an `error`, and never both.
+/// `jsonrpc.message.kind`: Every message is a request, a notification or a response.
+/// `jsonrpc.message.params-object`: The `params` of a request or notification is an object, or is left out.
+/// `jsonrpc.request.id`: The id of a request from the server is a string or an integer.
+/// `jsonrpc.request.unique-id`: The server does not use a request id twice in a session.
 pub fn judge(traffic: &ServerTraffic) {
     for frame in &traffic.conversation.frames {
         judge_frame(traffic, frame);
@@ -36,13 +43,8 @@ pub fn judge(traffic: &ServerTraffic) {
             judge_response(traffic, message);
         } else if is_rpc {
             let params = value.get("params");
-            traffic.on_value(
-                PARAMS_OBJECT,
-                message,
-                message.params(),
-                params.is_none_or(Value::is_object),
-                "an object",
-            );
+            let expected = "an object";
+            traffic.on_value(PARAMS_OBJECT, message, message.params(), params.is_none_or(Value::is_object), expected);
         }
         if message.is_notification() {
             judge_notification(traffic, message);
@@ -67,6 +69,10 @@ fn parts_with_meta(result: &Value) -> impl Iterator<Item = &Value> {
     lists.into_iter().flat_map(|key| items(&result[key])).chain(blocks).flat_map(|part| [part, &part["resource"]])
 }
 
+/// `jsonrpc.message.meta-keys`: A `_meta` key is an optional dotted prefix and a slash, then a name, if any, with a
+/// letter or digit at each end.
+/// `jsonrpc.meta.trace-context`: `traceparent`, `tracestate` and `baggage` in `_meta` have the formats that the W3C
+/// gives them.
 fn judge_meta(traffic: &ServerTraffic, message: &Received, meta: &Value) {
     for key in meta.as_object().into_iter().flat_map(|meta| meta.keys()) {
         traffic.on_value(META_KEYS, message, &key.as_str().into(), is_meta_key(key), "a key such as com.example/name");
@@ -76,6 +82,14 @@ fn judge_meta(traffic: &ServerTraffic, message: &Received, meta: &Value) {
     }
 }
 
+/// `jsonrpc.message.utf8`: Every message is encoded in UTF-8.
+/// `stdio.stdout.only-messages`: Nothing but MCP messages is written to standard output.
+/// `jsonrpc.message.json`: A JSON body, and the data of a message event, is one well-formed JSON value.
+/// `survives.bounded-output`: The server's messages stay within limits that a client can hold, in size, depth and
+/// number.
+/// `stdio.stdout.one-line`: A message is one line.
+/// `jsonrpc.message.unique-keys`: No object repeats a key, since parsers disagree on which value counts.
+/// `jsonrpc.batch.not-sent`: Messages are not wrapped in an array, since this revision has no batches.
 fn judge_frame(traffic: &ServerTraffic, frame: &Frame) {
     let on_frame = |rule, finding, expected, observed: &dyn Fn() -> String| {
         traffic.note_content(rule, finding, expected, || (observed(), vec![frame.at]));
@@ -112,6 +126,10 @@ fn judge_frame(traffic: &ServerTraffic, frame: &Frame) {
     }
 }
 
+/// `jsonrpc.result.object`: A `result` is an object.
+/// `jsonrpc.error.code`: An error has an integer `code`.
+/// `jsonrpc.error.message`: An error has a string `message`.
+/// `jsonrpc.error.data`: An error whose code MCP defines carries the `data` that goes with that code.
 fn judge_response(traffic: &ServerTraffic, message: &Received) {
     let value = &message.value;
     let error = &value["error"];
@@ -130,6 +148,8 @@ fn judge_response(traffic: &ServerTraffic, message: &Received) {
     }
 }
 
+/// `jsonrpc.notification.no-id`: A notification has no `id`.
+/// `jsonrpc.notification.shape`: A notification's parameters have the shape that the schema gives.
 fn judge_notification(traffic: &ServerTraffic, message: &Received) {
     traffic.on_value(NOTIFICATION_NO_ID, message, message.id(), message.value.get("id").is_none(), "no id");
     if matches!(message.method(), "notifications/progress" | "notifications/message") {
@@ -147,6 +167,8 @@ pub fn notification_problem(traffic: &ServerTraffic, message: &Received) -> Opti
     Some(mismatches.first().map(ToString::to_string))
 }
 
+/// `survives.bounded-output`: The server's messages stay within limits that a client can hold, in size, depth and
+/// number.
 fn judge_limits(traffic: &ServerTraffic) {
     for (at, event) in traffic.conversation.events.iter().enumerate() {
         if let EventKind::Overflow { limit } = &event.kind {

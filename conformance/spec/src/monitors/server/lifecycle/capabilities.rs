@@ -1,4 +1,4 @@
-//! A server has what it declares, and declares what it has.
+//! Judges whether a server has the capabilities that it declares, and declares those that it has.
 
 use crate::catalogue::server::lifecycle::*;
 use crate::monitors::server::prelude::*;
@@ -17,6 +17,8 @@ pub fn judge(traffic: &ServerTraffic) {
     judge_notifications(traffic);
 }
 
+/// `capabilities.*.served`: A server that declares tools, resources, prompts or completions serves their method.
+/// `capabilities.*.declared`: A server that has any of them declares that. We ask for each, declared or not.
 fn judge_offers(traffic: &ServerTraffic) {
     for (capability, method, member, served, declared) in OFFERS {
         for (call, reply) in traffic.asked(method).filter(|(call, _)| call.params().get("cursor").is_none()) {
@@ -38,6 +40,10 @@ fn judge_offers(traffic: &ServerTraffic) {
     }
 }
 
+/// `capabilities.completions.served`: A server that declares `completions` has the method `completion/complete`.
+/// `capabilities.logging.served`: A server that declares `logging` has the method `logging/setLevel`.
+/// `capabilities.subscribe.served`: A server that declares `resources.subscribe` has the methods to subscribe and
+/// unsubscribe.
 fn judge_methods(traffic: &ServerTraffic) {
     // With nothing to complete, only a made-up prompt shows whether the method is there. The code may be meant for that.
     let is_completion = |(call, _): &(&Call, Reply)| call.method() == "completion/complete";
@@ -61,6 +67,8 @@ fn judge_methods(traffic: &ServerTraffic) {
     }
 }
 
+/// `capabilities.logging.declared`: A server that sends log messages declares the `logging` capability.
+/// `capabilities.list-changed.declared`: A server announces changes to a list only if it declared `listChanged` for it.
 fn judge_notifications(traffic: &ServerTraffic) {
     let logs = traffic.declares("logging");
     for message in traffic.notifications("notifications/message") {

@@ -1,4 +1,4 @@
-//! The handshake, `ping`, and the end of a stdio server.
+//! Judges a server's handshake and choice of version, its answer to `ping`, and its exit on stdio.
 
 use crate::catalogue::server::lifecycle::*;
 use crate::monitors::server::prelude::*;
@@ -14,12 +14,16 @@ pub fn judge(traffic: &ServerTraffic) {
     judge_shutdown(traffic);
 }
 
+/// `lifecycle.initialize.first`: Nothing but `ping` is served before `initialize`, when no version or capability has
+/// been agreed.
 fn judge_early_service(traffic: &ServerTraffic) {
     for (call, reply) in traffic.flawed(Flaw::BeforeInitialize).filter(|(call, _)| call.method() != "ping") {
         traffic.on_reply(INITIALIZE_FIRST, call, reply.result().is_none(), "an error");
     }
 }
 
+/// `ping.answered`: `ping` gets a result.
+/// `ping.empty`: The result of `ping` is empty, but for `_meta`.
 fn judge_ping(traffic: &ServerTraffic) {
     let first_served = traffic.results_of("ping").next().map(|(call, ..)| call.index);
     // A server that has answered a ping knows the method. If it turns a later one away, the rules on survival say so.
@@ -34,6 +38,13 @@ fn judge_ping(traffic: &ServerTraffic) {
     }
 }
 
+/// `lifecycle.version.unknown-not-echoed`: The server does not agree to a version that does not exist.
+/// `lifecycle.version.counter-offer`: An unsupported version is answered with one that the server supports; the same
+/// page also shows an error.
+/// `lifecycle.version.offer-supported`: A version that the server offers is one that it agrees to when a client asks
+/// for it.
+/// `lifecycle.version.offer-latest`: The version offered in place of an unsupported one is the newest that the server
+/// supports.
 fn judge_negotiation(traffic: &ServerTraffic, call: &Call, reply: Reply) {
     let asked = &call.params()["protocolVersion"];
     if asked.as_str().is_some_and(|name| name.parse::<Revision>().is_ok()) {
@@ -56,6 +67,8 @@ fn judge_negotiation(traffic: &ServerTraffic, call: &Call, reply: Reply) {
     traffic.on_message(VERSION_LATEST, response, newer, "its newest version");
 }
 
+/// `lifecycle.initialized.no-early-request`: The server asks nothing but `ping` until the client has sent
+/// `notifications/initialized`.
 fn judge_early_requests(traffic: &ServerTraffic) {
     // A client that says it again has been ready since the first time.
     let mut ready_clients = std::collections::BTreeSet::new();
@@ -72,6 +85,7 @@ fn judge_early_requests(traffic: &ServerTraffic) {
     }
 }
 
+/// `stdio.shutdown.exits`: The server exits when its standard input is closed.
 fn judge_shutdown(traffic: &ServerTraffic) {
     let (closed_at, down_at) = (traffic.conversation.closed_at, traffic.conversation.down_at);
     let Some(closed) = closed_at.filter(|closed| down_at.is_none_or(|down| down > *closed)) else {

@@ -1,4 +1,4 @@
-//! Discovery, per-request metadata, error codes and caching hints, in the revisions without a handshake.
+//! Judges a server's discovery, per-request metadata, error codes and caching hints, where there is no handshake.
 
 use crate::catalogue::server::http::{BAD_META_STATUS, CAPABILITY_STATUS, UNKNOWN_METHOD_STATUS, VERSION_INVALID};
 use crate::catalogue::server::stateless::*;
@@ -7,6 +7,7 @@ use crate::monitors::meta_key::is_meta_key;
 use crate::monitors::server::prelude::*;
 use crate::monitors::server::utilities::pagination::page_before;
 
+/// `stateless.no-server-requests`: The server sends no requests.
 pub fn judge(traffic: &ServerTraffic) {
     if !traffic.peer.stateless() {
         return;
@@ -29,6 +30,9 @@ pub fn judge(traffic: &ServerTraffic) {
     }
 }
 
+/// `discover.served`: `server/discover` gets a result.
+/// `discover.lists-version`: The supported versions include the one under which the server just answered.
+/// `discover.extension-ids`: The id of an extension is a `_meta` key that has a prefix.
 fn judge_discovery(traffic: &ServerTraffic) {
     for (call, reply) in traffic.asked("server/discover") {
         traffic.on_reply(DISCOVER_SERVED, call, reply.result().is_some(), "a result");
@@ -37,27 +41,21 @@ fn judge_discovery(traffic: &ServerTraffic) {
         let versions = &result["supportedVersions"];
         if versions.is_array() {
             let listed = items(versions).iter().any(|version| version == traffic.peer.revision.name());
-            traffic.on_value(
-                DISCOVER_VERSIONS,
-                response,
-                versions,
-                listed,
-                &format!("a list with {}", traffic.peer.revision),
-            );
+            let expected = format!("a list with {}", traffic.peer.revision);
+            traffic.on_value(DISCOVER_VERSIONS, response, versions, listed, &expected);
         }
         for id in result["capabilities"]["extensions"].as_object().into_iter().flat_map(|it| it.keys()) {
             traffic.claim("extensions");
-            traffic.on_value(
-                EXTENSION_IDS,
-                response,
-                &id.as_str().into(),
-                id.contains('/') && is_meta_key(id),
-                "an id such as com.example/name",
-            );
+            let expected = "an id such as com.example/name";
+            let ok = id.contains('/') && is_meta_key(id);
+            traffic.on_value(EXTENSION_IDS, response, &id.as_str().into(), ok, expected);
         }
     }
 }
 
+/// `stateless.meta-required`: A request without its version or the client's capabilities in `_meta` gets the error
+/// -32602.
+/// `http.status.missing-meta`: A request that lacks a required `_meta` field gets the status 400.
 fn judge_missing_meta(traffic: &ServerTraffic) {
     for (call, reply) in traffic.flawed(Flaw::MissingMeta) {
         // A server with both eras may take a request without a version for an older client's.
@@ -70,6 +68,11 @@ fn judge_missing_meta(traffic: &ServerTraffic) {
     }
 }
 
+/// `stateless.version.refused`: A request under an unsupported version gets the error -32022.
+/// `http.version.invalid`: An invalid or unsupported `MCP-Protocol-Version` gets the status 400.
+/// `stateless.error.defined-meanings`: The error -32020 is sent only about headers that are wrong, and -32022 only
+/// about a version that is not supported.
+/// `stateless.version.alternatives`: The error -32022 lists the versions that the server does support.
 fn judge_versions(traffic: &ServerTraffic) {
     for (call, reply) in traffic.flawed(Flaw::Version) {
         let version = &call.meta()[META_VERSION];
@@ -91,17 +94,14 @@ fn judge_versions(traffic: &ServerTraffic) {
             traffic.on_reply(DEFINED_MEANINGS, call, true, "");
             let data = &response.value["error"]["data"];
             let listed = items(&data["supported"]).iter().any(|version| version == traffic.peer.revision.name());
-            traffic.on_value(
-                VERSION_LISTED,
-                response,
-                data,
-                listed,
-                &format!("`supported` with {}", traffic.peer.revision),
-            );
+            let expected = format!("`supported` with {}", traffic.peer.revision);
+            traffic.on_value(VERSION_LISTED, response, data, listed, &expected);
         }
     }
 }
 
+/// `http.status.unknown-method`: An unknown method gets the status 404.
+/// `stateless.initialize.names-versions`: A server with no handshake names its versions when it refuses `initialize`.
 fn judge_methods(traffic: &ServerTraffic) {
     for (call, _) in traffic.flawed(Flaw::UnknownMethod) {
         on_status(traffic, UNKNOWN_METHOD_STATUS, call, 404, true);
@@ -128,6 +128,8 @@ fn may_list(traffic: &ServerTraffic, version: &Value) -> bool {
     lists().next().is_none() || lists().any(|versions| versions.contains(version))
 }
 
+/// `stateless.result.type`: Every result has a `resultType` that the protocol, or a declared extension, defines.
+/// `stateless.result.server-info`: Every result names the server in `_meta`.
 fn judge_result(traffic: &ServerTraffic, call: &Call, response: &Received, result: &Value) {
     let kind = &result["resultType"];
     let extended =
@@ -142,6 +144,9 @@ fn judge_result(traffic: &ServerTraffic, call: &Call, response: &Received, resul
     judge_caching(traffic, call, response, result);
 }
 
+/// `caching.ttl`: Discovery, lists and resource reads say how long they stay fresh, in a `ttlMs` of 0 or more.
+/// `caching.scope`: Discovery, lists and resource reads have a `cacheScope` of "public" or "private".
+/// `caching.scope-across-pages`: All pages of a list have the same `cacheScope`.
 fn judge_caching(traffic: &ServerTraffic, call: &Call, response: &Received, result: &Value) {
     let cached = matches!(call.method(), "server/discover" | "resources/read")
         || LISTS.iter().any(|list| list.method == call.method());
@@ -149,32 +154,21 @@ fn judge_caching(traffic: &ServerTraffic, call: &Call, response: &Received, resu
         return;
     }
     let (ttl, scope) = (&result["ttlMs"], &result["cacheScope"]);
-    traffic.on_value(
-        CACHE_TTL,
-        response,
-        ttl,
-        is_integer(ttl) && ttl.as_f64() >= Some(0.0),
-        "a whole number, 0 or more",
-    );
-    traffic.on_value(
-        CACHE_SCOPE,
-        response,
-        scope,
-        scope == "public" || scope == "private",
-        "\"public\" or \"private\"",
-    );
+    let expected = "a whole number, 0 or more";
+    traffic.on_value(CACHE_TTL, response, ttl, is_integer(ttl) && ttl.as_f64() >= Some(0.0), expected);
+    let expected = "\"public\" or \"private\"";
+    traffic.on_value(CACHE_SCOPE, response, scope, scope == "public" || scope == "private", expected);
     if let Some(page) = page_before(traffic, call) {
         let before = &page.value["result"]["cacheScope"];
-        traffic.on_value(
-            CACHE_PAGES,
-            response,
-            scope,
-            scope == before,
-            &format!("{}, as on the page before", brief(before)),
-        );
+        let expected = format!("{}, as on the page before", brief(before));
+        traffic.on_value(CACHE_PAGES, response, scope, scope == before, &expected);
     }
 }
 
+/// `stateless.error.reserved-codes`: No error has a code from -32099 to -32020 that the specification does not define.
+/// `stateless.error.retired-codes`: No error has the code -32002 or -32042, which earlier revisions used.
+/// `stateless.error.missing-capability`: The error -32021 lists capabilities that the request really lacked.
+/// `http.status.missing-capability`: The error -32021 comes with the status 400.
 fn judge_error(traffic: &ServerTraffic, call: &Call) {
     let (Some(code), Some(response)) = (traffic.reply(call).code(), traffic.response(call)) else {
         return;
@@ -184,18 +178,11 @@ fn judge_error(traffic: &ServerTraffic, call: &Call) {
         return;
     }
     let defined = [HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION].contains(&code);
-    traffic.on_reply(
-        RESERVED_CODES,
-        call,
-        defined || !(-32099..=-32020).contains(&code) || code == URL_ELICITATION_REQUIRED,
-        "a code outside the reserved range",
-    );
-    traffic.on_reply(
-        RETIRED_CODES,
-        call,
-        ![RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED].contains(&code),
-        "a code that this revision has",
-    );
+    let expected = "a code outside the reserved range";
+    let ok = defined || !(-32099..=-32020).contains(&code) || code == URL_ELICITATION_REQUIRED;
+    traffic.on_reply(RESERVED_CODES, call, ok, expected);
+    let expected = "a code that this revision has";
+    traffic.on_reply(RETIRED_CODES, call, ![RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED].contains(&code), expected);
     judge_meaning(traffic, call, code);
     if code != MISSING_CAPABILITY {
         return;
@@ -210,6 +197,8 @@ fn judge_error(traffic: &ServerTraffic, call: &Call) {
     }
 }
 
+/// `stateless.error.defined-meanings`: The error -32020 is sent only about headers that are wrong, and -32022 only
+/// about a version that is not supported.
 /// The version and the headers of `call` are known, so we know whether an error about them is true.
 fn judge_meaning(traffic: &ServerTraffic, call: &Call, code: i64) {
     use Flaw::*;

@@ -1,4 +1,4 @@
-//! Requests that take several rounds, and the state that a client carries between them.
+//! Judges a server's `input_required` results, and how it takes the retries that follow them.
 
 use crate::catalogue::server::stateless::*;
 use crate::monitors::server::prelude::*;
@@ -13,6 +13,10 @@ pub fn judge(traffic: &ServerTraffic) {
     }
 }
 
+/// `round-trip.methods`: Only `tools/call`, `prompts/get` and `resources/read` are answered with `input_required`.
+/// `round-trip.not-empty`: An `input_required` result has an object of `inputRequests`, a string of `requestState`, or
+/// both.
+/// `round-trip.request-kinds`: Each input request is for sampling, elicitation or roots.
 fn judge_results(traffic: &ServerTraffic) {
     for (call, response, result) in traffic.results().filter(|(.., result)| result["resultType"] == "input_required") {
         let allowed = matches!(call.method(), "tools/call" | "prompts/get" | "resources/read");
@@ -24,17 +28,16 @@ fn judge_results(traffic: &ServerTraffic) {
         traffic.on_value(ROUND_TRIP_NOT_EMPTY, response, result, says && fits, expected);
         for request in result["inputRequests"].as_object().into_iter().flat_map(|requests| requests.values()) {
             let method = &request["method"];
-            traffic.on_value(
-                ROUND_TRIP_KINDS,
-                response,
-                method,
-                INPUT_METHODS.iter().any(|known| method == known),
-                "sampling, elicitation or roots",
-            );
+            let expected = "sampling, elicitation or roots";
+            let ok = INPUT_METHODS.iter().any(|known| method == known);
+            traffic.on_value(ROUND_TRIP_KINDS, response, method, ok, expected);
         }
     }
 }
 
+/// `round-trip.state.tampered`: An altered `requestState` does not complete the request, unless altering it can do no
+/// harm.
+/// `round-trip.state.bound`: A `requestState` does not complete a request other than the one that it was issued for.
 fn judge_states(traffic: &ServerTraffic) {
     for (call, reply) in traffic.flawed(Flaw::AlteredState) {
         traffic.on_reply(STATE_TAMPERED, call, !traffic.succeeded(reply), "an error, or a new request for input");
@@ -49,6 +52,8 @@ fn judge_states(traffic: &ServerTraffic) {
     }
 }
 
+/// `round-trip.input.asked-again`: A retry that lacks a needed answer is asked for it again, not refused.
+/// `round-trip.input.extra-ignored`: Answers that were not asked for are ignored.
 fn judge_retry(traffic: &ServerTraffic, retry: &Call) {
     let Some(before) = traffic.calls()[..retry.index].iter().rfind(|call| asks_the_same(call, retry)) else { return };
     let Some(asked) = traffic.reply(before).result().and_then(|result| result["inputRequests"].as_object()) else {
@@ -59,24 +64,18 @@ fn judge_retry(traffic: &ServerTraffic, retry: &Call) {
         return;
     }
     if asked.keys().any(|key| given.get(key).is_none()) {
-        traffic.on_reply(
-            INPUT_MISSING,
-            retry,
-            reply.result().is_some_and(|result| result["isError"] != true),
-            "another `input_required` result",
-        );
+        let expected = "another `input_required` result";
+        let ok = reply.result().is_some_and(|result| result["isError"] != true);
+        traffic.on_reply(INPUT_MISSING, retry, ok, expected);
     } else if given.as_object().is_some_and(|given| given.keys().any(|key| !asked.contains_key(key))) {
         // It must fail only for the extra answer, so the same retry without one must have gone through.
         let usual = |call: &&Call| {
             asks_the_same(call, retry) && call.index != retry.index && traffic.succeeded(traffic.reply(call))
         };
         if traffic.calls().iter().any(|call| usual(&call)) {
-            traffic.on_reply(
-                INPUT_EXTRA,
-                retry,
-                reply.result().is_some_and(|result| result["isError"] != true),
-                "the same result as without the extra answer",
-            );
+            let expected = "the same result as without the extra answer";
+            let ok = reply.result().is_some_and(|result| result["isError"] != true);
+            traffic.on_reply(INPUT_EXTRA, retry, ok, expected);
         }
     }
 }

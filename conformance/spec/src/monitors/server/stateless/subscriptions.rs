@@ -1,4 +1,4 @@
-//! `subscriptions/listen`, and the notifications that it delivers.
+//! Judges a server's `subscriptions/listen`, and the notifications that it delivers.
 
 use crate::catalogue::server::stateless::*;
 use crate::monitors::server::prelude::*;
@@ -13,6 +13,7 @@ const KINDS: [(&str, &str); 4] = [
     ("notifications/resources/updated", "resourceSubscriptions"),
 ];
 
+/// `subscriptions.tagged`: Every notification of a subscription carries the id of its `subscriptions/listen` request.
 pub fn judge(traffic: &ServerTraffic) {
     if !traffic.peer.stateless() {
         return;
@@ -34,13 +35,8 @@ pub fn judge(traffic: &ServerTraffic) {
         let tagged = listens
             .iter()
             .any(|listen| tag(message, listen) && (message.exchange.is_none() || message.exchange == listen.exchange));
-        traffic.on_value(
-            LISTEN_TAGGED,
-            message,
-            &message.meta()[META_SUBSCRIPTION],
-            tagged,
-            "the id of the subscription that delivers it",
-        );
+        let expected = "the id of the subscription that delivers it";
+        traffic.on_value(LISTEN_TAGGED, message, &message.meta()[META_SUBSCRIPTION], tagged, expected);
     }
     for listen in listens.into_iter().filter(|listen| traffic.is_plain(listen)) {
         let belongs = |message: &&Received| {
@@ -52,19 +48,19 @@ pub fn judge(traffic: &ServerTraffic) {
     }
 }
 
+/// `subscriptions.served`: A server that declares `listChanged` or `subscribe` acknowledges `subscriptions/listen`.
+/// `subscriptions.acknowledged-first`: The first message of a subscription is its acknowledgment.
+/// `subscriptions.acknowledges-subset`: An acknowledgment grants nothing that was not asked for.
+/// `subscriptions.only-requested`: A subscription delivers only the kinds of notification that it asked for.
 fn judge_subscription(traffic: &ServerTraffic, listen: &Call, delivered: &[&Received]) {
     let acknowledged = traffic.notifications(ACKNOWLEDGED).any(|message| message.at > listen.at);
     if acknowledged || traffic.reply(listen).is_telling() {
         traffic.on_reply(LISTEN_SERVED, listen, acknowledged, "an acknowledgment");
     }
     if let Some(first) = delivered.first() {
-        traffic.on_value(
-            LISTEN_ACKNOWLEDGED_FIRST,
-            first,
-            &first.value["method"],
-            first.method() == ACKNOWLEDGED,
-            "the acknowledgment",
-        );
+        let expected = "the acknowledgment";
+        let ok = first.method() == ACKNOWLEDGED;
+        traffic.on_value(LISTEN_ACKNOWLEDGED_FIRST, first, &first.value["method"], ok, expected);
     }
     let filter = &listen.params()["notifications"];
     // An update may name a part of the resource that was subscribed to, so any subscription allows it.

@@ -1,4 +1,4 @@
-//! What comes of calling a tool.
+//! Judges what comes of calling a server's tools: refusals, timeliness and structured content.
 
 use crate::catalogue::server::tools::*;
 use crate::monitors::server::prelude::*;
@@ -15,6 +15,10 @@ pub fn judge(traffic: &ServerTraffic) {
     }
 }
 
+/// `tools.call.unknown-refused`: A call to a tool that does not exist does not look like a success.
+/// `tools.call.unknown-is-protocol-error`: An unknown tool is reported as a JSON-RPC error, not as a tool that ran and
+/// failed.
+/// `tools.arguments.validated`: A call whose arguments break the tool's `inputSchema` does not succeed.
 fn judge_refusals(traffic: &ServerTraffic) {
     let calls_tool = |(call, _): &(&Call, Reply)| call.method() == "tools/call";
     for (call, reply) in traffic.flawed(Flaw::Absent).filter(calls_tool).filter(|(_, reply)| reply.is_response()) {
@@ -28,6 +32,7 @@ fn judge_refusals(traffic: &ServerTraffic) {
     }
 }
 
+/// `tools.call.in-time`: A tool answers, or reports progress, before the client's timeout.
 fn judge_plain_calls(traffic: &ServerTraffic) {
     for call in traffic.calls().iter().filter(|it| it.method() == "tools/call" && traffic.is_plain(it) && !it.crowded) {
         let reply = traffic.reply(call);
@@ -46,6 +51,8 @@ fn judge_plain_calls(traffic: &ServerTraffic) {
     }
 }
 
+/// `tools.arguments.optional`: A tool that accepts empty arguments also accepts a call with no `arguments`.
+/// `tools.arguments.strings-kept`: A string argument stays a string, though its text looks like JSON.
 /// Compares a call whose arguments are legal but unusual with an ordinary one that succeeded.
 fn judge_variant(traffic: &ServerTraffic, call: &Call, reply: Reply) {
     let params = call.params();
@@ -59,12 +66,8 @@ fn judge_variant(traffic: &ServerTraffic, call: &Call, reply: Reply) {
     };
     let Some(arguments) = params["arguments"].as_object() else {
         if succeeded_with(&|arguments| arguments.as_object().is_some_and(serde_json::Map::is_empty)) {
-            traffic.on_reply(
-                ARGUMENTS_OPTIONAL,
-                call,
-                traffic.succeeded(reply),
-                "the same result as with empty arguments",
-            );
+            let expected = "the same result as with empty arguments";
+            traffic.on_reply(ARGUMENTS_OPTIONAL, call, traffic.succeeded(reply), expected);
         }
         return;
     };
@@ -83,6 +86,10 @@ fn judge_variant(traffic: &ServerTraffic, call: &Call, reply: Reply) {
     }
 }
 
+/// `tools.structured.also-text`: A result with `structuredContent` also has a text block, for clients that read only
+/// `content`.
+/// `tools.structured.present`: A tool that has an `outputSchema` returns `structuredContent` when it succeeds.
+/// `tools.structured.conforms`: `structuredContent` conforms to the tool's `outputSchema`.
 fn judge_structure(traffic: &ServerTraffic, call: &Call, response: &Received, result: &Value) {
     let structured = result.get("structuredContent");
     if structured.is_some_and(|structured| !structured.is_null()) && result["content"].is_array() {
@@ -106,6 +113,7 @@ fn judge_structure(traffic: &ServerTraffic, call: &Call, response: &Received, re
     }
 }
 
+/// `tools.structured.conforms`: `structuredContent` conforms to the tool's `outputSchema`.
 /// The specification does not say whether the schema binds an error, and some clients apply it all the same.
 fn judge_error_structure(traffic: &ServerTraffic, call: &Call, response: &Received, result: &Value) {
     let schema =

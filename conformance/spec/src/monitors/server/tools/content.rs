@@ -1,10 +1,11 @@
-//! Media, blobs, URIs and icons, wherever a result holds them.
+//! Judges media, blobs, URIs and icons, wherever a server's result holds them.
 
 use crate::catalogue::server::features::{BLOB_BASE64, PROMPT_RESOURCE, URI_SYNTAX};
 use crate::catalogue::server::tools::{ICON_SCHEME, MEDIA_BASE64, MEDIA_TYPE};
 use crate::mirror::is_token;
 use crate::monitors::server::prelude::*;
 
+/// `prompts.embedded-resource`: A resource in a prompt has a valid URI and a MIME type, which the schema lets it omit.
 pub fn judge(traffic: &ServerTraffic) {
     for (call, response, result) in traffic.results() {
         let prompted = items(&result["messages"]).iter().map(|message| &message["content"]);
@@ -45,6 +46,7 @@ pub fn judge(traffic: &ServerTraffic) {
     }
 }
 
+/// `content.icon.scheme`: An icon's address is https: or data:, since clients refuse the others.
 fn judge_icons(traffic: &ServerTraffic, response: &Received, owner: &Value) {
     for source in items(&owner["icons"]).iter().map(|icon| &icon["src"]) {
         traffic.claim("icons");
@@ -54,6 +56,8 @@ fn judge_icons(traffic: &ServerTraffic, response: &Received, owner: &Value) {
     }
 }
 
+/// `content.media.base64`: The `data` of an image or of audio is Base64.
+/// `content.media.mime-type`: The `mimeType` of an image or of audio is a MIME type.
 fn judge_media(traffic: &ServerTraffic, response: &Received, block: &Value) {
     judge_base64(traffic, MEDIA_BASE64, response, &block["data"]);
     if let Some(text) = block["mimeType"].as_str() {
@@ -66,6 +70,8 @@ fn is_media_type(text: &str) -> bool {
     essence.split_once('/').is_some_and(|(kind, subtype)| is_token(kind) && is_token(subtype))
 }
 
+/// `resources.blob.base64`: A resource's `blob` is Base64.
+/// `resources.uri.syntax`: A resource's `uri` is a URI as RFC 3986 defines it.
 fn judge_resource(traffic: &ServerTraffic, response: &Received, resource: &Value) {
     judge_base64(traffic, BLOB_BASE64, response, &resource["blob"]);
     if let Some(uri) = resource["uri"].as_str() {
@@ -84,6 +90,7 @@ fn is_uri(text: &str) -> bool {
     fluent_uri::Uri::parse(text).is_ok()
 }
 
+/// `content.media.base64`, `resources.blob.base64`: The `data` of media and the `blob` of a resource are Base64.
 /// The specification names no alphabet, so one that only some decoders take is a doubt.
 fn judge_base64(traffic: &ServerTraffic, rule: Rule, response: &Received, data: &Value) {
     let Some(text) = data.as_str() else { return };

@@ -1,4 +1,4 @@
-//! The credentials that a server was given, looked for in all that it sends.
+//! Looks for the credentials that a server was given in all that it sends.
 
 use std::borrow::Cow;
 
@@ -9,6 +9,9 @@ use crate::catalogue::server::utilities::LOG_NO_SECRETS;
 use crate::monitors::server::prelude::*;
 use crate::transcript::EventKind;
 
+/// `elicitation.url.no-personal-data`: An elicitation's URL holds none of the credentials that the server was given.
+/// `logging.no-secrets`: Log messages hold none of the credentials that the server was given.
+/// `credentials.not-disclosed`: No result, error or request holds a credential that the server was given.
 pub fn judge(traffic: &ServerTraffic) {
     if traffic.peer.credentials.is_empty() {
         return;

@@ -1,4 +1,4 @@
-//! The tools that a server lists, and their schemas.
+//! Judges the names and schemas of the tools that a server lists.
 
 use std::collections::BTreeSet;
 
@@ -17,23 +17,19 @@ pub fn judge(traffic: &ServerTraffic) {
     }
 }
 
+/// `tools.name.format`: A tool's name is 1 to 128 ASCII letters, digits, underscores, hyphens and dots.
+/// `tools.input-schema.valid`: A tool's `inputSchema` is valid in its JSON Schema dialect.
+/// `tools.output-schema.valid`: A tool's `outputSchema` is valid in its JSON Schema dialect.
+/// `tools.schema.self-contained`: Every `$ref` in a tool's schemas resolves inside that schema, since clients fetch
+/// nothing.
 fn judge_tool(traffic: &ServerTraffic, response: &Received, tool: &Value, name: &str) {
     let plain = (1..=128).contains(&name.len())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
-    traffic.on_value(
-        NAME_FORMAT,
-        response,
-        &tool["name"],
-        plain,
-        "1 to 128 letters, digits, underscores, hyphens and dots",
-    );
+    let expected = "1 to 128 letters, digits, underscores, hyphens and dots";
+    traffic.on_value(NAME_FORMAT, response, &tool["name"], plain, expected);
     let on_tool = |rule, problem: Option<String>, expected| {
-        traffic.on_message(
-            rule,
-            response,
-            problem.map(|problem| format!("in the tool {}, {problem}", brief(&tool["name"]))),
-            expected,
-        );
+        let problem = problem.map(|problem| format!("in the tool {}, {problem}", brief(&tool["name"])));
+        traffic.on_message(rule, response, problem, expected);
     };
     for (member, rule) in [("inputSchema", INPUT_SCHEMA), ("outputSchema", OUTPUT_SCHEMA)] {
         let root = &tool[member];
@@ -50,15 +46,16 @@ fn judge_tool(traffic: &ServerTraffic, response: &Received, tool: &Value, name: 
                 brief(&tool["name"])
             ))),
         }
-        on_tool(
-            SCHEMA_REFS,
-            unresolved_reference(root).map(|target| format!("a $ref to {}", brief(target))),
-            "a $ref into the same schema",
-        );
+        let problem = unresolved_reference(root).map(|target| format!("a $ref to {}", brief(target)));
+        on_tool(SCHEMA_REFS, problem, "a $ref into the same schema");
     }
     judge_header_marks(traffic, tool, on_tool);
 }
 
+/// `tools.header.name`: An `x-mcp-header` is a non-empty HTTP token.
+/// `tools.header.unique`: The `x-mcp-header` names of a tool differ in more than case.
+/// `tools.header.place`: `x-mcp-header` marks only a property that is reached through `properties` alone.
+/// `tools.header.type`: `x-mcp-header` marks only a string, an integer or a boolean.
 fn judge_header_marks(traffic: &ServerTraffic, tool: &Value, on_tool: impl Fn(Rule, Option<String>, &'static str)) {
     let mut headers = BTreeSet::new();
     schema::each_subschema(&tool["inputSchema"], true, &mut |property, by_properties| {
@@ -68,11 +65,8 @@ fn judge_header_marks(traffic: &ServerTraffic, tool: &Value, on_tool: impl Fn(Ru
         let name = mark.as_str().unwrap_or_default();
         on_tool(HEADER_NAME, unless(mirror::is_token(name), "is not a token"), "an HTTP token");
         on_tool(HEADER_UNIQUE, unless(headers.insert(name.to_lowercase()), "is there twice"), "each name once");
-        on_tool(
-            HEADER_PLACE,
-            unless(by_properties, "is not on a plain property"),
-            "a property reached through `properties` alone",
-        );
+        let problem = unless(by_properties, "is not on a plain property");
+        on_tool(HEADER_PLACE, problem, "a property reached through `properties` alone");
         let types = types(&tool["inputSchema"], property, 4);
         let forbidden = types.iter().find(|kind| ["number", "object", "array"].contains(kind));
         if !types.is_empty() {

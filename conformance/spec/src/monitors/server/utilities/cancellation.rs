@@ -1,4 +1,4 @@
-//! Cancellation. Whether one came in good time is judged against the same call left to run.
+//! Judges how a server takes a cancellation, by comparison with the same call left to run.
 
 use super::progress::reported_call;
 use crate::catalogue::server::utilities::*;
@@ -7,6 +7,7 @@ use crate::monitors::server::prelude::*;
 /// A call must take this long for its cancellation to be surely in time.
 const SLOW_MS: u64 = 400;
 
+/// Finds the calls that we cancelled, and the cancellations that the server sent.
 pub fn judge(traffic: &ServerTraffic) {
     if traffic.peer.stateless() && traffic.peer.transport == Transport::Http {
         // There a client cancels by hanging up, and cannot see what follows.
@@ -22,6 +23,7 @@ pub fn judge(traffic: &ServerTraffic) {
     traffic.notifications("notifications/cancelled").for_each(|message| judge_own_cancellation(traffic, message));
 }
 
+/// `cancellation.own-requests`: The server cancels only a request that it sent or, where it sends none, a subscription.
 fn judge_own_cancellation(traffic: &ServerTraffic, message: &Received) {
     let id = &message.params()["requestId"];
     let asked = traffic.received().iter().any(|request| request.is_request() && same_id(request.id(), id));
@@ -72,6 +74,8 @@ fn judge_cancelled(traffic: &ServerTraffic, call: &Call, cancelled_at: usize) {
     }
 }
 
+/// `cancellation.spares-others`: Cancelling one request leaves the others in flight to be answered.
+/// It shows on a control that was in flight when the other call was cancelled.
 fn judge_control(traffic: &ServerTraffic, control: &Call, cancelled: &Call, cancelled_at: usize) {
     let was_open = control.at < cancelled_at
         && control.index.abs_diff(cancelled.index) < 3
@@ -85,6 +89,8 @@ fn judge_control(traffic: &ServerTraffic, control: &Call, cancelled: &Call, canc
     }
 }
 
+/// `cancellation.no-response`: A request that is cancelled in good time gets no response.
+/// Silence counts only if we listened for as long as the call takes when it is left to run.
 fn judge_response(traffic: &ServerTraffic, call: &Call, timing: &Timing) {
     // Without a session, a server cannot tell whose request an id names.
     let anonymous = traffic.peer.transport == Transport::Http
@@ -100,6 +106,8 @@ fn judge_response(traffic: &ServerTraffic, call: &Call, timing: &Timing) {
     }
 }
 
+/// `cancellation.no-further-messages`: Nothing more is sent for a cancelled request, though another page lets a server
+/// ignore a cancellation.
 fn judge_silence(traffic: &ServerTraffic, call: &Call, timing: &Timing) {
     let is_about_it = |message: &&Received| {
         message.answers == Some(call.index) || reported_call(traffic, message).is_some_and(|it| it.index == call.index)

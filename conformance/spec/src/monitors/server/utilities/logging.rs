@@ -1,4 +1,4 @@
-//! Log messages, and the level that a client asks for.
+//! Judges a server's log messages against the level that the client asked for.
 
 use crate::catalogue::server::utilities::*;
 use crate::monitors::server::jsonrpc::messages::notification_problem;
@@ -13,6 +13,11 @@ fn rank(level: &Value) -> Option<usize> {
     LOG_LEVELS.iter().position(|name| level == name)
 }
 
+/// `logging.level.invalid`: A log level that does not exist gets the error -32602.
+/// `logging.message.shape`: A log message has one of the eight syslog levels, and `data`.
+/// `logging.level.respected`: No log message is below the level that the client asked for.
+/// `logging.only-when-asked`: Log messages are sent only for a request that set a log level, and only on that request's
+/// stream.
 pub fn judge(traffic: &ServerTraffic) {
     let answered = traffic.flawed(Flaw::LogLevel).filter(|(_, reply)| reply.is_response());
     for (call, reply) in answered.filter(|(_, reply)| reply.code() != Some(METHOD_NOT_FOUND)) {
@@ -64,6 +69,8 @@ fn set_for_session<'a>(traffic: &ServerTraffic<'a>, message: &Received) -> Optio
         .then_some((rank(&set.params()["level"])?, set))
 }
 
+/// `logging.only-when-asked`: Log messages are sent only for a request that set a log level, and only on that request's
+/// stream.
 /// The lowest level that any request which may have caused `message` asked for.
 fn asked_by_request<'a>(traffic: &ServerTraffic<'a>, message: &Received) -> Option<(usize, &'a Call)> {
     let may_cause = |call: &&Call| match message.exchange {

@@ -1,4 +1,4 @@
-//! Lists: their pages, and whether they stay the same.
+//! Judges a server's lists: their pages and cursors, and whether they stay the same.
 
 use std::collections::BTreeSet;
 
@@ -12,6 +12,7 @@ struct Listing<'a> {
     complete: bool,
 }
 
+/// `pagination.cursor.invalid`: A cursor that the server never gave gets the error -32602.
 pub fn judge(traffic: &ServerTraffic) {
     for list in LISTS {
         let listings = listings(traffic, list);
@@ -64,6 +65,10 @@ fn listings<'a>(traffic: &ServerTraffic<'a>, list: List) -> Vec<Listing<'a>> {
     listings
 }
 
+/// `pagination.ends`: Following `nextCursor` reaches a last page.
+/// `tools.name.unique`: No two tools have the same name.
+/// `prompts.name.unique`: No two prompts have the same name.
+/// `pagination.no-repeats`: No item is on two pages of a list.
 fn judge_listing(traffic: &ServerTraffic, list: List, listing: &Listing) {
     let Some(last) = listing.pages.last() else { return };
     // A list that we began to follow is left unfinished only when it goes beyond our limits.
@@ -85,25 +90,24 @@ fn judge_listing(traffic: &ServerTraffic, list: List, listing: &Listing) {
         let again = here.iter().find(|key| earlier.contains(*key));
         if let Some(rule) = unique.filter(|_| !here.is_empty()) {
             let repeated = twice.or(again.copied().filter(|_| listing.complete));
-            traffic.on_message(
-                rule,
-                page,
-                repeated.map(|key| format!("{} twice", brief(&key.into()))),
-                "each name once",
-            );
+            let problem = repeated.map(|key| format!("{} twice", brief(&key.into())));
+            traffic.on_message(rule, page, problem, "each name once");
         }
         if listing.pages.len() > 1 {
-            traffic.on_message(
-                PAGES_DISTINCT,
-                page,
-                again.map(|key| format!("{} again", brief(&(*key).into()))),
-                "items that no earlier page had",
-            );
+            let problem = again.map(|key| format!("{} again", brief(&(*key).into())));
+            traffic.on_message(PAGES_DISTINCT, page, problem, "items that no earlier page had");
         }
         earlier.append(&mut here);
     }
 }
 
+/// `tools.list.same-for-all`: The set of tools does not depend on the connection or on earlier requests, though it may
+/// change over time.
+/// `resources.list.same-for-all`: The set of resources does not depend on the connection or on earlier requests, though
+/// it may change over time.
+/// `prompts.list.same-for-all`: The set of prompts does not depend on the connection or on earlier requests, though it
+/// may change over time.
+/// `tools.list.order`: The same tools are listed in the same order.
 fn judge_stability(traffic: &ServerTraffic, list: List, first: &Listing, second: &Listing) {
     let rule = match list.method {
         "tools/list" => tools::LIST_STABLE,
@@ -143,6 +147,8 @@ fn judge_stability(traffic: &ServerTraffic, list: List, first: &Listing, second:
     }
 }
 
+/// `pagination.cursor.stable`: A cursor that is used twice leads to the same page.
+/// `pagination.cursor.accepted`: A cursor that the server has just given leads to a page.
 fn judge_cursors(traffic: &ServerTraffic, list: List) {
     let followed: Vec<_> = traffic.asked(list.method).filter(|(call, _)| call.params()["cursor"].is_string()).collect();
     for (index, &(call, reply)) in followed.iter().enumerate() {

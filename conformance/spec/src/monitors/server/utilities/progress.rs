@@ -1,4 +1,4 @@
-//! Progress notifications.
+//! Judges a server's progress notifications, and the tokens under which it asks for progress.
 
 use std::collections::BTreeMap;
 
@@ -15,6 +15,10 @@ pub fn reported_call<'a>(traffic: &ServerTraffic<'a>, message: &Received) -> Opt
     earlier.find(|call| call.client == message.client && same_id(&call.meta()["progressToken"], token))
 }
 
+/// `progress.shape`: A progress notification has a token and a numeric `progress`.
+/// `progress.token`: Progress is reported only under a token that a request gave, unchanged in value and type.
+/// `http.stream.related`: Progress on a request's stream is about that request.
+/// `progress.increases`: `progress` rises with every notification.
 pub fn judge(traffic: &ServerTraffic) {
     judge_own_tokens(traffic);
     let mut latest: BTreeMap<(usize, Option<usize>), &Received> = BTreeMap::new();
@@ -35,18 +39,15 @@ pub fn judge(traffic: &ServerTraffic) {
             let [earlier, later] = [before, message].map(|message| &message.params()["progress"]);
             if earlier.is_number() && later.is_number() {
                 let shown = || (format!("{earlier}, then {later}"), vec![call.at, before.at, message.at]);
-                traffic.note(
-                    PROGRESS_INCREASES,
-                    must(later.as_f64() > earlier.as_f64()),
-                    "a higher value each time",
-                    shown,
-                );
+                let finding = must(later.as_f64() > earlier.as_f64());
+                traffic.note(PROGRESS_INCREASES, finding, "a higher value each time", shown);
             }
         }
         judge_stop(traffic, call, message);
     }
 }
 
+/// `progress.stops`: No progress is reported after the response.
 fn judge_stop(traffic: &ServerTraffic, call: &Call, message: &Received) {
     let Some(response) = traffic.response(call).filter(|_| !traffic.is_confusable(call)) else { return };
     let settled = traffic.answered_after(response.at);
@@ -63,6 +64,8 @@ fn judge_stop(traffic: &ServerTraffic, call: &Call, message: &Received) {
     }
 }
 
+/// `progress.own-tokens`: A progress token in a server's request is a string or an integer that no other open request
+/// has.
 /// The tokens under which the server asks us for progress.
 fn judge_own_tokens(traffic: &ServerTraffic) {
     let mut holders: BTreeMap<(u32, String), &Received> = BTreeMap::new();
