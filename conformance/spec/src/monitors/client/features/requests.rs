@@ -35,9 +35,7 @@ pub fn judge(traffic: &ClientTraffic) {
     let all = &served;
     for served in all {
         let row = FEATURES.iter().find(|row| served.request["method"] == row.0);
-        let Some(&(method, capability, declared, shape)) = row else {
-            continue;
-        };
+        let Some(&(method, capability, declared, shape)) = row else { continue };
         let retry = traffic.messages.iter().copied().find(|message| message.at == served.events[1]);
         if !traffic.is_declared(served.request, retry) {
             judge_undeclared(traffic, served, declared);

@@ -6,15 +6,14 @@ use crate::catalogue::client::lifecycle::INITIALIZED;
 use crate::monitors::client::prelude::*;
 
 /// `client.http.get-accept`: Each GET accepts text/event-stream.
+/// It also finds the exchanges that need the session's id and the version: those after each handshake, until a 404.
 pub fn judge(traffic: &ClientTraffic) {
     if traffic.peer.transport != Transport::Http || traffic.peer.stateless() {
         return;
     }
     let Some(opening) = traffic.requests("initialize").next() else { return };
     let is_under_test = opening.result()["protocolVersion"] == traffic.peer.revision.name();
-    let Some(opened) = opening.answer.filter(|_| is_under_test) else {
-        return;
-    };
+    let Some(opened) = opening.answer.filter(|_| is_under_test) else { return };
     // Until the client shows that it has the result, its requests may be from before the handshake, or about a failed one.
     let knows = |it: &&&Received| it.at > opened.at && !it.method().is_empty() && it.method() != "initialize";
     let Some(settled) = traffic.messages.iter().find(knows) else { return };
@@ -51,7 +50,8 @@ pub fn judge(traffic: &ClientTraffic) {
     };
     let mut current: Vec<&Exchange> = later.iter().copied().filter(is_current).collect();
     if let Some(renewal) = &renewal {
-        current.retain(|it| it.at < renewal.settled_at || !judge_leftover(traffic, renewal, it));
+        let is_new = |it: &Exchange| it.headers.get(SESSION_HEADER) == Some(renewal.new);
+        current.retain(|it| it.at < renewal.settled_at || is_new(it) || !judge_leftover(traffic, renewal, it));
     }
     // A session's id comes in the head of our answer, before the version in its body.
     let knows_version = |it: &&&Exchange| it.at >= settled.at || it.headers.get(VERSION_HEADER).is_some();
@@ -70,7 +70,7 @@ struct Renewal<'a> {
 }
 
 /// `client.session.echoed`: Every HTTP request after `initialize` has the session's id.
-/// Judges an exchange that came after `renewal` and may be left over from before it. Says whether it is one.
+/// Judges an exchange that lacks the new id, if it may be left over from before `renewal`, and says whether it may.
 fn judge_leftover(traffic: &ClientTraffic, renewal: &Renewal, exchange: &Exchange) -> bool {
     let (exchanges, sent) = (traffic.exchanges(), exchange.headers.get(SESSION_HEADER));
     let earlier = || exchanges.iter().take_while(|other| other.at < exchange.at);

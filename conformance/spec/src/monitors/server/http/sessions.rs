@@ -78,9 +78,7 @@ fn judge_openings(traffic: &ServerTraffic) {
             traffic.on_reply(SESSIONS_SEVERAL, call, reply.result().is_some(), "a second session");
         }
         let head = traffic.exchange(call).and_then(|exchange| exchange.head.as_ref());
-        let Some(head) = head.filter(|_| reply.result().is_some()) else {
-            continue;
-        };
+        let Some(head) = head.filter(|_| reply.result().is_some()) else { continue };
         let id = head.headers.get(SESSION_HEADER).filter(|_| traffic.peer.transport == Transport::Http);
         if let Some(id) = id {
             traffic.claim("sessions");

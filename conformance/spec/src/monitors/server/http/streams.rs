@@ -47,9 +47,7 @@ pub fn judge(traffic: &ServerTraffic) {
 /// `http.stream.ends`: The event stream of a POST ends after its response.
 fn judge_post(traffic: &ServerTraffic, exchange: &Exchange, call: &Call) {
     let has_sound_headers = !traffic.flaws(call).iter().any(|flaw| flaw.is_in_headers());
-    let Some(head) = exchange.head.as_ref().filter(|_| has_sound_headers) else {
-        return;
-    };
+    let Some(head) = exchange.head.as_ref().filter(|_| has_sound_headers) else { return };
     let on_head = |rule, ok, expected| traffic.on_head(rule, exchange, must(ok), expected);
     if call.form.is_malformed() {
         return on_head(MALFORMED_STATUS, head.status < 500 && head.status != 202, "the status 400");
@@ -82,9 +80,7 @@ fn judge_post(traffic: &ServerTraffic, exchange: &Exchange, call: &Call) {
             ("no such header".into(), vec![call.at, head.at])
         });
     }
-    let Some(response) = traffic.response(call).filter(|response| response.exchange == call.exchange) else {
-        return;
-    };
+    let Some(response) = traffic.response(call).filter(|response| response.exchange == call.exchange) else { return };
     let ended = exchange.has_ended_stream();
     let watched_until = exchange.end.as_ref().map_or(traffic.conversation.events.len() - 1, |end| end.at);
     if ended || traffic.ms(watched_until) >= traffic.ms(response.at) + STREAM_END_MS {

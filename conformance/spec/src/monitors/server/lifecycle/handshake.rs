@@ -88,9 +88,7 @@ fn judge_early_requests(traffic: &ServerTraffic) {
 /// `stdio.shutdown.exits`: The server exits when its standard input is closed.
 fn judge_shutdown(traffic: &ServerTraffic) {
     let (closed_at, down_at) = (traffic.conversation.closed_at, traffic.conversation.down_at);
-    let Some(closed) = closed_at.filter(|closed| down_at.is_none_or(|down| down > *closed)) else {
-        return;
-    };
+    let Some(closed) = closed_at.filter(|closed| down_at.is_none_or(|down| down > *closed)) else { return };
     for (at, event) in traffic.conversation.events.iter().enumerate().skip(closed) {
         match event.kind {
             EventKind::Exit { .. } => return traffic.held(SHUTDOWN_EXITS),

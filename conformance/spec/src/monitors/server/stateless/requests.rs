@@ -170,9 +170,7 @@ fn judge_caching(traffic: &ServerTraffic, call: &Call, response: &Received, resu
 /// `stateless.error.missing-capability`: The error -32021 lists capabilities that the request really lacked.
 /// `http.status.missing-capability`: The error -32021 comes with the status 400.
 fn judge_error(traffic: &ServerTraffic, call: &Call) {
-    let (Some(code), Some(response)) = (traffic.reply(call).code(), traffic.response(call)) else {
-        return;
-    };
+    let (Some(code), Some(response)) = (traffic.reply(call).code(), traffic.response(call)) else { return };
     // A message that cannot be read has no version, so a server with both eras may answer as either.
     if call.form != Form::Request {
         return;
