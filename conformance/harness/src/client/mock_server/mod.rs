@@ -1,5 +1,7 @@
 //! Our server for one run of a client. A [`MockServer`] routes each request to the [`Turn`] that answers it.
 
+#[cfg(test)]
+mod tests;
 mod turn;
 
 use std::cell::{Cell, RefCell};
