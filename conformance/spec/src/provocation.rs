@@ -1,4 +1,4 @@
-//! What a server does to try a client, and what the client does when it is left in peace.
+//! What a server does to try a client, and what the client does when it is not provoked.
 
 use std::collections::BTreeSet;
 
@@ -107,8 +107,20 @@ pub struct Routine {
     pub listens: bool,
     /// Whether it made its request again in a new session, when the old one had expired.
     pub renews: bool,
+    /// What it did in the control in which it renewed its session. A run with a renewal is compared with this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub with_renewal: Option<RenewalControl>,
     /// The version that its `initialize` asked for.
     pub version: String,
+}
+
+/// How a client's run differs from its routine when its session expires, and nothing else happens.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RenewalControl {
+    /// The methods of its routine that it left out.
+    pub omitted: BTreeSet<String>,
+    /// How its process ended, if it did.
+    pub exit: Option<String>,
 }
 
 /// The path of the Streamable HTTP endpoint.
@@ -121,7 +133,7 @@ pub const MESSAGES_PATH: &str = "/messages/";
 pub const BAIT_PATH: &str = "/bait/";
 /// The most pages or rounds that a client is expected to follow.
 pub const PATIENCE: usize = 1000;
-/// The name of the bait to which the request for an icon is redirected, under another origin.
+/// The name of the address to which the request for an icon is redirected, under another origin.
 pub const MOVED_ICON: &str = "moved";
 /// The place of the [echo](crate::echo) that shows whether a client calls the first tool that is listed.
 pub const FIRST_TOOL: &str = "first";
