@@ -14,6 +14,7 @@ from .certify import certify
 from .client_bugs import client_bugs
 from .clients import clients
 from .clients_elsewhere import other_clients
+from .crates import crates
 from .docs import docs
 from .ecosystem import ecosystem
 from .formats import formats
@@ -37,6 +38,7 @@ from .stacks import stacks
 from .targets import select
 from .tools import tools
 from .tools_benchmark import tools_benchmark
+from .verdicts import verdicts
 
 REPEATED = ["typescript-2", "python-2/http", "everything/stdio"]
 FUZZED = ["typescript-2", "python-2/stdio", "python-2/http"]
@@ -67,6 +69,9 @@ def _parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("lint", help="lint the repository's Python and JavaScript, and the server on rmcp")
     command.set_defaults(work=lambda _: lint())
+
+    command = commands.add_parser("crates", help="check what the judge depends on, and that no test is switched off")
+    command.set_defaults(work=lambda _: crates())
 
     command = commands.add_parser("attest-python", help="test the Python implementation of AttestMCP")
     command.set_defaults(work=lambda _: attest_python())
@@ -201,6 +206,11 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("tools-benchmark", help="time the tools commands on 1,000 and 10,000 tools")
     command.add_argument("--publish", action="store_true", help="write reports/published/tools-benchmark.md")
     command.set_defaults(work=lambda it: tools_benchmark(it.publish))
+
+    command = commands.add_parser("verdicts", help="compare the verdicts on the built-in peers with a snapshot")
+    command.add_argument("names", nargs="*", metavar="CASE", help="a glob, such as 'host/*'")
+    command.add_argument("--update", action="store_true", help="write what these cases give into verdicts.toml")
+    command.set_defaults(work=lambda it: verdicts(it.names, it.update))
 
     command = commands.add_parser("repeat", parents=[chosen], help="check that verdicts stay the same under load")
     command.add_argument("--runs", type=_positive, default=20)

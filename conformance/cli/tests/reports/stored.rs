@@ -54,7 +54,7 @@ fn scenarios() -> Vec<Stored> {
 
 fn desk() -> Desk {
     let desk = Desk::new();
-    for entry in std::fs::read_dir(FOLDER).unwrap().map(Result::unwrap) {
+    for entry in std::fs::read_dir(FOLDER).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
         let copy = desk.path(entry.file_name().to_str().unwrap());
         std::fs::copy(entry.path(), &copy).unwrap();
         std::fs::set_permissions(copy, Permissions::from_mode(0o600)).unwrap();
