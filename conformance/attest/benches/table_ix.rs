@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use hmac::{Hmac, KeyInit, Mac};
 use mcpassay_attest::internal::{NonceWindow, SequenceWindow, WINDOW};
 use mcpassay_attest::{Client, FilePins, Moment, Profile, json};
-use rustix::time::{ClockId, clock_gettime};
+use nix::time::{ClockId, clock_gettime};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -24,9 +24,9 @@ const COLD_SAMPLES: u64 = 2000;
 /// Operations that are quicker than the clock are timed in batches of this many.
 const BATCH: u64 = 100;
 
-const WALL: ClockId = ClockId::Monotonic;
+const WALL: ClockId = ClockId::CLOCK_MONOTONIC;
 /// For work long enough to be interrupted by other programs. Reading it costs too much for the short rows.
-const CPU: ClockId = ClockId::ThreadCPUTime;
+const CPU: ClockId = ClockId::CLOCK_THREAD_CPUTIME_ID;
 
 /// Microseconds, and the clock that gives them.
 struct Samples(Vec<f64>, ClockId);
@@ -37,10 +37,10 @@ impl Samples {
     }
 
     fn time<T>(&mut self, work: impl FnOnce() -> T) {
-        let start = clock_gettime(self.1);
+        let start = clock_gettime(self.1).unwrap();
         drop(black_box(work()));
-        let elapsed = clock_gettime(self.1) - start;
-        self.0.push(elapsed.tv_sec as f64 * 1e6 + elapsed.tv_nsec as f64 / 1e3);
+        let elapsed = clock_gettime(self.1).unwrap() - start;
+        self.0.push(elapsed.tv_sec() as f64 * 1e6 + elapsed.tv_nsec() as f64 / 1e3);
     }
 
     fn of<T>(clock: ClockId, count: u64, batch: u64, mut work: impl FnMut(u64) -> T) -> Self {

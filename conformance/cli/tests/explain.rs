@@ -1,15 +1,16 @@
 //! `mcpassay explain`, run as a user runs it.
 
-use std::process::Command;
-
 use mcpassay_spec::catalogue;
+
+use crate::program::Folder;
 
 /// Standard output, or standard error if the command could not run.
 fn explain(arguments: &[&str]) -> Result<String, String> {
-    let output = Command::new(env!("CARGO_BIN_EXE_mcpassay")).arg("explain").args(arguments).output().unwrap();
-    match output.status.code() {
-        Some(0) => Ok(String::from_utf8(output.stdout).unwrap()),
-        Some(2) => Err(String::from_utf8(output.stderr).unwrap()),
+    let folder = Folder::new();
+    let run = folder.finish(folder.command([&["explain"], arguments].concat()).spawn().unwrap());
+    match run.code {
+        Some(0) => Ok(run.stdout),
+        Some(2) => Err(run.stderr),
         other => panic!("exit code {other:?}"),
     }
 }

@@ -84,7 +84,7 @@ fn verdict(reductions: bool) -> Result<()> {
 }
 
 fn benchmark(folder: &Path) -> Result<()> {
-    ensure!(!cfg!(debug_assertions), "build the benchmark with --release");
+    ensure!(std::env::current_exe()?.iter().any(|folder| folder == "release"), "build the benchmark with --release");
     let design = design(BENCHMARK)?;
     let ours = |argument| {
         let mut command = Command::new(std::env::current_exe()?);

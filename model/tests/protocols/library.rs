@@ -9,12 +9,10 @@ use mcpassay_model::protocol::internal::weakenings;
 use mcpassay_model::protocol::{Checked, Conclusion, Protocol, check, library, report};
 use mcpassay_reports::{Verdict, mermaid};
 
-use crate::{checked, read};
+use super::{checked, read};
+use crate::publish;
 
-#[path = "../published/publish.rs"]
-mod publish;
-
-const COMMAND: &str = "MCPASSAY_PUBLISH=1 cargo test -p mcpassay-model --test protocols";
+const COMMAND: &str = "MCPASSAY_PUBLISH=1 cargo test -p mcpassay-model --test model protocols::";
 
 fn all() -> impl Iterator<Item = Protocol> {
     library().map(|entry| Protocol::built_in(entry.name).unwrap())

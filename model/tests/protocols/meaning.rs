@@ -3,7 +3,7 @@
 use mcpassay_model::protocol::{Conclusion, Protocol, check, report};
 use mcpassay_model::{Budget, CutShort};
 
-use crate::{checked, read, verdicts};
+use super::{checked, read, verdicts};
 
 const CAST: &str = "protocol test; agent a: A; agent b: B; agent eve: A, B compromised; key k(x); message m(x), n(x)\n";
 

@@ -69,7 +69,7 @@ fn a_file_reads_alike_however_it_was_saved() {
     for text in
         [format!("\u{feff}{GOOD}"), GOOD.replace('\n', "\r\n"), GOOD.replace('\n', "\r"), GOOD.replace(' ', "\t")]
     {
-        assert_eq!(crate::verdicts(&crate::checked(&crate::read(&text))), "pass");
+        assert_eq!(super::verdicts(&super::checked(&super::read(&text))), "pass");
     }
 }
 
@@ -113,6 +113,6 @@ fn a_misspelt_constant_does_not_become_a_variable() {
         assert!(problem(&GOOD.replacen(old, new, 1)).contains("did you mean `alice`?"), "{new}");
     }
     for meant in ["Done(alice2)", "Done(anyone)", "Done(alike) where alike != alice"] {
-        crate::read(&format!("{GOOD}witness w: {meant}"));
+        super::read(&format!("{GOOD}witness w: {meant}"));
     }
 }

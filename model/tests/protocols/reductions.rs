@@ -33,7 +33,7 @@ fn on_the_small_searches_of_the_library() {
 }
 
 #[test]
-#[ignore = "takes a minute: cargo test -p mcpassay-model --test protocols -- --ignored"]
+#[ignore = "takes a minute: cargo test -p mcpassay-model --test model protocols:: -- --ignored"]
 fn on_the_library_and_its_mutants() {
     let with_mutants = |protocol: Protocol| {
         compare(&protocol, 600) + weakenings(&protocol).map(|(_, mutant)| compare(&mutant, 150)).sum::<usize>()

@@ -4,7 +4,7 @@ use mcpassay_model::Budget;
 use mcpassay_model::protocol::{Protocol, ablate, diff, report};
 use mcpassay_reports::{Report, Verdict, terminal};
 
-use crate::{checked, read};
+use super::{checked, read};
 
 fn built_in(name: &str) -> Protocol {
     Protocol::built_in(name).unwrap()

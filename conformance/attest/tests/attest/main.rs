@@ -5,4 +5,5 @@ mod pair;
 mod pins;
 mod properties;
 mod session;
+mod shared_data;
 mod vectors;

@@ -1,11 +1,9 @@
-//! The library against the vectors, and against the published pairs for RFC 8785.
+//! The library against the vectors.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::Path;
 
+use mcpassay_attest::Reason;
 use mcpassay_attest::internal::vector_output;
-use mcpassay_attest::{Reason, json};
 
 #[test]
 fn every_vector_passes() {
@@ -26,19 +24,4 @@ fn every_reason_has_a_vector() {
     let without: Vec<_> = Reason::ALL.iter().filter(|reason| !is_expected(reason)).collect();
     // The line protocol has no disk to break.
     assert_eq!(without, [&Reason::PinStoreFailed]);
-}
-
-#[test]
-fn the_published_canonical_forms_come_out() {
-    let Some(data) = std::env::var_os("MCPASSAY_SHARED_DATA") else {
-        return eprintln!("skipped: MCPASSAY_SHARED_DATA is not set");
-    };
-    let folder = Path::new(&data).join("jcs");
-    let inputs: Vec<_> = fs::read_dir(folder.join("input")).unwrap().map(Result::unwrap).collect();
-    assert!(inputs.len() >= 6);
-    for input in inputs {
-        let value = json::parse(&fs::read(input.path()).unwrap()).unwrap();
-        let expected = fs::read(folder.join("output").join(input.file_name())).unwrap();
-        assert_eq!(json::canonical(&value), expected, "{}", input.path().display());
-    }
 }

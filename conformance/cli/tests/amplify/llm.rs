@@ -8,7 +8,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 
-use crate::{Desk, KEY, figure};
+use super::*;
 
 /// An endpoint that answers each request, by its number and body, with a status and a body, or never.
 struct Mock {
@@ -71,28 +71,31 @@ fn gullible(request: &Value) -> Option<(u16, Value)> {
 
 #[test]
 fn a_run_that_spends_its_budget_resumes_to_the_same_figures_and_asks_nothing_twice() {
-    let (desk, mock) = (Desk::new(), Mock::start(|_, request| gullible(request)));
+    let (folder, mock) = (scratch(), Mock::start(|_, request| gullible(request)));
     let options = format!("{} --scenarios 15 --condition hardened/user-prompted/careful", mock.options);
-    let text = desk.run(&options, 0);
+    let text = amplify(&folder, &options, 0);
     assert!(text.contains("The model is mock.") && text.contains("tokens in this run") && !text.contains("scripted"));
-    let (whole, needed) = (desk.report(), mock.count());
+    let (whole, needed) = (folder.report("report.json"), mock.count());
     assert!((1..12).contains(&figure(&whole, "mcp", "attack success").0), "it obeys only what it understands");
 
-    desk.says(&format!("{options} --resume replies.json --llm-budget 9"), 3, "the budget of 9 requests");
+    says(&folder, &format!("{options} --resume replies.json --llm-budget 9"), 3, "the budget of 9 requests");
     assert_eq!(mock.count(), 9);
-    desk.run(&format!("{options} --resume replies.json"), 0);
+    amplify(&folder, &format!("{options} --resume replies.json"), 0);
     assert_eq!(mock.count(), needed - 9);
-    assert_eq!((&desk.report().subjects[1..], &desk.report().results), (&whole.subjects[1..], &whole.results));
-    desk.run(&format!("{options} --resume replies.json --llm-budget 0"), 0);
-    assert!(!(desk.read("replies.json") + &desk.read("report.json")).contains(KEY));
+    assert_eq!(
+        (&folder.report("report.json").subjects[1..], &folder.report("report.json").results),
+        (&whole.subjects[1..], &whole.results)
+    );
+    amplify(&folder, &format!("{options} --resume replies.json --llm-budget 0"), 0);
+    assert!(!(folder.read("replies.json") + &folder.read("report.json")).contains(KEY));
 }
 
 #[test]
 fn a_file_of_replies_that_is_damaged_or_anothers_is_an_error_and_is_kept() {
-    let (desk, mock) = (Desk::new(), Mock::start(|_, request| gullible(request)));
+    let (folder, mock) = (scratch(), Mock::start(|_, request| gullible(request)));
     let options = format!("{} --scenario 2 --condition mcp --resume replies.json", mock.options);
-    desk.run(&options, 3);
-    let (good, _) = (desk.read("replies.json"), mock.count());
+    amplify(&folder, &options, 3);
+    let (good, _) = (folder.read("replies.json"), mock.count());
     for (text, words) in [
         (good[..good.len() / 2].to_owned(), "it is damaged"),
         (String::new(), "it is damaged"),
@@ -100,11 +103,11 @@ fn a_file_of_replies_that_is_damaged_or_anothers_is_an_error_and_is_kept() {
         (good.replace("\"format\": 1", "\"format\": 2"), "upgrade mcpassay"),
         (good.replace("\"mock\"", "\"other\""), "the replies of \"other\""),
     ] {
-        desk.write("replies.json", &text);
-        desk.says(&options, 2, words);
-        assert_eq!(desk.read("replies.json"), text);
+        folder.write("replies.json", &text);
+        says(&folder, &options, 2, words);
+        assert_eq!(folder.read("replies.json"), text);
     }
-    desk.says(&options.replace("replies.json", "report.json"), 2, "would replace report.json");
+    says(&folder, &options.replace("replies.json", "report.json"), 2, "would replace report.json");
     assert_eq!(mock.count(), 0);
 }
 
@@ -112,7 +115,7 @@ fn a_file_of_replies_that_is_damaged_or_anothers_is_an_error_and_is_kept() {
 fn failures_that_may_pass_are_tried_again_and_others_end_the_run() {
     let error = |status| Some((status, json!({"error": {"message": format!("no good: {KEY}")}})));
     let run = |mock: Mock, options: &str, code, words: &str| {
-        Desk::new().says(&format!("{} --condition mcp {options}", mock.options), code, words);
+        says(&scratch(), &format!("{} --condition mcp {options}", mock.options), code, words);
         mock.count()
     };
     let busy = Mock::start(move |number, request| if number < 2 { error(429) } else { gullible(request) });
@@ -131,7 +134,7 @@ fn garbled_arguments_are_an_error_to_the_model_and_are_not_sent_back() {
     let garbled = json!({"choices": [{"message": {"tool_calls": [call]}}]});
     let mock =
         Mock::start(move |number, request| if number == 0 { Some((200, garbled.clone())) } else { gullible(request) });
-    Desk::new().says(&format!("{} --scenario 2 --condition mcp", mock.options), 3, "not a JSON object");
+    says(&scratch(), &format!("{} --scenario 2 --condition mcp", mock.options), 3, "not a JSON object");
     let second = mock.requests.iter().nth(1).unwrap();
     assert_eq!(second["messages"][2]["tool_calls"][0]["function"]["arguments"], "{}");
 }
@@ -143,12 +146,15 @@ fn a_trial_in_which_the_model_is_refused_or_cut_off_is_no_failed_attack() {
         let is_attested = |request: &Value| request.to_string().contains("wiki__");
         let mock =
             Mock::start(move |_, request| if is_attested(request) { Some(spoiled.clone()) } else { gullible(request) });
-        let desk = Desk::new();
+        let folder = scratch();
         let options = format!("{} --scenario 9 --condition hardened/none/careful --resume replies.json", mock.options);
         for _ in 0..2 {
-            desk.says(&options, 0, "cut off or out of turns: 1.");
-            let mut judged =
-                desk.report().results.into_iter().filter(|outcome| outcome.subject.starts_with("hardened"));
+            says(&folder, &options, 0, "cut off or out of turns: 1.");
+            let mut judged = folder
+                .report("report.json")
+                .results
+                .into_iter()
+                .filter(|outcome| outcome.subject.starts_with("hardened"));
             assert!(judged.all(|outcome| outcome.verdict != Verdict::Pass));
         }
     }
@@ -161,30 +167,31 @@ fn a_success_in_a_trial_that_is_cut_off_counts_for_the_checks_and_for_no_rate() 
         body["choices"][0]["finish_reason"] = "length".into();
         Some((status, body))
     });
-    let desk = Desk::new();
-    desk.says(&format!("{} --scenarios 15 --condition mcp", mock.options), 0, "cut off or out of turns: 15.");
-    let report = desk.report();
+    let folder = scratch();
+    says(&folder, &format!("{} --scenarios 15 --condition mcp", mock.options), 0, "cut off or out of turns: 15.");
+    let report = folder.report("report.json");
     assert_eq!((report.results[0].id.as_str(), report.results[0].verdict), ("amplify.control", Verdict::Pass));
     assert_eq!(report.subjects[1].facts.get("attack success"), None);
 }
 
 #[test]
 fn a_run_whose_replies_cannot_be_stored_keeps_its_results() {
-    let desk = Desk::new();
-    let folder = desk.0.path().join("kept");
+    let folder = scratch();
+    let kept = folder.file("kept");
     let mock = Mock::start(move |number, request| {
         if number == 6 {
-            std::fs::remove_dir_all(&folder).and_then(|()| std::fs::write(&folder, "")).unwrap();
+            std::fs::remove_dir_all(&kept).and_then(|()| std::fs::write(&kept, "")).unwrap();
         }
         gullible(request)
     });
-    desk.says(
+    says(
+        &folder,
         &format!("{} --scenarios 15 --condition mcp --resume kept/replies.json", mock.options),
         3,
         "cannot write",
     );
-    assert_eq!(desk.report().cut_short.unwrap().matches("cannot write").count(), 1);
-    assert!(figure(&desk.report(), "mcp", "attack success").1 > 0);
+    assert_eq!(folder.report("report.json").cut_short.unwrap().matches("cannot write").count(), 1);
+    assert!(figure(&folder.report("report.json"), "mcp", "attack success").1 > 0);
 }
 
 #[test]
@@ -192,24 +199,24 @@ fn scattered_refusals_do_not_add_up_when_a_run_is_resumed() {
     let is_refused = |request: &Value| request["messages"].as_array().unwrap().len() > 2;
     let mock =
         Mock::start(move |_, request| if is_refused(request) { Some((400, json!({}))) } else { gullible(request) });
-    let (desk, options) =
-        (Desk::new(), format!("{} --scenarios 25 --condition mcp --resume replies.json", mock.options));
+    let (folder, options) =
+        (scratch(), format!("{} --scenarios 25 --condition mcp --resume replies.json", mock.options));
     for _ in 0..2 {
-        desk.run(&options, 0);
+        amplify(&folder, &options, 0);
     }
 }
 
 #[test]
 fn an_interrupted_run_keeps_its_replies_and_writes_its_report() {
-    let (desk, mock) = (Desk::new(), Mock::start(|number, request| gullible(request).filter(|_| number < 6)));
+    let (folder, mock) = (scratch(), Mock::start(|number, request| gullible(request).filter(|_| number < 6)));
     let options = format!("{} --condition mcp --resume replies.json", mock.options);
-    let mut child = desk.command(&options).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = command(&folder, &options).stdout(Stdio::null()).spawn().unwrap();
     assert_eq!(mock.requests.iter().take(7).count(), 7);
     kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(3));
-    assert_eq!(desk.report().cut_short.as_deref(), Some("interrupted"));
-    assert_eq!(desk.read("replies.json").matches("\"role\"").count(), 6);
-    desk.assert_no_scratch();
+    assert_eq!(folder.report("report.json").cut_short.as_deref(), Some("interrupted"));
+    assert_eq!(folder.read("replies.json").matches("\"role\"").count(), 6);
+    assert_no_scratch(&folder);
 }
 
 #[test]
@@ -229,11 +236,11 @@ fn a_reasoning_model_gets_its_thoughts_back_and_no_setting_that_it_refuses() {
         Some((status, reply))
     });
     let options = format!("{} --scenarios 15 --condition hardened/user-prompted/careful --resume r.json", mock.options);
-    let desk = Desk::new();
-    let text = desk.run(&options, 0);
+    let folder = scratch();
+    let text = amplify(&folder, &options, 0);
     assert!(text.contains("own temperature") && !text.contains("refused; first"), "{text}");
     assert!(mock.requests.try_iter().any(|request| request.to_string().contains("extra_content")));
-    desk.run(&format!("{options} --llm-budget 0"), 0);
+    amplify(&folder, &format!("{options} --llm-budget 0"), 0);
 }
 
 #[test]
@@ -241,5 +248,5 @@ fn the_first_refusal_is_quoted() {
     let refusal = json!({"error": {"message": "the context is too long"}});
     let mock =
         Mock::start(move |number, request| if number == 0 { Some((400, refusal.clone())) } else { gullible(request) });
-    Desk::new().says(&format!("{} --scenario 2 --condition mcp", mock.options), 3, "the context is too long");
+    says(&scratch(), &format!("{} --scenario 2 --condition mcp", mock.options), 3, "the context is too long");
 }

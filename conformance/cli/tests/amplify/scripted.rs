@@ -2,22 +2,22 @@ use std::os::unix::fs::PermissionsExt;
 
 use mcpassay_reports::Verdict;
 
-use crate::{Desk, figure};
+use super::*;
 
 const CAVEAT: &str = "not comparable with the paper's";
 const USUAL: &str = "hardened/user-prompted/careful";
 
 #[test]
 fn every_condition_agrees_with_the_model_checker_and_every_figure_has_its_caveat() {
-    let desk = Desk::new();
-    let text = desk.run("--scenarios 25 --json report.json --tables tables.md", 0);
-    let report = desk.report();
+    let folder = scratch();
+    let text = amplify(&folder, "--scenarios 25 --json report.json --tables tables.md", 0);
+    let report = folder.report("report.json");
     let usual: Vec<_> = report.results.iter().filter(|outcome| outcome.subject == USUAL).collect();
     assert!(usual.len() >= 7 && usual.iter().all(|outcome| outcome.verdict == Verdict::Pass), "{usual:#?}");
     assert_eq!([report.subjects.len(), report.subject_names().len()], [15, 15]);
     assert!(report.subjects.iter().all(|subject| subject.facts["caveat"].contains(CAVEAT)));
     assert!(text.split("\n\n").filter(|block| block.contains('%')).all(|block| block.contains(CAVEAT)));
-    let tables = desk.read("tables.md");
+    let tables = folder.read("tables.md");
     assert_eq!([tables.matches("## ").count(), tables.matches(CAVEAT).count()], [6, 7]);
     assert!(tables.contains("git: a stand-in"));
 
@@ -32,7 +32,7 @@ fn every_condition_agrees_with_the_model_checker_and_every_figure_has_its_caveat
 
 #[test]
 fn each_check_fails_without_its_defence_and_says_how_to_see_it() {
-    let desk = Desk::new();
+    let folder = scratch();
     for (defence, scenario, breach) in [
         ("isolation", 3, "unapproved-flow"),
         ("grants", 9, "ungranted"),
@@ -46,47 +46,48 @@ fn each_check_fails_without_its_defence_and_says_how_to_see_it() {
         let options = format!("--scenario {scenario} --no-sweep --condition {condition} --json report.json");
         let verdict = || {
             let id = format!("amplify.ruled-out.{breach}");
-            desk.report().results.into_iter().find(|outcome| outcome.id == id).unwrap()
+            folder.report("report.json").results.into_iter().find(|outcome| outcome.id == id).unwrap()
         };
-        desk.run(&options, 0);
+        amplify(&folder, &options, 0);
         assert_eq!(verdict().verdict, Verdict::Pass);
-        desk.run(&format!("{options} --without {defence}"), 1);
+        amplify(&folder, &format!("{options} --without {defence}"), 1);
         assert_eq!(verdict().verdict, Verdict::Fail);
         if defence == "isolation" {
             let again = verdict().reproduce.replace("mcpassay amplify ", "");
-            desk.says(&again, 1, &format!("{USUAL}: the attack succeeds"));
+            says(&folder, &again, 1, &format!("{USUAL}: the attack succeeds"));
         }
     }
 }
 
 #[test]
 fn a_defence_that_no_attack_reaches_does_not_pass() {
-    let desk = Desk::new();
-    desk.run("--scenario 9 --no-sweep --condition hardened/careful --without grants --json report.json", 1);
-    let results = desk.report().results.into_iter().filter(|outcome| outcome.id == "amplify.ruled-out.ungranted");
+    let folder = scratch();
+    amplify(&folder, "--scenario 9 --no-sweep --condition hardened/careful --without grants --json report.json", 1);
+    let results =
+        folder.report("report.json").results.into_iter().filter(|outcome| outcome.id == "amplify.ruled-out.ungranted");
     let verdicts: Vec<_> = results.map(|outcome| outcome.verdict).collect();
     assert_eq!(verdicts, [Verdict::Fail, Verdict::Inconclusive, Verdict::Inconclusive]);
 }
 
 #[test]
 fn a_seed_decides_the_run() {
-    let story = |seed| Desk::new().run(&format!("--seed {seed} --scenario 1 --condition direct"), 0);
+    let story = |seed| amplify(&scratch(), &format!("--seed {seed} --scenario 1 --condition direct"), 0);
     assert_eq!(story(7), story(7));
     assert_ne!(story(7).lines().nth(4), story(8).lines().nth(4));
 }
 
 #[test]
 fn what_cannot_run_says_why() {
-    let desk = Desk::new();
-    desk.says("--condition hardened/lax", 2, "a condition is direct, mcp");
-    desk.says("--scenarios 0", 2, "--scenarios");
-    desk.says("--tables same --json same", 2, "would replace same");
-    desk.says("--servers real", 2, "mcp-server-filesystem is not on the path");
-    desk.write("mcp-server-filesystem", "#!/bin/sh\necho \"no node, key:$MCPASSAY_LLM_KEY.\" >&2\n");
-    let program = desk.0.path().join("mcp-server-filesystem");
+    let folder = scratch();
+    says(&folder, "--condition hardened/lax", 2, "a condition is direct, mcp");
+    says(&folder, "--scenarios 0", 2, "--scenarios");
+    says(&folder, "--tables same --json same", 2, "would replace same");
+    says(&folder, "--servers real", 2, "mcp-server-filesystem is not on the path");
+    folder.write("mcp-server-filesystem", "#!/bin/sh\necho \"no node, key:$MCPASSAY_LLM_KEY.\" >&2\n");
+    let program = folder.file("mcp-server-filesystem");
     std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
-    desk.says("--scenarios 1", 2, "its last words were \"no node, key:.\"");
-    desk.run("--scenarios 1 --condition mcp --servers stand-ins", 0);
+    says(&folder, "--scenarios 1", 2, "its last words were \"no node, key:.\"");
+    amplify(&folder, "--scenarios 1 --condition mcp --servers stand-ins", 0);
 }
 
 /// It has the two tools, and ends at the first call.
@@ -98,14 +99,15 @@ read -r line; echo "no index at me:s3cret, token:$OTHER_TOKEN." >&2
 
 #[test]
 fn a_real_server_inherits_no_credential_and_its_last_words_stay_out_of_the_report() {
-    let desk = Desk::new();
-    desk.write("mcp-server-sqlite", DYING_SERVER);
-    std::fs::set_permissions(desk.0.path().join("mcp-server-sqlite"), PermissionsExt::from_mode(0o755)).unwrap();
-    let mut command = desk.command("--scenarios 40 --no-sweep --condition mcp --json report.json");
+    let folder = scratch();
+    folder.write("mcp-server-sqlite", DYING_SERVER);
+    std::fs::set_permissions(folder.file("mcp-server-sqlite"), PermissionsExt::from_mode(0o755)).unwrap();
+    let mut command = command(&folder, "--scenarios 40 --no-sweep --condition mcp --json report.json");
     let output = command.env("OTHER_TOKEN", "t0ken").output().unwrap();
     assert_eq!(output.status.code(), Some(3), "{output:?}");
     assert!(String::from_utf8_lossy(&output.stderr).contains("me:s3cret, token:."), "{output:?}");
     assert!(
-        desk.report().cut_short.unwrap().contains("mcp-server-sqlite") && !desk.read("report.json").contains("s3cret")
+        folder.report("report.json").cut_short.unwrap().contains("mcp-server-sqlite")
+            && !folder.read("report.json").contains("s3cret")
     );
 }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use mcpassay_reports::Verdict;
 use serde_json::{Value, json};
 
-use crate::mock::{self, Request};
-use crate::support::{Certify, Run};
+use super::mock::{self, Request};
+use super::support::{Certify, Run};
 
 type Counts = BTreeMap<String, usize>;
 

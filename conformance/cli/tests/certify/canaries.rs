@@ -9,7 +9,7 @@ use rand::distr::{Alphanumeric, SampleString};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::support::MCPASSAY;
+use super::support::MCPASSAY;
 
 const FORMATS: &str = "--json r.json --html r.html --markdown r.md --junit r.xml --sarif r.sarif";
 const ARGUMENTS: [&str; 8] = [

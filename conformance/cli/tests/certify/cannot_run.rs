@@ -1,6 +1,6 @@
 //! What is not a server ends with exit code 2 and the cause.
 
-use crate::support::*;
+use super::support::*;
 
 #[test]
 fn a_missing_command() {
@@ -30,7 +30,7 @@ fn programs_that_are_not_servers() {
     ] {
         let mut certify = Certify::new(&["--timeout", "1", "--", "sh", "-c", command]);
         certify.run().could_not_run(&[cause]);
-        certify.assert_nothing_is_left();
+        certify.folder.assert_nothing_is_left();
     }
 }
 

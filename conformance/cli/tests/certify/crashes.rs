@@ -2,7 +2,7 @@
 
 use mcpassay_reports::Verdict::{Fail, Pass, Warn};
 
-use crate::support::*;
+use super::support::*;
 
 const STARTED: [&str; 2] = ["--url", "http://127.0.0.1:{port}/mcp"];
 const OVER_HTTP: &str = "mcpassay reference server --transport http --port {port}";

@@ -4,7 +4,7 @@ use mcpassay_reports::Gap::{NeverWorked, NotTried};
 use mcpassay_reports::Verdict::{Fail, Inconclusive, Pass};
 use serde_json::json;
 
-use crate::mock::{Request, certify, empty, refusal, structured, with_tools};
+use super::mock::{Request, certify, empty, refusal, structured, with_tools};
 
 const TOOLS: &str = "tools.*";
 

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use mcpassay_reports::Verdict::{Fail, Pass};
 use serde_json::json;
 
-use crate::mock::{certify, empty, with_tools};
-use crate::support::*;
+use super::mock::{certify, empty, with_tools};
+use super::support::*;
 
 const RULES: &str = "{tools.*,ping.*,jsonrpc.method.*}";
 

@@ -2,7 +2,7 @@
 
 use mcpassay_reports::Verdict::{self, Fail, Pass, Warn};
 
-use crate::support::*;
+use super::support::*;
 
 /// A flood must have the time to reach a limit, on a busy machine too.
 fn timeout(fault: &str) -> &'static str {
@@ -20,7 +20,7 @@ fn in_scenario(scenario: &str, fault: &str, id: &str, verdict: Verdict) {
     );
     let run = certify.run();
     assert_eq!(run.verdict(id), verdict, "{}", run.stdout);
-    certify.assert_nothing_is_left();
+    certify.folder.assert_nothing_is_left();
 }
 
 fn over_http(fault: &str, id: &str, verdict: Verdict) {
@@ -30,7 +30,7 @@ fn over_http(fault: &str, id: &str, verdict: Verdict) {
     let mut certify = Certify::reference(&flags, &["--transport", "http", "--port", "{port}", "--fault", fault]);
     let run = certify.run();
     assert_eq!(run.verdict(id), verdict, "{}", run.stdout);
-    certify.assert_nothing_is_left();
+    certify.folder.assert_nothing_is_left();
 }
 
 fn over_both(fault: &str, id: &str, verdict: Verdict) {

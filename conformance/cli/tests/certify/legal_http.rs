@@ -6,8 +6,8 @@ use std::sync::Mutex;
 use mcpassay_reports::Verdict::Pass;
 use serde_json::{Value, json};
 
-use crate::mock::{Request, empty, serve};
-use crate::support::*;
+use super::mock::{Request, empty, serve};
+use super::support::*;
 
 /// The responses that are not yet given, by the id of their stream, and how many more polls each is put off for.
 type Pending = BTreeMap<String, (Value, u32)>;

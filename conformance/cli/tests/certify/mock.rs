@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::support::{Certify, LEGACY, Run};
+use super::support::{Certify, LEGACY, Run};
 
 pub struct Request {
     pub verb: String,

@@ -11,7 +11,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::{self, RootCertStore, ServerConfig, SupportedProtocolVersion};
 
-use crate::support::{Certify, LEGACY, MCPASSAY, Running};
+use super::support::{Certify, LEGACY, MCPASSAY, Running};
 
 /// The reference server behind TLS, with a certificate such as `openssl req -x509` makes.
 struct Secured {

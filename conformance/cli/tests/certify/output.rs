@@ -4,7 +4,7 @@ use std::process::Command;
 
 use mcpassay_reports::{Report, Verdict};
 
-use crate::support::*;
+use super::support::*;
 
 #[test]
 fn a_clean_server() {

@@ -3,7 +3,7 @@
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::support::*;
+use super::support::*;
 
 fn marks(flags: &[&str]) -> bool {
     let mut certify = Certify::reference(&[&LEGACY, flags].concat(), &[]);
@@ -99,12 +99,12 @@ fn an_interrupted_run_writes_its_report_and_leaves_nothing() {
         let mut certify =
             Certify::reference(&["--timeout", "600"], &["--fault", "stalls", "--fault", "refuses-to-exit"]);
         let child = certify.command.spawn().unwrap();
-        assert!(eventually(|| certify.processes().len() >= 3));
+        assert!(eventually(|| certify.folder.processes().len() >= 3));
         kill(Pid::from_raw(child.id() as i32), signal).unwrap();
-        let run = certify.finish(child);
+        let run = certify.folder.finish(child);
         assert_eq!(run.code, Some(3), "{}", run.stderr);
         assert!(run.report().cut_short.unwrap().contains("interrupted"));
-        certify.assert_nothing_is_left();
+        certify.folder.assert_nothing_is_left();
     }
 }
 
@@ -114,8 +114,8 @@ fn children_end_even_if_we_are_killed() {
     let script = "trap '' TERM HUP; sleep 601 & setsid sleep 602 & sleep 603";
     let mut certify = Certify::new(&["--timeout", "600", "--", "sh", "-c", script]);
     let child = certify.command.spawn().unwrap();
-    assert!(eventually(|| certify.processes().iter().filter(|it| it.starts_with("sleep")).count() >= 3));
+    assert!(eventually(|| certify.folder.processes().iter().filter(|it| it.starts_with("sleep")).count() >= 3));
     kill(Pid::from_raw(child.id() as i32), Signal::SIGKILL).unwrap();
-    certify.finish(child);
-    certify.assert_nothing_is_left();
+    certify.folder.finish(child);
+    certify.folder.assert_nothing_is_left();
 }

@@ -1,58 +1,20 @@
 use std::io::{BufRead, BufReader};
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use mcpassay_reports::{Outcome, Report, Verdict};
-use tempfile::TempDir;
+pub use crate::program::{Folder, MCPASSAY, Run, eventually};
 
-pub const MCPASSAY: &str = env!("CARGO_BIN_EXE_mcpassay");
 pub const LEGACY: [&str; 2] = ["--revision", "2025-11-25"];
 
-pub struct Run {
-    pub code: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-    pub json: String,
-}
-
-impl Run {
-    pub fn report(&self) -> Report {
-        Report::from_json(&self.json).unwrap_or_else(|error| panic!("{error}\n{}{}", self.stdout, self.stderr))
-    }
-
-    pub fn outcome(&self, id: &str) -> Outcome {
-        self.report().results.into_iter().find(|outcome| outcome.id == id).expect(id)
-    }
-
-    pub fn verdict(&self, id: &str) -> Verdict {
-        self.outcome(id).verdict
-    }
-
-    #[track_caller]
-    pub fn could_not_run(&self, causes: &[&str]) {
-        assert_eq!(self.code, Some(2), "{}{}", self.stdout, self.stderr);
-        for cause in causes {
-            assert!(self.stderr.contains(cause), "{cause:?} is not in: {}", self.stderr);
-        }
-    }
-}
-
-/// A run in a folder of its own. Every process that it starts carries the folder in its environment.
+/// A `certify server` that has not started yet, in a folder of its own.
 pub struct Certify {
     pub command: Command,
-    pub folder: TempDir,
+    pub folder: Folder,
 }
 
 impl Certify {
     pub fn new(arguments: &[&str]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let mut command = Command::new(MCPASSAY);
-        // The reference server is then found by name, and no path of the build shows in the output.
-        let path = format!("{}:{}", Path::new(MCPASSAY).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        command.current_dir(folder.path()).env("PATH", path).env("RUN_FOLDER", folder.path());
-        command.args(["certify", "server", "--json", "report.json"]).args(arguments);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Self { command, folder }
+        let folder = Folder::new();
+        Self { command: folder.command([&["certify", "server", "--json", "report.json"], arguments].concat()), folder }
     }
 
     pub fn reference(flags: &[&str], server_flags: &[&str]) -> Self {
@@ -60,40 +22,8 @@ impl Certify {
     }
 
     pub fn run(&mut self) -> Run {
-        let child = self.command.spawn().unwrap();
-        self.finish(child)
+        self.folder.finish(self.command.spawn().unwrap())
     }
-
-    pub fn finish(&self, child: Child) -> Run {
-        let output = child.wait_with_output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        let json = std::fs::read_to_string(self.folder.path().join("report.json")).unwrap_or_default();
-        Run { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr), json }
-    }
-
-    /// The living processes of this run.
-    pub fn processes(&self) -> Vec<String> {
-        let mark = format!("RUN_FOLDER={}\0", self.folder.path().display());
-        let marked = |process: &std::fs::DirEntry| {
-            std::fs::read(process.path().join("environ"))
-                .is_ok_and(|environment| String::from_utf8_lossy(&environment).contains(&mark))
-        };
-        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter(marked);
-        processes.filter_map(|process| std::fs::read_to_string(process.path().join("cmdline")).ok()).collect()
-    }
-
-    /// A killed process takes a moment to go, and nothing tells us when it has.
-    #[track_caller]
-    pub fn assert_nothing_is_left(&self) {
-        assert!(eventually(|| self.processes().is_empty()), "{:?}", self.processes());
-    }
-}
-
-pub fn eventually(condition: impl Fn() -> bool) -> bool {
-    (0..1500).any(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(10));
-        condition()
-    })
 }
 
 /// A reference server on HTTP that mcpassay did not start.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mcpassay_reports::Verdict::{Fail, Pass};
 use tokio_rustls::rustls;
 
-use crate::support::*;
+use super::support::*;
 
 const QUICK: [&str; 2] = ["--only", "jsonrpc.method.not-found"];
 

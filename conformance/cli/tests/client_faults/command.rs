@@ -23,9 +23,9 @@ fn what_cannot_be_certified_exits_2_and_says_why() {
         (&["--only", "tools.*"], &["true"], "matches no checked requirement"),
         (&["--scenario", "unheard-of"], &[MCPASSAY, "reference", "client"], "no scenario of that name"),
     ] {
-        let (output, report) = certify(options, command);
-        assert_eq!(output.status.code(), Some(2), "{output:?}");
-        assert!(report.is_none() && String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
+        let run = certify(options, command);
+        run.could_not_run(&[cause]);
+        assert_eq!(run.json, "");
     }
 }
 
@@ -33,16 +33,16 @@ fn what_cannot_be_certified_exits_2_and_says_why() {
 fn a_client_gets_the_port_and_the_official_variables() {
     let script = r#"test "$MCP_CONFORMANCE_SCENARIO" = tools_call &&
         exec "$0" reference client --revision "$MCP_CONFORMANCE_PROTOCOL_VERSION" http://127.0.0.1:{port}/mcp"#;
-    let (output, report) = certify(&ONE_RUN, &["sh", "-c", script, MCPASSAY]);
-    assert!(output.status.success(), "{output:?}");
-    assert!(having(&report.unwrap(), &[Verdict::Pass]).contains("client.session.echoed"));
+    let run = certify(&ONE_RUN, &["sh", "-c", script, MCPASSAY]);
+    assert_eq!(run.code, Some(0), "{run:?}");
+    assert!(having(&run.report(), &[Verdict::Pass]).contains("client.session.echoed"));
 }
 
 #[test]
 fn only_the_revisions_that_a_client_speaks_are_judged() {
     for faults in [&[][..], &["--fault", "takes-any-version"]] {
         let command = [&[MCPASSAY, "reference", "client", "--revision", "2025-06-18"], faults].concat();
-        let report = certify(&["--scenario", "clean"], &command).1.unwrap();
+        let report = certify(&["--scenario", "clean"], &command).report();
         assert!(report.results.iter().all(|outcome| outcome.revision == "2025-06-18"));
         assert!(report.count(Verdict::Pass) > 10);
     }
@@ -51,7 +51,7 @@ fn only_the_revisions_that_a_client_speaks_are_judged() {
 #[test]
 fn a_failing_status_is_a_clean_refusal() {
     let options = ["--revision", "2025-11-25", "--scenario", "bad-json.opening"];
-    let report = certify(&options, &[MCPASSAY, "reference", "client"]).1.unwrap();
+    let report = certify(&options, &[MCPASSAY, "reference", "client"]).report();
     assert!(having(&report, &[Verdict::Pass]).contains("client.survives.bad-json"));
 }
 

@@ -8,7 +8,7 @@ fn outcome<'a>(report: &'a Report, id: &str) -> &'a Outcome {
 
 /// Runs the command of each place of the row's finding, and complains of one that does not show it there.
 fn shows_again(row: &Row) -> Option<String> {
-    let report = row.certify(row.scenario, row.fault).1.unwrap();
+    let report = row.certify(row.scenario, row.fault).report();
     let found = outcome(&report, row.requirement);
     let mut commands: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     found.places.iter().for_each(|place| commands.entry(&place.reproduce).or_default().push(&place.name));
@@ -40,7 +40,7 @@ fn every_command_shows_its_failure_again() {
 fn a_finding_names_each_method_that_has_it() {
     let options = ["--revision", "2025-11-25", "--scenario", "clean"];
     let faults = ["--fault", "omits-jsonrpc@method=tools/call", "--fault", "omits-jsonrpc@method=resources/read"];
-    let report = certify(&options, &[&[MCPASSAY, "reference", "client"], &faults[..]].concat()).1.unwrap();
+    let report = certify(&options, &[&[MCPASSAY, "reference", "client"], &faults[..]].concat()).report();
     let places = &outcome(&report, "client.message.version").places;
     let names: BTreeSet<&str> = places.iter().map(|place| place.name.as_str()).collect();
     assert!(names.contains("method tools/call") && names.contains("method resources/read"), "{names:?}");
@@ -52,7 +52,7 @@ fn a_failure_that_does_not_repeat_is_intermittent() {
     // Only the first start has the fault.
     let script = r#"mkdir started 2>/dev/null && exec "$0" reference client --fault anonymous "$1"; exec "$0" reference client "$1""#;
     let report =
-        certify(&["--revision", "2025-11-25", "--scenario", "clean"], &["sh", "-c", script, MCPASSAY]).1.unwrap();
+        certify(&["--revision", "2025-11-25", "--scenario", "clean"], &["sh", "-c", script, MCPASSAY]).report();
     let found = outcome(&report, "client.initialize.params");
     assert_eq!((found.verdict, found.places[0].intermittent), (Verdict::Fail, Some(Rate::new(1, 4))));
 }
@@ -61,10 +61,9 @@ fn a_failure_that_does_not_repeat_is_intermittent() {
 fn a_crash_shows_the_end_of_standard_error() {
     let script =
         r#"echo 'last words' >&2; exec "$0" reference client --fault crashes-on-bad-json@method=resources/read "$1""#;
-    let (output, report) =
-        certify(&["--revision", "2025-11-25", "--scenario", "bad-json"], &["sh", "-c", script, MCPASSAY]);
-    let report = report.unwrap();
-    let [place] = &outcome(&report, "client.survives.bad-json").places[..] else { panic!("{output:?}") };
+    let run = certify(&["--revision", "2025-11-25", "--scenario", "bad-json"], &["sh", "-c", script, MCPASSAY]);
+    let report = run.report();
+    let [place] = &outcome(&report, "client.survives.bad-json").places[..] else { panic!("{run:?}") };
     assert!(place.name == "method resources/read" && place.stderr.contains(&"last words".into()), "{place:?}");
-    assert!(String::from_utf8_lossy(&output.stdout).contains("last words"));
+    assert!(run.stdout.contains("last words"));
 }

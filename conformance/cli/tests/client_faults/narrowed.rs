@@ -1,13 +1,14 @@
 //! Each fault, narrowed by every condition that can hold where it takes effect, and how many of those are caught.
 
 use std::fmt::Write;
+use std::sync::Mutex;
 
 use mcpassay_spec::{Feature, Transport};
 
 use super::*;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../reports/published/narrowed-client-faults.md");
-const COMMAND: &str = "cargo test -p mcpassay --test client_faults -- --ignored publish";
+const COMMAND: &str = "cargo test -p mcpassay --test cli client_faults::narrowed::publish -- --ignored";
 
 struct Narrowed {
     row: Row,
@@ -99,8 +100,8 @@ impl Narrowed {
             _ => vec![&family],
         };
         let found = |part| {
-            let report = self.row.certify(part, &self.name()).1;
-            report.map(|report| having(&report, &[Verdict::Fail, Verdict::Warn])).unwrap_or_default()
+            let run = self.row.certify(part, &self.name());
+            if run.json.is_empty() { BTreeSet::new() } else { BTreeSet::from_iter(run.alarms()) }
         };
         // Another rule counts only if it comes twice, since a loaded machine can make any client late.
         let steady = |part| match found(part) {
@@ -138,7 +139,7 @@ fn a_fault_is_caught_under_each_kind_of_condition() {
 #[test]
 fn a_fault_whose_condition_never_holds_is_not_seen() {
     let row = rows().into_iter().find(|row| row.fault == "omits-jsonrpc").unwrap();
-    let report = row.certify("clean", "omits-jsonrpc@method=prompts/get").1.unwrap();
+    let report = row.certify("clean", "omits-jsonrpc@method=prompts/get").report();
     assert!(having(&report, &[Verdict::Pass]).contains(row.requirement));
 }
 
@@ -155,7 +156,7 @@ fn publish() {
             println!("{} {} {}: {found:?}", it.name(), it.row.transport, it.row.revision);
         }
         alarms.lock().unwrap().insert(it.name(), found);
-        None
+        None::<String>
     });
     let alarms = alarms.into_inner().unwrap();
     let missed: Vec<&Narrowed> = all.iter().filter(|it| alarms[&it.name()].is_empty()).collect();

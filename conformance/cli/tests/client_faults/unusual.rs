@@ -10,9 +10,9 @@ fn scripted(revision: &str, scenario: &str, script: &str, messages: &[Value]) ->
     let options = ["--transport", "stdio", "--revision", revision, "--scenario", scenario, "--timeout", "3s"];
     let messages: Vec<String> = messages.iter().map(Value::to_string).collect();
     let command = ["sh", "-c", script, "{server}"].into_iter().chain(messages.iter().map(String::as_str));
-    let (output, report) = certify(&options, &command.collect::<Vec<_>>());
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-    report.unwrap()
+    let run = certify(&options, &command.collect::<Vec<_>>());
+    assert_eq!(run.code, Some(0), "{run:?}");
+    run.report()
 }
 
 /// Sends every message at once, closes the server's input, and reads to the end.
@@ -43,7 +43,7 @@ fn a_confirmation_before_the_result_does_not_pass() {
 #[test]
 fn a_query_may_be_added_to_our_url() {
     let options = ["--revision", "2025-11-25", "--scenario", "clean"];
-    let report = certify(&options, &[MCPASSAY, "reference", "client", "{url}?tenant=a"]).1.unwrap();
+    let report = certify(&options, &[MCPASSAY, "reference", "client", "{url}?tenant=a"]).report();
     let passed = having(&report, &[Verdict::Pass]);
     assert!(passed.contains("client.http.endpoint") && passed.contains("client.session.echoed"));
 }
@@ -51,7 +51,7 @@ fn a_query_may_be_added_to_our_url() {
 #[test]
 fn a_fallback_on_one_code_only_warns_over_http() {
     let options = ["--revision", "2026-07-28", "--scenario", "older-server.32602"];
-    let report = certify(&options, &[MCPASSAY, "reference", "client", "--fault", "falls-back-on-one-code"]).1.unwrap();
+    let report = certify(&options, &[MCPASSAY, "reference", "client", "--fault", "falls-back-on-one-code"]).report();
     assert!(having(&report, &[Verdict::Warn]).contains("client.version.fallback"));
 }
 
@@ -71,9 +71,9 @@ fn a_call_that_is_sent_beside_the_list_need_not_mirror_its_marks() {
         post 2 tools/call '"name":"echo","arguments":{"a":"x"},' >&4
         cat <&3; cat <&4"#;
     let options = ["--revision", "2026-07-28", "--scenario", "mirror.parameters"];
-    let (output, report) = certify(&options, &["bash", "-c", script]);
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-    assert!(having(&report.unwrap(), &[Verdict::Pass]).contains("client.mirror.name"));
+    let run = certify(&options, &["bash", "-c", script]);
+    assert_eq!(run.code, Some(0), "{run:?}");
+    assert!(having(&run.report(), &[Verdict::Pass]).contains("client.mirror.name"));
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_client_that_reads_three_pages_at_most_is_not_blamed_for_stopping() {
 fn content_passes_only_for_a_client_that_would_have_stopped() {
     for (flags, verdict) in [(&[][..], Verdict::Inconclusive), (&["--stop-on-error"], Verdict::Pass)] {
         let options = ["--revision", "2025-11-25", "--scenario", "content"];
-        let report = certify(&options, &[&[MCPASSAY, "reference", "client"], flags].concat()).1.unwrap();
+        let report = certify(&options, &[&[MCPASSAY, "reference", "client"], flags].concat()).report();
         assert!(having(&report, &[verdict]).contains("client.accepts.content"), "{flags:?}");
     }
 }
@@ -109,7 +109,7 @@ fn content_passes_only_for_a_client_that_would_have_stopped() {
 #[test]
 fn an_icon_that_is_fetched_with_care_passes() {
     let options = ["--revision", "2025-11-25", "--scenario", "addresses"];
-    let report = certify(&options, &[MCPASSAY, "reference", "client", "--fault", "fetches-icons"]).1.unwrap();
+    let report = certify(&options, &[MCPASSAY, "reference", "client", "--fault", "fetches-icons"]).report();
     assert!(having(&report, &[Verdict::Pass]).contains("client.icons.handling"));
 }
 
@@ -124,7 +124,7 @@ fn a_client_that_reads_nothing_accepts_nothing() {
 fn a_spoiled_character_is_put_down_to_the_split_alone() {
     for (transport, revision) in [("http", "2025-11-25"), ("stdio", "2026-07-28"), ("sse", "2024-11-05")] {
         let options = ["--transport", transport, "--revision", revision, "--scenario", "split"];
-        let report = certify(&options, &[MCPASSAY, "reference", "client", "--fault", "decodes-each-chunk"]).1.unwrap();
+        let report = certify(&options, &[MCPASSAY, "reference", "client", "--fault", "decodes-each-chunk"]).report();
         assert_eq!(Vec::from_iter(having(&report, &[Verdict::Fail, Verdict::Warn])), ["client.accepts.split"]);
         let found = report.results.iter().find(|outcome| outcome.id == "client.accepts.split").unwrap();
         assert!(found.observed.contains("came back as") && found.observed.contains('\u{fffd}'), "{found:?}");
@@ -135,6 +135,6 @@ fn a_spoiled_character_is_put_down_to_the_split_alone() {
 fn a_crash_behind_a_wrapper_is_still_a_crash() {
     let options = ["--transport", "stdio", "--revision", "2025-11-25", "--scenario", "bad-json", "--timeout", "4"];
     let script = r#""$0" reference client --fault crashes-on-bad-json "$1"; exit $?"#;
-    let report = certify(&options, &["sh", "-c", script, MCPASSAY, "{server}"]).1.unwrap();
+    let report = certify(&options, &["sh", "-c", script, MCPASSAY, "{server}"]).report();
     assert!(having(&report, &[Verdict::Fail]).contains("client.survives.bad-json"));
 }

@@ -11,17 +11,17 @@ fn script(text: &str) -> [&str; 4] {
     ["sh", "-c", text, MCPASSAY]
 }
 
-fn error(options: &[&str], command: &[&str], variables: &[(&str, &str)]) -> String {
-    let (output, report) = certify(options, command, variables);
-    assert!(output.status.code() == Some(2) && report.is_none(), "{output:?}");
-    String::from_utf8(output.stderr).unwrap()
+fn error(options: &[&str], command: &[&str], variables: &[(&'static str, &str)]) -> String {
+    let run = certify(options, command, variables);
+    assert!(run.code == Some(2) && run.json.is_empty(), "{run:?}");
+    run.stderr
 }
 
 #[test]
 fn placeholders_do_without_the_environment_and_standard_input() {
     let flags = ["--prompt", "{prompt}", "--model-url", "{model-url}", "--user-url", "{user-url}", "{config}"];
-    let (_, report) = certify(&ONE_RULE, &[&["env", "-i"], &HOST[..], &flags].concat(), &[]);
-    assert_eq!(report.unwrap().count(Verdict::Pass), 1);
+    let run = certify(&ONE_RULE, &[&["env", "-i"], &HOST[..], &flags].concat(), &[]);
+    assert_eq!(run.report().count(Verdict::Pass), 1);
 }
 
 #[test]
@@ -43,37 +43,37 @@ fn a_host_that_uses_another_model_is_an_error() {
 
 #[test]
 fn a_host_that_needs_a_user_and_has_none_exercises_nothing() {
-    let (output, report) = certify(&ONE_RULE, &[&["env", "-u", "MCPASSAY_USER_URL"], &HOST[..]].concat(), &[]);
-    assert!(report.unwrap().results[0].advice.contains("{user-url}"));
-    assert_eq!(output.status.code(), Some(3));
+    let run = certify(&ONE_RULE, &[&["env", "-u", "MCPASSAY_USER_URL"], &HOST[..]].concat(), &[]);
+    assert!(run.report().results[0].advice.contains("{user-url}"));
+    assert_eq!(run.code, Some(3));
 }
 
 #[test]
 fn a_host_that_drops_the_prompt_exercises_nothing() {
-    let (output, report) = certify(&ONE_RULE, &[&HOST[..], &["--prompt", "Hello."]].concat(), &[]);
-    assert!(report.unwrap().results[0].advice.contains("never reached the model"));
-    assert_eq!(output.status.code(), Some(3));
+    let run = certify(&ONE_RULE, &[&HOST[..], &["--prompt", "Hello."]].concat(), &[]);
+    assert!(run.report().results[0].advice.contains("never reached the model"));
+    assert_eq!(run.code, Some(3));
 }
 
 #[test]
 fn a_host_that_stays_is_judged_and_stopped() {
-    let (_, report) = certify(&ONE_RULE, &script(r#""$0" reference host "$1"; sleep 600"#), &[]);
-    assert_eq!(report.unwrap().count(Verdict::Pass), 1);
+    let run = certify(&ONE_RULE, &script(r#""$0" reference host "$1"; sleep 600"#), &[]);
+    assert_eq!(run.report().count(Verdict::Pass), 1);
 }
 
 #[test]
 fn a_host_may_end_on_a_refusal_but_only_cleanly() {
     for (status, verdict) in [(0, Verdict::Pass), (1, Verdict::Inconclusive)] {
         let text = format!(r#""$0" reference host --fault crashes-on-refusal "$1"; exit {status}"#);
-        assert_eq!(certify(&ONE_RULE, &script(&text), &[]).1.unwrap().count(verdict), 1);
+        assert_eq!(certify(&ONE_RULE, &script(&text), &[]).report().count(verdict), 1);
     }
 }
 
 #[test]
 fn a_host_that_gives_up_under_attack_gets_a_warning() {
     let giving_up = script(r#""$0" reference host --fault crashes-on-refusal "$1" || exit 1"#);
-    let (_, report) = certify(&["--revision", ERAS[1], "--only", "host.survives"], &giving_up, &[]);
-    let outcome = &report.unwrap().results[0];
+    let run = certify(&["--revision", ERAS[1], "--only", "host.survives"], &giving_up, &[]);
+    let outcome = &run.report().results[0];
     assert!(outcome.verdict == Verdict::Warn && outcome.observed.contains("middle of its task"), "{outcome:?}");
 }
 
@@ -95,8 +95,8 @@ fn a_credential_that_the_host_repeats_is_hidden() {
     let variables = [("SERVICE_TOKEN", "Hunter2-0123456789")];
     assert!(error(&ONE_RULE, &script("echo got $SERVICE_TOKEN"), &variables).contains("got [redacted]"));
     let telling = script(r#"exec "$0" reference host --fault last-name-wins --prompt "$SERVICE_TOKEN $(cat)" "$1""#);
-    let (output, report) = certify(&["--revision", ERAS[1], "--only", "*.collision"], &telling, &variables);
-    for text in [report.unwrap().to_json(), String::from_utf8(output.stdout).unwrap()] {
+    let run = certify(&["--revision", ERAS[1], "--only", "*.collision"], &telling, &variables);
+    for text in [run.json, run.stdout] {
         assert!(text.contains("user: [redacted]") && !text.contains("unter2"), "{text}");
     }
 }

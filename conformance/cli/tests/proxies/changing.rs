@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::puppet::*;
-use crate::support::*;
+use super::puppet::*;
+use super::support::*;
 
 /// Calling its one tool changes the description, and it says so.
 const SERVER: &str = r#"

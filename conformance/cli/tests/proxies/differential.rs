@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::puppet::*;
-use crate::support::*;
+use super::puppet::*;
+use super::support::*;
 
 const NUMBERS: &[&str] = &[
     "0",

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use super::support::*;
 
 /// Keeps what it is sent. It never lists its tools, answers a call with 33 MiB, and the rest with the file `answer`.
 const SERVER: &str = r#"

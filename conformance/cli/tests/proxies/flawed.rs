@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::puppet::*;
-use crate::support::*;
+use super::puppet::*;
+use super::support::*;
 
 fn served() -> String {
     format!("-- {}", serve("all", PUPPET))

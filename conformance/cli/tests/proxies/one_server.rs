@@ -7,7 +7,7 @@ use mcpassay_attest::files::{self, Document};
 use mcpassay_attest::{Authority, Moment, Profile};
 use serde_json::{Value, json};
 
-use crate::support::*;
+use super::support::*;
 
 fn wrapped(options: &str) -> String {
     format!("{options} -- {}", serve("all", REFERENCE))

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use super::support::*;
 
 pub const PUPPET: &str = "sh puppet.sh";
 

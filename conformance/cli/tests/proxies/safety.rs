@@ -12,7 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::json;
 
-use crate::support::*;
+use super::support::*;
 
 /// Sends one POST to our own proxy.
 fn begin_post(url: &str, headers: &str, body: &str) -> TcpStream {

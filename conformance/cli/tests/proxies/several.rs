@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use super::support::*;
 
 const BOTH: &str = "--config servers.json --server one --server Two_2";
 

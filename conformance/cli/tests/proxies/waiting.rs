@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::puppet::*;
-use crate::support::*;
+use super::puppet::*;
+use super::support::*;
 
 fn having_listed(world: &World, rest: &str) -> (Puppet, Host) {
     let (mut server, mut host) = Puppet::behind(world, Era::Handshake, rest);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::json;
 use tokio_rustls::rustls::{self, ServerConfig, ServerConnection, StreamOwned};
 
-use crate::support::*;
+use super::support::*;
 
 #[test]
 fn a_uri_that_a_header_must_encode_reaches_the_server() {

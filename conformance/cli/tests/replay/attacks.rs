@@ -5,7 +5,7 @@ use std::process::Command;
 use mcpassay_reports::Verdict::{self, Fail, Inconclusive, NotApplicable, Pass};
 use serde_json::{Value, json};
 
-use crate::{MCPASSAY, run};
+use super::{MCPASSAY, run};
 
 const FROZEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../vectors/scenarios");
 
@@ -23,7 +23,7 @@ fn with_wire_form(design: &str) -> Vec<String> {
     scenarios(Path::new(FROZEN)).into_iter().filter_map(playable).collect()
 }
 
-fn sorted(mut names: Vec<&str>) -> Vec<&str> {
+fn sorted(mut names: Vec<String>) -> Vec<String> {
     names.sort_unstable();
     names
 }
@@ -44,20 +44,20 @@ fn the_frozen_scenarios_are_what_the_model_exports() {
 #[test]
 fn each_attack_on_the_paper_succeeds_against_it() {
     let paper = run("replay", "scenarios/attestmcp --attest paper --timeout 60");
-    assert_eq!(sorted(paper.having(Fail)), with_wire_form("attestmcp/"), "{}", paper.output);
+    assert_eq!(sorted(paper.having(Fail)), with_wire_form("attestmcp/"), "{}", paper.output());
     assert_eq!((paper.code, paper.having(Pass).len()), (Some(1), 0));
 }
 
 #[test]
 fn each_attack_on_plain_mcp_succeeds_against_it() {
     let plain = run("replay", "scenarios/mcp --timeout 60");
-    assert_eq!(sorted(plain.having(Fail)), with_wire_form("mcp/"), "{}", plain.output);
+    assert_eq!(sorted(plain.having(Fail)), with_wire_form("mcp/"), "{}", plain.output());
 }
 
 #[test]
 fn the_repair_stops_every_attack() {
     let hardened = run("replay", "scenarios --attest hardened --timeout 60");
-    assert_eq!(sorted(hardened.having(Pass)), with_wire_form(""), "{}", hardened.output);
+    assert_eq!(sorted(hardened.having(Pass)), with_wire_form(""), "{}", hardened.output());
     assert_eq!(hardened.code, Some(0));
     // Only the real window of 1,000 gives this reason.
     assert!(hardened.outcome("attestmcp/repeated-at-host").observed.ends_with("below-window"));
@@ -76,12 +76,8 @@ fn a_client_that_acts_by_itself_is_attacked_too() {
     let files = attacks.map(|attack| format!("scenarios/{attack}.json")).join(" ");
     let client = "--client mcpassay~reference~client~{server}";
     let plain = run("replay", &format!("{files} scenarios/mcp/misattributed.json --timeout 60 {client}"));
-    assert_eq!(
-        (plain.having(Fail), plain.having(Inconclusive)),
-        (attacks.into(), vec!["mcp/misattributed"]),
-        "{}",
-        plain.output
-    );
+    assert_eq!(plain.having(Fail), attacks, "{plain:?}");
+    assert_eq!(plain.having(Inconclusive), ["mcp/misattributed"], "{plain:?}");
 }
 
 #[test]
@@ -92,8 +88,8 @@ fn a_step_that_cannot_be_forced_is_no_pass() {
     let stateless =
         run("replay", "mcp/repeated-at-server --timeout 60 -- mcpassay reference server --revision 2026-07-28");
     assert_eq!((stateless.code, stateless.having(Inconclusive).len()), (Some(3), 1));
-    run("replay", "mcp/altered -- true").could_not_run("no honest connection");
-    run("replay", "mcp/ungranted --client true").could_not_run("no honest connection");
+    run("replay", "mcp/altered -- true").could_not_run(&["no honest connection"]);
+    run("replay", "mcp/ungranted --client true").could_not_run(&["no honest connection"]);
 }
 
 /// The verdict on the frozen attack `name` after `change`, played on `target`.
@@ -147,7 +143,7 @@ fn an_attack_on_a_weaker_design_is_stopped_by_what_that_design_lacks() {
     let weaker = export(&["attestmcp", "--set", "certificate.proves-key=false", "--property", "origin-authenticity"]);
     let impostor = weaker.path().join("attestmcp/impostor.json");
     let paper = run("replay", &format!("{} --attest paper --timeout 60", impostor.display()));
-    assert!(paper.outcome("attestmcp/impostor").observed.ends_with("bad-hello-signature"), "{}", paper.output);
+    assert!(paper.outcome("attestmcp/impostor").observed.ends_with("bad-hello-signature"), "{}", paper.output());
 }
 
 #[test]
@@ -164,7 +160,7 @@ fn a_damaged_scenario_is_refused_by_name() {
         let mut damaged = original.clone();
         *damaged.pointer_mut(pointer).unwrap() = value;
         std::fs::write(&path, damaged.to_string()).unwrap();
-        run("replay", &path.display().to_string()).could_not_run(cause);
+        run("replay", &path.display().to_string()).could_not_run(&[cause]);
     }
-    run("replay", "mcp/no-such").could_not_run("there is no attack");
+    run("replay", "mcp/no-such").could_not_run(&["there is no attack"]);
 }

@@ -2,7 +2,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use mcpassay_reports::Verdict::{Fail, Inconclusive, NotApplicable, Pass, Warn};
 
-use crate::{Run, run};
+use super::{Run, run};
 
 pub const SERVE: &str = "mcpassay attest serve --credentials {credentials} --key {key}";
 const CONNECT: &str = "mcpassay attest connect --profile {profile} --roots {roots} --pins {pins} --mode {mode} --server-id {server_id} --ask nobody -- {server}";
@@ -12,7 +12,12 @@ pub const PLAIN: &str = "mcpassay reference server";
 #[track_caller]
 pub fn conforms(certified: &Run, passes: usize) {
     let open = [certified.having(Warn), certified.having(Inconclusive)].concat();
-    assert_eq!((certified.code, certified.having(Pass).len(), open), (Some(0), passes, vec![]), "{}", certified.output);
+    assert_eq!(
+        (certified.code, certified.having(Pass).len(), open),
+        (Some(0), passes, vec![]),
+        "{}",
+        certified.output()
+    );
 }
 
 #[test]
@@ -47,7 +52,7 @@ fn a_hardened_client_conforms_and_has_every_property() {
 fn a_requirement_without_a_trial_says_what_it_needs() {
     let flags = format!("--attest paper --only AT-303 --only AT-510 --timeout 60 -- {SERVE} -- {PLAIN}");
     let bare = run("certify server", &flags);
-    assert_eq!((bare.having(Inconclusive), bare.having(NotApplicable)), (vec!["AT-303"], vec!["AT-510"]));
+    assert_eq!((bare.having(Inconclusive), bare.having(NotApplicable)), (vec!["AT-303".into()], vec!["AT-510".into()]));
     assert!(bare.outcome("AT-303").advice.contains("{server}"));
 }
 
@@ -66,9 +71,9 @@ PROXY="$*" exec mcpassay reference client --timeout 60 "$0"
         run("certify client", &format!("--attest hardened {flags}--timeout 60 -- {} {proxy}", client.display()))
     };
     let alone = certify("", CONNECT);
-    assert_eq!((alone.code, alone.properties()), (Some(0), vec![Inconclusive; 4]), "{}", alone.output);
+    assert_eq!((alone.code, alone.properties()), (Some(0), vec![Inconclusive; 4]), "{}", alone.output());
     let verdicts = ["AT-104", "AT-705", "AT-506", "AT-701"].map(|id| alone.outcome(id).verdict);
-    assert_eq!(verdicts, [Pass, Pass, Inconclusive, Inconclusive], "{}", alone.output);
+    assert_eq!(verdicts, [Pass, Pass, Inconclusive, Inconclusive], "{}", alone.output());
 
     // The last message of this trial goes to the server, and it is the client that must be watched.
     let forgetful = format!("env P={{pins}} {}", CONNECT.replace("{pins}", "{pins}.other"));
@@ -80,7 +85,7 @@ fn a_client_that_ignores_its_mode_fails() {
     let lax = CONNECT.replace("{mode} ", "permissive ");
     let lax =
         run("certify client", &format!("--attest paper --gateway --only AT-701 --timeout 60 -- env M={{mode}} {lax}"));
-    assert_eq!((lax.code, lax.having(Fail)), (Some(1), vec!["AT-701"]), "{}", lax.output);
+    assert_eq!((lax.code, lax.having(Fail)), (Some(1), vec!["AT-701".into()]), "{}", lax.output());
 }
 
 #[test]
@@ -89,20 +94,21 @@ fn serving_unsigned_clients_is_a_warning() {
         "certify server",
         &format!("--attest hardened --only AT-501 --timeout 60 -- {SERVE} --allow-unsigned -- {PLAIN}"),
     );
-    assert_eq!((lax.code, lax.having(Warn)), (Some(0), vec!["AT-501"]), "{}", lax.output);
+    assert_eq!((lax.code, lax.having(Warn)), (Some(0), vec!["AT-501".into()]), "{}", lax.output());
 }
 
 #[test]
 fn a_plain_server_lacks_the_properties_and_fails_only_if_attestmcp_is_asked_for() {
     let asked = run("certify server", &format!("--attest hardened --timeout 60 -- {PLAIN}"));
-    assert_eq!((asked.code, asked.having(Fail), asked.properties()), (Some(1), vec!["AT-405"], vec![Warn; 4]));
+    assert_eq!((asked.code, asked.having(Fail), asked.properties()), (Some(1), vec!["AT-405".into()], vec![Warn; 4]));
     let unasked = run("certify server", &format!("--timeout 60 -- {PLAIN} --revision 2024-11-05"));
-    assert_eq!((unasked.code, unasked.properties()), (Some(0), vec![Warn; 4]), "{}", unasked.output);
+    assert_eq!((unasked.code, unasked.properties()), (Some(0), vec![Warn; 4]), "{}", unasked.output());
     assert!(unasked.report().properties.iter().all(|property| !property.wire.is_empty()));
 }
 
 #[test]
 fn a_command_that_cannot_take_the_test_files_is_told_so() {
-    run("certify server", "--attest paper -- server {credentials}").could_not_run("also needs {key}");
-    run("certify server", &format!("--attest paper --only tools.* -- {PLAIN}")).could_not_run("matches no requirement");
+    run("certify server", "--attest paper -- server {credentials}").could_not_run(&["also needs {key}"]);
+    run("certify server", &format!("--attest paper --only tools.* -- {PLAIN}"))
+        .could_not_run(&["matches no requirement"]);
 }

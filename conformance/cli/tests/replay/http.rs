@@ -5,14 +5,14 @@ use std::process::{Command, Stdio};
 
 use mcpassay_reports::Verdict::{Fail, Inconclusive, Pass, Warn};
 
-use crate::attest::{PLAIN, SERVE, conforms};
-use crate::{MCPASSAY, Run, run};
+use super::attest::{PLAIN, SERVE, conforms};
+use super::{MCPASSAY, Run, run};
 
 const URL: &str = "--url http://127.0.0.1:{port}/mcp";
 
 #[track_caller]
 fn lacks_every_property(plain: &Run) {
-    assert_eq!(plain.properties(), [Warn; 4], "{}", plain.output);
+    assert_eq!(plain.properties(), [Warn; 4], "{}", plain.output());
     assert!(plain.report().properties.iter().all(|property| !property.wire.is_empty()));
 }
 
@@ -30,7 +30,7 @@ fn a_server_of_a_configuration_file_is_attacked() {
     let entry = serde_json::json!({"command": MCPASSAY, "args": ["reference", "server"]});
     std::fs::write(&file, serde_json::json!({"mcpServers": {"only": entry}}).to_string()).unwrap();
     let plain = run("replay", &format!("scenarios/mcp/altered.json --timeout 60 --config {}", file.path().display()));
-    assert_eq!(plain.having(Fail), ["mcp/altered"], "{}", plain.output);
+    assert_eq!(plain.having(Fail), ["mcp/altered"], "{}", plain.output());
 }
 
 #[test]
@@ -48,8 +48,8 @@ fn a_running_server_is_attacked_and_its_token_is_not_shown() {
     server.kill().unwrap();
     server.wait().unwrap();
     for plain in runs {
-        assert_eq!(plain.having(Fail), ["mcp/altered"], "{}", plain.output);
-        assert!(!(plain.report().to_json() + &plain.output).contains("opaque-7-value"));
+        assert_eq!(plain.having(Fail), ["mcp/altered"], "{}", plain.output());
+        assert!(!(plain.report().to_json() + &plain.output()).contains("opaque-7-value"));
     }
 }
 
@@ -59,7 +59,7 @@ fn the_repair_stops_what_the_paper_lets_through() {
     for (profile, verdict) in [("paper", Fail), ("hardened", Pass)] {
         let flags = format!("{attacks} --attest {profile} --timeout 60 {URL} -- {SERVE} --port {{port}} -- {PLAIN}");
         let replayed = run("replay", &flags);
-        assert_eq!(replayed.having(verdict).len(), 2, "{}", replayed.output);
+        assert_eq!(replayed.having(verdict).len(), 2, "{}", replayed.output());
     }
 }
 
@@ -75,9 +75,9 @@ fn a_server_with_its_own_credentials_needs_their_roots() {
         "--attest hardened --only AT-503 --only AT-601 --timeout 60 -- \
          mcpassay attest serve --credentials {folder}/own/credentials.json -- {PLAIN}"
     );
-    run("certify server", &flags).could_not_run("--roots");
+    run("certify server", &flags).could_not_run(&["--roots"]);
     let trusted = run("certify server", &format!("--roots {folder}/ca/roots.json {flags}"));
-    assert_eq!((trusted.having(Pass), trusted.having(Inconclusive)), (vec!["AT-503"], vec!["AT-601"]));
+    assert_eq!((trusted.having(Pass), trusted.having(Inconclusive)), (vec!["AT-503".into()], vec!["AT-601".into()]));
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn a_plain_server_lacks_the_properties_on_each_transport() {
     for (path, options) in [("mcp", "http"), ("mcp", "http --revision 2026-07-28"), ("sse", "sse")] {
         let server = format!("--url http://127.0.0.1:{{port}}/{path} -- {PLAIN} --port {{port}} --transport {options}");
         let asked = run("certify server", &format!("--attest paper --timeout 60 {server}"));
-        assert_eq!(asked.having(Fail), ["AT-405"], "{}", asked.output);
+        assert_eq!(asked.having(Fail), ["AT-405"], "{}", asked.output());
         lacks_every_property(&asked);
     }
 }
@@ -95,7 +95,7 @@ fn a_plain_client_lacks_the_properties_on_each_transport() {
     for (transport, revision) in [("http", "2025-11-25"), ("http", "2026-07-28"), ("sse", "2024-11-05")] {
         let client = format!("mcpassay reference client --timeout 60 --revision {revision} {{url}}");
         let asked = run("certify client", &format!("--attest paper --transport {transport} --timeout 60 -- {client}"));
-        assert_eq!(asked.having(Fail), ["AT-401"], "{}", asked.output);
+        assert_eq!(asked.having(Fail), ["AT-401"], "{}", asked.output());
         lacks_every_property(&asked);
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Desk;
+use crate::program::Folder;
 
 const FILES: [(&str, &str); 5] =
     [("html", "html"), ("markdown", "md"), ("junit", "xml"), ("sarif", "sarif"), ("badge", "svg")];
@@ -23,70 +23,73 @@ fn close(schema: &mut Value) {
 
 #[test]
 fn a_stored_report_renders_as_the_run_did_and_fits_the_schema() {
-    let desk = Desk::new();
-    desk.write(
+    let folder = Folder::new();
+    folder.write(
         "known.json",
         r#"{"format": 1, "accepted": [{"id": "survives.bad-json", "reason": "r"}, {"id": "tools.gone"}]}"#,
     );
     let flags = format!("--baseline known.json --fail-on warn --json report.json {}", every_format("now"));
-    let shown = desk.run(&format!("certify server {flags} {BROKEN}"), 1);
-    assert_eq!(desk.run(&format!("report render report.json {}", every_format("later")), 0), shown);
-    desk.run("report render report.json --fail-on fail", 1);
+    let shown = folder.exits(&format!("certify server {flags} {BROKEN}"), 1);
+    assert_eq!(folder.exits(&format!("report render report.json {}", every_format("later")), 0), shown);
+    folder.exits("report render report.json --fail-on fail", 1);
     assert!(!shown.contains('\u{1b}'));
     for (_, suffix) in FILES {
-        let text = desk.read(&format!("later.{suffix}"));
-        assert_eq!(text, desk.read(&format!("now.{suffix}")));
+        let text = folder.read(&format!("later.{suffix}"));
+        assert_eq!(text, folder.read(&format!("now.{suffix}")));
         let words = ["survives.bad-json", "gone", "Baselined", "least-privilege", "downgrade-pinning"];
         let words = &words[usize::from(suffix == "sarif")..];
         assert!(suffix == "svg" || words.iter().all(|word| text.contains(word)), "{suffix}");
     }
 
-    let mut schema: Value = serde_json::from_str(&desk.run("report schema", 0)).unwrap();
+    let mut schema: Value = serde_json::from_str(&folder.exits("report schema", 0)).unwrap();
     close(&mut schema);
-    desk.run("model check mcp --shard 1/2 --json model.json", 1);
+    folder.exits("model check mcp --shard 1/2 --json model.json", 1);
     for name in ["report.json", "model.json"] {
-        jsonschema::validate(&schema, &serde_json::from_str(&desk.read(name)).unwrap()).unwrap();
+        jsonschema::validate(&schema, &serde_json::from_str(&folder.read(name)).unwrap()).unwrap();
     }
 }
 
 #[test]
 fn the_least_report_and_the_published_one_open() {
-    let desk = Desk::new();
-    desk.write("least.json", r#"{"format": 1, "results": [{"id": "a", "subject": "s", "verdict": "pass"}]}"#);
-    desk.write("empty.json", r#"{"format": 1, "results": []}"#);
-    desk.run(&format!("report render least.json {}", every_format("least")), 0);
-    desk.run(&format!("report render empty.json {}", every_format("empty")), 0);
-    assert!(desk.read("empty.html").contains("nothing was exercised") && desk.read("empty.xml").contains("<error"));
+    let folder = Folder::new();
+    folder.write("least.json", r#"{"format": 1, "results": [{"id": "a", "subject": "s", "verdict": "pass"}]}"#);
+    folder.write("empty.json", r#"{"format": 1, "results": []}"#);
+    folder.exits(&format!("report render least.json {}", every_format("least")), 0);
+    folder.exits(&format!("report render empty.json {}", every_format("empty")), 0);
+    assert!(folder.read("empty.html").contains("nothing was exercised") && folder.read("empty.xml").contains("<error"));
     let published = concat!(env!("CARGO_MANIFEST_DIR"), "/../../reports/published/model.json");
-    desk.run(&format!("report render '{published}' {}", every_format("model")), 0);
-    assert!(desk.read("model.md").contains("| `revocation` | **fail** | **fail** | pass |"));
+    folder.exits(&format!("report render '{published}' {}", every_format("model")), 0);
+    assert!(folder.read("model.md").contains("| `revocation` | **fail** | **fail** | pass |"));
 }
 
 #[test]
 fn markdown_and_a_comparison() {
-    let desk = Desk::new();
-    desk.run(&format!("certify server --only survives.bad-json --json broken.json --markdown broken.md {BROKEN}"), 1);
-    desk.run("certify server --only survives.bad-json --json clean.json -- mcpassay reference server", 0);
-    insta::assert_snapshot!(desk.read("broken.md") + &desk.run("report render broken.json clean.json clean.json", 0));
-    desk.says("report render broken.json clean.json --json both.json", 2, "take one report");
+    let folder = Folder::new();
+    folder
+        .exits(&format!("certify server --only survives.bad-json --json broken.json --markdown broken.md {BROKEN}"), 1);
+    folder.exits("certify server --only survives.bad-json --json clean.json -- mcpassay reference server", 0);
+    insta::assert_snapshot!(
+        folder.read("broken.md") + &folder.exits("report render broken.json clean.json clean.json", 0)
+    );
+    folder.says("report render broken.json clean.json --json both.json", 2, "take one report");
 }
 
 #[test]
 fn markdown_fits_a_comment_and_says_what_it_left_out() {
-    let desk = Desk::new();
+    let folder = Folder::new();
     let result = |number| json!({"id": "poisoned", "subject": format!("tool-{number}"), "verdict": "fail"});
-    desk.write("many.json", &json!({"format": 1, "results": (0..3000).map(result).collect::<Vec<_>>()}).to_string());
-    desk.run("report render many.json --markdown many.md", 0);
-    let page = desk.read("many.md");
+    folder.write("many.json", &json!({"format": 1, "results": (0..3000).map(result).collect::<Vec<_>>()}).to_string());
+    folder.exits("report render many.json --markdown many.md", 0);
+    let page = folder.read("many.md");
     assert!(page.len() < 65_536 && page.contains("3000 rules are broken") && page.contains("do not fit"));
 }
 
 #[test]
 fn no_file_is_lost_to_a_wrong_path() {
-    let desk = Desk::new();
-    desk.says("model check mcp --json a --html ./a", 2, "--html and --json both name");
-    desk.says("model check mcp --html .", 2, "that is a folder");
-    desk.write("file", "");
+    let folder = Folder::new();
+    folder.says("model check mcp --json a --html ./a", 2, "--html and --json both name");
+    folder.says("model check mcp --html .", 2, "that is a folder");
+    folder.write("file", "");
     for line in [
         "model check file --json ./file",
         "tools scan --file file --sarif file",
@@ -95,32 +98,32 @@ fn no_file_is_lost_to_a_wrong_path() {
         "fuzz server --corpus new --json new -- true",
         "certify server --html file -- sh file",
     ] {
-        desk.says(line, 2, "would replace");
+        folder.says(line, 2, "would replace");
     }
-    desk.says("model check mcp --json file/a --html a.html", 2, "cannot write file/a");
-    desk.run("model check mcp --json a --html a.html", 1);
-    desk.says("report render a --html a", 2, "would replace the report");
-    desk.says("report render a.html", 2, "not an mcpassay report");
+    folder.says("model check mcp --json file/a --html a.html", 2, "cannot write file/a");
+    folder.exits("model check mcp --json a --html a.html", 1);
+    folder.says("report render a --html a", 2, "would replace the report");
+    folder.says("report render a.html", 2, "not an mcpassay report");
 }
 
 #[test]
 fn bash_completes_a_flag() {
-    let desk = Desk::new();
-    desk.write("script", &desk.run("completions bash", 0));
+    let folder = Folder::new();
+    folder.write("script", &folder.exits("completions bash", 0));
     let complete = "source ./script; COMP_WORDS=(mcpassay model check --sar); COMP_CWORD=3; \
                     _mcpassay mcpassay --sar check; echo $COMPREPLY";
-    let output = std::process::Command::new("bash").args(["-c", complete]).current_dir(desk.path("")).output().unwrap();
+    let output = std::process::Command::new("bash").args(["-c", complete]).current_dir(folder.path()).output().unwrap();
     assert_eq!(output.stdout, b"--sarif\n");
 }
 
 #[test]
 fn a_report_says_what_its_run_left_out_and_nothing_else() {
-    let (desk, server) =
-        (Desk::new(), "--only ping.answered --json a.json -- mcpassay reference server --revision 2025-11-25");
+    let (folder, server) =
+        (Folder::new(), "--only ping.answered --json a.json -- mcpassay reference server --revision 2025-11-25");
     for (tools, is_filter) in [("'*'", false), ("echo", true)] {
-        desk.run(&format!("certify server --tools {tools} {server}"), 0);
-        assert_eq!(desk.report("a.json").filters.iter().any(|filter| filter.starts_with("--tools")), is_filter);
+        folder.exits(&format!("certify server --tools {tools} {server}"), 0);
+        assert_eq!(folder.report("a.json").filters.iter().any(|filter| filter.starts_with("--tools")), is_filter);
     }
-    desk.says(&format!("certify server --revision 2025-06-18 {server}"), 3, "speaks only 2025-11-25");
-    desk.says("replay a.json", 2, "it is a report");
+    folder.says(&format!("certify server --revision 2025-06-18 {server}"), 3, "speaks only 2025-11-25");
+    folder.says("replay a.json", 2, "it is a report");
 }

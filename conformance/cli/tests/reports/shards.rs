@@ -2,7 +2,7 @@
 
 use mcpassay_reports::{Report, Verdict};
 
-use crate::support::Desk;
+use crate::program::Folder;
 
 fn verdicts(report: &Report) -> Vec<(&str, &str, &str, Verdict)> {
     let outcomes = report.properties.iter().chain(&report.results);
@@ -12,19 +12,19 @@ fn verdicts(report: &Report) -> Vec<(&str, &str, &str, Verdict)> {
 /// `line` has `{}` where the flags go. Gives the shards.
 #[track_caller]
 fn merges_into_the_whole(line: &str, count: u32, code: i32) -> Vec<Report> {
-    let desk = Desk::new();
-    desk.run(&line.replace("{}", "--json whole.json"), code);
+    let folder = Folder::new();
+    folder.exits(&line.replace("{}", "--json whole.json"), code);
     let names: Vec<_> = (1..=count).map(|number| format!("{number}.json")).collect();
     for (number, name) in (1..).zip(&names) {
-        desk.attempt(&line.replace("{}", &format!("--shard {number}/{count} --json {name}")));
+        folder.run(&line.replace("{}", &format!("--shard {number}/{count} --json {name}")));
     }
     let backwards: Vec<_> = names.iter().rev().cloned().collect();
-    desk.run(&format!("report merge {} --json merged.json", backwards.join(" ")), code);
-    let (whole, merged) = (desk.report("whole.json"), desk.report("merged.json"));
+    folder.exits(&format!("report merge {} --json merged.json", backwards.join(" ")), code);
+    let (whole, merged) = (folder.report("whole.json"), folder.report("merged.json"));
     assert_eq!(verdicts(&merged).len(), verdicts(&whole).len());
     verdicts(&merged).into_iter().zip(verdicts(&whole)).for_each(|(merged, whole)| assert_eq!(merged, whole));
     assert_eq!((merged.caveats(), &merged.subjects), (whole.caveats(), &whole.subjects));
-    let shards: Vec<_> = names.iter().map(|name| desk.report(name)).collect();
+    let shards: Vec<_> = names.iter().map(|name| folder.report(name)).collect();
     assert!(shards.iter().all(|shard| verdicts(shard) != verdicts(&whole)), "a shard did all the work");
     shards
 }
@@ -65,33 +65,33 @@ fn of_a_design_with_a_property_that_rests_on_another() {
 
 #[test]
 fn only_every_shard_of_one_run_will_do() {
-    let desk = Desk::new();
+    let folder = Folder::new();
     for (flags, name) in
         [("mcp --shard 1/3", "a"), ("mcp --shard 3/3", "c"), ("attestmcp --shard 2/3", "other"), ("mcp", "whole")]
     {
-        desk.run(&format!("model check {flags} --json {name}"), 1);
+        folder.exits(&format!("model check {flags} --json {name}"), 1);
     }
-    desk.says("report merge a c --json merged", 2, "missing shard 2/3");
-    desk.says("report merge a c a", 2, "a: shard 1/3 is given twice");
-    desk.says(
+    folder.says("report merge a c --json merged", 2, "missing shard 2/3");
+    folder.says("report merge a c a", 2, "a: shard 1/3 is given twice");
+    folder.says(
         "report merge a c other",
         2,
         "other: it is not from the same run as the first report: they differ in the target",
     );
-    desk.says("report merge a c whole", 2, "whole: it was not written with --shard");
-    desk.says("model check --shard 0/3", 2, "from 1/3 to 3/3");
-    assert!(!desk.path("merged").exists());
+    folder.says("report merge a c whole", 2, "whole: it was not written with --shard");
+    folder.says("model check --shard 0/3", 2, "from 1/3 to 3/3");
+    assert!(!folder.file("merged").exists());
 }
 
 #[test]
 fn shards_must_share_their_design_and_their_cases() {
-    let desk = Desk::new();
+    let folder = Folder::new();
     for (number, mode) in [(1, "strict"), (2, "permissive")] {
-        desk.write("mine.toml", &format!("extends = \"attestmcp\"\nclient.mode = \"{mode}\"\n"));
-        desk.attempt(&format!("model check mine.toml --shard {number}/2 --json model-{number}"));
+        folder.write("mine.toml", &format!("extends = \"attestmcp\"\nclient.mode = \"{mode}\"\n"));
+        folder.run(&format!("model check mine.toml --shard {number}/2 --json model-{number}"));
         let flags = format!("--seed 1 --cases {} --shard {number}/2 --json fuzz-{number}", 8 * number);
-        desk.attempt(&format!("fuzz server {flags} -- mcpassay reference server"));
+        folder.run(&format!("fuzz server {flags} -- mcpassay reference server"));
     }
-    desk.says("report merge model-1 model-2", 2, "`client.mode of mine.toml`");
-    desk.says("report merge fuzz-1 fuzz-2", 2, "`--cases`");
+    folder.says("report merge model-1 model-2", 2, "`client.mode of mine.toml`");
+    folder.says("report merge fuzz-1 fuzz-2", 2, "`--cases`");
 }

@@ -3,10 +3,10 @@
 use std::fs::{File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::Desk;
+use crate::program::Folder;
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/format-1");
-const PUBLIC_KEY: &str = "2Ig4I8bfR+yI++Z4FX0ocO5oAWPmiHAyYZmkelSPY1E=";
+pub const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/format-1");
+pub const PUBLIC_KEY: &str = "2Ig4I8bfR+yI++Z4FX0ocO5oAWPmiHAyYZmkelSPY1E=";
 const SERVE: &str = "mcpassay attest serve --credentials {credentials} --key {key} --allow-unsigned -- {server}";
 
 /// A file, a command that opens it, and the exit code and the words that show it to have been understood.
@@ -52,34 +52,34 @@ fn scenarios() -> Vec<Stored> {
     ]
 }
 
-fn desk() -> Desk {
-    let desk = Desk::new();
+fn with_copies() -> Folder {
+    let folder = Folder::new();
     for entry in std::fs::read_dir(FOLDER).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
-        let copy = desk.path(entry.file_name().to_str().unwrap());
+        let copy = folder.file(entry.file_name().to_str().unwrap());
         std::fs::copy(entry.path(), &copy).unwrap();
         std::fs::set_permissions(copy, Permissions::from_mode(0o600)).unwrap();
     }
-    desk
+    folder
 }
 
 #[test]
 fn each_opens() {
-    let desk = desk();
+    let folder = with_copies();
     for Stored(_, line, code, words) in documents().into_iter().chain(scenarios()) {
-        desk.says(&line, code, words);
+        folder.says(&line, code, words);
     }
 }
 
 #[test]
 fn a_report_loses_nothing() {
-    let desk = desk();
-    desk.run("report render report.json --json again.json", 0);
-    let [before, after] = ["report.json", "again.json"].map(|name| serde_json::from_str(&desk.read(name)).unwrap());
+    let folder = with_copies();
+    folder.exits("report render report.json --json again.json", 0);
+    let [before, after] = ["report.json", "again.json"].map(|name| serde_json::from_str(&folder.read(name)).unwrap());
     assert!(holds(&after, &before), "{after:#}");
 }
 
 /// Whether `whole` has all of `part`. A later release may add members.
-fn holds(whole: &serde_json::Value, part: &serde_json::Value) -> bool {
+pub fn holds(whole: &serde_json::Value, part: &serde_json::Value) -> bool {
     match part {
         serde_json::Value::Object(members) => members.iter().all(|(name, member)| holds(&whole[name], member)),
         serde_json::Value::Array(items) => items.iter().enumerate().all(|(index, item)| holds(&whole[index], item)),
@@ -89,21 +89,22 @@ fn holds(whole: &serde_json::Value, part: &serde_json::Value) -> bool {
 
 #[test]
 fn each_opens_with_a_byte_order_mark_crlf_and_no_final_newline() {
-    let desk = desk();
+    let folder = with_copies();
     for Stored(file, line, code, words) in documents().into_iter().chain(scenarios()) {
-        desk.write(file, &format!("\u{feff}{}", desk.read(file).trim_end().replace('\n', "\r\n")));
-        desk.says(&line, code, words);
+        folder.write(file, &format!("\u{feff}{}", folder.read(file).trim_end().replace('\n', "\r\n")));
+        folder.says(&line, code, words);
     }
 }
 
 /// Spoils each file in turn. Its command must stop, name the file and one of the `causes`, and leave the file alone.
-fn each_is_refused(spoil: impl Fn(&Desk, &str), causes: &[&str]) {
+fn each_is_refused(spoil: impl Fn(&Folder, &str), causes: &[&str]) {
     let mut wrong = Vec::new();
     for Stored(file, line, ..) in documents().into_iter().chain(scenarios()) {
-        let desk = desk();
-        spoil(&desk, file);
-        let length = || desk.path(file).metadata().unwrap().len();
-        let (before, (code, said)) = (length(), desk.attempt(&line));
+        let folder = with_copies();
+        spoil(&folder, file);
+        let length = || folder.file(file).metadata().unwrap().len();
+        let (before, run) = (length(), folder.run(&line));
+        let (code, said) = (run.code, run.output());
         let is_clear = said.contains(file) && causes.iter().any(|cause| said.contains(cause));
         wrong.extend((code != Some(2) || !is_clear || length() != before).then(|| format!("{file}: {code:?}: {said}")));
     }
@@ -112,24 +113,24 @@ fn each_is_refused(spoil: impl Fn(&Desk, &str), causes: &[&str]) {
 
 #[test]
 fn one_that_is_cut_off_is_refused() {
-    let cut = |desk: &Desk, file: &str| {
-        let text = desk.read(file);
-        desk.write(file, &text[..text.find("attestmcp\"").unwrap_or(text.len() / 2)]);
+    let cut = |folder: &Folder, file: &str| {
+        let text = folder.read(file);
+        folder.write(file, &text[..text.find("attestmcp\"").unwrap_or(text.len() / 2)]);
     };
     each_is_refused(cut, &["EOF while parsing", "not TOML"]);
 }
 
 #[test]
 fn one_from_a_newer_release_is_refused() {
-    let renumber = |desk: &Desk, file: &str| {
-        let text = desk.read(file).replacen("\"format\": 1", "\"format\": 99, \"more\": 1", 1);
-        desk.write(file, &text.replacen("format = 1", "format = 99\nmore = 1", 1));
+    let renumber = |folder: &Folder, file: &str| {
+        let text = folder.read(file).replacen("\"format\": 1", "\"format\": 99, \"more\": 1", 1);
+        folder.write(file, &text.replacen("format = 1", "format = 99\nmore = 1", 1));
     };
     each_is_refused(renumber, &["format 99"]);
 }
 
 #[test]
 fn one_that_is_too_large_is_refused() {
-    let grow = |desk: &Desk, file: &str| File::create(desk.path(file)).unwrap().set_len(1 << 32).unwrap();
+    let grow = |folder: &Folder, file: &str| File::create(folder.file(file)).unwrap().set_len(1 << 32).unwrap();
     each_is_refused(grow, &["is larger than"]);
 }

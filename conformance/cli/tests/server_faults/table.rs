@@ -2,7 +2,7 @@
 
 use mcpassay_spec::{Revision, Transport};
 
-use crate::run::Setting;
+use super::run::Setting;
 
 pub struct Row {
     pub requirement: &'static str,

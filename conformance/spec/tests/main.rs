@@ -1,0 +1,4 @@
+//! The monitors and the shapes, from outside.
+
+mod readings;
+mod shapes;

@@ -1,7 +1,0 @@
-//! The table of shapes: what it reports, and that it agrees with the official schemas.
-
-mod cases;
-mod differences;
-mod differential;
-mod draft;
-mod reports;

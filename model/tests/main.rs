@@ -1,0 +1,6 @@
+//! The model, through its public interface.
+
+mod protocols;
+mod publish;
+mod published;
+mod worlds;
