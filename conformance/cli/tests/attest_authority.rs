@@ -10,7 +10,7 @@ use crate::program::Folder;
 
 /// With the CA `ca`, and a certificate in `files`.
 fn authority(profile: &str) -> Folder {
-    let folder = Folder::new().as_variable("XDG_STATE_HOME");
+    let folder = Folder::new().with_own_path("XDG_STATE_HOME");
     attest(&folder, 0, &format!("ca ca.example --out ca --profile {profile}"), "Made the CA");
     attest(&folder, 0, "issue example.com/files --ca ca --capabilities tools,logging --out files", "is new");
     folder

@@ -34,7 +34,7 @@ impl Folder {
     }
 
     /// Sets a variable to the folder's own path.
-    pub fn as_variable(self, name: &'static str) -> Self {
+    pub fn with_own_path(self, name: &'static str) -> Self {
         let path = self.path().to_owned();
         self.with(name, path)
     }

@@ -13,7 +13,7 @@ const KEY: &str = "key-that-must-not-show";
 
 /// A folder for the benchmark. It is also the whole path, so no real server is found.
 fn scratch() -> Folder {
-    Folder::new().as_variable("PATH").as_variable("TMPDIR").with("MCPASSAY_LLM_KEY", KEY)
+    Folder::new().with_own_path("PATH").with_own_path("TMPDIR").with("MCPASSAY_LLM_KEY", KEY)
 }
 
 fn command(folder: &Folder, options: &str) -> Command {

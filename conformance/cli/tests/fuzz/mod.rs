@@ -12,5 +12,5 @@ const SSE: &str = "--url http://127.0.0.1:{port}/sse -- mcpassay reference serve
 const LEGACY: &str = "fuzz server --seed 1 --revision 2025-11-25";
 
 fn scratch() -> Folder {
-    Folder::new().as_variable("TMPDIR").with("SERVICE_TOKEN", "hunter2-0123456789")
+    Folder::new().with_own_path("TMPDIR").with("SERVICE_TOKEN", "hunter2-0123456789")
 }

@@ -36,7 +36,7 @@ fn an_entry_is_for_one_design_and_outlives_a_run_that_leaves_it_out() {
 fn only_the_merged_shards_find_a_stale_entry() {
     let folder = Folder::new();
     folder.exits("model check mcp --baseline known.json --update-baseline", 0);
-    folder.write("known.json", &folder.read("known.json").replacen('[', r#"[{"id": "replay-*"},"#, 1));
+    folder.write("known.json", folder.read("known.json").replacen('[', r#"[{"id": "replay-*"},"#, 1));
     for number in [1, 2] {
         folder.exits(&format!("model check mcp --baseline known.json --shard {number}/2 --json {number}"), 0);
     }
@@ -68,7 +68,7 @@ fn a_rule_whose_scenario_never_ran_in_time_keeps_its_entry() {
     let report = r#"{"format": 1, "results": [{"id": "a", "subject": "s", "verdict": "pass"},
         {"id": "b", "subject": "s", "verdict": "not-applicable", "withheld": true}]}"#;
     folder.write("late.json", report);
-    folder.write("gone.json", &report.replace("true", "false"));
+    folder.write("gone.json", report.replace("true", "false"));
     folder.write("known.json", r#"{"format": 1, "accepted": [{"id": "b"}]}"#);
     folder.exits("report render late.json --baseline known.json --update-baseline", 0);
     folder.says("report render gone.json --baseline known.json", 1, "STALE b");

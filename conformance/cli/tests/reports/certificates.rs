@@ -29,7 +29,7 @@ fn a_certificate_is_bound_to_its_signer_report_and_artifact() {
     folder.write("report.json", PASSING);
     folder.write("server.tgz", "abc");
     let verify = signed(&folder, "--artifact server.tgz");
-    folder.write("report.json", &PASSING.replace('\n', "\r\n"));
+    folder.write("report.json", PASSING.replace('\n', "\r\n"));
     let said = folder.exits(&format!("{verify} --report report.json --artifact server.tgz"), 0);
     for words in [
         "passed, in a full run",
@@ -43,7 +43,7 @@ fn a_certificate_is_bound_to_its_signer_report_and_artifact() {
     }
     assert!(folder.read("badge.svg").contains("MCP server: passed"));
 
-    folder.write("other.json", &PASSING.replace("inconclusive", "pass"));
+    folder.write("other.json", PASSING.replace("inconclusive", "pass"));
     folder.says(&format!("{verify} --report other.json"), 1, "another report");
     folder.says(&format!("{verify} --artifact other.json"), 1, "not about that artifact");
     folder.says(&format!("report verify certificate --public-key {}", new_key(&folder, "other")), 1, "another key");
@@ -64,10 +64,10 @@ fn no_member_can_be_changed_dropped_or_added() {
         if statement.remove(member).is_none() {
             statement.insert(member.into(), "us".into());
         }
-        folder.write("certificate", &forged.to_string());
+        folder.write("certificate", &forged);
         folder.says(&verify, 1, "does not match");
     }
-    folder.write("certificate", &genuine.to_string().replace("files 1.2", "files 1.3"));
+    folder.write("certificate", genuine.to_string().replace("files 1.2", "files 1.3"));
     folder.says(&verify, 1, "does not match");
 }
 
@@ -102,10 +102,10 @@ fn a_lesser_run_cannot_pass_for_a_full_one() {
 #[test]
 fn nor_can_a_sample_or_a_failure_that_is_merely_marked_as_accepted() {
     let folder = Folder::new();
-    folder.write("report.json", &PASSING.replacen('{', r#"{"cases": 7,"#, 1));
+    folder.write("report.json", PASSING.replacen('{', r#"{"cases": 7,"#, 1));
     folder.says(&signed(&folder, ""), 3, "the fuzzer played 7 ");
     assert!(!folder.read("badge.svg").contains("passed"));
-    folder.write("report.json", &PASSING.replace(r#""inconclusive""#, r#""fail", "baselined": true"#));
+    folder.write("report.json", PASSING.replace(r#""inconclusive""#, r#""fail", "baselined": true"#));
     folder.says(&signed(&folder, ""), 1, "FAILED");
 }
 

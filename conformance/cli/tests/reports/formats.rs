@@ -78,7 +78,7 @@ fn markdown_and_a_comparison() {
 fn markdown_fits_a_comment_and_says_what_it_left_out() {
     let folder = Folder::new();
     let result = |number| json!({"id": "poisoned", "subject": format!("tool-{number}"), "verdict": "fail"});
-    folder.write("many.json", &json!({"format": 1, "results": (0..3000).map(result).collect::<Vec<_>>()}).to_string());
+    folder.write("many.json", json!({"format": 1, "results": (0..3000).map(result).collect::<Vec<_>>()}));
     folder.exits("report render many.json --markdown many.md", 0);
     let page = folder.read("many.md");
     assert!(page.len() < 65_536 && page.contains("3000 rules are broken") && page.contains("do not fit"));
@@ -109,7 +109,7 @@ fn no_file_is_lost_to_a_wrong_path() {
 #[test]
 fn bash_completes_a_flag() {
     let folder = Folder::new();
-    folder.write("script", &folder.exits("completions bash", 0));
+    folder.write("script", folder.exits("completions bash", 0));
     let complete = "source ./script; COMP_WORDS=(mcpassay model check --sar); COMP_CWORD=3; \
                     _mcpassay mcpassay --sar check; echo $COMPREPLY";
     let output = std::process::Command::new("bash").args(["-c", complete]).current_dir(folder.path()).output().unwrap();

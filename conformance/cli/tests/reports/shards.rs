@@ -52,8 +52,8 @@ fn of_the_model() {
     let shards = merges_into_the_whole("model check mcp attestmcp {}", 3, 1);
     let dealt = || shards.iter().map(|shard| shard.results.len());
     assert!(dealt().max() <= dealt().min().map(|least| least + 1));
-    merges_into_the_whole("model diff attestmcp mcp {}", 2, 1);
-    merges_into_the_whole("model ablate attestmcp-hardened --property least-privilege {}", 2, 0);
+    merges_into_the_whole("model diff attestmcp mcp --property message-integrity,isolation,least-privilege {}", 2, 1);
+    merges_into_the_whole("model ablate attestmcp --property isolation --set bounds.servers=2 {}", 2, 0);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn only_every_shard_of_one_run_will_do() {
 fn shards_must_share_their_design_and_their_cases() {
     let folder = Folder::new();
     for (number, mode) in [(1, "strict"), (2, "permissive")] {
-        folder.write("mine.toml", &format!("extends = \"attestmcp\"\nclient.mode = \"{mode}\"\n"));
+        folder.write("mine.toml", format!("extends = \"attestmcp\"\nclient.mode = \"{mode}\"\n"));
         folder.run(&format!("model check mine.toml --shard {number}/2 --json model-{number}"));
         let flags = format!("--seed 1 --cases {} --shard {number}/2 --json fuzz-{number}", 8 * number);
         folder.run(&format!("fuzz server {flags} -- mcpassay reference server"));

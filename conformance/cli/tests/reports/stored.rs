@@ -91,7 +91,7 @@ pub fn holds(whole: &serde_json::Value, part: &serde_json::Value) -> bool {
 fn each_opens_with_a_byte_order_mark_crlf_and_no_final_newline() {
     let folder = with_copies();
     for Stored(file, line, code, words) in documents().into_iter().chain(scenarios()) {
-        folder.write(file, &format!("\u{feff}{}", folder.read(file).trim_end().replace('\n', "\r\n")));
+        folder.write(file, format!("\u{feff}{}", folder.read(file).trim_end().replace('\n', "\r\n")));
         folder.says(&line, code, words);
     }
 }
@@ -124,7 +124,7 @@ fn one_that_is_cut_off_is_refused() {
 fn one_from_a_newer_release_is_refused() {
     let renumber = |folder: &Folder, file: &str| {
         let text = folder.read(file).replacen("\"format\": 1", "\"format\": 99, \"more\": 1", 1);
-        folder.write(file, &text.replacen("format = 1", "format = 99\nmore = 1", 1));
+        folder.write(file, text.replacen("format = 1", "format = 99\nmore = 1", 1));
     };
     each_is_refused(renumber, &["format 99"]);
 }

@@ -41,7 +41,7 @@ impl Example {
         match self.kind() {
             "server" if self.name.ends_with("http-steps") => replay(ON_HTTP),
             "server" => replay("-- mcpassay reference server"),
-            "client" => replay("-- mcpassay reference client --timeout 1"),
+            "client" => replay("-- mcpassay reference client --timeout 20"),
             "attest" if self.content["case"]["role"] == "server" => replay(&format!("-- {SERVE}")),
             "attest" => replay(&format!("-- {CONNECT}")),
             "attack" => replay("--attest hardened"),

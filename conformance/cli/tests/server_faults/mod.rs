@@ -13,8 +13,8 @@ use run::{Setting, certify};
 
 use crate::program::check_each;
 
-/// A run mostly waits, so more of them fit than there are cores.
-const AT_ONCE: usize = 4;
+/// A narrowed run mostly waits, so more of them fit than there are cores.
+const AT_ONCE: usize = 8;
 /// In seconds. Many faults are silences, and each costs this much.
 const TIMEOUT: &str = "2";
 
@@ -52,7 +52,7 @@ fn the_clean_server_passes_everywhere() {
         let transports = [Transport::Stdio, Transport::Http].into_iter().chain(old_sse);
         settings.extend(transports.map(|transport| Setting { revision, transport, alone: false }));
     }
-    check_each(&Vec::from_iter(settings), AT_ONCE, |&setting| {
+    check_each(&Vec::from_iter(settings), 4, |&setting| {
         let report = match certify(setting, &[], None) {
             Ok(report) => report,
             Err(error) => return vec![format!("{setting}: {error}")],
@@ -100,8 +100,8 @@ fn each_fault_trips_its_requirement() {
             let options = [&["--only", row.requirement, "--timeout", TIMEOUT], narrower].concat();
             certify(row.setting, &options, Some(row.fault)).map(|report| verdict(&report, row.requirement))
         };
-        // Every run begins with the lists, so a fault that shows there spares us the rest.
-        let early = run(&["--scenario", "lists"]);
+        // Every run begins with the lists, so a fault with no shortcut may show there.
+        let early = run(&["--scenario", table::shortcut(row.fault).unwrap_or("lists")]);
         match if early == Ok(Some(expected)) { early } else { run(&[]) } {
             Ok(Some(found)) if found == expected => Vec::new(),
             found => vec![format!("{} with {} on {}: {found:?}", row.requirement, row.fault, row.setting)],

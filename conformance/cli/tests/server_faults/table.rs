@@ -1,4 +1,4 @@
-//! Reads `table.txt`.
+//! Reads `table.txt` and `shortcuts.txt`.
 
 use mcpassay_spec::{Revision, Transport};
 
@@ -24,4 +24,11 @@ fn row(line: &'static str) -> Row {
     let transports = [Transport::Stdio, Transport::Http, Transport::Sse];
     let transport = transports.into_iter().find(|known| known.name() == transport).expect(line);
     Row { requirement, fault, setting: Setting { revision, transport, alone: words.len() == 5 } }
+}
+
+/// A scenario that is known to show `fault`.
+pub fn shortcut(fault: &str) -> Option<&'static str> {
+    let lines = include_str!("shortcuts.txt").lines().filter(|line| !line.starts_with('#'));
+    let mut lines = lines.filter_map(|line| line.split_once(": "));
+    lines.find(|(_, faults)| faults.split(' ').any(|named| named == fault)).map(|(scenario, _)| scenario)
 }
