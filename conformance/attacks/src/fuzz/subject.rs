@@ -202,7 +202,7 @@ impl Subject for Attacker<'_> {
     fn lane(&self, _: usize) {}
 
     async fn batch(&self, (): &mut (), inputs: &mut Inputs) -> Result<Batch<Case>, Error> {
-        let input = inputs.next().unwrap_or_default();
+        let input = inputs.draw().unwrap_or_default();
         let mut dice = Dice::new(&input);
         let (profile, role, gateway) = (self.profile, self.role, self.setup.gateway);
         let stateless = dice.pick(&self.eras) == Era::Stateless;

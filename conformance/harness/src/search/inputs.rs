@@ -42,7 +42,7 @@ impl Inputs {
         self.left == 0
     }
 
-    pub fn next(&mut self) -> Option<Vec<u8>> {
+    pub fn draw(&mut self) -> Option<Vec<u8>> {
         self.left = self.left.checked_sub(1)?;
         let input = self.stored.pop().unwrap_or_else(|| self.invent());
         self.drawn.push(input.clone());

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use mcpassay_reports::{Report, Verdict};
 use mcpassay_spec::PeerInfo;
 use mcpassay_spec::conversation::Conversation;
+use mcpassay_spec::provocation::Routine;
 use mcpassay_spec::transcript::{Bytes, Event, EventKind};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -98,7 +99,8 @@ impl Saved {
 
     /// Judges a transcript, whose results are reported under `name`.
     pub fn judge(&self, name: &str) -> Result<Report, Error> {
-        let SavedTranscript { peer, events } = self.case()?;
+        let SavedTranscript { mut peer, events } = self.case()?;
+        migrate_routine(&self.case["profile"]["routine"], &mut peer.routine);
         if events.len() > MAX_EVENTS {
             return Err(Error::new(format!("the transcript has more than {MAX_EVENTS} events")));
         }
@@ -115,6 +117,15 @@ impl Saved {
         report.results.iter_mut().for_each(|outcome| outcome.reproduce.clear());
         Ok(report)
     }
+}
+
+/// Format 1 said of a client as a whole what is now known for each method.
+fn migrate_routine(stored: &Value, routine: &mut Routine) {
+    let methods =
+        |name: &str, is_so: bool| Vec::from_iter(routine.methods.iter().filter(|_| stored[name] == is_so).cloned());
+    routine.outlives.extend(methods("outlives_errors", true));
+    routine.pages_through.extend(methods("reads_four_pages", true));
+    routine.depends_on.extend(methods("ignores_answers", false));
 }
 
 fn has_long_path(value: &Value) -> bool {
@@ -266,6 +277,16 @@ mod tests {
         // The second is the first in Base64.
         assert!(!text.contains("opaque") && !text.contains("b3BhcXVl"), "{text}");
         Saved::from_json(&text).unwrap().unwrap().judge("a").unwrap();
+    }
+
+    #[test]
+    fn what_format_1_knew_of_a_client_holds_for_each_of_its_methods() {
+        let mut routine = Routine { methods: vec!["tools/list".into()], ..Routine::default() };
+        migrate_routine(
+            &json!({"outlives_errors": true, "reads_four_pages": false, "ignores_answers": false}),
+            &mut routine,
+        );
+        assert_eq!([&routine.outlives, &routine.pages_through, &routine.depends_on].map(|it| it.len()), [1, 0, 1]);
     }
 
     #[test]

@@ -45,7 +45,7 @@ impl Subject for Toy {
     fn lane(&self, _: usize) {}
 
     async fn batch(&self, _: &mut (), inputs: &mut Inputs) -> Result<Batch<Vec<u8>>, Error> {
-        let case: Vec<u8> = inputs.next().unwrap().iter().take(12).map(|byte| byte % 10).collect();
+        let case: Vec<u8> = inputs.draw().unwrap().iter().take(12).map(|byte| byte % 10).collect();
         self.played.borrow_mut().push(case.clone());
         Ok(Batch { novelty: vec![vec![case[0].into()]], messages: 1, seen: self.seen(&case), cases: vec![case] })
     }

@@ -188,7 +188,7 @@ impl Subject for ClientSubject<'_, '_> {
 
     async fn batch(&self, (): &mut (), inputs: &mut Inputs) -> Result<Batch<Case>, Error> {
         let peers: Vec<&PeerInfo> = self.peers.iter().map(Rc::as_ref).collect();
-        let case = generator::case(&peers, &inputs.next().unwrap_or_default());
+        let case = generator::case(&peers, &inputs.draw().unwrap_or_default());
         let seen = self.play(&case).await?;
         let conversation = seen.transcript.as_ref().map(|transcript| &transcript.conversation);
         let novelty = vec![conversation.map(|conversation| novelty(&case, conversation)).unwrap_or_default()];

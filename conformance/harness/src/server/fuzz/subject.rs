@@ -202,7 +202,7 @@ impl<'a> Subject for ServerSubject<'a, '_> {
         let (carried, most) =
             (session.connection.conversation.calls.len(), if self.is_shared() { HTTP_BATCH } else { STDIO_BATCH });
         while goes_on && cases.len() < most && (cases.is_empty() || !session.connection.is_half_used()) {
-            let Some(input) = inputs.next() else { break };
+            let Some(input) = inputs.draw() else { break };
             let stage = match lane.cases {
                 _ if session.connection.conversation.events.is_empty() => CaseKind::Opening,
                 _ if session.left == 0 => CaseKind::Closing,
