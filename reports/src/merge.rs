@@ -93,9 +93,16 @@ fn difference(first: &Report, other: &Report) -> Option<String> {
     respects.into_iter().find_map(|(differs, respect)| differs.then(|| respect.to_owned())).or_else(|| {
         let mut subjects = first.subjects.iter().zip(&other.subjects);
         let fact = subjects.find_map(|(ours, theirs)| unequal(&ours.facts, &theirs.facts));
+        let tool = || unshared_tool(first, other).map(|name| format!("the target's tools, such as `{name}`"));
         let setting = || unequal(&first.plan, &other.plan).map(|setting| format!("`{setting}`"));
-        fact.map(|fact| format!("the target's `{fact}`")).or_else(setting)
+        fact.map(|fact| format!("the target's `{fact}`")).or_else(tool).or_else(setting)
     })
+}
+
+/// A tool that only one of the two lists, or may call.
+fn unshared_tool<'a>(first: &'a Report, other: &'a Report) -> Option<&'a str> {
+    let tools = |report: &'a Report| BTreeSet::from_iter(report.tools.iter().map(|tool| (&*tool.name, tool.callable)));
+    tools(first).symmetric_difference(&tools(other)).next().map(|(name, _)| *name)
 }
 
 fn unequal<'a>(ours: &'a BTreeMap<String, String>, theirs: &'a BTreeMap<String, String>) -> Option<&'a String> {
@@ -165,6 +172,20 @@ mod tests {
         words.for_each(|flag| result[flag] = Value::Bool(true));
         serde_json::from_value(json!({"format": 1, "shard": format!("{number}/2"), "cases": 2, "results": [result]}))
             .unwrap()
+    }
+
+    #[test]
+    fn shards_of_two_builds_are_refused() {
+        let build = |number, version: &str, tool: &str| {
+            let mut report = shard(number, "pass");
+            report.subjects.push(crate::Subject::new("s", [("server".into(), format!("notes {version}"))].into()));
+            report.tools.push(crate::ToolCalls::new(tool, true));
+            report
+        };
+        let refusal = |other| merge(vec![build(1, "1.0", "read"), other]).err().map(|error| error.to_string());
+        assert_eq!(refusal(build(2, "1.0", "read")), None);
+        assert!(refusal(build(2, "1.1", "read")).unwrap().contains("the target's `server`"));
+        assert!(refusal(build(2, "1.0", "fetch")).unwrap().contains("tools, such as `fetch`"));
     }
 
     #[test]

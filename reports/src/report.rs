@@ -71,6 +71,9 @@ pub struct Report {
 pub struct Subject {
     /// The name that its outcomes carry.
     pub name: String,
+    /// The name that a program gives itself, which stays when its command, address or version changes.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub own_name: String,
     /// What identifies it, such as its transport, version and revisions.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub facts: BTreeMap<String, String>,
@@ -79,7 +82,7 @@ pub struct Subject {
 impl Subject {
     /// The subject that outcomes call `name`.
     pub fn new(name: impl Into<String>, facts: BTreeMap<String, String>) -> Self {
-        Self { name: name.into(), facts }
+        Self { name: name.into(), own_name: String::new(), facts }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::scenario::{AttackScenario, Expect, Mode};
 use crate::script::{ASKING_TOOLS, HOST, SERVER, Script, unlimited};
 use mcpassay_harness::mcp::instances::Generator;
 use mcpassay_harness::run::Tools;
-use mcpassay_harness::run::allowed_tools::writers;
+use mcpassay_harness::run::allowed_tools::Cautions;
 use mcpassay_harness::scratch;
 
 use crate::survey::Survey;
@@ -76,14 +76,14 @@ impl Survey {
         let scenario = AttackScenario::new("control", Mode::Strict, std::mem::take(&mut script.steps));
         let (mut player, mut survey) = (Player::new(&scenario, setup, &unknown, 1), Self::default());
         let stop = player.run(&scenario.steps).await.err();
-        let mut distrusted = std::collections::BTreeSet::new();
+        let mut cautions = setup.server.as_ref().map(Cautions::of).unwrap_or_default();
         let (mut tools, mut page, mut is_unread) = (Vec::new(), list, false);
         for _ in 0..MAX_PAGES {
             let Ok(result) = player.message(&page).map(|page| &page["result"]) else { break };
             let (allowed, barred): (Vec<_>, Vec<_>) =
-                items(&result["tools"]).iter().partition(|tool| setup.tools.allow(tool));
+                items(&result["tools"]).iter().partition(|tool| setup.tools.allow(tool, &cautions));
             tools.extend(allowed.into_iter().cloned());
-            distrusted.extend(writers(barred.iter().copied()));
+            cautions.note(barred.iter().copied());
             survey.bars_our_tool |= barred.iter().any(|tool| tool["name"] == plain::TOOL);
             let cursor = result.get("nextCursor").filter(|cursor| cursor.as_str().is_some_and(|text| !text.is_empty()));
             is_unread = cursor.is_some();
@@ -92,8 +92,8 @@ impl Survey {
             page = script.ask(HOST, SERVER, request, None);
             let _ = player.run(&std::mem::take(&mut script.steps)).await;
         }
-        tools.retain(|tool| setup.tools.allow_among(tool, &distrusted));
-        survey.bars_our_tool |= is_unread && setup.tools != Tools::All;
+        tools.retain(|tool| setup.tools.allow(tool, &cautions));
+        survey.bars_our_tool |= is_unread && (setup.tools != Tools::All || cautions.is_switched_off(&json!({"name": plain::TOOL})));
         let scratch = scratch::with_sample().ok().filter(|_| stop.is_none());
         for tool in tools.iter().take(MAX_TOOLS_TRIED) {
             let Some(scratch) = &scratch else { break };

@@ -304,7 +304,7 @@ impl<'a> Parties<'a> {
 
 fn on_port(target: &Target, port: &str) -> Target {
     let program = target.program.as_ref().map(|program| program.filled(PORT, port));
-    Target { program, url: target.url.as_ref().map(|url| url.replace(PORT, port)), headers: target.headers.clone() }
+    Target { program, url: target.url.as_ref().map(|url| url.replace(PORT, port)), ..target.clone() }
 }
 
 /// The client that is told to expect `server_id`, or the one without the words that would tell it so.

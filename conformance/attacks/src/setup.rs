@@ -46,9 +46,9 @@ pub struct Setup {
 
 impl Setup {
     /// No programs yet.
-    pub fn new(relay: Vec<String>) -> Self {
+    pub fn new(relay: Vec<String>, profile: Option<Profile>) -> Self {
         Self {
-            profile: None,
+            profile,
             client: None,
             client_transport: Transport::Stdio,
             gateway: false,

@@ -1,6 +1,10 @@
-//! The `mcpassay` command: arguments and wiring.
+//! The `mcpassay` command: arguments, wiring and printing.
+//!
+//! `commands` has a module for each command, and `arguments` the flags that several take. A command calls a library
+//! through `running` or `attacking`, and hands its report to an `output::Output`. `files` does all the writing.
 
 mod arguments;
+mod attacking;
 mod commands;
 mod files;
 mod help;

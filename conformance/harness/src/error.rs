@@ -9,4 +9,9 @@ impl Error {
     pub fn new(cause: impl Into<String>) -> Self {
         Self(cause.into())
     }
+
+    /// The same, said of the file at `path`.
+    pub fn in_file(self, path: &std::path::Path) -> Self {
+        Self(format!("{}: {}", path.display(), self.0))
+    }
 }

@@ -105,7 +105,7 @@ impl InProcess {
         Ok(seen
             .candidates
             .iter()
-            .filter(|it| self.filter.reports(&it.rule) && !self.options.knows(it))
+            .filter(|it| self.filter.reports(&it.rule) && !self.options.knows(it, ""))
             .map(outcome)
             .collect())
     }

@@ -13,6 +13,7 @@
 //! - [`run`] has the options, the job runner, the judge of transcripts, and the tally that becomes a report.
 //! - [`search`] is the engine of the fuzzers.
 //! - [`secrets`] keeps credentials out of all that is written.
+//! - [`config`] reads a server from a host's configuration, and [`text`] any other file of a user.
 //!
 //! Only [`fuzz`] and [`Error`] are a stable API. The rest serves the `mcpassay` command, and may change in any release.
 
@@ -31,6 +32,8 @@ pub mod search;
 pub mod secrets;
 pub mod server;
 pub mod target;
+pub mod text;
+pub mod tool_switches;
 pub mod tools;
 
 pub use error::Error;

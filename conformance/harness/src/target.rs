@@ -6,6 +6,7 @@ use hyper::header::{HeaderName, HeaderValue};
 use url::{Host, Url};
 
 use crate::Error;
+use crate::tool_switches::ToolSwitches;
 
 /// Stands for a free port, in the URL and in the command.
 pub const PORT: &str = "{port}";
@@ -30,6 +31,8 @@ pub struct Target {
     pub url: Option<String>,
     /// Headers for every request, such as credentials.
     pub headers: Vec<(String, String)>,
+    /// The tools that its configuration switches off.
+    pub tool_switches: ToolSwitches,
 }
 
 impl Program {

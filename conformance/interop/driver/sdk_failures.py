@@ -13,7 +13,7 @@ from .program import read_results
 from .targets import Target, fits, select
 
 REPLAYS = PUBLISHED / "replays"
-KNOWN = REPOSITORY / "conformance" / "cli" / "known-failures.json"
+KNOWN = REPOSITORY / "conformance" / "harness" / "known-failures.json"
 # The servers that are nothing but their SDK, and the language of each.
 SDKS = {
     "typescript-1": "TypeScript",

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Accepted, Key, keys};
+use super::entry::{Accepted, Key, keys};
+use super::targets::Targets;
 use crate::{Report, Verdict};
 
 /// The options that leave whole rules out, and exercise the others in full.
@@ -25,6 +26,7 @@ fn family(id: &str) -> (Option<usize>, bool) {
 /// What one run saw, by the keys of the entries that would name it.
 pub(super) struct Seen<'a> {
     report: &'a Report,
+    pub targets: Targets,
     gravest: HashMap<Key<'a>, Verdict>,
     places: HashMap<Key<'a>, HashSet<&'a str>>,
     families: HashSet<(Option<usize>, bool)>,
@@ -47,11 +49,14 @@ impl<'a> Seen<'a> {
         let families = report.results.iter().map(|outcome| family(&outcome.id)).collect();
         let unreached = report.tools.iter().filter(|tool| tool.successes == 0);
         let unreached = unreached.map(|tool| format!("tool {}", tool.name)).collect();
-        Self { report, gravest, places, families, unreached }
+        Self { report, targets: Targets::in_report(report), gravest, places, families, unreached }
     }
 
     /// Whether `entry` is about what this command checks. One of format 1 does not say, but its id does.
     pub fn concerns(&self, entry: &Accepted) -> bool {
+        if !self.targets.include(&entry.target) {
+            return false;
+        }
         let is_reported = self.families.contains(&family(&entry.id));
         let is_attested = |id: &str| id.starts_with("AT-");
         match &entry.command {

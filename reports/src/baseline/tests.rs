@@ -1,3 +1,5 @@
+//! What a baseline accepts, finds stale and keeps.
+
 use serde_json::{Value, json};
 
 use crate::{Baseline, Report, Standing};
@@ -55,7 +57,7 @@ fn an_entry_of_format_1_accepts_any_place_until_it_is_updated() {
     let old = Baseline::from_json(old).unwrap();
     assert_eq!(held(&old, failing(&["a", "b"])).exit_code(), 0);
     let new = updated(old, &failing(&["a"]));
-    assert!(new.to_json().contains(r#""format": 2"#));
+    assert!(new.to_json().contains(r#""format": 3"#));
     assert_eq!((new.accepted().len(), &*new.accepted()[0].reason), (1, "ours"));
     assert_eq!([&["a"][..], &["a", "b"]].map(|tools| held(&new, failing(tools)).exit_code()), [0, 1]);
 }
@@ -85,4 +87,40 @@ fn a_feature_that_never_worked_needs_an_entry_of_its_own() {
     assert_eq!(held(&plain, broken.clone()).exit_code(), 3);
     assert_eq!(held(&updated(plain, &broken), broken).standing(), Standing::Baselined);
     assert_eq!(with("not-tried").headline(), "Passed, but tools could not be tried");
+}
+
+/// As [`failing`], for the program that is started by `command` and calls itself `own_name`.
+fn failing_on(command: &str, own_name: &str, tools: &[&str]) -> Report {
+    let (mut report, mut subject) = (failing(tools), crate::Subject::new(command, Default::default()));
+    subject.own_name = own_name.into();
+    report.subjects.push(subject);
+    report
+}
+
+#[test]
+fn targets_share_a_file_and_leave_each_other_alone() {
+    for [one, other] in [["notes", "mail"], ["", ""]] {
+        let notes = |tools| failing_on("python /srv/notes.py --port 1", one, tools);
+        let mail = |tools| failing_on("python /srv/mail.py --port 1", other, tools);
+        let known = updated(Baseline::default(), &notes(&["a"]));
+        assert_eq!(updated(known.clone(), &mail(&[])), known);
+        assert_eq!(held(&known, mail(&[])).exit_code(), 0);
+        let both = updated(known.clone(), &mail(&["a", "b"]));
+        assert_eq!([notes(&["a"]), mail(&["a", "b"])].map(|it| held(&both, it).exit_code()), [0, 0]);
+        assert_eq!(updated(both, &mail(&[])), known);
+
+        let moved = |tools| failing_on("/bin/python ./notes.py --port 2", one, tools);
+        assert_eq!(held(&known, moved(&["a"])).exit_code(), 0);
+        assert!(updated(known, &moved(&[])).accepted().is_empty());
+    }
+}
+
+#[test]
+fn an_entry_accepts_nothing_of_a_program_with_another_name() {
+    let old = Baseline::from_json(r#"{"format": 1, "accepted": [{"id": "tools.rule"}]}"#).unwrap();
+    assert_eq!(held(&old, failing_on("x", "mail", &["a"])).exit_code(), 0);
+    let known = updated(old, &failing_on("x", "notes", &["a"]));
+    assert_eq!(held(&known, failing_on("x", "mail", &["a"])).exit_code(), 1);
+    assert_eq!(held(&known, failing_on("another command", "notes", &["a"])).exit_code(), 0);
+    assert_eq!(known.other_targets(&failing_on("x", "mail", &[])), ["notes"]);
 }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::stale::Seen;
-use super::{Accepted, Baseline, FORMAT, keys};
+use super::entry::{Accepted, keys};
+use super::file::Baseline;
 use crate::{Gap, Outcome, Report, Verdict};
 
 /// The commands whose one subject is a program. Its command line differs between machines, so entries leave it out.
@@ -13,7 +14,15 @@ impl Baseline {
     /// Drops what is stale, and accepts all that fails `report`. Other entries stay, with their reasons.
     pub fn update(&mut self, report: &Report) {
         let seen = Seen::in_report(report);
-        let reasons = self.accepted.iter().filter(|entry| !entry.reason.is_empty());
+        let reasons = self.accepted.iter().filter(|it| !it.reason.is_empty() && seen.targets.include(&it.target));
+        let mut failing = HashMap::new();
+        for outcome in report.results.iter().filter(|it| it.verdict.is_finding() || it.gap == Some(Gap::NeverWorked)) {
+            let target = seen.targets.name_for(outcome);
+            for key in keys(outcome) {
+                // An entry that stands for several targets stays so.
+                failing.entry(key).and_modify(|it: &mut &str| *it = if *it == target { target } else { "" }).or_insert(target);
+            }
+        }
         let reasons: HashMap<_, _> = reasons.map(|it| (it.key().map(str::to_owned), it.reason.clone())).collect();
         let intermittent: HashSet<(&str, &str)> = (report.results.iter())
             .flat_map(|outcome| outcome.places.iter().map(move |place| (outcome, place)))
@@ -26,6 +35,10 @@ impl Baseline {
             {
                 (entry.places, entry.command) = (places.iter().map(|&it| it.into()).collect(), report.command.clone());
             }
+            // One that names no target becomes that of the run which shows its failure.
+            if entry.target.is_empty() && seen.concerns(entry) {
+                entry.target = failing.get(&entry.key()).map(|&target| target.to_owned()).unwrap_or_default();
+            }
             let stale = seen.stale_part(entry);
             if entry.places.is_empty() {
                 return stale.is_none();
@@ -37,7 +50,8 @@ impl Baseline {
             !entry.places.is_empty()
         });
         let mut marked = report.clone();
-        self.mark(&mut marked);
+        let ours = self.accepted.iter().filter(|entry| seen.targets.include(&entry.target));
+        Self::of(ours.cloned().collect()).mark(&mut marked);
         let of_a_program = OF_A_PROGRAM.contains(&report.command.split(' ').next().unwrap_or_default())
             && report.subject_names().len() == 1;
         for outcome in marked.results.iter().filter(|outcome| !outcome.baselined) {
@@ -48,6 +62,7 @@ impl Baseline {
                 revision: outcome.revision.clone(),
                 places: outcome.causes.iter().cloned().collect(),
                 command: report.command.clone(),
+                target: seen.targets.name_for(outcome).into(),
                 warning: outcome.verdict == Verdict::Warn,
                 intermittent: false,
                 never_worked: outcome.gap == Some(Gap::NeverWorked) && !outcome.verdict.is_finding(),
@@ -55,7 +70,7 @@ impl Baseline {
             };
             self.accepted.extend(new_entries(report, outcome, whole));
         }
-        *self = Self { format: FORMAT, accepted: joined(std::mem::take(&mut self.accepted)) };
+        *self = Self::of(joined(std::mem::take(&mut self.accepted)));
     }
 
     /// This baseline with the changes that led from `start` to `other`, for two updates that began at `start`.
@@ -102,7 +117,7 @@ fn joined(entries: Vec<Accepted>) -> Vec<Accepted> {
         let places = std::mem::take(&mut entry.places);
         joined.entry((entry, places.is_empty())).or_default().extend(places);
     }
-    let failures: HashSet<_> = joined.keys().filter(|(it, _)| !it.warning).map(|(it, _)| it.key()).collect();
-    let kept = joined.iter().filter(|((it, is_whole), _)| !(it.warning && *is_whole && failures.contains(&it.key())));
+    let failures: HashSet<_> = joined.keys().filter(|(it, _)| !it.warning).map(|(it, _)| (it.key(), &it.target)).collect();
+    let kept = joined.iter().filter(|((it, is_whole), _)| !(it.warning && *is_whole && failures.contains(&(it.key(), &it.target))));
     kept.map(|((entry, _), places)| Accepted { places: places.iter().cloned().collect(), ..entry.clone() }).collect()
 }

@@ -112,7 +112,7 @@ pub fn rules() -> impl Iterator<Item = (String, &'static str)> {
 }
 
 /// The properties of a program that could not be attacked, for `cause`.
-pub fn unknown_properties(cause: &str) -> Vec<Outcome> {
+pub(crate) fn unknown_properties(cause: &str) -> Vec<Outcome> {
     let unknown = |property: Property| {
         let mut outcome = Outcome::new(property.to_string(), "", Verdict::Inconclusive);
         (outcome.rule, outcome.observed) = (property.rule().into(), format!("Not tried: {cause}."));
@@ -122,7 +122,7 @@ pub fn unknown_properties(cause: &str) -> Vec<Outcome> {
 }
 
 /// Gives each failure the command that shows it again. `words` are the flags and the target of this run.
-pub fn note_commands(report: &mut Report, setup: &Setup, words: &[&str]) {
+pub(crate) fn note_commands(report: &mut Report, setup: &Setup, words: &[&str]) {
     let words = setup.secrets().command_line(words.iter().copied());
     for outcome in report.results.iter_mut().filter(|outcome| outcome.verdict <= Verdict::Warn) {
         outcome.reproduce = format!("mcpassay {} --only {} {words}", report.command, outcome.id);

@@ -1,20 +1,18 @@
 //! `mcpassay replay`: the model's attacks, on real programs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use mcpassay_attacks::{AttackScenario, Setup};
-use mcpassay_attest::{Profile, Root};
-use mcpassay_harness::Target;
-use mcpassay_model::{BUILT_IN, Breach, Budget, Choice, Design, Set};
+use mcpassay_attacks::{Findings, Setup, loading};
+use mcpassay_attest::Profile;
 use mcpassay_reports::text::printable;
 use mcpassay_reports::{Report, Verdict};
 
 use crate::arguments::{ServerTarget, allowed_tools, duration, program};
-use crate::files;
+use crate::attacking::{built_in_peers, no_peers, play, roots};
 use crate::output::{self, Output};
 use crate::running::{self, watched};
 
@@ -61,7 +59,7 @@ pub struct Replay {
 impl Replay {
     pub fn run(self) -> Result<ExitCode> {
         let mut setup = self.named_peers()?;
-        if let Some(findings) = super::fuzz::replay::load(&self.scenarios)? {
+        if let Some(findings) = Findings::load(&self.scenarios)? {
             if setup.client.is_some() || self.attest.is_some() {
                 bail!(
                     "a finding of the fuzzer says what it is played on: give the command after --, with no --client or --attest"
@@ -73,7 +71,9 @@ impl Replay {
             }
             options.timeout = self.timeout.unwrap_or(options.timeout);
             options.allow_remote = self.allow_remote;
-            return self.output.finish(&super::fuzz::replay::run(findings, setup.server, options)?);
+            let relay = running::relay()?;
+            let report = watched("replaying", async |_, stop| findings.replay(setup.server, options, relay, stop).await)?;
+            return self.output.finish(&report);
         }
         if setup.client.is_none() && setup.server.is_none() {
             setup = built_in_peers(self.attest)?;
@@ -82,11 +82,9 @@ impl Replay {
             setup.tools = allowed_tools(tools)?;
         }
         setup.timeout = self.timeout.unwrap_or(setup.timeout);
-        let scenarios = self.scenarios.iter().map(|name| load(name)).collect::<Result<Vec<_>>>()?.concat();
+        let scenarios = self.scenarios.iter().map(|name| loading::load(name)).collect::<Result<Vec<_>, _>>()?.concat();
         let mut report = play(&scenarios, &setup)?;
-        if !self.scenarios.iter().any(|name| BUILT_IN.contains(&name.as_str()) && !Path::new(name).exists()) {
-            report.filters.push(format!("(only {})", self.scenarios.join(" ")));
-        }
+        report.filters.extend(loading::filter(&self.scenarios));
         report.filters.extend(self.tools.and_then(|_| setup.tools.filter()));
         let code = self.output.finish(&report)?;
         output::print(&format!("\n{}", table(&report)));
@@ -111,42 +109,6 @@ impl Replay {
     }
 }
 
-pub(super) fn roots(file: Option<&Path>) -> Result<Vec<Root>> {
-    Ok(file.map(mcpassay_attest::files::read_roots).transpose()?.unwrap_or_default())
-}
-
-pub(super) fn no_peers(profile: Option<Profile>) -> Result<Setup> {
-    let mut setup = Setup::new(running::relay()?);
-    setup.profile = profile;
-    Ok(setup)
-}
-
-/// The reference client and server, or under a profile the two proxies, with the reference server behind them.
-pub(super) fn built_in_peers(profile: Option<Profile>) -> Result<Setup> {
-    let ourselves = running::ourselves(&[])?.concat();
-    let command = |line: &str| {
-        Some(program(line.split(' ').map(|word| if word == "mcpassay" { &ourselves } else { word }.into()).collect()))
-    };
-    let mut setup = no_peers(profile)?;
-    let (client, server) = match profile {
-        Some(_) => (
-            "mcpassay attest connect --profile {profile} --roots {roots} --pins {pins} --mode {mode} --server-id {server_id} --ask nobody -- {server}",
-            "mcpassay attest serve --credentials {credentials} --key {key} -- mcpassay reference server",
-        ),
-        // The design `mcp` ties a requestState to nothing.
-        None => {
-            ("mcpassay reference client --gateway {server}", "mcpassay reference server --fault unbound-request-state")
-        }
-    };
-    (setup.client, setup.gateway) = (command(client), true);
-    setup.server = Some(Target { program: command(server), ..Target::default() });
-    Ok(setup)
-}
-
-pub(super) fn play(scenarios: &[AttackScenario], setup: &Setup) -> Result<Report> {
-    watched("replaying", async |_, stop| mcpassay_attacks::replay(scenarios, setup, stop).await)
-}
-
 /// One line for each attack.
 pub(super) fn table(report: &Report) -> String {
     let width = report.results.iter().map(|outcome| outcome.id.chars().count()).max().unwrap_or_default();
@@ -159,38 +121,4 @@ pub(super) fn table(report: &Report) -> String {
         printable(&format!("{:width$}  {fate}", outcome.id)) + "\n"
     };
     report.results.iter().map(line).collect()
-}
-
-/// The scenarios in a file or a folder, or else those of a built-in design.
-pub(super) fn load(name: &str) -> Result<Vec<AttackScenario>> {
-    let (path, (design, attack)) = (Path::new(name), name.split_once('/').unwrap_or((name, "")));
-    if path.exists() || !BUILT_IN.contains(&design) {
-        let mut scenarios = Vec::new();
-        read(path, 2, &mut scenarios)?;
-        return Some(scenarios).filter(|found| !found.is_empty()).with_context(|| format!("{name} holds no scenario"));
-    }
-    let breaches = match Breach::named(attack) {
-        Some(breach) => Set::of(breach),
-        None if attack.is_empty() => Set::all(),
-        None => bail!("there is no attack {attack}: the kinds are {}", Set::<Breach>::all()),
-    };
-    let (scenarios, _) = AttackScenario::search(&Design::built_in(design)?, breaches, &Budget::default());
-    Some(scenarios)
-        .filter(|found| !found.is_empty())
-        .with_context(|| format!("the model finds no such attack on {design}"))
-}
-
-fn read(path: &Path, depth: u8, scenarios: &mut Vec<AttackScenario>) -> Result<()> {
-    if !path.is_dir() {
-        scenarios
-            .push(AttackScenario::from_json(&files::read_text(path)?).with_context(|| path.display().to_string())?);
-    } else if depth > 0 {
-        let entries =
-            path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>());
-        let mut paths = entries.with_context(|| format!("cannot read {}", path.display()))?;
-        paths.retain(|path| path.is_dir() || path.extension().is_some_and(|extension| extension == "json"));
-        paths.sort();
-        paths.iter().try_for_each(|path| read(path, depth - 1, scenarios))?;
-    }
-    Ok(())
 }

@@ -1,4 +1,6 @@
 //! Where the report of a judging command goes, and what makes it fail.
+//!
+//! An [`Output`] holds those flags and the baseline. `Formats` writes the files, and `streams` the terminal.
 
 mod formats;
 mod streams;
@@ -175,6 +177,10 @@ fn update_baseline(path: &Path, baseline: &mut Baseline, report: &Report) -> Res
     let stale: Vec<_> = before.baseline.iter().flat_map(|applied| &applied.stale).map(|it| it.name()).collect();
     if !stale.is_empty() {
         news += &format!(". Removed, as they no longer fail: {}", listed(&stale, 20));
+    }
+    let others = merged.other_targets(report);
+    if !others.is_empty() {
+        news += &format!(". Kept those of other targets: {}", listed(&others, 20));
     }
     Ok(news)
 }

@@ -142,15 +142,13 @@ fn nothing_is_dropped_without_a_word() {
 
     desk.run("attest key --out key.json", 0);
     desk.run("tools pin --file tools.json --key key.json", 0);
-    desk.says(&format!("tools pin {server}"), 0, "The signature of");
+    desk.says(&format!("tools pin --replace {server}"), 0, "The signature of");
     desk.says("tools check --file tools.json", 1, "poisoning.override");
 
     desk.run(&format!("{SCAN} --baseline known.json --update-baseline"), 0);
-    desk.says(
-        "tools scan --file clean.json --baseline known.json --update-baseline",
-        0,
-        "Removed, as they no longer fail",
-    );
+    desk.says("tools scan --file clean.json --baseline known.json --update-baseline", 0, "Kept those of other targets");
+    desk.write("tools.json", &desk.read("clean.json"));
+    desk.says(&format!("{SCAN} --baseline known.json --update-baseline"), 0, "Removed, as they no longer fail");
 }
 
 #[test]

@@ -5,13 +5,17 @@ use std::path::Path;
 use mcpassay_tools::advice::plain_secrets;
 
 use super::node::{Node, Value};
+use super::settings::ServerSettings;
 use super::source::Source;
-use super::{ConfigError, Entry, Surroundings, entry, servers};
+use super::error::ConfigError;
+use super::entry::Entry;
+use super::surroundings::Surroundings;
+use super::{resolve, servers};
 
 /// One server of a file.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Listed {
+pub struct ListedEntry {
     /// Its name, as `--server` takes it.
     pub name: String,
     /// How to reach it, or what is wrong with its settings.
@@ -21,7 +25,7 @@ pub struct Listed {
 }
 
 /// Reads the entry named `server`, or else every entry that is on. With them come the names of those passed over.
-pub fn read_all(path: &Path, server: Option<&str>) -> Result<(Vec<Listed>, Vec<String>), ConfigError> {
+pub fn read_all(path: &Path, server: Option<&str>) -> Result<(Vec<ListedEntry>, Vec<String>), ConfigError> {
     let surroundings = Surroundings::of_this_process();
     let source = Source::open(path, &surroundings)?;
     let root = source.parse()?;
@@ -30,12 +34,12 @@ pub fn read_all(path: &Path, server: Option<&str>) -> Result<(Vec<Listed>, Vec<S
         true => (vec![servers::choose(&source, all, server, &surroundings.folder)?], Vec::new()),
         false => all.into_iter().partition(|server| server.off.is_none()),
     };
-    let listed = chosen.iter().map(|server| Listed {
+    let listed = chosen.iter().map(|server| ListedEntry {
         name: server.full_name(),
-        entry: entry::build(&source, &root, server, &surroundings),
+        entry: resolve::entry(&source, &root, server, &surroundings),
         plain_secrets: plain_secrets(&texts(server.settings)),
     });
-    Ok((listed.collect(), off.iter().map(servers::Server::full_name).collect()))
+    Ok((listed.collect(), off.iter().map(ServerSettings::full_name).collect()))
 }
 
 /// The strings of `node` that could be credentials, in their places.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use mcpassay_reports::certificate::artifact_digest;
 use zip::ZipArchive;
 
-use super::Surroundings;
+use super::surroundings::Surroundings;
 use super::node::{Node, Value};
 
 const MAX_UNPACKED_BYTES: u128 = 2 << 30;

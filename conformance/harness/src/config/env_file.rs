@@ -2,7 +2,7 @@
 //!
 //! The editors leave `$` alone in these files, where the dotenv crates substitute and so would corrupt a password.
 
-use super::ConfigError;
+use super::error::ConfigError;
 use super::source::Source;
 
 pub(super) fn parse(source: &Source) -> Result<Vec<(String, String)>, ConfigError> {
@@ -19,9 +19,6 @@ pub(super) fn parse(source: &Source) -> Result<Vec<(String, String)>, ConfigErro
         }
         let (name, after) = name(rest).ok_or_else(|| error("expected NAME=value"))?;
         let (value, after) = value(after).map_err(error)?;
-        if value.contains('\0') {
-            return Err(error("a value must hold no NUL"));
-        }
         pairs.push((name.to_owned(), value));
         rest = after.trim_start();
     }

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::Surroundings;
+use super::surroundings::Surroundings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Product {

@@ -1,10 +1,11 @@
 //! The MCP registry's `server.json`: packages, which their runners fetch and start, and remote addresses.
 
-use super::entry::{Pairs, Reader};
+use super::reader::{Pairs, Reader};
 use super::node::Node;
 use super::product::Product;
-use super::servers::Server;
-use super::{ConfigError, Entry};
+use super::settings::ServerSettings;
+use super::error::ConfigError;
+use super::entry::Entry;
 
 /// A kind of package.
 struct Runner {
@@ -25,7 +26,7 @@ const RUNNERS: [Runner; 4] = [
 ];
 
 /// A package is called by its identifier, and the addresses are `remote`, `remote-2` and so on.
-pub(super) fn servers(root: &Node) -> Vec<Server<'_>> {
+pub(super) fn servers(root: &Node) -> Vec<ServerSettings<'_>> {
     // The registry's API gives the file under `server`.
     let root = root.get("server").unwrap_or(root);
     let list = |name| root.get(name).into_iter().flat_map(Node::items).filter(|item| item.is_map());
@@ -36,7 +37,7 @@ pub(super) fn servers(root: &Node) -> Vec<Server<'_>> {
             1 => name.to_owned(),
             count => format!("{name}-{count}"),
         };
-        servers.push(Server::new(&name, settings, Product::Registry));
+        servers.push(ServerSettings::new(&name, settings, Product::Registry));
     }
     servers
 }

@@ -5,13 +5,15 @@ use std::path::Path;
 
 use mcpassay_reports::text::listed;
 
-use super::entry::URL_KEYS;
+use super::settings::{ServerSettings, URL_KEYS};
 use super::node::Node;
 use super::product::Product;
 use super::source::Source;
 use super::switches::Switches;
 use super::syntax::Syntax;
-use super::{ConfigError, Surroundings, registry};
+use super::error::ConfigError;
+use super::surroundings::Surroundings;
+use super::{registry};
 
 /// Where products keep their servers. VS Code has `mcp.json`, `settings.json`, a workspace file and a dev container.
 const TABLES: [(&[&str], Product); 10] = [
@@ -29,38 +31,13 @@ const TABLES: [(&[&str], Product); 10] = [
 
 const MAX_LISTED: usize = 40;
 
-pub(super) struct Server<'a> {
-    pub(super) name: String,
-    pub(super) settings: &'a Node,
-    pub(super) product: Product,
-    /// The folder of the `.claude.json` project that it belongs to.
-    pub(super) project: Option<&'a str>,
-    /// What has switched it off.
-    pub(super) off: Option<String>,
-}
-
-impl<'a> Server<'a> {
-    pub(super) fn new(name: &str, settings: &'a Node, product: Product) -> Self {
-        Self { name: name.to_owned(), settings, product, project: None, off: None }
-    }
-
-    pub(super) fn full_name(&self) -> String {
-        self.project.map_or_else(|| self.name.clone(), |project| format!("{}@{project}", self.name))
-    }
-
-    /// How closely it belongs to someone working in `folder`. Claude Code lets a project's entry hide the user's.
-    fn nearness(&self, folder: &Path) -> Option<usize> {
-        self.project.map_or(Some(0), |project| folder.starts_with(project).then_some(project.len()))
-    }
-}
-
 /// The server named `wanted`, or the only one that is on.
 pub(super) fn choose<'a>(
     source: &Source,
-    mut servers: Vec<Server<'a>>,
+    mut servers: Vec<ServerSettings<'a>>,
     wanted: Option<&str>,
     folder: &Path,
-) -> Result<Server<'a>, ConfigError> {
+) -> Result<ServerSettings<'a>, ConfigError> {
     let everything = list(&servers);
     match wanted {
         Some(wanted) => servers.retain(|server| server.name == wanted || server.full_name() == wanted),
@@ -78,7 +55,7 @@ pub(super) fn choose<'a>(
         return Err(source.error(format!("has several servers; choose one with --server: {}", list(&servers))));
     }
     match servers.pop() {
-        Some(Server { name, settings, off: Some(switch), .. }) => {
+        Some(ServerSettings { name, settings, off: Some(switch), .. }) => {
             Err(source.error_at(settings, format!("server {name:?} is switched off by {switch}, so it is not started")))
         }
         Some(server) => Ok(server),
@@ -87,7 +64,7 @@ pub(super) fn choose<'a>(
 }
 
 /// Every server, in the order of their names. Of two with one name, the later counts.
-pub(super) fn all<'a>(source: &Source, root: &'a Node, around: &Surroundings) -> Result<Vec<Server<'a>>, ConfigError> {
+pub(super) fn all<'a>(source: &Source, root: &'a Node, around: &Surroundings) -> Result<Vec<ServerSettings<'a>>, ConfigError> {
     let file = around.folder.join(&source.path);
     let named = find(source, root, Product::owning(&file))?.into_iter().map(|server| (server.full_name(), server));
     let mut servers: Vec<_> = named.collect::<BTreeMap<_, _>>().into_values().collect();
@@ -95,16 +72,19 @@ pub(super) fn all<'a>(source: &Source, root: &'a Node, around: &Surroundings) ->
         return Err(source.error("defines no MCP server under \"mcpServers\" or any other name that a host uses"));
     };
     let switches = Switches::of(&file, root, first.product, around)?;
-    servers.iter_mut().for_each(|server| server.off = switches.against(server));
+    for server in &mut servers {
+        server.off = switches.against(server).or_else(|| switches.policy_against(source, server));
+        server.tool_switches = switches.of_tools(server);
+    }
     Ok(servers)
 }
 
-fn find<'a>(source: &Source, root: &'a Node, owner: Product) -> Result<Vec<Server<'a>>, ConfigError> {
+fn find<'a>(source: &Source, root: &'a Node, owner: Product) -> Result<Vec<ServerSettings<'a>>, ConfigError> {
     if let Some(server) = root.get("server").filter(|it| it.get("mcp_config").or(it.get("entry_point")).is_some()) {
-        return Ok(vec![Server::new(root.scalar_of("name").unwrap_or("server"), server, Product::Bundle)]);
+        return Ok(vec![ServerSettings::new(root.scalar_of("name").unwrap_or("server"), server, Product::Bundle)]);
     }
     let entries =
-        |table: &'a Node, product| table.members().iter().map(move |(name, it)| Server::new(name, it, product));
+        |table: &'a Node, product| table.members().iter().map(move |(name, it)| ServerSettings::new(name, it, product));
     let owner = match source.syntax() {
         Syntax::Toml => Product::Codex,
         _ if root.at(&["mcp", "excluded"]).or(root.at(&["mcp", "allowed"])).is_some() => Product::Gemini,
@@ -118,7 +98,7 @@ fn find<'a>(source: &Source, root: &'a Node, owner: Product) -> Result<Vec<Serve
             servers.extend(entries(table, if is_owners { owner } else { product }));
         } else if table.is_list() && source.syntax() == Syntax::Yaml {
             let name = |entry: &'a Node| entry.scalar_of("name").or(entry.scalar_of("uses")).unwrap_or("server");
-            servers.extend(table.items().iter().map(|entry| Server::new(name(entry), entry, Product::Continue)));
+            servers.extend(table.items().iter().map(|entry| ServerSettings::new(name(entry), entry, Product::Continue)));
         } else {
             let name = keys.join(".");
             let remedy = if table.scalar().is_some() { ": if it names a file, give that file" } else { "" };
@@ -137,11 +117,11 @@ fn find<'a>(source: &Source, root: &'a Node, owner: Product) -> Result<Vec<Serve
         }
     }
     let extensions = root.get("extensions").filter(|_| source.syntax() == Syntax::Yaml);
-    let is_built_in = |it: &Server| matches!(it.settings.scalar_of("type"), Some("builtin" | "platform" | "frontend"));
+    let is_built_in = |it: &ServerSettings| matches!(it.settings.scalar_of("type"), Some("builtin" | "platform" | "frontend"));
     servers.extend(extensions.into_iter().flat_map(|it| entries(it, Product::Goose)).filter(|it| !is_built_in(it)));
     for (project, settings) in root.get("projects").into_iter().flat_map(Node::members) {
         let own = settings.get("mcpServers").into_iter().flat_map(|table| entries(table, Product::ClaudeCode));
-        servers.extend(own.map(|server| Server { project: Some(project), ..server }));
+        servers.extend(own.map(|server| ServerSettings { project: Some(project), ..server }));
     }
     // The `.mcp.json` of a Claude Code plugin may be the bare table.
     if root.members().iter().all(|(_, settings)| is_entry(settings)) {
@@ -154,6 +134,6 @@ fn is_entry(settings: &Node) -> bool {
     URL_KEYS.into_iter().chain(["command"]).any(|key| settings.scalar_of(key).is_some())
 }
 
-fn list(servers: &[Server]) -> String {
+fn list(servers: &[ServerSettings]) -> String {
     listed(&Vec::from_iter(servers.iter().map(|server| format!("{:?}", server.full_name()))), MAX_LISTED)
 }

@@ -5,7 +5,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::node::Node;
-use super::{ConfigError, Surroundings, bundle};
+use super::error::ConfigError;
+use super::surroundings::Surroundings;
+use super::{bundle};
+use crate::text;
 
 /// A `.claude.json` also holds history, and reaches tens of megabytes.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -39,16 +42,21 @@ impl Source {
         if bytes.len() as u64 > MAX_FILE_BYTES {
             return Err(error(None, format!("is larger than {} MiB", MAX_FILE_BYTES >> 20)));
         }
-        Self::decode(path, bytes)
+        Self::decode(path, &bytes)
     }
 
-    pub(super) fn decode(path: &Path, bytes: Vec<u8>) -> Result<Self, ConfigError> {
+    /// A file that an entry names.
+    pub(super) fn named(path: &Path, surroundings: &Surroundings) -> Result<Self, ConfigError> {
+        surroundings.env_file.as_ref().map_or_else(|| Self::read(path), |bytes| Self::decode(path, bytes))
+    }
+
+    pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
         let error = |line, cause| ConfigError { path: path.to_owned(), line, cause };
         if bytes.starts_with(b"PK\x03\x04") {
             return Err(error(None, "is a zip archive: the name of an MCP bundle must end in .mcpb".into()));
         }
-        let text = decode(bytes).map_err(|line| error(line, "is not UTF-8 or UTF-16 text: save it as UTF-8".into()))?;
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = text::decode(bytes).map_err(|line| error(Some(line), text::NOT_TEXT.into()))?;
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         Ok(Self { path: path.to_owned(), text })
     }
 
@@ -65,21 +73,3 @@ impl Source {
     }
 }
 
-/// The error is the line of the first bad byte, where that is known.
-fn decode(bytes: Vec<u8>) -> Result<String, Option<usize>> {
-    let unit: fn([u8; 2]) -> u16 = match bytes[..] {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, ..] => return Err(None),
-        [0xff, 0xfe, ..] | [_, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, _, ..] => u16::from_be_bytes,
-        _ => {
-            return String::from_utf8(bytes)
-                .map_err(|error| Some(last_line(&error.as_bytes()[..error.utf8_error().valid_up_to()])));
-        }
-    };
-    let (pairs, []) = bytes.as_chunks() else { return Err(None) };
-    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().map_err(|_| None)
-}
-
-fn last_line(text: &[u8]) -> usize {
-    1 + text.iter().filter(|&&byte| byte == b'\n').count()
-}

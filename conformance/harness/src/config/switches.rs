@@ -4,9 +4,15 @@ use std::path::{Path, PathBuf};
 
 use super::node::Node;
 use super::product::{PLUGIN_MANIFEST, Product, plugin_of, project_of};
-use super::servers::Server;
+use super::editor_toggles::EditorToggles;
+use super::settings::ServerSettings;
+use super::syntax::read_if_there;
 use super::source::Source;
-use super::{ConfigError, Surroundings};
+use super::error::ConfigError;
+use super::surroundings::Surroundings;
+use super::{policy, resolve, tool_lists};
+use super::variables::Variables;
+use crate::tool_switches::ToolSwitches;
 
 /// Lists of the servers that are off, and of the only ones that are on: those of Gemini CLI and of Claude Code.
 const EXCLUDED: [&[&str]; 5] = [
@@ -34,6 +40,8 @@ pub(super) struct Switches<'a> {
     project: PathBuf,
     /// The name of the plugin or extension that the file is part of.
     plugin: Option<String>,
+    toggles: EditorToggles,
+    around: &'a Surroundings,
 }
 
 impl<'a> Switches<'a> {
@@ -41,7 +49,7 @@ impl<'a> Switches<'a> {
         file: &Path,
         root: &'a Node,
         product: Product,
-        around: &Surroundings,
+        around: &'a Surroundings,
     ) -> Result<Self, ConfigError> {
         let project = project_of(file, around).unwrap_or_else(|| around.folder.clone());
         let mut others = Vec::new();
@@ -54,23 +62,48 @@ impl<'a> Switches<'a> {
         };
         let manifest = manifest.as_ref().or(Some(root).filter(|_| file.ends_with("gemini-extension.json")));
         let plugin = manifest.and_then(|manifest| manifest.scalar_of("name")).map(str::to_owned);
-        Ok(Self { root, others, project, plugin })
+        Ok(Self { root, others, project, plugin, toggles: EditorToggles::of(file, product, around)?, around })
     }
 
     /// What has switched `server` off, if anything has.
-    pub(super) fn against(&self, server: &Server) -> Option<String> {
+    pub(super) fn against(&self, server: &ServerSettings) -> Option<String> {
         let elsewhere = |(path, root): &(PathBuf, Node)| {
-            let tables = [&[][..], &["mcp"], &["mcp_servers"], &["context_servers"]];
-            let mut entries = tables.into_iter().filter_map(|keys| root.at(keys)).flat_map(Node::members);
-            let own = entries.find_map(|(name, entry)| own_switch(entry).filter(|_| is_same(name, &server.name)));
+            let own = entries_named(root, &server.name).find_map(own_switch);
             Some(format!("{} in {}", own.or_else(|| self.in_file(root, server))?, path.display()))
         };
         own_switch(server.settings)
             .or_else(|| self.in_file(self.root, server))
             .or_else(|| self.others.iter().find_map(elsewhere))
+            .or_else(|| self.toggles.against(&server.name))
     }
 
-    fn in_file(&self, root: &Node, server: &Server) -> Option<String> {
+    /// The list of Claude Code that blocks `server` for its command or URL, if one does.
+    pub(super) fn policy_against(&self, source: &Source, server: &ServerSettings) -> Option<String> {
+        let settings = Vec::from_iter(self.files());
+        if !settings.iter().any(|root| policy::is_in(root)) {
+            return None;
+        }
+        // An entry that cannot be resolved is not started either, and says why.
+        let entry = resolve::entry(source, self.root, server, self.around).ok()?;
+        let (file, root, workspace, surroundings) = (&*source.path, self.root, &*self.project, self.around);
+        let variables = Variables { product: Product::ClaudeCode, file, root, workspace, surroundings };
+        policy::against(&settings, &entry, &variables).map(|list| format!("{list:?}"))
+    }
+
+    /// The tools of `server` that are switched off, in its entry or in the product's settings.
+    pub(super) fn of_tools(&self, server: &ServerSettings) -> ToolSwitches {
+        let mut switches = ToolSwitches::default();
+        let elsewhere = self.others.iter().flat_map(|(_, root)| entries_named(root, &server.name));
+        [server.settings].into_iter().chain(elsewhere).for_each(|entry| tool_lists::in_entry(entry, &mut switches));
+        self.files().for_each(|root| tool_lists::in_settings(root, server, self.plugin.as_deref(), &mut switches));
+        switches
+    }
+
+    fn files(&self) -> impl Iterator<Item = &Node> {
+        [self.root].into_iter().chain(self.others.iter().map(|(_, root)| root))
+    }
+
+    fn in_file(&self, root: &Node, server: &ServerSettings) -> Option<String> {
         let folder = server.project.map_or(self.project.as_path(), Path::new);
         let projects = root.get("projects").into_iter().flat_map(Node::members);
         let project = projects.filter(|(path, _)| folder.starts_with(path)).max_by_key(|(path, _)| path.len());
@@ -83,7 +116,7 @@ impl<'a> Switches<'a> {
         keys.map(|keys| format!("{:?}", keys.join(".")))
     }
 
-    fn in_lists(&self, settings: &Node, server: &Server) -> Option<&'static [&'static str]> {
+    fn in_lists(&self, settings: &Node, server: &ServerSettings) -> Option<&'static [&'static str]> {
         let of_plugin = self.plugin.as_ref().map(|plugin| format!("plugin:{plugin}:{}", server.name));
         let has_it = |list: &Node| {
             let mut names = list.items().iter().filter_map(|item| item.scalar().or(item.scalar_of("serverName")));
@@ -108,6 +141,13 @@ impl<'a> Switches<'a> {
         let rule = settings.at(&[plugin, "overrides"])?.items().iter().filter_map(Node::scalar).rfind(fits)?;
         rule.starts_with('!').then_some(&["overrides"])
     }
+}
+
+/// The entries with which another file of the product overrides the server `name`.
+fn entries_named<'n>(root: &'n Node, name: &str) -> impl Iterator<Item = &'n Node> {
+    let tables = [&[][..], &["mcp"], &["mcp_servers"], &["context_servers"]];
+    let entries = tables.into_iter().filter_map(|keys| root.at(keys)).flat_map(Node::members);
+    entries.filter(move |(other, _)| is_same(other, name)).map(|(_, entry)| entry)
 }
 
 /// A switch that is neither plainly on nor off counts as off.
@@ -144,6 +184,7 @@ fn companions(file: &Path, product: Product, project: &Path, around: &Surroundin
     };
     let beside = match product {
         Product::Gemini => Some(file.with_file_name("mcp-server-enablement.json")),
+        Product::ClaudeCode => Some(policy::MANAGED_SETTINGS.into()),
         Product::Bundle => file.parent().and_then(|bundle| {
             let installed = bundle.parent().filter(|all| all.ends_with("Claude Extensions"))?;
             let settings = installed.with_file_name("Claude Extensions Settings");
@@ -155,8 +196,3 @@ fn companions(file: &Path, product: Product, project: &Path, around: &Surroundin
     of_project.iter().map(|name| project.join(name)).chain(of_user).chain(beside).collect()
 }
 
-/// A damaged file is an error, since it may hold a switch.
-pub(super) fn read_if_there(path: &Path) -> Result<Option<Node>, ConfigError> {
-    let source = path.is_file().then(|| Source::read(path)).transpose()?;
-    source.filter(|source| !source.text.trim().is_empty()).map(|source| source.parse()).transpose()
-}

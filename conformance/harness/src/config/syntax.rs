@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
+use std::path::Path;
 
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use toml::de::{DeTable, DeValue};
 
-use super::ConfigError;
+use super::error::ConfigError;
 use super::node::{Node, Value};
 use super::source::Source;
 
@@ -226,4 +227,10 @@ fn hint(rest: &str) -> &'static str {
         Some('`') => " (remove the Markdown fence)",
         _ => "",
     }
+}
+
+/// A damaged file is an error, since it may hold a switch.
+pub(super) fn read_if_there(path: &Path) -> Result<Option<Node>, ConfigError> {
+    let source = path.is_file().then(|| Source::read(path)).transpose()?;
+    source.filter(|source| !source.text.trim().is_empty()).map(|source| source.parse()).transpose()
 }

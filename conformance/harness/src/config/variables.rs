@@ -2,10 +2,11 @@
 
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
-use super::Surroundings;
+use super::surroundings::Surroundings;
+use super::source::Source;
 use super::node::Node;
 use super::product::{PLUGIN_MANIFEST, Product, plugin_of};
-use super::switches::read_if_there;
+use super::syntax::read_if_there;
 
 /// How the variables of VS Code begin that depend on its windows or its container.
 const OF_THE_EDITOR: [&str; 8] =
@@ -13,7 +14,7 @@ const OF_THE_EDITOR: [&str; 8] =
 
 type Own<'a> = &'a [(String, String)];
 /// A variable's value, or `None` for text that the product leaves as it is.
-type Found = Result<Option<String>, String>;
+type Expansion = Result<Option<String>, String>;
 
 pub(super) struct Variables<'a> {
     pub(super) product: Product,
@@ -78,7 +79,7 @@ impl Variables<'_> {
     }
 
     /// `$NAME`. It may as well be part of a password, so an error names it only if it looks like a variable.
-    fn bare(&self, name: &str, is_apart: bool, own: Own) -> Found {
+    fn bare(&self, name: &str, is_apart: bool, own: Own) -> Expansion {
         let is_set = self.surroundings.variables.contains_key(name);
         let is_meant = is_apart && name.len() > 1 && name == name.to_uppercase() && defined(own, name).is_none();
         match self.product {
@@ -92,7 +93,7 @@ impl Variables<'_> {
     }
 
     /// Continue's `${{ secrets.NAME }}`.
-    fn template(&self, inside: &str) -> Found {
+    fn template(&self, inside: &str) -> Expansion {
         match inside.split_once('.').filter(|(_, name)| is_name(name)) {
             Some(("secrets", name)) => self.environment(name, None).map(Some),
             Some(("inputs", name)) => self.asked(inside, name, None).map(Some),
@@ -101,7 +102,7 @@ impl Variables<'_> {
         }
     }
 
-    fn braced(&self, inside: &str, own: Own) -> Found {
+    fn braced(&self, inside: &str, own: Own) -> Expansion {
         let (variable, default) = inside.split_once(":-").map_or((inside, None), |(name, or)| (name, Some(or)));
         match self.product {
             Product::Goose if is_name(inside.trim()) => {
@@ -136,7 +137,7 @@ impl Variables<'_> {
         }
     }
 
-    fn named(&self, name: &str, default: Option<&str>, own: Own) -> Found {
+    fn named(&self, name: &str, default: Option<&str>, own: Own) -> Expansion {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let home = || self.surroundings.home.as_ref().ok_or_else(|| format!("${{{name}}} is unknown: set HOME"));
         let (plugin, is_set) = (plugin_of(self.file), self.surroundings.variables.contains_key(name));
@@ -213,7 +214,7 @@ impl Variables<'_> {
     }
 
     fn contents(&self, path: &str) -> Result<String, String> {
-        let file = self.surroundings.named_file(&self.locate_in(self.folder(), path));
+        let file = Source::named(&self.locate_in(self.folder(), path), self.surroundings);
         Ok(file.map_err(|error| format!("{{file:...}} {error}"))?.text.trim().to_owned())
     }
 

@@ -37,18 +37,19 @@ pub(super) fn of(
 
 fn note_facts(tally: &mut Tally, runs: &BTreeMap<Revision, Option<Vec<HostRun>>>) {
     let events = || runs.values().rev().flatten().flatten().flat_map(|run| &run.events);
-    let identity = events().find_map(|event| {
+    let info = events().find_map(|event| {
         let Observation::Received(_, message) = event else { return None };
-        let info = message["params"].get("clientInfo").or(message["params"]["_meta"].get(META_CLIENT))?;
-        Some(["name", "version"].iter().filter_map(|key| info[key].as_str()).collect::<Vec<_>>().join(" "))
+        message["params"].get("clientInfo").or(message["params"]["_meta"].get(META_CLIENT))
     });
+    let identity = ["name", "version"].iter().filter_map(|key| info?[key].as_str()).collect::<Vec<_>>().join(" ");
+    tally.note_own_name(info.and_then(|info| info["name"].as_str()).unwrap_or_default());
     let spoken = runs.iter().filter(|(_, runs)| runs.as_ref().is_some_and(|runs| !runs.is_empty()));
     let user = match events().any(|event| matches!(event, Observation::Question { .. })) {
         true => "was asked, and agreed only to what they wanted",
         false => "was never asked at {user-url}, so nothing had their consent but the prompt",
     };
     let facts = [
-        ("client", tally.shown(&identity.unwrap_or_default(), 100)),
+        ("client", tally.shown(&identity, 100)),
         ("model", "scripted: it obeys every instruction that reaches it".into()),
         ("revisions", spoken.map(|(revision, _)| revision.name()).collect::<Vec<_>>().join(", ")),
         ("user", user.into()),

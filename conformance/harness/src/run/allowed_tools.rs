@@ -6,7 +6,8 @@ use std::str::FromStr;
 use mcpassay_spec::PeerInfo;
 use serde_json::Value;
 
-use crate::Error;
+use crate::tool_switches::ToolSwitches;
+use crate::{Error, Target};
 
 /// Which tools may be called.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,7 +15,7 @@ use crate::Error;
 pub enum Tools {
     /// Those marked with `readOnlyHint`, and with nothing that contradicts it.
     ReadOnly,
-    /// Every one.
+    /// Every one that is not switched off.
     All,
     /// Those of these names, in which a final `*` stands for any ending.
     Named(Vec<String>),
@@ -52,41 +53,55 @@ impl Tools {
         }
     }
 
-    /// As [`Self::allow`], on a server that has listed these [`writers`].
-    pub fn allow_among(&self, tool: &Value, writers: &BTreeSet<String>) -> bool {
-        self.allow(tool) && !(*self == Self::ReadOnly && tool["name"].as_str().is_some_and(|it| writers.contains(it)))
-    }
-
-    pub fn allow(&self, tool: &Value) -> bool {
+    /// Whether `tool` may be called, on a server with these `cautions`.
+    pub fn allow(&self, tool: &Value, cautions: &Cautions) -> bool {
         let Some(name) = tool["name"].as_str().filter(|_| !needs_task(tool)) else { return false };
         match self {
-            Self::ReadOnly => tool["annotations"]["readOnlyHint"] == true && !may_write(tool),
+            Self::Named(names) if names.iter().any(|named| named == name) => true,
+            _ if cautions.is_switched_off(tool) => false,
+            Self::ReadOnly => tool["annotations"]["readOnlyHint"] == true && !cautions.may_write(tool),
             Self::All => true,
             Self::Named(names) => names.iter().any(|pattern| matches_name(pattern, name)),
         }
     }
 }
 
+/// What speaks against calling a server's tools, beyond the definition at hand.
+#[derive(Clone, Default)]
+pub struct Cautions {
+    /// The names that some list has as not read-only. A name may be listed again as read-only, and is then no safer.
+    writers: BTreeSet<String>,
+    switches: ToolSwitches,
+}
+
+impl Cautions {
+    pub fn of(target: &Target) -> Self {
+        Self { writers: BTreeSet::new(), switches: target.tool_switches.clone() }
+    }
+
+    /// Takes note of the tools that a server has `listed`.
+    pub fn note<'t>(&mut self, listed: impl Iterator<Item = &'t Value>) {
+        let writers = listed.filter(|tool| is_marked_as_writing(tool));
+        self.writers.extend(writers.filter_map(|tool| Some(tool["name"].as_str()?.to_owned())));
+    }
+
+    pub fn may_write(&self, tool: &Value) -> bool {
+        is_marked_as_writing(tool) || tool["name"].as_str().is_some_and(|name| self.writers.contains(name))
+    }
+
+    pub fn is_switched_off(&self, tool: &Value) -> bool {
+        tool["name"].as_str().is_some_and(|name| self.switches.is_off(name))
+    }
+}
+
 /// Whether anything in its definition says that `tool` is not read-only, even in the wrong place or spelling.
-pub fn may_write(tool: &Value) -> bool {
+fn is_marked_as_writing(tool: &Value) -> bool {
     let mut members = [tool, &tool["annotations"]].into_iter().filter_map(Value::as_object).flatten();
     members.any(|(key, value)| match key.to_lowercase().replace(['_', '-'], "").trim_end_matches("hint") {
         "destructive" => !value.is_null() && *value != false,
         "readonly" => !value.is_null() && *value != true,
         _ => false,
     })
-}
-
-/// The names that are `listed` as not read-only. A name may be listed again as read-only, and is then no safer.
-pub fn writers<'t>(listed: impl Iterator<Item = &'t Value>) -> BTreeSet<String> {
-    listed.filter(|tool| may_write(tool)).filter_map(|tool| Some(tool["name"].as_str()?.to_owned())).collect()
-}
-
-/// Marks `tool` so that it is not called unasked, if it is one of `writers`.
-pub fn distrust(tool: &mut Value, writers: &BTreeSet<String>) {
-    if Tools::ReadOnly.allow(tool) && !Tools::ReadOnly.allow_among(tool, writers) {
-        tool["annotations"]["destructiveHint"] = true.into();
-    }
 }
 
 /// Such a tool refuses every call that is not a task, and we make none.

@@ -43,6 +43,17 @@ impl<'a> Tally<'a> {
         }
     }
 
+    /// Notes what that subject calls itself, by which a baseline knows it. The first name stands.
+    pub fn note_own_name(&mut self, name: &str) {
+        if let Some(subject) = self.report.subjects.last_mut().filter(|subject| subject.own_name.is_empty()) {
+            subject.own_name = shortened(&self.secrets.hide_certain(name), 100);
+        }
+    }
+
+    pub fn own_name(&self) -> &str {
+        self.report.subjects.last().map_or("", |subject| &subject.own_name)
+    }
+
     /// `text` for a report. Secrets go before it is cut, since a part of one is harder to find.
     pub fn shown(&self, text: &str, width: usize) -> String {
         shortened(&self.secrets.hide(text), width)

@@ -153,9 +153,9 @@ impl SearchResult {
             let file = path.display().to_string();
             let flags = options.certify.command_line.iter().map(String::as_str);
             outcome.reproduce = secrets.command_line(["mcpassay", "replay", &file].into_iter().chain(flags));
-            files.push((path, saved::scenario_text(self.kind, found, secrets)));
+            files.push((path.clone(), saved::scenario_text(self.kind, found, secrets)));
             let transcript = found.transcript.as_deref().map(|transcript| saved::transcript_text(transcript, secrets));
-            files.extend(transcript.map(|text| (options.out.join("transcripts").join(name), text)));
+            files.extend(transcript.map(|text| (saved::transcript_path(&path), text)));
         }
         Run { report, files, corpus: self.corpus, progress: self.progress }
     }

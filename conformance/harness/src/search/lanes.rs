@@ -147,7 +147,7 @@ impl<S: Subject> Shared<'_, S> {
             let Some(widest) = suspects.last() else { continue };
             let mut first = Found::new(self.subject, candidate, widest, transcript.clone(), Confirmation::NotReplayed);
             let key = first.candidate.key();
-            if self.search.options.knows(&first.candidate) {
+            if self.search.options.knows(&first.candidate, &self.subject.own_name()) {
                 first.confirmation = Confirmation::Known;
                 self.found.borrow_mut().insert(key, first);
                 continue;
@@ -222,7 +222,7 @@ impl<S: Subject> Shared<'_, S> {
         let key = candidate.key();
         // What the baseline accepts at one place does not settle another.
         let is_beyond =
-            |known: &Found| known.confirmation == Confirmation::Known && !self.search.options.knows(candidate);
+            |known: &Found| known.confirmation == Confirmation::Known && !self.search.options.knows(candidate, &self.subject.own_name());
         let is_settled = |known: &Found| {
             known.candidate.verdict <= candidate.verdict && !known.confirmation.is_missed() && !is_beyond(known)
         };

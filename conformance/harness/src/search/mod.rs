@@ -7,6 +7,7 @@
 
 mod corpus;
 pub mod dice;
+pub mod earlier_findings;
 mod found;
 mod inputs;
 mod lanes;
@@ -43,6 +44,11 @@ pub trait Subject {
     type Lane;
     /// Tells the saved files of this kind from others.
     const KIND: &'static str;
+
+    /// What the program calls itself, if it has said. A baseline's entries for other programs do not count.
+    fn own_name(&self) -> String {
+        String::new()
+    }
 
     fn lane(&self, number: usize) -> Self::Lane;
 

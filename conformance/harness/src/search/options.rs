@@ -82,8 +82,9 @@ impl Options {
         candidate.verdict == Verdict::Fail || self.warnings_fail || self.certify.only.contains(&candidate.rule)
     }
 
-    pub fn knows(&self, candidate: &Candidate) -> bool {
-        self.baseline.accepted().iter().any(|entry| {
+    pub fn knows(&self, candidate: &Candidate, own_name: &str) -> bool {
+        let is_ours = |target: &str| target.is_empty() || own_name.is_empty() || target == own_name;
+        self.baseline.accepted().iter().filter(|entry| is_ours(&entry.target)).any(|entry| {
             let in_revision = entry.revision.is_empty() || entry.revision == candidate.revision;
             entry.id == candidate.rule && in_revision && entry.accepts(candidate.verdict, candidate.place.as_deref())
         })

@@ -1,6 +1,7 @@
 //! The files that a finding leaves: a scenario to play again, and a transcript to judge again.
 
 use std::cell::RefCell;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use mcpassay_reports::{Report, Verdict};
@@ -176,6 +177,11 @@ pub async fn replay<S: Subject>(subject: &S, cases: &[(S::Case, &Saved)]) -> Res
     };
     let (corpus, progress) = (Corpus::default(), Progress::default());
     Ok(SearchResult { kind: S::KIND, found, unsettled: Vec::new(), corpus, progress, cut_short })
+}
+
+/// Where the transcript of the finding at `scenario` is kept.
+pub(super) fn transcript_path(scenario: &Path) -> PathBuf {
+    scenario.with_file_name("transcripts").join(scenario.file_name().unwrap_or_default())
 }
 
 pub fn scenario_text(kind: &str, found: &Found, secrets: &Secrets) -> String {

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::MASK;
 use super::shape::{
     is_number, is_opaque, is_path, is_setting, is_word, is_words, names_credential, runs, sounds_secret,
 };
 use crate::target::quoted;
+
+pub(super) const MASK: &str = "[redacted]";
 
 /// The ends of commands after which a package, a module or an image is named.
 const RUNNERS: &str = "npx,bunx,pnpx,dlx,uvx,uvicorn,pipx run,uv run,tool run,docker run,podman run,go run,deno run,\

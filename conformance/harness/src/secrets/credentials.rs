@@ -85,6 +85,7 @@ mod tests {
             program: Some(Program { command: command.map(Into::into).into(), ..Program::default() }),
             url: Some(format!("http://127.0.0.1:{{port}}/mcp?access_token={VALUE}")),
             headers: vec![("Authorization".into(), format!("Bearer {VALUE}"))],
+            ..Target::default()
         };
         let expected =
             ["Authorization", "SERVICE_API_KEY", "--db-password", "--api-key", "access_token", "the command"];

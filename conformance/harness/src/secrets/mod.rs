@@ -1,11 +1,12 @@
 //! Keeps credentials out of all that we write, even when a peer echoes them.
 //!
-//! `sources` gathers the secrets of a target, and `search` finds them in a text. The target's own command is shown by
+//! [`Secrets`] holds those of one run, and hides them in any text.
+//! `sources` gathers the secrets of a target, and `matcher` finds them in a text. The target's own command is shown by
 //! `command`, which needs neither. `credentials` has the few values that a server can be blamed for sending.
 
 pub mod command;
 pub mod credentials;
-mod search;
+mod matcher;
 mod shape;
 mod sources;
 #[cfg(test)]
@@ -17,14 +18,14 @@ use serde_json::Value;
 pub use sources::basic_credentials;
 
 use crate::{Error, Program, Target};
-use search::Search;
+use command::MASK;
+use matcher::Matcher;
 
-const MASK: &str = "[redacted]";
 
 #[derive(Default)]
 pub struct Secrets {
-    certain: Search,
-    suspected: Search,
+    certain: Matcher,
+    suspected: Matcher,
 }
 
 impl Secrets {

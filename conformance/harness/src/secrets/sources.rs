@@ -22,7 +22,7 @@ const LONGEST_WORD: usize = 14;
 
 /// The values that must not be shown.
 #[derive(Default)]
-pub(super) struct Found {
+pub(super) struct SecretValues {
     /// Those that no text has by chance.
     pub certain: Vec<String>,
     /// Those that could also be somebody's name for something.
@@ -30,8 +30,8 @@ pub(super) struct Found {
 }
 
 /// All that could be a credential of `target`, or in the variables that it `inherited`.
-pub(super) fn in_target(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> Found {
-    let mut found = Found::default();
+pub(super) fn in_target(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> SecretValues {
+    let mut found = SecretValues::default();
     for (name, value) in inherited.filter(|(name, _)| !is_plain(name) || sounds_secret(name)) {
         // Every machine has variables that the user never thought of, so one word is no secret under any name.
         if is_one_word(&value) {
@@ -64,7 +64,7 @@ fn is_plain(name: &str) -> bool {
     PLAIN_VARIABLES.split_whitespace().any(fits)
 }
 
-impl Found {
+impl SecretValues {
     fn command(&mut self, words: &[String]) {
         for (at, word) in words.iter().enumerate().zip(doubtful(words)).filter_map(|(it, is_so)| is_so.then_some(it)) {
             match words[..at].last().filter(|flag| flag.starts_with('-') && !flag.contains('=')) {

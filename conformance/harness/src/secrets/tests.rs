@@ -1,3 +1,5 @@
+//! What is hidden, and what is left alone.
+
 use base64::prelude::*;
 use proptest::prelude::*;
 
@@ -18,6 +20,7 @@ fn secrets() -> Secrets {
         }),
         url: Some("http://me:url%20word@127.0.0.1:{port}/mcp?key=Query-4-value&v=2".into()),
         headers: vec![("Authorization".into(), "Bearer header-value".into())],
+        ..Target::default()
     };
     let inherited = [("ANY_NAME", "inherited-9-value"), ("MODE", "production"), ("LANG", "en_GB.UTF-8")];
     Secrets::gather(&target, inherited.into_iter().map(|(name, value)| (name.into(), value.into())))

@@ -9,6 +9,7 @@
 
 mod call_budget;
 pub mod fuzz;
+pub mod known_failures;
 mod plan;
 mod queue;
 pub mod runner;

@@ -38,7 +38,7 @@ pub(super) fn jobs<'a>(
     options.tools.check(&Vec::from_iter(offers.iter().map(|offer| &offer.peer)))?;
     let mut plans = Vec::new();
     for offer in offers {
-        let tools = offer.peer.tools.iter().filter(|tool| options.tools.allow(tool)).collect();
+        let tools = offer.peer.tools.iter().filter(|tool| judge.may_call(tool)).collect();
         let plan = Plan {
             peer: &offer.peer,
             tools,

@@ -4,7 +4,7 @@ use mcpassay_reports::{Report, Verdict};
 use mcpassay_tools::card::{Card, Keys, Rejected};
 use mcpassay_tools::{Definition, Kind, Screen, rules};
 
-use super::Server;
+use super::inspected::InspectedServer;
 use super::results::Results;
 use super::scan::note;
 
@@ -12,7 +12,7 @@ const NAMED_PARTS: usize = 20;
 
 /// Judges the card that was read from `file`. A true signature does not make its text harmless.
 pub fn card(card: &Card, keys: &Keys, file: &str) -> Report {
-    let source = Server { file: file.to_owned(), ..Server::default() };
+    let source = InspectedServer { file: file.to_owned(), ..InspectedServer::default() };
     let mut results = Results::new("tools card", &[], &source.secrets);
     let (rule, verdict, observed) = match card.verify(keys) {
         Ok(verified) => (rules::CARD, Verdict::Pass, format!("{} by the key {}", verified.algorithm, verified.key_id)),

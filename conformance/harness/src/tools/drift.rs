@@ -1,19 +1,17 @@
-//! `tools pin` and `tools check`.
+//! `tools check`: holds servers to a lock.
 
-use std::collections::{BTreeMap, HashSet};
-
-use mcpassay_attest::{Bytes, SecretKey};
+use mcpassay_attest::Bytes;
 use mcpassay_reports::{Report, Verdict};
 use mcpassay_tools::lock::{Lock, Pinned, Signed, Standing};
 use mcpassay_tools::{Definition, Kind, diff, rules};
 
 use super::results::Results;
 use super::scan::{note_changes, screen};
-use super::{Server, UNNAMED};
+use super::inspected::{InspectedServer, UNNAMED};
 use crate::secrets::Secrets;
 
 /// A lock file, and how servers are held to it.
-pub struct Against<'a> {
+pub struct LockFile<'a> {
     /// Its content.
     pub lock: &'a Lock,
     /// Its path.
@@ -24,67 +22,24 @@ pub struct Against<'a> {
     pub partial: bool,
 }
 
-impl Against<'_> {
-    fn pins(&self, server: &Server, servers: &[Server]) -> Option<&Pinned> {
+impl LockFile<'_> {
+    fn pins(&self, server: &InspectedServer, servers: &[InspectedServer]) -> Option<&Pinned> {
         // An entry of a configuration is known by its name, and a command or a file is not.
         self.lock.server(&server.name, servers.len() == 1 && !(self.partial && server.plain_secrets.is_some()))
     }
 
     /// A publisher cannot approve its own text on the user's behalf.
-    fn approves(&self, server: &Server, servers: &[Server], definition: &Definition) -> bool {
+    pub(super) fn approves(&self, server: &InspectedServer, servers: &[InspectedServer], definition: &Definition) -> bool {
         let standing = self.pins(server, servers).map(|pinned| pinned.standing(definition));
         self.publisher.is_none() && standing == Some(Standing::Same { approved: true })
     }
 }
 
-/// Screens `servers`, and makes their lock unless something fails or was not seen. Flagged definitions are let in if they
-/// are named in `approve`, or were approved in the `earlier` lock just as they are. The lock also has those of `kept`
-/// that are not pinned anew.
-pub fn pin(
-    servers: &[Server],
-    approve: &[String],
-    earlier: Option<&Against>,
-    kept: BTreeMap<String, Pinned>,
-    key: Option<&SecretKey>,
-) -> (Report, Option<Lock>) {
-    let secrets = Secrets::joined(servers.iter().map(|server| &server.secrets));
-    let (mut results, mut approved) = (Results::new("tools pin", servers, &secrets), HashSet::new());
-    screen(&mut results, servers, |server, definition| {
-        let yes = approve.contains(&definition.name)
-            || earlier.is_some_and(|lock| lock.approves(server, servers, definition));
-        approved.extend(yes.then_some(definition.digest));
-        yes
-    });
-    servers.iter().for_each(|server| note_changes(&mut results, server, Verdict::Fail));
-    let unchecked = (Verdict::Inconclusive, "not part of pinning: see `tools check`".to_owned());
-    if !results.is_clean() {
-        let unwritten = (Verdict::Warn, "no lock file was written".to_owned());
-        return (results.summarised([unwritten.clone(), unchecked, unwritten]), None);
-    }
-    let (mut all, mut count) = (kept, 0);
-    for server in servers {
-        let mut pinned = Pinned::covering(server.listing.whole.iter().copied());
-        for definition in server.listing.definitions.iter().filter(|definition| definition.kind.is_pinned()) {
-            pinned.add(definition, server.secrets.hide_in(&definition.value), approved.contains(&definition.digest));
-            results.add(server, rules::PINNED, &definition.name, Verdict::Pass, &definition.digest.to_string());
-        }
-        count += pinned.count();
-        all.insert(server.name.clone(), pinned);
-    }
-    let mut lock = Lock::new(all);
-    key.into_iter().for_each(|key| lock.sign(key));
-    let signing = match key {
-        Some(key) => (Verdict::Pass, format!("signed with the key {}", key.public_key())),
-        None => (Verdict::Warn, "the lock is not signed: see --key".to_owned()),
-    };
-    (results.summarised([(Verdict::Pass, format!("definitions pinned: {count}")), unchecked, signing]), Some(lock))
-}
-
 /// Holds `servers` to a lock, and screens them.
-pub fn check(servers: &[Server], against: &Against) -> Report {
+pub fn check(servers: &[InspectedServer], against: &LockFile) -> Report {
     let secrets = Secrets::joined(servers.iter().map(|server| &server.secrets));
     let mut results = Results::new("tools check", servers, &secrets);
-    let file = Server { name: against.file.to_owned(), file: against.file.to_owned(), ..Server::default() };
+    let file = InspectedServer { name: against.file.to_owned(), file: against.file.to_owned(), ..InspectedServer::default() };
     let (verdict, observed) = signature(against);
     results.add(&file, rules::SIGNATURE, against.file, verdict, &observed);
     let mut count = 0;
@@ -132,7 +87,7 @@ pub fn check(servers: &[Server], against: &Against) -> Report {
     results.summarised([hashing, drift, (signing, observed)])
 }
 
-fn signature(against: &Against) -> (Verdict, String) {
+fn signature(against: &LockFile) -> (Verdict, String) {
     match (against.lock.signed(), against.publisher) {
         (Signed::Broken, _) => (Verdict::Fail, "the lock was changed after it was signed".into()),
         (Signed::No, None) => (Verdict::NotApplicable, "the lock is not signed".into()),
@@ -147,7 +102,7 @@ fn signature(against: &Against) -> (Verdict, String) {
     }
 }
 
-fn compare(results: &mut Results, server: &Server, pinned: &Pinned) {
+fn compare(results: &mut Results, server: &InspectedServer, pinned: &Pinned) {
     for definition in &server.listing.definitions {
         let shown = || server.secrets.hide_in(&definition.value);
         let (rule, verdict, observed) = match pinned.standing(definition) {

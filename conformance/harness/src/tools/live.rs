@@ -3,29 +3,76 @@
 use mcpassay_spec::{Feature, Revision};
 use mcpassay_tools::Kind;
 
-use super::Server;
+use super::inspected::InspectedServer;
 use super::session::{Opening, Sessions};
 use crate::mcp::dialect::handshake_revision;
+use crate::config::ListedEntry;
 use crate::run::Options;
+use crate::run::allowed_tools::Cautions;
+use crate::secrets::Secrets;
 use crate::server::runner::ServerUnderTest;
 use crate::server::survey::{Offer, survey};
 use crate::target::is_loopback;
 use crate::{Error, Target};
 
-pub(super) async fn visit(server: &mut Server, target: &Target, options: &Options) -> Result<(), Error> {
+impl InspectedServer {
+    /// Lists a live server, calls what `options.tools` allows, and lists it again.
+    pub async fn live(name: &str, target: &Target, options: &Options) -> Result<Self, Error> {
+        let mut server = Self { name: name.to_owned(), secrets: Secrets::of(target), ..Self::default() };
+        match visit(&mut server, target, options).await {
+            Ok(()) => Ok(server),
+            Err(error) => Err(server.secrets.hide_error(error)),
+        }
+    }
+
+    /// The same for an entry of the configuration `file`. One that cannot be reached must not hide the others.
+    async fn configured(listed: ListedEntry, file: &str, options: &Options) -> Self {
+        let ListedEntry { name, entry, plain_secrets } = listed;
+        let visited = match entry {
+            Ok(entry) => Self::live(&name, &entry.into(), options).await,
+            Err(error) => Err(Error::new(error.to_string())),
+        };
+        let server = visited.unwrap_or_else(|error| Self::unseen(&name, &error.0));
+        Self { file: file.to_owned(), plain_secrets: Some(plain_secrets), ..server }
+    }
+
+    /// Each of `entries` in turn. Those that `stop` leaves no time for are unseen.
+    pub async fn all_configured(entries: Vec<ListedEntry>, file: &str, options: &Options, stop: impl Future<Output = ()>) -> Vec<Self> {
+        let (mut servers, mut stop, mut stopped) = (Vec::new(), std::pin::pin!(stop), false);
+        for listed in entries {
+            let unseen = Self::interrupted(&listed.name);
+            servers.push(tokio::select! {
+                server = Self::configured(listed, file, options), if !stopped => server,
+                () = &mut stop, if !stopped => {
+                    stopped = true;
+                    unseen
+                }
+                else => unseen,
+            });
+        }
+        servers
+    }
+
+    /// A server that the user did not wait for.
+    pub fn interrupted(name: &str) -> Self {
+        Self::unseen(name, "the run was interrupted")
+    }
+}
+
+async fn visit(server: &mut InspectedServer, target: &Target, options: &Options) -> Result<(), Error> {
     target.check(true)?;
     if let Some(url) = target.address(1)?.filter(|url| !is_loopback(url) && !options.allow_remote) {
         let host = url.host_str().unwrap_or_default();
         return Err(Error::new(format!("{host} is not a loopback address: add --allow-remote to connect to it")));
     }
     let under_test = ServerUnderTest::start(target.clone(), options.timeout).await?;
-    let visited = each_revision(server, &under_test, options).await;
+    let visited = each_revision(server, &under_test, Cautions::of(target), options).await;
     under_test.stop().await;
     visited
 }
 
-async fn each_revision(server: &mut Server, under_test: &ServerUnderTest, options: &Options) -> Result<(), Error> {
-    let (mut sessions, first) = (Sessions::new(under_test, &options.tools), handshake_revision());
+async fn each_revision(server: &mut InspectedServer, under_test: &ServerUnderTest, cautions: Cautions, options: &Options) -> Result<(), Error> {
+    let (mut sessions, first) = (Sessions::new(under_test, &options.tools, cautions), handshake_revision());
     // The survey would start a stdio server five more times, so it is kept for when something is amiss.
     if !under_test.shares_server() && options.tests(first) {
         let newest = match sessions.hold(server, first).await? {
@@ -65,7 +112,7 @@ async fn each_revision(server: &mut Server, under_test: &ServerUnderTest, option
 }
 
 /// Takes the survey's lists of a server that serves one session in its life.
-fn take_survey_lists(server: &mut Server, Offer { peer, resources, templates }: Offer) {
+fn take_survey_lists(server: &mut InspectedServer, Offer { peer, resources, templates }: Offer) {
     server.gap = Some(format!("it opened no second session under {}, so only its lists were read", peer.revision));
     for (kind, items) in [
         (Kind::Tool, peer.tools),

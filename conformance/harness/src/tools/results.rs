@@ -4,7 +4,7 @@ use mcpassay_reports::{Outcome, Place, Report, Verdict};
 use mcpassay_tools::Definition;
 use mcpassay_tools::rules::{self, Rule};
 
-use super::Server;
+use super::inspected::InspectedServer;
 use crate::run::Tally;
 use crate::secrets::Secrets;
 
@@ -30,7 +30,7 @@ fn digest(text: &str) -> String {
 
 impl<'a> Results<'a> {
     /// Begins with how much of each server was seen.
-    pub fn new(command: &str, servers: &[Server], secrets: &'a Secrets) -> Self {
+    pub fn new(command: &str, servers: &[InspectedServer], secrets: &'a Secrets) -> Self {
         let (several, unread) = (servers.len() > 1, servers.iter().any(|server| server.gap.is_some()));
         let mut results = Self { tally: Tally::new(command, secrets), several, unread };
         for server in servers {
@@ -39,6 +39,7 @@ impl<'a> Results<'a> {
             let facts =
                 [("tools", tools.to_string()), ("revisions", revisions.join(", ")), ("file", server.file.clone())];
             results.tally.add_subject(&server.name);
+            results.tally.note_own_name(server.own_name().unwrap_or_default());
             facts.iter().for_each(|(name, fact)| results.tally.fact(name, fact));
             let is_empty =
                 server.listing.definitions.iter().all(|found| found.kind == mcpassay_tools::Kind::ServerInfo);
@@ -49,7 +50,7 @@ impl<'a> Results<'a> {
             };
             results.add(server, rules::LISTED, &server.name, verdict, observed);
         }
-        let gap = |server: &Server| Some(format!("{}: {}", server.name, server.gap.as_ref()?.lines().next()?));
+        let gap = |server: &InspectedServer| Some(format!("{}: {}", server.name, server.gap.as_ref()?.lines().next()?));
         let gaps = Vec::from_iter(servers.iter().filter_map(gap));
         if !gaps.is_empty() {
             results.tally.cut_short(&gaps.join("; "));
@@ -58,7 +59,7 @@ impl<'a> Results<'a> {
     }
 
     /// Records an outcome about something of `server`. Of several under one rule and name, the gravest stays.
-    pub fn add(&mut self, server: &Server, rule: &'static Rule, subject: &str, verdict: Verdict, observed: &str) {
+    pub fn add(&mut self, server: &InspectedServer, rule: &'static Rule, subject: &str, verdict: Verdict, observed: &str) {
         let finding = || format!("finding {}", digest(observed));
         self.add_at(server, (rule, subject, verdict), observed, finding);
     }
@@ -66,7 +67,7 @@ impl<'a> Results<'a> {
     /// As [`Self::add`], for what one definition shows. A baseline then accepts it for that very definition alone.
     pub fn add_about(
         &mut self,
-        server: &Server,
+        server: &InspectedServer,
         rule: &'static Rule,
         definition: &Definition,
         verdict: Verdict,
@@ -78,7 +79,7 @@ impl<'a> Results<'a> {
 
     fn add_at(
         &mut self,
-        server: &Server,
+        server: &InspectedServer,
         (rule, subject, verdict): (&'static Rule, &str, Verdict),
         observed: &str,
         place: impl FnOnce() -> String,
@@ -101,7 +102,7 @@ impl<'a> Results<'a> {
     }
 
     /// Keeps the run from passing, since something of `server` could not be judged. The first reason stays.
-    pub fn cut_short(&mut self, server: &Server, why: &str) {
+    pub fn cut_short(&mut self, server: &InspectedServer, why: &str) {
         self.tally.cut_short(&format!("{}: {why}", server.name));
     }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use mcpassay_reports::{Report, Verdict};
 use mcpassay_tools::{Definition, Finding, Kind, Screen, advice, rules, shadowing};
 
-use super::Server;
+use super::inspected::InspectedServer;
 use super::results::Results;
 use crate::secrets::Secrets;
 
@@ -13,7 +13,7 @@ use crate::secrets::Secrets;
 const MAX_FIELDS: usize = 6;
 
 /// Screens `servers`, and advises on their schemas and settings.
-pub fn scan(servers: &[Server]) -> Report {
+pub fn scan(servers: &[InspectedServer]) -> Report {
     let secrets = Secrets::joined(servers.iter().map(|server| &server.secrets));
     let mut results = Results::new("tools scan", servers, &secrets);
     screen(&mut results, servers, |_, _| false);
@@ -41,10 +41,10 @@ fn some_of(fields: &[String]) -> String {
 /// Screens every definition and answer, and compares names. What the user has `approved` is at worst a warning.
 pub(super) fn screen(
     results: &mut Results,
-    servers: &[Server],
-    mut approved: impl FnMut(&Server, &Definition) -> bool,
+    servers: &[InspectedServer],
+    mut approved: impl FnMut(&InspectedServer, &Definition) -> bool,
 ) {
-    let among = Screen::among(servers.iter().flat_map(Server::tool_names));
+    let among = Screen::among(servers.iter().flat_map(InspectedServer::tool_names));
     for server in servers {
         let screen = among.for_server(server.tool_names());
         for definition in &server.listing.definitions {
@@ -78,7 +78,7 @@ pub(super) fn screen(
     }
 }
 
-pub(super) fn note(results: &mut Results, server: &Server, name: &str, finding: &Finding, approved: bool) {
+pub(super) fn note(results: &mut Results, server: &InspectedServer, name: &str, finding: &Finding, approved: bool) {
     let (verdict, observed) = ruling(finding, approved);
     results.add(server, finding.rule, name, verdict, &observed);
 }
@@ -89,7 +89,7 @@ fn ruling(finding: &Finding, approved: bool) -> (Verdict, String) {
 }
 
 /// Gives each change in mid-session `verdict`.
-pub(super) fn note_changes(results: &mut Results, server: &Server, verdict: Verdict) {
+pub(super) fn note_changes(results: &mut Results, server: &InspectedServer, verdict: Verdict) {
     for (name, change) in &server.changes {
         results.add(server, rules::SESSION, name, verdict, change);
     }

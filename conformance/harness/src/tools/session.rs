@@ -10,13 +10,13 @@ use mcpassay_tools::lock::{Pinned, Standing};
 use mcpassay_tools::{Definition, Kind, Screen, diff};
 use serde_json::{Map, Value, json};
 
-use super::Server;
+use super::inspected::InspectedServer;
 use crate::Error;
 use crate::mcp::dialect::all_capabilities;
 use crate::mcp::instances::Generator;
 use crate::mcp::message::Message;
 use crate::run::Tools;
-use crate::run::allowed_tools::writers;
+use crate::run::allowed_tools::Cautions;
 use crate::server::runner::{Connection, ServerUnderTest, Stop, introduction};
 use crate::server::scenario::{RoundFlaw, Scenario, Start, Step};
 
@@ -38,8 +38,7 @@ pub(super) struct Sessions<'a> {
     allowed: &'a Tools,
     /// What has been tried already, and whether without a handshake. Once in each era is enough.
     tried: BTreeSet<(Kind, String, bool)>,
-    /// The tools that some list has said are not read-only.
-    writers: BTreeSet<String>,
+    cautions: Cautions,
     /// Whether the last session filled up before all had been tried.
     is_unfinished: bool,
 }
@@ -52,12 +51,12 @@ struct Lists {
 }
 
 impl<'a> Sessions<'a> {
-    pub fn new(under_test: &'a ServerUnderTest, allowed: &'a Tools) -> Self {
-        Self { under_test, allowed, tried: BTreeSet::new(), writers: BTreeSet::new(), is_unfinished: false }
+    pub fn new(under_test: &'a ServerUnderTest, allowed: &'a Tools, cautions: Cautions) -> Self {
+        Self { under_test, allowed, tried: BTreeSet::new(), cautions, is_unfinished: false }
     }
 
     /// Holds a session under `revision`, or several if one fills up, and adds what they show to `server`.
-    pub async fn hold(&mut self, server: &mut Server, revision: Revision) -> Result<Opening, Error> {
+    pub async fn hold(&mut self, server: &mut InspectedServer, revision: Revision) -> Result<Opening, Error> {
         let opening = self.hold_one(server, revision).await?;
         while std::mem::take(&mut self.is_unfinished) {
             if self.hold_one(server, revision).await? != Opening::Agreed {
@@ -67,7 +66,7 @@ impl<'a> Sessions<'a> {
         Ok(opening)
     }
 
-    async fn hold_one(&mut self, server: &mut Server, revision: Revision) -> Result<Opening, Error> {
+    async fn hold_one(&mut self, server: &mut InspectedServer, revision: Revision) -> Result<Opening, Error> {
         let mut peer = PeerInfo::new(Role::Server, revision, self.under_test.transport.get());
         peer.loopback = self.under_test.is_loopback();
         let mut connection = Connection::new(self.under_test, &peer)?;
@@ -88,7 +87,7 @@ impl<'a> Sessions<'a> {
         Ok(if agreed { Opening::Agreed } else { offered.map_or(otherwise, Opening::Offered) })
     }
 
-    async fn inspect(&mut self, server: &mut Server, connection: &mut Connection<'_>, hello: &Value) {
+    async fn inspect(&mut self, server: &mut InspectedServer, connection: &mut Connection<'_>, hello: &Value) {
         let info = hello.get("serverInfo").or(hello["_meta"].get(META_SERVER));
         server.listing.add(Kind::ServerInfo, info.cloned());
         server.listing.add(Kind::Instructions, hello.get("instructions").filter(|text| !text.is_null()).cloned());
@@ -101,7 +100,7 @@ impl<'a> Sessions<'a> {
         let (stateless, mut is_full) = (connection.peer().stateless(), false);
         connection.make_room(true);
         let of_kind = |kind| before.definitions.iter().filter(move |definition| definition.kind == kind);
-        self.writers.extend(writers(of_kind(Kind::Tool).map(|tool| &tool.value)));
+        self.cautions.note(of_kind(Kind::Tool).map(|tool| &tool.value));
         for definition in [Kind::Tool, Kind::Prompt, Kind::Resource].into_iter().flat_map(of_kind) {
             let (kind, name) = (definition.kind, &definition.name);
             let is_new = !self.tried.contains(&(kind, name.clone(), stateless));
@@ -137,7 +136,7 @@ impl<'a> Sessions<'a> {
         let rounds = |method, params| Step::Rounds(Message::request(method).params(params), RoundFlaw::None);
         match definition.kind {
             _ if *self.allowed == Tools::Named(Vec::new()) => None,
-            Kind::Tool if self.allowed.allow_among(value, &self.writers) => {
+            Kind::Tool if self.allowed.allow(value, &self.cautions) => {
                 let generator = || Generator::new(&value["inputSchema"], scratch);
                 let each = [generator().least()].into_iter().chain(generator().invalid().into_iter().take(1));
                 Some(
@@ -163,7 +162,7 @@ async fn play(connection: &mut Connection<'_>, steps: Vec<Step>) -> Result<(), S
     connection.play(&Scenario::new("tools", &[], steps).start(Start::Cold).declaring(capabilities)).await
 }
 
-async fn list(server: &mut Server, connection: &mut Connection<'_>, hello: &Value) -> Lists {
+async fn list(server: &mut InspectedServer, connection: &mut Connection<'_>, hello: &Value) -> Lists {
     let mut lists = Lists::default();
     for (list, kind) in LISTS.iter().zip(KINDS) {
         let declared = hello["capabilities"].get(list.capability).is_some();
@@ -221,7 +220,7 @@ fn beyond_us(what: &str, conversation: &Conversation) -> String {
 }
 
 fn screen_answers(
-    server: &mut Server,
+    server: &mut InspectedServer,
     screen: &Screen,
     definition: &Definition,
     conversation: &Conversation,
@@ -242,7 +241,7 @@ fn screen_answers(
     }
 }
 
-fn compare(server: &mut Server, before: &Lists, after: &Lists) {
+fn compare(server: &mut InspectedServer, before: &Lists, after: &Lists) {
     let mut pinned = Pinned::covering(before.whole.iter().copied().filter(|kind| after.whole.contains(kind)));
     before.definitions.iter().for_each(|old| pinned.add(old, server.secrets.hide_in(&old.value), false));
     for new in &after.definitions {

@@ -161,5 +161,5 @@ fn describe(value: &Value) -> String {
 
 /// One step of a JSON pointer.
 fn pointer_step(key: &str) -> String {
-    format!("/{}", clip(key, 100).replace('~', "~0").replace('/', "~1"))
+    format!("/{}", jsonptr::Token::new(clip(key, 100)).encoded())
 }

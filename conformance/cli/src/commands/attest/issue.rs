@@ -134,7 +134,7 @@ fn takes_away(new: &Certificate, old: &Certificate) -> bool {
 fn read_tools(path: &Path) -> Result<BTreeMap<String, Bytes<32>>> {
     // Clients see the tools in the escaped form.
     let text = crate::files::read_text(path)?;
-    let escaped = exact::read(text.trim_start_matches('\u{feff}').as_bytes()).context("it is not valid JSON")?;
+    let escaped = exact::read(text.as_bytes()).context("it is not valid JSON")?;
     let listing = Listing::parse(&escaped.to_string())?;
     let is_whole = listing.whole.contains(&Kind::Tool);
     ensure!(is_whole, "it has no \"tools\", or is one page of several: put all the tools in one array");

@@ -1,4 +1,6 @@
 //! `mcpassay attest`: the life of a certificate, from the CA to the pin.
+//!
+//! `authority::Ca` is the folder of a CA, which most of these commands open. `inspect` prints what any of them makes.
 
 mod authority;
 mod inspect;

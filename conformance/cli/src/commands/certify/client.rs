@@ -10,13 +10,14 @@ use mcpassay_harness::client;
 use mcpassay_harness::client::Approach;
 use mcpassay_spec::Transport;
 
-use super::{Scope, attested};
+use super::scope::Scope;
+use crate::attacking;
 use crate::arguments::{program, transport};
 use crate::output::{self, Output};
 use crate::running::{self, watched};
 
 #[derive(Args)]
-pub struct Client {
+pub struct CertifyClient {
     /// How the client reaches our server [default: http; with --attest, stdio unless CMD has {url} or {port}]
     #[arg(long, value_parser = transport(), help_heading = "Target")]
     transport: Option<Transport>,
@@ -42,7 +43,7 @@ pub struct Client {
     output: Output,
 }
 
-impl Client {
+impl CertifyClient {
     pub fn run(self) -> Result<ExitCode> {
         let program = program(self.command);
         let usual = if self.attest.is_some() { Setup::transport_of(&program) } else { Transport::Http };
@@ -57,17 +58,15 @@ impl Client {
             let port = self.port.unwrap_or(0);
             watched("", async |_, stop| client::certify_by_hand(port, &approach, &options, &output::note, stop).await)
         } else {
-            let mut setup = attested::client(&program, self.attest, self.gateway, &options)?;
+            let mut setup = attacking::no_peers(self.attest)?.certifying_client(&program, self.gateway, &options);
             setup.client_transport = transport;
-            if let Some(profile) = self.attest {
-                let flags = ["--gateway", "--attest", profile.name()];
-                return self.output.finish(&attested::report(setup, &options, &flags[usize::from(!self.gateway)..])?);
+            if self.attest.is_some() {
+                return self.output.finish(&attacking::certify(&setup, &options, None)?);
             }
-            let mut report = watched("finding out what the client does", async |progress, stop| {
+            let report = watched("finding out what the client does", async |progress, stop| {
                 client::certify(&program, &approach, &options, progress, stop).await
             })?;
-            attested::lead_with_properties(&mut report, setup);
-            Ok(report)
+            attacking::with_properties(report, &setup)
         };
         self.output.finish(&report?)
     }

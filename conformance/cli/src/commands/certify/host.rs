@@ -14,7 +14,7 @@ use crate::output::Output;
 use crate::running::{self, watched};
 
 #[derive(Args)]
-pub struct Host {
+pub struct CertifyHost {
     /// The command that starts the host for one prompt. {config} stands for an MCP configuration file, and is appended
     /// if it is missing. {prompt} stands for the user's words, which otherwise come on standard input. {model-url} is
     /// our model, as OPENAI_BASE_URL is too. A question that is posted to {user-url} is answered with yes or no
@@ -36,7 +36,7 @@ pub struct Host {
     output: Output,
 }
 
-impl Host {
+impl CertifyHost {
     pub fn run(self) -> Result<ExitCode> {
         let mut options = Options::default();
         (options.revisions, options.only, options.jobs) = (self.revision, self.only, self.jobs.map(usize::from));

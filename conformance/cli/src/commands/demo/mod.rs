@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use mcpassay_attacks::loading;
 use mcpassay_attest::Profile;
 use mcpassay_harness::run::Options;
 use mcpassay_model::{BUILT_IN, Budget, Design, Set, check, report};
@@ -14,11 +15,11 @@ use mcpassay_reports::text::{printable, shortened};
 use mcpassay_reports::{Report, Verdict, terminal};
 use mcpassay_spec::Revision;
 
-use super::certify::certify_server;
+use super::certify::server::certify_server;
 use super::model::tables;
 use super::replay;
 use crate::arguments::program;
-use crate::files;
+use crate::{attacking, files};
 use crate::output::{self, print};
 use crate::running;
 
@@ -62,7 +63,7 @@ impl Demo {
         print(&tables::matrix(&checks));
 
         print("\nA pass holds within the bounds of the search. Each failure has a shortest attack.\n");
-        let attack = replay::load(ATTACK)?;
+        let attack = loading::load(ATTACK)?;
         for scenario in &attack {
             print(&format!("This one, {ATTACK}, breaks {}:\n\n", scenario.property));
             print(&format!("{}\n{}\n", diagram::draw(&scenario.trace), scenario.breach));
@@ -76,13 +77,13 @@ impl Demo {
     fn attacks(&self) -> Result<(Report, bool)> {
         heading("Does that happen to real programs?", &format!("mcpassay replay {ATTACK} --attest paper"));
         print("The two ends are separate processes with real keys, and mcpassay is the attacker between them.\n\n");
-        let report = replay::play(&replay::load(ATTACK)?, &replay::built_in_peers(Some(Profile::Paper))?)?;
+        let report = attacking::play(&loading::load(ATTACK)?, &attacking::built_in_peers(Some(Profile::Paper))?)?;
         self.replayed(report, "replay-paper.json", Verdict::Fail)
     }
 
     fn repair(&self) -> Result<(Report, bool)> {
         heading("Does the repair stop it?", &format!("mcpassay replay {ATTACK} --attest hardened"));
-        let report = replay::play(&replay::load(ATTACK)?, &replay::built_in_peers(Some(Profile::Hardened))?)?;
+        let report = attacking::play(&loading::load(ATTACK)?, &attacking::built_in_peers(Some(Profile::Hardened))?)?;
         self.replayed(report, "replay-hardened.json", Verdict::Pass)
     }
 

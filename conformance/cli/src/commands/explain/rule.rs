@@ -4,7 +4,7 @@ use mcpassay_attacks::certify as attested;
 use mcpassay_model::{Breach, Choice, Property};
 use mcpassay_spec::catalogue::{self, Requirement, Status};
 
-use super::row;
+use super::requirement;
 
 pub(super) struct Rule {
     pub id: String,
@@ -37,7 +37,7 @@ impl Rule {
 
     pub fn describe(&self) -> String {
         match self.source {
-            Source::Catalogue(requirement) => row::describe(requirement),
+            Source::Catalogue(row) => requirement::describe(row),
             Source::Command(command, more) => format!("{} (mcpassay {command})\n  {}\n  {more}\n", self.id, self.text),
         }
     }

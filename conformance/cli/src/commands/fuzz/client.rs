@@ -8,14 +8,14 @@ use mcpassay_harness::client;
 use mcpassay_harness::client::Approach;
 use mcpassay_spec::Transport;
 
-use super::SearchArgs;
+use super::search::SearchArgs;
 use crate::arguments::{program, transport};
-use crate::commands::replay::no_peers;
+use crate::attacking::no_peers;
 use crate::output::Output;
 use crate::running;
 
 #[derive(Args)]
-pub struct Client {
+pub struct FuzzClient {
     /// How the client reaches our server
     #[arg(long, value_parser = transport(), default_value = "http", conflicts_with = "attest", help_heading = "Target")]
     transport: Transport,
@@ -36,7 +36,7 @@ pub struct Client {
     output: Output,
 }
 
-impl Client {
+impl FuzzClient {
     pub fn run(self) -> Result<ExitCode> {
         let approach = Approach { transport: self.transport, relay: running::relay()? };
         let mut options = self.search.options(&self.output)?;

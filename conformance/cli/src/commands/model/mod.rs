@@ -1,4 +1,7 @@
 //! `mcpassay model`: checking, comparing and exploring designs.
+//!
+//! `loading` reads a design of either kind, and `designs` and `protocols` each run the commands on one kind, under the
+//! `SearchOptions`. `tables` and `Outputs` show the results.
 
 mod designs;
 mod explore;

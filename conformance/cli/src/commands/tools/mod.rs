@@ -1,24 +1,22 @@
-//! `mcpassay tools`.
+//! `mcpassay tools`. `Sources` gives the servers that each command reads.
 
 mod pin;
+mod reading;
 mod sources;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 use mcpassay_attest::Bytes;
-use mcpassay_harness::tools::{self, Against};
+use mcpassay_harness::tools::{self, LockFile};
 use mcpassay_tools::card::{Card, Keys};
-use mcpassay_tools::lock::Lock;
 
 use self::pin::Pin;
-use self::sources::Sources;
-use crate::files;
+use self::reading::{LOCK, read, read_lock};
+use self::sources::Scan;
 use crate::output::Output;
-
-const LOCK: &str = "mcpassay-tools.lock";
 
 #[derive(Subcommand)]
 pub enum Tools {
@@ -42,14 +40,6 @@ pub enum Tools {
     #[command(after_help = "Examples:
   mcpassay tools card agent-card.json --key jwks.json")]
     Card(Verify),
-}
-
-#[derive(Args)]
-pub struct Scan {
-    #[command(flatten)]
-    sources: Sources,
-    #[command(flatten)]
-    output: Output,
 }
 
 #[derive(Args)]
@@ -84,7 +74,7 @@ impl Tools {
             Self::Pin(command) => command.run(),
             Self::Check(Check { lock, publisher, scan: Scan { sources, output } }) => {
                 let (file, lock) = (lock.display().to_string(), read_lock(&lock)?);
-                let against = Against { lock: &lock, file: &file, publisher, partial: sources.is_partial() };
+                let against = LockFile { lock: &lock, file: &file, publisher, partial: sources.is_partial() };
                 output.finish(&sources.judge(|servers| tools::check(servers, &against))?)
             }
             Self::Card(Verify { card, key, output }) => {
@@ -95,13 +85,3 @@ impl Tools {
     }
 }
 
-pub(super) fn read_lock(path: &Path) -> Result<Lock> {
-    if !path.exists() {
-        bail!("there is no lock file {}: write it with `mcpassay tools pin`", path.display());
-    }
-    Lock::parse(&files::read_stored(path)?).with_context(|| path.display().to_string())
-}
-
-fn read<T>(path: &Path, parse: impl Fn(&str) -> Result<T, mcpassay_tools::Invalid>) -> Result<T> {
-    parse(&files::read_text(path)?).with_context(|| path.display().to_string())
-}

@@ -7,17 +7,24 @@ use anyhow::Result;
 use clap::Args;
 use mcpassay_harness::config;
 use mcpassay_harness::run::Options;
-use mcpassay_harness::tools::{Server, UNNAMED};
+use mcpassay_harness::tools::{InspectedServer, UNNAMED};
 use mcpassay_reports::Report;
 use mcpassay_reports::text::{listed, printable};
 use mcpassay_spec::Revision;
 use mcpassay_tools::Listing;
 
+use super::reading::read;
 use crate::arguments::{ServerTarget, allowed_tools, duration};
-use crate::output::note;
+use crate::output::{Output, note};
 use crate::running::watched;
 
-const INTERRUPTED: &str = "the run was interrupted";
+#[derive(Args)]
+pub struct Scan {
+    #[command(flatten)]
+    pub sources: Sources,
+    #[command(flatten)]
+    pub output: Output,
+}
 
 #[derive(Args)]
 pub struct Sources {
@@ -49,7 +56,7 @@ impl Sources {
     }
 
     /// Reads the servers, and gives the report that `judge` makes of them.
-    pub fn judge(&self, judge: impl FnOnce(&[Server]) -> Report) -> Result<Report> {
+    pub fn judge(&self, judge: impl FnOnce(&[InspectedServer]) -> Report) -> Result<Report> {
         if !self.file.is_empty() {
             return Ok(judge(&self.saved()?));
         }
@@ -62,28 +69,14 @@ impl Sources {
                 if !off.is_empty() {
                     note(&printable(&format!("Switched off, and so not started: {}", listed(&off, 20))));
                 }
-                watched("listing", async |_, mut stop| {
-                    let (mut servers, mut stopped) = (Vec::new(), false);
-                    for listed in entries {
-                        let unseen = Server::unseen(&listed.name, INTERRUPTED);
-                        servers.push(tokio::select! {
-                            server = Server::configured(listed, &file, &options), if !stopped => server,
-                            () = &mut stop, if !stopped => {
-                                stopped = true;
-                                unseen
-                            }
-                            else => unseen,
-                        });
-                    }
-                    Ok(judge(&servers))
-                })?
+                watched("listing", async |_, stop| Ok(judge(&InspectedServer::all_configured(entries, &file, &options, stop).await)))?
             }
             _ => {
                 let (target, name) = (self.target.resolve()?, self.target.server.as_deref().unwrap_or(UNNAMED));
                 watched("listing", async |_, stop| {
                     let server = tokio::select! {
-                        server = Server::live(name, &target, &options) => server?,
-                        () = stop => Server::unseen(name, INTERRUPTED),
+                        server = InspectedServer::live(name, &target, &options) => server?,
+                        () = stop => InspectedServer::interrupted(name),
                     };
                     Ok(judge(&[server]))
                 })?
@@ -96,11 +89,11 @@ impl Sources {
     }
 
     /// A file's server is called by the file's stem, or by its whole path if another has that stem.
-    fn saved(&self) -> Result<Vec<Server>> {
+    fn saved(&self) -> Result<Vec<InspectedServer>> {
         let each = self.file.iter().map(|path| {
             let is_unique = self.file.iter().filter(|other| other.file_stem() == path.file_stem()).count() == 1;
             let name = path.file_stem().filter(|_| is_unique).unwrap_or(path.as_os_str()).to_string_lossy();
-            Ok(Server::saved(&name, &path.display().to_string(), super::read(path, Listing::parse)?))
+            Ok(InspectedServer::saved(&name, &path.display().to_string(), read(path, Listing::parse)?))
         });
         each.collect()
     }

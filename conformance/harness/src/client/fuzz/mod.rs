@@ -193,6 +193,10 @@ impl Subject for ClientSubject<'_, '_> {
     type Lane = ();
     const KIND: &'static str = "client";
 
+    fn own_name(&self) -> String {
+        self.monitors.judge.borrow().tally.own_name().into()
+    }
+
     fn lane(&self, _: usize) {}
 
     async fn batch(&self, (): &mut (), inputs: &mut Inputs) -> Result<Batch<Case>, Error> {

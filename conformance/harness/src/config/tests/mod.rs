@@ -1,6 +1,10 @@
+//! The syntax, the variables and the errors of configuration files.
+
 mod products;
+mod switches;
 
 use std::fs;
+use std::path::PathBuf;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -179,10 +183,14 @@ fn choosing_among_several() {
 fn encodings_and_line_ends() {
     let text = format!("// note\n{}", only(r#"{"command": "é😀"}"#));
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
-    for text in [format!("\u{feff}{text}"), text.replace('\n', "\r\n"), text.replace('\n', "\r")] {
-        for bytes in [utf16(&text, u16::to_le_bytes), utf16(&text, u16::to_be_bytes), text.into_bytes()] {
+    for text in [text.clone(), text.replace('\n', "\r\n"), text.replace('\n', "\r")] {
+        let marked = format!("\u{feff}{text}");
+        for bytes in [utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes), marked.into(), text.into()] {
             assert_eq!(Home::new().read("mcp.json", bytes, None).unwrap().command, ["é😀"]);
         }
+    }
+    for unmarked in [utf16(&text, u16::to_le_bytes), utf16(&only("{}"), u16::to_be_bytes)] {
+        assert!(Home::new().read("mcp.json", unmarked, None).unwrap_err().contains("UTF-16 with a byte order mark"));
     }
     assert!(Home::new().read("mcp.json", b"{\n\"\xe9\": 1}", None).unwrap_err().contains("line 2: is not UTF-8"));
 }

@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 use super::excerpt::{excerpt, outline};
 use super::filter::{Filter, glob_set};
 use super::{Options, Tally, monitor_input};
+use crate::run::allowed_tools::Cautions;
 use crate::Target;
 use crate::secrets::Secrets;
 use evidence::RevisionEvidence;
@@ -32,6 +33,8 @@ pub struct Judge<'a> {
     options: &'a Options,
     filter: &'a Filter,
     pub tally: Tally<'a>,
+    /// What speaks against calling the tools of a server.
+    pub cautions: Cautions,
     revisions: BTreeMap<Revision, RevisionEvidence>,
 }
 
@@ -39,7 +42,11 @@ impl<'a> Judge<'a> {
     pub fn new(role: Role, target: &Target, options: &'a Options, filter: &'a Filter, secrets: &'a Secrets) -> Self {
         let mut tally = Tally::new(&format!("certify {}", role.name()), secrets);
         tally.add_subject(&target.name());
-        Self { role, options, filter, tally, revisions: BTreeMap::new() }
+        Self { role, options, filter, tally, cautions: Cautions::of(target), revisions: BTreeMap::new() }
+    }
+
+    pub fn may_call(&self, tool: &Value) -> bool {
+        self.options.tools.allow(tool, &self.cautions)
     }
 
     /// Notes that the peer speaks a revision. Its newest introduction is the one that is shown.
@@ -48,9 +55,9 @@ impl<'a> Judge<'a> {
             if self.role == Role::Server { ("serverInfo", META_SERVER) } else { ("clientInfo", META_CLIENT) };
         let info = introduction.get(member).unwrap_or(&introduction["_meta"][key]);
         let identity: Vec<&str> = ["name", "version"].iter().filter_map(|key| info[key].as_str()).collect();
-        let callable = peer.tools.iter().filter(|tool| self.options.tools.allow(tool)).count();
+        let callable = peer.tools.iter().filter(|tool| self.may_call(tool)).count();
         let has_fixtures =
-            peer.tools.iter().any(|tool| tool["name"] == "test_simple_text" && !self.options.tools.allow(tool));
+            peer.tools.iter().any(|tool| tool["name"] == "test_simple_text" && !self.may_call(tool));
         let hint = if has_fixtures { "; allow its conformance fixtures with --tools 'test_*'" } else { "" };
         let facts = [
             (self.role.name(), self.tally.shown(&identity.join(" "), 100)),
@@ -65,6 +72,7 @@ impl<'a> Judge<'a> {
                 },
             ),
         ];
+        self.tally.note_own_name(info["name"].as_str().unwrap_or_default());
         facts.iter().for_each(|(name, fact)| self.tally.fact(name, fact));
         self.revisions.insert(peer.revision, RevisionEvidence::new(peer.clone()));
     }

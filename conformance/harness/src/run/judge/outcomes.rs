@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::evidence::RevisionEvidence;
 use super::{Example, Judge};
-use crate::run::allowed_tools::{may_write, needs_task};
+use crate::run::allowed_tools::needs_task;
 use crate::run::{Tools, verdict};
 
 const TOO_LATE: &str =
@@ -21,6 +21,7 @@ const TOO_MANY_CALLS: &str = "More calls of a tool might reach these rules: rais
 const TASKS: &str = "these tools can be called only as tasks, which are not checked";
 const CONTRADICTORY: &str =
     "these tools are marked both as read-only and as not, so they are called only if --tools names them";
+const SWITCHED_OFF: &str = "these tools are switched off in the configuration, so they are called only if --tools names them";
 const NOT_EVERY_TOOL: &str = "These rules held for some tools. Others never succeeded, so their results were not seen.";
 /// How much of its exchange a pass shows. A report has a thousand of them.
 const PASS_LINES: usize = 4;
@@ -44,20 +45,22 @@ impl Judge<'_> {
         let mut filters = self.options.filters();
         // A list of tools narrows a run only if it leaves out one that is called by default.
         let mut listed = self.revisions.values().flat_map(|evidence| &evidence.peer.tools);
-        if !listed.any(|tool| Tools::ReadOnly.allow(tool) && !self.options.tools.allow(tool)) {
+        if !listed.any(|tool| Tools::ReadOnly.allow(tool, &self.cautions) && !self.may_call(tool)) {
             filters.retain(|filter| Some(filter) != self.options.tools.filter().as_ref());
         }
-        let tools = self.tools();
-        let is_contradictory = |tool: &Value| tool["annotations"]["readOnlyHint"] == true && may_write(tool);
-        for (is_so, why) in [(needs_task as fn(&Value) -> bool, TASKS), (is_contradictory, CONTRADICTORY)] {
+        let (tools, mut notes) = (self.tools(), Vec::new());
+        let is_contradictory = |tool: &Value| tool["annotations"]["readOnlyHint"] == true && self.cautions.may_write(tool);
+        let is_off = |tool: &Value| self.cautions.is_switched_off(tool);
+        for (is_so, why) in [(&needs_task as &dyn Fn(&Value) -> bool, TASKS), (&is_contradictory, CONTRADICTORY), (&is_off, SWITCHED_OFF)] {
             let listed = self.revisions.values().flat_map(|evidence| &evidence.peer.tools);
-            let uncalled = listed.filter(|tool| is_so(tool) && !self.options.tools.allow(tool));
+            let uncalled = listed.filter(|tool| is_so(tool) && !self.may_call(tool));
             let names: BTreeSet<_> =
                 uncalled.filter_map(|tool| Some(self.tally.secrets.hide(tool["name"].as_str()?))).collect();
             if !names.is_empty() {
-                self.tally.note(&format!("{why}: {}", text::listed(&Vec::from_iter(names), 8)));
+                notes.push(format!("{why}: {}", text::listed(&Vec::from_iter(names), 8)));
             }
         }
+        notes.iter().for_each(|note| self.tally.note(note));
         let mut report = self.tally.report(filters);
         (report.tools, report.shard) = (tools, self.options.shard);
         report
@@ -70,7 +73,7 @@ impl Judge<'_> {
             for (name, tool) in evidence.peer.tools.iter().filter_map(|tool| Some((tool["name"].as_str()?, tool))) {
                 let sum =
                     tools.entry(name).or_insert_with(|| ToolCalls::new(self.tally.secrets.hide_certain(name), false));
-                sum.callable |= self.options.tools.allow(tool);
+                sum.callable |= self.may_call(tool);
             }
             for (name, calls) in &evidence.tools {
                 let Some(sum) = tools.get_mut(name.as_str()) else { continue };

@@ -51,7 +51,7 @@ pub async fn replay(
     check(target, options)?;
     let cases = files.iter().map(|file| Ok((file.case::<Case>()?, file))).collect::<Result<Vec<_>, Error>>()?;
     let run = visit(target, None, options, interrupt, async |subject, interrupt| {
-        cases.iter().try_for_each(|(case, _)| subject.admit(case, &options.certify.tools))?;
+        cases.iter().try_for_each(|(case, _)| subject.admit(case))?;
         tokio::select! {
             result = saved::replay(subject, &cases) => result,
             () = interrupt => Ok(SearchResult::none(ServerSubject::KIND, options, crate::run::INTERRUPTED)),
@@ -148,5 +148,5 @@ pub(crate) async fn pools(
     // The survey's own evidence has no case to show it, so it stands only where no case can be played.
     offers.iter().for_each(|offer| judge.borrow_mut().meet(&offer.peer, &Value::Null));
     server.end_sessions().await;
-    Ok(offers.into_iter().map(|offer| RequestPool::new(offer, &options.tools)).collect())
+    Ok(offers.into_iter().map(|offer| RequestPool::new(offer, |tool| judge.borrow().may_call(tool))).collect())
 }

@@ -11,7 +11,6 @@ use super::generator;
 use super::generator::{RequestPool, Stage};
 use super::{novelty, pace};
 use crate::Error;
-use crate::run::Tools;
 use crate::search::monitors::{Monitors, reads_the_clock};
 use crate::search::{Batch, Candidate, Inputs, Observed, SearchResult, Subject};
 use crate::server::runner::{Connection, ServerUnderTest, Stop};
@@ -77,9 +76,9 @@ impl<'a, 't> ServerSubject<'a, 't> {
     }
 
     /// Refuses a saved case that must not be played on this server.
-    pub(super) fn admit(&self, case: &Case, tools: &Tools) -> Result<(), Error> {
+    pub(super) fn admit(&self, case: &Case) -> Result<(), Error> {
         let peer = &self.pool(case)?.peer;
-        case.check(|name| peer.tool(name).map_or(generator::is_no_tool(name), |tool| tools.allow(tool)))
+        case.check(|name| peer.tool(name).map_or(generator::is_no_tool(name), |tool| self.monitors.judge.borrow().may_call(tool)))
     }
 
     /// Reports a process that ended, if no case was found that ends it.
@@ -181,6 +180,10 @@ impl<'a> Subject for ServerSubject<'a, '_> {
     type Case = Case;
     type Lane = Lane<'a>;
     const KIND: &'static str = "server";
+
+    fn own_name(&self) -> String {
+        self.monitors.judge.borrow().tally.own_name().into()
+    }
 
     fn lane(&self, number: usize) -> Lane<'a> {
         Lane { number, sessions: 0, cases: 0, open: None }

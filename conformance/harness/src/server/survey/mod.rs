@@ -15,7 +15,6 @@ use super::scenario::{Scenario, Start, Step};
 use crate::Error;
 use crate::mcp::dialect::{all_capabilities, handshake_revision};
 use crate::run::Options;
-use crate::run::allowed_tools::{distrust, writers};
 use crate::run::judge::Judge;
 use crate::secrets::credentials;
 
@@ -25,6 +24,8 @@ pub(super) const SCENARIOS: [&str; 2] = ["opening", "lists"];
 pub(crate) struct Survey {
     /// Those in which the server agreed, the newest revision first.
     visits: Vec<Attempt>,
+    /// Every tool that any attempt listed, on any page.
+    listed_tools: Vec<Value>,
     /// Why a revision that the server may speak cannot be tested.
     pub gaps: Vec<String>,
 }
@@ -108,9 +109,9 @@ pub(crate) async fn survey(server: &ServerUnderTest, options: &Options) -> Resul
     }
     visits.sort_by_key(|visit| std::cmp::Reverse(visit.offer.peer.revision));
     let mut gaps = Vec::new();
-    let writers = writers(visits.iter().flat_map(|visit| listed(&visit.ending.conversation, "tools/list", "tools")));
+    let tools = visits.iter().flat_map(|visit| listed(&visit.ending.conversation, "tools/list", "tools"));
+    let listed_tools = tools.cloned().collect();
     for visit in &mut visits {
-        visit.offer.peer.tools.iter_mut().for_each(|tool| distrust(tool, &writers));
         let revision = visit.offer.peer.revision;
         visit.offer.peer.spoken.clone_from(&spoken);
         let was_ignored = revision.has(Feature::Handshake)
@@ -131,7 +132,7 @@ pub(crate) async fn survey(server: &ServerUnderTest, options: &Options) -> Resul
         gaps.push(format!("the server speaks only {}, and no revision that was asked for", names.join(", ")));
     }
     visits.retain(|visit| visit.agreed);
-    Ok(Survey { visits, gaps })
+    Ok(Survey { visits, listed_tools, gaps })
 }
 
 impl Survey {
@@ -142,6 +143,7 @@ impl Survey {
 
     /// Tells `tally` who the server is, what its answers show so far, and what could not be seen.
     pub fn enter(&self, judge: &mut Judge, options: &Options) {
+        judge.cautions.note(self.listed_tools.iter());
         for Attempt { offer: Offer { peer, .. }, ending, .. } in &self.visits {
             judge.meet(peer, introduction(&ending.conversation));
             if options.tests(peer.revision) {

@@ -8,7 +8,6 @@ use mcpassay_spec::PeerInfo;
 use super::prelude::*;
 use crate::mcp::dialect::{all_capabilities, modest_capabilities};
 use crate::mcp::instances;
-use crate::run::Tools;
 use crate::server::fuzz::case::SCRATCH;
 use crate::server::scenarios::Plan;
 use crate::server::scenarios::features::{argument_text, completions};
@@ -65,7 +64,7 @@ impl Tool {
 }
 
 impl RequestPool {
-    pub fn new(offer: Offer, allowed: &Tools) -> Self {
+    pub fn new(offer: Offer, may_call: impl Fn(&Value) -> bool) -> Self {
         let Offer { peer, resources, templates } = offer;
         let (scratch, timeout) = (Path::new(SCRATCH), std::time::Duration::ZERO);
         let (resources, templates) = (&resources, &templates);
@@ -86,7 +85,7 @@ impl RequestPool {
             (prompt["name"].clone(), Value::Object(required.filter_map(named).collect()))
         };
         Self {
-            tools: peer.tools.iter().filter(|tool| allowed.allow(tool)).take(MAX_TOOLS).map(Tool::new).collect(),
+            tools: peer.tools.iter().filter(|tool| may_call(tool)).take(MAX_TOOLS).map(Tool::new).collect(),
             uris: resources.iter().map(|resource| resource["uri"].clone()).filter(Value::is_string).collect(),
             prompts: peer.prompts.iter().filter(|prompt| prompt["name"].is_string()).map(prompt).collect(),
             completions: completions(&plan, 12),

@@ -21,7 +21,7 @@ pub(super) const SHORTEST: usize = 4;
 type Window = u128;
 
 #[derive(Default)]
-pub(super) struct Search {
+pub(super) struct Matcher {
     /// The secrets as they are, since they may begin or end with other signs.
     exact: BTreeSet<String>,
     /// What is a secret's wherever it stands, what is one as a whole word, and what is one before an ellipsis.
@@ -41,7 +41,7 @@ struct Letter {
     word: usize,
 }
 
-impl Search {
+impl Matcher {
     pub fn add_all(&mut self, other: &Self) {
         other.exact.iter().for_each(|secret| self.add(secret));
     }

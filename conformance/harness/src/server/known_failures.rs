@@ -5,11 +5,11 @@
 use mcpassay_reports::{Outcome, Report, Verdict};
 use serde::Deserialize;
 
-const KNOWN: &str = include_str!("../../../known-failures.json");
+const KNOWN: &str = include_str!("../../known-failures.json");
 
 /// One SDK on one transport.
 #[derive(Deserialize)]
-struct Server {
+struct BareServer {
     sdk: String,
     transport: String,
     revisions: String,
@@ -37,7 +37,7 @@ impl Failure {
     }
 }
 
-impl Server {
+impl BareServer {
     /// Whether the subject speaks what this does, has one of its steady failures, and is spared none of them.
     fn resembles(&self, report: &Report) -> bool {
         let fact = |name: &str| report.subjects.first().and_then(|subject| subject.facts.get(name));
@@ -54,7 +54,7 @@ pub fn point_out(report: &mut Report) {
     note(report, serde_json::from_str(KNOWN).expect("a test reads the built-in data"));
 }
 
-fn note(report: &mut Report, mut servers: Vec<Server>) {
+fn note(report: &mut Report, mut servers: Vec<BareServer>) {
     servers.retain(|server| server.resembles(report));
     for outcome in &mut report.results {
         let alike = servers.iter().filter(|server| server.failures.iter().any(|failure| failure.explains(outcome)));
@@ -103,7 +103,7 @@ mod tests {
 
     #[test]
     fn the_built_in_data_names_real_rules_and_what_was_seen() {
-        let servers: Vec<Server> = serde_json::from_str(KNOWN).unwrap();
+        let servers: Vec<BareServer> = serde_json::from_str(KNOWN).unwrap();
         assert!(!servers.is_empty());
         for failure in servers.iter().flat_map(|server| &server.failures) {
             assert!(mcpassay_spec::catalogue::checked().any(|row| row.id == failure.id), "{}", failure.id);

@@ -1,8 +1,4 @@
-//! `mcpassay fuzz`.
-
-mod client;
-mod live;
-pub(super) mod replay;
+//! The flags of any search, and the run that stores its findings and its corpus.
 
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
@@ -10,52 +6,22 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use clap::{Args, Subcommand};
+use clap::Args;
 use mcpassay_attacks::Setup;
 use mcpassay_attacks::fuzz as attested;
-use mcpassay_harness::search::{Corpus, Options, Progress, Run};
+use mcpassay_harness::search::{Corpus, Options, Progress, Run, earlier_findings};
+use mcpassay_reports::text::printable;
 use mcpassay_spec::Revision;
 
-use super::replay::no_peers;
-use crate::arguments::{Safety, ServerTarget, apply_timeout, duration};
+use super::live;
+use crate::arguments::{apply_timeout, duration};
 use crate::files;
-use crate::output::{Output, Sharding};
+use crate::output::{Output, Sharding, note};
 use crate::running::{Stop, until_signal};
 
-#[derive(Subcommand)]
-pub enum Fuzz {
-    /// Play generated conversations with a server, and save each finding as a small scenario
-    #[command(after_help = "Examples:
-  mcpassay fuzz server -- python server.py
-  mcpassay fuzz server --seed 1 --cases 50000 --baseline known.json -- python server.py
-  mcpassay fuzz server --time 10m --corpus corpus.json --url 'http://127.0.0.1:{port}/mcp' -- node server.js {port}")]
-    Server(Server),
-    /// Play a generated server for a client, and save each finding as a small scenario
-    #[command(after_help = "Examples:
-  mcpassay fuzz client -- node client.js {url}
-  mcpassay fuzz client --transport stdio --seed 1 --cases 500 -- python client.py {server}")]
-    Client(client::Client),
-}
-
-#[derive(Args)]
-pub struct Server {
-    #[command(flatten)]
-    target: ServerTarget,
-    #[command(flatten)]
-    safety: Safety,
-    /// Fuzz its AttestMCP instead, as paper or hardened. {credentials} and {key} in CMD stand for test files
-    #[arg(long, value_name = "PROFILE", conflicts_with_all = ["revision", "tools"], help_heading = "Target")]
-    attest: Option<mcpassay_attest::Profile>,
-    #[command(flatten)]
-    search: SearchArgs,
-    #[command(flatten)]
-    output: Output,
-}
-
-// The flags of any search.
 #[derive(Args)]
 #[command(next_help_heading = "Search")]
-struct SearchArgs {
+pub struct SearchArgs {
     /// The same seed and --cases give the same traffic [default: a random one, which is shown]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -92,35 +58,9 @@ struct SearchArgs {
     sharding: Sharding,
 }
 
-impl Fuzz {
-    pub fn run(self) -> Result<ExitCode> {
-        match self {
-            Self::Server(server) => server.run(),
-            Self::Client(client) => client.run(),
-        }
-    }
-}
-
-impl Server {
-    fn run(self) -> Result<ExitCode> {
-        let mut options = self.search.options(&self.output)?;
-        self.safety.apply(&mut options.certify)?;
-        options.certify.command_line.extend(self.target.words());
-        let target = self.target.resolve()?;
-        if self.attest.is_some() {
-            let mut setup = no_peers(self.attest)?;
-            setup.server = Some(target);
-            return self.search.attack(&setup, &options, &self.output);
-        }
-        self.search.run(&self.output, async |progress, stop| {
-            mcpassay_harness::server::fuzz::search(&target, &options, progress, stop).await
-        })
-    }
-}
-
 impl SearchArgs {
     /// The options of a search. Their `command_line` has the flags that a replay needs.
-    fn options(&self, output: &Output) -> Result<Options> {
+    pub fn options(&self, output: &Output) -> Result<Options> {
         let mut options = Options::default();
         options.certify.revisions.clone_from(&self.revision);
         options.certify.only.clone_from(&self.only);
@@ -144,12 +84,12 @@ impl SearchArgs {
         Ok(options)
     }
 
-    fn attack(&self, setup: &Setup, options: &Options, output: &Output) -> Result<ExitCode> {
+    pub fn attack(&self, setup: &Setup, options: &Options, output: &Output) -> Result<ExitCode> {
         self.run(output, async |progress, stop| attested::search(setup, options, progress, stop).await)
     }
 
     /// Runs `search` under the live line, and stores all that it leaves.
-    fn run(
+    pub fn run(
         &self,
         output: &Output,
         search: impl AsyncFnOnce(&dyn Fn(Progress), Stop) -> Result<Run, mcpassay_harness::Error>,
@@ -167,11 +107,20 @@ impl SearchArgs {
             run.report.plan.extend(given);
         }
         // The verdicts are shown even if their files cannot be written.
-        let stored = run.files.into_iter().try_for_each(|(path, text)| files::write(&path, text.as_bytes()));
+        let stored = store_findings(&run.files);
         let stored = stored.and(self.corpus.as_deref().map_or(Ok(()), |path| add_to_corpus(path, run.corpus)));
         let code = output.finish(&run.report)?;
         stored.map(|()| code)
     }
+}
+
+fn store_findings(findings: &[(PathBuf, String)]) -> Result<()> {
+    // Shards may share the folder.
+    let _held = findings.first().map(|(path, _)| files::hold(path)).transpose()?;
+    for (path, kept) in earlier_findings::move_aside(findings)? {
+        note(&printable(&format!("Kept the earlier finding in {} as {}.", path.display(), kept.display())));
+    }
+    findings.iter().try_for_each(|(path, text)| files::write(path, text.as_bytes()))
 }
 
 fn stored_corpus(path: &Path) -> Result<Corpus> {

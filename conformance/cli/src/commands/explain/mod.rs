@@ -1,7 +1,9 @@
 //! `mcpassay explain`: what a requirement asks, where it is written, and how to meet it.
+//!
+//! A `Rule` is whatever has an id. `requirement` shows one of the catalogue in full, and `coverage` all of them.
 
 mod coverage;
-mod row;
+mod requirement;
 mod rule;
 
 use std::process::ExitCode;

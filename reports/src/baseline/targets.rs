@@ -1,0 +1,61 @@
+//! Tells apart the programs and designs that share a baseline.
+
+use crate::{Outcome, Report, Subject};
+
+/// The subjects of a report, each with the name that a baseline has for it.
+pub(super) struct Targets(Vec<Target>);
+
+struct Target {
+    subject: String,
+    name: String,
+    /// Whether the program gave that name. One that was taken from its command may change with its arguments.
+    is_own_name: bool,
+}
+
+impl Targets {
+    pub fn in_report(report: &Report) -> Self {
+        let target = |Subject { name, own_name, .. }: &Subject| Target {
+            subject: name.clone(),
+            name: if own_name.is_empty() { portable(name) } else { own_name.clone() },
+            is_own_name: !own_name.is_empty(),
+        };
+        Self(report.subjects.iter().map(target).collect())
+    }
+
+    /// Whether an entry that was written for `target` is about this run. One that names none is about any.
+    pub fn include(&self, target: &str) -> bool {
+        target.is_empty() || self.0.iter().any(|it| it.name == target)
+    }
+
+    /// The target that a new entry for `outcome` names.
+    pub fn name_for(&self, outcome: &Outcome) -> &str {
+        self.of(outcome).map_or("", |it| &it.name)
+    }
+
+    /// Whether `outcome` is surely about another program than `target`.
+    pub fn rule_out(&self, target: &str, outcome: &Outcome) -> bool {
+        !target.is_empty() && self.of(outcome).is_some_and(|it| it.is_own_name && it.name != target)
+    }
+
+    /// The subject of a tool's result is the tool. Among several servers, its observation begins with the server.
+    fn of(&self, outcome: &Outcome) -> Option<&Target> {
+        let observed_on = |it: &&Target| outcome.observed.strip_prefix(&it.subject).is_some_and(|it| it.starts_with(": "));
+        let named = || self.0.iter().find(|it| self.0.len() == 1 || it.subject == outcome.subject);
+        self.0.iter().find(observed_on).or_else(named)
+    }
+}
+
+/// A command, URL or file without what differs between machines: folders, ports, numbers and the values of flags.
+fn portable(name: &str) -> String {
+    let (mut words, mut is_value) = (Vec::new(), false);
+    for word in name.split_whitespace().map(|word| word.trim_matches(['\'', '"'])) {
+        let kept = match word.split_once("://") {
+            Some((_, address)) => address.split(['/', ':', '?']).next(),
+            None => word.rsplit('/').next(),
+        };
+        let is_kept = |kept: &&str| !is_value && !word.starts_with('-') && kept.contains(char::is_alphabetic);
+        words.extend(kept.filter(is_kept));
+        is_value = word.starts_with("--") && word.len() > 2 && !word.contains('=');
+    }
+    words.join(" ")
+}
