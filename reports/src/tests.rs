@@ -65,7 +65,7 @@ fn full() -> Report {
         format: FORMAT,
         mcpassay: word("version"),
         command: word("command"),
-        subjects: vec![Subject { name: word("subject"), facts: [(word("name"), word("fact"))].into() }],
+        subjects: vec![Subject::new(word("subject"), [(word("name"), word("fact"))].into())],
         filters: vec![word("filter")],
         cut_short: Some(word("cause")),
         limits: vec![word("limit")],

@@ -9,7 +9,8 @@ const PROXIES: [&str; 2] = [
     "mcpassay attest serve --credentials {credentials} --key {key} -- mcpassay reference server",
 ];
 /// The design `mcp` ties a requestState to nothing.
-const PLAIN: [&str; 2] = ["mcpassay reference client --gateway {server}", "mcpassay reference server --fault unbound-request-state"];
+const PLAIN: [&str; 2] =
+    ["mcpassay reference client --gateway {server}", "mcpassay reference server --fault unbound-request-state"];
 
 impl Setup {
     /// The reference client and server, or under a profile the two proxies, with the reference server behind them.

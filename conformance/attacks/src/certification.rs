@@ -13,7 +13,13 @@ impl Setup {
     pub fn certifying_server(self, target: &Target, options: &Options) -> Self {
         // No attack on a plain server needs a tool.
         let tools = if self.profile.is_some() { options.tools.clone() } else { Tools::Named(Vec::new()) };
-        Self { server: Some(target.clone()), tools, timeout: options.timeout, allow_remote: options.allow_remote, ..self }
+        Self {
+            server: Some(target.clone()),
+            tools,
+            timeout: options.timeout,
+            allow_remote: options.allow_remote,
+            ..self
+        }
     }
 
     /// The same with `program` as the client that is certified under `options`.
@@ -23,10 +29,17 @@ impl Setup {
 }
 
 /// The report on the requirements of AttestMCP. `roots` is the file that the roots of `setup` came from.
-pub async fn attested(setup: &Setup, options: &Options, roots: Option<&str>, stop: impl Future<Output = ()>) -> Result<Report, Error> {
+pub async fn attested(
+    setup: &Setup,
+    options: &Options,
+    roots: Option<&str>,
+    stop: impl Future<Output = ()>,
+) -> Result<Report, Error> {
     let refuse = |why| Err(Error::new(why));
     if !options.revisions.is_empty() || options.scenario.is_some() {
-        return refuse("--attest takes neither --revision nor --scenario: choose requirements with --only, such as 'AT-5*'");
+        return refuse(
+            "--attest takes neither --revision nor --scenario: choose requirements with --only, such as 'AT-5*'",
+        );
     } else if options.shard.is_some() || options.jobs.is_some() {
         return refuse("--attest takes seconds, and plans its own work: leave out --shard and --jobs");
     } else if matches!(options.shapes, Shapes::Draft(_)) {
@@ -44,7 +57,8 @@ pub async fn attested(setup: &Setup, options: &Options, roots: Option<&str>, sto
 
 /// Attacks a plain program, and adds its properties to `report` if that is of a full run or its first shard.
 pub async fn with_properties(mut report: Report, setup: &Setup, stop: impl Future<Output = ()>) -> Report {
-    let is_due = report.shard.is_none_or(|shard| shard.takes(0)) && report.filters.is_empty() && report.cut_short.is_none();
+    let is_due =
+        report.shard.is_none_or(|shard| shard.takes(0)) && report.filters.is_empty() && report.cut_short.is_none();
     let Some(subject) = report.subjects.first().filter(|_| is_due) else { return report };
     report.properties = match certify::run(setup, &[], stop).await {
         Ok(attacked) => {

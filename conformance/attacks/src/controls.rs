@@ -93,7 +93,8 @@ impl Survey {
             let _ = player.run(&std::mem::take(&mut script.steps)).await;
         }
         tools.retain(|tool| setup.tools.allow(tool, &cautions));
-        survey.bars_our_tool |= is_unread && (setup.tools != Tools::All || cautions.is_switched_off(&json!({"name": plain::TOOL})));
+        survey.bars_our_tool |=
+            is_unread && (setup.tools != Tools::All || cautions.is_switched_off(&json!({"name": plain::TOOL})));
         let scratch = scratch::with_sample().ok().filter(|_| stop.is_none());
         for tool in tools.iter().take(MAX_TOOLS_TRIED) {
             let Some(scratch) = &scratch else { break };

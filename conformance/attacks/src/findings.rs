@@ -33,7 +33,9 @@ impl Findings {
             others.extend((files.len() == before).then_some(name));
         }
         let Some(first) = files.first() else { return Ok(None) };
-        let stranger = others.first().map(|name| format!("{name} is not a finding of the fuzzer, as the others are: replay it by itself"));
+        let stranger = others
+            .first()
+            .map(|name| format!("{name} is not a finding of the fuzzer, as the others are: replay it by itself"));
         let mixed = paths.iter().zip(&files).find(|(_, other)| other.kind() != first.kind()).map(|(path, other)| {
             format!("{} is of another kind ({}) than the first file: replay it by itself", path.display(), other.kind())
         });
@@ -41,7 +43,13 @@ impl Findings {
     }
 
     /// Plays scenarios on `target`, or judges transcripts. `relay` is as in [`Setup`].
-    pub async fn replay(&self, target: Option<Target>, settings: run::Options, relay: Vec<String>, stop: impl Future<Output = ()>) -> Result<Report, Error> {
+    pub async fn replay(
+        &self,
+        target: Option<Target>,
+        settings: run::Options,
+        relay: Vec<String>,
+        stop: impl Future<Output = ()>,
+    ) -> Result<Report, Error> {
         let (files, first, path) = (&self.files, &self.files[0], self.paths[0].display());
         let refuse = |why: &str| Err(Error::new(why));
         let mut options = Options::default();

@@ -58,7 +58,7 @@ fn an_update_for_another_server_leaves_the_baseline_alone() {
     says(&folder, &format!("{certify} --update-baseline -- sh server.sh mail a"), 0, "other targets: notes");
     assert_eq!(read(&folder, "known.json"), known);
     says(&folder, &format!("{certify} -- sh server.sh mail a!"), 1, "tools.name.format");
-    says(&folder, &format!("{certify} --update-baseline -- sh ./server.sh notes a"), 0, "Entries: 0");
+    says(&folder, &format!("{certify} --update-baseline -- sh ./server.sh notes-3fa9 a"), 0, "Entries: 0");
 }
 
 #[test]
@@ -104,7 +104,8 @@ fn a_tool_that_is_switched_off_is_called_only_by_name() {
     };
     let certify = format!("certify server {REVISION} --only tools.works --only tools.call.* --timeout 2");
     let (scan, fuzz) = (format!("tools scan {REVISION}"), format!("fuzz server {REVISION} --seed 1 --time 4"));
-    for command in [&certify, &scan, &format!("{scan} --tools all"), &fuzz, "replay mcp/repeated-at-server --timeout 2"] {
+    for command in [&certify, &scan, &format!("{scan} --tools all"), &fuzz, "replay mcp/repeated-at-server --timeout 2"]
+    {
         assert_eq!(called(command), [true, false], "{command}");
     }
     assert_eq!(called(&format!("{scan} --tools barred")), [false, true]);
@@ -115,7 +116,8 @@ fn utf_16_opens_with_its_mark_and_not_without() {
     let folder = folder();
     for (mark, code, words) in [("\u{feff}", 0, "pass"), ("", 2, "byte order mark")] {
         let text = format!(r#"{mark}[{{"name": "add"}}]"#);
-        fs::write(folder.path().join("list.json"), Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes))).unwrap();
+        fs::write(folder.path().join("list.json"), Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)))
+            .unwrap();
         says(&folder, "tools scan --file list.json", code, words);
     }
 }

@@ -15,6 +15,8 @@
 //! - [`secrets`] keeps credentials out of all that is written.
 //! - [`config`] reads a server from a host's configuration, and [`text`] any other file of a user.
 //!
+//! [`tools`] and [`issuing`] hold the rules of `mcpassay tools` and `mcpassay attest`.
+//!
 //! Only [`fuzz`] and [`Error`] are a stable API. The rest serves the `mcpassay` command, and may change in any release.
 
 pub mod client;
@@ -24,6 +26,7 @@ mod error;
 pub mod fuzz;
 pub mod fuzz_support;
 pub mod host;
+pub mod issuing;
 pub mod mcp;
 pub mod net;
 pub mod run;

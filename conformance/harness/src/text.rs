@@ -47,7 +47,8 @@ fn read_up_to(limit: u64, path: &Path) -> Result<String, Error> {
 /// The JSON files and the folders in `folder`, in order.
 pub fn json_and_folders(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.map_err(|cause| Error::new(format!("cannot read {}: {cause}", folder.display())))?;
+    let mut paths: Vec<PathBuf> =
+        entries.map_err(|cause| Error::new(format!("cannot read {}: {cause}", folder.display())))?;
     paths.retain(|path| path.is_dir() || path.extension().is_some_and(|extension| extension == "json"));
     paths.sort();
     Ok(paths)

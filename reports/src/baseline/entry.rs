@@ -85,4 +85,3 @@ impl Accepted {
         [&self.id, &self.subject, &self.revision]
     }
 }
-

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::stored::{self, ReadError};
 use super::entry::{Accepted, Applied, Key, keys};
 use super::stale::Seen;
 use super::targets::Targets;
+use crate::stored::{self, ReadError};
 use crate::{Gap, Outcome, Report, Verdict};
 
 /// Format 2 is this one without targets, and format 1 has no commands, places or marks either.

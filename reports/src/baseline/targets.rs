@@ -39,7 +39,8 @@ impl Targets {
 
     /// The subject of a tool's result is the tool. Among several servers, its observation begins with the server.
     fn of(&self, outcome: &Outcome) -> Option<&Target> {
-        let observed_on = |it: &&Target| outcome.observed.strip_prefix(&it.subject).is_some_and(|it| it.starts_with(": "));
+        let observed_on =
+            |it: &&Target| outcome.observed.strip_prefix(&it.subject).is_some_and(|it| it.starts_with(": "));
         let named = || self.0.iter().find(|it| self.0.len() == 1 || it.subject == outcome.subject);
         self.0.iter().find(observed_on).or_else(named)
     }

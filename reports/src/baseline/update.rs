@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::stale::Seen;
 use super::entry::{Accepted, keys};
 use super::file::Baseline;
+use super::stale::Seen;
 use crate::{Gap, Outcome, Report, Verdict};
 
 /// The commands whose one subject is a program. Its command line differs between machines, so entries leave it out.
@@ -20,7 +20,10 @@ impl Baseline {
             let target = seen.targets.name_for(outcome);
             for key in keys(outcome) {
                 // An entry that stands for several targets stays so.
-                failing.entry(key).and_modify(|it: &mut &str| *it = if *it == target { target } else { "" }).or_insert(target);
+                failing
+                    .entry(key)
+                    .and_modify(|it: &mut &str| *it = if *it == target { target } else { "" })
+                    .or_insert(target);
             }
         }
         let reasons: HashMap<_, _> = reasons.map(|it| (it.key().map(str::to_owned), it.reason.clone())).collect();
@@ -117,7 +120,10 @@ fn joined(entries: Vec<Accepted>) -> Vec<Accepted> {
         let places = std::mem::take(&mut entry.places);
         joined.entry((entry, places.is_empty())).or_default().extend(places);
     }
-    let failures: HashSet<_> = joined.keys().filter(|(it, _)| !it.warning).map(|(it, _)| (it.key(), &it.target)).collect();
-    let kept = joined.iter().filter(|((it, is_whole), _)| !(it.warning && *is_whole && failures.contains(&(it.key(), &it.target))));
+    let failures: HashSet<_> =
+        joined.keys().filter(|(it, _)| !it.warning).map(|(it, _)| (it.key(), &it.target)).collect();
+    let kept = joined
+        .iter()
+        .filter(|((it, is_whole), _)| !(it.warning && *is_whole && failures.contains(&(it.key(), &it.target))));
     kept.map(|((entry, _), places)| Accepted { places: places.iter().cloned().collect(), ..entry.clone() }).collect()
 }

@@ -78,8 +78,7 @@ async fn play(case: &Case, setup: &Setup, survey: &Survey, chosen: impl Fn(usize
 
 impl Attacker<'_> {
     async fn on_library(&self, case: &Case, mutates: bool) -> Vec<Delivered> {
-        let mut setup = Setup::new(Vec::new(), None);
-        setup.profile = Some(self.profile);
+        let setup = Setup::new(Vec::new(), Some(self.profile));
         play(case, &setup, &Survey::default(), |_| mutates).await.0
     }
 

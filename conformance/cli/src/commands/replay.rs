@@ -72,7 +72,8 @@ impl Replay {
             options.timeout = self.timeout.unwrap_or(options.timeout);
             options.allow_remote = self.allow_remote;
             let relay = running::relay()?;
-            let report = watched("replaying", async |_, stop| findings.replay(setup.server, options, relay, stop).await)?;
+            let report =
+                watched("replaying", async |_, stop| findings.replay(setup.server, options, relay, stop).await)?;
             return self.output.finish(&report);
         }
         if setup.client.is_none() && setup.server.is_none() {

@@ -4,18 +4,18 @@ use std::path::Path;
 
 use mcpassay_tools::advice::plain_secrets;
 
+use super::entry::Entry;
+use super::error::ConfigError;
 use super::node::{Node, Value};
 use super::settings::ServerSettings;
 use super::source::Source;
-use super::error::ConfigError;
-use super::entry::Entry;
 use super::surroundings::Surroundings;
 use super::{resolve, servers};
 
 /// One server of a file.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct ListedEntry {
+pub struct Listed {
     /// Its name, as `--server` takes it.
     pub name: String,
     /// How to reach it, or what is wrong with its settings.
@@ -25,7 +25,7 @@ pub struct ListedEntry {
 }
 
 /// Reads the entry named `server`, or else every entry that is on. With them come the names of those passed over.
-pub fn read_all(path: &Path, server: Option<&str>) -> Result<(Vec<ListedEntry>, Vec<String>), ConfigError> {
+pub fn read_all(path: &Path, server: Option<&str>) -> Result<(Vec<Listed>, Vec<String>), ConfigError> {
     let surroundings = Surroundings::of_this_process();
     let source = Source::open(path, &surroundings)?;
     let root = source.parse()?;
@@ -34,7 +34,7 @@ pub fn read_all(path: &Path, server: Option<&str>) -> Result<(Vec<ListedEntry>, 
         true => (vec![servers::choose(&source, all, server, &surroundings.folder)?], Vec::new()),
         false => all.into_iter().partition(|server| server.off.is_none()),
     };
-    let listed = chosen.iter().map(|server| ListedEntry {
+    let listed = chosen.iter().map(|server| Listed {
         name: server.full_name(),
         entry: resolve::entry(&source, &root, server, &surroundings),
         plain_secrets: plain_secrets(&texts(server.settings)),

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use mcpassay_reports::certificate::artifact_digest;
 use zip::ZipArchive;
 
-use super::surroundings::Surroundings;
 use super::node::{Node, Value};
+use super::surroundings::Surroundings;
 
 const MAX_UNPACKED_BYTES: u128 = 2 << 30;
 const MANIFEST: &str = "manifest.json";

@@ -10,11 +10,11 @@ use rusqlite::{Connection, OpenFlags};
 use serde::Deserialize;
 use url::Url;
 
+use super::error::ConfigError;
 use super::node::Node;
 use super::product::{Product, project_of};
-use super::syntax::read_if_there;
-use super::error::ConfigError;
 use super::surroundings::Surroundings;
+use super::syntax::read_if_there;
 
 const DATABASE: &str = "state.vscdb";
 const QUERY: &str = "SELECT CAST(value AS TEXT) FROM ItemTable \
@@ -78,7 +78,9 @@ impl EditorToggles {
                 let of_workspace = database.as_deref().map(read).transpose()?.unwrap_or_default();
                 let (prefix, mut toggles) = (prefix(index), HashMap::new());
                 toggles.extend(of_user.iter().chain(&of_workspace).map(|(id, off_in)| (id, off_in)));
-                let named = |(id, off_in): (&String, &Option<PathBuf>)| Some((id.strip_prefix(&prefix)?.to_owned(), off_in.clone()?));
+                let named = |(id, off_in): (&String, &Option<PathBuf>)| {
+                    Some((id.strip_prefix(&prefix)?.to_owned(), off_in.clone()?))
+                };
                 off.extend(toggles.into_iter().filter_map(named));
             }
         }

@@ -10,4 +10,3 @@ pub struct ConfigError {
     pub(super) line: Option<usize>,
     pub(super) cause: String,
 }
-

@@ -31,7 +31,7 @@ mod variables;
 
 use std::path::Path;
 
-pub use all::{ListedEntry, read_all};
+pub use all::{Listed, read_all};
 pub use entry::Entry;
 pub use error::ConfigError;
 use source::Source;
@@ -64,4 +64,3 @@ fn entry_of(source: &Source, server: Option<&str>, surroundings: &Surroundings) 
     let chosen = servers::choose(source, servers::all(source, &root, surroundings)?, server, &surroundings.folder)?;
     resolve::entry(source, &root, &chosen, surroundings)
 }
-

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use hyper::header::{HeaderName, HeaderValue};
 use url::Url;
 
+use super::entry::Entry;
+use super::env_file;
+use super::error::ConfigError;
 use super::node::{Node, Value};
 use super::product::Product;
 use super::settings::URL_KEYS;
 use super::source::Source;
 use super::variables::Variables;
-use super::error::ConfigError;
-use super::entry::Entry;
-use super::{env_file};
 
 pub(super) type Pairs = Vec<(String, String)>;
 

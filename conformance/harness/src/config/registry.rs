@@ -1,11 +1,11 @@
 //! The MCP registry's `server.json`: packages, which their runners fetch and start, and remote addresses.
 
-use super::reader::{Pairs, Reader};
+use super::entry::Entry;
+use super::error::ConfigError;
 use super::node::Node;
 use super::product::Product;
+use super::reader::{Pairs, Reader};
 use super::settings::ServerSettings;
-use super::error::ConfigError;
-use super::entry::Entry;
 
 /// A kind of package.
 struct Runner {

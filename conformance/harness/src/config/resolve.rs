@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use super::entry::Entry;
+use super::error::ConfigError;
 use super::node::Node;
 use super::product::{Product, project_of};
 use super::reader::Reader;
 use super::settings::ServerSettings;
 use super::source::Source;
-use super::variables::Variables;
-use super::error::ConfigError;
-use super::entry::Entry;
 use super::surroundings::Surroundings;
+use super::variables::Variables;
 use super::{bundle, registry};
 
 pub(super) fn entry(
@@ -39,4 +39,3 @@ pub(super) fn entry(
     }
     Ok(Entry { tool_switches: server.tool_switches.clone(), ..entry })
 }
-

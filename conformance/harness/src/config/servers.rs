@@ -5,15 +5,15 @@ use std::path::Path;
 
 use mcpassay_reports::text::listed;
 
-use super::settings::{ServerSettings, URL_KEYS};
+use super::error::ConfigError;
 use super::node::Node;
 use super::product::Product;
+use super::registry;
+use super::settings::{ServerSettings, URL_KEYS};
 use super::source::Source;
+use super::surroundings::Surroundings;
 use super::switches::Switches;
 use super::syntax::Syntax;
-use super::error::ConfigError;
-use super::surroundings::Surroundings;
-use super::{registry};
 
 /// Where products keep their servers. VS Code has `mcp.json`, `settings.json`, a workspace file and a dev container.
 const TABLES: [(&[&str], Product); 10] = [
@@ -64,7 +64,11 @@ pub(super) fn choose<'a>(
 }
 
 /// Every server, in the order of their names. Of two with one name, the later counts.
-pub(super) fn all<'a>(source: &Source, root: &'a Node, around: &Surroundings) -> Result<Vec<ServerSettings<'a>>, ConfigError> {
+pub(super) fn all<'a>(
+    source: &Source,
+    root: &'a Node,
+    around: &Surroundings,
+) -> Result<Vec<ServerSettings<'a>>, ConfigError> {
     let file = around.folder.join(&source.path);
     let named = find(source, root, Product::owning(&file))?.into_iter().map(|server| (server.full_name(), server));
     let mut servers: Vec<_> = named.collect::<BTreeMap<_, _>>().into_values().collect();
@@ -98,7 +102,8 @@ fn find<'a>(source: &Source, root: &'a Node, owner: Product) -> Result<Vec<Serve
             servers.extend(entries(table, if is_owners { owner } else { product }));
         } else if table.is_list() && source.syntax() == Syntax::Yaml {
             let name = |entry: &'a Node| entry.scalar_of("name").or(entry.scalar_of("uses")).unwrap_or("server");
-            servers.extend(table.items().iter().map(|entry| ServerSettings::new(name(entry), entry, Product::Continue)));
+            servers
+                .extend(table.items().iter().map(|entry| ServerSettings::new(name(entry), entry, Product::Continue)));
         } else {
             let name = keys.join(".");
             let remedy = if table.scalar().is_some() { ": if it names a file, give that file" } else { "" };
@@ -117,7 +122,8 @@ fn find<'a>(source: &Source, root: &'a Node, owner: Product) -> Result<Vec<Serve
         }
     }
     let extensions = root.get("extensions").filter(|_| source.syntax() == Syntax::Yaml);
-    let is_built_in = |it: &ServerSettings| matches!(it.settings.scalar_of("type"), Some("builtin" | "platform" | "frontend"));
+    let is_built_in =
+        |it: &ServerSettings| matches!(it.settings.scalar_of("type"), Some("builtin" | "platform" | "frontend"));
     servers.extend(extensions.into_iter().flat_map(|it| entries(it, Product::Goose)).filter(|it| !is_built_in(it)));
     for (project, settings) in root.get("projects").into_iter().flat_map(Node::members) {
         let own = settings.get("mcpServers").into_iter().flat_map(|table| entries(table, Product::ClaudeCode));

@@ -22,7 +22,14 @@ pub(super) struct ServerSettings<'a> {
 
 impl<'a> ServerSettings<'a> {
     pub(super) fn new(name: &str, settings: &'a Node, product: Product) -> Self {
-        Self { name: name.to_owned(), settings, product, project: None, off: None, tool_switches: ToolSwitches::default() }
+        Self {
+            name: name.to_owned(),
+            settings,
+            product,
+            project: None,
+            off: None,
+            tool_switches: ToolSwitches::default(),
+        }
     }
 
     pub(super) fn full_name(&self) -> String {
@@ -34,4 +41,3 @@ impl<'a> ServerSettings<'a> {
         self.project.map_or(Some(0), |project| folder.starts_with(project).then_some(project.len()))
     }
 }
-

@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::node::Node;
+use super::bundle;
 use super::error::ConfigError;
+use super::node::Node;
 use super::surroundings::Surroundings;
-use super::{bundle};
 use crate::text;
 
 /// A `.claude.json` also holds history, and reaches tens of megabytes.
@@ -72,4 +72,3 @@ impl Source {
         self.error_on_line(node.line, cause)
     }
 }
-

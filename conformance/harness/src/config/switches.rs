@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use super::editor_toggles::EditorToggles;
+use super::error::ConfigError;
 use super::node::Node;
 use super::product::{PLUGIN_MANIFEST, Product, plugin_of, project_of};
-use super::editor_toggles::EditorToggles;
 use super::settings::ServerSettings;
-use super::syntax::read_if_there;
 use super::source::Source;
-use super::error::ConfigError;
 use super::surroundings::Surroundings;
-use super::{policy, resolve, tool_lists};
+use super::syntax::read_if_there;
 use super::variables::Variables;
+use super::{policy, resolve, tool_lists};
 use crate::tool_switches::ToolSwitches;
 
 /// Lists of the servers that are off, and of the only ones that are on: those of Gemini CLI and of Claude Code.
@@ -195,4 +195,3 @@ fn companions(file: &Path, product: Product, project: &Path, around: &Surroundin
     let of_user = around.home.iter().flat_map(|home| of_user.iter().map(|name| home.join(name)));
     of_project.iter().map(|name| project.join(name)).chain(of_user).chain(beside).collect()
 }
-

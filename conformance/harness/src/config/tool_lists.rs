@@ -7,8 +7,8 @@ use crate::tool_switches::ToolSwitches;
 
 /// The spellings of Roo Code and Kiro, of Gemini CLI, and of Codex.
 const OFF: [&str; 3] = ["disabledTools", "excludeTools", "disabled_tools"];
-/// Lists of the only tools that are on: those of Gemini CLI, of Codex, and of other hosts.
-const ONLY: [&str; 5] = ["includeTools", "enabled_tools", "enabledTools", "allowedTools", "tools"];
+/// Lists of the only tools that are on: those of Gemini CLI, of Codex, of Deep Agents and of Copilot.
+const ONLY: [&str; 4] = ["includeTools", "enabled_tools", "allowedTools", "tools"];
 /// The same for Goose, where an empty list means all.
 const AVAILABLE: &str = "available_tools";
 

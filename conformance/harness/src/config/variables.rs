@@ -2,10 +2,10 @@
 
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
-use super::surroundings::Surroundings;
-use super::source::Source;
 use super::node::Node;
 use super::product::{PLUGIN_MANIFEST, Product, plugin_of};
+use super::source::Source;
+use super::surroundings::Surroundings;
 use super::syntax::read_if_there;
 
 /// How the variables of VS Code begin that depend on its windows or its container.

@@ -20,6 +20,15 @@ pub struct Tally<'a> {
     notes: BTreeSet<String>,
 }
 
+/// What tells a program from others in the name that it gives: no id of one process, and no default of an SDK.
+fn lasting_part(mut name: &str) -> &str {
+    let is_id = |part: &str| part.len() >= 4 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    while let Some((start, _)) = name.rsplit_once(['-', '_', ' ', ':']).filter(|(_, end)| is_id(end)) {
+        name = start;
+    }
+    if ["FastMCP", "mcp", "mcp-server", "rmcp"].contains(&name) { "" } else { name }
+}
+
 impl<'a> Tally<'a> {
     pub fn new(command: &str, secrets: &'a Secrets) -> Self {
         let (rows, limits, notes) = Default::default();
@@ -46,7 +55,7 @@ impl<'a> Tally<'a> {
     /// Notes what that subject calls itself, by which a baseline knows it. The first name stands.
     pub fn note_own_name(&mut self, name: &str) {
         if let Some(subject) = self.report.subjects.last_mut().filter(|subject| subject.own_name.is_empty()) {
-            subject.own_name = shortened(&self.secrets.hide_certain(name), 100);
+            subject.own_name = shortened(&self.secrets.hide_certain(lasting_part(name)), 100);
         }
     }
 

@@ -221,8 +221,9 @@ impl<S: Subject> Shared<'_, S> {
     fn is_new(&self, candidate: &Candidate) -> bool {
         let key = candidate.key();
         // What the baseline accepts at one place does not settle another.
-        let is_beyond =
-            |known: &Found| known.confirmation == Confirmation::Known && !self.search.options.knows(candidate, &self.subject.own_name());
+        let is_beyond = |known: &Found| {
+            known.confirmation == Confirmation::Known && !self.search.options.knows(candidate, &self.subject.own_name())
+        };
         let is_settled = |known: &Found| {
             known.candidate.verdict <= candidate.verdict && !known.confirmation.is_missed() && !is_beyond(known)
         };

@@ -21,7 +21,6 @@ use crate::{Error, Program, Target};
 use command::MASK;
 use matcher::Matcher;
 
-
 #[derive(Default)]
 pub struct Secrets {
     certain: Matcher,

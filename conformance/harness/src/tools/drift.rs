@@ -5,9 +5,9 @@ use mcpassay_reports::{Report, Verdict};
 use mcpassay_tools::lock::{Lock, Pinned, Signed, Standing};
 use mcpassay_tools::{Definition, Kind, diff, rules};
 
+use super::inspected::{InspectedServer, UNNAMED};
 use super::results::Results;
 use super::scan::{note_changes, screen};
-use super::inspected::{InspectedServer, UNNAMED};
 use crate::secrets::Secrets;
 
 /// A lock file, and how servers are held to it.
@@ -29,7 +29,12 @@ impl LockFile<'_> {
     }
 
     /// A publisher cannot approve its own text on the user's behalf.
-    pub(super) fn approves(&self, server: &InspectedServer, servers: &[InspectedServer], definition: &Definition) -> bool {
+    pub(super) fn approves(
+        &self,
+        server: &InspectedServer,
+        servers: &[InspectedServer],
+        definition: &Definition,
+    ) -> bool {
         let standing = self.pins(server, servers).map(|pinned| pinned.standing(definition));
         self.publisher.is_none() && standing == Some(Standing::Same { approved: true })
     }
@@ -39,7 +44,8 @@ impl LockFile<'_> {
 pub fn check(servers: &[InspectedServer], against: &LockFile) -> Report {
     let secrets = Secrets::joined(servers.iter().map(|server| &server.secrets));
     let mut results = Results::new("tools check", servers, &secrets);
-    let file = InspectedServer { name: against.file.to_owned(), file: against.file.to_owned(), ..InspectedServer::default() };
+    let file =
+        InspectedServer { name: against.file.to_owned(), file: against.file.to_owned(), ..InspectedServer::default() };
     let (verdict, observed) = signature(against);
     results.add(&file, rules::SIGNATURE, against.file, verdict, &observed);
     let mut count = 0;

@@ -5,8 +5,8 @@ use mcpassay_tools::Kind;
 
 use super::inspected::InspectedServer;
 use super::session::{Opening, Sessions};
+use crate::config::Listed;
 use crate::mcp::dialect::handshake_revision;
-use crate::config::ListedEntry;
 use crate::run::Options;
 use crate::run::allowed_tools::Cautions;
 use crate::secrets::Secrets;
@@ -26,8 +26,8 @@ impl InspectedServer {
     }
 
     /// The same for an entry of the configuration `file`. One that cannot be reached must not hide the others.
-    async fn configured(listed: ListedEntry, file: &str, options: &Options) -> Self {
-        let ListedEntry { name, entry, plain_secrets } = listed;
+    async fn configured(listed: Listed, file: &str, options: &Options) -> Self {
+        let Listed { name, entry, plain_secrets } = listed;
         let visited = match entry {
             Ok(entry) => Self::live(&name, &entry.into(), options).await,
             Err(error) => Err(Error::new(error.to_string())),
@@ -37,7 +37,12 @@ impl InspectedServer {
     }
 
     /// Each of `entries` in turn. Those that `stop` leaves no time for are unseen.
-    pub async fn all_configured(entries: Vec<ListedEntry>, file: &str, options: &Options, stop: impl Future<Output = ()>) -> Vec<Self> {
+    pub async fn all_configured(
+        entries: Vec<Listed>,
+        file: &str,
+        options: &Options,
+        stop: impl Future<Output = ()>,
+    ) -> Vec<Self> {
         let (mut servers, mut stop, mut stopped) = (Vec::new(), std::pin::pin!(stop), false);
         for listed in entries {
             let unseen = Self::interrupted(&listed.name);
@@ -71,7 +76,12 @@ async fn visit(server: &mut InspectedServer, target: &Target, options: &Options)
     visited
 }
 
-async fn each_revision(server: &mut InspectedServer, under_test: &ServerUnderTest, cautions: Cautions, options: &Options) -> Result<(), Error> {
+async fn each_revision(
+    server: &mut InspectedServer,
+    under_test: &ServerUnderTest,
+    cautions: Cautions,
+    options: &Options,
+) -> Result<(), Error> {
     let (mut sessions, first) = (Sessions::new(under_test, &options.tools, cautions), handshake_revision());
     // The survey would start a stdio server five more times, so it is kept for when something is amiss.
     if !under_test.shares_server() && options.tests(first) {

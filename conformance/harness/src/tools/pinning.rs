@@ -9,9 +9,9 @@ use mcpassay_tools::lock::{Lock, Pinned, Signed};
 use mcpassay_tools::{Kind, rules};
 
 use super::drift::LockFile;
+use super::inspected::{InspectedServer, UNNAMED};
 use super::results::Results;
 use super::scan::{note_changes, scan, screen};
-use super::inspected::{InspectedServer, UNNAMED};
 use crate::Error;
 use crate::secrets::Secrets;
 
@@ -53,8 +53,15 @@ impl Pinning<'_> {
     }
 
     /// Pins `servers` in the `earlier` lock, which was `at_start` before they were read. Nothing is made if the screen fails.
-    pub fn update(&self, servers: &[InspectedServer], at_start: Option<&Lock>, earlier: Option<&Lock>) -> (Report, Result<Option<NewLock>, Error>) {
-        if let Some(Err(refusal)) = earlier.map(|lock| self.check(lock).and_then(|()| self.check_unnamed(lock, servers))) {
+    pub fn update(
+        &self,
+        servers: &[InspectedServer],
+        at_start: Option<&Lock>,
+        earlier: Option<&Lock>,
+    ) -> (Report, Result<Option<NewLock>, Error>) {
+        if let Some(Err(refusal)) =
+            earlier.map(|lock| self.check(lock).and_then(|()| self.check_unnamed(lock, servers)))
+        {
             return (scan(servers), Err(refusal));
         }
         // The approvals in a lock that someone else signed are not the user's.
@@ -66,7 +73,8 @@ impl Pinning<'_> {
         let (report, made) = pin(servers, self.approve, earlier.as_ref(), kept, self.key);
         let checked = made.map(|lock| {
             let (text, file) = (lock.to_text(), self.file);
-            let unreadable = |why| Error::new(format!("did not write {file}, as mcpassay could not read it back: {why}"));
+            let unreadable =
+                |why| Error::new(format!("did not write {file}, as mcpassay could not read it back: {why}"));
             Lock::parse(&text).map_err(unreadable)?;
             Ok(NewLock { text, changes: earlier.map(|it| changes(&it, &lock, servers)).unwrap_or_default() })
         });
@@ -91,7 +99,8 @@ impl Pinning<'_> {
 
     /// Every command and URL is pinned under one name, so only its definitions tell a new version from another server.
     fn check_unnamed(&self, earlier: &Lock, servers: &[InspectedServer]) -> Result<(), Error> {
-        let is_unnamed = |server: &&InspectedServer| server.name == UNNAMED && server.file.is_empty() && server.gap.is_none();
+        let is_unnamed =
+            |server: &&InspectedServer| server.name == UNNAMED && server.file.is_empty() && server.gap.is_none();
         let (Some(pinned), Some(server)) = (earlier.servers().get(UNNAMED), servers.iter().find(is_unnamed)) else {
             return Ok(());
         };
@@ -171,4 +180,3 @@ fn pin(
     };
     (results.summarised([(Verdict::Pass, format!("definitions pinned: {count}")), unchecked, signing]), Some(lock))
 }
-

@@ -59,7 +59,14 @@ impl<'a> Results<'a> {
     }
 
     /// Records an outcome about something of `server`. Of several under one rule and name, the gravest stays.
-    pub fn add(&mut self, server: &InspectedServer, rule: &'static Rule, subject: &str, verdict: Verdict, observed: &str) {
+    pub fn add(
+        &mut self,
+        server: &InspectedServer,
+        rule: &'static Rule,
+        subject: &str,
+        verdict: Verdict,
+        observed: &str,
+    ) {
         let finding = || format!("finding {}", digest(observed));
         self.add_at(server, (rule, subject, verdict), observed, finding);
     }

@@ -1,6 +1,5 @@
 //! `attest issue`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -9,12 +8,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use mcpassay_attest::files::{self, Document};
 use mcpassay_attest::internal::Lock;
-use mcpassay_attest::json::exact;
-use mcpassay_attest::{Bytes, Certificate, Credentials, Moment, Name, Profile, SecretKey};
-use mcpassay_tools::{Kind, Listing};
+use mcpassay_attest::{Bytes, Certificate, Credentials, Moment, Name, SecretKey};
+use mcpassay_harness::issuing::{self, Limits, ToolDigests};
 
 use super::authority::{Ca, KEY_FILE, LIST_HOURS};
-use super::{DAY, endpoint, inspect, say, staple};
+use super::{DAY, endpoint, inspect, say};
 
 const CREDENTIALS_FILE: &str = "credentials.json";
 
@@ -82,20 +80,9 @@ impl Issue {
         let period = now..now + self.days * DAY;
         let mut certificate = Certificate::new(profile, self.server_id, public_key, root.ca.clone(), period);
         certificate.capabilities = self.capabilities;
-        // A routine reissue must not lift a limit.
-        if let Some(old) = replaced.as_ref().map(|old| &old.capability_cert).filter(|_| profile == Profile::Hardened) {
-            certificate.epoch = old.epoch.or(certificate.epoch);
-            certificate.endpoints = old.endpoints.clone().or(certificate.endpoints);
-            certificate.tools = old.tools.clone().filter(|_| !self.any_tools);
-        }
-        if !self.endpoints.is_empty() {
-            certificate.endpoints = Some(self.endpoints);
-        }
-        if let Some(path) = &self.tools {
-            certificate.tools = Some(read_tools(path).with_context(|| format!("cannot use {}", path.display()))?);
-        }
-        let is_narrowed = replaced.as_ref().is_some_and(|old| takes_away(&certificate, &old.capability_cert));
-        certificate.epoch = self.epoch.or(certificate.epoch.map(|epoch| epoch + u64::from(is_narrowed)));
+        let tools = self.tools.as_deref().map(read_tools).transpose()?;
+        let limits = Limits { endpoints: self.endpoints, tools, any_tools: self.any_tools, epoch: self.epoch };
+        limits.apply(&mut certificate, profile, replaced.as_ref().map(|old| &*old.capability_cert));
         let certificate = ca.authority.issue(certificate)?;
         let fingerprint = certificate.fingerprint(profile);
         ensure!(!ca.revoked.contains(&fingerprint), "this very certificate has been revoked: raise --epoch");
@@ -106,7 +93,7 @@ impl Issue {
             .map(|old| (old.chain, old.revocations))
             .unwrap_or_default();
         let mut credentials = Credentials::new(certificate.clone(), chain, revocations);
-        staple::add_list(&mut credentials, ca.publish(LIST_HOURS)?)?;
+        issuing::staple_list(&mut credentials, ca.publish(LIST_HOURS)?)?;
         if let Some(key) = &new_key {
             files::write(&key_path, &Document::Key(key.clone()))?;
         }
@@ -123,25 +110,7 @@ impl Issue {
     }
 }
 
-/// Whether `old` allows a capability or a tool that `new` does not. In one epoch, clients would go on taking either.
-fn takes_away(new: &Certificate, old: &Certificate) -> bool {
-    let keeps = |tools: &BTreeMap<_, _>| {
-        old.tools.as_ref().is_some_and(|old| old.iter().all(|(name, digest)| tools.get(name) == Some(digest)))
-    };
-    !(old.capabilities.iter().all(|name| new.grants(name.as_str())) && new.tools.as_ref().is_none_or(keeps))
-}
-
-fn read_tools(path: &Path) -> Result<BTreeMap<String, Bytes<32>>> {
-    // Clients see the tools in the escaped form.
-    let text = crate::files::read_text(path)?;
-    let escaped = exact::read(text.as_bytes()).context("it is not valid JSON")?;
-    let listing = Listing::parse(&escaped.to_string())?;
-    let is_whole = listing.whole.contains(&Kind::Tool);
-    ensure!(is_whole, "it has no \"tools\", or is one page of several: put all the tools in one array");
-    let mut digests = BTreeMap::new();
-    for tool in listing.tools() {
-        let name = &tool.name;
-        ensure!(digests.insert(name.clone(), tool.digest).is_none(), "two tools are named {name}");
-    }
-    Ok(digests)
+fn read_tools(path: &Path) -> Result<ToolDigests> {
+    let digests = crate::files::read_text(path).and_then(|text| issuing::tool_digests(&text));
+    digests.with_context(|| format!("cannot use {}", path.display()))
 }

@@ -1,12 +1,12 @@
 //! `attest revoke` and `attest renew`: the two ways to a new revocation list.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use clap::{Args, value_parser};
-use mcpassay_attest::files::{self, Document};
-use mcpassay_attest::{Authority, Bytes};
+use mcpassay_attest::files::Document;
+use mcpassay_harness::issuing::fingerprint;
 
 use super::authority::{Ca, LIST_HOURS};
 use super::{say, staple};
@@ -25,7 +25,7 @@ impl Revoke {
     pub fn run(self) -> Result<ExitCode> {
         let mut ca = Ca::open(&self.ca)?;
         let named = self.certificates.iter().map(|certificate| fingerprint(certificate, &ca.authority));
-        let fingerprints = named.collect::<Result<Vec<_>>>()?;
+        let fingerprints = named.collect::<Result<Vec<_>, _>>()?;
         ca.revoked.extend(&fingerprints);
         ca.revoked.sort_unstable();
         ca.revoked.dedup();
@@ -34,23 +34,6 @@ impl Revoke {
         say(format!("Give {} to clients, or they learn of it only as older lists expire.", ca.list_path.display()));
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn fingerprint(argument: &str, authority: &Authority) -> Result<Bytes<32>> {
-    if let Ok(fingerprint) = argument.parse() {
-        return Ok(fingerprint);
-    }
-    let (profile, root) = (authority.profile(), authority.root());
-    let (is_ours, fingerprint) = match files::read(Path::new(argument))? {
-        Document::Credentials(_, credentials) => {
-            let certificate = credentials.capability_cert;
-            (certificate.verifies(profile, &root.public_key), certificate.fingerprint(profile))
-        }
-        Document::CrossCertificate(_, cross) => (cross.verifies(profile, &root.public_key), cross.fingerprint(profile)),
-        other => bail!("{argument} is of the kind \"{}\", which holds no certificate", other.kind()),
-    };
-    ensure!(is_ours, "{} did not issue {argument}, so clients would ignore its revocation", root.ca);
-    Ok(fingerprint)
 }
 
 #[derive(Args)]

@@ -11,8 +11,8 @@ use mcpassay_harness::client::Approach;
 use mcpassay_spec::Transport;
 
 use super::scope::Scope;
-use crate::attacking;
 use crate::arguments::{program, transport};
+use crate::attacking;
 use crate::output::{self, Output};
 use crate::running::{self, watched};
 

@@ -66,4 +66,3 @@ pub fn certify_server(target: &Target, options: &Options) -> Result<Report> {
         server::certify(target, options, progress, stop).await
     })
 }
-

@@ -19,9 +19,9 @@ use super::certify::server::certify_server;
 use super::model::tables;
 use super::replay;
 use crate::arguments::program;
-use crate::{attacking, files};
 use crate::output::{self, print};
 use crate::running;
+use crate::{attacking, files};
 
 /// The attack that is shown, and then played.
 const ATTACK: &str = "attestmcp/repeated-at-server";

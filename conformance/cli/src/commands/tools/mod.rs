@@ -14,7 +14,8 @@ use mcpassay_harness::tools::{self, LockFile};
 use mcpassay_tools::card::{Card, Keys};
 
 use self::pin::Pin;
-use self::reading::{LOCK, read, read_lock};
+pub(super) use self::reading::read_lock;
+use self::reading::{LOCK, read};
 use self::sources::Scan;
 use crate::output::Output;
 
@@ -84,4 +85,3 @@ impl Tools {
         }
     }
 }
-

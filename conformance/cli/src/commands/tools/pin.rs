@@ -38,7 +38,8 @@ impl Pin {
         output.check_beside(&[("--lock", &self.lock)])?;
         let key = self.key.as_deref().map(mcpassay_attest::files::read_key).transpose()?;
         let (file, partial) = (self.lock.display().to_string(), sources.is_partial());
-        let pinning = Pinning { file: &file, approve: &self.approve, key: key.as_ref(), partial, replace: self.replace };
+        let pinning =
+            Pinning { file: &file, approve: &self.approve, key: key.as_ref(), partial, replace: self.replace };
         let at_start = self.stored()?;
         at_start.iter().try_for_each(|lock| pinning.check(lock))?;
         let mut written = Ok(None);
@@ -58,7 +59,12 @@ impl Pin {
     }
 
     /// Pins `servers` in the lock as it is now. If it was written, the second part tells what changed.
-    fn update(&self, pinning: &Pinning, servers: &[InspectedServer], at_start: Option<&Lock>) -> (Report, Result<Option<String>>) {
+    fn update(
+        &self,
+        pinning: &Pinning,
+        servers: &[InspectedServer],
+        at_start: Option<&Lock>,
+    ) -> (Report, Result<Option<String>>) {
         let (_held, earlier) = match files::hold(&self.lock).and_then(|held| Ok((held, self.stored()?))) {
             Ok(found) => found,
             Err(error) => return (tools::scan(servers), Err(error)),

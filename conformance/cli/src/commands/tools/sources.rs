@@ -69,7 +69,9 @@ impl Sources {
                 if !off.is_empty() {
                     note(&printable(&format!("Switched off, and so not started: {}", listed(&off, 20))));
                 }
-                watched("listing", async |_, stop| Ok(judge(&InspectedServer::all_configured(entries, &file, &options, stop).await)))?
+                watched("listing", async |_, stop| {
+                    Ok(judge(&InspectedServer::all_configured(entries, &file, &options, stop).await))
+                })?
             }
             _ => {
                 let (target, name) = (self.target.resolve()?, self.target.server.as_deref().unwrap_or(UNNAMED));

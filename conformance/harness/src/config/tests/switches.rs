@@ -14,7 +14,10 @@ fn store(home: &Home, folder: &str, key: &str, value: &Value) {
 }
 
 fn opened(home: &Home, storage: &str, member: &str, path: &str) {
-    home.write(&format!("{storage}/workspace.json"), json!({member: format!("file://{}", home.path(path))}).to_string());
+    home.write(
+        &format!("{storage}/workspace.json"),
+        json!({member: format!("file://{}", home.path(path))}).to_string(),
+    );
 }
 
 /// Which of the servers `a` and `b` of `file` may be started.

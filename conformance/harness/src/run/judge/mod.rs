@@ -20,8 +20,8 @@ use serde_json::{Value, json};
 use super::excerpt::{excerpt, outline};
 use super::filter::{Filter, glob_set};
 use super::{Options, Tally, monitor_input};
-use crate::run::allowed_tools::Cautions;
 use crate::Target;
+use crate::run::allowed_tools::Cautions;
 use crate::secrets::Secrets;
 use evidence::RevisionEvidence;
 
@@ -56,8 +56,7 @@ impl<'a> Judge<'a> {
         let info = introduction.get(member).unwrap_or(&introduction["_meta"][key]);
         let identity: Vec<&str> = ["name", "version"].iter().filter_map(|key| info[key].as_str()).collect();
         let callable = peer.tools.iter().filter(|tool| self.may_call(tool)).count();
-        let has_fixtures =
-            peer.tools.iter().any(|tool| tool["name"] == "test_simple_text" && !self.may_call(tool));
+        let has_fixtures = peer.tools.iter().any(|tool| tool["name"] == "test_simple_text" && !self.may_call(tool));
         let hint = if has_fixtures { "; allow its conformance fixtures with --tools 'test_*'" } else { "" };
         let facts = [
             (self.role.name(), self.tally.shown(&identity.join(" "), 100)),

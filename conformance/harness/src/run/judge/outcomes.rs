@@ -21,7 +21,8 @@ const TOO_MANY_CALLS: &str = "More calls of a tool might reach these rules: rais
 const TASKS: &str = "these tools can be called only as tasks, which are not checked";
 const CONTRADICTORY: &str =
     "these tools are marked both as read-only and as not, so they are called only if --tools names them";
-const SWITCHED_OFF: &str = "these tools are switched off in the configuration, so they are called only if --tools names them";
+const SWITCHED_OFF: &str =
+    "these tools are switched off in the configuration, so they are called only if --tools names them";
 const NOT_EVERY_TOOL: &str = "These rules held for some tools. Others never succeeded, so their results were not seen.";
 /// How much of its exchange a pass shows. A report has a thousand of them.
 const PASS_LINES: usize = 4;
@@ -49,9 +50,14 @@ impl Judge<'_> {
             filters.retain(|filter| Some(filter) != self.options.tools.filter().as_ref());
         }
         let (tools, mut notes) = (self.tools(), Vec::new());
-        let is_contradictory = |tool: &Value| tool["annotations"]["readOnlyHint"] == true && self.cautions.may_write(tool);
+        let is_contradictory =
+            |tool: &Value| tool["annotations"]["readOnlyHint"] == true && self.cautions.may_write(tool);
         let is_off = |tool: &Value| self.cautions.is_switched_off(tool);
-        for (is_so, why) in [(&needs_task as &dyn Fn(&Value) -> bool, TASKS), (&is_contradictory, CONTRADICTORY), (&is_off, SWITCHED_OFF)] {
+        for (is_so, why) in [
+            (&needs_task as &dyn Fn(&Value) -> bool, TASKS),
+            (&is_contradictory, CONTRADICTORY),
+            (&is_off, SWITCHED_OFF),
+        ] {
             let listed = self.revisions.values().flat_map(|evidence| &evidence.peer.tools);
             let uncalled = listed.filter(|tool| is_so(tool) && !self.may_call(tool));
             let names: BTreeSet<_> =

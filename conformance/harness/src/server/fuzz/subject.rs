@@ -78,7 +78,9 @@ impl<'a, 't> ServerSubject<'a, 't> {
     /// Refuses a saved case that must not be played on this server.
     pub(super) fn admit(&self, case: &Case) -> Result<(), Error> {
         let peer = &self.pool(case)?.peer;
-        case.check(|name| peer.tool(name).map_or(generator::is_no_tool(name), |tool| self.monitors.judge.borrow().may_call(tool)))
+        case.check(|name| {
+            peer.tool(name).map_or(generator::is_no_tool(name), |tool| self.monitors.judge.borrow().may_call(tool))
+        })
     }
 
     /// Reports a process that ended, if no case was found that ends it.

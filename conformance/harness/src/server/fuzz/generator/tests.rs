@@ -26,7 +26,9 @@ fn pool(revision: Revision, transport: Transport) -> RequestPool {
     let mut peer = PeerInfo::new(Role::Server, revision, transport);
     peer.capabilities = json!({"tools": {"listChanged": true}, "logging": {}});
     peer.tools = vec![tool("look", true), tool("loo", false), tool("erase", false)];
-    RequestPool::new(Offer { peer, resources: Vec::new(), templates: Vec::new() }, |tool| Tools::ReadOnly.allow(tool, &Default::default()))
+    RequestPool::new(Offer { peer, resources: Vec::new(), templates: Vec::new() }, |tool| {
+        Tools::ReadOnly.allow(tool, &Default::default())
+    })
 }
 
 fn generated(input: &[u8], revision: usize, http: bool, stage: usize) -> Case {
