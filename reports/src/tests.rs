@@ -56,6 +56,7 @@ fn full() -> Report {
         revision,
         places,
         command,
+        target: word("target"),
         warning: true,
         intermittent: true,
         never_worked: true,

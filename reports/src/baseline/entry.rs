@@ -24,12 +24,12 @@ pub struct Accepted {
     /// The names of the [places](crate::Place) at which it is accepted, or the causes of `never_worked`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub places: Vec<String>,
-    /// The command that wrote it. No other finds it stale, or removes it.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub command: String,
     /// The program or design that it was written for. No other finds it stale, or removes it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub target: String,
+    /// The command that wrote it. No other finds it stale, or removes it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub command: String,
     /// Whether only a warning is accepted, so that its turning into a failure is news.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub warning: bool,

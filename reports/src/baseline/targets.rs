@@ -19,7 +19,10 @@ impl Targets {
             name: if own_name.is_empty() { portable(name) } else { own_name.clone() },
             is_own_name: !own_name.is_empty(),
         };
-        Self(report.subjects.iter().map(target).collect())
+        // A subject with properties alone is a heading, such as that of a standard.
+        let has = |outcomes: &[Outcome], it: &Subject| outcomes.iter().any(|outcome| outcome.subject == it.name);
+        let judged = report.subjects.iter().filter(|it| has(&report.results, it) || !has(&report.properties, it));
+        Self(judged.map(target).collect())
     }
 
     /// Whether an entry that was written for `target` is about this run. One that names none is about any.
