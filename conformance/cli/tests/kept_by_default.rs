@@ -52,16 +52,26 @@ fn read(folder: &TempDir, name: &str) -> String {
 #[test]
 fn an_update_for_another_server_leaves_the_baseline_alone() {
     let folder = folder();
-    let scan = format!("tools scan {REVISION} --fail-on warn --baseline known.json");
+    let scan = "tools scan --fail-on warn --baseline known.json";
     says(&folder, &format!("{scan} --update-baseline -- sh server.sh notes a"), 0, "Entries: 1");
     let known = read(&folder, "known.json");
     says(&folder, &format!("{scan} -- sh server.sh mail a"), 1, "schema.open-object");
-    says(&folder, &format!("{scan} --update-baseline -- sh server.sh mail b"), 0, "Entries: 2. Kept those of other targets: notes");
+    says(
+        &folder,
+        &format!("{scan} --update-baseline -- sh server.sh mail b"),
+        0,
+        "Entries: 2. Kept those of other targets: notes",
+    );
     says(&folder, &format!("{scan} --update-baseline -- sh ./server.sh notes-3fa9 c"), 0, "Entries: 2. Removed");
     assert!(known.contains(r#""subject": "a""#) && !read(&folder, "known.json").contains(r#""subject": "a""#));
 
     let certify = format!("certify server {REVISION} --scenario lists --only tools.name.format --fail-on warn");
-    says(&folder, &format!("{certify} --baseline other.json --update-baseline -- sh server.sh notes a!"), 0, "Entries: 1");
+    says(
+        &folder,
+        &format!("{certify} --baseline other.json --update-baseline -- sh server.sh notes a!"),
+        0,
+        "Entries: 1",
+    );
     says(&folder, &format!("{certify} --baseline other.json -- sh server.sh mail a!"), 1, "tools.name.format");
 }
 

@@ -29,6 +29,15 @@ fn lasting_part(mut name: &str) -> &str {
     if ["FastMCP", "mcp", "mcp-server", "rmcp"].contains(&name) { "" } else { name }
 }
 
+/// `name` if it is words, and else its digest. It may be a secret, and masking it would depend on the environment.
+fn storable(name: &str) -> String {
+    if name.chars().all(|it| it.is_alphabetic() || " _-./@".contains(it)) {
+        return shortened(name, 100);
+    }
+    let digest = mcpassay_reports::certificate::artifact_digest(name.as_bytes()).unwrap_or_default();
+    format!("name {digest:.12}")
+}
+
 impl<'a> Tally<'a> {
     pub fn new(command: &str, secrets: &'a Secrets) -> Self {
         let (rows, limits, notes) = Default::default();
@@ -55,7 +64,7 @@ impl<'a> Tally<'a> {
     /// Notes what that subject calls itself, by which a baseline knows it. The first name stands.
     pub fn note_own_name(&mut self, name: &str) {
         if let Some(subject) = self.report.subjects.last_mut().filter(|subject| subject.own_name.is_empty()) {
-            subject.own_name = shortened(&self.secrets.hide_certain(lasting_part(name)), 100);
+            subject.own_name = storable(lasting_part(&self.secrets.hide_certain(name)));
         }
     }
 
