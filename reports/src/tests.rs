@@ -66,7 +66,11 @@ fn full() -> Report {
         format: FORMAT,
         mcpassay: word("version"),
         command: word("command"),
-        subjects: vec![Subject::new(word("subject"), [(word("name"), word("fact"))].into())],
+        subjects: vec![Subject {
+            name: word("subject"),
+            own_name: word("own"),
+            facts: [(word("name"), word("fact"))].into(),
+        }],
         filters: vec![word("filter")],
         cut_short: Some(word("cause")),
         limits: vec![word("limit")],
