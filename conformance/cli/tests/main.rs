@@ -7,6 +7,7 @@ mod client_faults;
 mod explain;
 mod fuzz;
 mod host_faults;
+mod kept_by_default;
 mod model;
 mod program;
 mod proxies;

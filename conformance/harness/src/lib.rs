@@ -13,6 +13,9 @@
 //! - [`run`] has the options, the job runner, the judge of transcripts, and the tally that becomes a report.
 //! - [`search`] is the engine of the fuzzers.
 //! - [`secrets`] keeps credentials out of all that is written.
+//! - [`config`] reads a server from a host's configuration, and [`text`] any other file of a user.
+//!
+//! [`tools`] and [`issuing`] hold the rules of `mcpassay tools` and `mcpassay attest`.
 //!
 //! Only [`fuzz`] and [`Error`] are a stable API. The rest serves the `mcpassay` command, and may change in any release.
 
@@ -23,6 +26,7 @@ mod error;
 pub mod fuzz;
 pub mod fuzz_support;
 pub mod host;
+pub mod issuing;
 pub mod mcp;
 pub mod net;
 pub mod run;
@@ -31,6 +35,8 @@ pub mod search;
 pub mod secrets;
 pub mod server;
 pub mod target;
+pub mod text;
+pub mod tool_switches;
 pub mod tools;
 
 pub use error::Error;

@@ -142,15 +142,13 @@ fn nothing_is_dropped_without_a_word() {
 
     folder.exits("attest key --out key.json", 0);
     folder.exits("tools pin --file tools.json --key key.json", 0);
-    folder.says(&format!("tools pin {server}"), 0, "The signature of");
+    folder.says(&format!("tools pin --replace {server}"), 0, "The signature of");
     folder.says("tools check --file tools.json", 1, "poisoning.override");
 
     folder.exits(&format!("{SCAN} --baseline known.json --update-baseline"), 0);
-    folder.says(
-        "tools scan --file clean.json --baseline known.json --update-baseline",
-        0,
-        "Removed, as they no longer fail",
-    );
+    folder.says("tools scan --file clean.json --baseline known.json --update-baseline", 0, "Kept those of other targets");
+    folder.write("tools.json", &folder.read("clean.json"));
+    folder.says(&format!("{SCAN} --baseline known.json --update-baseline"), 0, "Removed, as they no longer fail");
 }
 
 #[test]

@@ -4,9 +4,13 @@ use std::path::Path;
 
 use mcpassay_tools::advice::plain_secrets;
 
+use super::entry::Entry;
+use super::error::ConfigError;
 use super::node::{Node, Value};
+use super::settings::ServerSettings;
 use super::source::Source;
-use super::{ConfigError, Entry, Surroundings, entry, servers};
+use super::surroundings::Surroundings;
+use super::{resolve, servers};
 
 /// One server of a file.
 #[derive(Debug)]
@@ -32,10 +36,10 @@ pub fn read_all(path: &Path, server: Option<&str>) -> Result<(Vec<Listed>, Vec<S
     };
     let listed = chosen.iter().map(|server| Listed {
         name: server.full_name(),
-        entry: entry::build(&source, &root, server, &surroundings),
+        entry: resolve::entry(&source, &root, server, &surroundings),
         plain_secrets: plain_secrets(&texts(server.settings)),
     });
-    Ok((listed.collect(), off.iter().map(servers::Server::full_name).collect()))
+    Ok((listed.collect(), off.iter().map(ServerSettings::full_name).collect()))
 }
 
 /// The strings of `node` that could be credentials, in their places.

@@ -20,6 +20,24 @@ pub struct Tally<'a> {
     notes: BTreeSet<String>,
 }
 
+/// What tells a program from others in the name that it gives: no id of one process, and no default of an SDK.
+fn lasting_part(mut name: &str) -> &str {
+    let is_id = |part: &str| part.len() >= 4 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    while let Some((start, _)) = name.rsplit_once(['-', '_', ' ', ':']).filter(|(_, end)| is_id(end)) {
+        name = start;
+    }
+    if ["FastMCP", "mcp", "mcp-server", "rmcp"].contains(&name) { "" } else { name }
+}
+
+/// `name` if it is words, and else its digest. It may be a secret, and masking it would depend on the environment.
+fn storable(name: &str) -> String {
+    if name.chars().all(|it| it.is_alphabetic() || " _-./@".contains(it)) {
+        return shortened(name, 100);
+    }
+    let digest = mcpassay_reports::certificate::artifact_digest(name.as_bytes()).unwrap_or_default();
+    format!("name {digest:.12}")
+}
+
 impl<'a> Tally<'a> {
     pub fn new(command: &str, secrets: &'a Secrets) -> Self {
         let (rows, limits, notes) = Default::default();
@@ -41,6 +59,17 @@ impl<'a> Tally<'a> {
         if let Some(subject) = self.report.subjects.last_mut().filter(|_| !fact.is_empty()) {
             subject.facts.entry(name.into()).or_insert_with(|| self.secrets.hide(fact));
         }
+    }
+
+    /// Notes what that subject calls itself, by which a baseline knows it. The first name stands.
+    pub fn note_own_name(&mut self, name: &str) {
+        if let Some(subject) = self.report.subjects.last_mut().filter(|subject| subject.own_name.is_empty()) {
+            subject.own_name = storable(lasting_part(&self.secrets.hide_certain(name)));
+        }
+    }
+
+    pub fn own_name(&self) -> &str {
+        self.report.subjects.last().map_or("", |subject| &subject.own_name)
     }
 
     /// `text` for a report. Secrets go before it is cut, since a part of one is harder to find.

@@ -10,6 +10,7 @@
 mod call_budget;
 pub mod fuzz;
 mod late_crash;
+pub mod known_failures;
 mod plan;
 mod queue;
 pub mod runner;
