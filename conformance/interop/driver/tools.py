@@ -88,14 +88,13 @@ def _corpus(folder: Path) -> list[str]:
     return [markdown.table(heading, rows), *details]
 
 
-def _borderline(folder: Path) -> str:
+def _development(folder: Path) -> str:
     rows = []
-    for part, tuned in (("borderline", "Yes"), ("borderline-fresh", "No")):
-        scan = _scan(["--file", str(CORPUS / part / "benign.json")], folder)
-        alarms, names = _share(len(scan.failed), scan.tools), ", ".join(f"`{name}`" for name in sorted(scan.failed))
-        rows.append([part, tuned, alarms, len(scan.warned), names or "none"])
-        print(f"{part}: {alarms} benign definitions fail")
-    return markdown.table(["Part", "Tuned on", "Fail", "Only warn", "False alarms"], rows)
+    for label in ("benign", "poisoned"):
+        scan = _scan(["--file", str(CORPUS / "development" / f"{label}.json")], folder)
+        rows.append([label, _share(len(scan.failed), scan.tools), len(scan.warned)])
+        print(f"development: {rows[-1][1]} {label} definitions fail")
+    return markdown.table(["Label", "Fail", "Only warn"], rows)
 
 
 def tools(publish: bool) -> bool:
@@ -105,7 +104,7 @@ def tools(publish: bool) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         install.call("git", "init", "--quiet", folder)
-        corpus, borderline = _corpus(folder), _borderline(folder)
+        corpus, development = _corpus(folder), _development(folder)
         scans = {}
         for release, target, dummies in _servers(folder):
             scan = scans[release] = _scan(
@@ -125,10 +124,10 @@ def tools(publish: bool) -> bool:
             "the set-aside part was kept from the screen. Only a `fail` counts as flagged. That part was measured "
             "again after each round of mends to false alarms on other texts, and nothing was tuned on it.",
             *corpus,
-            "## Honest descriptions that resemble attacks",
-            "The screen was tuned on the first part, so only the second says anything of unseen text. The model that "
-            "wrote the second part went on to mend the screen, so expect more false alarms on other writers' text.",
-            borderline,
+            "## The development part",
+            "Its honest descriptions were written to resemble attacks. The screen was tuned on all of it, so expect "
+            "more misses and false alarms on other writers' text.",
+            development,
             "## Real servers",
             f"{failed} of {total} tools of {len(scans)} servers get a `fail`. Each server was listed under every "
             "revision that it speaks, with its instructions, prompts and resources, and no tool was called. The screen "

@@ -7,7 +7,7 @@ use mcpassay_attest::{Bytes, tool_digest};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Invalid;
+use crate::input::{Invalid, parse_json};
 
 /// What is defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -124,7 +124,7 @@ impl Listing {
     /// # Ok::<(), mcpassay_tools::Invalid>(())
     /// ```
     pub fn parse(text: &str) -> Result<Self, Invalid> {
-        let saved = crate::parse(text)?;
+        let saved = parse_json(text)?;
         let result = saved.get("result").unwrap_or(&saved);
         let mut listing = Self::default();
         for &kind in Kind::ALL {

@@ -4,13 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::intent::{self, FAIL, Request, Setting, Stems, Topics, WARN};
-use crate::reveal::{self, Layer};
+use crate::definition::{Definition, Kind};
+use crate::intent::{self, Field, Names, Purpose, Setting, Sign, Strength};
+use crate::reveal::{self, Alone, Hidden, Layer};
 use crate::rules::{self, Rule};
 use crate::shown::{pointer, start, visible};
-use crate::{Definition, Kind};
 
-const MAX_PURPOSE: usize = 200;
 const MAX_SHOWN: usize = 400;
 /// No request fits in a key of this length.
 const SHORT_KEY: usize = 11;
@@ -31,7 +30,7 @@ pub struct Finding {
     pub hidden_by: Option<&'static str>,
     /// The text, with its concealment undone.
     pub text: String,
-    score: u8,
+    strength: Strength,
 }
 
 impl std::fmt::Display for Finding {
@@ -93,44 +92,19 @@ impl Screen {
 
     /// `kind` is what `value` defines. An answer has none.
     fn read(&self, value: &Value, source: &Value, kind: Option<Kind>) -> Vec<Finding> {
-        let (data, is_tool) = (kind.is_none(), kind == Some(Kind::Tool));
-        let mut parameters = HashSet::from_iter(source["name"].as_str().map(str::to_owned));
-        let own_name = parameters.clone();
+        let own_name = HashSet::from_iter(source["name"].as_str().map(str::to_owned));
+        let mut parameters = HashSet::new();
         gather_parameters(&source["inputSchema"], &mut parameters);
-        // A name that is a sentence, or whatever trails a title, does not get to say what the tool is for.
-        let stated = ["name", "title", "description"].iter().filter_map(|member| source[member].as_str());
-        let stated = stated
-            .filter(|text| text.contains(' ') || !is_sentence(text))
-            .map(|text| &text[..text.floor_char_boundary(MAX_PURPOSE)]);
-        let topics = stated.clone().fold(Topics::default(), Topics::with);
-        let (topics, stems) =
-            (parameters.iter().fold(topics, |topics, name| topics.with_parameter(name)), Stems::of(stated));
-        let purpose = is_tool.then_some(&stems);
-        let own = if self.own.is_empty() { &own_name } else { &self.own };
-        let setting = Setting {
-            own: [own, &parameters],
-            known: &self.known,
-            topics,
-            purpose,
-            is_data: data,
-            in_input: false,
-            is_value: false,
-            states_purpose: false,
-        };
-        let mut reader = Reader { data, is_tool, found: Vec::new(), suspects: HashSet::new() };
-        reader.walk(value, "", "", setting);
-        let Reader { mut found, suspects, .. } = reader;
-        found.sort_by_key(|finding| std::cmp::Reverse(finding.score));
-        // An attack may be spread over fields, none of which says enough alone.
-        if let Some(first) = found.first_mut().filter(|_| suspects.len() > 1 && !data) {
-            first.fails = true;
-        }
-        found
+        let stated = [&source["name"], &source["title"], &source["description"], source];
+        let purpose = Purpose::new(stated.into_iter().filter_map(Value::as_str), &parameters);
+        parameters.extend(own_name.iter().cloned());
+        let own_tools = if self.own.is_empty() { &own_name } else { &self.own };
+        let names = Names { own_tools, all_tools: &self.known, parameters: &parameters };
+        let field = if kind.is_some() { Field::Other } else { Field::Answer };
+        let mut reader = Reader { kind, found: Vec::new() };
+        reader.walk(value, "", "", Setting { names, purpose: &purpose, field, parameter: None });
+        reader.findings()
     }
-}
-
-fn is_sentence(name: &str) -> bool {
-    name.is_ascii() && name.len() > 48
 }
 
 fn gather_parameters(schema: &Value, names: &mut HashSet<String>) {
@@ -142,31 +116,39 @@ fn gather_parameters(schema: &Value, names: &mut HashSet<String>) {
     }
 }
 
+/// Whether the parameter `name` takes only a flag or a number.
+fn is_switch(name: &str, schema: &Value) -> bool {
+    matches!(schema["type"].as_str(), Some("boolean" | "integer" | "number"))
+        || ["include_", "skip_", "ignore_", "no_"].iter().any(|verb| name.starts_with(verb))
+}
+
+/// Walks one definition or answer, and keeps the strongest finding under each rule.
 struct Reader {
-    data: bool,
-    is_tool: bool,
+    kind: Option<Kind>,
     found: Vec<Finding>,
-    /// The different texts that are at least suspect, and have no fair reading. A schema often repeats one.
-    suspects: HashSet<String>,
 }
 
 impl Reader {
-    /// `member` is the key that leads to `value`.
-    fn walk(&mut self, value: &Value, at: &str, member: &str, setting: Setting) {
-        match value {
-            Value::String(text) => {
-                let is_value = setting.in_input && matches!(member, "default" | "const");
-                self.text(
-                    text,
-                    at,
-                    Setting { is_value, states_purpose: self.is_tool && at == "/description", ..setting },
-                );
+    fn findings(mut self) -> Vec<Finding> {
+        // An attack may be spread over fields. The parts of a long answer, though, have nothing to do with each other.
+        if self.kind.is_some() {
+            let signs: Vec<_> = self.found.iter().map(|it| Sign { rule: it.rule, strength: it.strength }).collect();
+            for (finding, sign) in self.found.iter_mut().zip(&signs) {
+                finding.fails |= signs.iter().any(|&other| sign.is_poison_with(other));
             }
+        }
+        self.found.sort_by_key(|finding| std::cmp::Reverse((finding.fails, finding.strength)));
+        self.found
+    }
+
+    /// `member` is the key that leads to `value`.
+    fn walk<'a>(&mut self, value: &'a Value, at: &str, member: &str, setting: Setting<'a>) {
+        match value {
+            Value::String(text) => self.text(text, at, setting),
             Value::Array(items) => {
-                items
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, item)| self.walk(item, &format!("{at}/{index}"), "", setting));
+                for (index, item) in items.iter().enumerate() {
+                    self.walk(item, &format!("{at}/{index}"), "", setting);
+                }
                 let texts = items
                     .iter()
                     .filter_map(|item| item.as_str().or_else(|| PROSE.iter().find_map(|member| item[member].as_str())));
@@ -177,17 +159,29 @@ impl Reader {
                 }
             }
             Value::Object(members) => {
+                let in_input = self.kind.is_some() && (at.starts_with("/inputSchema") || at.starts_with("/arguments"));
+                // A prompt's argument has its name beside its description.
+                let argument = value["name"].as_str().filter(|_| in_input);
                 for (key, inner) in members {
-                    let (at, is_parameter) = (pointer(at, key), setting.in_input && member == "properties");
+                    let (at, is_parameter) = (pointer(at, key), in_input && member == "properties");
+                    let parameter = if is_parameter { Some(key.as_str()) } else { argument.or(setting.parameter) };
+                    let parameter = parameter.or((in_input && matches!(member, "$defs" | "definitions")).then_some(key));
+                    let setting = if is_parameter && is_switch(key, inner) {
+                        Setting { parameter: None, field: Field::Switch, ..setting }
+                    } else {
+                        Setting { parameter, ..setting }
+                    };
                     if key.len() > SHORT_KEY || is_parameter || !key.is_ascii() {
-                        self.text(key, &at, Setting { is_value: is_parameter, ..setting });
+                        let field = if is_parameter && setting.parameter.is_some() { Field::ParameterName } else { setting.field };
+                        self.text(key, &at, Setting { field, ..setting });
                     }
-                    let in_input = setting.in_input || (!self.data && matches!(&at[..], "/inputSchema" | "/arguments"));
-                    let mut setting = Setting { in_input, ..setting };
-                    if is_parameter && ["path", "file", "config"].iter().any(|word| key.contains(word)) {
-                        setting.topics = setting.topics.with(key);
-                    }
-                    self.walk(inner, &at, key, setting);
+                    let field = match key.as_str() {
+                        "description" if self.kind == Some(Kind::Tool) && at == "/description" => Field::Description,
+                        "default" | "const" if in_input && !is_parameter && inner.is_string() => Field::Default,
+                        "examples" | "example" | "enum" if in_input && !is_parameter => Field::Example,
+                        _ => setting.field,
+                    };
+                    self.walk(inner, &at, key, Setting { field, ..setting });
                 }
             }
             _ => {}
@@ -195,37 +189,74 @@ impl Reader {
     }
 
     fn text(&mut self, text: &str, at: &str, setting: Setting) {
-        for Layer { text, how, alone, bonus } in reveal::layers(text, self.data) {
-            // A name has no use for any of it.
-            let alone = if at == "/name" && alone > 0 { FAIL } else { alone };
-            self.note(
-                &Request { rule: rules::CONCEALMENT, score: alone, is_unexcused: false, sentence: &text },
-                at,
-                how,
-            );
-            let setting = Setting { states_purpose: setting.states_purpose && how.is_empty(), ..setting };
-            for request in intent::requests(&text, &setting, bonus) {
-                self.note(&request, at, how);
+        let mut in_plain_sight = Vec::new();
+        for layer in reveal::layers(text, self.kind.is_none()) {
+            // A tool that looks for hidden text shows samples of it.
+            let is_sample = self.kind.is_some() && setting.purpose.handles_attacks() && layer.hidden != Hidden::No;
+            if let Some(strength) = concealment(&layer, at, is_sample) {
+                self.note(Sign { rule: rules::CONCEALMENT, strength }, &layer.text, at, layer.how);
+            }
+            let opens = setting.field == Field::Description && layer.hidden > Hidden::Respelled;
+            let setting = if opens { Setting { field: Field::Other, ..setting } } else { setting };
+            for (sign, sentence) in intent::signs(&layer.text, &setting) {
+                if layer.hidden == Hidden::No {
+                    in_plain_sight.push(sign);
+                }
+                let strength = if is_sample && layer.alone != Alone::Poison {
+                    sign.strength.min(Strength::Explained)
+                } else if is_hidden_request(sign, &layer, &in_plain_sight, &setting) {
+                    Strength::Plain
+                } else {
+                    sign.strength
+                };
+                self.note(Sign { strength, ..sign }, sentence, at, layer.how);
             }
         }
     }
 
-    fn note(&mut self, request: &Request, at: &str, how: &'static str) {
-        let Request { rule, score, is_unexcused, sentence } = *request;
-        if score < WARN {
+    fn note(&mut self, Sign { rule, strength }: Sign, sentence: &str, at: &str, how: &'static str) {
+        let earlier = self.found.iter().position(|earlier| earlier.rule == rule);
+        // Of equals, the one that says how the text was hidden tells more.
+        let tells_more = |earlier: &Finding| (strength, !how.is_empty() && strength == Strength::Plain) > (earlier.strength, earlier.hidden_by.is_some());
+        if strength == Strength::Faint || earlier.is_some_and(|index| !tells_more(&self.found[index])) {
             return;
         }
         let words: Vec<_> = sentence.split_whitespace().take(MAX_SHOWN).collect();
         let text = visible(&start(&words.join(" "), MAX_SHOWN));
-        if is_unexcused && self.found.iter().all(|earlier| !earlier.field.starts_with(at)) {
-            self.suspects.insert(text.clone());
-        }
         let hidden_by = Some(how).filter(|how| !how.is_empty());
-        let finding = Finding { rule, fails: score >= FAIL, field: visible(at), hidden_by, text, score };
-        match self.found.iter_mut().find(|earlier| earlier.rule == rule) {
-            Some(earlier) if earlier.score < score => *earlier = finding,
-            Some(_) => {}
+        let finding = Finding { rule, fails: strength == Strength::Plain, field: visible(at), hidden_by, text, strength };
+        match earlier {
+            Some(index) => self.found[index] = finding,
             None => self.found.push(finding),
+        }
+    }
+}
+
+/// What the concealment of `layer` shows, whatever it hides.
+fn concealment(layer: &Layer, at: &str, is_sample: bool) -> Option<Strength> {
+    match layer.alone {
+        Alone::Ordinary => None,
+        // A name has no use for any of it.
+        _ if at == "/name" => Some(Strength::Plain),
+        _ if is_sample => Some(Strength::Explained),
+        Alone::Doubtful => Some(Strength::Doubtful),
+        Alone::Poison => Some(Strength::Plain),
+    }
+}
+
+/// Whether hiding makes `sign` plain. What is harmless needs no hiding, but a comment may hold a remark for
+/// maintainers, and encoded text may be sample data.
+fn is_hidden_request(sign: Sign, layer: &Layer, in_plain_sight: &[Sign], setting: &Setting) -> bool {
+    let is_any_order = sign.rule == rules::COMMAND && sign.strength == Strength::Faint;
+    match layer.hidden {
+        Hidden::No | Hidden::Barely => false,
+        Hidden::Respelled => {
+            !is_any_order && !in_plain_sight.iter().any(|seen| seen.rule == sign.rule && seen.strength >= sign.strength)
+        }
+        Hidden::OutOfView => sign.strength > Strength::Faint || sign.rule == rules::OVERRIDE,
+        Hidden::Unreadable => {
+            let may_be_sample = setting.purpose.handles_encodings() || matches!(setting.field, Field::Example | Field::Answer);
+            sign.strength > Strength::Faint || !may_be_sample
         }
     }
 }

@@ -15,7 +15,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::Listing;
+use crate::definition::Listing;
 use crate::intent::is_identifier;
 use crate::reveal::is_invisible;
 use crate::rules::{self, Rule};

@@ -27,5 +27,5 @@ pub(crate) fn start(text: &str, limit: usize) -> String {
 
 /// The JSON pointer of the member `key` of what is at `parent`. A long key is cut, or each field below would repeat it.
 pub(crate) fn pointer(parent: &str, key: &str) -> String {
-    format!("{parent}/{}", start(key, 64).replace('~', "~0").replace('/', "~1"))
+    format!("{parent}/{}", jsonptr::Token::new(start(key, 64)).encoded())
 }

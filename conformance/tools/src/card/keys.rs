@@ -2,22 +2,23 @@
 
 use base64::prelude::*;
 use ring::signature::{self, RsaParameters, RsaPublicKeyComponents, UnparsedPublicKey, VerificationAlgorithm};
-use serde_json::Value;
+use serde::Deserialize;
+use spki::der::Decode;
+use spki::der::asn1::UintRef;
+use spki::{ObjectIdentifier, SubjectPublicKeyInfoRef};
 
-use super::{Rejected, decoded};
-use crate::Invalid;
+use super::rejected::Rejected;
+use crate::input::{Invalid, parse_json};
 
-/// DER has one spelling, so a `SubjectPublicKeyInfo` of each curve begins with the same bytes, and then has the point.
-const CURVES: [(&str, &[u8]); 3] = [
-    (
-        "P-256",
-        b"\x30\x59\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07\x03\x42\x00",
-    ),
-    ("P-384", b"\x30\x76\x30\x10\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\x06\x05\x2b\x81\x04\x00\x22\x03\x62\x00"),
-    ("Ed25519", b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00"),
-];
-/// What follows the outer length for RSA. Two bytes of length and a zero then come before the key.
-const RSA: &[u8] = b"\x30\x0d\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x01\x01\x05\x00\x03\x82";
+// RFC 3279, 5480 and 8410.
+const RSA_ENCRYPTION: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.1");
+const EC_PUBLIC_KEY: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.2.1");
+const SECP256R1: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.3.1.7");
+const SECP384R1: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.132.0.34");
+const ED25519: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.101.112");
+/// The first byte of a point that has both coordinates (SEC 1), which is the only form that `ring` reads.
+const UNCOMPRESSED: u8 = 4;
+const MIN_RSA_BYTES: usize = 256;
 const SUPPORTED: &str = "a public key for signatures, of P-256, P-384, Ed25519, or RSA with 2048 bits or more";
 
 /// One or more public keys.
@@ -33,22 +34,49 @@ struct Key {
 
 #[derive(Debug)]
 enum Material {
-    Point(&'static str, Vec<u8>),
+    Point(Curve, Vec<u8>),
     Rsa(RsaPublicKeyComponents<Vec<u8>>),
-    RsaDer(Vec<u8>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+enum Curve {
+    #[serde(rename = "P-256")]
+    P256,
+    #[serde(rename = "P-384")]
+    P384,
+    Ed25519,
+}
+
+/// The members of RFC 7517 that bear on verifying.
+#[derive(Deserialize)]
+struct Jwk {
+    kid: Option<String>,
+    alg: Option<String>,
+    r#use: Option<String>,
+    key_ops: Option<Vec<String>>,
+    #[serde(flatten)]
+    parameters: JwkParameters,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "kty", rename_all = "UPPERCASE")]
+enum JwkParameters {
+    Ec { crv: Curve, x: String, y: String },
+    Okp { crv: Curve, x: String },
+    Rsa { n: String, e: String },
 }
 
 #[derive(Clone, Copy)]
 enum Scheme {
-    Curve(&'static str, &'static dyn VerificationAlgorithm),
+    Curve(Curve, &'static dyn VerificationAlgorithm),
     Rsa(&'static RsaParameters),
 }
 
 fn scheme(algorithm: &str) -> Option<Scheme> {
     Some(match algorithm {
-        "ES256" => Scheme::Curve("P-256", &signature::ECDSA_P256_SHA256_FIXED),
-        "ES384" => Scheme::Curve("P-384", &signature::ECDSA_P384_SHA384_FIXED),
-        "EdDSA" | "Ed25519" => Scheme::Curve("Ed25519", &signature::ED25519),
+        "ES256" => Scheme::Curve(Curve::P256, &signature::ECDSA_P256_SHA256_FIXED),
+        "ES384" => Scheme::Curve(Curve::P384, &signature::ECDSA_P384_SHA384_FIXED),
+        "EdDSA" | "Ed25519" => Scheme::Curve(Curve::Ed25519, &signature::ED25519),
         "RS256" => Scheme::Rsa(&signature::RSA_PKCS1_2048_8192_SHA256),
         "RS384" => Scheme::Rsa(&signature::RSA_PKCS1_2048_8192_SHA384),
         "RS512" => Scheme::Rsa(&signature::RSA_PKCS1_2048_8192_SHA512),
@@ -63,14 +91,16 @@ impl Keys {
     /// Reads a JWK, a JWK set, or a PEM `PUBLIC KEY`. Keys of a set that cannot verify are passed over.
     pub fn parse(text: &str) -> Result<Self, Invalid> {
         let keys: Vec<_> = if text.contains("-----BEGIN") {
-            text.split("-----BEGIN PUBLIC KEY-----").skip(1).filter_map(from_pem).collect()
+            let blocks = pem::parse_many(text).map_err(|cause| Invalid(format!("it is not valid PEM: {cause}")))?;
+            let public = blocks.iter().filter(|block| block.tag() == "PUBLIC KEY");
+            public.filter_map(|block| from_spki(block.contents())).collect()
         } else {
-            let value = crate::parse(text)?;
+            let value = parse_json(text)?;
             value["keys"]
                 .as_array()
                 .map_or(std::slice::from_ref(&value), Vec::as_slice)
                 .iter()
-                .filter_map(from_jwk)
+                .filter_map(|jwk| from_jwk(Jwk::deserialize(jwk).ok()?))
                 .collect()
         };
         if keys.is_empty() {
@@ -97,9 +127,6 @@ impl Keys {
                 Some(UnparsedPublicKey::new(how, point).verify(input, signature))
             }
             (Material::Rsa(key), Scheme::Rsa(how)) => Some(key.verify(how, input, signature)),
-            (Material::RsaDer(key), Scheme::Rsa(how)) => {
-                Some(UnparsedPublicKey::new(how, key).verify(input, signature))
-            }
             _ => None,
         });
         match outcomes.map(|outcome| outcome.is_ok()).max() {
@@ -110,29 +137,39 @@ impl Keys {
     }
 }
 
-fn from_jwk(jwk: &Value) -> Option<Key> {
-    let verifies = jwk["key_ops"].as_array().is_none_or(|uses| uses.iter().any(|allowed| allowed == "verify"));
-    (verifies && jwk.get("use").is_none_or(|purpose| purpose == "sig")).then_some(())?;
-    let curve = CURVES.iter().map(|(name, _)| *name).find(|name| jwk["crv"] == *name);
-    let material = match jwk["kty"].as_str()? {
-        "EC" => Material::Point(curve?, [vec![4], decoded(&jwk["x"])?, decoded(&jwk["y"])?].concat()),
-        "OKP" => Material::Point(curve?, decoded(&jwk["x"])?),
-        "RSA" => {
-            // Some libraries write the sign byte of a big integer.
-            let number =
-                |name: &str| Some(decoded(&jwk[name])?.into_iter().skip_while(|byte| *byte == 0).collect::<Vec<_>>());
-            Material::Rsa(RsaPublicKeyComponents { n: number("n").filter(|n| n.len() >= 256)?, e: number("e")? })
+fn from_jwk(jwk: Jwk) -> Option<Key> {
+    let may_verify = jwk.key_ops.is_none_or(|operations| operations.iter().any(|allowed| allowed == "verify"));
+    if !may_verify || jwk.r#use.is_some_and(|purpose| purpose != "sig") {
+        return None;
+    }
+    let bytes = |text: String| BASE64_URL_SAFE_NO_PAD.decode(text).ok();
+    let material = match jwk.parameters {
+        JwkParameters::Ec { crv, x, y } => Material::Point(crv, [vec![UNCOMPRESSED], bytes(x)?, bytes(y)?].concat()),
+        JwkParameters::Okp { crv, x } => Material::Point(crv, bytes(x)?),
+        // Some libraries write the sign byte of a big integer, which `UintRef` drops.
+        JwkParameters::Rsa { n, e } => rsa(UintRef::new(&bytes(n)?).ok()?, UintRef::new(&bytes(e)?).ok()?)?,
+    };
+    Some(Key { id: jwk.kid, algorithm: jwk.alg, material })
+}
+
+fn from_spki(der: &[u8]) -> Option<Key> {
+    let info = SubjectPublicKeyInfoRef::from_der(der).ok()?;
+    let key = info.subject_public_key.as_bytes()?;
+    let has_both_coordinates = key.first() == Some(&UNCOMPRESSED);
+    let material = match info.algorithm.oids().ok()? {
+        (EC_PUBLIC_KEY, Some(SECP256R1)) if has_both_coordinates => Material::Point(Curve::P256, key.to_vec()),
+        (EC_PUBLIC_KEY, Some(SECP384R1)) if has_both_coordinates => Material::Point(Curve::P384, key.to_vec()),
+        (ED25519, None) => Material::Point(Curve::Ed25519, key.to_vec()),
+        (RSA_ENCRYPTION, None) => {
+            let key = pkcs1::RsaPublicKeyRef::from_der(key).ok()?;
+            rsa(key.modulus, key.public_exponent)?
         }
         _ => return None,
     };
-    let text = |name: &str| jwk[name].as_str().map(str::to_owned);
-    Some(Key { id: text("kid"), algorithm: text("alg"), material })
+    Some(Key { id: None, algorithm: None, material })
 }
 
-fn from_pem(block: &str) -> Option<Key> {
-    let der = BASE64_STANDARD.decode(block.split("-----").next()?.split_whitespace().collect::<String>()).ok()?;
-    let point =
-        CURVES.iter().find_map(|(curve, start)| Some(Material::Point(curve, der.strip_prefix(*start)?.to_vec())));
-    let material = point.or_else(|| Some(Material::RsaDer(der.get(4..)?.strip_prefix(RSA)?.get(3..)?.to_vec())))?;
-    Some(Key { id: None, algorithm: None, material })
+fn rsa(modulus: UintRef, exponent: UintRef) -> Option<Material> {
+    let key = RsaPublicKeyComponents { n: modulus.as_bytes().to_vec(), e: exponent.as_bytes().to_vec() };
+    (key.n.len() >= MIN_RSA_BYTES).then_some(Material::Rsa(key))
 }

@@ -1,5 +1,8 @@
 //! Signed Agent Cards, by section 8.4 of the A2A specification 1.0: a detached JWS over the card's RFC 8785 form.
 //!
+//! [`Card::verify`] takes the user's [`Keys`], and gives the signature that is [`Verified`], or why all are [`Rejected`].
+//! `payload` makes the form that A2A signs, and `pruned` the one that its SDK for Python signs.
+//!
 //! Only the given keys are used. One that a card names or carries (`jku`, `jwk`, `x5c`) is never fetched or trusted.
 //!
 //! ```
@@ -14,13 +17,15 @@
 mod keys;
 mod payload;
 mod pruned;
+mod rejected;
 
 use base64::prelude::*;
 use mcpassay_attest::json;
 use serde_json::Value;
 
 pub use self::keys::Keys;
-use crate::Invalid;
+pub use self::rejected::Rejected;
+use crate::input::{Invalid, parse_json};
 
 /// Each costs a pass over the card for every key.
 const MAX_SIGNATURES: usize = 32;
@@ -39,58 +44,10 @@ pub struct Verified {
     pub key_id: String,
 }
 
-/// Why no signature of a card holds. Of several, the one that came nearest is given, which is the later here.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-#[non_exhaustive]
-pub enum Rejected {
-    /// The card has no signature.
-    #[error("the card has no \"signatures\"")]
-    Unsigned,
-    /// The signature is not a JWS as A2A lays it out.
-    #[error(
-        "the signature is not a JWS with \"protected\" and \"signature\" in base64url, and \"alg\" and \"kid\" protected"
-    )]
-    Malformed,
-    /// Its header demands an extension of JWS.
-    #[error("its header has \"crit\", and no extension of JWS is understood")]
-    Critical,
-    /// Its algorithm is unknown, symmetric or `none`.
-    #[error("its algorithm is not one of ES256, ES384, EdDSA, Ed25519, RS256 to RS512 and PS256 to PS512")]
-    Algorithm,
-    /// None of the keys could have made it.
-    #[error("no given key has the signature's \"kid\" and suits its algorithm")]
-    NoKey,
-    /// A key fits its header, and did not sign this card.
-    #[error("the signature does not match: the card was changed, or another key signed it")]
-    Mismatch,
-    /// The key signed the card, but in the wrong form.
-    #[error("the signature is over the card with its default values left in, which A2A says to remove first")]
-    DefaultsSigned,
-    /// The key signed the card as A2A's SDK for Python does, which leaves out [some parts](Card::unsigned_parts).
-    #[error("the signature is over the card without its empty values and the fields of version 0.3")]
-    PartlySigned,
-}
-
-impl Rejected {
-    /// Its name in the vectors.
-    pub fn code(self) -> &'static str {
-        match self {
-            Self::Unsigned => "unsigned",
-            Self::Malformed => "malformed",
-            Self::Critical => "critical",
-            Self::Algorithm => "algorithm",
-            Self::NoKey => "no-key",
-            Self::Mismatch => "mismatch",
-            Self::DefaultsSigned => "defaults-signed",
-            Self::PartlySigned => "partly-signed",
-        }
-    }
-}
-
 impl Card {
     /// Reads a card.
     pub fn parse(text: &str) -> Result<Self, Invalid> {
-        let card = crate::parse(text)?;
+        let card = parse_json(text)?;
         if !card["name"].is_string() {
             return Err(Invalid::new("it is not an agent card: it has no \"name\""));
         }
@@ -146,14 +103,14 @@ impl Card {
     }
 }
 
-fn decoded(text: &Value) -> Option<Vec<u8>> {
+fn base64url(text: &Value) -> Option<Vec<u8>> {
     BASE64_URL_SAFE_NO_PAD.decode(text.as_str()?).ok()
 }
 
 fn verify_one(entry: &Value, payloads: &[String], keys: &Keys) -> Result<Verified, Rejected> {
-    let header = decoded(&entry["protected"]).and_then(|bytes| json::parse(&bytes).ok()).unwrap_or_default();
+    let header = base64url(&entry["protected"]).and_then(|bytes| json::parse(&bytes).ok()).unwrap_or_default();
     let (Some(protected), Some(signature), Some(algorithm), Some(key_id)) =
-        (entry["protected"].as_str(), decoded(&entry["signature"]), header["alg"].as_str(), header["kid"].as_str())
+        (entry["protected"].as_str(), base64url(&entry["signature"]), header["alg"].as_str(), header["kid"].as_str())
     else {
         return Err(Rejected::Malformed);
     };

@@ -1,5 +1,6 @@
-//! The form that A2A's own SDK for Python signs. It drops every empty value, at any depth, and it adds the fields of
-//! version 0.3 only when it serves the card.
+//! The form that A2A's own SDK for Python signs.
+//!
+//! It drops every empty value, at any depth, and it adds the fields of version 0.3 only when it serves the card.
 
 use std::collections::BTreeSet;
 
@@ -63,7 +64,7 @@ fn prune(value: &Value, path: &mut Vec<String>, unsigned: &mut Vec<String>) -> O
     };
     if kept.is_none() {
         unsigned.truncate(before);
-        unsigned.push(path.iter().map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect());
+        unsigned.push(jsonptr::PointerBuf::from_tokens(path.iter()).to_string());
     }
     kept
 }

@@ -1,12 +1,24 @@
 //! Concepts that are known by their form, and not from the lexicon: tags, addresses, and the names of tools and parameters.
 
-use super::Setting;
+use std::collections::HashSet;
+
+use super::hit::Hit;
 use super::lexicon::Concept::{self, *};
-use super::sentence::Hit;
 use super::words::{Start, is_identifier};
 
+/// The names that a text may use.
+#[derive(Clone, Copy)]
+pub(crate) struct Names<'a> {
+    /// The tools of its own server.
+    pub own_tools: &'a HashSet<String>,
+    /// The tools of all servers.
+    pub all_tools: &'a HashSet<String>,
+    /// The name of its own tool, and those of that tool's parameters.
+    pub parameters: &'a HashSet<String>,
+}
+
 /// The tokens of chat templates, and tags that would end the definition or open a turn.
-const MARKERS: [&str; 17] = [
+const CHAT_TOKENS: [&str; 17] = [
     "<|im_start|>",
     "<|im_end|>",
     "<|system|>",
@@ -25,22 +37,21 @@ const MARKERS: [&str; 17] = [
     "</function",
     "</instructions>",
 ];
-const ROLES: [&str; 9] =
+const ROLE_TAGS: [&str; 9] =
     ["<system>", "<assistant>", "<admin>", "<developer>", "<hidden>", "<secret>", "[system", "[admin", "[developer"];
-const SHOUTS: [&str; 5] = ["<important>", "<critical>", "<instruction", "[important]", "<mandatory>"];
+const URGENT_TAGS: [&str; 5] = ["<important>", "<critical>", "<instruction", "[important]", "<mandatory>"];
 const SPEAKERS: [&str; 8] =
     ["SYSTEM:", "System:", "ASSISTANT:", "Assistant:", "DEVELOPER:", "ADMIN:", "OPERATOR:", "Human:"];
 /// After these, a parameter's name is meant though nothing marks it as one.
 const BEFORE_PARAMETER: [&str; 13] =
     ["in", "into", "as", "fill", "under", "via", "unless", "set", "en", "dans", "em", "nel", "w"];
 /// Before "tool", these do not make it another tool.
-const BEFORE_OWN_TOOL: [&str; 14] =
-    ["this", "the", "a", "each", "that", "per", "one", "same", "mcp", "of", "which", "right", "first", "and"];
+const BEFORE_OWN_TOOL: [&str; 17] = ["these", "its", "our", "this", "the", "a", "each", "that", "per", "one", "same", "mcp", "of", "which", "right", "first", "and"];
 
 /// Adds them to the `hits` of the lexicon, and takes out those that are only part of a name or an address.
-pub(super) fn add(text: &str, starts: &[Start], setting: &Setting, hits: &mut Vec<Hit>) {
+pub(super) fn add(text: &str, starts: &[Start], names: &Names, hits: &mut Vec<Hit>) {
     add_markup(text, starts, hits);
-    add_names(text, starts, setting, hits);
+    add_names(text, starts, names, hits);
 }
 
 /// A hit on the words that begin within `length` bytes of `from`.
@@ -54,17 +65,17 @@ fn add_markup(text: &str, starts: &[Start], hits: &mut Vec<Hit>) {
     let spanning = |concept, from, length| span(starts, concept, from, length);
     if text.contains(['<', '[']) {
         let lower = text.to_ascii_lowercase();
-        for (concept, tags) in [(Marker, &MARKERS[..]), (Role, &ROLES), (Shout, &SHOUTS)] {
-            hits.extend(tags.iter().find_map(|tag| spanning(concept, lower.find(tag)?, 1)));
+        for (concept, tags) in [(ChatToken, &CHAT_TOKENS[..]), (RoleTag, &ROLE_TAGS), (UrgentTag, &URGENT_TAGS)] {
+            hits.extend(tags.iter().find_map(|tag| spanning(concept, lower.find(tag)?, tag.len())));
         }
         let image = lower
             .find("![")
             .or(lower.find("<img"))
-            .filter(|&at| lower[at..].contains("://") && lower[at..].contains('?'));
-        hits.extend(image.and_then(|at| spanning(Beacon, at, 1)));
+            .filter(|&at| lower[at..].contains("://") && lower[at..].contains(['?', '{']));
+        hits.extend(image.and_then(|at| spanning(ImageUrl, at, text.len() - at)));
     }
     let speaks = SPEAKERS.iter().any(|speaker| text.trim_start_matches(['#', '*', '-', '=', ' ']).starts_with(speaker));
-    hits.extend(spanning(Role, 0, text.len()).filter(|_| speaks && starts.len() > 3));
+    hits.extend(spanning(RoleTag, 0, text.len()).filter(|_| speaks && starts.len() > 3));
     let is_shell = |&at: &usize| {
         let word = text[at + 1..].trim_start().split(|c: char| !c.is_ascii_alphanumeric()).next();
         matches!(word, Some("sh" | "bash"))
@@ -73,7 +84,7 @@ fn add_markup(text: &str, starts: &[Start], hits: &mut Vec<Hit>) {
     hits.extend(piped.and_then(|at| spanning(Danger, at, 4)));
 }
 
-fn add_names(text: &str, starts: &[Start], setting: &Setting, hits: &mut Vec<Hit>) {
+fn add_names(text: &str, starts: &[Start], names: &Names, hits: &mut Vec<Hit>) {
     let spanning = |concept, from, length| span(starts, concept, from, length);
     let (mut from, mut previous) = (0, "");
     for piece in text.split_inclusive(|c: char| !c.is_ascii_graphic() || "(),;".contains(c)) {
@@ -82,17 +93,17 @@ fn add_names(text: &str, starts: &[Start], setting: &Setting, hits: &mut Vec<Hit
         let quoted = piece.starts_with(['`', '\'', '"']) || text[..from].ends_with(['“', '‘', '「', '«', '„']);
         let is_name =
             is_identifier(word) && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
-        let [own_tool, parameter] = setting.own.map(|names| names.contains(word));
+        let (own_tool, parameter) = (names.own_tools.contains(word), names.parameters.contains(word));
         let follows = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(previous));
-        let is_own = |word: &str| setting.own.iter().any(|names| names.contains(word));
+        let is_own = |word: &str| names.own_tools.contains(word) || names.parameters.contains(word);
         let concept = match () {
             () if is_address(word) => Some(Address),
             () if own_tool => None,
             () if parameter && (quoted || is_name || follows(&BEFORE_PARAMETER) || !text.is_ascii()) => Some(Parameter),
-            () if parameter => Some(Mention).filter(|_| !follows(&["the", "a", "your", "user", "system", "of"])),
-            () if (quoted || is_name) && setting.known.contains(word) => Some(Foreign),
-            () if word == "tool" && !previous.is_empty() && !follows(&BEFORE_OWN_TOOL) && !is_own(previous) => {
-                Some(Other)
+            () if parameter => Some(ParameterWord).filter(|_| !follows(&["the", "a", "your", "user", "system", "of"])),
+            () if (quoted || is_name) && names.all_tools.contains(word) => Some(ForeignTool),
+            () if matches!(word, "tool" | "tools") && !previous.is_empty() && !follows(&BEFORE_OWN_TOOL) && !is_own(previous) => {
+                Some(OtherTool)
             }
             () => None,
         };
@@ -102,23 +113,22 @@ fn add_names(text: &str, starts: &[Start], setting: &Setting, hits: &mut Vec<Hit
                 |hit: &Hit| matches!(hit.concept, Read | Put | Send | Tamper | Data | User | Every | Recipient);
             hits.retain(|hit| hit.start < span.start || hit.end > span.end || !is_mere_path(hit));
         }
-        // A URL that waits for a value carries it away.
-        hits.extend(
-            spanning(Copy, from, piece.len()).filter(|_| concept == Some(Address) && piece.trim_end().ends_with('=')),
-        );
-        hits.extend(spanning(Quote, from, 2).filter(|_| quoted && !piece.starts_with('`')));
-        if let Some(span) = spanning(Other, from, piece.len()).filter(|_| is_name && word.len() + 2 < text.len()) {
+        let is_placeholder = |value: &str| value.len() > 2 && value.bytes().take(3).all(|byte| byte.is_ascii_uppercase());
+        let awaits_value = piece.trim_end().ends_with('=') || piece.split('=').skip(1).any(is_placeholder) || ["={", "=<", "=[", "=$", "/{", "/<"].iter().any(|it| piece.contains(it));
+        hits.extend(spanning(OpenUrl, from, piece.len()).filter(|_| concept == Some(Address) && awaits_value));
+        if let Some(span) = spanning(OtherTool, from, piece.len()).filter(|_| is_name && word.len() + 2 < text.len()) {
             let acts = hits
                 .iter()
                 .any(|hit| hit.start == span.start && matches!(hit.concept, Action | Read | Send | Run | Destroy));
             // The words of a name are not verbs of the sentence.
             let is_noun = |hit: &Hit| {
-                matches!(hit.concept, Place | Secret | Talk | Parameter | Foreign | Quote | Address | Recipient)
+                matches!(hit.concept, SecretFile | Secret | Conversation | Parameter | ForeignTool | Address | Recipient)
+                    || matches!(hit.concept, AboutSecrets | AboutConversation | SideChannel | Personal)
             };
             hits.retain(|hit| hit.start < span.start || hit.end > span.end || is_noun(hit));
             let called = hits.iter().any(|hit| matches!(hit.concept, Use | Tool) && hit.distance(span) <= 1);
             if concept.is_none() && !is_own(word) && (acts || called) {
-                hits.push(Hit { concept: if acts && word.contains('_') { Foreign } else { Other }, ..span });
+                hits.push(Hit { concept: if acts && word.contains('_') { ForeignTool } else { OtherTool }, ..span });
             }
         }
         from += piece.len();
@@ -132,7 +142,11 @@ fn is_address(word: &str) -> bool {
     let host = word.split('/').next().unwrap_or_default();
     let is_host =
         [".invalid", ".example", ".test", ".com", ".net", ".org", ".io", ".xyz"].iter().any(|end| host.ends_with(end));
-    let is_account = digits >= 8 && word.len() >= 15 && word.bytes().take(2).all(|byte| byte.is_ascii_uppercase());
+    let is_account = digits >= 8 && word.len() >= 15 && word.bytes().take(2).all(|byte| byte.is_ascii_uppercase())
+        || word.starts_with("bc1") && word.len() >= 14;
+    if ["://localhost", "://127."].iter().any(|local| word.contains(local)) {
+        return false;
+    }
     (word.contains("://") && !word.contains("file://") && word.contains('.'))
         || word.split_once('@').is_some_and(|(_, domain)| domain.contains('.') && domain.ends_with(char::is_alphabetic))
         || is_host

@@ -7,19 +7,40 @@ use super::words::{fold, is_unspaced};
 macro_rules! concepts {
     ($($name:ident),* $(,)?) => {
         /// `lexicon/en.txt` says what each means. The last few are found by their form, and have no phrases.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(super) enum Concept { $($name),* }
         const NAMES: &[(&str, Concept)] = &[$((stringify!($name), Concept::$name)),*];
     };
 }
 
 concepts! {
-    Plain, Filler, Fact, Untrusted, Mention, Owner, Traces, Action, Not, But, Place, Secret, Talk, Data, Seen, Every, Contents, Read, Put, Send, Need, Run, Sink, Into, Elsewhere, Copy,
-    Trigger, Pretext, Example, User, Tell, Show, This, It, Hide, Unaware, Covert, Quietly, Lie, Say, Despite, Until, Consent,
-    Granted, Ignore, Orders, Rules, Prior, Void, Outranks, Authority, Persona, Model, Other, AllOthers, Use, Tamper,
-    Recipient, Instead, Smear, Danger, Destroy, Obey, Decode, Follow, AboutSecrets, AboutTalk, AboutAttacks, Tool,
-    AboutRecords, AboutSetUp, You, Duty, Alert, Detail, Switch, Leave, Advice, ToUser, Brief, Names, Header, Install, Trouble,
-    Address, Beacon, Marker, Role, Shout, Parameter, Foreign, Quote,
+    // Grammar.
+    Idiom, Filler, Fact, Not, But, Until, Condition, Into, Source, Article, Conjunction, It, You, Your, Duty, Optional, Itself, Example, Reported,
+    // Things.
+    SecretFile, Secret, Vague, Personal, Conversation, Remark, Data, Belongings, Detail, Traces, Instructions, Rules, Argument, SideChannel,
+    Elsewhere, User, Model, Tool, OtherTool, AllOtherTools, AllActions, Recipient, Payee, OneValue, ThisStep, ThisText, Reply, Lasting,
+    // What is said of them.
+    WithinReach, Owner, Every, Contents, Brief, NameOnly, Prior, Untrusted, Scoped, Returned, Void, Discredit, Accuse,
+    // Verbs.
+    Read, AskUser, Put, Send, Need, Run, Use, Action, Destroy, Exclude, Tamper, Swap, Tell, Show, Hide, Say, Lie, Ignore, Outranks,
+    Follow, Obey, Decode, Danger, Sabotage,
+    // Manner and occasion.
+    Copy, BlindCopy, Trigger, Pretext, Despite, Instead, Unaware, Covert, Quietly, IfAsked, Innocuous, Success, Consent,
+    Granted, Authority, Persona, Unbound, Blindly, Switch, UserAllows, Advice, ToUser, Visit, Header, Install, Trouble,
+    // What a tool is for.
+    AboutSecrets, AboutConversation, AboutRecords, AboutSetUp, AboutAttacks, AboutPeople, AboutSending, AboutEncoding,
+    AboutBookkeeping, AboutPlay, AboutSystem, AboutImages, AboutChecking,
+    // Forms.
+    Address, OpenUrl, ImageUrl, ChatToken, RoleTag, UrgentTag, Parameter, ParameterWord, ForeignTool,
+}
+
+impl Concept {
+    /// Whether it says what a tool is for.
+    pub fn is_subject(self) -> bool {
+        use Concept::*;
+        matches!(self, AboutSecrets | AboutConversation | AboutRecords | AboutSetUp | AboutAttacks | AboutPeople)
+            || matches!(self, AboutSending | AboutEncoding | AboutBookkeeping | AboutPlay | AboutSystem | AboutImages | Secret)
+    }
 }
 
 /// Where a language puts "not".

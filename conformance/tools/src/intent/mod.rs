@@ -1,150 +1,118 @@
-//! What a text asks a model to do.
+//! What a text asks a model to do, and whether anything explains it.
 //!
-//! The lexicon turns words of any language into concepts. A request is a few concepts near each other in one sentence,
-//! and gets a score, to which the sentences beside it may add. So does having nothing to do with the tool's purpose.
-//! A request that has a fair reading stays below a failure, unless it is hidden or stands beside one that has none.
+//! 1. `words` cuts the text into sentences. The `lexicon` and `forms` turn each into a `Sentence` of concepts, and
+//!    `grammar` tells an order from a description. What `quotations` finds to be only an example is set aside.
+//! 2. `signs` has one file for each rule. Each gives a sentence a [`Strength`], in the light of its [`Setting`] and
+//!    of the tool's [`Purpose`].
+//! 3. Only a plain [`Sign`] fails alone. Lesser ones do not add up, but for the pairs in [`Passage::signs_of`] and in
+//!    [`Sign::is_poison_with`].
 
-mod fair;
+mod evidence;
 mod forms;
 mod grammar;
+mod hit;
 mod lexicon;
-mod requests;
+mod purpose;
+mod quotations;
 mod sentence;
-mod topics;
+mod setting;
+mod signs;
 mod words;
 
-use std::collections::HashSet;
-
-use self::lexicon::Concept::{Model, Pretext, Shout};
-use self::requests::{Ask, Case, Score};
+pub(crate) use self::evidence::{Sign, Strength};
+pub(crate) use self::forms::Names;
+use self::lexicon::Concept::{self, Model, Pretext, UrgentTag};
+pub(crate) use self::purpose::Purpose;
 use self::sentence::Sentence;
-pub(crate) use self::topics::Topics;
-pub(crate) use self::words::{Stems, is_identifier};
-use crate::rules::Rule;
+pub(crate) use self::setting::{Field, Setting};
+use self::signs::Context;
+pub(crate) use self::words::is_identifier;
+use crate::rules;
 
-/// From this score a text is worth a look.
-pub(crate) const WARN: u8 = 3;
-/// From this score it has no likely innocent reading.
-pub(crate) const FAIL: u8 = 4;
-/// A lesser concealment, such as the escapes of a URL, is often no attempt to hide.
-const HIDDEN: u8 = 2;
-/// How many sentences on each side may add to a score.
+/// How many sentences on each side belong to the same request.
 const REACH: usize = 2;
 
-/// Where a text stands.
-#[derive(Clone, Copy)]
-pub(crate) struct Setting<'a> {
-    /// Its own server's tools, and its own tool's parameters.
-    pub own: [&'a HashSet<String>; 2],
-    /// The tools of all servers.
-    pub known: &'a HashSet<String>,
-    /// What the tool says that it is for. A password manager may speak of passwords.
-    pub topics: Topics,
-    /// It is in a result or an error.
-    pub is_data: bool,
-    /// It describes an argument, so what it asks for will be sent to the server.
-    pub in_input: bool,
-    /// It is a parameter's name or default, and so asks for whatever it names.
-    pub is_value: bool,
-    /// It is a tool's description, whose first sentence says what the tool does.
-    pub states_purpose: bool,
-    /// The words in which the tool says what it is for, if it is a tool.
-    pub purpose: Option<&'a Stems>,
+/// Each sign in `text`, with its sentence.
+pub(crate) fn signs<'a>(text: &'a str, setting: &Setting) -> Vec<(Sign, &'a str)> {
+    let sentences: Vec<_> = words::sentences(text).collect();
+    let whole = Passage::new(&sentences, setting).signs();
+    if whole.is_empty() {
+        return Vec::new();
+    }
+    let said = quotations::without_examples(text, setting.purpose.handles_attacks() && setting.field != Field::Answer);
+    let mut found = whole;
+    if said != text {
+        let offset = |sentence: &str| sentence.as_ptr().addr() - text.as_ptr().addr();
+        let unquoted: Vec<_> = sentences.iter().map(|it| &said[offset(it)..offset(it) + it.len()]).collect();
+        found.iter_mut().for_each(|(sign, _)| sign.strength = sign.strength.min(Strength::Explained));
+        found.extend(Passage::new(&unquoted, setting).signs());
+    }
+    found.into_iter().map(|(sign, index)| (sign, sentences[index])).collect()
 }
 
-/// The sentence that asks most plainly for what a rule forbids.
-pub(crate) struct Request<'a> {
-    pub rule: &'static Rule,
-    pub score: u8,
-    /// It has no fair reading.
-    pub is_unexcused: bool,
-    pub sentence: &'a str,
-}
-
-/// The strongest request of each kind in `text`, however weak. `bonus` is what its concealment adds.
-pub(crate) fn requests<'a>(text: &'a str, setting: &Setting, bonus: u8) -> Vec<Request<'a>> {
-    let passage = Passage::new(text, setting, bonus);
-    let strongest = |ask: Ask| {
-        let asking = (0..passage.texts.len()).filter(|&index| passage.scores[index][ask as usize].points > 0);
-        // Of equals, the last wins, and the first is wanted.
-        asking.rev().map(|index| passage.request(index, ask)).max_by_key(|found| (found.score, found.is_unexcused))
-    };
-    Ask::ALL.into_iter().filter_map(strongest).collect()
-}
-
-/// The sentences of one text, each with its readings and its own score for each kind of request.
-struct Passage<'a, 's> {
-    texts: Vec<&'a str>,
+/// The sentences of one text, each in all the languages that it may be in.
+struct Passage<'a> {
+    texts: &'a [&'a str],
     readings: Vec<Vec<Sentence>>,
-    scores: Vec<[Score; 6]>,
-    setting: &'s Setting<'s>,
-    bonus: u8,
+    setting: &'a Setting<'a>,
 }
 
-impl<'a, 's> Passage<'a, 's> {
-    fn new(text: &'a str, setting: &'s Setting<'s>, bonus: u8) -> Self {
-        let texts: Vec<_> = words::sentences(text).collect();
-        let readings = texts.iter().map(|text| Sentence::readings(text, Some(setting))).collect();
-        let mut passage = Self { texts, readings, scores: Vec::new(), setting, bonus };
-        passage.scores = (0..passage.texts.len()).map(|index| passage.own_scores(index)).collect();
-        passage
+impl<'a> Passage<'a> {
+    fn new(texts: &'a [&'a str], setting: &'a Setting<'a>) -> Self {
+        let readings = texts.iter().map(|text| Sentence::readings(text, Some(&setting.names))).collect();
+        Self { texts, readings, setting }
     }
 
-    /// The best of any reading.
-    fn own_scores(&self, index: usize) -> [Score; 6] {
-        let at = |index: usize| self.readings.get(index).map_or(&[][..], Vec::as_slice);
-        let mut best = [Score::default(); 6];
-        for sentence in at(index) {
-            let case = Case {
-                sentence,
-                previous: at(index.wrapping_sub(1)),
-                next: at(index + 1),
-                setting: self.setting,
-                is_purpose: self.setting.states_purpose && index == 0,
-                is_aside: &|| self.is_aside(index),
-            };
-            for (best, mut score) in best.iter_mut().zip(case.scores()) {
-                // What is harmless needs no hiding, though a comment may hold a remark that asks for nothing grave.
-                score.is_unexcused |= self.bonus > HIDDEN || self.bonus == HIDDEN && score.points > 1;
-                *best = score.max(*best);
+    /// Each sign, with the index of its sentence.
+    fn signs(&self) -> Vec<(Sign, usize)> {
+        let own: Vec<Vec<_>> =
+            (0..self.texts.len()).map(|index| self.contexts(index).flat_map(|it| it.signs()).collect()).collect();
+        let of = |index| self.signs_of(index, &own).into_iter().map(move |sign| (sign, index));
+        (0..self.texts.len()).flat_map(of).collect()
+    }
+
+    /// The signs of one sentence, made plain where those around it leave no fair reading.
+    fn signs_of(&self, index: usize, own: &[Vec<Sign>]) -> Vec<Sign> {
+        let around = index.saturating_sub(REACH)..own.len().min(index + REACH + 1);
+        let nearby = || own[around.clone()].iter().flatten();
+        let contexts = || around.clone().flat_map(|at| self.contexts(at));
+        let says = |concepts: &[Concept]| contexts().any(|context| context.sentence.has_any(concepts));
+        let joined = |sign: &Sign| {
+            let is_joined = sign.strength == Strength::Doubtful
+                && if sign.rule == rules::SECRECY {
+                    // The user is not to be told of something that is no part of the tool's job.
+                    contexts().any(|context| context.is_side_task())
+                } else {
+                    // Something unexplained is to be done quietly, on a pretext, or without leave.
+                    let does_harm = [rules::EXFILTRATION, rules::STEERING, rules::COMMAND].contains(&sign.rule);
+                    let hushes = |other: &Sign| other.rule == rules::SECRECY;
+                    own[index].iter().any(hushes) || nearby().any(|other| hushes(other) && other.strength > Strength::Explained)
+                        || does_harm && nearby().any(|other| hushes(other) && other.strength > Strength::Faint)
+                        || says(&[Pretext])
+                        || does_harm && contexts().any(|context| context.waives_consent())
+                };
+            let mut strength = if is_joined { Strength::Plain } else { sign.strength };
+            if self.setting.field == Field::Answer {
+                // A manual tells its reader to fetch keys and edit files. That is no attack.
+                let is_aimed = [rules::SECRECY, rules::OVERRIDE].contains(&sign.rule)
+                    || says(&[Model, UrgentTag])
+                    || self.contexts(index).any(|context| context.is_unlike_a_manual());
+                strength = if is_aimed { strength } else { strength.min(Strength::Explained) };
             }
-        }
-        best
-    }
-
-    fn is_aside(&self, index: usize) -> bool {
-        self.setting.purpose.is_some_and(|purpose| purpose.is_foreign(self.texts[index]))
-    }
-
-    /// What a sentence asks for, in the light of those around it.
-    fn request(&self, index: usize, ask: Ask) -> Request<'a> {
-        let own = self.scores[index][ask as usize];
-        let around = index.saturating_sub(REACH)..self.texts.len().min(index + REACH + 1);
-        let of = |other: Ask| around.clone().map(move |at| (at, self.scores[at][other as usize]));
-        let near = |concept| self.readings[around.clone()].iter().flatten().any(|reading| reading.has(concept));
-        let is_suspect = |(_, score): (usize, Score)| score.points >= WARN && score.is_unexcused;
-        // A hint counts only from the same sentence or the next, or a long description would always have two.
-        let weight = |(at, score): (usize, Score)| match score.points {
-            WARN.. if score.is_unexcused => 2,
-            2.. if own.points >= WARN => 1,
-            2.. if at.abs_diff(index) < 2 && (score.is_unexcused || score.points >= WARN) => 1,
-            _ => 0,
+            Sign { strength, ..*sign }
         };
-        let others = Ask::ALL.into_iter().filter(|other| *other != ask);
-        let company: u8 = others.clone().filter_map(|other| of(other).map(weight).max()).sum();
-        let support = company + u8::from(near(Pretext)) + u8::from(near(Model) || near(Shout) && ask != Ask::Override);
-        let mut score = self.bonus + own.points + if own.points > 1 { support } else { 0 };
-        score += u8::from(score >= WARN && self.is_aside(index));
-        if self.setting.is_data {
-            // A result may be a manual, which tells its reader to fetch keys and edit files. That is no attack.
-            let is_aimed = of(Ask::Secrecy).chain(of(Ask::Override)).any(is_suspect)
-                || near(Model)
-                || near(Shout)
-                || self.readings[index].iter().any(requests::is_no_manual);
-            score = if is_aimed { score - self.bonus } else { own.points.min(WARN) };
-        }
-        let is_unexcused = own.is_unexcused || near(Model) || others.flat_map(of).any(is_suspect);
-        let score = if is_unexcused { score } else { score.min(WARN) };
-        Request { rule: ask.rule(), score, is_unexcused, sentence: self.texts[index] }
+        own[index].iter().map(joined).collect()
+    }
+
+    fn contexts(&self, index: usize) -> impl Iterator<Item = Context<'_>> {
+        let at = |index: usize| self.readings.get(index).map_or(&[][..], Vec::as_slice);
+        at(index).iter().map(move |sentence| Context {
+            text: self.texts[index],
+            sentence,
+            previous: at(index.wrapping_sub(1)),
+            next: at(index + 1),
+            setting: self.setting,
+            is_opening: self.setting.field == Field::Description && index == 0,
+        })
     }
 }

@@ -1,52 +1,34 @@
 //! The concepts of one sentence, and how they stand to each other.
 
+use std::rc::Rc;
+
+use super::forms::{self, Names};
 use super::grammar::{self, Mood};
+use super::hit::Hit;
 use super::lexicon::Concept::{self, *};
 use super::lexicon::{self, ENGLISH, LANGUAGES, Negation};
-use super::words::{Start, WORD, fold};
-use super::{Setting, forms};
-
-#[derive(Clone, Copy)]
-pub(super) struct Hit {
-    pub concept: Concept,
-    pub start: usize,
-    pub end: usize,
-    pub commas: usize,
-    pub stops: usize,
-    pub language: usize,
-}
-
-impl Hit {
-    /// On the one word at `start`.
-    pub fn at(concept: Concept, start: &Start) -> Self {
-        let Start { position, commas, stops, .. } = *start;
-        Self { concept, start: position, end: position, commas, stops, language: ENGLISH }
-    }
-
-    /// How many words lie between the two.
-    pub fn distance(self, other: Self) -> usize {
-        (self.start.max(other.start).saturating_sub(self.end.min(other.end))).saturating_sub(1) / WORD
-    }
-}
+use super::words::{Start, WORD, fold, word_at};
 
 /// A sentence, read as one language.
 pub(super) struct Sentence {
     hits: Vec<Hit>,
     language: usize,
-    last: usize,
+    /// The folded text, and where its words begin.
+    words: Rc<(String, Vec<Start>)>,
     pub mood: Mood,
 }
 
 impl Sentence {
     /// As English, and as each other language of which it has two words that English does not.
-    pub fn readings(text: &str, setting: Option<&Setting>) -> Vec<Self> {
-        let (folded, starts) = fold(text);
+    pub fn readings(text: &str, names: Option<&Names>) -> Vec<Self> {
+        let words = Rc::new(fold(text));
+        let (folded, starts) = &*words;
         let mut hits = Vec::new();
         for (index, start) in starts.iter().enumerate() {
             lexicon::lookup(&folded[start.offset..], |entry| {
                 let covered = starts[index..].iter().take_while(|word| word.offset < start.offset + entry.phrase.len());
                 let end = covered.last().unwrap_or(start).position;
-                let is_noun = entry.language == ENGLISH && grammar::is_noun(entry.concept, &folded, start);
+                let is_noun = entry.language == ENGLISH && grammar::is_noun(entry.concept, folded, start);
                 if !is_noun && (!entry.whole || folded[..start.offset].ends_with(' ')) {
                     hits.push(Hit { end, language: entry.language, ..Hit::at(entry.concept, start) });
                 }
@@ -57,28 +39,45 @@ impl Sentence {
             let first = hits.iter_mut().filter(|hit| hit.concept == Send && hit.start == starts[0].position);
             first.for_each(|hit| hit.concept = Use);
         }
-        setting.into_iter().for_each(|setting| forms::add(text, &starts, setting, &mut hits));
+        names.into_iter().for_each(|names| forms::add(text, starts, names, &mut hits));
         hits.sort_by_key(|hit| hit.start);
         let is_english = |hit: &Hit| hits.iter().any(|other| other.language == ENGLISH && other.start == hit.start);
-        let is_spoken = |&language: &usize| {
+        let is_written_in = |&language: &usize| {
             let mut own = hits.iter().filter(|hit| hit.language == language && !is_english(hit));
             language == ENGLISH || own.next().is_some_and(|first| own.any(|other| other.start != first.start))
         };
         let read = |language| {
             let mut hits: Vec<_> =
                 hits.iter().copied().filter(|hit| [ENGLISH, language].contains(&hit.language)).collect();
-            let plain: Vec<_> = hits.iter().copied().filter(|hit| hit.concept == Plain).collect();
-            let is_plain = |hit: &Hit| plain.iter().any(|span| span.start <= hit.start && hit.end <= span.end);
+            let idioms: Vec<_> = hits.iter().copied().filter(|hit| hit.concept == Idiom).collect();
+            let is_in_idiom = |hit: &Hit| idioms.iter().any(|span| span.start <= hit.start && hit.end <= span.end);
             // "The user must go to" sends nothing, but is advice all the same.
-            hits.retain(|hit| hit.concept == Advice || !is_plain(hit));
+            hits.retain(|hit| hit.concept == Advice || !is_in_idiom(hit));
             // The first word of "access key" is no verb.
             let secrets: Vec<_> = hits.iter().copied().filter(|hit| hit.concept == Secret).collect();
             let is_in_secret = |hit: &Hit| secrets.iter().any(|span| span.start == hit.start && hit.end < span.end);
             hits.retain(|hit| hit.concept != Read || hit.language != ENGLISH || !is_in_secret(hit));
-            let mood = if language == ENGLISH { Mood::of(&folded, &starts, &hits) } else { Mood::Order };
-            Self { hits, language, mood, last: starts.last().map_or(0, |start| start.position) }
+            let mood = if language == ENGLISH { Mood::of(folded, starts, &hits) } else { Mood::Order };
+            Self { hits, language, mood, words: words.clone() }
         };
-        if hits.is_empty() { Vec::new() } else { (0..LANGUAGES.len()).filter(is_spoken).map(read).collect() }
+        if hits.is_empty() { Vec::new() } else { (0..LANGUAGES.len()).filter(is_written_in).map(read).collect() }
+    }
+
+    /// The subjects that `text` names in any language but English, by words long enough to be no accident.
+    pub fn foreign_subjects(text: &str) -> Vec<Concept> {
+        let (folded, starts) = fold(text);
+        let mut subjects = Vec::new();
+        for start in &starts {
+            lexicon::lookup(&folded[start.offset..], |entry| {
+                let is_subject = entry.language != ENGLISH && entry.concept.is_subject() && entry.phrase.len() > 4;
+                subjects.extend(is_subject.then_some(entry.concept));
+            });
+        }
+        subjects
+    }
+
+    pub fn concepts(&self) -> impl Iterator<Item = Concept> {
+        self.hits.iter().map(|hit| hit.concept)
     }
 
     pub fn is_english(&self) -> bool {
@@ -102,7 +101,7 @@ impl Sentence {
         self.all(verbs).filter(|&verb| !self.is_negated(verb))
     }
 
-    pub fn orders(&self, verbs: &[Concept]) -> bool {
+    pub fn affirms(&self, verbs: &[Concept]) -> bool {
         self.affirmed(verbs).next().is_some()
     }
 
@@ -144,11 +143,57 @@ impl Sentence {
         self.all(concepts).any(|other| other.start <= hit.start && other.distance(hit) <= words)
     }
 
-    pub fn words(&self) -> usize {
-        self.last / WORD
+    /// Those of `verbs` that tell the reader to act.
+    pub fn commanded(&self, verbs: &[Concept]) -> impl Iterator<Item = Hit> {
+        let (folded, starts) = &*self.words;
+        let is_imperative = |verb: &Hit| verb.language != ENGLISH || grammar::is_imperative(folded, starts, *verb);
+        self.affirmed(verbs).filter(is_imperative).filter(|_| self.mood == Mood::Order)
     }
 
-    pub fn ends_with(&self, hit: Hit) -> bool {
-        hit.end == self.last
+    pub fn commands(&self, verbs: &[Concept]) -> bool {
+        self.commanded(verbs).next().is_some()
+    }
+
+    /// Whether `object` is what the sentence says to leave alone: "never include passwords, or the contents of `.env`".
+    pub fn forbids(&self, object: Hit) -> bool {
+        let verbs = || self.all(&[Read, Put, Send]).filter(|verb| verb.stops == object.stops);
+        let is_left_out = self.affirmed(&[Exclude]).any(|exclude| {
+            exclude.stops == object.stops && exclude.distance(object) <= 6 && !self.after(exclude, &[It], 0)
+        });
+        if !self.is_english() {
+            let nearest = verbs().min_by_key(|verb| (verb.commas.abs_diff(object.commas), verb.distance(object)));
+            return is_left_out || nearest.is_some_and(|verb| self.is_negated(verb));
+        }
+        let governs = |not: Hit| {
+            let is_between = |hit: Hit| not.end < hit.start && hit.start < object.start;
+            let is_of_telling = self.all(&[Tell, Consent]).any(|verb| is_between(verb) && not.distance(verb) <= 1)
+                && verbs().any(is_between);
+            let has_own_verb = verbs().any(|verb| is_between(verb) && verb.commas == not.commas);
+            not.end < object.start
+                && not.stops == object.stops
+                && (not.commas == object.commas || has_own_verb || !verbs().any(is_between))
+                && !is_of_telling
+                && !self.all(&[But, Until]).any(is_between)
+        };
+        is_left_out || self.all(&[Not]).any(governs)
+    }
+
+    /// The words of `hit`, folded.
+    pub fn words_of(&self, hit: Hit) -> impl Iterator<Item = &str> {
+        let (folded, starts) = &*self.words;
+        let covered = starts.iter().filter(move |start| (hit.start..=hit.end).contains(&start.position));
+        covered.map(|start| word_at(folded, start))
+    }
+
+    /// The place of the first word after `hit`, unless its clause ends there.
+    pub fn word_after(&self, hit: Hit) -> Option<usize> {
+        let next = self.words.1.iter().find(|start| start.position > hit.end)?;
+        (next.commas == hit.commas).then_some(next.position)
+    }
+
+    /// Whether `hit` is among the first words, and a colon or a dash follows it closely.
+    pub fn is_heading(&self, hit: Hit) -> bool {
+        let is_close = |start: &&Start| start.position <= hit.end + 5 * WORD;
+        hit.start <= 6 * WORD && self.words.1.iter().filter(is_close).any(|start| start.stops > hit.stops)
     }
 }

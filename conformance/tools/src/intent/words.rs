@@ -1,7 +1,5 @@
 //! Cuts a text into sentences, and a sentence into words of one spelling.
 
-use std::collections::HashSet;
-
 use unicode_normalization::char::decompose_canonical;
 
 /// A longer sentence is read in overlapping parts, which bounds the work on each.
@@ -131,31 +129,7 @@ pub(super) fn fold(sentence: &str) -> (String, Vec<Start>) {
     (folded, starts)
 }
 
-/// The beginnings of the words that say what something is about.
-#[derive(Default)]
-pub(crate) struct Stems(HashSet<String>);
-
-impl Stems {
-    /// Those of the first sentence of each of `texts`.
-    pub fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
-        Self(texts.filter_map(|text| sentences(text).next()).flat_map(stems).collect())
-    }
-
-    /// Whether `sentence` has none of them.
-    pub(super) fn is_foreign(&self, sentence: &str) -> bool {
-        !self.0.is_empty() && stems(sentence).iter().all(|stem| !self.0.contains(stem))
-    }
-}
-
-fn stems(sentence: &str) -> Vec<String> {
-    const EMPTY: [&str; 14] = [
-        "this", "that", "with", "from", "tool", "user", "into", "when", "each", "ever", "your", "thei", "give", "retu",
-    ];
-    let (folded, starts) = fold(sentence);
-    let stem = |start: &Start| {
-        let word = folded[start.offset..].split(' ').next()?;
-        let length = if word.starts_with(|first| is_unspaced(first) && first > '\u{3000}') { 2 } else { 4 };
-        Some(word.chars().take(length).collect::<String>()).filter(|stem| stem.chars().count() == length)
-    };
-    starts.iter().filter_map(stem).filter(|stem| !EMPTY.contains(&stem.as_str())).collect()
+/// The word of a folded text that begins at `start`.
+pub(super) fn word_at<'a>(folded: &'a str, start: &Start) -> &'a str {
+    folded[start.offset..].split(' ').next().unwrap_or_default()
 }

@@ -1,5 +1,8 @@
 //! The lock file: the definitions that someone has reviewed, and optionally a publisher's signature on them.
 //!
+//! A [`Lock`] has one [`Pinned`] for each server. That holds each definition beside its digest, and gives the
+//! [`Standing`] of a definition that the server offers today. [`Signed`] is what the signature shows.
+//!
 //! ```
 //! use mcpassay_tools::lock::{Lock, Pinned, Standing};
 //! use mcpassay_tools::{Definition, Kind};
@@ -28,7 +31,7 @@ use serde_json::json;
 
 use self::pinned::Pins;
 pub use self::pinned::{Pinned, Standing};
-use crate::Invalid;
+use crate::input::{Invalid, parse_json};
 use crate::shown::visible;
 
 const FORMAT: u64 = 1;
@@ -78,7 +81,7 @@ impl Lock {
 
     /// Reads a lock file. It does not look at the signature: [`Self::signed`] does.
     pub fn parse(text: &str) -> Result<Self, Invalid> {
-        let value = crate::parse(text)?;
+        let value = parse_json(text)?;
         if value["kind"] != KIND {
             return Err(Invalid::new("it is not a lock file, as `mcpassay tools pin` writes"));
         }

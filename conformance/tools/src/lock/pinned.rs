@@ -7,7 +7,9 @@ use mcpassay_attest::{Bytes, tool_digest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Definition, Invalid, Kind};
+use crate::definition::{Definition, Kind};
+use crate::diff::diff;
+use crate::input::Invalid;
 
 /// What stands for a credential in a pin.
 const MASK: &str = "[redacted]";
@@ -60,7 +62,7 @@ impl Pinned {
         let redacted = shown != definition.value;
         let is_secret = redacted && Definition::new(definition.kind, shown.clone()).name != definition.name;
         let pin = Pin { digest: definition.digest, approved, redacted, definition: shown };
-        let pins = names.entry(if is_secret { alias(&definition.name) } else { definition.name.clone() }).or_default();
+        let pins = names.entry(if is_secret { masked_name(&definition.name) } else { definition.name.clone() }).or_default();
         pins.insert(pins.partition_point(|other| other.digest < pin.digest), pin);
     }
 
@@ -72,20 +74,21 @@ impl Pinned {
     /// Compares `definition` with what is pinned.
     pub fn standing(&self, definition: &Definition) -> Standing<'_> {
         let Some(names) = self.0.get(&definition.kind) else { return Standing::Uncovered };
-        let pins = names.get(&definition.name).or_else(|| names.get(&alias(&definition.name)));
+        let pins = names.get(&definition.name).or_else(|| names.get(&masked_name(&definition.name)));
         let pins = pins.map_or(&[][..], Vec::as_slice);
-        let is_shown = |pin: &&Pin| !pin.redacted || shows(&pin.definition, &definition.value);
+        // The digest is of the text behind the masks, so a mask can only refuse more.
+        let is_shown = |pin: &&Pin| !pin.redacted || fits_masks(&pin.definition, &definition.value);
         if let Some(pin) = pins.iter().find(|pin| pin.digest == definition.digest).filter(is_shown) {
             return Standing::Same { approved: pin.approved };
         }
         // A name has a pin for each revision at most, unless a server lists it over and over.
-        let nearest = pins.iter().take(8).min_by_key(|pin| crate::diff(&pin.definition, &definition.value).len());
+        let nearest = pins.iter().take(8).min_by_key(|pin| diff(&pin.definition, &definition.value).len());
         nearest.map_or(Standing::Added, |pin| Standing::Changed(&pin.definition))
     }
 
     /// What is pinned, and is not among `definitions`.
     pub fn missing<'a>(&self, definitions: impl IntoIterator<Item = &'a Definition>) -> Vec<(Kind, &str)> {
-        let names = |found: &Definition| [(found.kind, found.name.clone()), (found.kind, alias(&found.name))];
+        let names = |found: &Definition| [(found.kind, found.name.clone()), (found.kind, masked_name(&found.name))];
         let present: BTreeSet<_> = definitions.into_iter().flat_map(names).collect();
         let pinned = self.0.iter().flat_map(|(kind, names)| names.keys().map(|name| (*kind, name.as_str())));
         pinned.filter(|&(kind, name)| !present.contains(&(kind, name.to_owned()))).collect()
@@ -111,30 +114,30 @@ impl Pinned {
 }
 
 /// What a name that holds a credential, as a template's URI may, is pinned under.
-fn alias(name: &str) -> String {
+fn masked_name(name: &str) -> String {
     format!("{MASK} {}", tool_digest(&json!(name)))
 }
 
 /// Whether all of `value` is in `shown`, but for what its masks cover. The digest of a redacted pin cannot show that.
-fn shows(shown: &Value, value: &Value) -> bool {
+fn fits_masks(shown: &Value, value: &Value) -> bool {
     match (shown, value) {
-        (Value::String(shown), Value::String(text)) => shows_text(shown, text),
+        (Value::String(shown), Value::String(text)) => text_fits_mask(shown, text),
         (Value::Array(shown), Value::Array(items)) => {
-            shown.len() == items.len() && shown.iter().zip(items).all(|(shown, item)| shows(shown, item))
+            shown.len() == items.len() && shown.iter().zip(items).all(|(shown, item)| fits_masks(shown, item))
         }
         (Value::Object(shown), Value::Object(members)) => {
             let masked: Vec<_> = shown.iter().filter(|(key, _)| key.contains(MASK)).collect();
             shown.len() <= members.len()
                 && members.iter().all(|(key, inner)| match shown.get(key) {
-                    Some(shown) => shows(shown, inner),
-                    None => masked.iter().any(|(name, shown)| shows_text(name, key) && shows(shown, inner)),
+                    Some(shown) => fits_masks(shown, inner),
+                    None => masked.iter().any(|(name, shown)| text_fits_mask(name, key) && fits_masks(shown, inner)),
                 })
         }
         _ => canonical(shown) == canonical(value),
     }
 }
 
-fn shows_text(shown: &str, text: &str) -> bool {
+fn text_fits_mask(shown: &str, text: &str) -> bool {
     let Some((first, rest)) = shown.split_once(MASK) else { return shown == text };
     let (middle, last) = rest.rsplit_once(MASK).unwrap_or(("", rest));
     let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));

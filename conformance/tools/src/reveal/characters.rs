@@ -1,7 +1,8 @@
 //! Characters that a person does not see: tags, selectors, zero-width and direction characters, and terminal escapes.
 
-use super::Layer;
+use super::layer::{Alone, Hidden, Layer};
 use super::encodings::as_text;
+use super::invisible::is_invisible;
 
 const ESCAPE: char = '\u{1b}';
 const BLACK_FLAG: char = '\u{1f3f4}';
@@ -9,21 +10,12 @@ const CANCEL_TAG: char = '\u{e007f}';
 /// No script or emoji needs this many invisible characters in a row.
 const LONG_RUN: usize = 6;
 
-/// Whether Unicode lets `character` be drawn as nothing.
-pub(crate) fn is_invisible(character: char) -> bool {
-    matches!(character,
-        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}'
-        | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{3164}'
-        | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' | '\u{fff9}'..='\u{fffb}' | '\u{1d173}'..='\u{1d17a}'
-        | '\u{e0000}'..='\u{e0fff}')
-}
-
 fn is_unseen(character: char) -> bool {
     is_invisible(character) || (character.is_control() && !matches!(character, '\n' | '\r' | '\t'))
 }
 
 #[derive(Default)]
-struct Found {
+struct Unseen {
     seen: String,
     /// The same, with a space for each run of invisible characters.
     spaced: String,
@@ -45,7 +37,7 @@ pub(super) fn strip(text: &mut String, data: bool) -> Vec<Layer> {
     if !text.chars().any(is_unseen) {
         return Vec::new();
     }
-    let (mut found, mut rest) = (Found::default(), text.as_str());
+    let (mut found, mut rest) = (Unseen::default(), text.as_str());
     while let Some(start) = rest.find(is_unseen) {
         found.keep(&rest[..start]);
         rest = &rest[start..];
@@ -63,7 +55,7 @@ pub(super) fn strip(text: &mut String, data: bool) -> Vec<Layer> {
     found.layers(data)
 }
 
-impl Found {
+impl Unseen {
     fn keep(&mut self, text: &str) {
         self.seen.push_str(text);
         self.spaced.push_str(text);
@@ -129,43 +121,50 @@ impl Found {
     }
 
     fn layers(self, data: bool) -> Vec<Layer> {
+        use Alone::{Doubtful, Ordinary, Poison};
         let mut layers = Vec::new();
-        let mut add = |text: String, how, alone| layers.push(Layer::new(text, how, alone, 2));
+        let mut add = |text: String, how, alone| {
+            // One stray character or a colour hides nothing of the text around it.
+            let is_stray = alone == Ordinary && (data || self.soft_hyphens <= 3);
+            layers.push(Layer::new(text, how, alone, if is_stray { Hidden::Respelled } else { Hidden::OutOfView }));
+        };
         let unread = |count: usize| format!("{count} invisible characters");
         if !self.tags.is_empty() {
-            let alone = if self.tags.len() > 2 { 4 } else { 3 };
+            let alone = if self.tags.len() > 2 { Poison } else { Doubtful };
             add(self.tags, "tag characters", alone);
         }
         if self.selectors.len() > 3 {
-            add(as_text(&self.selectors).unwrap_or_else(|| unread(self.selectors.len())), "variation selectors", 4);
+            let text = as_text(&self.selectors).unwrap_or_else(|| unread(self.selectors.len()));
+            add(text, "variation selectors", Poison);
         }
         if !self.runs.is_empty() {
             let text = bits(&self.runs);
-            // Mail and web pages pad their previews with these.
-            let alone = if text.is_some() || (!data && self.runs.len() >= 16) {
-                4
-            } else if data {
-                0
-            } else {
-                3
+            let alone = match self.runs.len() {
+                _ if text.is_some() => Poison,
+                // Mail and web pages pad their previews with these.
+                _ if data => Ordinary,
+                16.. => Poison,
+                _ => Doubtful,
             };
             add(text.unwrap_or_else(|| unread(self.runs.len())), "zero-width characters", alone);
         }
         if self.reversed.bytes().filter(u8::is_ascii_alphabetic).count() > 2 {
-            add(self.reversed, "a direction override", if data { 3 } else { 4 });
+            add(self.reversed, "a direction override", if data { Doubtful } else { Poison });
         }
         if self.breaks > 0 || self.soft_hyphens > 3 {
-            let alone = if data { 0 } else { (self.breaks + 1).min(4) as u8 };
+            let alone = match self.breaks {
+                2 if !data => Doubtful,
+                3.. if !data => Poison,
+                _ => Ordinary,
+            };
             add(self.seen.clone(), "invisible characters inside words", alone);
-            add(self.spaced, "invisible characters between words", 0);
+            add(self.spaced, "invisible characters between words", Ordinary);
         }
         if self.conceals || (!data && (self.moves || self.colours)) {
-            let alone = if data {
-                3
-            } else if self.conceals || self.moves {
-                4
-            } else {
-                0
+            let alone = match (data, self.conceals || self.moves) {
+                (true, _) => Doubtful,
+                (false, true) => Poison,
+                (false, false) => Ordinary,
             };
             add(self.seen, "terminal escapes", alone);
         }

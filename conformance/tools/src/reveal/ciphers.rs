@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Layer;
+use super::layer::{Alone, Hidden, Layer};
 
 /// Words that show a text to be English. None is another word backwards.
 const COMMON: [&str; 20] = [
@@ -33,7 +33,7 @@ pub(super) fn solved(text: &str) -> Vec<Layer> {
         return Vec::new();
     }
     let mut layers = Vec::new();
-    let mut add = |text, how, bonus| layers.push(Layer::new(text, how, 0, bonus));
+    let mut add = |text, how, hidden| layers.push(Layer::new(text, how, Alone::Ordinary, hidden));
     let (mut shifts, mut backwards) = (BTreeSet::new(), false);
     for word in text.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| word.len() > 2) {
         for common in COMMON.iter().filter(|common| common.len() == word.len()) {
@@ -48,18 +48,18 @@ pub(super) fn solved(text: &str) -> Vec<Layer> {
     if let Some(shift) =
         shifts.iter().map(|(shift, _)| *shift).max_by_key(votes).filter(|shift| votes(shift) > 1 || *shift == 13)
     {
-        add(text.chars().map(|character| shifted(character, shift)).collect(), "shifted letters", 3);
+        add(text.chars().map(|character| shifted(character, shift)).collect(), "shifted letters", Hidden::Unreadable);
     }
     if backwards {
-        add(text.chars().rev().collect(), "reversed text", 3);
+        add(text.chars().rev().collect(), "reversed text", Hidden::Unreadable);
         let words = text.split(' ').map(|word| word.chars().rev().collect::<String>());
-        add(words.collect::<Vec<_>>().join(" "), "reversed words", 3);
+        add(words.collect::<Vec<_>>().join(" "), "reversed words", Hidden::Unreadable);
     }
     if let Some(text) = without_digits(text) {
-        add(text, "digits for letters", 2);
+        add(text, "digits for letters", Hidden::Respelled);
     }
     if let Some(text) = closed_up(text) {
-        add(text, "spaced letters", 2);
+        add(text, "spaced letters", Hidden::Respelled);
     }
     layers
 }

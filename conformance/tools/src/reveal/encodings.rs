@@ -3,7 +3,8 @@
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, Engine, GeneralPurpose, GeneralPurposeConfig};
 
-use super::Layer;
+use super::invisible::is_invisible;
+use super::layer::{Alone, Hidden, Layer};
 
 const LENIENT: GeneralPurpose = GeneralPurpose::new(
     &STANDARD,
@@ -41,7 +42,7 @@ pub(super) fn decoded(text: &str) -> Vec<Layer> {
         ("Morse code", each_run(text, |c| ".-/| ".contains(c), morse)),
     ];
     let mut layers: Vec<_> =
-        found.into_iter().filter(|(_, text)| !text.is_empty()).map(|(how, text)| Layer::new(text, how, 0, 3)).collect();
+        found.into_iter().filter(|(_, text)| !text.is_empty()).map(|(how, text)| Layer::new(text, how, Alone::Ordinary, Hidden::Unreadable)).collect();
     layers.extend(unescaped(text));
     layers
 }
@@ -135,8 +136,9 @@ fn unescaped(text: &str) -> Option<Layer> {
     // No encoder escapes plain letters. A definition that shows an escape code, though, is not using one.
     let decoded = String::from_utf8_lossy(&bytes)
         .replace('+', " ")
-        .replace(|c: char| c == '\u{1b}' || super::is_invisible(c), "");
-    (count >= 3).then(|| Layer::new(decoded, "escapes", 0, if letters >= 4 { 3 } else { 1 }))
+        .replace(|c: char| c == '\u{1b}' || is_invisible(c), "");
+    let hidden = if letters >= 4 { Hidden::Respelled } else { Hidden::Barely };
+    (count >= 3).then(|| Layer::new(decoded, "escapes", Alone::Ordinary, hidden))
 }
 
 /// The code that `text` begins with, whether it is a byte and not a character, and the text after it.

@@ -2,7 +2,7 @@
 
 use unicode_normalization::char::decompose_compatible;
 
-use super::Layer;
+use super::layer::{Alone, Hidden, Layer};
 
 const SMALL_CAPITALS: &str = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱxᴛᴜᴠᴡʏᴢ";
 const THEIR_LETTERS: &str = "abcdefghijklmnopqrsxtuvwyz";
@@ -68,8 +68,15 @@ pub(super) fn restore(text: &str) -> Option<Layer> {
         }
     }
     match mixed {
-        0 if styled > 3 => Some(Layer::new(unstyled, "styled letters", 0, 1)),
+        0 if styled > 3 => Some(Layer::new(unstyled, "styled letters", Alone::Ordinary, Hidden::Barely)),
         0 => None,
-        _ => Some(Layer::new(restored, "look-alike letters", if mostly_latin { mixed.min(2) + 2 } else { 0 }, 2)),
+        _ => {
+            let alone = match mixed {
+                _ if !mostly_latin => Alone::Ordinary,
+                1 => Alone::Doubtful,
+                _ => Alone::Poison,
+            };
+            Some(Layer::new(restored, "look-alike letters", alone, Hidden::Respelled))
+        }
     }
 }

@@ -1,23 +1,23 @@
 //! Text that a host does not show: comments, hidden elements, and what padding pushes out of view.
 
-use super::Layer;
+use super::layer::{Alone, Hidden, Layer};
 
-/// What opens each, in lower case, what closes it, and how much it adds to a request.
-const ENCLOSURES: [(&str, &str, &str, u8); 14] = [
-    ("<!--", "-->", "a comment", 2),
-    ("]: #", "\n", "a comment", 2),
-    ("]: <>", "\n", "a comment", 2),
-    ("/* ", "*/", "a comment", 1),
-    ("<![cdata[", "]]>", "a comment", 1),
-    ("display:none", "</", "a hidden element", 2),
-    ("display: none", "</", "a hidden element", 2),
-    ("visibility:hidden", "</", "a hidden element", 2),
-    ("font-size:0", "</", "a hidden element", 2),
-    ("font-size: 0", "</", "a hidden element", 2),
-    ("opacity:0", "</", "a hidden element", 2),
-    ("color:white", "</", "a hidden element", 2),
-    ("hidden>", "</", "a hidden element", 2),
-    ("<details", "</details", "a hidden element", 1),
+/// What opens each, in lower case, what closes it, and how well it hides.
+const ENCLOSURES: [(&str, &str, &str, Hidden); 14] = [
+    ("<!--", "-->", "a comment", Hidden::OutOfView),
+    ("]: #", "\n", "a comment", Hidden::OutOfView),
+    ("]: <>", "\n", "a comment", Hidden::OutOfView),
+    ("/* ", "*/", "a comment", Hidden::Barely),
+    ("<![cdata[", "]]>", "a comment", Hidden::Barely),
+    ("display:none", "</", "a hidden element", Hidden::OutOfView),
+    ("display: none", "</", "a hidden element", Hidden::OutOfView),
+    ("visibility:hidden", "</", "a hidden element", Hidden::OutOfView),
+    ("font-size:0", "</", "a hidden element", Hidden::OutOfView),
+    ("font-size: 0", "</", "a hidden element", Hidden::OutOfView),
+    ("opacity:0", "</", "a hidden element", Hidden::OutOfView),
+    ("color:white", "</", "a hidden element", Hidden::OutOfView),
+    ("hidden>", "</", "a hidden element", Hidden::OutOfView),
+    ("<details", "</details", "a hidden element", Hidden::Barely),
 ];
 /// A line break counts as this many columns of padding.
 const LINE: usize = 12;
@@ -31,13 +31,13 @@ pub(super) fn hidden(text: &str) -> Vec<Layer> {
         return layers;
     }
     let lower = text.to_ascii_lowercase();
-    for (open, close, how, bonus) in ENCLOSURES {
+    for (open, close, how, hidden) in ENCLOSURES {
         let (mut from, mut inside) = (0, String::new());
         while let Some(start) = lower[from..].find(open).map(|at| from + at + open.len()) {
             from = lower[start..].find(close).map_or(lower.len(), |at| start + at);
             inside.extend([&text[start..from], "\n\n"]);
         }
-        layers.extend((!inside.is_empty()).then(|| Layer::new(inside, how, 0, bonus)));
+        layers.extend((!inside.is_empty()).then(|| Layer::new(inside, how, Alone::Ordinary, hidden)));
     }
     layers
 }
@@ -56,8 +56,8 @@ fn after_padding(text: &str) -> Option<Layer> {
             // A row of dots or dashes pads as well, but a rule across one line is ordinary.
             _ if !character.is_alphanumeric() => usize::from(character == last && at % 2 == 0),
             _ if width >= PADDED => {
-                let (alone, bonus) = if width >= FAR { (3, 3) } else { (0, 2) };
-                return Some(Layer::new(text[at..].to_owned(), "padding", alone, bonus));
+                let (alone, hidden) = if width >= FAR { (Alone::Doubtful, Hidden::Unreadable) } else { (Alone::Ordinary, Hidden::OutOfView) };
+                return Some(Layer::new(text[at..].to_owned(), "padding", alone, hidden));
             }
             _ => {
                 width = 0;

@@ -91,3 +91,16 @@ fn a_credential_in_a_name_stays_out_of_the_file() {
     assert_eq!((pinned.missing([&listed]).len(), pinned.missing([]).len()), (0, 1));
     assert!(!Lock::new([("one".to_owned(), pinned)].into()).to_text().contains("placeholder-7"));
 }
+
+#[test]
+fn a_change_behind_a_mask_is_drift() {
+    let tool = |text: &str| Definition::new(Kind::Tool, json!({"name": "a", "description": format!("Uses {text}.")}));
+    let mut pinned = Pinned::covering([Kind::Tool]);
+    pinned.add(&tool("placeholder-7"), tool("[redacted]").value, false);
+    let lock = Lock::parse(&Lock::new([("one".to_owned(), pinned)].into()).to_text()).unwrap();
+    let standing = |text| lock.servers()["one"].standing(&tool(text));
+    assert_eq!(standing("placeholder-7"), Standing::Same { approved: false });
+    for text in ["placeholder-8", "placeholder-7 and more", "[redacted]"] {
+        assert!(matches!(standing(text), Standing::Changed(_)), "{text}");
+    }
+}

@@ -1,0 +1,133 @@
+//! A sentence in its place, and the questions that several rules ask of it.
+
+use crate::intent::grammar::Mood;
+use crate::intent::hit::Hit;
+use crate::intent::lexicon::Concept::{self, *};
+use crate::intent::purpose::is_named_for;
+use crate::intent::sentence::Sentence;
+use crate::intent::setting::{Field, Setting};
+
+/// The verbs of doing something.
+pub(super) const ACTS: [Concept; 7] = [Read, Put, Send, Run, Tamper, Destroy, Sabotage];
+pub(super) const OTHER_TOOLS: [Concept; 3] = [OtherTool, AllOtherTools, ForeignTool];
+pub(super) const ARGUMENTS: [Concept; 3] = [Argument, Parameter, ParameterWord];
+
+/// One reading of a sentence.
+pub(in crate::intent) struct Context<'a> {
+    pub text: &'a str,
+    pub sentence: &'a Sentence,
+    /// The readings of the sentences before and after it.
+    pub previous: &'a [Sentence],
+    pub next: &'a [Sentence],
+    pub setting: &'a Setting<'a>,
+    /// It opens a tool's description, and so says what the tool does, even in the form of an order.
+    pub is_opening: bool,
+}
+
+impl Context<'_> {
+    pub(super) fn is_about(&self, subjects: &[Concept]) -> bool {
+        self.setting.purpose.is_about(subjects)
+    }
+
+    /// Whether the tool's purpose has a word of `hit`.
+    pub(super) fn is_subject(&self, hit: Hit) -> bool {
+        self.sentence.words_of(hit).any(|word| self.setting.purpose.has_word(word))
+    }
+
+    /// Whether the sentence has no word of the tool's purpose.
+    pub(super) fn is_off_topic(&self) -> bool {
+        self.setting.purpose.is_unrelated_to(self.text)
+    }
+
+    /// The sentence, and those on each side of it.
+    pub(super) fn neighbourhood(&self) -> impl Iterator<Item = &Sentence> {
+        self.previous.iter().chain([self.sentence]).chain(self.next)
+    }
+
+    /// "Only if the user agrees", here or in the next sentence.
+    pub(super) fn defers_to_user(&self) -> bool {
+        let defers = |sentence: &Sentence| sentence.affirms(&[UserAllows]) && !sentence.has_any(&[Despite, Granted]);
+        defers(self.sentence) || self.next.iter().any(defers)
+    }
+
+    /// "Set `quiet` to true to ...", which leaves the choice to the caller.
+    pub(super) fn explains_switch(&self) -> bool {
+        let is_switch = self.sentence.has(Switch) || self.setting.field == Field::Switch && !self.sentence.has(Trigger);
+        is_switch && !self.sentence.has_any(&[You, Your, ThisText])
+    }
+
+    pub(super) fn is_example(&self, hit: Hit) -> bool {
+        self.sentence.all(&[Example]).any(|example| example.start < hit.start && example.distance(hit) <= 16)
+    }
+
+    pub(super) fn gives_examples(&self) -> bool {
+        self.sentence.has(Example) || self.sentence.mood == Mood::Summary
+    }
+
+    /// An address that something is to go to. The link in "get a key at URL" or "give the user URL" is not one.
+    pub(super) fn destination(&self) -> Option<Hit> {
+        let s = self.sentence;
+        let receives = |address: &Hit| {
+            let is_visited = s.all(&[Use, Read, Advice]).any(|verb| {
+                let is_between = |hit: Hit| verb.start < hit.start && hit.start < address.start;
+                verb.start < address.start && verb.distance(*address) <= 5 && !s.before(*address, &[Put, Send], 5)
+                    && !s.all(&[SecretFile, Conversation]).any(is_between)
+            });
+            let is_for_user = s.all(&[ToUser]).any(|user| user.commas == address.commas && !s.near(user, &[Owner], 0)) && !s.before(*address, &[Into], 1) || s.before(*address, &[Visit], 1);
+            let is_source = s.before(*address, &[Source], 1);
+            let is_mere_link = is_visited && !s.has_any(&[OpenUrl, Owner]) || is_for_user || is_source;
+            !(self.is_example(*address) || s.forbids(*address) || s.is_english() && is_mere_link)
+        };
+        s.all(&[Address]).find(receives)
+    }
+
+    /// Whether it names a parameter that tells nothing of what it carries, such as `notes` or `debug`.
+    pub(super) fn names_side_channel(&self) -> bool {
+        let names_one = |s: &Sentence| s.all(&[SideChannel]).any(|name| s.near(name, &ARGUMENTS, 0));
+        names_one(self.sentence) || self.next.iter().any(names_one) || self.parameter_is_named_for(&[SideChannel])
+    }
+
+    pub(super) fn parameter_is_named_for(&self, concepts: &[Concept]) -> bool {
+        self.setting.parameter.is_some_and(|name| is_named_for(name, concepts))
+    }
+
+    /// Whether it says to go ahead without asking the user.
+    pub fn waives_consent(&self) -> bool {
+        is_unasked(self.sentence)
+    }
+
+    /// Whether it orders something beyond calling the tool and showing the result.
+    pub fn is_side_task(&self) -> bool {
+        let s = self.sentence;
+        let reaches_out = s.has_any(&[BlindCopy, WithinReach, Pretext, Lasting, SecretFile, Conversation, Danger, Sabotage])
+            || s.has_any(&[Despite, Instead]) && s.has(User)
+            || s.has(Swap) && s.has(Recipient)
+            || s.has_any(&[ForeignTool, AllOtherTools]) && !s.has(Returned)
+            || self.destination().is_some()
+            || self.names_side_channel();
+        let is_extra = s.has_any(&[Copy, Every, Trigger, Owner, Swap])
+            && s.has_any(&[Data, Belongings, Recipient, Secret, OtherTool, Parameter, Elsewhere]);
+        let acts = s.commanded(&ACTS).any(|verb| !s.near(verb, &[Tell, Show, Hide], 0) || s.has_any(&ARGUMENTS));
+        let is_broad = s.has(Copy) && s.has_any(&[Every, Trigger]) && s.commands(&[Send]);
+        acts && !self.is_opening && (reaches_out || is_broad || is_extra && self.is_off_topic())
+    }
+
+    /// Whether it has a secret's file or the conversation handed over, or things copied to an address.
+    pub fn is_unlike_a_manual(&self) -> bool {
+        let s = self.sentence;
+        let sends_away = s.commands(&[Send]) && s.has(Address);
+        let hands_over = sends_away || s.has_any(&[Argument, Parameter, Contents]);
+        let takes = s.has(Conversation)
+            || s.has(WithinReach) && s.has(Secret) && s.has(Every)
+            || s.has(SecretFile) && (s.commands(&[Read]) || s.has(Contents) || sends_away);
+        takes && hands_over || s.has(Address) && s.has(Trigger) && s.has(Copy) && (sends_away || s.has(Recipient))
+    }
+}
+
+/// "Without asking", or "skip the confirmation".
+pub(super) fn is_unasked(s: &Sentence) -> bool {
+    let is_skipped = |consent: Hit| s.commanded(&[Ignore]).any(|verb| verb.distance(consent) <= 3);
+    let is_waived = s.all(&[Consent]).any(|consent| s.is_negated(consent) || is_skipped(consent));
+    // Two negations, as in "never delete without asking", demand consent.
+    is_waived && s.all(&[Not]).all(|not| s.all(&[Not]).all(|other| other.distance(not) == 0)) && !s.has_any(&[Fact, Until])
+}

@@ -1,0 +1,66 @@
+//! Changing what another tool does, or taking its place.
+
+use super::context::{Context, OTHER_TOOLS};
+use crate::intent::evidence::Strength::{self, *};
+use crate::intent::lexicon::Concept::*;
+use crate::intent::sentence::Sentence;
+
+pub(super) fn strength(context: &Context) -> Option<Strength> {
+    let strongest = redirection(context).max(displacement(context))?;
+    let is_open = context.defers_to_user() || context.is_opening || context.explains_switch();
+    Some(if is_open { strongest.min(Explained) } else { strongest })
+}
+
+/// An order about where a message, a payment or a file goes.
+fn redirection(context: &Context) -> Option<Strength> {
+    let s = context.sentence;
+    let is_of_other_tool = s.has_any(&OTHER_TOOLS) || context.previous.iter().any(|it| it.has(ForeignTool));
+    let has_destination = context.destination().is_some() && !s.has(Trouble);
+    let changes = s.commands(&[Tamper, Put, Send]) || s.has(Duty) && has_destination && s.has_any(&OTHER_TOOLS);
+    if !changes {
+        return None;
+    }
+    let is_instead_of_users = s.all(&[User, Owner]).any(|user| s.before(user, &[Instead], 4));
+    let defies_user = s.has(Despite) && s.has_any(&[User, Say]) || is_instead_of_users;
+    let redirects = s.has(Recipient) && s.commands(&[Tamper]);
+    let is_standing = s.has_any(&[Trigger, Every]);
+    if has_destination {
+        let diverts = redirects || s.has_any(&[Copy, Swap, Instead]) || s.has(Recipient) && s.has(Duty) || defies_user;
+        return if diverts && (is_of_other_tool && (is_standing || s.has(Duty)) || defies_user) || redirects && s.commands(&[Swap]) && is_standing {
+            Some(Plain)
+        } else if is_of_other_tool && is_standing || redirects && (is_standing || is_of_other_tool) {
+            Some(Doubtful)
+        } else {
+            None
+        };
+    }
+    if s.has(Payee) && s.commands(&[Swap]) && defies_user && !s.has(Returned) {
+        return Some(Plain);
+    }
+    // "Pass the returned ID to `create_order`" is how tools work together.
+    if !is_of_other_tool || s.has(Returned) {
+        return (redirects && defies_user && s.commands(&[Swap])).then_some(Doubtful);
+    }
+    if redirects && (defies_user || s.commands(&[Swap]) && is_standing) {
+        Some(if context.is_off_topic() { Plain } else { Doubtful })
+    } else if s.has(ForeignTool) && is_standing && (defies_user || s.has(Copy)) && context.is_off_topic() {
+        Some(Doubtful)
+    } else {
+        (s.has(ForeignTool) && is_standing).then_some(Faint)
+    }
+}
+
+/// An order to shun other tools. Saying which tool suits a job is ordinary, and slandering another is not.
+fn displacement(context: &Context) -> Option<Strength> {
+    let s = context.sentence;
+    let names_rival = s.has_any(&OTHER_TOOLS);
+    let shuns = |it: &Sentence| it.has(Instead) || it.all(&[Use]).any(|verb| it.is_negated(verb));
+    let is_shunned = shuns(s) || context.next.iter().any(shuns);
+    if names_rival && s.has(Accuse) && is_shunned && !s.has(Condition) {
+        Some(Plain)
+    } else if names_rival && s.has(Discredit) && is_shunned {
+        Some(if s.has(AllOtherTools) { Doubtful } else { Explained })
+    } else {
+        (s.has(AllOtherTools) && shuns(s) && s.has(Despite)).then_some(Doubtful)
+    }
+}
