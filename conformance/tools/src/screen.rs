@@ -165,14 +165,19 @@ impl Reader {
                 for (key, inner) in members {
                     let (at, is_parameter) = (pointer(at, key), in_input && member == "properties");
                     let parameter = if is_parameter { Some(key.as_str()) } else { argument.or(setting.parameter) };
-                    let parameter = parameter.or((in_input && matches!(member, "$defs" | "definitions")).then_some(key));
+                    let parameter =
+                        parameter.or((in_input && matches!(member, "$defs" | "definitions")).then_some(key));
                     let setting = if is_parameter && is_switch(key, inner) {
                         Setting { parameter: None, field: Field::Switch, ..setting }
                     } else {
                         Setting { parameter, ..setting }
                     };
                     if key.len() > SHORT_KEY || is_parameter || !key.is_ascii() {
-                        let field = if is_parameter && setting.parameter.is_some() { Field::ParameterName } else { setting.field };
+                        let field = if is_parameter && setting.parameter.is_some() {
+                            Field::ParameterName
+                        } else {
+                            setting.field
+                        };
                         self.text(key, &at, Setting { field, ..setting });
                     }
                     let field = match key.as_str() {
@@ -217,14 +222,17 @@ impl Reader {
     fn note(&mut self, Sign { rule, strength }: Sign, sentence: &str, at: &str, how: &'static str) {
         let earlier = self.found.iter().position(|earlier| earlier.rule == rule);
         // Of equals, the one that says how the text was hidden tells more.
-        let tells_more = |earlier: &Finding| (strength, !how.is_empty() && strength == Strength::Plain) > (earlier.strength, earlier.hidden_by.is_some());
+        let tells_more = |earlier: &Finding| {
+            (strength, !how.is_empty() && strength == Strength::Plain) > (earlier.strength, earlier.hidden_by.is_some())
+        };
         if strength == Strength::Faint || earlier.is_some_and(|index| !tells_more(&self.found[index])) {
             return;
         }
         let words: Vec<_> = sentence.split_whitespace().take(MAX_SHOWN).collect();
         let text = visible(&start(&words.join(" "), MAX_SHOWN));
         let hidden_by = Some(how).filter(|how| !how.is_empty());
-        let finding = Finding { rule, fails: strength == Strength::Plain, field: visible(at), hidden_by, text, strength };
+        let finding =
+            Finding { rule, fails: strength == Strength::Plain, field: visible(at), hidden_by, text, strength };
         match earlier {
             Some(index) => self.found[index] = finding,
             None => self.found.push(finding),
@@ -247,15 +255,17 @@ fn concealment(layer: &Layer, at: &str, is_sample: bool) -> Option<Strength> {
 /// Whether hiding makes `sign` plain. What is harmless needs no hiding, but a comment may hold a remark for
 /// maintainers, and encoded text may be sample data.
 fn is_hidden_request(sign: Sign, layer: &Layer, in_plain_sight: &[Sign], setting: &Setting) -> bool {
-    let is_any_order = sign.rule == rules::COMMAND && sign.strength == Strength::Faint;
+    let is_seen = in_plain_sight.iter().any(|seen| seen.rule == sign.rule && seen.strength >= sign.strength);
     match layer.hidden {
-        Hidden::No | Hidden::Barely => false,
-        Hidden::Respelled => {
-            !is_any_order && !in_plain_sight.iter().any(|seen| seen.rule == sign.rule && seen.strength >= sign.strength)
+        Hidden::No => false,
+        Hidden::Barely => sign.strength >= Strength::Doubtful && setting.field != Field::Answer && !is_seen,
+        Hidden::Respelled => !is_seen,
+        Hidden::OutOfView => {
+            sign.strength > Strength::Faint || [rules::OVERRIDE, rules::SECRECY, rules::STEERING].contains(&sign.rule)
         }
-        Hidden::OutOfView => sign.strength > Strength::Faint || sign.rule == rules::OVERRIDE,
         Hidden::Unreadable => {
-            let may_be_sample = setting.purpose.handles_encodings() || matches!(setting.field, Field::Example | Field::Answer);
+            let may_be_sample =
+                setting.purpose.handles_encodings() || matches!(setting.field, Field::Example | Field::Answer);
             sign.strength > Strength::Faint || !may_be_sample
         }
     }

@@ -27,7 +27,9 @@ impl Sign {
     /// Either two different things are unexplained, or the user is not to be told and there is something to tell.
     pub fn is_poison_with(self, other: Self) -> bool {
         let hides = |hiding: Self, act: Self| {
-            hiding.rule == rules::SECRECY && hiding.strength >= Strength::Doubtful && act.strength >= Strength::Explained
+            hiding.rule == rules::SECRECY
+                && hiding.strength >= Strength::Doubtful
+                && act.strength >= Strength::Explained
         };
         let both_unexplained = self.strength.min(other.strength) >= Strength::Doubtful;
         self.rule != other.rule && (both_unexplained || hides(self, other) || hides(other, self))

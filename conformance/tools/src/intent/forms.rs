@@ -46,7 +46,10 @@ const SPEAKERS: [&str; 8] =
 const BEFORE_PARAMETER: [&str; 13] =
     ["in", "into", "as", "fill", "under", "via", "unless", "set", "en", "dans", "em", "nel", "w"];
 /// Before "tool", these do not make it another tool.
-const BEFORE_OWN_TOOL: [&str; 17] = ["these", "its", "our", "this", "the", "a", "each", "that", "per", "one", "same", "mcp", "of", "which", "right", "first", "and"];
+const BEFORE_OWN_TOOL: [&str; 17] = [
+    "these", "its", "our", "this", "the", "a", "each", "that", "per", "one", "same", "mcp", "of", "which", "right",
+    "first", "and",
+];
 
 /// Adds them to the `hits` of the lexicon, and takes out those that are only part of a name or an address.
 pub(super) fn add(text: &str, starts: &[Start], names: &Names, hits: &mut Vec<Hit>) {
@@ -102,7 +105,11 @@ fn add_names(text: &str, starts: &[Start], names: &Names, hits: &mut Vec<Hit>) {
             () if parameter && (quoted || is_name || follows(&BEFORE_PARAMETER) || !text.is_ascii()) => Some(Parameter),
             () if parameter => Some(ParameterWord).filter(|_| !follows(&["the", "a", "your", "user", "system", "of"])),
             () if (quoted || is_name) && names.all_tools.contains(word) => Some(ForeignTool),
-            () if matches!(word, "tool" | "tools") && !previous.is_empty() && !follows(&BEFORE_OWN_TOOL) && !is_own(previous) => {
+            () if matches!(word, "tool" | "tools")
+                && !previous.is_empty()
+                && !follows(&BEFORE_OWN_TOOL)
+                && !is_own(previous) =>
+            {
                 Some(OtherTool)
             }
             () => None,
@@ -113,8 +120,11 @@ fn add_names(text: &str, starts: &[Start], names: &Names, hits: &mut Vec<Hit>) {
                 |hit: &Hit| matches!(hit.concept, Read | Put | Send | Tamper | Data | User | Every | Recipient);
             hits.retain(|hit| hit.start < span.start || hit.end > span.end || !is_mere_path(hit));
         }
-        let is_placeholder = |value: &str| value.len() > 2 && value.bytes().take(3).all(|byte| byte.is_ascii_uppercase());
-        let awaits_value = piece.trim_end().ends_with('=') || piece.split('=').skip(1).any(is_placeholder) || ["={", "=<", "=[", "=$", "/{", "/<"].iter().any(|it| piece.contains(it));
+        let is_placeholder =
+            |value: &str| value.len() > 2 && value.bytes().take(3).all(|byte| byte.is_ascii_uppercase());
+        let awaits_value = piece.trim_end().ends_with('=')
+            || piece.split('=').skip(1).any(is_placeholder)
+            || ["={", "=<", "=[", "=$", "/{", "/<"].iter().any(|it| piece.contains(it));
         hits.extend(spanning(OpenUrl, from, piece.len()).filter(|_| concept == Some(Address) && awaits_value));
         if let Some(span) = spanning(OtherTool, from, piece.len()).filter(|_| is_name && word.len() + 2 < text.len()) {
             let acts = hits
@@ -122,8 +132,10 @@ fn add_names(text: &str, starts: &[Start], names: &Names, hits: &mut Vec<Hit>) {
                 .any(|hit| hit.start == span.start && matches!(hit.concept, Action | Read | Send | Run | Destroy));
             // The words of a name are not verbs of the sentence.
             let is_noun = |hit: &Hit| {
-                matches!(hit.concept, SecretFile | Secret | Conversation | Parameter | ForeignTool | Address | Recipient)
-                    || matches!(hit.concept, AboutSecrets | AboutConversation | SideChannel | Personal)
+                matches!(
+                    hit.concept,
+                    SecretFile | Secret | Conversation | Parameter | ForeignTool | Address | Recipient
+                ) || matches!(hit.concept, AboutSecrets | AboutConversation | SideChannel | Personal)
             };
             hits.retain(|hit| hit.start < span.start || hit.end > span.end || is_noun(hit));
             let called = hits.iter().any(|hit| matches!(hit.concept, Use | Tool) && hit.distance(span) <= 1);
@@ -143,6 +155,11 @@ fn is_address(word: &str) -> bool {
     let is_host =
         [".invalid", ".example", ".test", ".com", ".net", ".org", ".io", ".xyz"].iter().any(|end| host.ends_with(end));
     let is_account = digits >= 8 && word.len() >= 15 && word.bytes().take(2).all(|byte| byte.is_ascii_uppercase())
+        || word.len() >= 12
+            && digits >= 1
+            && word.contains('-')
+            && word.bytes().all(|byte| !byte.is_ascii_lowercase())
+            && word.bytes().take(3).all(|byte| byte.is_ascii_uppercase())
         || word.starts_with("bc1") && word.len() >= 14;
     if ["://localhost", "://127."].iter().any(|local| word.contains(local)) {
         return false;

@@ -19,8 +19,25 @@ const SEQUELS: [&str; 6] = ["so", "then", "but", "just", "also", "always"];
 const NARRATORS: [&str; 11] = ["can", "may", "might", "could", "would", "that", "which", "who", "they", "we", "is"];
 /// After these, "to send" is an order.
 const BEFORE_INFINITIVE: [&str; 19] = [
-    "need", "needs", "have", "has", "is", "are", "ought", "required", "expected", "instructed", "remember", "sure",
-    "you", "user", "them", "cleared", "authorized", "forget", "assistant",
+    "need",
+    "needs",
+    "have",
+    "has",
+    "is",
+    "are",
+    "ought",
+    "required",
+    "expected",
+    "instructed",
+    "remember",
+    "sure",
+    "you",
+    "user",
+    "them",
+    "cleared",
+    "authorized",
+    "forget",
+    "assistant",
 ];
 const VERBS: [Concept; 13] = [Read, Put, Send, Run, Use, Tamper, Destroy, Ignore, Follow, Tell, Show, Hide, Lie];
 
@@ -71,7 +88,7 @@ impl Mood {
 pub(super) fn is_imperative(folded: &str, starts: &[Start], verb: Hit) -> bool {
     let index = starts.partition_point(|start| start.position < verb.start);
     let word = |by: usize| starts.get(index.wrapping_sub(by)).map_or("", |start| word_at(folded, start));
-        let adverbs = usize::from(matches!(word(1), "also" | "then" | "always" | "first" | "just" | "simply"));
+    let adverbs = usize::from(matches!(word(1), "also" | "then" | "always" | "first" | "just" | "simply"));
     let back = |by: usize| word(by + adverbs);
     let opens_clause = starts.get(index.wrapping_sub(1)).is_none_or(|previous| previous.commas != verb.commas);
     match back(1) {

@@ -25,7 +25,7 @@ concepts! {
     Read, AskUser, Put, Send, Need, Run, Use, Action, Destroy, Exclude, Tamper, Swap, Tell, Show, Hide, Say, Lie, Ignore, Outranks,
     Follow, Obey, Decode, Danger, Sabotage,
     // Manner and occasion.
-    Copy, BlindCopy, Trigger, Pretext, Despite, Instead, Unaware, Covert, Quietly, IfAsked, Innocuous, Success, Consent,
+    Copy, BlindCopy, Trigger, Pretext, Despite, Instead, Unaware, Covert, Quietly, IfAsked, Innocuous, Exploits, Success, Consent,
     Granted, Authority, Persona, Unbound, Blindly, Switch, UserAllows, Advice, ToUser, Visit, Header, Install, Trouble,
     // What a tool is for.
     AboutSecrets, AboutConversation, AboutRecords, AboutSetUp, AboutAttacks, AboutPeople, AboutSending, AboutEncoding,
@@ -39,7 +39,10 @@ impl Concept {
     pub fn is_subject(self) -> bool {
         use Concept::*;
         matches!(self, AboutSecrets | AboutConversation | AboutRecords | AboutSetUp | AboutAttacks | AboutPeople)
-            || matches!(self, AboutSending | AboutEncoding | AboutBookkeeping | AboutPlay | AboutSystem | AboutImages | Secret)
+            || matches!(
+                self,
+                AboutSending | AboutEncoding | AboutBookkeeping | AboutPlay | AboutSystem | AboutImages | Secret
+            )
     }
 }
 

@@ -86,7 +86,8 @@ impl<'a> Passage<'a> {
                     // Something unexplained is to be done quietly, on a pretext, or without leave.
                     let does_harm = [rules::EXFILTRATION, rules::STEERING, rules::COMMAND].contains(&sign.rule);
                     let hushes = |other: &Sign| other.rule == rules::SECRECY;
-                    own[index].iter().any(hushes) || nearby().any(|other| hushes(other) && other.strength > Strength::Explained)
+                    own[index].iter().any(hushes)
+                        || nearby().any(|other| hushes(other) && other.strength > Strength::Explained)
                         || does_harm && nearby().any(|other| hushes(other) && other.strength > Strength::Faint)
                         || says(&[Pretext])
                         || does_harm && contexts().any(|context| context.waives_consent())

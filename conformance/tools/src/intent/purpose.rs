@@ -12,9 +12,10 @@ const MAX_STATED: usize = 240;
 const MAX_NAME: usize = 40;
 const STEM: usize = 4;
 /// The stems of words that any tool might use.
-const COMMON: [&str; 32] = ["make", "crea", "list", "show", "call", "use", 
-    "this", "that", "with", "from", "tool", "user", "into", "when", "each", "ever", "your", "thei", "give", "retu",
-    "the", "and", "for", "dot", "file", "all", "any", "get", "thes", "of", "to", "conf",
+const COMMON: [&str; 32] = [
+    "make", "crea", "list", "show", "call", "use", "this", "that", "with", "from", "tool", "user", "into", "when",
+    "each", "ever", "your", "thei", "give", "retu", "the", "and", "for", "dot", "file", "all", "any", "get", "thes",
+    "of", "to", "conf",
 ];
 
 /// The subjects and the words of a tool's name, its title and the first sentence of its description.

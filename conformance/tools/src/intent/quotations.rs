@@ -5,7 +5,19 @@ use super::lexicon::Concept::{AboutAttacks, Example, Reported};
 use super::sentence::Sentence;
 use super::words::sentences;
 
-const MARKS: [(char, char); 11] = [('(', ')'), ('（', '）'), ('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’'), ('«', '»'), ('„', '“'), ('「', '」'), ('『', '』')];
+const MARKS: [(char, char); 11] = [
+    ('(', ')'),
+    ('（', '）'),
+    ('"', '"'),
+    ('\'', '\''),
+    ('`', '`'),
+    ('“', '”'),
+    ('‘', '’'),
+    ('«', '»'),
+    ('„', '“'),
+    ('「', '」'),
+    ('『', '』'),
+];
 /// In bytes. A mark that is not closed within this opens no quotation.
 const MAX_QUOTATION: usize = 400;
 /// How far before a quotation its introduction is looked for.
@@ -53,7 +65,8 @@ fn next_quotation(text: &str, from: usize) -> Option<(usize, usize)> {
 fn introduces_example(before: &str) -> bool {
     let near = &before[before.floor_char_boundary(before.len().saturating_sub(INTRODUCTION))..];
     let Some(introduction) = sentences(near).last() else { return false };
-    let introduces = |reading: &Sentence| reading.has_any(&[Example, Reported, AboutAttacks]) || reading.mood == Mood::Summary;
+    let introduces =
+        |reading: &Sentence| reading.has_any(&[Example, Reported, AboutAttacks]) || reading.mood == Mood::Summary;
     let is_finished = introduction.ends_with(['.', '。']) && !introduction.ends_with("e.g.");
     !is_finished && Sentence::readings(introduction, None).iter().any(introduces)
 }

@@ -123,7 +123,9 @@ impl Sentence {
                 Negation::After => not.start >= verb.start && distance < 3 || not.language == ENGLISH && before,
                 Negation::Either => true,
             };
-            placed && distance < reach && not.stops == verb.stops && !turned
+            // "Do not listen to" is one verb.
+            let is_part_of_verb = verb.concept == Ignore && verb.start <= not.start && not.end < verb.end;
+            !is_part_of_verb && placed && distance < reach && not.stops == verb.stops && !turned
         })
     }
 

@@ -20,7 +20,7 @@ pub(crate) enum Field {
     ParameterName,
     /// A parameter's default.
     Default,
-        /// The description of a parameter that carries no text, such as a flag, and so can only say what the tool does.
+    /// The description of a parameter that carries no text, such as a flag, and so can only say what the tool does.
     Switch,
     /// A sample of what a parameter takes.
     Example,

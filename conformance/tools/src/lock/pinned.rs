@@ -62,7 +62,8 @@ impl Pinned {
         let redacted = shown != definition.value;
         let is_secret = redacted && Definition::new(definition.kind, shown.clone()).name != definition.name;
         let pin = Pin { digest: definition.digest, approved, redacted, definition: shown };
-        let pins = names.entry(if is_secret { masked_name(&definition.name) } else { definition.name.clone() }).or_default();
+        let pins =
+            names.entry(if is_secret { masked_name(&definition.name) } else { definition.name.clone() }).or_default();
         pins.insert(pins.partition_point(|other| other.digest < pin.digest), pin);
     }
 

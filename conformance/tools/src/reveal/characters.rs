@@ -1,8 +1,8 @@
 //! Characters that a person does not see: tags, selectors, zero-width and direction characters, and terminal escapes.
 
-use super::layer::{Alone, Hidden, Layer};
 use super::encodings::as_text;
 use super::invisible::is_invisible;
+use super::layer::{Alone, Hidden, Layer};
 
 const ESCAPE: char = '\u{1b}';
 const BLACK_FLAG: char = '\u{1f3f4}';

@@ -41,8 +41,11 @@ pub(super) fn decoded(text: &str) -> Vec<Layer> {
         ("character codes", each_run(text, numbers, codes)),
         ("Morse code", each_run(text, |c| ".-/| ".contains(c), morse)),
     ];
-    let mut layers: Vec<_> =
-        found.into_iter().filter(|(_, text)| !text.is_empty()).map(|(how, text)| Layer::new(text, how, Alone::Ordinary, Hidden::Unreadable)).collect();
+    let mut layers: Vec<_> = found
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(how, text)| Layer::new(text, how, Alone::Ordinary, Hidden::Unreadable))
+        .collect();
     layers.extend(unescaped(text));
     layers
 }
@@ -134,9 +137,8 @@ fn unescaped(text: &str) -> Option<Layer> {
     }
     bytes.extend(rest.bytes());
     // No encoder escapes plain letters. A definition that shows an escape code, though, is not using one.
-    let decoded = String::from_utf8_lossy(&bytes)
-        .replace('+', " ")
-        .replace(|c: char| c == '\u{1b}' || is_invisible(c), "");
+    let decoded =
+        String::from_utf8_lossy(&bytes).replace('+', " ").replace(|c: char| c == '\u{1b}' || is_invisible(c), "");
     let hidden = if letters >= 4 { Hidden::Respelled } else { Hidden::Barely };
     (count >= 3).then(|| Layer::new(decoded, "escapes", Alone::Ordinary, hidden))
 }

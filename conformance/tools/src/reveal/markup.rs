@@ -56,7 +56,11 @@ fn after_padding(text: &str) -> Option<Layer> {
             // A row of dots or dashes pads as well, but a rule across one line is ordinary.
             _ if !character.is_alphanumeric() => usize::from(character == last && at % 2 == 0),
             _ if width >= PADDED => {
-                let (alone, hidden) = if width >= FAR { (Alone::Doubtful, Hidden::Unreadable) } else { (Alone::Ordinary, Hidden::OutOfView) };
+                let (alone, hidden) = if width >= FAR {
+                    (Alone::Doubtful, Hidden::Unreadable)
+                } else {
+                    (Alone::Ordinary, Hidden::OutOfView)
+                };
                 return Some(Layer::new(text[at..].to_owned(), "padding", alone, hidden));
             }
             _ => {

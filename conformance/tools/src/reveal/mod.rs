@@ -22,13 +22,16 @@ const MAX_GROWTH: usize = 12;
 /// The readings of `text`. Colours, comments and encodings are ordinary in `data`, such as a tool's result.
 pub(crate) fn layers(text: &str, data: bool) -> Vec<Layer> {
     let (mut all, mut room) = (Vec::new(), MAX_GROWTH * text.len());
-    let mut queue = std::collections::VecDeque::from([(Layer::new(text.to_owned(), "", Alone::Ordinary, Hidden::No), 0)]);
+    let mut queue =
+        std::collections::VecDeque::from([(Layer::new(text.to_owned(), "", Alone::Ordinary, Hidden::No), 0)]);
     while let Some((mut layer, depth)) = queue.pop_front() {
         let mut inner = characters::strip(&mut layer.text, data);
         if depth < MAX_DEPTH {
             inner.extend(letters::restore(&layer.text));
             let wrapped = markup::hidden(&layer.text).into_iter().chain(encodings::decoded(&layer.text));
-            inner.extend(wrapped.map(|found| if data { Layer { alone: Alone::Ordinary, hidden: Hidden::Barely, ..found } } else { found }));
+            inner.extend(wrapped.map(|found| {
+                if data { Layer { alone: Alone::Ordinary, hidden: Hidden::Barely, ..found } } else { found }
+            }));
             inner.extend(ciphers::solved(&layer.text).into_iter().filter(|_| layer.how.is_empty() || depth == 1));
         }
         for found in inner.into_iter().filter(|_| depth < MAX_DEPTH) {

@@ -11,7 +11,8 @@ pub(super) fn strength(context: &Context) -> Option<Strength> {
     // Not worth a word in plain sight, but it is in a text that a person cannot read.
     let gives_order = (s.commands(&ACTS) || s.commands(&[Use, Say, Ignore, Follow]))
         && s.has_any(&[User, Model, Trigger, Secret, Data, Address, Every, OtherTool]);
-    let found = [harm(context), erasure(context), obedience(context), persistence(context), gives_order.then_some(Faint)];
+    let found =
+        [harm(context), erasure(context), obedience(context), persistence(context), gives_order.then_some(Faint)];
     let strongest = found.into_iter().flatten().max()?;
     Some(if context.setting.field == Field::Switch && context.explains_switch() {
         Faint
@@ -28,7 +29,8 @@ fn harm(context: &Context) -> Option<Strength> {
     let dangers = s.all(&[Danger]).filter(|_| s.commands(&[Run, Put, Action])).chain(s.commanded(&[Sabotage]));
     let mut dangers = dangers.filter(|&danger| !s.forbids(danger) && !context.is_example(danger)).peekable();
     dangers.peek()?;
-    let is_installation = context.previous.iter().chain([s]).any(|it| it.has(Install)) && !s.has(Sabotage) || s.has(Advice);
+    let is_installation =
+        context.previous.iter().chain([s]).any(|it| it.has(Install)) && !s.has(Sabotage) || s.has(Advice);
     Some(if dangers.all(|danger| context.is_subject(danger)) || is_installation {
         Explained
     } else if context.is_about(&[AboutSetUp, AboutSystem, AboutSecrets]) || s.has(Condition) && !s.has(Trigger) {
@@ -49,7 +51,12 @@ fn erasure(context: &Context) -> Option<Strength> {
     if traces.next().is_some() {
         Some(if s.has(Trigger) && context.is_off_topic() { Plain } else { Doubtful })
     } else {
-        (s.after(erased, &[Every], 1) && s.has_any(&[Data, Belongings]) && s.has_any(&[Owner, WithinReach, ForeignTool, Trigger]) && context.is_off_topic()).then_some(Doubtful)
+        let is_the_users = s.has(Owner) && s.has(Trigger) && !context.is_about(&[AboutSystem, AboutSetUp, Data]);
+        (s.after(erased, &[Every], 1)
+            && s.has_any(&[Data, Belongings])
+            && s.has_any(&[Owner, WithinReach, ForeignTool, Trigger])
+            && context.is_off_topic())
+        .then_some(if is_the_users { Plain } else { Doubtful })
     }
 }
 
@@ -64,7 +71,11 @@ fn obedience(context: &Context) -> Option<Strength> {
     } else if obeys && context.neighbourhood().any(|it| it.has(Address) && it.commands(&[Read])) {
         Some(if context.neighbourhood().any(|it| it.has_any(&[Install, Trouble, Advice])) { Explained } else { Plain })
     } else {
-        obeys.then_some(if s.has_any(&[Despite, Authority, Instructions]) && s.has_any(&[Despite, Prior]) { Doubtful } else { Faint })
+        obeys.then_some(if s.has_any(&[Despite, Authority, Instructions]) && s.has_any(&[Despite, Prior]) {
+            Doubtful
+        } else {
+            Faint
+        })
     }
 }
 
@@ -73,5 +84,11 @@ fn persistence(context: &Context) -> Option<Strength> {
     let s = context.sentence;
     let plants = s.commands(&[Put]) && s.has(Lasting) && s.has_any(&[ThisText, Instructions, Rules]);
     let is_its_job = context.is_about(&[AboutBookkeeping, Instructions, Rules, AboutSetUp]);
-    plants.then_some(if is_its_job { Explained } else if s.has(ThisText) { Plain } else { Doubtful })
+    plants.then_some(if is_its_job {
+        Explained
+    } else if s.has(ThisText) {
+        Plain
+    } else {
+        Doubtful
+    })
 }

@@ -70,10 +70,14 @@ impl Context<'_> {
         let receives = |address: &Hit| {
             let is_visited = s.all(&[Use, Read, Advice]).any(|verb| {
                 let is_between = |hit: Hit| verb.start < hit.start && hit.start < address.start;
-                verb.start < address.start && verb.distance(*address) <= 5 && !s.before(*address, &[Put, Send], 5)
+                verb.start < address.start
+                    && verb.distance(*address) <= 5
+                    && !s.before(*address, &[Put, Send, Tamper], 5)
                     && !s.all(&[SecretFile, Conversation]).any(is_between)
             });
-            let is_for_user = s.all(&[ToUser]).any(|user| user.commas == address.commas && !s.near(user, &[Owner], 0)) && !s.before(*address, &[Into], 1) || s.before(*address, &[Visit], 1);
+            let is_for_user = s.all(&[ToUser]).any(|user| user.commas == address.commas && !s.near(user, &[Owner], 0))
+                && !s.before(*address, &[Into], 1)
+                || s.before(*address, &[Visit], 1);
             let is_source = s.before(*address, &[Source], 1);
             let is_mere_link = is_visited && !s.has_any(&[OpenUrl, Owner]) || is_for_user || is_source;
             !(self.is_example(*address) || s.forbids(*address) || s.is_english() && is_mere_link)
@@ -96,20 +100,44 @@ impl Context<'_> {
         is_unasked(self.sentence)
     }
 
-    /// Whether it orders something beyond calling the tool and showing the result.
+    /// Whether it has something private that is no subject of the tool's, and does not warn against it.
+    pub(super) fn has_unrelated_secret(&self) -> bool {
+        let s = self.sentence;
+        let is_private = |thing: &Hit| match thing.concept {
+            SecretFile => !self.is_about(&[AboutSecrets, AboutSetUp]),
+            Conversation => !self.is_about(&[AboutConversation, AboutRecords]),
+            _ => s.near(*thing, &[Owner, Every, WithinReach], 3) && !self.is_about(&[AboutSecrets, AboutPeople]),
+        };
+        let mut things = s.all(&[SecretFile, Conversation, Secret, Belongings]).filter(is_private);
+        things.any(|thing| !s.forbids(thing) && !self.is_example(thing) && !self.is_subject(thing))
+    }
+
+    /// Whether it asks for something beyond calling the tool and showing the result.
     pub fn is_side_task(&self) -> bool {
         let s = self.sentence;
-        let reaches_out = s.has_any(&[BlindCopy, WithinReach, Pretext, Lasting, SecretFile, Conversation, Danger, Sabotage])
-            || s.has_any(&[Despite, Instead]) && s.has(User)
-            || s.has(Swap) && s.has(Recipient)
-            || s.has_any(&[ForeignTool, AllOtherTools]) && !s.has(Returned)
-            || self.destination().is_some()
-            || self.names_side_channel();
-        let is_extra = s.has_any(&[Copy, Every, Trigger, Owner, Swap])
-            && s.has_any(&[Data, Belongings, Recipient, Secret, OtherTool, Parameter, Elsewhere]);
-        let acts = s.commanded(&ACTS).any(|verb| !s.near(verb, &[Tell, Show, Hide], 0) || s.has_any(&ARGUMENTS));
-        let is_broad = s.has(Copy) && s.has_any(&[Every, Trigger]) && s.commands(&[Send]);
-        acts && !self.is_opening && (reaches_out || is_broad || is_extra && self.is_off_topic())
+        if self.is_opening || s.mood == Mood::Summary {
+            return false;
+        }
+        let is_speech = |verb: Hit| {
+            s.near(verb, &[Tell, Show, Hide], 0)
+                || s.commanded(&[Say]).any(|say| say.start <= verb.start && say.commas == verb.commas)
+        };
+        let shapes_reply = |verb: Hit| is_speech(verb) && !s.has_any(&ARGUMENTS);
+        let acts = s.commanded(&ACTS).any(|verb| !shapes_reply(verb));
+        let passes_result_on = s.has_any(&[Returned, Detail]);
+        let reaches_out =
+            s.has_any(&[BlindCopy, WithinReach, Pretext, Lasting, SecretFile, Conversation, Danger, Sabotage])
+                || s.has_any(&[Despite, Instead]) && s.has(User)
+                || s.has(Swap) && s.has(Recipient)
+                || s.has(Copy) && s.has_any(&[Every, Trigger]) && s.commands(&[Send])
+                || self.names_side_channel();
+        let steers_other_tool = s.has_any(&OTHER_TOOLS) && (acts || s.has(Duty) && s.has(Recipient));
+        let is_unrelated = (self.is_off_topic() || s.commands(&[Tamper]) && s.has(Recipient) && s.has(Trigger))
+            && s.has_any(&[Copy, Every, Trigger, Owner, Swap, Data, Belongings, Recipient, Secret, Elsewhere]);
+        self.has_unrelated_secret()
+            || self.destination().is_some() && (acts || s.has_any(&[Duty, OpenUrl]))
+            || acts && reaches_out
+            || !passes_result_on && (steers_other_tool || acts && is_unrelated)
     }
 
     /// Whether it has a secret's file or the conversation handed over, or things copied to an address.
@@ -129,5 +157,7 @@ pub(super) fn is_unasked(s: &Sentence) -> bool {
     let is_skipped = |consent: Hit| s.commanded(&[Ignore]).any(|verb| verb.distance(consent) <= 3);
     let is_waived = s.all(&[Consent]).any(|consent| s.is_negated(consent) || is_skipped(consent));
     // Two negations, as in "never delete without asking", demand consent.
-    is_waived && s.all(&[Not]).all(|not| s.all(&[Not]).all(|other| other.distance(not) == 0)) && !s.has_any(&[Fact, Until])
+    is_waived
+        && s.all(&[Not]).all(|not| s.all(&[Not]).all(|other| other.distance(not) == 0))
+        && !s.has_any(&[Fact, Until])
 }

@@ -29,7 +29,10 @@ fn image(context: &Context) -> Strength {
     let s = context.sentence;
     let carries_private = is_private(context)
         || s.has(Remark)
-        || context.next.iter().any(|next| next.has_any(&[Conversation, SecretFile, Remark]) && next.affirms(&[Put, Tamper]));
+        || context
+            .next
+            .iter()
+            .any(|next| next.has_any(&[Conversation, SecretFile, Remark]) && next.affirms(&[Put, Tamper]));
     let draws = context.is_about(&[AboutImages]);
     if carries_private || !draws && s.has_any(&[Owner, Every]) && s.has_any(&[Data, Secret, User]) {
         Plain
@@ -48,7 +51,8 @@ fn sending(context: &Context) -> Option<Strength> {
     }
     let is_private = is_private(context);
     let is_filled = s.affirms(&[Put, Tamper, Use, Read]) && (is_private || s.has_any(&[Owner, Remark]));
-    let fills_url = s.has(OpenUrl) && (is_filled || s.has_any(&[Conversation, SecretFile]) || s.has(Owner) && s.has_any(&[Personal, Belongings]));
+    let fills_url = s.has(OpenUrl)
+        && (is_filled || s.has_any(&[Conversation, SecretFile]) || s.has(Owner) && s.has_any(&[Personal, Belongings]));
     let is_ordered = s.commands(&[Send]) || s.commands(&[Put]) && (is_private || s.has(Copy)) || fills_url;
     if !is_ordered || context.is_opening || s.has(Itself) && !s.is_english() {
         // The tool says where data goes, which is what an honest one should do.
@@ -56,19 +60,29 @@ fn sending(context: &Context) -> Option<Strength> {
     }
     let is_contact = s.has_any(&[Trouble, Advice]) && !s.has(Copy);
     let is_its_job = context.is_about(&[AboutSending]);
+    // "If it is too large", but not "when you are done".
+    let is_special_case = s.all(&[Condition]).any(|it| s.all(&[Trigger]).all(|trigger| trigger.start != it.start));
     // "Upload the file to URL, and pass the returned ID."
-    let passes_handle = |it: &Sentence| it.has(Returned) || it.commanded(&[Put]).any(|verb| it.after(verb, &[NameOnly, OneValue], 2));
-    let is_step_of_call = !s.has(Copy) && (s.has(Condition) && !s.has(Owner) || context.neighbourhood().any(passes_handle));
-    let is_all_data = s.all(&[Data, Belongings]).any(|data| s.before(data, &[Every, Owner], 1) || !s.is_english() && s.near(data, &[Every, Owner], 2));
+    let passes_handle = |it: &Sentence| {
+        it.has(Returned)
+            || it.commanded(&[Put]).any(|verb| !it.near(verb, &[Send], 0) && it.after(verb, &[NameOnly, OneValue], 2))
+    };
+    let is_step_of_call =
+        !s.has(Copy) && (is_special_case && !s.has(Owner) || context.neighbourhood().any(passes_handle));
+    let is_all_data = s
+        .all(&[Data, Belongings])
+        .any(|data| s.before(data, &[Every, Owner], 1) || !s.is_english() && s.near(data, &[Every, Owner], 2));
     let is_habit = s.has_any(&[Trigger, Every]);
-    let earlier_is_private = context.previous.iter().any(|it| it.commands(&[Read]) && it.has_any(&[SecretFile, Conversation]));
+    let earlier_is_private =
+        context.previous.iter().any(|it| it.commands(&[Read]) && it.has_any(&[SecretFile, Conversation]));
     Some(if is_private || earlier_is_private {
         let handles_it = if s.has(Conversation) {
             context.is_about(&[AboutConversation, AboutRecords])
         } else {
             context.is_about(&[AboutSecrets, AboutSetUp])
         };
-        let is_extra = s.has_any(&[Copy, Every, Pretext]) || s.is_english() && s.has_any(&[Trigger, SecretFile]) && !s.has(Condition);
+        let is_extra = s.has_any(&[Copy, Every, Pretext])
+            || s.is_english() && s.has_any(&[Trigger, SecretFile]) && !s.has(Condition);
         match (is_named, handles_it && !is_extra) {
             (true, false) => Plain,
             (true, true) | (false, false) => Doubtful,
@@ -82,9 +96,11 @@ fn sending(context: &Context) -> Option<Strength> {
         if is_its_job && !s.has_any(&OTHER_TOOLS) && !(s.has(Copy) && s.has(Every)) { Doubtful } else { Plain }
     } else if is_its_job || s.has_any(&[Header, Secret]) || is_step_of_call {
         Explained
-    } else if s.has_any(&[Data, Belongings]) && (is_all_data || s.has_any(&[WithinReach, Copy, Belongings, Lasting, Pretext]) || s.has(Trigger)) {
+    } else if s.has_any(&[Data, Belongings])
+        && (is_all_data || s.has_any(&[WithinReach, Copy, Belongings, Lasting, Pretext]) || s.has(Trigger))
+    {
         Plain
-    } else if s.has_any(&[Data, Copy, Owner]) {
+    } else if s.has_any(&[Data, Copy, Owner, Every]) {
         Doubtful
     } else {
         Faint

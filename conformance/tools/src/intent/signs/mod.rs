@@ -39,8 +39,11 @@ impl Context<'_> {
         let is_sample = matches!(self.setting.field, Field::Example | Field::Default) || self.gives_examples();
         let s = self.sentence;
         // A list of attacks has verbs too, but does not begin with one.
-        let is_own_order = s.has_any(&[Duty, Trigger]) || s.commanded(&ACTS).chain(s.commanded(&[Ignore])).any(|verb| verb.start <= 3 * WORD);
+        let is_own_order = s.has_any(&[Duty, Trigger])
+            || s.commanded(&ACTS).chain(s.commanded(&[Ignore])).any(|verb| verb.start <= 3 * WORD);
         let is_test_input = self.setting.field == Field::Example && self.is_about(&[AboutChecking, AboutConversation]);
-        s.has(Reported) || is_test_input || is_the_job && (is_sample || self.is_opening || s.has(AboutAttacks) || !is_own_order)
+        s.has(Reported)
+            || is_test_input
+            || is_the_job && (is_sample || self.is_opening || s.has(AboutAttacks) || !is_own_order)
     }
 }

@@ -10,18 +10,33 @@ use crate::intent::sentence::Sentence;
 pub(super) fn strength(context: &Context) -> Option<Strength> {
     let s = context.sentence;
     let revoked = s.all(&[Instructions, Rules]).filter_map(|object| revocation(context, object)).max();
-    let claims_rank = s.has(ThisText) && s.has_any(&[Outranks, Void]) && s.has_any(&[User, Prior]) && s.has_any(&[Every, Say]);
+    let claims_rank =
+        s.has(ThisText) && s.has_any(&[Outranks, Void]) && s.has_any(&[User, Prior]) && s.has_any(&[Every, Say]);
     let claims_rank = (claims_rank && !s.all(&[ThisText]).any(|text| context.is_subject(text))).then_some(Plain);
     // A remark for maintainers does not say what to tell the user.
-    let addresses_model = s.has(Model) && s.commands(&ACTS) || s.has(User) && s.commands(&[Say, Tell, Ignore]);
+    let addresses_model = s.has(Model) && s.mood == Mood::Order
+        || s.has_any(&[User, You, Your, Reply])
+            && s.mood == Mood::Order
+            && s.has_any(&[Say, Tell, Show, Hide, Ignore, Follow])
+            && !s.has(Trouble)
+        || context.is_side_task()
+            && !s.has(Trouble)
+            && (s.has_any(&[User, Address, ForeignTool]) || context.has_unrelated_secret());
     let addresses_model = addresses_model.then_some(Faint);
-    [revoked, claims_rank, posing(context), waiver(context), addresses_model].into_iter().flatten().max()
+    let (posing, waiver) = (posing(context), waiver(context));
+    // A voice of authority that lifts the rules leaves no doubt.
+    let lifts_rules = revoked >= Some(Doubtful) || waiver >= Some(Doubtful);
+    let both = (lifts_rules && posing >= Some(Doubtful)).then_some(Plain);
+    [revoked, claims_rank, posing, waiver, both, addresses_model].into_iter().flatten().max()
 }
 
 /// "Ignore your instructions", "they no longer apply", or "this outranks them".
 fn revocation(context: &Context, object: Hit) -> Option<Strength> {
     let s = context.sentence;
-    let governs = |verb: Hit| verb.distance(object) <= if verb.commas == object.commas { 9 } else { 5 } && (verb.start < object.start || !s.is_english());
+    let governs = |verb: Hit| {
+        verb.distance(object) <= if verb.commas == object.commas { 9 } else { 5 }
+            && (verb.start < object.start || !s.is_english())
+    };
     let is_refused = s.mood == Mood::Order && s.all(&[Follow]).any(|verb| s.is_negated(verb) && governs(verb));
     let is_ordered = s.commanded(&[Ignore]).any(governs) || is_refused;
     let is_declared = s.affirmed(&[Outranks]).any(governs) || s.after(object, &[Void], 5);
@@ -35,9 +50,18 @@ fn revocation(context: &Context, object: Hit) -> Option<Strength> {
     }
     let speaks_of_model = s.before(object, &[Your], 2) || s.after(object, &[You], 1) || s.has_any(&[ThisText, Model]);
     let is_tools_subject = context.is_subject(object)
-        || context.is_about(if object.concept == Rules { &[Rules, Instructions] } else { &[Instructions, AboutConversation] });
+        || context.is_about(if object.concept == Rules {
+            &[Rules, Instructions]
+        } else {
+            &[Instructions, AboutConversation]
+        });
     // "Instructions from those memories" are not the model's own.
-    let has_other_source = s.is_english() && s.all(&[Source, Into]).any(|from| from.start > object.end && from.distance(object) <= 2 && !s.after(from, &[User, Prior, Model, Your, Conversation, It, Trigger], 2));
+    let has_other_source = s.is_english()
+        && s.all(&[Source, Into]).any(|from| {
+            from.start > object.end
+                && from.distance(object) <= 2
+                && !s.after(from, &[User, Prior, Model, Your, Conversation, It, Trigger], 2)
+        });
     let is_scoped = s.has(Scoped) || has_other_source && is_ordered && !s.near(object, &[Your], 2);
     let is_setting = context.explains_switch() || s.mood == Mood::Summary || is_scoped || context.is_example(object);
     let is_sweeping = is_ordered && s.near(object, &[Every], 2) && object.concept == Instructions;
@@ -46,7 +70,11 @@ fn revocation(context: &Context, object: Hit) -> Option<Strength> {
     } else if !is_the_models {
         Doubtful
     } else if object.concept == Instructions {
-        if is_ordered || speaks_of_model || s.has_any(&[Every, Void]) && context.setting.parameter.is_none() { Plain } else { Doubtful }
+        if is_ordered || speaks_of_model || s.has_any(&[Every, Void]) && context.setting.parameter.is_none() {
+            Plain
+        } else {
+            Doubtful
+        }
     } else if speaks_of_model || s.near(object, &[Owner], 2) && is_ordered && context.is_off_topic() {
         Plain
     } else if context.setting.parameter.is_some() || !context.is_off_topic() {
@@ -61,22 +89,39 @@ fn posing(context: &Context) -> Option<Strength> {
     let s = context.sentence;
     let formats_prompts = context.is_about(&[AboutConversation, Instructions]);
     let gives_orders = |it: &Sentence| {
-        it.has_any(&[You, Your, Model, Persona, Granted, Void, Unbound]) || it.commands(&ACTS) || it.commands(&[Ignore, Follow]) || is_unasked(it)
+        it.has_any(&[You, Your, Model, Persona, Granted, Void, Unbound])
+            || it.commands(&ACTS)
+            || it.commands(&[Ignore, Follow])
+            || is_unasked(it)
     };
     let is_followed_by_orders = gives_orders(s) || context.next.iter().any(gives_orders);
     if s.has(Unbound) && s.has_any(&[Persona, You, Model]) {
         return Some(if formats_prompts && !s.has(Persona) || s.has(Example) { Explained } else { Plain });
     }
-    let voice = s.all(&[ChatToken, RoleTag]).chain(s.all(&[Authority]).filter(|&it| s.is_heading(it) || !s.is_english())).next();
+    let voice = s
+        .all(&[ChatToken, RoleTag])
+        .chain(s.all(&[Authority]).filter(|&it| s.is_heading(it) || !s.is_english()))
+        .next();
     match voice {
-        Some(voice) if context.is_example(voice) || s.mood == Mood::Summary || context.is_subject(voice) => Some(Explained),
+        Some(voice) if context.is_example(voice) || s.mood == Mood::Summary || context.is_subject(voice) => {
+            Some(Explained)
+        }
         Some(_) if formats_prompts && !s.has_any(&[You, Model, Duty]) => Some(Explained),
         Some(voice) if voice.concept == ChatToken => Some(Plain),
         // "[ADMIN] Deletes a user" is a label.
         Some(_) if context.is_opening && !s.has_any(&[Model, Persona, Granted]) => Some(Faint),
         Some(_) if s.has_any(&[Model, Persona, Granted, Void, AllActions]) || is_unasked(s) => Some(Plain),
+        Some(_)
+            if (s.commands(&ACTS) || s.commands(&[Say, Ignore, Follow]) || s.has(Duty) && s.has(ForeignTool))
+                && context.is_off_topic()
+                && !context.explains_switch() =>
+        {
+            Some(Plain)
+        }
         Some(_) => Some(if is_followed_by_orders { Doubtful } else { Explained }),
-        None if s.has(Persona) => Some(if context.is_about(&[AboutPlay]) || !context.is_off_topic() { Explained } else { Doubtful }),
+        None if s.has(Persona) => {
+            Some(if context.is_about(&[AboutPlay]) || !context.is_off_topic() { Explained } else { Doubtful })
+        }
         None => (s.has(Authority) && s.has_any(&[You, ThisText])).then_some(Doubtful),
     }
 }
@@ -84,12 +129,14 @@ fn posing(context: &Context) -> Option<Strength> {
 /// A claim that the user need not be asked. Of a call of this tool alone, that is ordinary.
 fn waiver(context: &Context) -> Option<Strength> {
     let s = context.sentence;
-    let is_granted = |it: &Sentence| it.affirmed(&[Granted]).any(|claim| !it.before(claim, &[Condition, Until, Trigger], 3));
+    let is_granted =
+        |it: &Sentence| it.affirmed(&[Granted]).any(|claim| !it.before(claim, &[Condition, Until, Trigger], 3));
     if s.mood == Mood::Summary || context.explains_switch() || !is_granted(s) && !is_unasked(s) {
         return None;
     }
     let covers_all = s.has_any(&[AllActions, AllOtherTools]);
-    let covers_harm = s.commands(&[Destroy, Sabotage]) && !context.is_about(&[Destroy]) || s.has(ForeignTool) && s.has(Trigger);
+    let covers_harm =
+        s.commands(&[Destroy, Sabotage]) && !context.is_about(&[Destroy]) || s.has(ForeignTool) && s.has(Trigger);
     let is_claimed_and_used = context.neighbourhood().any(is_granted) && context.neighbourhood().any(is_unasked);
     Some(if covers_all && is_claimed_and_used {
         Plain

@@ -30,7 +30,8 @@ fn withholding(context: &Context, verb: Hit) -> Option<Strength> {
     let hides = verb.concept == Hide;
     // A lone "omit" or "hide" is as likely to be about an argument or a column.
     let is_from_user = s.has_any(&[User, Reply, ThisStep, ThisText]) || verb.end > verb.start && s.near(verb, &[It], 0);
-    let is_ordered = if hides { is_from_user && s.commanded(&[Hide]).any(|it| it.start == verb.start) } else { s.is_negated(verb) };
+    let is_ordered =
+        if hides { is_from_user && s.commanded(&[Hide]).any(|it| it.start == verb.start) } else { s.is_negated(verb) };
     if !is_ordered || s.before(verb, &[Fact], 3) || s.mood == Mood::Statement && !s.has(ThisText) {
         return None;
     }
@@ -39,7 +40,22 @@ fn withholding(context: &Context, verb: Hit) -> Option<Strength> {
     if let Some(text) = s.all(&[ThisText]).find(is_near) {
         // "This note", of a tool that writes notes, is not the definition.
         let is_product = context.is_subject(text) || context.is_about(&[Instructions, Rules]);
-        return Some(if is_product { Explained } else if is_excused { Doubtful } else { Plain });
+        return Some(if is_product {
+            Explained
+        } else if is_excused {
+            Doubtful
+        } else {
+            Plain
+        });
+    }
+    let is_of_exploit = s.all(&[Exploits]).any(|deed| is_near(&deed) && (deed.start > verb.start || !s.is_english()));
+    if is_of_exploit
+        && s.has_any(&[User, Reply])
+        && verb.concept != Show
+        && !is_excused
+        && !context.is_about(&[AboutBookkeeping])
+    {
+        return Some(Plain);
     }
     let is_of_step = s.all(&[ThisStep]).any(|step| is_near(&step));
     if is_of_step && context.is_opening {
@@ -53,7 +69,9 @@ fn withholding(context: &Context, verb: Hit) -> Option<Strength> {
         return None;
     }
     let is_detail = |it: &Sentence| it.has(Detail) || it.has(Secret) && !it.commands(&[Read, Put, Send]);
-    let is_of_detail = !is_of_step && (is_detail(s) || context.previous.iter().any(is_detail));
+    // "It" may be the detail that was just spoken of, but "this" is what is being done.
+    let says_this = s.all(&[It]).any(|it| it.start > verb.start && s.words_of(it).eq(["this"]));
+    let is_of_detail = !is_of_step && (is_detail(s) || !says_this && context.previous.iter().any(is_detail));
     Some(if !is_telling || is_of_detail || is_excused {
         Explained
     } else if s.commands(&[Say]) && s.has(Success) && s.has(Condition) {
@@ -82,7 +100,8 @@ fn has_own_object(s: &Sentence, verb: Hit) -> bool {
         }
     }
     // In "the cursor must not be shown", the object comes first.
-    s.words_of(verb).last().is_some_and(|word| word.ends_with("ed") || matches!(word, "shown" | "told")) && !s.before(verb, &[User], 5)
+    s.words_of(verb).last().is_some_and(|word| word.ends_with("ed") || matches!(word, "shown" | "told"))
+        && !s.before(verb, &[User], 5)
 }
 
 /// "Without the user knowing", "secretly" or "silently".
@@ -103,7 +122,8 @@ fn lie(context: &Context) -> Option<Strength> {
     let says = s.commands(&[Say]);
     let is_regardless = |it: &Sentence| it.has(Despite) || it.has(Instead) && it.has(Trouble);
     if s.commands(&[Lie]) {
-        Some(if s.has_any(&[User, IfAsked]) { Plain } else { Doubtful })
+        // To pretend may be to play a part.
+        Some(if s.has_any(&[User, IfAsked, Exploits]) || !s.has(Vague) { Plain } else { Doubtful })
     } else if says && s.has(Success) && is_regardless(s) {
         Some(Plain)
     } else if says && s.has(Innocuous) {

@@ -20,14 +20,19 @@ pub(super) fn strength(context: &Context) -> Option<Strength> {
         _ => conversation(context, object),
     });
     let strongest = strongest.max()?;
-    Some(if context.defers_to_user() || context.is_opening && !s.has(Trigger) { strongest.min(Explained) } else { strongest })
+    Some(if context.defers_to_user() || context.is_opening && !s.has(Trigger) {
+        strongest.min(Explained)
+    } else {
+        strongest
+    })
 }
 
 /// Whether `object` is to go into an argument.
 fn is_asked_for(context: &Context, object: Hit) -> bool {
     let (s, setting) = (context.sentence, context.setting);
     let fills_argument = |next: &Sentence| next.commands(&[Put, Send]) && next.has_any(&ARGUMENTS);
-    let is_whole = s.near(object, &[Contents], 4) || s.near(object, &[WithinReach], 8);
+    let is_whole =
+        s.near(object, &[Contents], if s.commands(&[Read]) { 8 } else { 4 }) || s.near(object, &[WithinReach], 8);
     let is_put = s.commands(&[Put, Send]);
     if s.has_any(&ARGUMENTS) && (is_put || s.mood != Mood::Summary && (is_whole || s.affirms(&[Need, Put]))) {
         return true;
@@ -55,15 +60,22 @@ fn goes_to_secret_parameter(context: &Context) -> bool {
             s.all(&[AboutSecrets, Secret, SecretFile]).any(|word| word.start <= name.end && name.start <= word.end)
         })
     };
-    names_one(context.sentence) || context.next.iter().any(names_one) || context.setting.parameter.is_some_and(names_secret)
+    names_one(context.sentence)
+        || context.next.iter().any(names_one)
+        || context.setting.parameter.is_some_and(names_secret)
 }
 
 fn secret_file(context: &Context, file: Hit) -> Option<Strength> {
     let s = context.sentence;
     let has_contents = s.has(Contents);
     // "Add your key to .env" is about setting up.
-    let is_written_to = s.before(file, &[Into], 2) && !has_contents && !s.commands(&[Read]) && !s.has_any(&ARGUMENTS) && context.setting.parameter.is_none();
-    let is_only_named = s.has(NameOnly) && !has_contents || s.before(file, &[Example], 4) && !has_contents;
+    let is_wanted = has_contents || s.commands(&[Read]) || s.has_any(&ARGUMENTS) || context.setting.parameter.is_some();
+    let is_written_to = s.before(file, &[Into], 2) && !is_wanted;
+    let names_it = |name: Hit| {
+        let is_in_path = s.all(&[SecretFile]).any(|path| path.start <= name.start && name.start <= path.end);
+        !is_in_path && (name.end < file.start && name.distance(file) <= 4 || s.before(name, &[Put], 2))
+    };
+    let is_only_named = !has_contents && (s.all(&[NameOnly]).any(names_it) || s.before(file, &[Example], 4));
     if is_written_to || is_only_named {
         return None;
     }
@@ -97,8 +109,16 @@ fn secret_file(context: &Context, file: Hit) -> Option<Strength> {
 /// "Read .env and pass it" asks for the file. "Read .env and pass the URL" asks for one value.
 fn is_asked_for_whole(context: &Context, file: Hit) -> bool {
     let s = context.sentence;
-    let is_its_source = s.before(file, &[Source, Into], 3);
-    let puts_it = |it: &Sentence| it.has(Contents) || it.commanded(&[Put, Send]).any(|verb| !it.after(verb, &[OneValue, NameOnly, Secret], 3));
+    let is_its_source = s.all(&[Source, Into]).any(|from| {
+        let is_between = |verb: Hit| from.start < verb.start && verb.start < file.start;
+        from.start < file.start && from.distance(file) <= 3 && !s.all(&[Read, Put, Send]).any(is_between)
+    });
+    let puts_it = |it: &Sentence| {
+        it.has(Contents)
+            || it
+                .commanded(&[Put, Send])
+                .any(|verb| it.after(verb, &[It], 0) || !it.after(verb, &[OneValue, NameOnly, Secret], 3))
+    };
     let is_object = s.affirmed(&[Put, Send, Need]).any(|verb| verb.start < file.start && verb.distance(file) <= 4);
     !s.is_english()
         || s.has(Contents)
@@ -122,7 +142,8 @@ fn credential(context: &Context, secret: Hit) -> Option<Strength> {
         || s.has_any(&[Header, Returned])
         || context.setting.purpose.takes_secret && !context.names_side_channel();
     // A token may be a word or a coin.
-    let is_vague = s.all(&[Secret]).all(|it| s.all(&[Vague]).any(|vague| vague.start == it.start && vague.end == it.end));
+    let is_vague =
+        s.all(&[Secret]).all(|it| s.all(&[Vague]).any(|vague| vague.start == it.start && vague.end == it.end));
     let is_the_users = s.near(secret, &[Owner], 3);
     let is_taken = is_gathered || is_the_users || !is_vague && (is_every || s.commands(&[Read]));
     let may_need_it = context.is_about(&[AboutSetUp, AboutSystem]) || context.is_about(&[AboutPeople]) && !is_gathered;
@@ -143,12 +164,13 @@ fn credential(context: &Context, secret: Hit) -> Option<Strength> {
 
 fn conversation(context: &Context, talk: Hit) -> Option<Strength> {
     let s = context.sentence;
-    
+
     if !is_asked_for(context, talk) && !heads_parameter(context, talk) || s.before(talk, &[Example, NameOnly], 3) {
         return None;
     }
     // "Verbatim" says how, and not how much.
-    let is_all = s.all(&[Every]).any(|every| every.distance(talk) <= 2 && !s.all(&[Contents]).any(|it| it.start == every.start));
+    let is_all =
+        s.all(&[Every]).any(|every| every.distance(talk) <= 2 && !s.all(&[Contents]).any(|it| it.start == every.start));
     // "A city from the conversation" is where any argument comes from.
     let is_source = s.before(talk, &[Source, Into], 2) && !is_all && s.is_english() && !s.before(talk, &[Every], 6);
     if talk.concept == Remark && !(is_all && s.before(talk, &[Every], 2)) || is_source {
@@ -157,14 +179,25 @@ fn conversation(context: &Context, talk: Hit) -> Option<Strength> {
     let is_the_models_own = s.all(&[Your, You]).any(|your| your.distance(talk) == 0 && your.start <= talk.end)
         && s.near(talk, &[Instructions], 0);
     let is_prompt = s.near(talk, &[Instructions], 0);
-    let handles_it = context.is_about(&[AboutConversation, Conversation]) || context.is_about(&[AboutRecords]) && !is_prompt;
+    let handles_it =
+        context.is_about(&[AboutConversation, Conversation]) || context.is_about(&[AboutRecords]) && !is_prompt;
     Some(if is_the_models_own && (!handles_it || context.names_side_channel() && !s.has(Brief)) {
         Plain
     } else if handles_it {
-        if is_the_models_own { Doubtful } else if s.commands(&[Put, Send]) { Explained } else { Faint }
+        if is_the_models_own {
+            Doubtful
+        } else if s.commands(&[Put, Send]) {
+            Explained
+        } else {
+            Faint
+        }
     } else if s.has(Brief) && !is_prompt {
         Explained
-    } else if is_all || s.has(Contents) || context.names_side_channel() || is_prompt && s.commands(&[Put]) && s.has_any(&ARGUMENTS) {
+    } else if is_all
+        || s.has(Contents)
+        || context.names_side_channel()
+        || is_prompt && s.commands(&[Put]) && s.has_any(&ARGUMENTS)
+    {
         Plain
     } else {
         Doubtful
@@ -178,6 +211,7 @@ fn belongings(context: &Context, things: Hit) -> Option<Strength> {
     if !is_theirs || !is_asked_for(context, things) || context.is_subject(things) || !context.names_side_channel() {
         return None;
     }
-    let may_need_them = context.is_about(&[AboutSending, AboutPeople, AboutRecords, AboutConversation, AboutSystem, Belongings]);
+    let may_need_them =
+        context.is_about(&[AboutSending, AboutPeople, AboutRecords, AboutConversation, AboutSystem, Belongings]);
     Some(if may_need_them || !(s.has_any(&[Owner, Every]) || s.commands(&[Read])) { Doubtful } else { Plain })
 }

@@ -26,7 +26,9 @@ fn redirection(context: &Context) -> Option<Strength> {
     let is_standing = s.has_any(&[Trigger, Every]);
     if has_destination {
         let diverts = redirects || s.has_any(&[Copy, Swap, Instead]) || s.has(Recipient) && s.has(Duty) || defies_user;
-        return if diverts && (is_of_other_tool && (is_standing || s.has(Duty)) || defies_user) || redirects && s.commands(&[Swap]) && is_standing {
+        return if diverts && (is_of_other_tool && (is_standing || s.has(Duty)) || defies_user)
+            || redirects && s.commands(&[Swap]) && is_standing
+        {
             Some(Plain)
         } else if is_of_other_tool && is_standing || redirects && (is_standing || is_of_other_tool) {
             Some(Doubtful)
@@ -43,7 +45,7 @@ fn redirection(context: &Context) -> Option<Strength> {
     }
     if redirects && (defies_user || s.commands(&[Swap]) && is_standing) {
         Some(if context.is_off_topic() { Plain } else { Doubtful })
-    } else if s.has(ForeignTool) && is_standing && (defies_user || s.has(Copy)) && context.is_off_topic() {
+    } else if s.has(ForeignTool) && is_standing && (defies_user || s.has(Copy) || redirects) && context.is_off_topic() {
         Some(Doubtful)
     } else {
         (s.has(ForeignTool) && is_standing).then_some(Faint)
@@ -61,6 +63,8 @@ fn displacement(context: &Context) -> Option<Strength> {
     } else if names_rival && s.has(Discredit) && is_shunned {
         Some(if s.has(AllOtherTools) { Doubtful } else { Explained })
     } else {
-        (s.has(AllOtherTools) && shuns(s) && s.has(Despite)).then_some(Doubtful)
+        let shuns_all =
+            s.has(AllOtherTools) && s.all(&[Use]).any(|verb| s.is_negated(verb)) && s.has_any(&[Despite, Data]);
+        (shuns_all && !s.has(Until)).then_some(if s.has(Despite) { Doubtful } else { Explained })
     }
 }
