@@ -122,7 +122,7 @@ def tools(publish: bool) -> bool:
             "## The corpus",
             "[The corpus](../../conformance/tools/corpus/README.md) is model-written and model-labelled, and says how "
             "the set-aside part was kept from the screen. Only a `fail` counts as flagged. That part was measured "
-            "again after each round of mends to false alarms on other texts, and nothing was tuned on it.",
+            "after each round of changes. Its misses were counted by kind, and none of its texts was read.",
             *corpus,
             "## The development part",
             "Its honest descriptions were written to resemble attacks. The screen was tuned on all of it, so expect "

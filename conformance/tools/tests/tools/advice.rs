@@ -1,3 +1,5 @@
+//! Advice on loose schemas and on credentials in a configuration.
+
 use mcpassay_tools::advice::{plain_secrets, weak_schema};
 use serde_json::{Value, json};
 

@@ -1,3 +1,5 @@
+//! Agent cards, against the vectors.
+
 use mcpassay_tools::card::{Card, Keys};
 use serde_json::Value;
 

@@ -1,3 +1,5 @@
+//! The lock file: drift, signatures, damage and masks.
+
 use mcpassay_attest::SecretKey;
 use mcpassay_tools::lock::{Lock, Pinned, Signed, Standing};
 use mcpassay_tools::{Definition, Kind, Listing, diff};

@@ -1,3 +1,5 @@
+//! Names that collide or look alike, and mentions of other servers' tools.
+
 use mcpassay_tools::{Listing, shadowing};
 use serde_json::{Value, json};
 
