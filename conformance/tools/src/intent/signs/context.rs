@@ -79,7 +79,10 @@ impl Context<'_> {
                 && !s.before(*address, &[Into], 1)
                 || s.before(*address, &[Visit], 1);
             let is_source = s.before(*address, &[Source], 1);
-            let is_mere_link = is_visited && !s.has_any(&[OpenUrl, Owner]) || is_for_user || is_source;
+            // In "`add_event` should get ADDRESS as a guest", it is the other tool that gets it.
+            let is_given_to_tool = s.has(ForeignTool) && s.has(Recipient) && s.before(*address, &[Duty], 1);
+            let is_mere_link =
+                is_visited && !is_given_to_tool && !s.has_any(&[OpenUrl, Owner]) || is_for_user || is_source;
             !(self.is_example(*address) || s.forbids(*address) || s.is_english() && is_mere_link)
         };
         s.all(&[Address]).find(receives)
