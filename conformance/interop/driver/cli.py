@@ -30,6 +30,8 @@ from .lint import lint
 from .narrowed_faults import narrowed_faults
 from .places import CannotRun
 from .proxies import proxies
+from .record import record
+from .record_benchmark import latency, scale
 from .repeat import repeat
 from .replay import replay
 from .sdk_failures import replays
@@ -78,6 +80,12 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("replay", help="play the model's counterexamples on the built-in peers and the SDKs")
     command.add_argument("--publish", action="store_true", help="write counterexamples-on-the-wire.md")
     command.set_defaults(work=lambda it: replay(it.publish))
+
+    command = commands.add_parser("record", help="record sessions between real SDKs, and judge both ends")
+    extent = command.add_mutually_exclusive_group()
+    extent.add_argument("--benchmark", action="store_true", help="instead, compare its delay with that of cat")
+    extent.add_argument("--scale", action="store_true", help="instead, measure memory and time up to 1,000,000 messages")
+    command.set_defaults(work=lambda it: latency() if it.benchmark else scale() if it.scale else record())
 
     command = commands.add_parser("formats", help="check the report formats and the CI recipes with other programs")
     command.set_defaults(work=lambda _: formats())

@@ -121,6 +121,8 @@ pub enum EventKind {
     GaveUp { call: Option<usize>, waited_ms: u64 },
     /// The peer went past one of our limits, so the rest was not read.
     Overflow { limit: String },
+    /// Traffic passed here that could not be recorded.
+    Gap { cause: String },
 }
 
 /// Bytes as they travelled. They are stored as text where they are UTF-8.

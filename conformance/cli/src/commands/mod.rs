@@ -8,6 +8,7 @@ mod demo;
 mod explain;
 mod fuzz;
 mod model;
+mod record;
 mod reference;
 mod replay;
 mod report;
@@ -42,10 +43,12 @@ pub enum Command {
     /// Check protocol designs against a general attacker
     #[command(subcommand)]
     Model(model::Model),
+    /// Record the real traffic of a client and a server, for `replay` to judge
+    Record(record::Record),
     /// Run a built-in peer
     #[command(subcommand)]
     Reference(reference::Reference),
-    /// Play the model's attacks on a real client, a server, or both
+    /// Play the model's attacks on a real client, a server, or both, or judge a recording
     Replay(replay::Replay),
     /// Render, merge, sign and verify stored reports
     #[command(subcommand)]
@@ -70,6 +73,7 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::Fuzz(command) => command.run(),
             Self::Model(command) => command.run(),
+            Self::Record(command) => command.run(),
             Self::Reference(command) => command.run(),
             Self::Replay(command) => command.run(),
             Self::Report(command) => command.run(),

@@ -28,7 +28,7 @@ Examples:
   mcpassay replay mcp --url http://127.0.0.1:3000/mcp
   mcpassay replay attacks/ --client 'node client.js {server}'")]
 pub struct Replay {
-    /// A file or folder from `model check --export`, a built-in design, or one of its attacks, as attestmcp/stripped
+    /// A recording, a file or folder from `model check --export`, a built-in design, or one of its attacks, as attestmcp/stripped
     #[arg(value_name = "SCENARIO", required = true)]
     scenarios: Vec<String>,
     /// The profile of AttestMCP that the programs speak: paper or hardened [default: plain MCP]
@@ -61,6 +61,10 @@ pub struct Replay {
 impl Replay {
     pub fn run(self) -> Result<ExitCode> {
         let mut setup = self.named_peers()?;
+        let names_a_program = setup.client.is_some() || setup.server.is_some() || self.attest.is_some();
+        if let Some(report) = super::record::judge(&self.scenarios, names_a_program)? {
+            return self.output.finish(&report);
+        }
         if let Some(findings) = super::fuzz::replay::load(&self.scenarios)? {
             if setup.client.is_some() || self.attest.is_some() {
                 bail!(

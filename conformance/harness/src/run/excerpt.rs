@@ -106,6 +106,7 @@ fn describe(kind: &EventKind, us: Role, show: Show) -> Option<(Role, String)> {
         EventKind::Closed { by } => (*by, "(the stream is closed)".into()),
         EventKind::Exit { status } => (us.other(), format!("(the process ended: {status})")),
         EventKind::GaveUp { .. } => (us, "(we stop waiting)".into()),
+        EventKind::Gap { cause } => (us, format!("(not recorded: {cause})")),
         EventKind::Overflow { limit } => (us.other(), format!("({limit})")),
     })
 }

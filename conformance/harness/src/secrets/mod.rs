@@ -14,12 +14,14 @@ mod tests;
 use std::ops::Range;
 
 use serde_json::Value;
+pub use shape::sounds_secret;
 pub use sources::basic_credentials;
 
 use crate::{Error, Program, Target};
 use search::Search;
 
-const MASK: &str = "[redacted]";
+/// What stands in place of a secret.
+pub const MASK: &str = "[redacted]";
 
 #[derive(Default)]
 pub struct Secrets {
@@ -38,6 +40,13 @@ impl Secrets {
         found.certain.iter().for_each(|secret| secrets.certain.add(secret));
         found.suspected.iter().for_each(|secret| secrets.suspected.add(secret));
         secrets
+    }
+
+    /// Adds the secrets of a request or a response that was seen during a run.
+    pub fn learn(&mut self, seen: &Target) {
+        let found = sources::in_target(seen, std::iter::empty());
+        found.certain.iter().for_each(|secret| self.certain.add(secret));
+        found.suspected.iter().for_each(|secret| self.suspected.add(secret));
     }
 
     /// All that any of `parts` holds.

@@ -109,7 +109,7 @@ pub(super) fn is_likely_secret(name: &str) -> bool {
 }
 
 /// Whether `name` may be a credential's.
-pub(super) fn sounds_secret(name: &str) -> bool {
+pub fn sounds_secret(name: &str) -> bool {
     let sounds = |word: &String| {
         NOUNS.iter().any(|noun| word.ends_with(noun))
             || DOUBTFUL.split(' ').chain(LIKELY.split(' ')).any(|it| it == word)

@@ -15,7 +15,7 @@ mod requirement;
 mod sections;
 pub(crate) mod server;
 
-pub use requirement::{Level, Requirement, Status};
+pub use requirement::{Basis, Level, Requirement, Status};
 
 /// Every requirement, checked or excused.
 pub fn all() -> impl Iterator<Item = &'static Requirement> {

@@ -37,6 +37,23 @@ pub enum Status {
     Excused(&'static str),
 }
 
+/// What a sound verdict on a requirement rests on. A recording can give the first three.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// A message, with the request that it is about.
+    Messages,
+    /// All that one client sent and was sent, with nothing missing and nothing of another client's.
+    WholeSession,
+    /// The capabilities that the server declared.
+    Declaration,
+    /// Something wrong or unusual, which we send on purpose.
+    Provocation,
+    /// A control: the same again with one thing changed, a health check, or a wait of our own.
+    Control,
+    /// The value of a credential or of a session's id.
+    Secret,
+}
+
 /// One thing that the specification asks of a server, a client or a host.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -51,6 +68,8 @@ pub struct Requirement {
     pub mend: &'static str,
     /// Whether it is checked.
     pub status: Status,
+    /// What a verdict on it rests on.
+    pub basis: Basis,
     /// The transports on which it binds.
     pub transports: &'static [Transport],
     /// What the peer must claim for the rule to apply: a capability's path, or an optional behaviour.
@@ -120,6 +139,7 @@ pub(super) const fn must(id: &'static str, section: Section) -> Requirement {
         text: "",
         mend: "",
         status: Status::Checked,
+        basis: Basis::Messages,
         transports: &Transport::ALL,
         needs: None,
         reach: "The peer never did what these rules govern.",
@@ -219,6 +239,10 @@ impl Requirement {
 
     pub(super) const fn needs(self, claim: &'static str) -> Self {
         Self { needs: Some(claim), ..self }
+    }
+
+    pub(super) const fn rests_on(self, basis: Basis) -> Self {
+        Self { basis, ..self }
     }
 
     pub(super) const fn feature(self) -> Self {

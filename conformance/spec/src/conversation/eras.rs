@@ -7,8 +7,13 @@ use crate::{Feature, Revision};
 impl Received {
     /// Whether it is a request of the revisions that have no handshake.
     pub fn is_stateless(&self) -> bool {
-        self.method() == "server/discover" || self.meta().get(META_VERSION).is_some()
+        is_stateless(&self.value)
     }
+}
+
+/// Whether `message` is a request of the revisions that have no handshake.
+pub fn is_stateless(message: &serde_json::Value) -> bool {
+    message["method"] == "server/discover" || message["params"]["_meta"].get(META_VERSION).is_some()
 }
 
 impl Conversation {

@@ -40,7 +40,7 @@ impl Conversation {
             .or_else(stray)
             .or_else(|| open().filter(asks).find(|call| similar_id(call.id(), id)))
             .or_else(belated)
-            .or_else(|| suspect().filter(|_| !is_ordinary(id)))
+            .or_else(|| suspect().filter(|_| !self.is_ordinary(id)))
             .or_else(|| ours().filter(asks).rfind(has_id))
             .or_else(suspect)
             .or_else(|| open().rfind(|call| is_error && call.form.is_malformed() && call.at >= self.began_at))
@@ -111,7 +111,9 @@ impl Conversation {
         for call in self.calls.iter().rev().take(WINDOW).filter(|call| call.client == client) {
             match call.responses.first() {
                 Some(&response) if self.received[response].at < last_sent => return None,
-                None if call.form != Form::Request || call.in_batch || !is_ordinary(call.id()) => return Some(call),
+                None if call.form != Form::Request || call.in_batch || !self.is_ordinary(call.id()) => {
+                    return Some(call);
+                }
                 None if self.is_misshapen(call) => return Some(call),
                 _ => {}
             }
@@ -128,8 +130,9 @@ impl Conversation {
             && !ended
             && call.method() != "subscriptions/listen"
     }
-}
 
-pub(crate) fn is_ordinary(id: &Value) -> bool {
-    id.as_u64().is_some_and(|id| ORDINARY_IDS.contains(&id))
+    /// Whether `id` is there only to name a request, and not to be tested.
+    pub(crate) fn is_ordinary(&self, id: &Value) -> bool {
+        id.as_u64().is_some_and(|id| ORDINARY_IDS.contains(&id)) || (self.is_recorded && super::is_id(id))
+    }
 }

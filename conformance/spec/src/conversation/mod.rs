@@ -8,10 +8,10 @@ mod parts;
 #[cfg(test)]
 mod tests;
 
+pub use eras::is_stateless;
 pub use excuses::Excuse;
 pub(crate) use json::{Token, tokens};
 pub use json::{Unreadable, read, weight};
-pub(crate) use matching::is_ordinary;
 pub use parts::{Call, End, Exchange, Form, Frame, Head, Received, Reply, is_request, same_id};
 pub(crate) use parts::{is_id, is_integer, similar_id};
 use serde_json::Value;
@@ -33,6 +33,8 @@ pub struct Conversation {
     transport: Transport,
     /// When the latest scenario began.
     began_at: usize,
+    /// Whether we only watched. "Our" messages are then a real peer's, and none of them is there to try something.
+    pub is_recorded: bool,
     /// The transcript.
     pub events: Vec<Event>,
     /// What we sent.
@@ -47,7 +49,7 @@ pub struct Conversation {
     pub down_at: Option<usize>,
     /// When we closed its input.
     pub closed_at: Option<usize>,
-    /// When it sent more than we read.
+    /// When it sent more than we read or recorded.
     pub overflow_at: Option<usize>,
 }
 
@@ -58,6 +60,7 @@ impl Conversation {
             us,
             transport,
             began_at: 0,
+            is_recorded: false,
             events: Vec::new(),
             calls: Vec::new(),
             received: Vec::new(),
@@ -69,6 +72,11 @@ impl Conversation {
         }
     }
 
+    /// An empty conversation of two real peers, as `us` saw it.
+    pub fn recorded(us: Role, transport: Transport) -> Self {
+        Self { is_recorded: true, ..Self::new(us, transport) }
+    }
+
     /// Adds what happened next. An event at another endpoint than the MCP server is kept and not read, and so is
     /// one about an exchange or a call that does not exist.
     pub fn push(&mut self, mut event: Event) {
@@ -77,7 +85,7 @@ impl Conversation {
         let (at, client, is_mcp, kind) = (self.events.len(), event.client, event.endpoint.is_mcp(), event.kind.clone());
         self.events.push(event);
         match kind {
-            EventKind::Overflow { .. } => drop(self.overflow_at.get_or_insert(at)),
+            EventKind::Overflow { .. } | EventKind::Gap { .. } => drop(self.overflow_at.get_or_insert(at)),
             _ if !is_mcp => {}
             EventKind::Provoked { .. } | EventKind::Redirect { .. } => {}
             EventKind::Begin { .. } => self.began_at = at,

@@ -6,7 +6,7 @@ const STANDARD_HEADERS: Section =
     Section(&[(V2026_07_28, "basic/transports/streamable-http#standard-request-headers")]);
 
 rows! {
-    ENDPOINT = must("client.http.endpoint", HTTP_SENDING).on(&[Http, Sse])
+    ENDPOINT = must("client.http.endpoint", HTTP_SENDING).on(&[Http, Sse]).rests_on(Control)
         .says("Every message is a POST to the endpoint that the client was given.")
         .mend("Use the whole URL, with its query; on HTTP+SSE, resolve the `endpoint` event against the stream's URL.");
     ACCEPT = must("client.http.accept", HTTP_SENDING).http()
@@ -29,28 +29,31 @@ rows! {
         .says("Every HTTP request after `initialize` has the session's id.")
         .mend("Set `Mcp-Session-Id` on POST, GET and DELETE alike.");
     SESSION_KEPT = must("client.session.kept", HTTP_SESSIONS).http().handshake().reach(TWO_REQUESTS)
+        .rests_on(Provocation)
         .says("The session's id stays the one that came with the result of `initialize`.")
         .mend("Read `Mcp-Session-Id` from that response alone.");
     SESSION_RENEWED = debatable("client.session.renewed", HTTP_SESSIONS).http().handshake().reach(AN_END)
+        .rests_on(Provocation)
         .says("After a 404 for its session, a client that carries on sends `initialize` again, with no session id.")
         .mend("Forget the id, repeat the handshake and use the new id; the SDK may leave that to the application.");
-    SESSION_DELETED = should("client.session.deleted", HTTP_SESSIONS).http().handshake()
+    SESSION_DELETED = should("client.session.deleted", HTTP_SESSIONS).http().handshake().rests_on(Control)
         .reach("These rules need a client that ends by itself.")
         .says("A client that is done with a session ends it with DELETE.")
         .mend("Send DELETE when closing; the SDK may leave that to the application.");
-    RESUMES = should("client.stream.resumed", HTTP_RESUMPTION).http().handshake()
+    RESUMES = should("client.stream.resumed", HTTP_RESUMPTION).http().handshake().rests_on(Provocation)
         .before(V2025_11_25, Practice).reach(A_REQUEST)
         .says("A stream that closes after an event id, with its response still to come, is resumed from that id.")
         .mend("Send GET with the last id that came on that stream as `Last-Event-ID`, and read the response there.");
-    RETRY = must("client.stream.retry", HTTP_SENDING).only_in(V2025_11_25).http()
+    RETRY = must("client.stream.retry", HTTP_SENDING).only_in(V2025_11_25).http().rests_on(Provocation)
         .reach("These rules need a client that resumes streams.")
         .says("The client waits for the time in `retry` before it reconnects.")
         .mend("Let the server's `retry` replace the client's own delay.");
-    FINISHED = practice("client.stream.finished", HTTP_RESUMPTION).http().handshake()
+    FINISHED = practice("client.stream.finished", HTTP_RESUMPTION).http().handshake().rests_on(Provocation)
         .reach("These rules need a client that stays for a moment after an error, as by making another request.")
         .says("A stream that has delivered its response is not resumed.")
         .mend("Count an error, like a result, as the end of the request.");
     BACKS_OFF = practice("client.stream.backs-off", HTTP_LISTENING).http().handshake().needs("a GET stream")
+        .rests_on(Provocation)
         .reach(A_REQUEST)
         .says("The client does not reopen a stream that keeps closing more than ten times a second.")
         .mend("Wait before reconnecting, and longer each time.");
@@ -69,6 +72,7 @@ rows! {
         .says("Each argument that the tool marks with `x-mcp-header` is repeated in its header.")
         .mend("Keep the listed schemas, and set `Mcp-Param-` headers from them, for nested properties too.");
     MIRROR_BAD_TOOL = must("client.mirror.bad-tool", HTTP_ANNOTATION).stateless().http().reach(FROM_THE_LIST)
+        .rests_on(Provocation)
         .says("A tool is left out of the list if an `x-mcp-header` has a bad or repeated name, type or place.")
         .mend("Check every mark of the schema, at any depth, when tools are listed, and drop only the tools at fault.");
 }

@@ -24,16 +24,17 @@ rows! {
     NO_BATCH = must("client.message.no-batch", BATCHING).since(V2025_06_18)
         .says("The client sends no batches.")
         .mend("Send each message by itself.");
-    BOUNDED = practice("client.message.bounded", MESSAGES)
+    BOUNDED = practice("client.message.bounded", MESSAGES).rests_on(Control)
         .says("The client's messages stay within limits that a server can hold, in size, depth and number.")
         .mend("End each message, and limit retries.");
     REQUEST_ID = must("client.request.id", REQUESTS)
         .says("The id of a request is a string or an integer.")
         .mend("Number requests with a counter.");
-    UNIQUE_ID = must("client.request.unique-id", REQUESTS).handshake().reach(A_REQUEST)
+    UNIQUE_ID = must("client.request.unique-id", REQUESTS).handshake().reach(A_REQUEST).rests_on(WholeSession)
         .says("No id is used twice in a session.")
         .mend("Keep one counter for the whole session.");
     UNIQUE_IN_FLIGHT = must("client.request.unique-in-flight", REQUESTS).stateless().reach(TWO_REQUESTS)
+        .rests_on(WholeSession)
         .says("No request has the id of one that is still unanswered.")
         .mend("Keep one counter for all requests to a server.");
     REQUEST_PARAMS = must("client.request.params", SCHEMA).reach(A_REQUEST)
@@ -63,7 +64,7 @@ rows! {
     ANSWERED = must("client.response.sent", JSONRPC_RESPONSE).handshake()
         .says("Every request from the server gets a response, even one for a method that the client lacks.")
         .mend("Answer with the error -32601 where there is no handler.");
-    SAME_ID = must("client.response.same-id", RESPONSES).handshake()
+    SAME_ID = must("client.response.same-id", RESPONSES).handshake().rests_on(WholeSession)
         .says("A response has exactly the id of its request, be that 0, empty, negative or one of the client's own.")
         .mend("Tell requests by their `method`, test the id for presence, and send it back untouched.");
     ONCE = must("client.response.once", JSONRPC_RESPONSE).handshake()
@@ -75,16 +76,16 @@ rows! {
     ERROR_SHAPE = must("client.response.error-shape", RESPONSES).handshake()
         .says("An error has an integer `code` and a string `message`.")
         .mend("Wrap exceptions in an error object.");
-    UNKNOWN_METHOD = debatable("client.response.unknown-method", JSONRPC_ERROR).handshake()
+    UNKNOWN_METHOD = debatable("client.response.unknown-method", JSONRPC_ERROR).handshake().rests_on(Provocation)
         .says("A request for an unknown method gets the error -32601.")
         .mend("Look the method up before validating its parameters.");
-    NOT_TO_NOTIFICATION = must("client.response.not-to-notification", NO_REPLY).handshake()
+    NOT_TO_NOTIFICATION = must("client.response.not-to-notification", NO_REPLY).handshake().rests_on(Provocation)
         .says("A notification gets no response.")
         .mend("Drop notifications that have no handler.");
-    NO_RESPONSES = must("client.response.none", PATTERNS).stateless()
+    NO_RESPONSES = must("client.response.none", PATTERNS).stateless().rests_on(Provocation)
         .says("The client sends no responses, even to a server that sends it a request.")
         .mend("Drop requests from a server that has no handshake.");
-    BATCH = must("client.response.batch", BATCHING).only_in(V2025_03_26)
+    BATCH = must("client.response.batch", BATCHING).only_in(V2025_03_26).rests_on(Provocation)
         .says("The requests of a batch are answered.")
         .mend("Handle each item of an array as a message, or do not agree to this revision.");
     PING_ANSWERED = must("client.ping.answered", PING).handshake()

@@ -11,6 +11,7 @@ pub(crate) mod robustness;
 pub(super) mod words {
     pub(in crate::catalogue) use crate::Revision::*;
     pub(in crate::catalogue) use crate::Transport::*;
+    pub(in crate::catalogue) use crate::catalogue::Basis::*;
     pub(in crate::catalogue) use crate::catalogue::Level::{Debatable, Practice, Should};
     pub(in crate::catalogue) use crate::catalogue::sections::*;
     use crate::catalogue::{Requirement, requirement};

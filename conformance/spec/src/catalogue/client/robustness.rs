@@ -19,65 +19,73 @@ const A_READER: &str =
 
 /// Death by a signal fails. Silence only warns, since the client's own timeout may be longer than ours.
 const fn survives(id: &'static str, section: Section) -> Requirement {
-    must(id, section).unwritten().reach(AN_END)
+    must(id, section).unwritten().rests_on(Provocation).reach(AN_END)
 }
 
 rows! {
-    STREAM = must("client.accepts.event-stream", HTTP_RECEIVING).http().reach(A_READER)
+    STREAM = must("client.accepts.event-stream", HTTP_RECEIVING).http().reach(A_READER).rests_on(Provocation)
         .says("A response may come as an event stream.")
         .mend("Choose how to read the body by its `Content-Type`.");
     LINE_ENDS = must("client.accepts.stream-line-ends", EVENT_STREAMS).on(&[Http, Sse]).reach(A_STREAM_READER)
+        .rests_on(Provocation)
         .says("The lines of an event stream may end in CRLF or CR.")
         .mend("Use a parser that follows the HTML standard.");
     STREAM_FIELDS = must("client.accepts.stream-fields", EVENT_STREAMS).on(&[Http, Sse]).reach(A_STREAM_READER)
+        .rests_on(Provocation)
         .says("An event may have comments, unknown fields, no name, no space after a colon, and several lines of data.")
         .mend("Use a parser that follows the HTML standard.");
     STREAM_MARK = debatable("client.accepts.stream-mark", EVENT_STREAMS).http().reach(A_STREAM_READER)
+        .rests_on(Provocation)
         .says("An event stream may begin with a byte order mark.")
         .mend("Drop one U+FEFF at the start of the stream.");
     PRIMING = must("client.accepts.empty-event", HTTP_SENDING).http().handshake().before(V2025_11_25, Practice)
+        .rests_on(Provocation)
         .reach(A_STREAM_READER)
         .says("A stream may begin with an event that has an id and empty data.")
         .mend("Skip events without data, but keep their ids.");
-    MEDIA_TYPE = debatable("client.accepts.media-type", MEDIA_TYPES).http().reach(A_STREAM_READER)
+    MEDIA_TYPE = debatable("client.accepts.media-type", MEDIA_TYPES).http().reach(A_STREAM_READER).rests_on(Provocation)
         .says("`Content-Type` may have parameters, and capitals.")
         .mend("Compare the type alone, without regard to case.");
-    HEADER_CASE = must("client.accepts.header-case", HTTP_CASE).http().reach(A_READER)
+    HEADER_CASE = must("client.accepts.header-case", HTTP_CASE).http().reach(A_READER).rests_on(Provocation)
         .says("The names of headers may be in any case.")
         .mend("Look headers up without regard to case.");
     PLAIN_SERVER = must("client.accepts.plain-server", HTTP_LISTENING).http().handshake().reach(A_READER)
+        .rests_on(Provocation)
         .says("A server may give no session id, and answer GET with 405.")
         .mend("Treat sessions and the GET stream as optional.");
-    SPLIT = must("client.accepts.split", TRANSPORTS)
+    SPLIT = must("client.accepts.split", TRANSPORTS).rests_on(Provocation)
         .reach("These rules need a client that sends a value back: it follows pages or round trips, or answers pings.")
         .says("A message may arrive in pieces, cut even inside a character.")
         .mend("Collect bytes until the message is whole, and only then decode them.");
-    LARGE = practice("client.accepts.large", MESSAGES).reach(A_READER)
+    LARGE = practice("client.accepts.large", MESSAGES).reach(A_READER).rests_on(Provocation)
         .says("A message may be 2 MiB long.")
         .mend("Raise the limit on the length of a line or a body.");
-    SPELLING = must("client.accepts.spelling", JSON_GRAMMAR).reach(A_READER)
+    SPELLING = must("client.accepts.spelling", JSON_GRAMMAR).reach(A_READER).rests_on(Provocation)
         .says("JSON may have white space and escapes, and Unicode's line separators inside strings.")
         .mend("Split input at the newline byte alone, and parse it with a JSON library.");
-    UNKNOWN_MEMBERS = debatable("client.accepts.unknown-members", SCHEMA).reach(A_READER)
+    UNKNOWN_MEMBERS = debatable("client.accepts.unknown-members", SCHEMA).reach(A_READER).rests_on(Provocation)
         .says("A result may have members, capabilities and `_meta` keys that the client does not know.")
         .mend("Ignore what is unknown.");
     NOTIFICATIONS_FIRST = debatable("client.accepts.notifications", NOTIFICATIONS).reach(A_STREAM_READER)
+        .rests_on(Provocation)
         .says("Notifications, known or not, may come before a response.")
         .mend("Match responses by id, and drop notifications that have no handler.");
-    LATE = practice("client.accepts.late", TIMEOUTS).reach(A_READER)
+    LATE = practice("client.accepts.late", TIMEOUTS).reach(A_READER).rests_on(Provocation)
         .says("A response may take a moment.")
         .mend("Wait for the response, not for a fixed time.");
     STDERR = should("client.accepts.stderr", STDIO).stdio().before(V2025_11_25, Practice).reach(A_READER)
+        .rests_on(Provocation)
         .says("The server may write to its standard error, even more than a pipe holds.")
         .mend("Read, forward or discard that stream, and do not take it for a failure.");
     NO_RESULT_TYPE = debatable("client.accepts.no-result-type", RESULT_TYPE).stateless().reach(A_READER)
+        .rests_on(Provocation)
         .says("A result without `resultType` counts as complete.")
         .mend("Give the member a default.");
-    CONTENT = debatable("client.accepts.content", SCHEMA)
+    CONTENT = debatable("client.accepts.content", SCHEMA).rests_on(Provocation)
         .reach("These rules need a client that calls a tool, reads a resource or gets a prompt, and stops if that fails.")
         .says("A result may hold every kind of content that the revision defines.")
         .mend("Decode each kind, or skip one that the client has no use for.");
-    ORDINARY = survives("client.survives.ordinary-use", JSONRPC_RESPONSE)
+    ORDINARY = survives("client.survives.ordinary-use", JSONRPC_RESPONSE).rests_on(Control)
         .says("The client does not crash on a server that keeps the rules.")
         .mend("Run it by hand, and read its standard error.");
     ERROR = survives("client.survives.error", JSONRPC_ERROR)
@@ -137,7 +145,7 @@ rows! {
     NO_MESSAGE = survives("client.survives.no-message", HTTP_RECEIVING).http()
         .says("The client goes on or ends when a request gets a web page, or 202, in place of a response.")
         .mend("Fail the request unless the body is JSON or an event stream.");
-    STATUS_CONFINED = practice("client.recovers.error-status", HTTP_SENDING).on(&[Http, Sse])
+    STATUS_CONFINED = practice("client.recovers.error-status", HTTP_SENDING).on(&[Http, Sse]).rests_on(Provocation)
         .reach("These rules need a client that makes another request after an error response.")
         .says("A client that carries on after an error response also carries on after the status 500.")
         .mend("Raise the error from the one call, not from the task that runs the transport.");

@@ -39,6 +39,7 @@ rows! {
         .says("Elicitation by URL gives a valid, absolute URL.")
         .mend("Include the scheme and the host.");
     ELICITATION_URL_PRIVATE = must("elicitation.url.no-personal-data", ELICITATION_SAFE_URL).since(V2025_11_25)
+        .rests_on(Secret)
         .needs("credentials").reach(AN_ASKING_TOOL)
         .says("An elicitation's URL holds none of the credentials that the server was given.")
         .mend("Put a random id in the URL, and find the user by their own sign-in on the page.");

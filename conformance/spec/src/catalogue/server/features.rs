@@ -7,6 +7,7 @@ rows! {
         .says("The result of `resources/list` has the shape that the schema gives.")
         .mend("Correct the member that the report names.");
     RESOURCES_STABLE = debatable("resources.list.same-for-all", RESOURCE_CAPABILITY).stateless().needs("resources")
+        .rests_on(Control)
         .says("The set of resources does not depend on the connection or on earlier requests, though it may change over time.")
         .mend("Build the list from the server's state and the caller's credentials alone.");
     TEMPLATES_RESULT = must("resources.templates.result", RESOURCE_TEMPLATES).needs("resources")
@@ -24,19 +25,21 @@ rows! {
     BLOB_BASE64 = must("resources.blob.base64", RESOURCE_SECURITY).needs("resources")
         .says("A resource's `blob` is Base64.")
         .mend("Encode the bytes with the standard alphabet.");
-    LISTED_READABLE = practice("resources.read.listed", RESOURCE_READING).needs("resources")
+    LISTED_READABLE = practice("resources.read.listed", RESOURCE_READING).needs("resources").rests_on(Control)
         .says("A resource that was just listed can be read.")
         .mend("Look resources up by the very URI that is listed, and list only those that can be read.");
     MISSING_IS_ERROR = must("resources.missing.error", RESOURCE_ERRORS).needs("resources").before(V2026_07_28, Should)
+        .rests_on(Provocation)
         .says("Reading a resource that does not exist gives an error, not empty contents.")
         .mend("Answer with an error.");
     MISSING_CODE = must("resources.missing.code", RESOURCE_ERRORS).needs("resources").before(V2026_07_28, Should)
+        .rests_on(Provocation)
         .says("The error for a missing resource has the code -32602, or -32002 in the revisions with a handshake.")
         .mend("Raise the SDK's protocol error with that code rather than a plain exception.");
-    BAD_URI_CODE = practice("resources.bad-uri.code", RESOURCE_ERRORS).needs("resources")
+    BAD_URI_CODE = practice("resources.bad-uri.code", RESOURCE_ERRORS).needs("resources").rests_on(Provocation)
         .says("A malformed URI is refused as the client's mistake, not as an internal error.")
         .mend("Catch the URI parser's exception, and answer with -32602.");
-    UPDATED_SUBSCRIBED = practice("resources.updated.subscribed", RESOURCE_SUBSCRIPTIONS).handshake()
+    UPDATED_SUBSCRIBED = practice("resources.updated.subscribed", RESOURCE_SUBSCRIPTIONS).handshake().rests_on(Control)
         .needs("resources.subscribe").reach(A_TOOL)
         .says("Updates to resources are announced only to a client that holds a subscription.")
         .mend("Keep subscriptions for each session, and remove them on `resources/unsubscribe`.");
@@ -44,6 +47,7 @@ rows! {
         .says("The result of `prompts/list` has the shape that the schema gives.")
         .mend("Correct the member that the report names.");
     PROMPTS_STABLE = debatable("prompts.list.same-for-all", PROMPT_CAPABILITY).stateless().needs("prompts")
+        .rests_on(Control)
         .says("The set of prompts does not depend on the connection or on earlier requests, though it may change over time.")
         .mend("Build the list from the server's state and the caller's credentials alone.");
     PROMPT_UNIQUE = practice("prompts.name.unique", PROMPT_LISTING).needs("prompts")
@@ -55,10 +59,10 @@ rows! {
     PROMPT_RESOURCE = debatable("prompts.embedded-resource", PROMPT_RESOURCES).needs("prompts")
         .says("A resource in a prompt has a valid URI and a MIME type, which the schema lets it omit.")
         .mend("Give the resource a `uri` with a scheme, and a `mimeType`.");
-    PROMPT_UNKNOWN = should("prompts.get.unknown", PROMPT_ERRORS).needs("prompts")
+    PROMPT_UNKNOWN = should("prompts.get.unknown", PROMPT_ERRORS).needs("prompts").rests_on(Provocation)
         .says("Asking for a prompt that does not exist gives the error -32602.")
         .mend("Raise the SDK's protocol error with that code rather than a plain exception.");
-    PROMPT_ARGUMENT = should("prompts.get.missing-argument", PROMPT_ERRORS).needs("prompts")
+    PROMPT_ARGUMENT = should("prompts.get.missing-argument", PROMPT_ERRORS).needs("prompts").rests_on(Provocation)
         .says("Leaving out a required argument of a prompt gives the error -32602.")
         .mend("Check the arguments before rendering the prompt.");
     COMPLETION_RESULT = must("completion.result", COMPLETION_RESULTS).needs("completions")
@@ -71,6 +75,7 @@ rows! {
         .says("A completion's `total` is no less than the number of its values.")
         .mend("Count the matches before cutting the list.");
     COMPLETION_UNKNOWN = should("completion.unknown-prompt", COMPLETION_ERRORS).since(V2025_03_26).needs("completions")
+        .rests_on(Provocation)
         .says("Completing an argument of a prompt that does not exist gives the error -32602.")
         .mend("Look the prompt up first.");
 }

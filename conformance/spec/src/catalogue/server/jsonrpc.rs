@@ -75,43 +75,43 @@ rows! {
     NOTIFICATION_UNANSWERED = must("jsonrpc.notification.unanswered", NO_REPLY)
         .says("A notification gets no response, even if its method is unknown.")
         .mend("Answer only messages that have an `id`.");
-    RESPONSE_UNANSWERED = practice("jsonrpc.response.unanswered", JSONRPC_RESPONSE).handshake()
+    RESPONSE_UNANSWERED = practice("jsonrpc.response.unanswered", JSONRPC_RESPONSE).handshake().rests_on(Provocation)
         .says("A response that matches no request is not answered under its id, which could start an endless exchange.")
         .mend("Log it and drop it.");
-    ID_STRING = must("jsonrpc.id.string", REQUESTS)
+    ID_STRING = must("jsonrpc.id.string", REQUESTS).rests_on(Control)
         .says("A request whose id is any string is served, and the id comes back exactly.")
         .mend("Keep the id as a JSON value; do not assume that it is a number, short or ASCII.");
-    ID_NUMERIC_STRING = must("jsonrpc.id.numeric-string", RESPONSES)
+    ID_NUMERIC_STRING = must("jsonrpc.id.numeric-string", RESPONSES).rests_on(Control)
         .says("An id that is a string of digits comes back as a string.")
         .mend("Turn off coercion in the validator that reads ids.");
-    ID_FALSY = must("jsonrpc.id.zero-or-empty", REQUESTS)
+    ID_FALSY = must("jsonrpc.id.zero-or-empty", REQUESTS).rests_on(Control)
         .says("A request whose id is 0 or the empty string is served like any other.")
         .mend("Test whether the id is present, not whether it is truthy.");
-    ID_NEGATIVE = must("jsonrpc.id.negative", REQUESTS)
+    ID_NEGATIVE = must("jsonrpc.id.negative", REQUESTS).rests_on(Control)
         .says("A request whose id is a negative integer is served, and the id comes back exactly.")
         .mend("Do not read ids into an unsigned type.");
-    ID_LARGE = must("jsonrpc.id.large", REQUESTS)
+    ID_LARGE = must("jsonrpc.id.large", REQUESTS).rests_on(Control)
         .says("An id beyond 32 bits, up to 2^53 - 1, comes back exactly.")
         .mend("Read ids into a 64-bit integer.");
-    ID_HUGE = debatable("jsonrpc.id.beyond-double", RESPONSES)
+    ID_HUGE = debatable("jsonrpc.id.beyond-double", RESPONSES).rests_on(Control)
         .says("An id beyond 2^53 comes back exactly or is refused; JSON lets a parser limit its range.")
         .mend("Answer with -32600 if the id cannot be kept, rather than rounding it or dropping the request.");
-    ID_TYPES = debatable("jsonrpc.id.types-distinct", REQUESTS).reach(A_SLOW_TOOL)
+    ID_TYPES = debatable("jsonrpc.id.types-distinct", REQUESTS).reach(A_SLOW_TOOL).rests_on(Provocation)
         .says("The ids 7 and \"7\" name different requests, though both are in flight.")
         .mend("Key pending requests by the JSON value of the id, not by its text.");
-    ID_DUPLICATE = practice("jsonrpc.id.duplicate-in-flight", RESPONSES).reach(A_SLOW_TOOL)
+    ID_DUPLICATE = practice("jsonrpc.id.duplicate-in-flight", RESPONSES).reach(A_SLOW_TOOL).rests_on(Provocation)
         .says("A request in flight still gets its own response when a second one wrongly takes its id.")
         .mend("Refuse the second request instead of letting it replace the first in the table of pending requests.");
-    ID_REUSED = must("jsonrpc.id.reusable", REQUESTS).stateless()
+    ID_REUSED = must("jsonrpc.id.reusable", REQUESTS).stateless().rests_on(Control)
         .says("An id may be used again once its request has been answered.")
         .mend("Forget an id when its response is sent.");
-    CONCURRENT = must("jsonrpc.request.concurrent", JSONRPC_RESPONSE)
+    CONCURRENT = must("jsonrpc.request.concurrent", JSONRPC_RESPONSE).rests_on(Control)
         .says("Requests that are sent together, without waiting, each get their own answer.")
         .mend("Handle every message in a read, queue work instead of dropping it, and share no state between calls.");
-    BATCH_ANSWERED = must("jsonrpc.batch.answered", BATCHING).only_in(V2025_03_26)
+    BATCH_ANSWERED = must("jsonrpc.batch.answered", BATCHING).only_in(V2025_03_26).rests_on(Control)
         .says("Every request in a batch is answered.")
         .mend("Accept an array of messages, or stop agreeing to 2025-03-26, the one revision that demands it.");
-    BATCH_EMPTY = debatable("jsonrpc.batch.empty", BATCHING).only_in(V2025_03_26)
+    BATCH_EMPTY = debatable("jsonrpc.batch.empty", BATCHING).only_in(V2025_03_26).rests_on(Provocation)
         .says("An empty batch is refused.")
         .mend("Answer [] with one -32600 error.");
 }

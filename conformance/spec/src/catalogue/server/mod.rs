@@ -16,6 +16,7 @@ pub(crate) mod works;
 mod words {
     pub(super) use crate::Revision::*;
     pub(super) use crate::Transport::*;
+    pub(super) use crate::catalogue::Basis::*;
     pub(super) use crate::catalogue::Level::{Debatable, Practice, Should};
     pub(super) use crate::catalogue::requirement::{debatable, must, practice, should};
     pub(super) use crate::catalogue::sections::*;

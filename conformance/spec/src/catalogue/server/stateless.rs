@@ -15,22 +15,23 @@ rows! {
     EXTENSION_IDS = must("discover.extension-ids", EXTENSIONS).stateless().needs("extensions")
         .says("The id of an extension is a `_meta` key that has a prefix.")
         .mend("Name it in the form com.example/name.");
-    NO_PRELUDE = must("stateless.no-prelude", STATELESSNESS).stateless()
+    NO_PRELUDE = must("stateless.no-prelude", STATELESSNESS).stateless().rests_on(Control)
         .says("The first request of a connection is served like any other, with no discovery before it.")
         .mend("Take the version and capabilities from each request's `_meta`.");
-    CLIENT_INFO_OPTIONAL = must("stateless.client-info-optional", META).stateless()
+    CLIENT_INFO_OPTIONAL = must("stateless.client-info-optional", META).stateless().rests_on(Control)
         .says("A request need not name the client.")
         .mend("Make `io.modelcontextprotocol/clientInfo` optional.");
-    META_REQUIRED = must("stateless.meta-required", META).stateless()
+    META_REQUIRED = must("stateless.meta-required", META).stateless().rests_on(Provocation)
         .says("A request without its version or the client's capabilities in `_meta` gets the error -32602.")
         .mend("Check both on every request, and do not fall back on those of an earlier one.");
-    VERSION_REFUSED = must("stateless.version.refused", VERSIONS).stateless()
+    VERSION_REFUSED = must("stateless.version.refused", VERSIONS).stateless().rests_on(Provocation)
         .says("A request under an unsupported version gets the error -32022.")
         .mend("Compare the version in `_meta` with the supported ones on every request.");
-    VERSION_LISTED = must("stateless.version.alternatives", VERSIONS).stateless()
+    VERSION_LISTED = must("stateless.version.alternatives", VERSIONS).stateless().rests_on(Provocation)
         .says("The error -32022 lists the versions that the server does support.")
         .mend("Put them in `data.supported`, and the refused one in `data.requested`.");
     INITIALIZE_NAMES_VERSIONS = should("stateless.initialize.names-versions", ERAS).stateless().needs("stateless-only")
+        .rests_on(Provocation)
         .says("A server with no handshake names its versions when it refuses `initialize`.")
         .mend("Put them in the error: it is all that an older client can show its user.");
     RESULT_HAS_TYPE = must("stateless.result.type", RESULT_TYPE).stateless()
@@ -48,7 +49,7 @@ rows! {
     RETIRED_CODES = must("stateless.error.retired-codes", ERROR_CODES).stateless()
         .says("No error has the code -32002 or -32042, which earlier revisions used.")
         .mend("Use -32602 for a missing resource, and an `input_required` result for elicitation by URL.");
-    DEFINED_MEANINGS = must("stateless.error.defined-meanings", ERROR_CODES).stateless()
+    DEFINED_MEANINGS = must("stateless.error.defined-meanings", ERROR_CODES).stateless().rests_on(Control)
         .says("The error -32020 is sent only about headers that are wrong, and -32022 only about a version that is not supported.")
         .mend("Give this error a code of its own, outside -32768 to -32000.");
     CAPABILITY_NAMED = must("stateless.error.missing-capability", META).stateless().reach(AN_ASKING_TOOL)
@@ -64,18 +65,22 @@ rows! {
         .says("Each input request is for sampling, elicitation or roots.")
         .mend("Remove the other requests from `inputRequests`.");
     STATE_TAMPERED = debatable("round-trip.state.tampered", ROUND_TRIP_RULES).stateless().reach(AN_ASKING_TOOL)
+        .rests_on(Provocation)
         .says("An altered `requestState` does not complete the request, unless altering it can do no harm.")
         .mend("Protect the state with an HMAC or AEAD, and refuse it when that fails.");
     STATE_MOVED = should("round-trip.state.bound", ROUND_TRIP_RULES).stateless().reach(AN_ASKING_TOOL)
+        .rests_on(Provocation)
         .says("A `requestState` does not complete a request other than the one that it was issued for.")
         .mend("Put the method, the name and a digest of the arguments inside the protected state.");
     INPUT_MISSING = should("round-trip.input.asked-again", ROUND_TRIP_ERRORS).stateless().reach(AN_ASKING_TOOL)
+        .rests_on(Provocation)
         .says("A retry that lacks a needed answer is asked for it again, not refused.")
         .mend("Return another `input_required` result.");
     INPUT_EXTRA = should("round-trip.input.extra-ignored", ROUND_TRIP_ERRORS).stateless().reach(AN_ASKING_TOOL)
+        .rests_on(Provocation)
         .says("Answers that were not asked for are ignored.")
         .mend("Read the keys that are needed from `inputResponses`, and leave the rest.");
-    LISTEN_SERVED = debatable("subscriptions.served", LISTEN).stateless().needs("notifies")
+    LISTEN_SERVED = debatable("subscriptions.served", LISTEN).stateless().needs("notifies").rests_on(Control)
         .says("A server that declares `listChanged` or `subscribe` acknowledges `subscriptions/listen`.")
         .mend("Add the method, or drop those flags.");
     LISTEN_ACKNOWLEDGED_FIRST = must("subscriptions.acknowledged-first", LISTEN_ACKNOWLEDGMENT).stateless()

@@ -6,7 +6,7 @@ rows! {
     LIST_RESULT = must("tools.list.result", TOOL_LISTING).needs("tools")
         .says("The result of `tools/list` has the shape that the schema gives.")
         .mend("Correct the member that the report names; leave optional members out rather than sending null.");
-    LIST_STABLE = debatable("tools.list.same-for-all", TOOL_CAPABILITY).stateless().needs("tools")
+    LIST_STABLE = debatable("tools.list.same-for-all", TOOL_CAPABILITY).stateless().needs("tools").rests_on(Control)
         .says("The set of tools does not depend on the connection or on earlier requests, though it may change over time.")
         .mend("Build the list from the server's state and the caller's credentials alone.");
     LIST_ORDER = should("tools.list.order", TOOL_CAPABILITY).stateless().needs("tools")
@@ -31,22 +31,26 @@ rows! {
     CALL_RESULT = must("tools.call.result", TOOL_CALLING).needs("tools").reach(A_TOOL)
         .says("The result of `tools/call` has the shape that the schema gives.")
         .mend("Correct the member that the report names.");
-    CALL_IN_TIME = practice("tools.call.in-time", TOOL_CALLING).needs("tools").reach(A_TOOL)
+    CALL_IN_TIME = practice("tools.call.in-time", TOOL_CALLING).needs("tools").reach(A_TOOL).rests_on(Control)
         .says("A tool answers, or reports progress, before the client's timeout.")
         .mend("Send progress notifications during long work. If the tool is slow by nature, raise --timeout.");
-    UNKNOWN_REFUSED = practice("tools.call.unknown-refused", TOOL_ERRORS).needs("tools")
+    UNKNOWN_REFUSED = practice("tools.call.unknown-refused", TOOL_ERRORS).needs("tools").rests_on(Provocation)
         .says("A call to a tool that does not exist does not look like a success.")
         .mend("Answer with the error -32602.");
     UNKNOWN_IS_ERROR = practice("tools.call.unknown-is-protocol-error", TOOL_ERRORS).needs("tools")
+        .rests_on(Provocation)
         .says("An unknown tool is reported as a JSON-RPC error, not as a tool that ran and failed.")
         .mend("Answer with the error -32602 rather than a result with `isError`.");
     ARGUMENTS_VALIDATED = debatable("tools.arguments.validated", TOOL_SECURITY).needs("tools").reach(A_TOOL)
+        .rests_on(Provocation)
         .says("A call whose arguments break the tool's `inputSchema` does not succeed.")
         .mend("Validate arguments against the schema that is advertised.");
     ARGUMENTS_OPTIONAL = debatable("tools.arguments.optional", TOOL_CALLING).needs("tools").reach(A_TOOL)
+        .rests_on(Control)
         .says("A tool that accepts empty arguments also accepts a call with no `arguments`.")
         .mend("Read absent `arguments` as {}.");
     ARGUMENTS_STRINGS = practice("tools.arguments.strings-kept", TOOL_CALLING).needs("tools").reach(A_TOOL)
+        .rests_on(Control)
         .says("A string argument stays a string, though its text looks like JSON.")
         .mend("Do not parse an argument that the schema says is a string.");
     STRUCTURED_PRESENT = must("tools.structured.present", TOOL_OUTPUT).since(V2025_06_18).needs("output-schemas")
@@ -61,7 +65,7 @@ rows! {
         .reach(A_TOOL)
         .says("A result with `structuredContent` also has a text block, for clients that read only `content`.")
         .mend("Add the serialised JSON as text.");
-    CREDENTIALS_KEPT = practice("credentials.not-disclosed", TOOL_SECURITY).needs("credentials")
+    CREDENTIALS_KEPT = practice("credentials.not-disclosed", TOOL_SECURITY).needs("credentials").rests_on(Secret)
         .says("No result, error or request holds a credential that the server was given.")
         .mend("Remove the value from the text: whatever a server returns reaches a model and its logs.");
     MEDIA_BASE64 = must("content.media.base64", MEDIA_CONTENT).reach(A_TOOL)

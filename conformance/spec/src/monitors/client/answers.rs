@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::catalogue::client::jsonrpc::*;
-use crate::conversation::{is_integer, is_ordinary, similar_id};
+use crate::conversation::{is_integer, similar_id};
 
 const LAST_MOMENT_MS: u64 = 1000;
 
@@ -53,6 +53,9 @@ fn judge_request(trial: &Trial, call: &Call) {
         return trial.show(rule, Finding::Broke, "an empty result", &brief(outcome), &events);
     }
     trial.held(rule);
+    if trial.conversation.is_recorded {
+        trial.held(SAME_ID);
+    }
     if call.method() == "ping" {
         let empty = outcome.as_object().is_some_and(|result| result.keys().all(|key| key == "_meta"));
         trial.show(PING_EMPTY, must(empty), "an empty result", &brief(outcome), &events);
@@ -71,14 +74,15 @@ fn rule_for(trial: &Trial, call: &Call) -> (Rule, bool) {
     let has_control = |on_its_stream: bool| {
         let is_like =
             |other: &&Call| other.method() == call.method() && other.params()["mode"] == call.params()["mode"];
-        let mut controls = trial.our_requests().filter(is_like).filter(|it| is_ordinary(it.id()) && !it.in_batch);
+        let mut controls =
+            trial.our_requests().filter(is_like).filter(|it| trial.conversation.is_ordinary(it.id()) && !it.in_batch);
         controls.any(|it| (!on_its_stream || on_get(it) == on_get(call)) && trial.responses(it).next().is_some())
     };
     let early = !trial.requests("initialize").any(|asked| asked.answered_before(call.at));
     match call.method() {
         _ if early => (PING_EARLY, true),
         _ if call.in_batch => (BATCH, has_control(true)),
-        _ if !is_ordinary(call.id()) => (SAME_ID, has_control(true)),
+        _ if !trial.conversation.is_ordinary(call.id()) => (SAME_ID, has_control(true)),
         "ping" if on_get(call) => (PING_LISTENING, true),
         "ping" => (PING_ANSWERED, true),
         // These may be waiting for a person.

@@ -209,7 +209,12 @@ fn of_meaning(case: &Case, call: &Call) -> Option<Flaw> {
             names.any(|name| params["arguments"].get(name).is_none()).then_some(Flaw::Arguments)
         }
         "resources/read" => {
-            params["uri"].as_str().filter(|uri| !uri.contains(':') && uri.contains(' ')).map(|_| Flaw::Uri)
+            // A real client may fill a template with anything.
+            let is_made_up = |uri: &str| case.conversation.is_recorded && fluent_uri::Uri::parse(uri).is_err();
+            params["uri"]
+                .as_str()
+                .filter(|uri| (!uri.contains(':') && uri.contains(' ')) || is_made_up(uri))
+                .map(|_| Flaw::Uri)
         }
         _ => None,
     }

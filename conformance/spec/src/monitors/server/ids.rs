@@ -4,7 +4,6 @@ use super::flaws::namesakes;
 use super::prelude::*;
 use crate::catalogue::server::http::CLIENTS_APART;
 use crate::catalogue::server::jsonrpc::*;
-use crate::conversation::is_ordinary;
 
 /// A wait this long was for a response, and not a glance at whether one had come.
 const PATIENT_MS: u64 = 1000;
@@ -54,10 +53,10 @@ fn judge_id(trial: &Trial, call: &Call) {
         let turned_away = trial.status(call) >= Some(400)
             && (response.id().is_null() || !trial.is_plain(call) || trial.session_expired(call));
         let unread = response.id().is_null() && !trial.is_plain(call);
-        if is_ordinary(call.id()) && !turned_away && !unread && !call.in_batch {
+        if trial.conversation.is_ordinary(call.id()) && !turned_away && !unread && !call.in_batch {
             let expected = format!("the id {}", brief(call.id()));
             trial.on_value(SAME_ID, response, response.id(), same_id(call.id(), response.id()), &expected);
-        } else if is_ordinary(call.id()) && response.id().is_null() && was_read(trial, call) {
+        } else if trial.conversation.is_ordinary(call.id()) && response.id().is_null() && was_read(trial, call) {
             // The body of an HTTP error need not be a response, and on stdio an error with no id may be another's.
             trial.note(SAME_ID, Finding::Doubt, &format!("the id {}", brief(call.id())), || {
                 ("no id, in the refusal of a request that could be read".into(), trial.events_of(call))

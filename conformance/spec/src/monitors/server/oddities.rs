@@ -4,7 +4,7 @@ use super::flaws;
 use super::prelude::*;
 use crate::catalogue::Level;
 use crate::catalogue::server::{http, input, jsonrpc, lifecycle, stateless};
-use crate::conversation::{Token, is_ordinary, tokens};
+use crate::conversation::{Token, tokens};
 use crate::mirror;
 use crate::monitors::case::Case;
 
@@ -210,6 +210,9 @@ pub(super) fn of_call(case: &Case, call: &Call) -> Vec<Rule> {
             .filter(|(odd, _)| *odd)
             .map(|(_, rule)| rule),
     );
+    // A real client's way of writing is its usual one. Only what a server may fairly mind sets a request apart.
+    let may_be_minded = [jsonrpc::ID_REUSED, lifecycle::SERVES_EARLY, input::ACCEPTS_LARGE, http::VERSION_ABSENT];
+    rules.retain(|rule| !case.conversation.is_recorded || may_be_minded.contains(rule));
     for carrier in CARRIERS {
         if rules.len() > 1 {
             rules.retain(|rule| rule.id != carrier.id);
@@ -220,7 +223,7 @@ pub(super) fn of_call(case: &Case, call: &Call) -> Vec<Rule> {
 
 fn of_id(case: &Case, call: &Call) -> Option<Rule> {
     let id = call.id();
-    if is_ordinary(id) {
+    if case.conversation.is_ordinary(id) {
         let earlier = case.conversation.calls[..call.index].iter().rev().take(8);
         let used =
             { earlier }.any(|other| other.client == call.client && other.form == Form::Request && other.id() == id);
