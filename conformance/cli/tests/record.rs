@@ -278,7 +278,8 @@ fn every_request_of_a_flood_is_judged() {
 #[test]
 fn nothing_is_blamed_across_a_gap() {
     let after = || [progress(7), answer(7), ('>', json!({"id": 8, "method": "tools/list", "params": {"cursor": "c"}}))];
-    assert!(Recording::written(after()).findings().len() >= 3);
+    let whole = ["client.cursor.unchanged", "jsonrpc.response.same-id", "progress.token"];
+    assert_eq!(Recording::written(after()).findings(), whole);
     let report = Recording::written([('!', Value::Null)].into_iter().chain(after())).report();
     assert!(having(&report, &["fail", "warn"]).is_empty() && report["limits"].to_string().contains("a gap"));
     let spoilt = [('!', Value::Null), call(9), ('<', json!({"id": 9, "result": {"content": 1}}))];

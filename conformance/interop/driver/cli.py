@@ -84,7 +84,9 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("record", help="record sessions between real SDKs, and judge both ends")
     extent = command.add_mutually_exclusive_group()
     extent.add_argument("--benchmark", action="store_true", help="instead, compare its delay with that of cat")
-    extent.add_argument("--scale", action="store_true", help="instead, measure memory and time up to 1,000,000 messages")
+    extent.add_argument(
+        "--scale", action="store_true", help="instead, measure memory and time up to 1,000,000 messages"
+    )
     command.set_defaults(work=lambda it: latency() if it.benchmark else scale() if it.scale else record())
 
     command = commands.add_parser("formats", help="check the report formats and the CI recipes with other programs")

@@ -26,6 +26,7 @@ OPENING = (
     f'{{"jsonrpc":"2.0","id":0,"method":"initialize","params":{{{VERSION},"capabilities":{{}},"clientInfo":{PEER}}}}}\n'
 )
 READY = '{"jsonrpc":"2.0","method":"notifications/initialized"}\n'
+LISTING = '{"jsonrpc":"2.0","id":"list","method":"tools/list"}\n'
 # A server that answers at once, so that only the relay's cost is left.
 SERVER = f"""
 import os, sys
@@ -33,6 +34,8 @@ for line in sys.stdin.buffer:
     start, _, rest = line.partition(b',"method":')
     if rest.startswith(b'"initialize"'):
         os.write(1, start + b',"result":{{{VERSION},"capabilities":{{"tools":{{}}}},"serverInfo":{PEER}}}}}\\n')
+    elif rest.startswith(b'"tools/list"'):
+        os.write(1, start + b',"result":{{"tools":[{{"name":"echo","inputSchema":{{"type":"object"}}}}]}}}}\\n')
     elif b'"id"' in start:
         os.write(1, start + b',"result":{{"content":[{{"type":"text","text":"hi"}}]}}}}\\n')
 """
@@ -99,9 +102,10 @@ def _cost(process: subprocess.Popen[bytes]) -> tuple[float, float]:
 def _costs(messages: int, folder: Path) -> dict[str, tuple[float, float]]:
     recording, report = folder / f"{messages}.jsonl", folder / "report.json"
     recording.touch()
-    recorder = _start([*_record(recording), "python3", "-c", SERVER])
+    (folder / "server.py").write_text(SERVER)
+    recorder = _start([*_record(recording), "python3", str(folder / "server.py")])
     _exchange(recorder, OPENING.encode())
-    _exchange(recorder, READY.encode(), 0)
+    _exchange(recorder, (READY + LISTING).encode())
     with recording.open("rb") as file:
         written = 0
         for first in range(1, messages // 2, IN_FLIGHT):

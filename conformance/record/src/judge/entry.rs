@@ -21,6 +21,8 @@ pub struct Entry {
     /// Whether it is JSON that our parser does not take.
     pub is_beyond_reading: bool,
     pub names: Names,
+    /// Whether it asks for the next page or round, and the one before is not in its window.
+    pub continues_elsewhere: bool,
 }
 
 fn payload(kind: &EventKind) -> Option<(Role, &Bytes)> {
@@ -38,7 +40,15 @@ impl Entry {
         let json = conversation::read(text.as_bytes());
         let is_beyond_reading = json.is_none() && serde_json::from_str::<IgnoredAny>(&text).is_ok();
         let (json, mut names) = (Rc::new(json.unwrap_or_default()), Names::default());
-        let mut entry = Self { event, line, is_redacted, json, is_beyond_reading, names: Names::default() };
+        let mut entry = Self {
+            event,
+            line,
+            is_redacted,
+            json,
+            is_beyond_reading,
+            names: Names::default(),
+            continues_elsewhere: false,
+        };
         entry.messages().iter().for_each(|message| names.add(entry.from(), message));
         if let EventKind::Sse { id: Some(id), .. } = &entry.event.kind {
             names.given.extend(Name::new(Kind::EventId, &id.as_str().into()));

@@ -49,6 +49,11 @@ impl Name {
         Some(Self { kind, hash })
     }
 
+    /// Whether a request brings it back from an earlier answer. The rest of such a request can be judged without that.
+    pub fn is_carried_back(self) -> bool {
+        matches!(self.kind, Kind::Cursor | Kind::State | Kind::Subject)
+    }
+
     /// The side whose request it names.
     pub fn requester(self) -> Option<Role> {
         match self.kind {

@@ -75,7 +75,7 @@ impl Session {
         entry.names.used.iter().any(|name| name.requester().is_some() && results.seen.may_have(self.id, *name))
     }
 
-    pub fn take(&mut self, entry: Entry, results: &mut Results) {
+    pub fn take(&mut self, mut entry: Entry, results: &mut Results) {
         let opens = entry.method() == "initialize" && entry.from() == Role::Client;
         if opens && self.terms.is_answered {
             self.reopen(results);
@@ -88,6 +88,8 @@ impl Session {
         if let Some(why) = self.why_left_out(&entry, results) {
             return self.leave_out(&entry, why, results);
         }
+        let is_elsewhere = |name: &Name| name.is_carried_back() && self.may_be_elsewhere(*name, entry.from(), results);
+        entry.continues_elsewhere = entry.names.used.iter().any(is_elsewhere);
         entry.names.given.iter().for_each(|name| results.seen.insert(self.id, *name));
         if entry.is_request_from(Role::Client) {
             entry.messages().iter().for_each(|request| self.terms.learn_request(request));
@@ -213,16 +215,7 @@ impl Session {
             message["params"]["task"].is_object() || message["method"].as_str().is_some_and(|it| it.contains("tasks/"))
         };
         let is_here = |name: &Name| self.window.count(*name) > 0;
-        let is_elsewhere = |name: &Name| {
-            let is_seen = results.seen.may_have(self.id, *name);
-            match name.kind {
-                Kind::LogLevel => is_stateless && is_seen && (!is_here(name) || !self.aside.is_empty()),
-                _ if is_here(name) => false,
-                // Without a handshake these outlive a connection.
-                Kind::Cursor | Kind::State if is_stateless && !self.window.has_kind(name.kind) => true,
-                _ => is_seen || self.has_gap || self.is_anonymous || self.garbled.contains(&from.other()),
-            }
-        };
+        let is_elsewhere = |name: &Name| !name.is_carried_back() && self.may_be_elsewhere(*name, from, results);
         // What comes in answer to a POST needs no name to show what it is about.
         let is_own = self.transport == Transport::Http
             && request.is_some_and(|it| it.is_request_from(Role::Client))
@@ -252,6 +245,19 @@ impl Session {
             () if !is_own && entry.names.used.iter().any(is_elsewhere) => Some(OUT_OF_REACH),
             () if has_no_id && !is_in_body && (self.has_past || self.has_gap) => Some(OUT_OF_REACH),
             () => None,
+        }
+    }
+
+    /// Whether `name`, which `from` uses, may have been given in something that is not in the window.
+    fn may_be_elsewhere(&self, name: Name, from: Role, results: &Results) -> bool {
+        let (is_here, is_stateless) = (self.window.count(name) > 0, self.terms.stateless.is_some());
+        let is_seen = || results.seen.may_have(self.id, name);
+        match name.kind {
+            Kind::LogLevel => is_stateless && is_seen() && (!is_here || !self.aside.is_empty()),
+            _ if is_here => false,
+            // Without a handshake these outlive a connection.
+            Kind::Cursor | Kind::State if is_stateless && !self.window.has_kind(name.kind) => true,
+            _ => is_seen() || self.has_gap || self.is_anonymous || self.garbled.contains(&from.other()),
         }
     }
 
@@ -322,6 +328,12 @@ impl Session {
             let (peer, conversation) = (self.peer(Role::Server, revision), &self.window.conversation);
             let findings = coverage.findings(&peer, conversation, results);
             results.add(&peer, &self.terms.server.info, &self.server, conversation, findings);
+        } else {
+            let requests = self.window.conversation.calls.len();
+            results.count_by(
+                "messages were of a revision which their server did not take up, and is not judged in",
+                requests,
+            );
         }
         let (mut peer, mut conversation) = (self.peer(Role::Client, revision), self.window.as_server());
         peer.routine.methods = methods(&conversation);

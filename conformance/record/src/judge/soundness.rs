@@ -37,7 +37,9 @@ impl Coverage<'_> {
             Finding::Moot | Finding::Held => true,
             Finding::Doubt | Finding::Broke => {
                 let entries = || evidence.events.iter().filter_map(|&at| self.window.entries.get(at));
-                if entries().any(|entry| entry.is_redacted) {
+                if evidence.requirement.basis == Basis::WholeSession && entries().any(|it| it.continues_elsewhere) {
+                    return false;
+                } else if entries().any(|entry| entry.is_redacted) {
                     results.limit("what looked wrong in a message in which a secret was hidden");
                     return false;
                 }

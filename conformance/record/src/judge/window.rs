@@ -113,6 +113,9 @@ impl Window {
     /// Keeps only the opening and what is still open. After a gap, nothing is known to be open but the streams that
     /// carry no request. Gives the open requests for which there is no room.
     pub fn turn_over(&mut self, after_gap: bool) -> Vec<Entry> {
+        for entry in &mut self.entries {
+            entry.continues_elsewhere |= entry.names.used.iter().any(|name| name.is_carried_back());
+        }
         let conversation = &self.conversation;
         let mut kept = BTreeSet::new();
         let with_response =

@@ -22,7 +22,7 @@ pub struct Output {
     path: PathBuf,
     header: Header,
     file: Option<File>,
-    /// The device and the inode of our standard input and output.
+    /// Our standard input and output, as they were at the start.
     session_streams: Vec<(u64, u64)>,
     lines: Vec<u8>,
     records: u64,
@@ -33,9 +33,7 @@ pub struct Output {
 
 impl Output {
     pub fn new(path: PathBuf, server: String, is_on_disk: Arc<AtomicBool>) -> Self {
-        let streams = [io::stdin().as_fd().try_clone_to_owned(), io::stdout().as_fd().try_clone_to_owned()];
-        let streams = streams.into_iter().flatten().filter_map(|stream| File::from(stream).metadata().ok());
-        let session_streams = streams.map(|stream| (stream.dev(), stream.ino())).collect();
+        let session_streams = standard_streams();
         let (file, lines, records, has_header, has_warned) = Default::default();
         Self {
             path,
@@ -101,7 +99,9 @@ impl Output {
         let file = File::options().read(!is_stream).append(true).create(true).mode(PRIVATE).open(&self.path)?;
         let _ = file.lock();
         let metadata = file.metadata()?;
-        if self.session_streams.contains(&(metadata.dev(), metadata.ino())) {
+        // By now a relay may have put something else under their names.
+        if [&self.session_streams, &standard_streams()].iter().any(|it| it.contains(&(metadata.dev(), metadata.ino())))
+        {
             return Err(io::Error::other("it is a standard stream"));
         }
         if metadata.is_file() {
@@ -112,6 +112,13 @@ impl Output {
         }
         Ok(file)
     }
+}
+
+/// The device and the inode of standard input and of standard output.
+fn standard_streams() -> Vec<(u64, u64)> {
+    let streams = [io::stdin().as_fd().try_clone_to_owned(), io::stdout().as_fd().try_clone_to_owned()];
+    let streams = streams.into_iter().flatten().filter_map(|stream| File::from(stream).metadata().ok());
+    streams.map(|stream| (stream.dev(), stream.ino())).collect()
 }
 
 fn line(value: &impl Serialize) -> Vec<u8> {

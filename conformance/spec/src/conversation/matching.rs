@@ -29,7 +29,9 @@ impl Conversation {
             return Some(exact.or(repeats).map_or(only, |call| call.index));
         }
         let is_error = response.get("error").is_some();
-        let suspect = || self.suspect(client).filter(|call| is_error || call.form != Form::Request);
+        // In real use a response that has an id is far likelier to be a stray than the answer to a notification.
+        let may_answer = |call: &&Call| !self.is_recorded || id.is_null() || call.form != Form::Notification;
+        let suspect = || self.suspect(client).filter(|call| is_error || call.form != Form::Request).filter(may_answer);
         let belated = || {
             let fits_suspect = suspect().is_some_and(|call| self.may_be_unread(call, response));
             self.unread(response, client, usize::MAX).filter(|_| !fits_suspect)
