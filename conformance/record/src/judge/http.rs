@@ -18,7 +18,7 @@ const MAX_SESSIONS: usize = 256;
 const MAX_EXCHANGES: usize = 1 << 14;
 /// How many events of a stream are held, while it may yet turn out to be one of HTTP+SSE.
 const MAX_UNSORTED: usize = 8;
-const NO_OPENING: &str = "requests are of a session whose opening is not in the recording, or that was idle too long";
+const NO_OPENING: &str = "requests of a session whose opening is not in the recording, or that was idle too long";
 
 /// What leads to a session.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -95,7 +95,7 @@ impl Sessions {
             Route::Unsorted(agent, earlier) => {
                 let latest = self.keys.get(&Key::Agent(agent.clone())).and_then(|id| self.sessions.get_mut(id));
                 latest.into_iter().for_each(|latest| latest.session.notice(&entry, results));
-                results.leave_out_by("messages came on a stream that names no session", entry.messages().len());
+                results.leave_out_by("messages that came on a stream that names no session", entry.messages().len());
                 earlier.extend((earlier.len() < MAX_UNSORTED).then_some(entry));
             }
             Route::Nowhere => {}

@@ -66,7 +66,7 @@ struct Run {
 impl Runs {
     fn take(&mut self, number: u64, line: Line, results: &mut Results) {
         match line {
-            Line::Unfinished => results.count("lines of the file were never finished"),
+            Line::Unfinished => results.count("lines of the file that were never finished"),
             Line::Header(header) => {
                 let idlest = self.0.iter().min_by_key(|(_, run)| run.last_line).filter(|_| self.0.len() >= MAX_RUNS);
                 if let Some(run) = idlest.map(|(id, _)| id.clone()).and_then(|id| self.0.remove(&id)) {
@@ -78,7 +78,7 @@ impl Runs {
             }
             Line::Record(Record { run: id, n, redacted, event }) => {
                 let Some(run) = self.0.get_mut(&id).filter(|run| n >= run.next) else {
-                    return results.leave_out("lines are out of order, or lack the header of their run");
+                    return results.leave_out("lines that are out of order, or lack the header of their run");
                 };
                 if n > run.next {
                     run.gap("lines are missing from the file", results);
@@ -119,7 +119,7 @@ impl Run {
 
     fn finish(self, has_ended: bool, results: &mut Results) {
         if !has_ended {
-            results.count("runs of record were killed, could not write their end, or are still going");
+            results.count("runs of record that were killed, could not write their end, or are still going");
         }
         self.stdio.finish(results);
         self.http.finish(results);

@@ -169,8 +169,7 @@ impl<'a> Results<'a> {
             }
         }
         for ((is_left_out, what), count) in self.counts.into_iter().filter(|(_, count)| *count > 0) {
-            let (things, rest) = what.split_once(' ').unwrap_or_default();
-            let sentence = format!("{things} that {rest}: {count}");
+            let sentence = format!("{what}: {count}");
             if is_left_out { self.tally.limit(&sentence) } else { self.tally.note(&sentence) }
         }
         self.gaps.iter().for_each(|cause| self.tally.limit(&format!("a gap, across which nothing is judged: {cause}")));

@@ -18,8 +18,8 @@ use super::window::Window;
 /// What the open requests that are set aside may weigh, and what each costs beside its bytes.
 const MAX_ASIDE: usize = 16 << 20;
 const OVERHEAD: usize = 512;
-const OUT_OF_REACH: &str = "messages refer to something too far back, or to something that was not recorded";
-const TASKS: &str = "messages belong to tasks or to another extension";
+const OUT_OF_REACH: &str = "messages that refer to something too far back, or to something that was not recorded";
+const TASKS: &str = "messages that belong to tasks or to another extension";
 
 pub struct Session {
     id: u64,
@@ -143,7 +143,7 @@ impl Session {
     pub fn finish(mut self, results: &mut Results) {
         let open = self.window.open_calls().filter(|call| call.method() != "subscriptions/listen").count();
         let aside = self.aside.keys().filter(|name| matches!(name.kind, Kind::Id(_))).count();
-        results.count_by("requests were still open at the end, which is held against nobody", open + aside);
+        results.count_by("requests that were still open at the end, which is held against nobody", open + aside);
         self.judge(true, results);
     }
 
@@ -240,7 +240,7 @@ impl Session {
                 && (entry.names.given.iter().any(is_taken)
                     || (!is_stateless && entry.is_request_from(Role::Server))) =>
             {
-                Some("messages cannot be told from those of other clients, for lack of a session's id")
+                Some("messages that cannot be told from those of other clients, for lack of a session's id")
             }
             () if !is_own && entry.names.used.iter().any(is_elsewhere) => Some(OUT_OF_REACH),
             () if has_no_id && !is_in_body && (self.has_past || self.has_gap) => Some(OUT_OF_REACH),
@@ -313,8 +313,7 @@ impl Session {
         let [server, client] = [Role::Server, Role::Client].map(|role| self.terms.revision(role, saw_start));
         let Some(revision) = client.filter(|_| server.is_some() || !self.window.conversation.calls.is_empty()) else {
             let messages = self.window.conversation.calls.len();
-            return results
-                .leave_out_by("messages are of a session that shows no revision which mcpassay knows", messages);
+            return results.leave_out_by("messages of a session that shows no revision which mcpassay knows", messages);
         };
         let mut coverage = Coverage {
             window: &self.window,
@@ -331,7 +330,7 @@ impl Session {
         } else {
             let requests = self.window.conversation.calls.len();
             results.count_by(
-                "messages were of a revision which their server did not take up, and is not judged in",
+                "messages under a revision that their server did not take up, so that only their client is judged",
                 requests,
             );
         }

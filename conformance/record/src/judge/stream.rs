@@ -11,7 +11,7 @@ use super::session::Session;
 
 /// How many lines of the server's wait for an era.
 const MAX_EARLY: usize = 64;
-pub const UNKNOWN_REVISION: &str = "messages are of a revision that mcpassay does not know";
+pub const UNKNOWN_REVISION: &str = "messages under a revision that mcpassay does not know";
 
 pub struct Stream {
     handshake: Session,
@@ -72,7 +72,7 @@ impl Stream {
             Role::Server if !is_modern && !has_handshake => {
                 return match early.len() < MAX_EARLY {
                     true => early.push(entry),
-                    false => results.leave_out("lines came before the server had shown its revision"),
+                    false => results.leave_out("lines that came before the server had shown its revision"),
                 };
             }
             _ => is_modern,

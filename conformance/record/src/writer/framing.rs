@@ -164,3 +164,41 @@ impl Body {
         self.message.spoil(CUT);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(events: Vec<EventKind>) -> Vec<String> {
+        let show = |event| match event {
+            EventKind::Line { bytes, .. } | EventKind::Sse { bytes, .. } => bytes.text().into_owned(),
+            _ => "gap".into(),
+        };
+        events.into_iter().map(show).collect()
+    }
+
+    fn encoded(encoding: &str) -> Body {
+        Body::new(&Headers(vec![("content-encoding".into(), encoding.into())]), true)
+    }
+
+    #[test]
+    fn a_compressed_stream_is_read_as_it_comes_or_is_a_gap() {
+        let (mut body, mut gzip) = (encoded("gzip"), flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+        for data in ["one", "two"] {
+            write!(gzip, "data: {data}\n\n").and_then(|()| gzip.flush()).unwrap();
+            assert_eq!(shown(body.feed(&std::mem::take(gzip.get_mut()), 0)), [data]);
+        }
+        assert_eq!(shown(encoded("br").feed(b"data: one\n\n", 0)), ["gap"]);
+    }
+
+    #[test]
+    fn what_follows_a_loss_is_not_taken_for_a_whole_message() {
+        let (mut lines, mut body) = (Lines::new(Role::Server), encoded("identity"));
+        assert_eq!(shown(lines.feed(b"one\ntw")), ["one"]);
+        lines.skip();
+        body.skip();
+        assert_eq!(shown(lines.feed(b"ee\nfour\nfi")), ["gap", "four"]);
+        assert_eq!(shown(lines.end().into_iter().collect()), ["gap"]);
+        assert_eq!(shown(body.feed(b"data: ee\n\ndata: four\n\n", 0)), ["gap", "four"]);
+    }
+}
