@@ -35,15 +35,15 @@ fn folder() -> Folder {
 fn an_update_for_another_server_leaves_the_baseline_alone() {
     let folder = folder();
     let scan = "tools scan --fail-on warn --baseline known.json";
-    folder.says( &format!("{scan} --update-baseline -- sh server.sh notes a"), 0, "Entries: 1");
+    folder.says(&format!("{scan} --update-baseline -- sh server.sh notes a"), 0, "Entries: 1");
     let known = folder.read("known.json");
-    folder.says( &format!("{scan} -- sh server.sh mail a"), 1, "schema.open-object");
+    folder.says(&format!("{scan} -- sh server.sh mail a"), 1, "schema.open-object");
     folder.says(
         &format!("{scan} --update-baseline -- sh server.sh mail b"),
         0,
         "Entries: 2. Kept those of other targets: notes",
     );
-    folder.says( &format!("{scan} --update-baseline -- sh ./server.sh notes-3fa9 c"), 0, "Entries: 2. Removed");
+    folder.says(&format!("{scan} --update-baseline -- sh ./server.sh notes-3fa9 c"), 0, "Entries: 2. Removed");
     assert!(known.contains(r#""subject": "a""#) && !folder.read("known.json").contains(r#""subject": "a""#));
 
     let certify = format!("certify server {REVISION} --scenario lists --only tools.name.format --fail-on warn");
@@ -52,20 +52,20 @@ fn an_update_for_another_server_leaves_the_baseline_alone() {
         0,
         "Entries: 1",
     );
-    folder.says( &format!("{certify} --baseline other.json -- sh server.sh mail a!"), 1, "tools.name.format");
+    folder.says(&format!("{certify} --baseline other.json -- sh server.sh mail a!"), 1, "tools.name.format");
 }
 
 #[test]
 fn a_lock_loses_neither_another_server_nor_its_signature_unasked() {
     let (folder, pin) = (folder(), format!("tools pin {REVISION}"));
-    folder.says( "attest key --out key.json", 0, "");
-    folder.says( &format!("{pin} --key key.json -- sh server.sh notes a b c"), 0, "Wrote");
+    folder.says("attest key --out key.json", 0, "");
+    folder.says(&format!("{pin} --key key.json -- sh server.sh notes a b c"), 0, "Wrote");
     let lock = folder.read("mcpassay-tools.lock");
-    folder.says( &format!("{pin} -- sh server.sh notes a b c"), 2, "is signed with the key");
-    folder.says( &format!("{pin} --key key.json -- sh server.sh mail a x"), 2, "another server, with the tool b");
+    folder.says(&format!("{pin} -- sh server.sh notes a b c"), 2, "is signed with the key");
+    folder.says(&format!("{pin} --key key.json -- sh server.sh mail a x"), 2, "another server, with the tool b");
     assert_eq!(folder.read("mcpassay-tools.lock"), lock);
-    folder.says( &format!("{pin} --key key.json -- sh server.sh notes a b d"), 0, "No longer pinned: the tool c.");
-    folder.says( &format!("{pin} --replace -- sh server.sh mail x"), 0, "is gone, and the approvals");
+    folder.says(&format!("{pin} --key key.json -- sh server.sh notes a b d"), 0, "No longer pinned: the tool c.");
+    folder.says(&format!("{pin} --replace -- sh server.sh mail x"), 0, "is gone, and the approvals");
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn an_earlier_finding_is_kept_with_its_transcript() {
     for _ in 0..2 {
         fs::write(folder.path().join(format!("out/{name}.json")), &earlier).unwrap();
         fs::write(folder.path().join(format!("out/transcripts/{name}.json")), "its transcript").unwrap();
-        folder.says( &fuzz, 1, &format!("mcpassay replay out/{name}.json"));
+        folder.says(&fuzz, 1, &format!("mcpassay replay out/{name}.json"));
         assert_ne!(folder.read(&format!("out/{name}.json")), earlier);
         assert_eq!(folder.read(&format!("out/{name}.earlier-1.json")), earlier);
         assert_eq!(folder.read(&format!("out/transcripts/{name}.earlier-1.json")), "its transcript");
@@ -112,6 +112,6 @@ fn utf_16_opens_with_its_mark_and_not_without() {
         let text = format!(r#"{mark}[{{"name": "add"}}]"#);
         fs::write(folder.path().join("list.json"), Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)))
             .unwrap();
-        folder.says( "tools scan --file list.json", code, words);
+        folder.says("tools scan --file list.json", code, words);
     }
 }

@@ -11,6 +11,7 @@ mod kept_by_default;
 mod model;
 mod program;
 mod proxies;
+mod record;
 mod replay;
 mod reports;
 mod server_faults;

@@ -146,7 +146,11 @@ fn nothing_is_dropped_without_a_word() {
     folder.says("tools check --file tools.json", 1, "poisoning.override");
 
     folder.exits(&format!("{SCAN} --baseline known.json --update-baseline"), 0);
-    folder.says("tools scan --file clean.json --baseline known.json --update-baseline", 0, "Kept those of other targets");
+    folder.says(
+        "tools scan --file clean.json --baseline known.json --update-baseline",
+        0,
+        "Kept those of other targets",
+    );
     folder.write("tools.json", &folder.read("clean.json"));
     folder.says(&format!("{SCAN} --baseline known.json --update-baseline"), 0, "Removed, as they no longer fail");
 }

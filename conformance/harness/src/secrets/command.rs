@@ -9,7 +9,7 @@ use super::shape::{
 };
 use crate::target::quoted;
 
-pub(super) const MASK: &str = "[redacted]";
+pub const MASK: &str = "[redacted]";
 
 /// The ends of commands after which a package, a module or an image is named.
 const RUNNERS: &str = "npx,bunx,pnpx,dlx,uvx,uvicorn,pipx run,uv run,tool run,docker run,podman run,go run,deno run,\

@@ -15,10 +15,11 @@ mod tests;
 use std::ops::Range;
 
 use serde_json::Value;
+pub use shape::sounds_secret;
 pub use sources::basic_credentials;
 
 use crate::{Error, Program, Target};
-use command::MASK;
+pub use command::MASK;
 use matcher::Matcher;
 
 #[derive(Default)]
@@ -38,6 +39,13 @@ impl Secrets {
         found.certain.iter().for_each(|secret| secrets.certain.add(secret));
         found.suspected.iter().for_each(|secret| secrets.suspected.add(secret));
         secrets
+    }
+
+    /// Adds the secrets of a request or a response that was seen during a run.
+    pub fn learn(&mut self, seen: &Target) {
+        let found = sources::in_target(seen, std::iter::empty());
+        found.certain.iter().for_each(|secret| self.certain.add(secret));
+        found.suspected.iter().for_each(|secret| self.suspected.add(secret));
     }
 
     /// All that any of `parts` holds.

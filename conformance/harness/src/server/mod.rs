@@ -9,8 +9,8 @@
 
 mod call_budget;
 pub mod fuzz;
-mod late_crash;
 pub mod known_failures;
+mod late_crash;
 mod plan;
 mod queue;
 pub mod runner;

@@ -1,7 +1,7 @@
 //! Judges a client's responses to the server's requests.
 
 use crate::catalogue::client::jsonrpc::*;
-use crate::conversation::{is_integer, is_ordinary, similar_id};
+use crate::conversation::{is_integer, similar_id};
 use crate::monitors::client::prelude::*;
 
 const LAST_MOMENT_MS: u64 = 1000;
@@ -61,6 +61,9 @@ fn judge_request(traffic: &ClientTraffic, call: &Call) {
         return traffic.show(rule, Finding::Broke, "an empty result", &brief(outcome), &events);
     }
     traffic.held(rule);
+    if traffic.conversation.is_recorded {
+        traffic.held(SAME_ID);
+    }
     if call.method() == "ping" {
         let empty = outcome.as_object().is_some_and(|result| result.keys().all(|key| key == "_meta"));
         traffic.show(PING_EMPTY, must(empty), "an empty result", &brief(outcome), &events);
@@ -86,14 +89,17 @@ fn rule_for(traffic: &ClientTraffic, call: &Call) -> (Rule, bool) {
     let has_control = |on_its_stream: bool| {
         let is_like =
             |other: &&Call| other.method() == call.method() && other.params()["mode"] == call.params()["mode"];
-        let mut controls = traffic.our_requests().filter(is_like).filter(|it| is_ordinary(it.id()) && !it.in_batch);
+        let mut controls = traffic
+            .our_requests()
+            .filter(is_like)
+            .filter(|it| traffic.conversation.is_ordinary(it.id()) && !it.in_batch);
         controls.any(|it| (!on_its_stream || on_get(it) == on_get(call)) && traffic.responses(it).next().is_some())
     };
     let early = !traffic.requests("initialize").any(|asked| asked.answered_before(call.at));
     match call.method() {
         _ if early => (PING_EARLY, true),
         _ if call.in_batch => (BATCH, has_control(true)),
-        _ if !is_ordinary(call.id()) => (SAME_ID, has_control(true)),
+        _ if !traffic.conversation.is_ordinary(call.id()) => (SAME_ID, has_control(true)),
         "ping" if on_get(call) => (PING_LISTENING, true),
         "ping" => (PING_ANSWERED, true),
         // These may be waiting for a person.

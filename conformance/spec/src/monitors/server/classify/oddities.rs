@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::flaws;
 use crate::catalogue::server::{http, input, jsonrpc, lifecycle, stateless};
-use crate::conversation::{Call, Exchange, Form, Token, is_ordinary, tokens};
+use crate::conversation::{Call, Exchange, Form, Token, tokens};
 use crate::monitors::context::{Context, Rule};
 use crate::wire::*;
 use crate::{Feature, Transport, mirror};
@@ -27,6 +27,10 @@ pub fn of_call(context: &Context, call: &Call) -> Vec<Rule> {
     let headers = context.exchange(call).map(|exchange| of_headers(context, call, exchange)).unwrap_or_default();
     let tests = of_text(call).into_iter().chain(of_params(context, call)).chain(headers);
     rules.extend(tests.filter(|(odd, _)| *odd).map(|(_, rule)| rule));
+    // A real client's way of writing is its usual one. Only what a server may fairly mind sets a request apart.
+    let may_be_minded =
+        [jsonrpc::ID_REUSED, jsonrpc::ID_HUGE, lifecycle::SERVES_EARLY, input::ACCEPTS_LARGE, http::VERSION_ABSENT];
+    rules.retain(|rule| !context.conversation.is_recorded || may_be_minded.contains(rule));
     for carrier in CARRIERS {
         if rules.len() > 1 {
             rules.retain(|rule| rule.id != carrier.id);
@@ -44,7 +48,7 @@ pub fn of_call(context: &Context, call: &Call) -> Vec<Rule> {
 /// `jsonrpc.id.large`: An id beyond 32 bits, up to 2^53 - 1, comes back exactly.
 fn of_id(context: &Context, call: &Call) -> Option<Rule> {
     let id = call.id();
-    if is_ordinary(id) {
+    if context.conversation.is_ordinary(id) {
         let earlier = context.calls()[..call.index].iter().rev().take(8);
         let used =
             { earlier }.any(|other| other.client == call.client && other.form == Form::Request && other.id() == id);

@@ -2,7 +2,6 @@
 
 use crate::catalogue::server::http::CLIENTS_APART;
 use crate::catalogue::server::jsonrpc::*;
-use crate::conversation::is_ordinary;
 use crate::monitors::server::prelude::*;
 
 /// A wait this long was for a response, and not just a check of whether one had come.
@@ -53,10 +52,10 @@ fn judge_id(traffic: &ServerTraffic, call: &Call) {
         let turned_away = traffic.status(call) >= Some(400)
             && (response.id().is_null() || !traffic.is_plain(call) || traffic.session_expired(call));
         let unread = response.id().is_null() && !traffic.is_plain(call);
-        if is_ordinary(call.id()) && !turned_away && !unread && !call.in_batch {
+        if traffic.conversation.is_ordinary(call.id()) && !turned_away && !unread && !call.in_batch {
             let expected = format!("the id {}", brief(call.id()));
             traffic.on_value(SAME_ID, response, response.id(), same_id(call.id(), response.id()), &expected);
-        } else if is_ordinary(call.id()) && response.id().is_null() && was_read(traffic, call) {
+        } else if traffic.conversation.is_ordinary(call.id()) && response.id().is_null() && was_read(traffic, call) {
             // The body of an HTTP error need not be a response, and on stdio an error with no id may be another's.
             traffic.note(SAME_ID, Finding::Doubt, &format!("the id {}", brief(call.id())), || {
                 ("no id, in the refusal of a request that could be read".into(), traffic.events_of(call))
