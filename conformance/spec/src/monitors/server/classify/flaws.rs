@@ -210,7 +210,7 @@ fn of_meaning(context: &Context, call: &Call) -> Option<Flaw> {
         }
         "resources/read" => {
             // A real client may fill a template with anything.
-            let is_made_up = |uri: &str| case.conversation.is_recorded && fluent_uri::Uri::parse(uri).is_err();
+            let is_made_up = |uri: &str| context.conversation.is_recorded && fluent_uri::Uri::parse(uri).is_err();
             params["uri"]
                 .as_str()
                 .filter(|uri| (!uri.contains(':') && uri.contains(' ')) || is_made_up(uri))
