@@ -293,6 +293,13 @@ fn a_client_is_not_blamed_for_answering_an_id_that_the_server_reused() {
 }
 
 #[test]
+fn a_server_may_refuse_an_id_that_is_beyond_a_double() {
+    let refusal = json!({"id": 1_u64 << 53, "error": {"code": -32600, "message": "Bad Request"}});
+    let lines = [('>', json!({"id": (1_u64 << 53) + 1, "method": "ping"})), ('<', refusal)];
+    assert_eq!(Recording::written(lines).findings(), [""; 0]);
+}
+
+#[test]
 fn a_rule_that_needs_a_provocation_names_certify() {
     let report = Recording::written([]).report();
     for id in ["jsonrpc.method.not-found", "client.survives.bad-json"] {

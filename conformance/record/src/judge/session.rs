@@ -306,7 +306,7 @@ impl Session {
 
     /// Judges both ends. With `is_last`, the session has shown all that it will.
     fn judge(&mut self, is_last: bool, results: &mut Results) {
-        if !self.window.has_news() && !(is_last && self.has_past) {
+        if !(self.window.has_news() || (is_last && self.has_past)) {
             return;
         }
         let saw_start = !self.has_gap;

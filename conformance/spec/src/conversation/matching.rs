@@ -135,6 +135,8 @@ impl Conversation {
 
     /// Whether `id` is there only to name a request, and not to be tested.
     pub(crate) fn is_ordinary(&self, id: &Value) -> bool {
-        id.as_u64().is_some_and(|id| ORDINARY_IDS.contains(&id)) || (self.is_recorded && super::is_id(id))
+        // JSON lets a parser round what is beyond a double.
+        let is_usual = || super::is_id(id) && id.as_f64().is_none_or(|number| number.abs() < 2f64.powi(53));
+        id.as_u64().is_some_and(|id| ORDINARY_IDS.contains(&id)) || (self.is_recorded && is_usual())
     }
 }

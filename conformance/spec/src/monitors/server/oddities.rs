@@ -211,7 +211,8 @@ pub(super) fn of_call(case: &Case, call: &Call) -> Vec<Rule> {
             .map(|(_, rule)| rule),
     );
     // A real client's way of writing is its usual one. Only what a server may fairly mind sets a request apart.
-    let may_be_minded = [jsonrpc::ID_REUSED, lifecycle::SERVES_EARLY, input::ACCEPTS_LARGE, http::VERSION_ABSENT];
+    let may_be_minded =
+        [jsonrpc::ID_REUSED, jsonrpc::ID_HUGE, lifecycle::SERVES_EARLY, input::ACCEPTS_LARGE, http::VERSION_ABSENT];
     rules.retain(|rule| !case.conversation.is_recorded || may_be_minded.contains(rule));
     for carrier in CARRIERS {
         if rules.len() > 1 {
