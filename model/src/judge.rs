@@ -4,12 +4,12 @@ use mcpassay_reports::Verdict;
 
 use crate::choice::{Choice, Set};
 use crate::design::{Design, Settings};
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::search::{Ending, Goal, prove, shortest};
 use crate::supervise::{Budget, CutShort};
 use crate::trace::{Counterexample, Step};
 use crate::vocabulary::WorldName;
+use crate::worlds::observer::Observer;
 use crate::worlds::world::World;
 use crate::worlds::{Traceable, with_world};
 

@@ -31,7 +31,6 @@ mod event;
 mod explore;
 mod judge;
 mod narration;
-mod observer;
 mod property;
 pub mod protocol;
 mod report;

@@ -6,9 +6,9 @@ use stateright::{Checker, Model};
 
 use crate::choice::Set;
 use crate::narration::in_words;
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::supervise::{Budget, CutShort, GOAL, Supervised, supervise};
+use crate::worlds::observer::Observer;
 use crate::worlds::world::World;
 
 /// A fingerprint and its control byte, in a table that has just doubled and is still being copied.

@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use crate::choice::Set;
 use crate::design::Settings;
 use crate::judge::{Conclusion, in_world};
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::search::{Ending, Goal, shortest};
 use crate::supervise::{Budget, CutShort};
 use crate::vocabulary::{Party, WorldName};
 use crate::worlds::Traceable;
+use crate::worlds::observer::Observer;
 use crate::worlds::replay::Action;
 use crate::worlds::world::World;
 

@@ -96,7 +96,7 @@ fn an_interrupted_run_writes_its_report_and_ends_the_program() {
     let alive = fs::File::open(folder.path().join("alive")).unwrap();
     kill(Pid::from_raw(child.id().try_into().unwrap()), Signal::SIGINT).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(3));
-    assert_eq!(folder.report("report.json").cut_short.unwrap(), "interrupted");
+    assert_eq!(folder.report("report.json").cut_short.unwrap(), "the run was interrupted");
     // The pipe ends when the program's own child does.
     assert_eq!(std::io::read_to_string(alive).unwrap(), "");
 }

@@ -9,6 +9,7 @@ mod common;
 pub mod envelope;
 pub mod flow;
 pub mod message;
+pub(crate) mod observer;
 pub mod replay;
 pub mod rounds;
 mod sum;

@@ -5,9 +5,9 @@ use std::hash::Hash;
 
 use crate::choice::Set;
 use crate::design::Settings;
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::vocabulary::WorldName;
+use crate::worlds::observer::Observer;
 
 /// A state machine in which every choice, the attacker's and the honest parties', is an action.
 pub(crate) trait World: Clone + Send + Sync + 'static {

@@ -151,7 +151,7 @@ fn nothing_is_dropped_without_a_word() {
         0,
         "Kept those of other targets",
     );
-    folder.write("tools.json", &folder.read("clean.json"));
+    folder.write("tools.json", folder.read("clean.json"));
     folder.says(&format!("{SCAN} --baseline known.json --update-baseline"), 0, "Removed, as they no longer fail");
 }
 

@@ -23,7 +23,7 @@ use super::event_stream::EventStream;
 use super::pool::{HttpConnection, Pool};
 use super::recorder::Recorder;
 use super::{PIECE_PAUSE, Task};
-use crate::secrets::command::shown_word;
+use crate::secrets::command::{MASK, shown_word};
 
 const MAX_REDIRECTS: usize = 3;
 const MAX_HEADERS: usize = 256;
@@ -53,7 +53,7 @@ impl Outgoing {
         EventKind::Request {
             exchange: self.exchange,
             method: self.method.clone(),
-            url: shown_word(self.url.as_str()),
+            url: recorded(&self.url),
             headers: self.headers.clone(),
             credentials: recorder.labelled(&self.credentials),
             bytes: bytes.into(),
@@ -64,6 +64,12 @@ impl Outgoing {
     fn is_lower_case(&self) -> bool {
         self.headers.0.iter().any(|(name, _)| name.starts_with(char::is_lowercase))
     }
+}
+
+/// `url` for a transcript. A server may put a secret of any shape in a query, so only the names in that are kept.
+fn recorded(url: &Url) -> String {
+    let pairs = Vec::from_iter(url.query_pairs().map(|(name, _)| format!("{}={MASK}", shown_word(&name))));
+    shown_word(&url[..Position::AfterPath]) + if pairs.is_empty() { "" } else { "?" } + &pairs.join("&")
 }
 
 /// Sends the request and records all that comes of it. Dropping the task hangs up.
@@ -148,7 +154,7 @@ async fn send_patiently(outgoing: &Outgoing, recorder: &Recorder, pool: Option<&
         let (response, line) = send(outgoing, &url, pool).await?;
         if let Some(next) = redirection(outgoing, &url, &response).filter(|_| redirects < MAX_REDIRECTS) {
             let (exchange, status) = (outgoing.exchange, response.status().as_u16());
-            recorder.record(outgoing.client, EventKind::Redirect { exchange, status, url: shown_word(next.as_str()) });
+            recorder.record(outgoing.client, EventKind::Redirect { exchange, status, url: recorded(&next) });
             (url, redirects) = (next, redirects + 1);
             continue;
         }
@@ -167,7 +173,7 @@ fn redirection(outgoing: &Outgoing, url: &Url, response: &Response<Incoming>) ->
     let status = response.status().as_u16();
     let keeps_method = matches!(status, 307 | 308) || (outgoing.method == "GET" && matches!(status, 301..=303));
     let mut next = url.join(response.headers().get("location").filter(|_| keeps_method)?.to_str().ok()?).ok()?;
-    // A server builds the address from our `ServerUnderTest`. If we forged that, it still means itself.
+    // A server builds the address from our `Host`. If we forged that, it still means itself.
     if outgoing.headers.get("Host") == Some(&next[Position::BeforeHost..Position::AfterPort]) {
         next = url.join(&next[Position::BeforePath..]).ok()?;
     }
@@ -256,6 +262,12 @@ mod tests {
                 return by;
             }
         }
+    }
+
+    #[test]
+    fn a_recorded_url_keeps_no_value_of_its_query() {
+        let url = "http://localhost/mcp?code=48213977&ticket=hunter-horse#part".parse().unwrap();
+        assert_eq!(recorded(&url), "http://localhost/mcp?code=[redacted]&ticket=[redacted]");
     }
 
     #[tokio::test]

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use mcpassay_spec::conversation::weight;
 use mcpassay_spec::transcript::{Bytes, Endpoint, Event, EventKind, Headers};
@@ -60,6 +61,10 @@ impl Recorder {
     /// An event of this moment, at the MCP server.
     pub fn event(&self, client: u32, kind: EventKind) -> Event {
         Event { ms: self.began.elapsed().as_millis() as u64, endpoint: Endpoint::MCP, client, kind }
+    }
+
+    pub fn time_of(&self, event: &Event) -> Instant {
+        self.began + Duration::from_millis(event.ms)
     }
 
     pub fn record(&self, client: u32, kind: EventKind) {

@@ -44,7 +44,7 @@ pub(super) async fn find_causes(
                 None => judge.withhold(revision, &crash_aims(job), UNEXPLAINED),
                 Some(Replay { conversation, stderr, crashed_late: true, .. }) => {
                     if !std::mem::replace(&mut is_explained, true) {
-                        judge.forget_unexplained_crashes(revision);
+                        judge.excuse_unexplained_crashes(revision);
                     }
                     judge.judge_with_stderr(peer, &conversation, &stderr, job.order);
                     causes.push(name);

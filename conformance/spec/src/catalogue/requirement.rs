@@ -132,6 +132,7 @@ impl Requirement {
     }
 }
 
+/// A rule that every fair reading of `section` demands. Only such a rule can fail.
 pub(super) const fn must(id: &'static str, section: Section) -> Requirement {
     Requirement {
         id,
@@ -155,14 +156,17 @@ pub(super) const fn must(id: &'static str, section: Section) -> Requirement {
     }
 }
 
+/// A MUST that a careful reader could take another way. It warns.
 pub(super) const fn debatable(id: &'static str, section: Section) -> Requirement {
     Requirement { level: Level::Debatable, ..must(id, section) }
 }
 
+/// A SHOULD. It warns.
 pub(super) const fn should(id: &'static str, section: Section) -> Requirement {
     Requirement { level: Level::Should, ..must(id, section) }
 }
 
+/// Behaviour that does harm, though no sentence forbids it. It warns.
 pub(super) const fn practice(id: &'static str, section: Section) -> Requirement {
     Requirement { level: Level::Practice, ..must(id, section) }
 }
@@ -181,10 +185,12 @@ impl Requirement {
         Self { is_unwritten: true, ..self }
     }
 
+    /// The rule, in our own words.
     pub(super) const fn says(self, text: &'static str) -> Self {
         Self { text, ..self }
     }
 
+    /// How to fix a failure.
     pub(super) const fn mend(self, mend: &'static str) -> Self {
         Self { mend, ..self }
     }
@@ -237,10 +243,12 @@ impl Requirement {
         self.on(&[Transport::Sse]).handshake()
     }
 
+    /// It binds only a peer that declares this capability, or shows this optional behaviour.
     pub(super) const fn needs(self, claim: &'static str) -> Self {
         Self { needs: Some(claim), ..self }
     }
 
+    /// What a verdict needs beyond the messages, which decides whether a recording is judged by it.
     pub(super) const fn rests_on(self, basis: Basis) -> Self {
         Self { basis, ..self }
     }
@@ -253,6 +261,7 @@ impl Requirement {
         Self { each_tool_with: Some(member), ..self }
     }
 
+    /// The advice for a run that never exercised it.
     pub(super) const fn reach(self, reach: &'static str) -> Self {
         Self { reach, ..self }
     }

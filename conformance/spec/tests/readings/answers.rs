@@ -263,3 +263,17 @@ fn two_pings_under_one_id_can_show_only_that_clients_are_mixed_up() {
         assert_eq!(script.finding("http.clients.apart"), finding);
     }
 }
+
+#[test]
+fn an_item_may_come_again_on_a_later_page_only_if_the_list_has_changed() {
+    for (has_changed, finding) in [(false, Some(Broke)), (true, None)] {
+        let mut script = Script::opened(V2025_11_25, Stdio);
+        let tools = json!([{"name": "a", "inputSchema": {"type": "object"}}]);
+        script.ask(&request(101, "tools/list", Value::Null), &result(101, json!({"tools": tools, "nextCursor": "2"})));
+        if has_changed {
+            script.line(mcpassay_spec::Role::Server, &notification("notifications/tools/list_changed", Value::Null));
+        }
+        script.ask(&request(102, "tools/list", json!({"cursor": "2"})), &result(102, json!({"tools": tools})));
+        assert_eq!(script.finding("pagination.no-repeats"), finding);
+    }
+}

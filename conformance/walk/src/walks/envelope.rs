@@ -1,4 +1,4 @@
-//! The envelope world: the library at both ends of A's link, and the attacker at the far end of B's.
+//! Replays the steps of the model's envelope world on the real library, with an honest server A and the attacker as B.
 
 use std::collections::HashMap;
 

@@ -15,10 +15,10 @@ use serde::{Deserialize, Serialize};
 use crate::attacker::{Network, carrier, controls, derive};
 use crate::choice::{Choice, Set};
 use crate::design::{Authorities, Eras, MessageField, Offer, Settings};
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::vocabulary::{Era, Handling, Party, WorldName};
 use crate::worlds::common::eras;
+use crate::worlds::observer::Observer;
 use crate::worlds::world::World;
 
 /// A choice in the admission world.

@@ -1,9 +1,9 @@
 //! Who was really admitted, what was really granted and withdrawn, and whether that is as it should be.
 
 use super::messages::{Answer, Certificate, Issuer, Name, Subject, Traffic};
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::vocabulary::{Era, Party};
+use crate::worlds::observer::Observer;
 
 /// The facts of the world outside the host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 use crate::attacker::{Network, carrier};
 use crate::choice::Choice;
 use crate::design::{End, MessageField, Settings};
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::vocabulary::{Era, Party, WorldName};
 use crate::worlds::common::eras;
+use crate::worlds::observer::Observer;
 use crate::worlds::world::World;
 
 /// A choice in the envelope world.

@@ -2,10 +2,10 @@
 
 use super::protocol::{Body, Effect, Frame};
 use crate::design::End;
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::sorted::SortedSet;
 use crate::vocabulary::Party;
+use crate::worlds::observer::Observer;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::choice::Choice;
 use crate::design::{IsolationLevel, Settings, Text};
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::vocabulary::{Handling, Party, WorldName};
+use crate::worlds::observer::Observer;
 use crate::worlds::world::World;
 
 /// A choice in the flow world.

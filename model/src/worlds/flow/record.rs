@@ -2,9 +2,9 @@
 
 use super::protocol::{Call, Consents};
 use crate::choice::Set;
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::vocabulary::Party;
+use crate::worlds::observer::Observer;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {

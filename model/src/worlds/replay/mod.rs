@@ -15,10 +15,10 @@ use serde::{Deserialize, Serialize};
 use crate::attacker::{carrier, derive};
 use crate::choice::Set;
 use crate::design::{End, KeySource, MessageField, OnRestart, ReplayPolicy, Settings};
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::vocabulary::{Handling, Party, WorldName};
 use crate::worlds::common::ends;
+use crate::worlds::observer::Observer;
 use crate::worlds::world::World;
 
 const SERVERS: [Party; 2] = [Party::A, Party::C];

@@ -2,8 +2,8 @@
 
 use super::protocol::Numbered;
 use crate::design::End;
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
+use crate::worlds::observer::Observer;
 
 /// The record of one link: for each end, one bit for each message that it has accepted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::attacker::{Network, carrier, derive};
 use crate::design::Settings;
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::vocabulary::{Era, Handling, Party, WorldName};
 use crate::worlds::common::eras;
+use crate::worlds::observer::Observer;
 use crate::worlds::world::World;
 
 /// A choice in the rounds world.

@@ -1,10 +1,10 @@
 //! What really ran, for whom, and on the strength of which confirmation.
 
 use super::protocol::{Operation, Token};
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::sorted::SortedSet;
 use crate::vocabulary::Party;
+use crate::worlds::observer::Observer;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {

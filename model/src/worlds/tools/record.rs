@@ -1,9 +1,9 @@
 //! What the user really approved, and what the host could have known.
 
 use super::protocol::{Listing, Tool, position};
-use crate::observer::Observer;
 use crate::property::{Breach, Witness};
 use crate::vocabulary::Party;
+use crate::worlds::observer::Observer;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Record {

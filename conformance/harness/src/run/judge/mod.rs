@@ -27,6 +27,7 @@ use crate::secrets::Secrets;
 
 pub const TOO_MANY_CALLS: &str =
     "More calls of a tool might reach these rules: raise --max-calls, or test one --revision.";
+const LATE_EFFECT: &str = "The server crashed after these too, probably as a late effect of the crash that is reported. Fix that, and run again.";
 /// How wide a line of standard error may be.
 const STDERR_WIDTH: usize = 300;
 
@@ -187,10 +188,11 @@ impl<'a> Judge<'a> {
         unexplained.map(|(revision, _)| *revision).collect()
     }
 
-    /// Forgets those crashes, once their cause is known to be another.
-    pub(crate) fn forget_unexplained_crashes(&mut self, revision: Revision) {
+    /// Takes those crashes for the effects of a late one. Any may be a fault of its own, so their rules cannot pass.
+    pub(crate) fn excuse_unexplained_crashes(&mut self, revision: Revision) {
         if let Some(evidence) = self.revisions.get_mut(&revision) {
-            evidence.places.retain(|(rule, _), example| !is_crash(rule) || example.is_steady);
+            let unexplained = evidence.places.extract_if(.., |(rule, _), example| is_crash(rule) && !example.is_steady);
+            evidence.withheld.extend(unexplained.map(|((rule, _), _)| (rule, LATE_EFFECT)));
         }
     }
 

@@ -1,4 +1,4 @@
-//! Steps that find a request which works, and then send it in other forms.
+//! Steps that find a control request, and send it again in unusual or flawed forms, or for later pages.
 
 use std::time::Duration;
 

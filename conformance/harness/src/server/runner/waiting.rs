@@ -70,10 +70,16 @@ impl Connection<'_> {
         self.conversation.down_at.is_some() || self.server.has_ended()
     }
 
-    /// Waits `until` then, and says whether the server's process has ended unasked. A health check shows that to the monitors.
+    /// Waits `until` then, and says whether the server had crashed by that time. A health check shows that to the monitors.
+    ///
+    /// A server may leave a client that is idle, so an orderly end is no crash, and nor is a later one.
     pub async fn watch_for_crash(&mut self, until: Instant) -> bool {
         self.pause(until.saturating_duration_since(Instant::now())).await;
-        self.conversation.closed_at.is_none() && self.has_server_ended() && self.healthy().await.is_err()
+        let in_time = self.conversation.events.iter().take_while(|event| self.recorder.time_of(event) <= until);
+        let exits = in_time
+            .filter_map(|it| if let EventKind::Exit { status } = &it.kind { Some(status.clone()) } else { None });
+        let has_crashed = exits.chain(self.server.condition().0).any(|status| status != "exit status: 0");
+        has_crashed && self.conversation.closed_at.is_none() && self.healthy().await.is_err()
     }
 
     pub(super) fn reply(&self, call: usize) -> Reply<'_> {

@@ -6,7 +6,7 @@ mod admission;
 mod connection;
 mod mirrored;
 mod old_sse;
-mod piece;
+mod outgoing;
 mod stdio;
 mod streamable;
 mod streams;

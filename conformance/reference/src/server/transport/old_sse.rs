@@ -11,7 +11,7 @@ use mcpassay_peer::wire::sse;
 
 use super::admission;
 use super::connection::{Closing, Connection};
-use super::piece::{self, Piece};
+use super::outgoing::{self, Piece};
 use crate::server::outlet::Outlet;
 use crate::server::refusal::{Cause, Refusal};
 use crate::server::state::Session;
@@ -76,6 +76,6 @@ impl Endpoint {
         lock(&self.sessions).insert(id.clone(), (session.0.clone(), outlet));
         let greeting = Piece::plain(sse::event(Some("endpoint"), None, format!("{POST_PATH}?session={id}").as_bytes()));
         let registration = Registration { endpoint: self.clone(), id, _session: session };
-        http::event_stream(greeting.into_chunks().chain(piece::events(frames, registration)))
+        http::event_stream(greeting.into_chunks().chain(outgoing::events(frames, registration)))
     }
 }

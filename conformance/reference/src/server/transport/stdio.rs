@@ -9,7 +9,7 @@ use mcpassay_peer::wire::lines::{Line, Lines};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufWriter};
 
 use super::connection::Connection;
-use super::piece::Piece;
+use super::outgoing::Piece;
 use crate::server::frame::Frames;
 use crate::server::message::Input;
 use crate::server::refusal::Cause;

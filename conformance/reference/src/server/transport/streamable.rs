@@ -17,7 +17,7 @@ use mcpassay_peer::wire::sse;
 use super::admission;
 use super::connection::Closing;
 use super::mirrored;
-use super::piece::{self, Piece};
+use super::outgoing::{self, Piece};
 use super::streams::{Purpose, Streams};
 use crate::server::faults::Quirk;
 use crate::server::frame::{Extent, Frame, Frames};
@@ -131,7 +131,7 @@ impl Endpoint {
             first => {
                 let first =
                     futures_util::stream::iter(first).flat_map(|frame| Piece::event(&frame, None).into_chunks());
-                http::event_stream(first.chain(piece::events(frames, session)))
+                http::event_stream(first.chain(outgoing::events(frames, session)))
             }
         })
     }

@@ -8,7 +8,7 @@ use mcpassay_peer::wire::http::{self, Response};
 use mcpassay_peer::wire::sse;
 use tokio::sync::mpsc::{self, UnboundedSender};
 
-use super::piece::Piece;
+use super::outgoing::Piece;
 use crate::server::faults::{Faults, Quirk};
 use crate::server::frame::Frame;
 

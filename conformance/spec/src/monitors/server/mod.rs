@@ -15,7 +15,19 @@
 //! To add a check, write a function in the file of the rule's area, state the rule above it, and call it from that
 //! file's `judge`. Note a finding on a reply with `on_reply`, on a value in a message with `on_value`, and on an HTTP
 //! status with `on_head`. The first and the last count a refusal for the server only beside a control: a flawless
-//! request that it served.
+//! request that it served. `on_message` takes what is wrong with a whole message, in words.
+//!
+//! A finding's place, such as `tool get_order`, is read from its request. Where one message holds several things, as a
+//! list does, name the place with `at_place`:
+//!
+//! ```text
+//! for (_, response, result) in traffic.results_of("prompts/list") {
+//!     for prompt in items(&result["prompts"]) {
+//!         let name = prompt["name"].as_str().unwrap_or_default();
+//!         traffic.at_place(format!("prompt {name}"), || traffic.on_value(RULE, response, prompt, is_sound, "what is due"));
+//!     }
+//! }
+//! ```
 
 mod classify {
     pub mod controls;
@@ -25,7 +37,7 @@ mod classify {
 mod client_features;
 mod features {
     pub mod requests;
-    pub mod results;
+    pub mod shapes;
 }
 mod http {
     pub mod headers;
@@ -90,7 +102,7 @@ const MONITORS: &[fn(&ServerTraffic)] = &[
     input::unusual::judge,
     utilities::pagination::judge,
     utilities::progress::judge,
-    features::results::judge,
+    features::shapes::judge,
     stateless::round_trips::judge,
     stateless::requests::judge,
     stateless::subscriptions::judge,

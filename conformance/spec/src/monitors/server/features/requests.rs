@@ -1,4 +1,4 @@
-//! Judges how a server answers requests for resources, prompts and completion, and when it announces updates.
+//! Judges resources, prompts and completion: what a server lists, how it answers, and when it announces updates.
 
 use crate::catalogue::server::features::*;
 use crate::monitors::server::prelude::*;

@@ -37,8 +37,8 @@ pub fn page_before<'a>(traffic: &ServerTraffic<'a>, call: &Call) -> Option<&'a R
 }
 
 /// A server that announces a change after event `at` has said why a later listing differs.
-fn changed_since(traffic: &ServerTraffic, at: usize) -> bool {
-    traffic.received().iter().any(|message| message.at > at && message.method().ends_with("/list_changed"))
+fn changed_between(traffic: &ServerTraffic, events: std::ops::Range<usize>) -> bool {
+    traffic.received().iter().any(|message| events.contains(&message.at) && message.method().ends_with("/list_changed"))
 }
 
 fn next_cursor(page: &Received) -> &Value {
@@ -83,17 +83,19 @@ fn judge_listing(traffic: &ServerTraffic, list: List, listing: &Listing) {
         "prompts/list" => Some(features::PROMPT_UNIQUE),
         _ => None,
     };
+    // A list that changes under its reader may move an item to another page.
+    let has_changed = changed_between(traffic, listing.pages[0].at..last.at);
     let mut earlier = BTreeSet::new();
     for page in &listing.pages {
         let mut here = BTreeSet::new();
         let twice = keys(list, page).fold(None, |twice, key| twice.or((!here.insert(key)).then_some(key)));
-        let again = here.iter().find(|key| earlier.contains(*key));
+        let again = here.iter().find(|key| !has_changed && earlier.contains(*key));
         if let Some(rule) = unique.filter(|_| !here.is_empty()) {
             let repeated = twice.or(again.copied().filter(|_| listing.complete));
             let problem = repeated.map(|key| format!("{} twice", brief(&key.into())));
             traffic.on_message(rule, page, problem, "each name once");
         }
-        if listing.pages.len() > 1 {
+        if listing.pages.len() > 1 && !has_changed {
             let problem = again.map(|key| format!("{} again", brief(&(*key).into())));
             traffic.on_message(PAGES_DISTINCT, page, problem, "items that no earlier page had");
         }
@@ -120,7 +122,7 @@ fn judge_stability(traffic: &ServerTraffic, list: List, first: &Listing, second:
     let [before_set, after_set] = [&before, &after].map(|keys| keys.iter().copied().collect::<BTreeSet<_>>());
     let events = || vec![first.pages[0].at, second.pages[0].at];
     let changed = before_set.symmetric_difference(&after_set).next();
-    if before != after && changed_since(traffic, first.pages[0].at) {
+    if before != after && changed_between(traffic, first.pages[0].at..usize::MAX) {
         return;
     }
     traffic.note(rule, must(changed.is_none()), "the same items both times", || {
@@ -134,7 +136,7 @@ fn judge_stability(traffic: &ServerTraffic, list: List, first: &Listing, second:
     };
     let declared = first.pages[0].answers.map(|call| &traffic.calls()[call].meta()[META_CAPABILITIES]);
     let comparable = declared.and_then(Value::as_object).is_some_and(|declared| !declared.is_empty());
-    if let Some(surveyed) = surveyed.filter(|_| comparable && !changed_since(traffic, 0)) {
+    if let Some(surveyed) = surveyed.filter(|_| comparable && !changed_between(traffic, 0..usize::MAX)) {
         let names: BTreeSet<&str> = surveyed.iter().filter_map(|item| item[list.key].as_str()).collect();
         let differing = names.symmetric_difference(&before_set).next().copied();
         let problem = differing.map(|name| format!("{} on only one of two connections", brief(&name.into())));
@@ -161,7 +163,7 @@ fn judge_cursors(traffic: &ServerTraffic, list: List) {
             Some(first) => {
                 let page = reply.result().and(traffic.response(call));
                 let same = page.is_some_and(|page| keys(list, page).eq(keys(list, first)));
-                if same || !changed_since(traffic, first.at) {
+                if same || !changed_between(traffic, first.at..usize::MAX) {
                     traffic.on_reply(CURSOR_STABLE, call, same, "the page that this cursor led to before");
                 }
             }

@@ -1,4 +1,4 @@
-//! A frame in the form that its transport gives it.
+//! The bytes that we write for a frame: a line, a body or an event. A hostile fault may extend them for ever.
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
