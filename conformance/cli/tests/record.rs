@@ -98,29 +98,51 @@ impl Recording {
 
     /// Writes a stdio session that opens as usual. `>` marks a client's message, `<` a server's and `!` a gap.
     fn written(lines: impl IntoIterator<Item = (char, Value)>) -> Self {
-        let (version, info) = ("2025-11-25", json!({"name": "test", "version": "1"}));
-        let opening = [
-            (
-                '>',
-                json!({"id": 0, "method": "initialize", "params": {"protocolVersion": version, "capabilities": {}, "clientInfo": info}}),
-            ),
-            (
-                '<',
-                json!({"id": 0, "result": {"protocolVersion": version, "capabilities": {"tools": {"listChanged": true}}, "serverInfo": info}}),
-            ),
-            ('>', json!({"method": "notifications/initialized"})),
-        ];
+        Self::written_whole(opening().into_iter().chain(lines))
+    }
+
+    /// The same with no opening. A string is a line as it stands.
+    fn written_whole(lines: impl IntoIterator<Item = (char, Value)>) -> Self {
         let mut text =
             json!({"kind": "recording", "format": 1, "run": "a", "mcpassay": "0.1.0", "server": "test"}).to_string();
-        for (n, (mark, mut message)) in opening.into_iter().chain(lines).enumerate().filter(|(_, line)| line.0 != '!') {
-            message["jsonrpc"] = "2.0".into();
+        for (n, (mark, message)) in lines.into_iter().enumerate().filter(|(_, line)| line.0 != '!') {
             let from = if mark == '>' { "client" } else { "server" };
-            let event = json!({"ms": n * 1000, "client": 0, "what": "line", "from": from, "bytes": message.to_string(), "pieces": 1});
+            let event =
+                json!({"ms": n * 1000, "client": 0, "what": "line", "from": from, "bytes": wire(message), "pieces": 1});
             text += &format!("\n{}", json!({"run": "a", "n": n, "event": event}));
         }
         let recording = Self::new();
         fs::write(recording.path(), text).unwrap();
         recording
+    }
+
+    /// Records HTTP exchanges. Each is a request's method and path, its other headers and its body, and the response.
+    fn exchanged(steps: impl IntoIterator<Item = (String, Value, String)>) -> Self {
+        let (server, recording) = (TcpListener::bind("127.0.0.1:0").unwrap(), Self::new());
+        let (_recorder, url) = recording.listen(&format!("http://{}/mcp", server.local_addr().unwrap()));
+        let ours = url.trim_start_matches("http://").trim_end_matches("/mcp");
+        for (head, body, response) in steps {
+            let ((line, headers), body) = (head.split_once('\n').unwrap_or((&head, "")), wire(body));
+            let headers: String = headers.lines().map(|header| format!("{header}\r\n")).collect();
+            let usual =
+                "Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\nConnection: close";
+            let mut client = TcpStream::connect(ours).unwrap();
+            let length = body.len();
+            let request = format!(
+                "{line} HTTP/1.1\r\nHost: {ours}\r\n{headers}{usual}\r\nContent-Length: {length}\r\n\r\n{body}"
+            );
+            client.write_all(request.as_bytes()).unwrap();
+            let mut upstream = BufReader::new(server.accept().unwrap().0);
+            (&mut upstream).lines().map(Result::unwrap).find(String::is_empty);
+            upstream.read_exact(&mut vec![0; length]).unwrap();
+            upstream.into_inner().write_all(response.as_bytes()).unwrap();
+            client.read_to_end(&mut Vec::new()).unwrap();
+        }
+        recording
+    }
+
+    fn exit_code(&self) -> Option<i32> {
+        Command::new(MCPASSAY).arg("replay").arg(self.path()).output().unwrap().status.code()
     }
 
     fn report(&self) -> Value {
@@ -144,6 +166,63 @@ fn having(report: &Value, verdicts: &[&str]) -> Vec<String> {
         .iter()
         .filter(|it| verdicts.iter().any(|verdict| it["verdict"] == *verdict));
     results.map(|it| it["id"].as_str().unwrap().to_owned()).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+fn wire(mut message: Value) -> String {
+    if let Value::String(line) = message {
+        return line;
+    }
+    message["jsonrpc"] = "2.0".into();
+    message.to_string()
+}
+
+fn opening() -> [(char, Value); 3] {
+    let (version, info) = ("2025-11-25", json!({"name": "test", "version": "1"}));
+    let capabilities = json!({"tools": {"listChanged": true}});
+    [
+        (
+            '>',
+            json!({"id": 0, "method": "initialize", "params": {"protocolVersion": version, "capabilities": {}, "clientInfo": info}}),
+        ),
+        (
+            '<',
+            json!({"id": 0, "result": {"protocolVersion": version, "capabilities": capabilities, "serverInfo": info}}),
+        ),
+        ('>', json!({"method": "notifications/initialized"})),
+    ]
+}
+
+/// A request of the revision that has no handshake.
+fn stateless(id: u64, method: &str, mut params: Value) -> (char, Value) {
+    params["_meta"] = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
+    });
+    ('>', json!({"id": id, "method": method, "params": params}))
+}
+
+fn refused_probe() -> [(char, Value); 2] {
+    [stateless(0, "server/discover", json!({})), ('<', json!({"id": 0, "error": {"code": -32601, "message": "no"}}))]
+}
+
+fn json_response(headers: &str, message: Value) -> String {
+    format!("HTTP/1.1 200 OK\r\n{headers}Content-Type: application/json\r\n\r\n{}", wire(message))
+}
+
+/// The head of a request that follows the handshake.
+fn later(line: &str, headers: &str) -> String {
+    format!("{line}\nMCP-Protocol-Version: 2025-11-25\n{headers}")
+}
+
+/// The handshake on HTTP. `session` is a header with its line's end, or nothing.
+fn http_opening(path: &str, session: &str, capabilities: Value) -> Vec<(String, Value, String)> {
+    let [(_, request), (_, mut response), (_, confirmation)] = opening();
+    response["result"]["capabilities"] = capabilities;
+    vec![
+        (format!("POST {path}"), request, json_response(session, response)),
+        (later(&format!("POST {path}"), session), confirmation, "HTTP/1.1 202 Accepted\r\n\r\n".into()),
+    ]
 }
 
 fn call(id: u64) -> (char, Value) {
@@ -185,8 +264,8 @@ fn signals_pass_both_ways() {
     first_line(child.stdout.as_mut().unwrap());
     kill(Pid::from_raw(child.id().cast_signed()), Signal::SIGTERM).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(9));
-    let killed = feed(&mut recording.record(&["--", "sh", "-c", "kill -INT $$"]), Vec::new());
-    assert_eq!(killed.status.signal(), Some(Signal::SIGINT as i32));
+    let killed = feed(&mut recording.record(&["--", "sh", "-c", "kill -TERM $$"]), Vec::new());
+    assert_eq!(killed.status.signal(), Some(Signal::SIGTERM as i32));
 }
 
 #[test]
@@ -388,4 +467,215 @@ fn the_stored_recording_opens_and_a_spoilt_one_says_why() {
             "{output:?}"
         );
     }
+}
+
+#[test]
+fn a_server_that_shows_no_revision_is_judged_by_its_form_and_never_passes() {
+    let [probe, refusal] = refused_probe();
+    assert_eq!(
+        Recording::written_whole([probe.clone(), ('<', "Traceback".into())]).findings(),
+        ["stdio.stdout.only-messages"]
+    );
+    let list = stateless(1, "tools/list", json!({}));
+    let bare = ('<', r#"{"id":1,"result":{}}"#.into());
+    assert_eq!(Recording::written_whole([list.clone(), bare]).findings(), ["jsonrpc.message.version"]);
+    let misshapen = ('<', json!({"id": 0, "result": {"supportedVersions": "2026-07-28", "capabilities": {}}}));
+    assert_eq!(Recording::written_whole([probe.clone(), misshapen]).exit_code(), Some(1));
+
+    // The exit codes by itself, and beside a sound session of the same server.
+    let served = vec![list, ('<', json!({"id": 1, "result": {"tools": "x"}}))];
+    for (lines, codes) in [(served, [3, 3]), (vec![probe, refusal], [3, 0]), (opening()[..1].to_vec(), [3, 0])] {
+        let recording = Recording::written_whole(lines);
+        let alone = recording.exit_code();
+        fs::write(recording.path(), recording.text() + "\n" + &Recording::written([]).text()).unwrap();
+        assert_eq!([alone, recording.exit_code()], codes.map(Some));
+    }
+}
+
+#[test]
+fn a_session_id_in_the_ids_of_events_hides_no_finding_and_causes_none() {
+    let session = format!("Mcp-Session-Id: {TOKEN}\r\n");
+    let events = |id: u64, data: String| {
+        format!("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\nid: {TOKEN}_{id}\ndata: {data}\n\n")
+    };
+    let resume = later("GET /mcp", &format!("{session}Last-Event-Id: {TOKEN}_2"));
+    let recording = Recording::exchanged(http_opening("/mcp", &session, json!({"tools": {}})).into_iter().chain([
+        (later("POST /mcp", &session), call(1).1, events(1, wire(answer(1).1))),
+        (later("POST /mcp", &session), call(2).1, events(2, String::new())),
+        (resume, "".into(), events(3, wire(json!({"id": 2, "result": {"content": 1}})))),
+    ]));
+    assert!(!recording.text().contains(TOKEN));
+    assert_eq!(having(&recording.report(), &["fail"]), ["tools.call.result"]);
+}
+
+#[test]
+fn an_error_without_an_id_is_judged_though_its_request_is_unknown() {
+    for (code, findings) in [(json!("x"), vec!["jsonrpc.error.code"]), (json!(-32700), vec![])] {
+        let last = [call(1), ('<', json!({"error": {"code": code, "message": "no"}}))];
+        assert_eq!(Recording::written(pings(10..70).chain(last.clone())).findings(), findings);
+        let probed = refused_probe().into_iter().chain(opening()).chain(last);
+        assert_eq!(Recording::written_whole(probed).findings(), findings);
+    }
+}
+
+#[test]
+fn a_definition_binds_only_while_it_cannot_have_changed_unseen() {
+    let expected = |binds: bool| Vec::from_iter(binds.then_some("tools.structured.present"));
+    let [ask, page] = listing(1);
+    let changed = ('<', json!({"method": "notifications/tools/list_changed"}));
+    for (start, binds) in [([ask.clone(), changed.clone()], false), ([changed, ask.clone()], true)] {
+        let report = Recording::written(start.into_iter().chain([page.clone(), call(2), answer(2)])).report();
+        assert_eq!(having(&report, &["fail", "warn"]), expected(binds));
+        assert_eq!(report["limits"].to_string().contains("may have changed"), !binds);
+    }
+
+    let session = format!("Mcp-Session-Id: {TOKEN}\r\n");
+    for (announces, stays_open) in [(true, false), (false, false), (true, true)] {
+        let post = |request, response| (later("POST /mcp", &session), request, json_response("", response));
+        let opening = http_opening("/mcp", &session, json!({"tools": {"listChanged": announces}}));
+        let stream = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n".into();
+        let get = (later("GET /mcp", &session), "".into(), stream);
+        let steps = [get, post(ask.1.clone(), page.1.clone()), post(call(2).1, answer(2).1)];
+        let recording = Recording::exchanged(opening.into_iter().chain(steps));
+        if stays_open {
+            // An event that says nothing on HTTP takes the place of the stream's end.
+            fs::write(recording.path(), recording.text().replace(r#""end","exchange":2,"#, r#""closed","#)).unwrap();
+        }
+        assert_eq!(recording.findings(), expected(stays_open || !announces));
+    }
+
+    for (ttl, listens, binds) in [(0, false, false), (1500, false, false), (60_000, false, true), (0, true, true)] {
+        let result = |id: u64, mut result: Value| {
+            (result["resultType"], result["ttlMs"], result["cacheScope"]) =
+                ("complete".into(), ttl.into(), "private".into());
+            ('<', json!({"id": id, "result": result}))
+        };
+        let found = json!({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {"listChanged": true}}});
+        let mut lines = vec![stateless(0, "server/discover", json!({})), result(0, found)];
+        let filter = json!({"notifications": {"toolsListChanged": true}});
+        lines.extend(listens.then(|| stateless(9, "subscriptions/listen", filter)));
+        lines.extend([stateless(1, "tools/list", json!({})), result(1, page.1["result"].clone())]);
+        lines.extend([stateless(2, "tools/call", json!({"name": "t"})), result(2, json!({"content": []}))]);
+        assert_eq!(having(&Recording::written_whole(lines).report(), &["fail"]), expected(binds), "{ttl} {listens}");
+    }
+}
+
+#[test]
+fn a_fault_that_is_sent_back_is_held_against_its_first_sender_alone() {
+    let ([mut asks, mut reports], token) = ([call(1), progress(1)], json!({"a": 1}));
+    (asks.1["params"]["_meta"]["progressToken"], reports.1["params"]["progressToken"]) = (token.clone(), token);
+    assert_eq!(Recording::written([asks, reports, answer(1)]).findings(), ["client.progress.token"]);
+
+    let pages = |cursor: u64| {
+        let first = ('<', json!({"id": 1, "result": {"tools": [], "nextCursor": 5}}));
+        let next = ('>', json!({"id": 2, "method": "tools/list", "params": {"cursor": cursor}}));
+        Recording::written([listing(1)[0].clone(), first, next]).findings()
+    };
+    assert_eq!(pages(5), ["tools.list.result"]);
+    assert!(pages(6).contains(&"client.request.params".into()));
+
+    let mut lines = opening();
+    lines[1].1["result"].as_object_mut().unwrap().remove("capabilities");
+    assert_eq!(
+        Recording::written_whole(lines.into_iter().chain(listing(1))).findings(),
+        ["lifecycle.initialize.result"]
+    );
+
+    let mut lines = opening();
+    lines[0].1["params"]["capabilities"] = json!(["roots"]);
+    let roots = [call(1), ('<', json!({"id": 1, "method": "roots/list"}))];
+    assert_eq!(Recording::written_whole(lines.into_iter().chain(roots)).findings(), ["client.initialize.params"]);
+}
+
+#[test]
+fn the_bodies_of_oauth_are_left_out_whatever_it_accepts() {
+    let granted = || json_response("", format!(r#"{{"access_token":"{TOKEN}"}}"#).into());
+    let text = Recording::exchanged([
+        ("POST /token".into(), format!("refresh_token={TOKEN}").into(), granted()),
+        ("GET /token".into(), "".into(), granted()),
+        ("POST /other".into(), call(1).1, json_response("", answer(1).1)),
+    ])
+    .text();
+    assert!(!text.contains(TOKEN) && text.contains("tools/call"), "{text}");
+}
+
+#[test]
+fn urls_and_plain_cookies_push_no_credential_out() {
+    let step =
+        |head: String, text: &str| (head, call(1).1, json_response("", json!({"id": 1, "result": {"echo": text}})));
+    let first = step(format!("POST /mcp\nAuthorization: Bearer {TOKEN}"), "");
+    let others = (0..520).map(|n| step(format!("POST /mcp?n={n}\nCookie: n={n}"), ""));
+    let text = Recording::exchanged([first].into_iter().chain(others).chain([step("POST /mcp".into(), TOKEN)])).text();
+    assert!(!text.contains(TOKEN) && text.contains(r#"echo\":\"[redacted]"#));
+}
+
+#[test]
+fn a_deleted_file_is_begun_anew() {
+    let recording = Recording::new();
+    // The first write makes the file. The server waits for that, since nothing else tells of it.
+    let script =
+        r#"echo first; until grep -qs 'bytes":"first' "$FILE"; do sleep 0.01; done; rm "$FILE"; echo $((40 + 2))"#;
+    feed(recording.record(&["--", "sh", "-c", script]).env("FILE", recording.path()), Vec::new());
+    assert!(recording.text().starts_with(r#"{"kind":"recording""#) && recording.text().contains(r#""bytes":"42""#));
+}
+
+#[test]
+fn zeros_in_the_file_are_a_gap() {
+    let recording = Recording::written(pings(1..3).chain([call(9), ('<', json!({"id": 9, "result": {"content": 1}}))]));
+    let (text, zeros) = (recording.text(), "\0".repeat(200));
+    let middle = text.find("ping").unwrap();
+    let overwritten = format!("{}{zeros}{}", &text[..middle], &text[middle + zeros.len()..]);
+    for spoilt in [overwritten, format!("{zeros}{text}"), format!("{text}\n{zeros}\n")] {
+        fs::write(recording.path(), spoilt).unwrap();
+        let report = recording.report();
+        assert!(
+            having(&report, &["fail", "warn"]) == ["tools.call.result"]
+                && report["limits"].to_string().contains("zeros")
+        );
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_signal_that_was_ignored_stays_so() {
+    for ignored in ["HUP", "HUP INT QUIT TERM USR1 USR2"] {
+        let recording = Recording::new();
+        let server = "kill -HUP $PPID $$; echo alive";
+        let script = format!("trap '' {ignored}; exec {MCPASSAY} record --out $0 -- sh -c '{server}'");
+        let output = feed(Command::new("sh").args(["-c", &script]).arg(recording.path()), Vec::new());
+        assert!(output.status.success() && output.stdout == b"alive\n", "{output:?}");
+    }
+}
+
+#[test]
+fn a_child_that_keeps_printing_is_not_waited_for_but_the_servers_output_is() {
+    let script = "(while echo; do sleep 0.02; done) & head -c 300000 /dev/zero; exit 4";
+    let output = feed(&mut Recording::new().record(&["--", "sh", "-c", script]), Vec::new());
+    assert_eq!((output.status.code(), output.stdout.iter().filter(|byte| **byte == 0).count()), (Some(4), 300_000));
+}
+
+#[test]
+fn late_progress_of_a_cancelled_request_is_not_held_against_the_next() {
+    let mut again = call(2);
+    again.1["params"]["_meta"]["progressToken"] = 1.into();
+    let cancel = ('>', json!({"method": "notifications/cancelled", "params": {"requestId": 1}}));
+    let session = |end: Vec<(char, Value)>| {
+        Recording::written([vec![call(1)], end, vec![again.clone(), progress(1), progress(1), answer(2)]].concat())
+            .findings()
+    };
+    assert_eq!(session(vec![cancel.clone()]), [""; 0]);
+    assert_eq!(session(vec![answer(1), cancel.clone()]), ["progress.increases"]);
+    assert_eq!(session(vec![cancel, answer(1)]), ["progress.increases"]);
+}
+
+#[test]
+fn two_endpoints_without_session_ids_are_kept_apart() {
+    let findings = |path: &str| {
+        let openings =
+            [http_opening("/mcp", "", json!({"tools": {}})), http_opening("/other", "", json!({"prompts": {}}))];
+        let last = (later(&format!("POST {path}"), ""), call(1).1, json_response("", answer(1).1));
+        Recording::exchanged(openings.concat().into_iter().chain([last])).findings()
+    };
+    assert_eq!(findings("/mcp"), [""; 0]);
+    assert_eq!(findings("/other"), ["client.capabilities.respected"]);
 }

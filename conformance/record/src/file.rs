@@ -49,6 +49,8 @@ pub enum Line {
     Record(Record),
     /// The start of a line whose writer was killed, or ran out of room.
     Unfinished,
+    /// What a file system leaves of data that a crash kept from the disk.
+    Zeros,
 }
 
 impl Header {
@@ -64,7 +66,8 @@ pub fn is_recording(path: &Path) -> bool {
     let read =
         path.is_file() && File::open(path).and_then(|file| file.take(START_BYTES).read_to_end(&mut start)).is_ok();
     let start = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&start);
-    let first = start.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let mut lines = start.split(|byte| b"\n\0".contains(byte)).map(<[u8]>::trim_ascii_start);
+    let first = lines.find(|line| !line.is_empty()).unwrap_or_default();
     // A lone brace begins any JSON that is spread over lines.
     let opening = format!(r#"{{"kind":"{KIND}""#);
     let is_unfinished = first.len() > 3 && first.iter().zip(opening.as_bytes()).all(|(ours, usual)| ours == usual);
@@ -84,7 +87,14 @@ pub fn read(path: &Path, mut take: impl FnMut(u64, Line)) -> Result<(), Error> {
             _ => {}
         }
         let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes).trim_ascii();
-        if !text.is_empty() {
+        if let Some(last) = text.iter().rposition(|&byte| byte == 0) {
+            take(number, Line::Zeros);
+            // They may end anywhere in a line, or just before one.
+            parse(&text[last + 1..])
+                .into_iter()
+                .filter(|it| !matches!(it, Line::Unfinished))
+                .for_each(|it| take(number, it));
+        } else if !text.is_empty() {
             take(number, parse(text).map_err(wrong)?);
         }
     }

@@ -23,6 +23,8 @@ pub struct Entry {
     pub names: Names,
     /// Whether it asks for the next page or round, and the one before is not in its window.
     pub continues_elsewhere: bool,
+    /// Whether it has the progress token of a request that was cancelled, and may still be running.
+    pub has_cancelled_token: bool,
 }
 
 fn payload(kind: &EventKind) -> Option<(Role, &Bytes)> {
@@ -48,6 +50,7 @@ impl Entry {
             is_beyond_reading,
             names: Names::default(),
             continues_elsewhere: false,
+            has_cancelled_token: false,
         };
         entry.messages().iter().for_each(|message| names.add(entry.from(), message));
         if let EventKind::Sse { id: Some(id), .. } = &entry.event.kind {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use mcpassay_spec::transcript::{EventKind, Headers};
+use mcpassay_spec::transcript::EventKind;
 use mcpassay_spec::wire::{META_CLIENT, SESSION_HEADER, VERSION_HEADER};
 use mcpassay_spec::{Feature, Revision, Role, Transport};
 use serde_json::Value;
@@ -26,7 +26,7 @@ enum Key {
     Id(String),
     /// The number of a client of HTTP+SSE.
     Stream(u32),
-    /// The latest handshake of the program with this `User-Agent`.
+    /// The latest handshake of this [`agent`].
     Agent(String),
     /// All that tells apart the clients that have no handshake.
     Stateless(Revision, String),
@@ -52,12 +52,15 @@ pub struct Sessions {
     /// By the line at which each began.
     sessions: BTreeMap<u64, Followed>,
     keys: HashMap<Key, u64>,
-    /// By exchange, with the `User-Agent` of one that holds `initialize`.
+    /// By exchange, with the [`agent`] of one that holds `initialize`.
     routes: BTreeMap<usize, (Route, Option<String>)>,
 }
 
-fn agent(headers: &Headers) -> String {
-    headers.get("User-Agent").unwrap_or_default().to_owned()
+/// The program that sent `request`, and the endpoint that it went to. One port may have several.
+fn agent(request: &Entry) -> String {
+    let EventKind::Request { url, headers, .. } = &request.event.kind else { return String::new() };
+    let (path, query) = url.split_once('?').unwrap_or((url, ""));
+    format!("{} {}?{query}", headers.get("User-Agent").unwrap_or_default(), path.trim_end_matches('/'))
 }
 
 impl Sessions {
@@ -68,9 +71,9 @@ impl Sessions {
     pub fn take(&mut self, entry: Entry, results: &mut Results) {
         let Some(exchange) = entry.exchange() else { return };
         let (mut route, opener) = match entry.request_headers() {
-            Some(headers) => {
+            Some(_) => {
                 let opens = entry.method() == "initialize" && entry.event.client == 0;
-                (self.route(&entry, results), opens.then(|| agent(headers)))
+                (self.route(&entry, results), opens.then(|| agent(&entry)))
             }
             None => match self.routes.remove(&exchange) {
                 Some(known) => known,
@@ -119,7 +122,7 @@ impl Sessions {
                     return Route::Nowhere;
                 };
                 let name = &entry.message()["params"]["_meta"][META_CLIENT]["name"];
-                let who = format!("{} {name} {:?}", agent(headers), credentials.get("Authorization"));
+                let who = format!("{} {name} {:?}", agent(entry), credentials.get("Authorization"));
                 let key = Key::Stateless(revision, who);
                 let id = self.keys.get(&key).copied();
                 let id = id.unwrap_or_else(|| self.begin(Transport::Http, Some(revision), entry.line, results));
@@ -134,7 +137,7 @@ impl Sessions {
                         None => posts && !has_rival,
                     })
                 };
-                self.keys.get(&Key::Agent(agent(headers))).copied().filter(is_its_own)
+                self.keys.get(&Key::Agent(agent(entry))).copied().filter(is_its_own)
             }
         };
         match found.and_then(|id| Some((id, self.sessions.get_mut(&id)?))) {
@@ -143,7 +146,7 @@ impl Sessions {
                 Route::Session(id)
             }
             None if method == "GET" && headers.get(SESSION_HEADER).is_none() => {
-                Route::Unsorted(agent(headers), Vec::new())
+                Route::Unsorted(agent(entry), Vec::new())
             }
             None => {
                 results.leave_out_by(NO_OPENING, usize::from(entry.is_request_from(Role::Client)));

@@ -4,7 +4,8 @@
 //! - A [`Session`](session::Session) knows what its peers have declared and listed, and holds a
 //!   [`Window`](window::Window) of its latest events. When that is full it is judged, and only the opening and what is
 //!   still open stay.
-//! - `names` are what ties one message to another. A message about something outside the window is left out.
+//! - `names` are what ties one message to another. Of a message about something outside the window, only the
+//!   form is judged.
 //! - `soundness` keeps the findings that watching alone can prove, and [`Results`](results::Results) weighs them.
 
 mod entry;
@@ -16,6 +17,7 @@ mod session;
 mod soundness;
 mod stream;
 mod terms;
+mod tokens;
 mod window;
 
 use std::collections::HashMap;
@@ -67,6 +69,8 @@ impl Runs {
     fn take(&mut self, number: u64, line: Line, results: &mut Results) {
         match line {
             Line::Unfinished => results.count("lines of the file that were never finished"),
+            // The numbers of the next lines show which runs have lost something.
+            Line::Zeros => results.note_gap("the file has zeros in place of lines"),
             Line::Header(header) => {
                 let idlest = self.0.iter().min_by_key(|(_, run)| run.last_line).filter(|_| self.0.len() >= MAX_RUNS);
                 if let Some(run) = idlest.map(|(id, _)| id.clone()).and_then(|id| self.0.remove(&id)) {

@@ -41,6 +41,9 @@ pub struct Results<'a> {
     counts: BTreeMap<(bool, &'static str), usize>,
     gaps: BTreeSet<String>,
     exits: BTreeSet<String>,
+    /// By command or URL, the servers that were judged under a revision, and those of a session that was not.
+    judged: BTreeSet<String>,
+    unjudged: BTreeSet<String>,
     /// The name of every tool that was listed, and whether it had an `outputSchema`.
     tools: BTreeMap<String, bool>,
 }
@@ -64,7 +67,23 @@ impl<'a> Results<'a> {
     pub fn new(options: &'a Options, filter: &'a Filter, secrets: &'a Secrets) -> Self {
         let (seen, programs, sessions, windows, counts, gaps, exits, tools) = Default::default();
         let tally = Tally::new("replay recording", secrets);
-        Self { options, filter, secrets, seen, tally, programs, sessions, windows, counts, gaps, exits, tools }
+        let (judged, unjudged) = Default::default();
+        Self {
+            options,
+            filter,
+            secrets,
+            seen,
+            tally,
+            programs,
+            sessions,
+            windows,
+            counts,
+            gaps,
+            exits,
+            judged,
+            unjudged,
+            tools,
+        }
     }
 
     pub fn new_session(&mut self) -> u64 {
@@ -98,6 +117,32 @@ impl<'a> Results<'a> {
 
     pub fn note_exit(&mut self, status: &str) {
         admit(&mut self.exits, &shortened(status, 100), MAX_SENTENCES);
+    }
+
+    pub fn note_judged(&mut self, server: &str) {
+        admit(&mut self.judged, server, MAX_NAMES);
+    }
+
+    /// `server` was silent, or showed no revision. Unless it `has_served`, that may be a probe, and another session,
+    /// even one of another process, makes up for it.
+    pub fn note_unjudged(&mut self, server: &str, has_served: bool) {
+        if has_served || !admit(&mut self.unjudged, server, MAX_NAMES) {
+            self.cut_short(server);
+        }
+    }
+
+    fn cut_short(&mut self, server: &str) {
+        self.tally.cut_short(&format!(
+            "a session of {} shows no revision that the server speaks, so only the form of its messages was judged",
+            shortened(server, 200)
+        ));
+    }
+
+    /// The tool `name` was called, and its definition is not sure.
+    pub fn note_doubt(&mut self, name: &str) {
+        if self.tools.get(name) == Some(&true) {
+            self.limit("the outputSchema of a tool whose definition may have changed since it was listed");
+        }
     }
 
     pub fn note_tools(&mut self, tools: &Value) {
@@ -144,6 +189,9 @@ impl<'a> Results<'a> {
 
     /// The report on the recordings in `files`.
     pub fn report(mut self, files: &[String]) -> Report {
+        if let Some(server) = self.unjudged.difference(&self.judged).next().cloned() {
+            self.cut_short(&server);
+        }
         let files: Vec<String> = files.iter().map(|file| quoted(file)).collect();
         let (reproduce, mut tools) = (format!("mcpassay replay {}", files.join(" ")), Vec::new());
         for ((role, name), mut program) in std::mem::take(&mut self.programs).into_iter().rev() {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use mcpassay_spec::conversation::{Conversation, same_id};
 use mcpassay_spec::transcript::{Event, EventKind};
-use mcpassay_spec::{PeerInfo, Revision, Role, Transport};
+use mcpassay_spec::{Feature, PeerInfo, Revision, Role, Transport};
 use serde_json::{Value, json};
 
 use super::entry::Entry;
@@ -13,12 +13,14 @@ use super::names::{Kind, Name, is_retry};
 use super::results::Results;
 use super::soundness::Coverage;
 use super::terms::Terms;
+use super::tokens::CancelledTokens;
 use super::window::Window;
 
 /// What the open requests that are set aside may weigh, and what each costs beside its bytes.
 const MAX_ASIDE: usize = 16 << 20;
 const OVERHEAD: usize = 512;
 const OUT_OF_REACH: &str = "messages that refer to something too far back, or to something that was not recorded";
+const NO_ID: &str = "which request an error without an id answers";
 const TASKS: &str = "messages that belong to tasks or to another extension";
 
 pub struct Session {
@@ -30,6 +32,7 @@ pub struct Session {
     window: Window,
     tools: List,
     prompts: List,
+    cancelled: CancelledTokens,
     /// Open requests that the window has no room for, by their ids and tokens. One returns when it is referred to.
     aside: HashMap<Name, Entry>,
     aside_bytes: usize,
@@ -56,6 +59,7 @@ impl Session {
             window,
             tools,
             prompts,
+            cancelled: CancelledTokens::default(),
             aside,
             aside_bytes,
             has_gap,
@@ -85,7 +89,12 @@ impl Session {
         }
         self.bring_back(&entry);
         self.notice(&entry, results);
+        self.cancelled.take(&entry, &self.window);
+        entry.has_cancelled_token = self.cancelled.has_token_of(&entry);
         if let Some(why) = self.why_left_out(&entry, results) {
+            if !why.is_empty() && !entry.messages().is_empty() {
+                self.judge_form(entry.from(), &self.window.around(&entry), results);
+            }
             return self.leave_out(&entry, why, results);
         }
         let is_elsewhere = |name: &Name| name.is_carried_back() && self.may_be_elsewhere(*name, entry.from(), results);
@@ -121,17 +130,34 @@ impl Session {
 
     /// Takes what `entry` says of the lists, whether or not it is judged.
     pub fn notice(&mut self, entry: &Entry, results: &mut Results) {
-        for message in entry.messages().iter().filter(|_| entry.from() == Role::Server) {
-            match message["method"].as_str() {
-                Some("notifications/tools/list_changed") => self.tools.invalidate(entry.event.ms),
-                Some("notifications/prompts/list_changed") => self.prompts.invalidate(entry.event.ms),
-                _ => {
-                    self.tools.add_page(&message["result"], "tools", entry.event.ms);
-                    self.prompts.add_page(&message["result"], "prompts", entry.event.ms);
+        let (line, ms) = (entry.line, entry.event.ms);
+        self.tools.watch(self.would_hear("tools", "toolsListChanged"), line);
+        self.prompts.watch(self.would_hear("prompts", "promptsListChanged"), line);
+        for message in entry.messages() {
+            let id = Name::new(Kind::Id(Role::Client), &message["id"]);
+            match (entry.from(), message["method"].as_str()) {
+                (Role::Client, Some("tools/list")) => self.tools.ask(id, line),
+                (Role::Client, Some("prompts/list")) => self.prompts.ask(id, line),
+                (Role::Server, Some("notifications/tools/list_changed")) => self.tools.invalidate(ms),
+                (Role::Server, Some("notifications/prompts/list_changed")) => self.prompts.invalidate(ms),
+                (Role::Server, None) => {
+                    self.tools.add_page(id, &message["result"], "tools", ms);
+                    self.prompts.add_page(id, &message["result"], "prompts", ms);
                     results.note_tools(&message["result"]["tools"]);
                 }
+                _ => {}
             }
         }
+    }
+
+    /// Whether silence means that `list` has not changed. `filter` is what a subscription to it asks for.
+    fn would_hear(&self, list: &str, filter: &str) -> bool {
+        let announces = self.terms.server.capabilities.as_ref().map(|it| it[list]["listChanged"] == true);
+        if self.terms.stateless.is_none() {
+            return self.transport != Transport::Http || announces == Some(false) || self.window.has_open_stream();
+        }
+        let mut listens = self.window.open_calls().filter(|call| call.method() == "subscriptions/listen");
+        announces == Some(true) && listens.any(|call| call.params()["notifications"][filter] == true)
     }
 
     pub fn gap(&mut self, results: &mut Results) {
@@ -243,7 +269,7 @@ impl Session {
                 Some("messages that cannot be told from those of other clients, for lack of a session's id")
             }
             () if !is_own && entry.names.used.iter().any(is_elsewhere) => Some(OUT_OF_REACH),
-            () if has_no_id && !is_in_body && (self.has_past || self.has_gap) => Some(OUT_OF_REACH),
+            () if has_no_id && !is_in_body && (self.has_past || self.has_gap) => Some(NO_ID),
             () => None,
         }
     }
@@ -311,28 +337,28 @@ impl Session {
         }
         let saw_start = !self.has_gap;
         let [server, client] = [Role::Server, Role::Client].map(|role| self.terms.revision(role, saw_start));
-        let Some(revision) = client.filter(|_| server.is_some() || !self.window.conversation.calls.is_empty()) else {
-            let messages = self.window.conversation.calls.len();
-            return results.leave_out_by("messages of a session that shows no revision which mcpassay knows", messages);
+        let Conversation { calls, frames, .. } = &self.window.conversation;
+        if server.is_some() && !frames.is_empty() {
+            results.note_judged(&self.server);
+        } else if !calls.is_empty() || !frames.is_empty() {
+            results.note_unjudged(&self.server, server.is_none() && self.terms.has_served);
+        }
+        if server.is_none() {
+            self.judge_form(Role::Server, &self.window, results);
+        }
+        let Some(revision) = client.filter(|_| server.is_some() || !calls.is_empty()) else {
+            let why = "messages of a session that shows no revision which mcpassay knows";
+            return results.leave_out_by(why, calls.len());
         };
-        let mut coverage = Coverage {
-            window: &self.window,
-            is_stateless: self.terms.stateless.is_some(),
-            is_whole: !self.has_gap && !self.is_anonymous,
-            garbled: &self.garbled,
-            has_declaration: self.terms.server.capabilities.is_some(),
-            faulty_requests: Vec::new(),
-        };
+        let mut coverage = self.coverage(&self.window, false);
         if let Some(revision) = server {
             let (peer, conversation) = (self.peer(Role::Server, revision), &self.window.conversation);
             let findings = coverage.findings(&peer, conversation, results);
             results.add(&peer, &self.terms.server.info, &self.server, conversation, findings);
+            self.tools.in_doubt().for_each(|name| results.note_doubt(name));
         } else {
             let requests = self.window.conversation.calls.len();
-            results.count_by(
-                "messages under a revision that their server did not take up, so that only their client is judged",
-                requests,
-            );
+            results.count_by("messages under a revision that their server did not take up", requests);
         }
         let (mut peer, mut conversation) = (self.peer(Role::Client, revision), self.window.as_server());
         peer.routine.methods = methods(&conversation);
@@ -346,6 +372,31 @@ impl Session {
         }
         let findings = coverage.findings(&peer, &conversation, results);
         results.add(&peer, &self.terms.client.info, &self.server, &conversation, findings);
+    }
+
+    /// Judges only the form of what `role` sent in `window`.
+    fn judge_form(&self, role: Role, window: &Window, results: &mut Results) {
+        // The report needs a revision, so it gets the one that was tried.
+        let revision = self.terms.revision(Role::Client, true).unwrap_or(Revision::newest_with(Feature::Handshake));
+        let as_server = (role == Role::Client).then(|| window.as_server());
+        let (peer, conversation) = (self.peer(role, revision), as_server.as_ref().unwrap_or(&window.conversation));
+        let findings = self.coverage(window, true).findings(&peer, conversation, results);
+        // The sound refusal of a probe is not worth a subject that has no name.
+        if self.terms.has_served || !findings.places.is_empty() {
+            results.add(&peer, &self.terms.peer(role).info, &self.server, conversation, findings);
+        }
+    }
+
+    fn coverage<'a>(&'a self, window: &'a Window, is_form_only: bool) -> Coverage<'a> {
+        Coverage {
+            window,
+            is_form_only,
+            is_stateless: self.terms.stateless.is_some(),
+            is_whole: !self.has_gap && !self.is_anonymous,
+            garbled: &self.garbled,
+            has_declaration: self.terms.server.capabilities.is_some(),
+            faulty_requests: Vec::new(),
+        }
     }
 
     fn peer(&self, role: Role, revision: Revision) -> PeerInfo {

@@ -91,7 +91,9 @@ impl Stream {
     }
 
     pub fn finish(mut self, results: &mut Results) {
-        self.early.into_iter().for_each(|entry| self.handshake.take(entry, results));
+        let is_only_probed = self.has_probed && self.handshake.terms.asked.is_none();
+        let session = self.stateless.as_mut().filter(|_| is_only_probed).unwrap_or(&mut self.handshake);
+        self.early.into_iter().for_each(|entry| session.take(entry, results));
         self.stateless.into_iter().chain([self.handshake]).for_each(|session| session.finish(results));
     }
 }

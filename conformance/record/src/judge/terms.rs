@@ -1,7 +1,7 @@
 //! What the traffic of a session shows of its peers: the revision, their names and their capabilities.
 
 use mcpassay_spec::conversation::{Call, Conversation};
-use mcpassay_spec::wire::{META_CAPABILITIES, META_CLIENT, META_SERVER, items};
+use mcpassay_spec::wire::{META_CAPABILITIES, META_CLIENT, META_SERVER};
 use mcpassay_spec::{Feature, Revision, Role};
 use serde_json::Value;
 
@@ -16,6 +16,8 @@ pub struct Terms {
     /// Whether `initialize` has had its answer, and whether that was a refusal.
     pub is_answered: bool,
     pub is_refused: bool,
+    /// Whether a request other than `server/discover` has had a result.
+    pub has_served: bool,
     pub client: Peer,
     pub server: Peer,
 }
@@ -25,6 +27,11 @@ pub struct Peer {
     /// Its name and version.
     pub info: Value,
     pub capabilities: Option<Value>,
+}
+
+/// A faulty declaration says nothing of what a server has.
+fn declaration(result: &Value) -> Option<Value> {
+    Some(result["capabilities"].clone()).filter(Value::is_object)
 }
 
 impl Terms {
@@ -55,10 +62,14 @@ impl Terms {
     /// Takes what has come of `call`.
     pub fn learn_reply(&mut self, conversation: &Conversation, call: &Call) {
         let reply = conversation.reply(call);
+        self.has_served |= reply.result().is_some() && call.method() != "server/discover";
         match (self.stateless, reply.result()) {
             (Some(revision), Some(result)) => {
                 // An older server may answer a request whose version it has not read.
-                let is_listed = items(&result["supportedVersions"]).iter().any(|version| version == revision.name());
+                let is_listed = result.get("supportedVersions").is_some_and(|versions| {
+                    // No older server has that member, even in a wrong form.
+                    versions.as_array().is_none_or(|all| all.iter().any(|version| version == revision.name()))
+                });
                 if self.agreed.is_none() && (is_listed || result.get("resultType").is_some()) {
                     self.agreed = Some(revision.name().into());
                 }
@@ -66,13 +77,12 @@ impl Terms {
                     self.server.info = result["_meta"][META_SERVER].clone();
                 }
                 if call.method() == "server/discover" {
-                    self.server.capabilities = Some(result["capabilities"].clone());
+                    self.server.capabilities = declaration(result);
                 }
             }
             (None, Some(result)) if call.method() == "initialize" => {
                 self.agreed = Some(result["protocolVersion"].clone()).filter(Value::is_string);
-                self.server =
-                    Peer { info: result["serverInfo"].clone(), capabilities: Some(result["capabilities"].clone()) };
+                self.server = Peer { info: result["serverInfo"].clone(), capabilities: declaration(result) };
                 (self.is_answered, self.is_refused) = (true, false);
             }
             (None, None) if call.method() == "initialize" && reply.is_refusal() => {

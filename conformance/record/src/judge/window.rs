@@ -73,6 +73,23 @@ impl Window {
         conversation
     }
 
+    /// A window of `entry` alone, with what frames it on HTTP.
+    pub fn around(&self, entry: &Entry) -> Self {
+        let mut alone = Self::new(self.transport);
+        let frames = |it: &&Entry| {
+            it.exchange() == entry.exchange()
+                && matches!(it.event.kind, EventKind::Request { .. } | EventKind::Status { .. })
+        };
+        self.entries.iter().filter(frames).chain([entry]).for_each(|entry| alone.push(entry.clone()));
+        alone
+    }
+
+    /// Whether the client has a GET open, on which the server can announce things.
+    pub fn has_open_stream(&self) -> bool {
+        let is_open = |it: &Exchange| it.end.is_none() && it.status().is_none_or(|status| status == 200);
+        self.conversation.exchanges.iter().any(|it| it.method == "GET" && is_open(it))
+    }
+
     pub fn count(&self, name: Name) -> usize {
         self.names.get(&name).copied().unwrap_or_default()
     }

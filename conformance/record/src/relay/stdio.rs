@@ -16,7 +16,7 @@ use mcpassay_harness::{Error, shown_word};
 use mcpassay_process::{Group, Signal, Signal::*};
 use mcpassay_spec::Role;
 use nix::unistd::Pid;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{self, SignalKind, signal};
 
 use crate::Writer;
 use crate::writer::{Piece, Queue};
@@ -26,13 +26,18 @@ const FOR_THE_GROUP: [Signal; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 const FOR_THE_SERVER: [Signal; 2] = [SIGUSR1, SIGUSR2];
 /// How long more output is waited for once the server has ended. Something that it started may hold the stream open.
 const LAST_OUTPUT: Duration = Duration::from_millis(300);
+/// The most that a pipe holds, so that one read empties it.
+const PIPE_BYTES: usize = 1 << 20;
 
 /// Runs `command` on our standard streams until it ends.
 pub async fn run(command: &[String], writer: &Writer) -> Result<ExitStatus, Error> {
     let (executable, arguments) = command.split_first().ok_or_else(|| Error::new("the command is empty"))?;
     let failed = |error: io::Error| Error::new(format!("cannot start {}: {error}", shown_word(executable)));
     let listen = |name: &Signal| Ok((*name, signal(SignalKind::from_raw(*name as i32))?));
-    let signals: io::Result<Vec<_>> = FOR_THE_GROUP.iter().chain(&FOR_THE_SERVER).map(listen).collect();
+    // Listening would undo `nohup`, for us and for the server.
+    let ignored = ignored_signals();
+    let heeded = FOR_THE_GROUP.iter().chain(&FOR_THE_SERVER).filter(|name| ignored & (1 << (**name as i32 - 1)) == 0);
+    let signals: io::Result<Vec<_>> = heeded.map(listen).collect();
     let mut signals = signals.map_err(failed)?;
 
     let ((server_input, to_server), (from_server, server_output)) =
@@ -46,11 +51,9 @@ pub async fn run(command: &[String], writer: &Writer) -> Result<ExitStatus, Erro
     let output = Pump::start(Role::Server, OwnedFd::from(from_server).into(), to_client, writer.queue());
 
     let status = loop {
-        let next =
-            select_all(signals.iter_mut().map(|(name, stream)| Box::pin(async { (*name, stream.recv().await) })));
         tokio::select! {
             status = server.wait() => break status.map_err(failed)?,
-            ((name, _), ..) = next => match server.id().filter(|_| FOR_THE_SERVER.contains(&name)) {
+            name = next_signal(&mut signals) => match server.id().filter(|_| FOR_THE_SERVER.contains(&name)) {
                 // It may have ended just now.
                 Some(id) => nix::sys::signal::kill(Pid::from_raw(id.cast_signed()), name).unwrap_or_default(),
                 None if FOR_THE_GROUP.contains(&name) => group.signal(name),
@@ -59,13 +62,29 @@ pub async fn run(command: &[String], writer: &Writer) -> Result<ExitStatus, Erro
         }
     };
     // A client that reads no more must still be able to end us.
-    let stops = signals[..FOR_THE_GROUP.len()].iter_mut().map(|(_, stream)| Box::pin(stream.recv()));
+    signals.retain(|(name, _)| FOR_THE_GROUP.contains(name));
     tokio::select! {
         () = output.drained(status.signal().is_some()) => {}
-        _ = select_all(stops) => {}
+        _ = next_signal(&mut signals) => {}
     }
     writer.queue().push(Piece::Exit(status.to_string()));
     Ok(status)
+}
+
+/// A bit for each signal that this process ignores, from signal 1 up. Only Linux shows them without unsafe code.
+fn ignored_signals() -> u128 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok()).unwrap_or_default()
+}
+
+async fn next_signal(signals: &mut [(Signal, unix::Signal)]) -> Signal {
+    if signals.is_empty() {
+        return std::future::pending().await;
+    }
+    let ((name, _), ..) =
+        select_all(signals.iter_mut().map(|(name, stream)| Box::pin(async { (*name, stream.recv().await) }))).await;
+    name
 }
 
 /// Ends this process as the server ended, or gives the code with which to do so.
@@ -99,7 +118,7 @@ impl Pump {
         let steps = Arc::new(AtomicU64::new(0));
         let counted = steps.clone();
         let thread = thread::spawn(move || {
-            let mut buffer = vec![0; 64 << 10];
+            let mut buffer = vec![0; PIPE_BYTES];
             while let Ok(count @ 1..) = retried(|| input.read(&mut buffer)) {
                 counted.fetch_add(1, Relaxed);
                 queue.push(Piece::Stdio(from, buffer[..count].to_vec()));
@@ -115,11 +134,13 @@ impl Pump {
         Self { thread, steps }
     }
 
-    /// Completes when all that was written has been passed on. With `is_killed`, a client that does not read is not
+    /// Completes when all that the ended server wrote has been passed on. With `is_killed`, a client that does not read is not
     /// waited for.
     async fn drained(&self, is_killed: bool) {
         let (mut steps, mut since) = (self.steps.load(Relaxed), Instant::now());
-        while !self.thread.is_finished() && since.elapsed() < LAST_OUTPUT {
+        // The read or write that is under way, and then one whole round, pass on all that the pipe held at the end.
+        let (ended, emptied) = (since, steps - steps % 2 + 4);
+        while !self.thread.is_finished() && (if steps >= emptied { ended } else { since }).elapsed() < LAST_OUTPUT {
             tokio::time::sleep(Duration::from_millis(1)).await;
             let before = std::mem::replace(&mut steps, self.steps.load(Relaxed));
             if steps != before || (steps % 2 == 1 && !is_killed) {

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use mcpassay_harness::Target;
 use mcpassay_spec::Role;
-use mcpassay_spec::transcript::{Endpoint, Event, EventKind, Headers, path_of};
+use mcpassay_spec::transcript::{Bytes, Endpoint, Event, EventKind, Headers, path_of};
 use mcpassay_spec::wire::STREAM_TYPE;
+use serde_json::Value;
 use url::Url;
 
 use super::framing::{Body, Lines, gap};
@@ -47,6 +48,14 @@ struct Asked {
     /// Where the client of this stream of HTTP+SSE was told to post.
     posts_to: Option<String>,
     body: Option<Body>,
+    /// Whether its path or its body has shown it to be MCP.
+    is_mcp: bool,
+}
+
+fn is_json_rpc(body: &Bytes) -> bool {
+    let is_message = |value: &Value| value.get("jsonrpc").is_some();
+    let json = mcpassay_spec::conversation::read(body.text().as_bytes());
+    json.is_some_and(|json| is_message(&json) || is_message(&json[0]))
 }
 
 impl Transcriber {
@@ -140,14 +149,18 @@ impl Transcriber {
             Exchange::Asked(stream) if stream.posts_to.as_deref() == Some(path) => Some(stream.client),
             _ => None,
         });
-        let is_mcp = stream.is_some()
-            || path.split('?').next().is_some_and(|path| path.trim_end_matches('/') == self.path)
+        let may_be_mcp = stream.is_some()
+            || self.is_endpoint(&url)
             || headers.get("Accept").is_some_and(|accept| accept.contains(STREAM_TYPE));
-        if !is_mcp || !["GET", "POST", "DELETE"].contains(&method.as_str()) {
+        if !may_be_mcp || !["GET", "POST", "DELETE"].contains(&method.as_str()) {
             return Exchange::Unrecorded;
         }
         let body = Body::new(&headers, false);
         Exchange::Asking { method, url, headers, client: stream.unwrap_or_default(), body }
+    }
+
+    fn is_endpoint(&self, url: &str) -> bool {
+        path_of(url).split('?').next().is_some_and(|path| path.trim_end_matches('/') == self.path)
     }
 
     fn ask(&mut self, method: String, url: String, headers: Headers, client: u32, mut body: Body) -> Exchange {
@@ -158,6 +171,10 @@ impl Transcriber {
                 return Exchange::Unrecorded;
             }
         };
+        let is_mcp = client > 0 || self.is_endpoint(&url) || is_json_rpc(&bytes);
+        if !is_mcp && (method == "POST" || !bytes.is_empty()) {
+            return Exchange::Unrecorded;
+        }
         let exchange = self.requests;
         self.requests += 1;
         // Any GET may turn out to be the stream of a client of HTTP+SSE, whose POSTs then get the same number.
@@ -167,11 +184,11 @@ impl Transcriber {
             client,
             EventKind::Request { exchange, method, url: url.clone(), headers, credentials, bytes, pieces: 1 },
         ));
-        Exchange::Asked(Asked { number: exchange, client, url, posts_to: None, body: None })
+        Exchange::Asked(Asked { number: exchange, client, url, posts_to: None, body: None, is_mcp })
     }
 
     fn answer(&mut self, asked: &mut Asked, part: Http) {
-        let exchange = asked.number;
+        let (exchange, is_mcp) = (asked.number, asked.is_mcp);
         let kinds = match (part, &mut asked.body) {
             (Http::Status { status, headers }, body) => {
                 self.redactor.learn(Role::Server, &headers);
@@ -184,6 +201,7 @@ impl Transcriber {
                 let body = body.as_mut().filter(|body| !body.is_stream()).and_then(|body| match body.finish() {
                     // A client may hang up as soon as it has read the message.
                     Ok(bytes) if !is_whole && mcpassay_spec::conversation::read(&bytes).is_none() => None,
+                    Ok(bytes) if !is_mcp && !is_json_rpc(&bytes) => None,
                     Ok(bytes) => Some(EventKind::Body { exchange, bytes }),
                     Err(gap) => Some(gap),
                 });

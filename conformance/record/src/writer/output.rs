@@ -1,6 +1,6 @@
 //! Appends whole lines to the file, which other runs may be appending to as well.
 
-use std::fs::{File, Permissions};
+use std::fs::{File, Metadata, Permissions};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -26,7 +26,8 @@ pub struct Output {
     session_streams: Vec<(u64, u64)>,
     lines: Vec<u8>,
     records: u64,
-    has_header: bool,
+    /// The file that has our header.
+    header_in: Option<(u64, u64)>,
     has_warned: bool,
     is_on_disk: Arc<AtomicBool>,
 }
@@ -34,7 +35,7 @@ pub struct Output {
 impl Output {
     pub fn new(path: PathBuf, server: String, is_on_disk: Arc<AtomicBool>) -> Self {
         let session_streams = standard_streams();
-        let (file, lines, records, has_header, has_warned) = Default::default();
+        let (file, lines, records, header_in, has_warned) = Default::default();
         Self {
             path,
             header: Header::new(server),
@@ -42,7 +43,7 @@ impl Output {
             session_streams,
             lines,
             records,
-            has_header,
+            header_in,
             has_warned,
             is_on_disk,
         }
@@ -73,7 +74,11 @@ impl Output {
 
     /// After an error the file is closed, which gives up the lock.
     fn append(&mut self, lines: &[u8]) -> io::Result<()> {
-        let mut file = self.file.take().map_or_else(|| self.open(), Ok)?;
+        // The file may have been deleted or moved. A stream need not keep its name.
+        let is_at_path =
+            |open: Metadata| !open.is_file() || self.path.metadata().is_ok_and(|it| identity(&it) == identity(&open));
+        let mut file =
+            self.file.take().filter(|file| file.metadata().is_ok_and(is_at_path)).map_or_else(|| self.open(), Ok)?;
         // Not every file system has locks, and appending is safe without one unless a write is cut short.
         let _ = file.lock();
         let metadata = file.metadata()?;
@@ -84,9 +89,9 @@ impl Output {
         if last != *b"\n" {
             file.write_all(b"\n")?;
         }
-        if !self.has_header || (metadata.is_file() && metadata.len() == 0) {
+        if self.header_in != Some(identity(&metadata)) || (metadata.is_file() && metadata.len() == 0) {
             file.write_all(&line(&self.header))?;
-            self.has_header = true;
+            self.header_in = Some(identity(&metadata));
         }
         file.write_all(lines)?;
         let _ = file.unlock();
@@ -100,8 +105,7 @@ impl Output {
         let _ = file.lock();
         let metadata = file.metadata()?;
         // By now a relay may have put something else under their names.
-        if [&self.session_streams, &standard_streams()].iter().any(|it| it.contains(&(metadata.dev(), metadata.ino())))
-        {
+        if [&self.session_streams, &standard_streams()].iter().any(|it| it.contains(&identity(&metadata))) {
             return Err(io::Error::other("it is a standard stream"));
         }
         if metadata.is_file() {
@@ -114,11 +118,15 @@ impl Output {
     }
 }
 
+fn identity(file: &Metadata) -> (u64, u64) {
+    (file.dev(), file.ino())
+}
+
 /// The device and the inode of standard input and of standard output.
 fn standard_streams() -> Vec<(u64, u64)> {
     let streams = [io::stdin().as_fd().try_clone_to_owned(), io::stdout().as_fd().try_clone_to_owned()];
     let streams = streams.into_iter().flatten().filter_map(|stream| File::from(stream).metadata().ok());
-    streams.map(|stream| (stream.dev(), stream.ino())).collect()
+    streams.map(|stream| identity(&stream)).collect()
 }
 
 fn line(value: &impl Serialize) -> Vec<u8> {

@@ -1,10 +1,11 @@
 //! Hides secrets before they are written: the target's own, and those that the traffic shows.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use mcpassay_harness::net::recorder::Recorder;
-use mcpassay_harness::secrets::{Secrets, sounds_secret};
+use mcpassay_harness::secrets::{MASK, Secrets, sounds_secret};
 use mcpassay_harness::{Target, shown_word};
 use mcpassay_spec::Role;
 use mcpassay_spec::conversation::read;
@@ -31,7 +32,10 @@ const NAMES: [&str; 5] =
 pub struct Redactor {
     given: Secrets,
     credentials: Learnt,
+    /// Apart from the credentials, since every request may have a URL of its own.
+    urls: Learnt,
     suspects: Learnt,
+    event_ids: RandomState,
     labels: Arc<Recorder>,
 }
 
@@ -46,12 +50,18 @@ impl Learnt {
     fn add(&mut self, value: &str, capacity: usize, seen: impl FnOnce() -> Target) {
         if self.in_newer.contains(value) {
             return;
+        }
+        // A value that holds no secret must not take the place of one.
+        let (seen, mut own) = (seen(), Secrets::default());
+        own.learn(&seen);
+        if own.hide(value) == value {
+            return;
         } else if self.in_newer.len() == capacity {
             self.halves[1] = std::mem::take(&mut self.halves[0]);
             self.in_newer.clear();
         }
         self.in_newer.insert(value.into());
-        self.halves[0].learn(&seen());
+        self.halves[0].learn(&seen);
     }
 }
 
@@ -67,7 +77,8 @@ fn is_session(name: &str) -> bool {
 impl Redactor {
     pub fn new(target: &Target) -> Self {
         let (labels, _) = Recorder::new(Arc::new(Semaphore::new(0)));
-        Self { given: Secrets::of(target), credentials: Learnt::default(), suspects: Learnt::default(), labels }
+        let (credentials, urls, suspects, event_ids) = Default::default();
+        Self { given: Secrets::of(target), credentials, urls, suspects, event_ids, labels }
     }
 
     pub fn learn(&mut self, from: Role, headers: &Headers) {
@@ -94,7 +105,7 @@ impl Redactor {
     }
 
     pub fn learn_url(&mut self, url: &str) {
-        self.credentials.add(url, CREDENTIALS, || Target { url: Some(url.into()), ..Target::default() });
+        self.urls.add(url, CREDENTIALS, || Target { url: Some(url.into()), ..Target::default() });
     }
 
     /// `kind` fit to be written, and whether that changed anything which the monitors read.
@@ -113,7 +124,10 @@ impl Redactor {
                 self.redact_headers(headers, &mut hide);
             }
             EventKind::Status { headers, .. } => self.redact_headers(headers, &mut hide),
-            EventKind::Sse { name, id, .. } => name.iter_mut().chain(id).for_each(&mut hide),
+            EventKind::Sse { name, id, .. } => {
+                name.iter_mut().for_each(&mut hide);
+                id.iter_mut().for_each(|id| self.hide_event_id(id));
+            }
             EventKind::End { error, .. } => error.iter_mut().for_each(&mut hide),
             _ => {}
         }
@@ -138,12 +152,21 @@ impl Redactor {
     fn redact_headers(&self, headers: &mut Headers, hide: &mut impl FnMut(&mut String)) {
         let sessions = Headers(headers.0.extract_if(.., |(name, _)| is_session(name)).collect());
         headers.0.retain(|(name, _)| is_recorded(name));
-        headers.0.iter_mut().for_each(|(_, value)| hide(value));
+        for (name, value) in &mut headers.0 {
+            if name == "last-event-id" { self.hide_event_id(value) } else { hide(value) }
+        }
         headers.0.extend(self.labels.labelled(&sessions).0);
     }
 
+    /// The monitors only compare these ids, so one that holds a secret gets a label that compares as it did.
+    fn hide_event_id(&self, id: &mut String) {
+        if self.hide(id) != *id {
+            *id = format!("{MASK}{:016x}", self.event_ids.hash_one(&*id));
+        }
+    }
+
     fn hide(&self, text: &str) -> String {
-        let learnt = self.credentials.halves.iter().chain(&self.suspects.halves);
+        let learnt = [&self.credentials, &self.urls, &self.suspects].into_iter().flat_map(|learnt| &learnt.halves);
         learnt.fold(self.given.hide(text), |text, secrets| secrets.hide(&text))
     }
 
