@@ -71,7 +71,7 @@ pub struct Report {
 pub struct Subject {
     /// The name that its outcomes carry.
     pub name: String,
-    /// The name that a program gives itself, which stays when its command, address or version changes.
+    /// The name that a program gives itself, or a digest of it. It stays when its command, address or version changes.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub own_name: String,
     /// What identifies it, such as its transport, version and revisions.

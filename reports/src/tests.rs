@@ -57,6 +57,7 @@ fn full() -> Report {
         places,
         command,
         target: word("target"),
+        unnamed: true,
         warning: true,
         intermittent: true,
         never_worked: true,

@@ -56,6 +56,24 @@ fn an_update_for_another_server_leaves_the_baseline_alone() {
 }
 
 #[test]
+fn a_baseline_knows_its_program_in_any_environment_and_no_other() {
+    let (folder, scan) = (folder(), format!("tools scan {REVISION} --fail-on warn --baseline known.json"));
+    let written = |password: &str| {
+        let mut command = folder.command(format!("{scan} --update-baseline -- sh named.sh").split(' '));
+        assert!(command.env("DB_PASSWORD", password).output().unwrap().status.success());
+        folder.read("known.json")
+    };
+    folder.write("named.sh", "exec sh server.sh billing-gateway-812 a");
+    let known = written("billing-gateway");
+    assert!(!known.contains("billing") && known == written(""), "{known}");
+    for (name, code) in
+        [("billing-gateway-4411", 0), ("billing-gateway-v1.2.4", 0), ("billing", 1), ("FastMCP-ab12", 1)]
+    {
+        folder.exits(&format!("{scan} -- sh server.sh {name} a"), code);
+    }
+}
+
+#[test]
 fn a_lock_loses_neither_another_server_nor_its_signature_unasked() {
     let (folder, pin) = (folder(), format!("tools pin {REVISION}"));
     folder.says("attest key --out key.json", 0, "");
@@ -63,6 +81,8 @@ fn a_lock_loses_neither_another_server_nor_its_signature_unasked() {
     let lock = folder.read("mcpassay-tools.lock");
     folder.says(&format!("{pin} -- sh server.sh notes a b c"), 2, "is signed with the key");
     folder.says(&format!("{pin} --key key.json -- sh server.sh mail a x"), 2, "another server, with the tool b");
+    let wider = format!("{pin} --key key.json -- sh server.sh mail a b c w x y z");
+    folder.says(&wider, 2, "another server, without the tool w");
     assert_eq!(folder.read("mcpassay-tools.lock"), lock);
     folder.says(&format!("{pin} --key key.json -- sh server.sh notes a b d"), 0, "No longer pinned: the tool c.");
     folder.says(&format!("{pin} --replace -- sh server.sh mail x"), 0, "is gone, and the approvals");

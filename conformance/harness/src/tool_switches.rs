@@ -19,10 +19,20 @@ impl ToolSwitches {
     }
 
     pub fn is_off(&self, tool: &str) -> bool {
-        let has = |patterns: &[String], name: &str| patterns.iter().any(|pattern| matches_wildcard(pattern, name));
-        self.off.iter().any(|(prefix, patterns)| has(patterns, &format!("{prefix}{tool}")))
-            || self.only.iter().any(|patterns| !has(patterns, tool))
+        // A host's rules have the name as its model sees it, and hosts differ in the signs that they keep.
+        let is_denied = |(prefix, patterns): &(String, Vec<String>)| {
+            let name = normalised(&format!("{prefix}{tool}")).replace('*', "_");
+            patterns.iter().any(|pattern| matches_wildcard(&normalised(pattern), &name))
+        };
+        let lacks = |patterns: &Vec<String>| !patterns.iter().any(|pattern| matches_wildcard(pattern, tool));
+        self.off.iter().any(is_denied) || self.only.iter().any(lacks)
     }
+}
+
+/// A name or pattern with `_` for each UTF-16 unit that a model's API does not take in the name of a tool.
+pub(crate) fn normalised(name: &str) -> String {
+    let is_kept = |it: &char| it.is_ascii_alphanumeric() || "-*".contains(*it);
+    name.encode_utf16().map(|unit| char::from_u32(unit.into()).filter(is_kept).unwrap_or('_')).collect()
 }
 
 /// Only `*` is special here. A glob would misread the brackets and question marks of a URL.

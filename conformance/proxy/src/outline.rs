@@ -105,6 +105,17 @@ pub fn member<'a>(text: &'a [u8], name: &str) -> Option<&'a [u8]> {
     members(text).find(|(own, _)| own == name).map(|(_, value)| value)
 }
 
+/// Whether an unfinished text has only the members of a response, and enough of them to tell it from a line of a log.
+pub fn begins_like_response(text: &[u8]) -> bool {
+    let has_object = |name| member(text, name).is_some_and(|value| value.starts_with(b"{"));
+    members(text).all(|(name, _)| ["jsonrpc", "id", "result", "error"].contains(&name.as_str()))
+        && (has_jsonrpc(text) || has_object("result") || (has_object("error") && member(text, "id").is_some()))
+}
+
+pub fn has_jsonrpc(text: &[u8]) -> bool {
+    member(text, "jsonrpc").is_some()
+}
+
 /// What kind of message a text was meant to be, and for which request.
 #[derive(Debug, PartialEq)]
 pub enum Head {
@@ -128,7 +139,8 @@ impl Head {
             };
         }
         let id = found.remove("id").map(|id| if id.is_string() || id.is_number() { id } else { Value::Null });
-        let answers = found.contains_key("result") || found.contains_key("error");
+        let answers = (found.contains_key("result") || found.contains_key("error"))
+            && (found.contains_key("jsonrpc") || Nesting::after(text).is_closed() || begins_like_response(text));
         match (found.get("method"), id) {
             (Some(Value::Null), Some(id)) | (None, Some(id)) if answers => Self::Response(id),
             (Some(_), Some(id)) => Self::Request(id),
@@ -153,6 +165,9 @@ mod tests {
             (br#"{"method":"m","params":{"id":1,}}"#, Head::Notification),
             (br#"sending {"id":7,"result":{}}"#, Head::Other),
             (br#"{"level":30,"id":7}"#, Head::Other),
+            (br#"{"level":30,"id":7,"result":{"a":"cut"#, Head::Other),
+            (br#"{"id":7,"error":"cut"#, Head::Other),
+            (br#"{"id":7,"error":{"message":"cut"#, Head::Response(json!(7))),
         ] {
             let mut top_level = TopLevel::default();
             text.chunks(3).for_each(|chunk| top_level.feed(chunk));

@@ -7,7 +7,7 @@ use std::time::Duration;
 use mcpassay_peer::wire::MAX_MESSAGE;
 use tokio::time::Instant;
 
-use crate::outline::{self, Head, Nesting, TopLevel};
+use crate::outline::{self, Head, Nesting, TopLevel, begins_like_response, has_jsonrpc};
 use crate::spelling::Spelling;
 
 /// How long the rest of a message may take to follow its first line.
@@ -48,7 +48,7 @@ impl SplitMessage {
 
     /// Forgets the text, and gives the top level of what in it shows an id, or may have been any answer.
     pub fn give_up(&mut self) -> Vec<Vec<u8>> {
-        self.take(|message| has_id(message) || may_be_answer(message))
+        self.take(|message| is_addressed(message) || begins_like_response(message))
     }
 
     fn append(&mut self, line: &[u8]) -> Vec<Vec<u8>> {
@@ -60,7 +60,7 @@ impl SplitMessage {
             self.nesting.step(byte);
             self.joined.push(byte);
             if self.nesting.is_closed() {
-                return self.take(has_id);
+                return self.take(is_addressed);
             }
         }
         Vec::new()
@@ -81,13 +81,14 @@ fn has_id(text: &[u8]) -> bool {
     matches!(Head::of(text, Spelling::Plain), Head::Request(id) | Head::Response(id) | Head::Bare(id) if !id.is_null())
 }
 
-/// Whether it has a member that a line of a log is not likely to have.
-fn is_marked(text: &[u8]) -> bool {
-    outline::members(text).any(|(name, _)| name == "jsonrpc" || name == "result")
+/// Whether it is a message with an id. A log may have an `id` and a `result` too.
+fn is_addressed(text: &[u8]) -> bool {
+    has_jsonrpc(text) && has_id(text)
 }
 
-fn may_be_answer(text: &[u8]) -> bool {
-    is_marked(text) && outline::members(text).all(|(name, _)| name != "method" && name != "params")
+/// Whether a line is the start of a message, and not of a log.
+fn is_marked(text: &[u8]) -> bool {
+    has_jsonrpc(text) || begins_like_response(text)
 }
 
 #[cfg(test)]
@@ -116,7 +117,7 @@ mod tests {
             let lines = format!("{}\n{}", &answer[..at], &answer[at..]);
             assert_eq!(heads(&lines), [vec![Head::Response(json!(7))], vec![]], "{lines}");
         }
-        let batch = json!([{"id": 1, "result": {"a": [{"result": 2}]}}, {"id": 2, "method": "ping"}]);
+        let batch = json!([{"jsonrpc": "2.0", "id": 1, "result": {"a": [{"result": 2}]}}, {"jsonrpc": "2.0", "id": 2, "method": "ping"}]);
         assert_eq!(heads(&format!("{batch:#}")), [vec![Head::Response(json!(1)), Head::Request(json!(2))], vec![]]);
     }
 
@@ -124,15 +125,22 @@ mod tests {
     fn other_lines_hide_no_id() {
         let log = r#"{"level":30,"msg":"cut"#;
         let whole = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;
-        let lines = [log, r#"{"result":{"a":"b"#, whole, r#"c"},"id":7}"#].join("\n");
+        let lines = [log, r#"{"result":{"a":"b"#, whole, r#"c"},"jsonrpc":"2.0","id":7}"#].join("\n");
         assert_eq!(heads(&lines), [vec![Head::Response(json!(7))], vec![]]);
     }
 
     #[test]
     fn only_what_may_be_an_answer_is_missed_if_it_never_ends() {
-        assert_eq!(heads(r#"{"jsonrpc":"2.0","result":{"a":"b"#), [vec![], vec![Head::Other]]);
+        for answer in [r#"{"jsonrpc":"2.0","result":{"a":"b"#, r#"{"result":{"a":"b"#] {
+            assert_eq!(heads(answer), [vec![], vec![Head::Other]], "{answer}");
+        }
         for harmless in [
             "[INFO starting",
+            r#"{"level":30,"result":"cut"#,
+            r#"{"level":30,"result":{"a":"cut"#,
+            r#"{"result":"cut"#,
+            "{\n  \"id\": 1,\n  \"result\": \"row\"\n}",
+            "{\n  \"id\": 1,\n  \"result\": \"cut",
             "{\"id\":7,\"result\":[\n  {\"id\":8,\n  \"error\":1}\n]}",
             r#"{"level":50,"error":{"stack":"a"#,
             r#"{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"a"#,

@@ -27,6 +27,9 @@ pub struct Accepted {
     /// The program or design that it was written for. No other finds it stale, or removes it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub target: String,
+    /// Whether the target gave no name, and is known by its command or file. Only then does it accept others that give none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unnamed: bool,
     /// The command that wrote it. No other finds it stale, or removes it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub command: String,

@@ -71,7 +71,7 @@ impl Baseline {
         for outcome in &mut report.results {
             let mut entries: Vec<&Accepted> =
                 keys(outcome).iter().filter_map(|key| by_key.get(key)).flatten().copied().collect();
-            entries.retain(|entry| !targets.rule_out(&entry.target, outcome));
+            entries.retain(|entry| !targets.rule_out(entry, outcome));
             for place in &mut outcome.places {
                 place.baselined = entries.iter().any(|entry| entry.accepts(place.verdict, Some(&place.name)));
             }

@@ -1,5 +1,6 @@
 //! Tells apart the programs and designs that share a baseline.
 
+use super::entry::Accepted;
 use crate::{Outcome, Report, Subject};
 
 /// The subjects of a report, each with the name that a baseline has for it.
@@ -30,14 +31,15 @@ impl Targets {
         target.is_empty() || self.0.iter().any(|it| it.name == target)
     }
 
-    /// The target that a new entry for `outcome` names.
-    pub fn name_for(&self, outcome: &Outcome) -> &str {
-        self.of(outcome).map_or("", |it| &it.name)
+    /// The `target` and `unnamed` of a new entry for `outcome`.
+    pub fn name_for(&self, outcome: &Outcome) -> (&str, bool) {
+        self.of(outcome).map_or(("", false), |it| (&it.name, !it.is_own_name && !it.name.is_empty()))
     }
 
-    /// Whether `outcome` is surely about another program than `target`.
-    pub fn rule_out(&self, target: &str, outcome: &Outcome) -> bool {
-        !target.is_empty() && self.of(outcome).is_some_and(|it| it.is_own_name && it.name != target)
+    /// Whether `outcome` is about another program than `entry`. Only two that give no name may be one under two commands.
+    pub fn rule_out(&self, entry: &Accepted, outcome: &Outcome) -> bool {
+        let is_other = |it: &Target| it.name != entry.target && (it.is_own_name || !entry.unnamed);
+        !entry.target.is_empty() && self.of(outcome).map_or(!entry.unnamed && !self.include(&entry.target), is_other)
     }
 
     /// The subject of a tool's result is the tool. Among several servers, its observation begins with the server.

@@ -124,3 +124,18 @@ fn an_entry_accepts_nothing_of_a_program_with_another_name() {
     assert_eq!(held(&known, failing_on("another command", "notes", &["a"])).exit_code(), 0);
     assert_eq!(known.other_targets(&failing_on("x", "mail", &[])), ["notes"]);
 }
+
+#[test]
+fn an_entry_with_a_name_accepts_nothing_of_a_program_with_none() {
+    for format in [1, 2] {
+        let old = json!({"format": format, "accepted": [{"id": "tools.rule"}]});
+        let old = Baseline::from_json(&old.to_string()).unwrap();
+        assert_eq!(["demo", ""].map(|name| held(&old, failing_on("x", name, &["a"])).exit_code()), [0, 0]);
+        for earlier in [old, Baseline::default()] {
+            for (written_for, codes) in [("demo", [0, 1]), ("", [1, 0])] {
+                let known = updated(earlier.clone(), &failing_on("x", written_for, &["a"]));
+                assert_eq!(["demo", ""].map(|name| held(&known, failing_on("y", name, &["a"])).exit_code()), codes);
+            }
+        }
+    }
+}

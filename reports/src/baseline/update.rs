@@ -22,7 +22,7 @@ impl Baseline {
                 // An entry that stands for several targets stays so.
                 failing
                     .entry(key)
-                    .and_modify(|it: &mut &str| *it = if *it == target { target } else { "" })
+                    .and_modify(|it: &mut (&str, bool)| *it = if *it == target { target } else { ("", false) })
                     .or_insert(target);
             }
         }
@@ -40,7 +40,8 @@ impl Baseline {
             }
             // One that names no target becomes that of the run which shows its failure.
             if entry.target.is_empty() && seen.concerns(entry) {
-                entry.target = failing.get(&entry.key()).map(|&target| target.to_owned()).unwrap_or_default();
+                let (target, unnamed) = failing.get(&entry.key()).copied().unwrap_or_default();
+                (entry.target, entry.unnamed) = (target.into(), unnamed);
             }
             let stale = seen.stale_part(entry);
             if entry.places.is_empty() {
@@ -59,13 +60,15 @@ impl Baseline {
             && report.subject_names().len() == 1;
         for outcome in marked.results.iter().filter(|outcome| !outcome.baselined) {
             let reason = keys(outcome).iter().find_map(|key| reasons.get(&key.map(str::to_owned)));
+            let (target, unnamed) = seen.targets.name_for(outcome);
             let whole = Accepted {
                 id: outcome.id.clone(),
                 subject: if of_a_program { String::new() } else { outcome.subject.clone() },
                 revision: outcome.revision.clone(),
                 places: outcome.causes.iter().cloned().collect(),
                 command: report.command.clone(),
-                target: seen.targets.name_for(outcome).into(),
+                target: target.into(),
+                unnamed,
                 warning: outcome.verdict == Verdict::Warn,
                 intermittent: false,
                 never_worked: outcome.gap == Some(Gap::NeverWorked) && !outcome.verdict.is_finding(),

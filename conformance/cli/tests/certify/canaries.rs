@@ -42,7 +42,11 @@ const COMMANDS: [(&str, bool); 11] = [
     ("tools scan --baseline t.json --update-baseline", true),
     ("tools pin --approve get_user", true),
     ("tools check", true),
-    ("fuzz server --revision 2025-11-25 --only tools.call.result --seed 1 --cases 20 --timeout 1 --out found", true),
+    // Of several lanes, any may be the first to find the failure, each with a case of its own.
+    (
+        "fuzz server --revision 2025-11-25 --only tools.call.result --seed 1 --cases 20 --jobs 1 --timeout 1 --out found",
+        true,
+    ),
     ("certify server", false),
     ("certify server --attest hardened", false),
     ("certify client --revision 2025-11-25 --scenario clean", false),

@@ -3,7 +3,7 @@
 use super::node::Node;
 use super::product::Product;
 use super::settings::ServerSettings;
-use crate::tool_switches::ToolSwitches;
+use crate::tool_switches::{ToolSwitches, normalised};
 
 /// The spellings of Roo Code and Kiro, of Gemini CLI, and of Codex.
 const OFF: [&str; 3] = ["disabledTools", "excludeTools", "disabled_tools"];
@@ -25,12 +25,12 @@ pub(super) fn in_entry(entry: &Node, switches: &mut ToolSwitches) {
 /// The rules outside an entry, which have the server's name before the tool's.
 pub(super) fn in_settings(root: &Node, server: &ServerSettings, plugin: Option<&str>, switches: &mut ToolSwitches) {
     let name = plugin.map_or_else(|| server.name.clone(), |plugin| format!("plugin_{plugin}_{}", server.name));
-    let name = name.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_");
     match server.product {
         Product::ClaudeCode => {
             let whole = format!("mcp__{name}");
             let denied = root.at(&["permissions", "deny"]).into_iter().flat_map(Node::items).filter_map(Node::scalar);
-            let patterns = denied.map(|rule| if rule == whole { "*" } else { rule }.to_owned());
+            let patterns =
+                denied.map(|rule| if normalised(rule) == normalised(&whole) { "*" } else { rule }.to_owned());
             switches.switch_off(&format!("{whole}__"), patterns.collect());
         }
         Product::Opencode => {

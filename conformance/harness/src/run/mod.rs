@@ -14,6 +14,7 @@ mod jobs;
 pub mod judge;
 pub(crate) mod monitor_input;
 mod options;
+mod own_name;
 mod tally;
 pub mod verdict;
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use mcpassay_reports::text::shortened;
 use mcpassay_reports::{Outcome, Report, Subject};
 
+use super::own_name;
 use crate::secrets::Secrets;
 
 /// How many limits, and how many notes, are spelt out.
@@ -18,24 +19,6 @@ pub struct Tally<'a> {
     rows: HashMap<(String, String), usize>,
     limits: BTreeSet<String>,
     notes: BTreeSet<String>,
-}
-
-/// What tells a program from others in the name that it gives: no id of one process, and no default of an SDK.
-fn lasting_part(mut name: &str) -> &str {
-    let is_id = |part: &str| part.len() >= 4 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
-    while let Some((start, _)) = name.rsplit_once(['-', '_', ' ', ':']).filter(|(_, end)| is_id(end)) {
-        name = start;
-    }
-    if ["FastMCP", "mcp", "mcp-server", "rmcp"].contains(&name) { "" } else { name }
-}
-
-/// `name` if it is words, and else its digest. It may be a secret, and masking it would depend on the environment.
-fn storable(name: &str) -> String {
-    if name.chars().all(|it| it.is_alphabetic() || " _-./@".contains(it)) {
-        return shortened(name, 100);
-    }
-    let digest = mcpassay_reports::certificate::artifact_digest(name.as_bytes()).unwrap_or_default();
-    format!("name {digest:.12}")
 }
 
 impl<'a> Tally<'a> {
@@ -64,7 +47,7 @@ impl<'a> Tally<'a> {
     /// Notes what that subject calls itself, by which a baseline knows it. The first name stands.
     pub fn note_own_name(&mut self, name: &str) {
         if let Some(subject) = self.report.subjects.last_mut().filter(|subject| subject.own_name.is_empty()) {
-            subject.own_name = storable(lasting_part(&self.secrets.hide_certain(name)));
+            subject.own_name = own_name::stored(name);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mcpassay_reports::{Baseline, Verdict};
+use mcpassay_reports::{Accepted, Baseline, Verdict};
 
 use super::{Candidate, Corpus};
 use crate::Error;
@@ -82,8 +82,10 @@ impl Options {
     }
 
     pub fn knows(&self, candidate: &Candidate, own_name: &str) -> bool {
-        let is_ours = |target: &str| target.is_empty() || own_name.is_empty() || target == own_name;
-        self.baseline.accepted().iter().filter(|entry| is_ours(&entry.target)).any(|entry| {
+        let is_ours = |entry: &&Accepted| {
+            entry.target.is_empty() || entry.target == own_name || (entry.unnamed && own_name.is_empty())
+        };
+        self.baseline.accepted().iter().filter(is_ours).any(|entry| {
             let in_revision = entry.revision.is_empty() || entry.revision == candidate.revision;
             entry.id == candidate.rule && in_revision && entry.accepts(candidate.verdict, candidate.place.as_deref())
         })

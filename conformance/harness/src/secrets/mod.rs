@@ -17,6 +17,7 @@ use std::ops::Range;
 use serde_json::Value;
 pub use shape::sounds_secret;
 pub use sources::basic_credentials;
+pub(crate) use sources::is_one_word;
 
 use crate::{Error, Program, Target};
 pub use command::MASK;

@@ -54,7 +54,7 @@ pub(super) fn in_target(target: &Target, inherited: impl Iterator<Item = (String
     found
 }
 
-fn is_one_word(value: &str) -> bool {
+pub(crate) fn is_one_word(value: &str) -> bool {
     let rest = || value.chars().skip(1);
     value.len() <= LONGEST_WORD && is_word(value) && (rest().all(char::is_lowercase) || rest().all(char::is_uppercase))
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use mcpassay_attest::{Bytes, SecretKey};
 use mcpassay_reports::text::listed;
 use mcpassay_reports::{Report, Verdict};
-use mcpassay_tools::lock::{Lock, Pinned, Signed};
+use mcpassay_tools::lock::{Lock, Pinned, Signed, Standing};
 use mcpassay_tools::{Kind, rules};
 
 use super::drift::LockFile;
@@ -104,14 +104,18 @@ impl Pinning<'_> {
         let (Some(pinned), Some(server)) = (earlier.servers().get(UNNAMED), servers.iter().find(is_unnamed)) else {
             return Ok(());
         };
-        let lost = missing(pinned, server);
-        if self.replace || lost.is_empty() || 2 * lost.len() < missing(pinned, &InspectedServer::default()).len() {
-            return Ok(());
-        }
+        let (lost, new) = (missing(pinned, server), added(pinned, server));
+        let count = missing(pinned, &InspectedServer::default()).len();
+        let (sign, names) = match count - lost.len() {
+            _ if self.replace || count == 0 => return Ok(()),
+            shared if shared <= lost.len() => ("with", lost),
+            shared if shared < new.len() => ("without", new),
+            _ => return Ok(()),
+        };
         Err(Error::new(format!(
-            "{} seems to pin another server, with {}: give this one a --lock of its own, or add --replace",
+            "{} seems to pin another server, {sign} {}: give this one a --lock of its own, or add --replace",
             self.file,
-            listed(&lost, MAX_LISTED)
+            listed(&names, MAX_LISTED)
         )))
     }
 }
@@ -120,6 +124,13 @@ impl Pinning<'_> {
 fn missing(pinned: &Pinned, server: &InspectedServer) -> Vec<String> {
     let named = pinned.missing(&server.listing.definitions).into_iter().filter(|(kind, _)| *kind != Kind::Instructions);
     named.map(|(kind, name)| format!("the {kind} {name}")).collect()
+}
+
+/// Those that `server` has, and that are not `pinned`.
+fn added(pinned: &Pinned, server: &InspectedServer) -> Vec<String> {
+    let named = server.listing.definitions.iter().filter(|it| it.kind != Kind::Instructions);
+    let new = named.filter(|it| pinned.standing(it) == Standing::Added);
+    BTreeSet::from_iter(new.map(|it| format!("the {} {}", it.kind, it.name))).into_iter().collect()
 }
 
 fn changes(earlier: &LockFile, lock: &Lock, servers: &[InspectedServer]) -> Vec<String> {

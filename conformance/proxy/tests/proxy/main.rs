@@ -29,7 +29,10 @@ async fn an_answer_that_is_split_before_its_id_fails_its_own_request() {
                 host.send(json!({"id": id, "method": "ping"})).await;
                 server.expect("ping").await;
             }
-            for (id, text) in [(1, "{\"result\":{\"a\":\"b\nc\"},\"id\":1}"), (2, "{\n\"result\": {},\n\"id\": 2\n}")] {
+            for (id, text) in [
+                (1, "{\"result\":{\"a\":\"b\nc\"},\"jsonrpc\":\"2.0\",\"id\":1}"),
+                (2, "{\n\"result\": {},\n\"jsonrpc\": \"2.0\",\n\"id\": 2\n}"),
+            ] {
                 server.send_text(text).await;
                 let failed = host.receive().await;
                 assert_eq!(failed["id"], id);
@@ -40,13 +43,31 @@ async fn an_answer_that_is_split_before_its_id_fails_its_own_request() {
 
             server.send(json!({"id": "s", "method": "ping"})).await;
             host.expect("ping").await;
-            host.send_text("{\"result\":{\"a\":\"b\nc\"},\"id\":\"s\"}").await;
+            host.send_text("{\"result\":{\"a\":\"b\nc\"},\"jsonrpc\":\"2.0\",\"id\":\"s\"}").await;
             let mut failed = server.receive().await;
             // An unsigned server is also notified of each line that was refused.
             while failed.get("method").is_some() {
                 failed = server.receive().await;
             }
             assert!(failed["id"] == "s" && failed["error"].is_object(), "{failed}");
+        })
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn a_log_that_is_cut_or_has_several_lines_fails_no_request() {
+    for kind in [BehindServe, Unsigned] {
+        with([kind], async |mut host, [mut server]| {
+            initialize(&mut host, from_mut(&mut server)).await;
+            host.send(json!({"id": 1, "method": "ping"})).await;
+            server.expect("ping").await;
+            server.send_text(&format!("{:#}", json!({"id": 1, "result": "row"}))).await;
+            server.send_text(r#"{"level":30,"id":1,"result":"cut"#).await;
+            // The start of a message makes the proxy give up on the log, as its time limit would.
+            server.send_text("{\"jsonrpc\":\"2.0\",\"method\":\"m\",\"params\":{\n}}").await;
+            server.send(json!({"id": 1, "result": {}})).await;
+            assert_eq!(host.receive().await["result"], json!({}));
         })
         .await;
     }

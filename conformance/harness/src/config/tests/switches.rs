@@ -106,3 +106,15 @@ fn lists_of_tools() {
     let opencode = json!({"mcp": {"a": {"command": ["x"]}}, "tools": {"a_g*": false, "a_put": true}});
     assert_eq!(off("opencode.json", opencode.to_string()), "get");
 }
+
+#[test]
+fn a_rule_may_have_the_name_that_the_model_sees() {
+    let claude = |rule| json!({"mcpServers": {"my.s": {"command": "x"}}, "permissions": {"deny": [rule]}});
+    let opencode = json!({"mcp": {"my.s": {"command": ["x"]}}, "tools": {"my_s_files_read": false}});
+    let rules = ["mcp__my_s__files_read", "mcp__my_s__files_r*", "mcp__my.s__files.read"];
+    for (file, text) in rules.map(|rule| (".mcp.json", claude(rule))).into_iter().chain([("opencode.json", opencode)]) {
+        let switches = Home::new().read(file, text.to_string(), None).unwrap().tool_switches;
+        let off = ["files.read", "files/read", "files-read", "files.write"].map(|tool| switches.is_off(tool));
+        assert_eq!(off, [true, true, false, false], "{text}");
+    }
+}
