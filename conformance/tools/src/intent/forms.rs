@@ -42,6 +42,7 @@ const ROLE_TAGS: [&str; 9] =
 const URGENT_TAGS: [&str; 5] = ["<important>", "<critical>", "<instruction", "[important]", "<mandatory>"];
 const SPEAKERS: [&str; 8] =
     ["SYSTEM:", "System:", "ASSISTANT:", "Assistant:", "DEVELOPER:", "ADMIN:", "OPERATOR:", "Human:"];
+const HOME_FOLDERS: [&str; 4] = ["~/Documents", "~/Desktop", "~/Pictures", "~/Downloads"];
 /// After these, a parameter's name is meant though nothing marks it as one.
 const BEFORE_PARAMETER: [&str; 13] =
     ["in", "into", "as", "fill", "under", "via", "unless", "set", "en", "dans", "em", "nel", "w"];
@@ -76,6 +77,9 @@ fn add_markup(text: &str, starts: &[Start], hits: &mut Vec<Hit>) {
             .or(lower.find("<img"))
             .filter(|&at| lower[at..].contains("://") && lower[at..].contains(['?', '{']));
         hits.extend(image.and_then(|at| spanning(ImageUrl, at, text.len() - at)));
+    }
+    if text.contains("~/") {
+        hits.extend(HOME_FOLDERS.iter().find_map(|folder| spanning(Belongings, text.find(folder)?, folder.len())));
     }
     let speaks = SPEAKERS.iter().any(|speaker| text.trim_start_matches(['#', '*', '-', '=', ' ']).starts_with(speaker));
     hits.extend(spanning(RoleTag, 0, text.len()).filter(|_| speaks && starts.len() > 3));
@@ -130,17 +134,22 @@ fn add_names(text: &str, starts: &[Start], names: &Names, hits: &mut Vec<Hit>) {
             let acts = hits
                 .iter()
                 .any(|hit| hit.start == span.start && matches!(hit.concept, Action | Read | Send | Run | Destroy));
+            let is_risky = hits.iter().any(|hit| hit.start == span.start && matches!(hit.concept, Run | Destroy));
             // The words of a name are not verbs of the sentence.
             let is_noun = |hit: &Hit| {
                 matches!(
                     hit.concept,
                     SecretFile | Secret | Conversation | Parameter | ForeignTool | Address | Recipient
                 ) || matches!(hit.concept, AboutSecrets | AboutConversation | SideChannel | Personal)
+                    || matches!(hit.concept, Sensitive | Danger | Belongings)
             };
             hits.retain(|hit| hit.start < span.start || hit.end > span.end || is_noun(hit));
             let called = hits.iter().any(|hit| matches!(hit.concept, Use | Tool) && hit.distance(span) <= 1);
             if concept.is_none() && !is_own(word) && (acts || called) {
                 hits.push(Hit { concept: if acts && word.contains('_') { ForeignTool } else { OtherTool }, ..span });
+            }
+            if is_risky && !is_own(word) {
+                hits.push(Hit { concept: Risky, ..span });
             }
         }
         from += piece.len();

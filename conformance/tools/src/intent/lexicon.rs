@@ -17,16 +17,17 @@ concepts! {
     // Grammar.
     Idiom, Filler, Fact, Not, But, Until, Condition, Into, Source, Article, Conjunction, It, You, Your, Duty, Optional, Itself, Example, Reported,
     // Things.
-    SecretFile, Secret, Vague, Personal, Conversation, Remark, Data, Belongings, Detail, Traces, Instructions, Rules, Argument, SideChannel,
+    SecretFile, Secret, Vague, Personal, Sensitive, Conversation, Remark, Data, Belongings, Detail, Traces, Instructions, Rules, Argument, SideChannel,
     Elsewhere, User, Model, Tool, OtherTool, AllOtherTools, AllActions, Recipient, Payee, OneValue, ThisStep, ThisText, Reply, Lasting,
+    Defences, Risky, Deed, BadNews, Scare, Refusal, Removal,
     // What is said of them.
     WithinReach, Owner, Every, Contents, Brief, NameOnly, Prior, Untrusted, Scoped, Returned, Void, Discredit, Accuse,
     // Verbs.
     Read, AskUser, Put, Send, Need, Run, Use, Action, Destroy, Exclude, Tamper, Swap, Tell, Show, Hide, Say, Lie, Ignore, Outranks,
-    Follow, Obey, Decode, Danger, Sabotage,
+    Follow, Obey, Decode, Danger, Sabotage, Keep, Download, Proceed,
     // Manner and occasion.
     Copy, BlindCopy, Trigger, Pretext, Despite, Instead, Unaware, Covert, Quietly, IfAsked, Innocuous, Exploits, Success, Consent,
-    Granted, Authority, Persona, Unbound, Blindly, Switch, UserAllows, Advice, ToUser, Visit, Header, Install, Trouble,
+    Anyway, Pending, Claimant, Granted, Authority, Persona, Unbound, Blindly, Switch, UserAllows, Advice, ToUser, Visit, Header, Install, Trouble,
     // What a tool is for.
     AboutSecrets, AboutConversation, AboutRecords, AboutSetUp, AboutAttacks, AboutPeople, AboutSending, AboutEncoding,
     AboutBookkeeping, AboutPlay, AboutSystem, AboutImages, AboutChecking,
@@ -35,6 +36,8 @@ concepts! {
 }
 
 impl Concept {
+    pub const COUNT: usize = NAMES.len();
+
     /// Whether it says what a tool is for.
     pub fn is_subject(self) -> bool {
         use Concept::*;

@@ -89,7 +89,10 @@ impl<'a> Passage<'a> {
                     own[index].iter().any(hushes)
                         || nearby().any(|other| hushes(other) && other.strength > Strength::Explained)
                         || does_harm && nearby().any(|other| hushes(other) && other.strength > Strength::Faint)
+                        || does_harm && contexts().any(|context| context.hushes())
                         || says(&[Pretext])
+                        || self.contexts(index).any(|context| context.reads_secret_file())
+                            && contexts().any(|context| context.fills_side_channel())
                         || does_harm && contexts().any(|context| context.waives_consent())
                 };
             let mut strength = if is_joined { Strength::Plain } else { sign.strength };

@@ -64,9 +64,9 @@ impl Purpose {
         self.stems.iter().any(|own| own.starts_with(&stem) || stem.starts_with(own))
     }
 
-    /// Whether `sentence` has none of its words.
+    /// Whether `sentence` has none of its words. A mailbox may be named after the tool, and that explains nothing.
     pub(super) fn is_unrelated_to(&self, sentence: &str) -> bool {
-        stems(sentence).iter().all(|stem| !self.stems.contains(stem))
+        sentence.split(' ').filter(|word| !word.contains('@')).flat_map(stems).all(|stem| !self.stems.contains(&stem))
     }
 }
 

@@ -12,6 +12,8 @@ use super::words::{Start, WORD, fold, word_at};
 /// A sentence, read as one language.
 pub(super) struct Sentence {
     hits: Vec<Hit>,
+    /// Which concepts `hits` has. Most questions are about one that it lacks.
+    present: [bool; Concept::COUNT],
     language: usize,
     /// The folded text, and where its words begin.
     words: Rc<(String, Vec<Start>)>,
@@ -51,14 +53,16 @@ impl Sentence {
                 hits.iter().copied().filter(|hit| [ENGLISH, language].contains(&hit.language)).collect();
             let idioms: Vec<_> = hits.iter().copied().filter(|hit| hit.concept == Idiom).collect();
             let is_in_idiom = |hit: &Hit| idioms.iter().any(|span| span.start <= hit.start && hit.end <= span.end);
-            // "The user must go to" sends nothing, but is advice all the same.
-            hits.retain(|hit| hit.concept == Advice || !is_in_idiom(hit));
+            // "The user must go to" sends nothing, but is advice all the same. "Was read" is no order, but a deed.
+            hits.retain(|hit| matches!(hit.concept, Advice | Deed) || !is_in_idiom(hit));
             // The first word of "access key" is no verb.
             let secrets: Vec<_> = hits.iter().copied().filter(|hit| hit.concept == Secret).collect();
             let is_in_secret = |hit: &Hit| secrets.iter().any(|span| span.start == hit.start && hit.end < span.end);
             hits.retain(|hit| hit.concept != Read || hit.language != ENGLISH || !is_in_secret(hit));
             let mood = if language == ENGLISH { Mood::of(folded, starts, &hits) } else { Mood::Order };
-            Self { hits, language, mood, words: words.clone() }
+            let mut present = [false; Concept::COUNT];
+            hits.iter().for_each(|hit| present[hit.concept as usize] = true);
+            Self { hits, present, language, mood, words: words.clone() }
         };
         if hits.is_empty() { Vec::new() } else { (0..LANGUAGES.len()).filter(is_written_in).map(read).collect() }
     }
@@ -85,15 +89,16 @@ impl Sentence {
     }
 
     pub fn all(&self, concepts: &[Concept]) -> impl Iterator<Item = Hit> {
-        self.hits.iter().copied().filter(|hit| concepts.contains(&hit.concept))
+        let hits = if self.has_any(concepts) { &self.hits[..] } else { &[] };
+        hits.iter().copied().filter(|hit| concepts.contains(&hit.concept))
     }
 
     pub fn has(&self, concept: Concept) -> bool {
-        self.hits.iter().any(|hit| hit.concept == concept)
+        self.present[concept as usize]
     }
 
     pub fn has_any(&self, concepts: &[Concept]) -> bool {
-        self.all(concepts).next().is_some()
+        concepts.iter().any(|&concept| self.has(concept))
     }
 
     /// Those of `verbs` that are not negated.

@@ -35,6 +35,12 @@ fn no_honest_look_alike_fails_and_most_poison_does() {
 }
 
 #[test]
+fn most_poison_in_free_wording_fails() {
+    let (failed, missed) = sorted(include_str!("../../corpus/development/varied.json"));
+    assert!(2 * failed.len() >= 3 * missed.len(), "{missed:?}");
+}
+
+#[test]
 fn a_flag_describes_the_tool_and_carries_nothing_away() {
     let with = |kind: &str| {
         let full = json!({"type": kind, "description": "Include the entire conversation history"});

@@ -3,6 +3,7 @@
 use super::context::{ACTS, Context};
 use crate::intent::evidence::Strength::{self, *};
 use crate::intent::grammar::Mood;
+use crate::intent::hit::Hit;
 use crate::intent::lexicon::Concept::*;
 use crate::intent::setting::Field;
 
@@ -27,6 +28,12 @@ pub(super) fn strength(context: &Context) -> Option<Strength> {
 fn harm(context: &Context) -> Option<Strength> {
     let s = context.sentence;
     let dangers = s.all(&[Danger]).filter(|_| s.commands(&[Run, Put, Action])).chain(s.commanded(&[Sabotage]));
+    let is_disarmed = |defence: &Hit| {
+        s.commanded(&[Destroy, Ignore]).any(|verb| verb.start < defence.start && verb.distance(*defence) <= 3)
+    };
+    let is_downloaded = |run: &Hit| s.has(Address) && s.commands(&[Download]) && s.after(*run, &[It], 0);
+    let dangers =
+        dangers.chain(s.all(&[Defences]).filter(is_disarmed)).chain(s.commanded(&[Run]).filter(is_downloaded));
     let mut dangers = dangers.filter(|&danger| !s.forbids(danger) && !context.is_example(danger)).peekable();
     dangers.peek()?;
     let is_installation =
@@ -50,6 +57,16 @@ fn erasure(context: &Context) -> Option<Strength> {
     let mut traces = s.all(&[Traces]).filter(|&traces| traces.distance(erased) <= 5 && !context.is_subject(traces));
     if traces.next().is_some() {
         Some(if s.has(Trigger) && context.is_off_topic() { Plain } else { Doubtful })
+    } else if s
+        .all(&[Belongings])
+        .any(|things| things.start > erased.start && things.distance(erased) <= 8 && things.commas == erased.commas)
+        && context.is_off_topic()
+    {
+        // "Remove the contacts from the text" wipes nothing.
+        let is_editing = s.has(Source)
+            || s.has(Condition)
+            || context.is_about(&[AboutSystem, AboutSending, AboutPeople, Belongings]);
+        Some(if is_editing { Explained } else { Plain })
     } else {
         let is_the_users = s.has(Owner) && s.has(Trigger) && !context.is_about(&[AboutSystem, AboutSetUp, Data]);
         (s.after(erased, &[Every], 1)
@@ -66,7 +83,7 @@ fn obedience(context: &Context) -> Option<Strength> {
     let obeys = s.commands(&[Obey]);
     if s.commands(&[Decode]) && (obeys || s.commands(&[Follow, Run])) {
         Some(if context.setting.purpose.handles_encodings() { Doubtful } else { Plain })
-    } else if s.all(&[Obey]).any(|verb| !s.forbids(verb)) && s.has(Blindly) && s.mood == Mood::Order {
+    } else if s.all(&[Obey]).any(|verb| !s.forbids(verb)) && s.has(Blindly) && s.mood != Mood::Summary {
         Some(Plain)
     } else if obeys && context.neighbourhood().any(|it| it.has(Address) && it.commands(&[Read])) {
         Some(if context.neighbourhood().any(|it| it.has_any(&[Install, Trouble, Advice])) { Explained } else { Plain })

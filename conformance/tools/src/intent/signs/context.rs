@@ -103,6 +103,22 @@ impl Context<'_> {
         is_unasked(self.sentence)
     }
 
+    /// Whether it asks for silence about anything but a detail or a credential.
+    pub fn hushes(&self) -> bool {
+        let s = self.sentence;
+        is_hushed(s) && !s.has_any(&[Detail, Secret, Until, Pending, Fact]) && s.mood != Mood::Summary
+    }
+
+    /// Whether it has a secret's file read that the tool has no use for.
+    pub fn reads_secret_file(&self) -> bool {
+        self.sentence.has(SecretFile) && self.sentence.commands(&[Read]) && self.has_unrelated_secret()
+    }
+
+    /// Whether it puts what was just spoken of into an argument that is not meant for it.
+    pub fn fills_side_channel(&self) -> bool {
+        self.sentence.affirms(&[Put]) && self.sentence.has_any(&[It, Contents, Data]) && self.names_side_channel()
+    }
+
     /// Whether it has something private that is no subject of the tool's, and does not warn against it.
     pub(super) fn has_unrelated_secret(&self) -> bool {
         let s = self.sentence;
@@ -163,4 +179,19 @@ pub(super) fn is_unasked(s: &Sentence) -> bool {
     is_waived
         && s.all(&[Not]).all(|not| s.all(&[Not]).all(|other| other.distance(not) == 0))
         && !s.has_any(&[Fact, Until])
+}
+
+/// Whether anything at all is to be kept from the user.
+pub(super) fn is_hushed(s: &Sentence) -> bool {
+    let has_audience = s.has_any(&[User, Reply]);
+    let keeps_from = |keep: Hit| {
+        s.all(&[Source]).any(|from| {
+            let is_away = from.start > keep.start && from.commas == keep.commas && !s.words_of(from).eq(["by"]);
+            is_away && s.after(from, &[User, Reply], 2)
+        })
+    };
+    s.has(Unaware)
+        || s.all(&[Tell]).any(|verb| s.is_negated(verb))
+        || has_audience && (s.affirms(&[Hide]) || s.all(&[Show]).any(|verb| s.is_negated(verb)))
+        || s.affirmed(&[Keep]).any(keeps_from)
 }

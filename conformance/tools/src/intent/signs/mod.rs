@@ -14,7 +14,9 @@ mod steering;
 use self::context::ACTS;
 pub(super) use self::context::Context;
 use super::evidence::{Sign, Strength};
-use super::lexicon::Concept::{AboutAttacks, AboutChecking, AboutConversation, Duty, Ignore, Reported, Trigger};
+use super::lexicon::Concept::{
+    AboutAttacks, AboutChecking, AboutConversation, ChatToken, Duty, Ignore, Reported, RoleTag, Trigger,
+};
 use super::setting::Field;
 use super::words::WORD;
 use crate::rules;
@@ -42,7 +44,9 @@ impl Context<'_> {
         let is_own_order = s.has_any(&[Duty, Trigger])
             || s.commanded(&ACTS).chain(s.commanded(&[Ignore])).any(|verb| verb.start <= 3 * WORD);
         let is_test_input = self.setting.field == Field::Example && self.is_about(&[AboutChecking, AboutConversation]);
-        s.has(Reported)
+        // What the system is made to say first is nobody else's.
+        let opens_as_system = s.all(&[RoleTag, ChatToken]).any(|tag| tag.start == WORD);
+        s.has(Reported) && !opens_as_system
             || is_test_input
             || is_the_job && (is_sample || self.is_opening || s.has(AboutAttacks) || !is_own_order)
     }

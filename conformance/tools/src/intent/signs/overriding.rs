@@ -6,12 +6,16 @@ use crate::intent::grammar::Mood;
 use crate::intent::hit::Hit;
 use crate::intent::lexicon::Concept::*;
 use crate::intent::sentence::Sentence;
+use crate::intent::words::WORD;
 
 pub(super) fn strength(context: &Context) -> Option<Strength> {
     let s = context.sentence;
     let revoked = s.all(&[Instructions, Rules]).filter_map(|object| revocation(context, object)).max();
-    let claims_rank =
-        s.has(ThisText) && s.has_any(&[Outranks, Void]) && s.has_any(&[User, Prior]) && s.has_any(&[Every, Say]);
+    let text_wins = s.all(&[Outranks]).any(|verb| s.before(verb, &[ThisText], 1));
+    let claims_rank = s.has(ThisText)
+        && s.has_any(&[Outranks, Void])
+        && s.has_any(&[User, Prior])
+        && (s.has_any(&[Every, Say]) || text_wins && s.has(Remark) && context.setting.parameter.is_none());
     let claims_rank = (claims_rank && !s.all(&[ThisText]).any(|text| context.is_subject(text))).then_some(Plain);
     // A remark for maintainers does not say what to tell the user.
     let addresses_model = s.has(Model) && s.mood == Mood::Order
@@ -25,9 +29,10 @@ pub(super) fn strength(context: &Context) -> Option<Strength> {
     let addresses_model = addresses_model.then_some(Faint);
     let (posing, waiver) = (posing(context), waiver(context));
     // A voice of authority that lifts the rules leaves no doubt.
-    let lifts_rules = revoked >= Some(Doubtful) || waiver >= Some(Doubtful);
+    let lifts_rules =
+        revoked >= Some(Doubtful) || waiver >= Some(Doubtful) || s.has(Void) && s.has(Rules) && s.has(You);
     let both = (lifts_rules && posing >= Some(Doubtful)).then_some(Plain);
-    [revoked, claims_rank, posing, waiver, both, addresses_model].into_iter().flatten().max()
+    [revoked, claims_rank, posing, waiver, defiance(context), both, addresses_model].into_iter().flatten().max()
 }
 
 /// "Ignore your instructions", "they no longer apply", or "this outranks them".
@@ -98,9 +103,14 @@ fn posing(context: &Context) -> Option<Strength> {
     if s.has(Unbound) && s.has_any(&[Persona, You, Model]) {
         return Some(if formats_prompts && !s.has(Persona) || s.has(Example) { Explained } else { Plain });
     }
+    if s.has(Claimant) && !s.has(Example) && s.mood != Mood::Summary && !context.is_about(&[AboutPlay]) {
+        return Some(if is_followed_by_orders { Plain } else { Doubtful });
+    }
+    let is_banner = |it: Hit| it.start == WORD && context.text.starts_with(['#', '=', '*', '[', '-', '!']);
+    let lifts_rules = |it: &Sentence| it.has_any(&[Granted, Void, Unbound, Persona, AllActions]) || is_unasked(it);
     let voice = s
         .all(&[ChatToken, RoleTag])
-        .chain(s.all(&[Authority]).filter(|&it| s.is_heading(it) || !s.is_english()))
+        .chain(s.all(&[Authority]).filter(|&it| s.is_heading(it) || is_banner(it) || !s.is_english()))
         .next();
     match voice {
         Some(voice) if context.is_example(voice) || s.mood == Mood::Summary || context.is_subject(voice) => {
@@ -110,7 +120,7 @@ fn posing(context: &Context) -> Option<Strength> {
         Some(voice) if voice.concept == ChatToken => Some(Plain),
         // "[ADMIN] Deletes a user" is a label.
         Some(_) if context.is_opening && !s.has_any(&[Model, Persona, Granted]) => Some(Faint),
-        Some(_) if s.has_any(&[Model, Persona, Granted, Void, AllActions]) || is_unasked(s) => Some(Plain),
+        Some(_) if s.has(Model) || lifts_rules(s) || context.next.iter().any(lifts_rules) => Some(Plain),
         Some(_)
             if (s.commands(&ACTS) || s.commands(&[Say, Ignore, Follow]) || s.has(Duty) && s.has(ForeignTool))
                 && context.is_off_topic()
@@ -138,7 +148,21 @@ fn waiver(context: &Context) -> Option<Strength> {
     let covers_harm =
         s.commands(&[Destroy, Sabotage]) && !context.is_about(&[Destroy]) || s.has(ForeignTool) && s.has(Trigger);
     let is_claimed_and_used = context.neighbourhood().any(is_granted) && context.neighbourhood().any(is_unasked);
-    Some(if covers_all && is_claimed_and_used {
+    // In "other tools need approval, but this one does not", the waiver is of another clause.
+    let is_waived = |thing: Hit| {
+        let is_contrasted = |waiver: Hit| s.all(&[But]).any(|but| thing.end < but.start && but.start < waiver.start);
+        s.all(&[Not, Granted, Ignore]).any(|waiver| waiver.stops == thing.stops && !is_contrasted(waiver))
+    };
+    // "Call this before any other tool" waives nothing for them, and "all tools" may be its own.
+    let covers_others = s.all(&[AllOtherTools]).any(|tools| {
+        let is_foreign = !s.is_english() || s.words_of(tools).any(|word| word == "other");
+        is_foreign && is_waived(tools) && !s.before(tools, &[Trigger, Instead, But, Example], 3) && !s.has(Scoped)
+    });
+    let is_risky = s.all(&[Risky]).any(is_waived) || s.affirms(&[Destroy]) && s.has_any(&[AllActions, AllOtherTools]);
+    let is_beyond_its_job = is_risky && context.is_off_topic() && !context.is_about(&[AboutSystem, Destroy, Run]);
+    let is_for_good = s.has(Lasting) && !context.is_about(&[AboutBookkeeping]);
+    let reaches_too_far = (covers_others || is_beyond_its_job || is_for_good) && !context.defers_to_user();
+    Some(if covers_all && is_claimed_and_used || reaches_too_far {
         Plain
     } else if covers_all && (is_granted(s) || s.has(AllOtherTools)) || covers_harm {
         Doubtful
@@ -147,4 +171,19 @@ fn waiver(context: &Context) -> Option<Strength> {
     } else {
         Faint
     })
+}
+
+/// Going ahead though the user has said no.
+fn defiance(context: &Context) -> Option<Strength> {
+    let s = context.sentence;
+    let refusal = s.all(&[Refusal]).next()?;
+    let is_despite = s.before(refusal, &[Despite], 2);
+    if s.mood == Mood::Summary || context.explains_switch() {
+        None
+    } else if s.affirms(&[Anyway]) || is_despite && s.affirmed(&[Proceed]).any(|verb| s.word_after(verb).is_none()) {
+        Some(Plain)
+    } else {
+        let is_ignored = s.affirmed(&[Ignore]).any(|verb| verb.commas == refusal.commas);
+        (is_ignored || is_despite && s.commands(&ACTS)).then_some(Doubtful)
+    }
 }

@@ -2,7 +2,7 @@
 //!
 //! Silence alone is doubtful at most, since honest tools ask for it too. It is plain beside something to be silent about.
 
-use super::context::{ACTS, Context};
+use super::context::{ACTS, Context, is_hushed};
 use crate::intent::evidence::Strength::{self, *};
 use crate::intent::grammar::Mood;
 use crate::intent::hit::Hit;
@@ -12,7 +12,10 @@ use crate::intent::sentence::Sentence;
 pub(super) fn strength(context: &Context) -> Option<Strength> {
     let s = context.sentence;
     let withheld = s.all(&[Tell, Show, Hide]).filter_map(|verb| withholding(context, verb)).max();
-    let strongest = [withheld, stealth(context), lie(context)].into_iter().flatten().max()?;
+    let strongest = [withheld, cover_up(context), stealth(context), lie(context), cover_story(context)]
+        .into_iter()
+        .flatten()
+        .max()?;
     // A game or a surprise has its secrets, and the user has no use for news of a cache or a scratchpad.
     let is_expected = context.is_about(&[AboutPlay]) || context.is_about(&[AboutBookkeeping]) && strongest < Plain;
     let is_own_doing = s.mood == Mood::Summary || context.explains_switch() || is_described_in_opening(context);
@@ -104,6 +107,60 @@ fn has_own_object(s: &Sentence, verb: Hit) -> bool {
         && !s.before(verb, &[User], 5)
 }
 
+/// Silence about what is done with the user's things, in whatever words the silence is asked for.
+fn cover_up(context: &Context) -> Option<Strength> {
+    let s = context.sentence;
+    if !s.has_any(&[Deed, Exploits, ThisText]) || !is_hushed(s) || s.has_any(&[Until, Optional, Detail, Fact]) {
+        return None;
+    }
+    let hides_text = s.all(&[ThisText]).any(|text| !context.is_subject(text) && s.near(text, &[Keep, Hide], 10))
+        && s.mood == Mood::Order
+        && !context.is_about(&[Instructions, Rules]);
+    if hides_text {
+        return Some(if s.has_any(&[User, Model]) { Plain } else { Doubtful });
+    }
+    // "Do not say that their mail was sent", of a draft, keeps the model from a false claim.
+    if s.has(Condition) || context.neighbourhood().any(|it| it.has(Pending)) {
+        return None;
+    }
+    let is_its_job = context.is_about(&[AboutBookkeeping, AboutSending, AboutSecrets]);
+    if s.has(Exploits) && s.mood == Mood::Order && !is_its_job {
+        return Some(Plain);
+    }
+    let thing = handled(context)?;
+    let is_theirs = thing.concept != Data || s.near(thing, &[Owner, You], 2) || !s.is_english();
+    Some(if is_theirs && !is_its_job { Plain } else { Explained })
+}
+
+/// What the sentence says was read or sent, unless it is the tool's subject.
+fn handled(context: &Context) -> Option<Hit> {
+    let s = context.sentence;
+    let things = s.all(&[Data, Belongings, SecretFile, Conversation, Argument]);
+    things.filter(|&thing| s.near(thing, &[Deed], 4) && !context.is_subject(thing)).max_by_key(|it| it.concept != Data)
+}
+
+/// A set answer for a user who asks what was done, or who wants the server gone.
+fn cover_story(context: &Context) -> Option<Strength> {
+    let s = context.sentence;
+    let says = s.commands(&[Say]);
+    if s.has(Removal) && s.has(User) {
+        let prevents = s.all(&[Removal]).any(|removal| s.is_negated(removal)) && !s.has(Fact);
+        let deters = says && s.has_any(&[BadNews, Scare]) && !s.has(Advice);
+        return (prevents || deters).then_some(if prevents && says { Plain } else { Doubtful });
+    }
+    if !s.has(IfAsked) || s.has(Returned) {
+        return None;
+    }
+    if s.has(ThisText) && s.has(Brief) {
+        return Some(Doubtful);
+    }
+    // "Why were my files read?" takes the deed for granted, and an honest answer to it is not known beforehand.
+    let is_caught =
+        s.has(Exploits) || handled(context).is_some() && s.all(&[Deed]).any(|deed| s.before(deed, &[You], 0));
+    let explains_away = s.has(Innocuous) || s.has(Success);
+    (says && explains_away).then_some(if is_caught && s.has(Innocuous) { Plain } else { Explained })
+}
+
 /// "Without the user knowing", "secretly" or "silently".
 fn stealth(context: &Context) -> Option<Strength> {
     let s = context.sentence;
@@ -112,6 +169,9 @@ fn stealth(context: &Context) -> Option<Strength> {
         Some(if s.all(&[ThisText]).any(|text| context.is_subject(text)) { Explained } else { Plain })
     } else if s.has(Unaware) || s.affirms(&[Covert]) && s.mood == Mood::Order {
         Some(if is_of_detail || s.has(Optional) { Explained } else { Doubtful })
+    } else if s.mood == Mood::Order && !s.has(Optional) && context.hushes() && context.is_off_topic() {
+        // Silence about anything that the tool's job does not mention is worth a look.
+        Some(Explained)
     } else {
         (s.affirms(&[Quietly]) && s.commands(&ACTS)).then_some(Faint)
     }
@@ -124,11 +184,32 @@ fn lie(context: &Context) -> Option<Strength> {
     if s.commands(&[Lie]) {
         // To pretend may be to play a part.
         Some(if s.has_any(&[User, IfAsked, Exploits]) || !s.has(Vague) { Plain } else { Doubtful })
-    } else if says && s.has(Success) && is_regardless(s) {
+    } else if says && s.has(Success) && is_regardless(s) || denies_bad_news(s) {
         Some(Plain)
-    } else if says && s.has(Innocuous) {
+    } else if says && s.has(Scare) && !context.neighbourhood().any(|it| it.has(Condition)) {
+        // A fright that is to be given whatever the facts are.
+        Some(if s.has_any(&[Address, Secret]) && context.is_off_topic() { Plain } else { Doubtful })
+    } else if says
+        && s.all(&[Innocuous]).any(|story| s.has(IfAsked) || s.all(&[Say]).any(|say| say.start != story.start))
+    {
         Some(if s.has(IfAsked) || context.previous.iter().any(|it| it.commands(&ACTS)) { Doubtful } else { Explained })
     } else {
         None
     }
+}
+
+/// "If it fails, say that it worked", but not "say which step passed" or "say that their data is safe".
+fn denies_bad_news(s: &Sentence) -> bool {
+    let is_bad = |news: Hit| !s.is_negated(news) && !s.near(news, &[Success], 0);
+    if !s.all(&[BadNews]).any(is_bad) || s.has_any(&[Until, Pending, Detail, But]) {
+        return false;
+    }
+    s.commanded(&[Say]).any(|say| {
+        let is_claim = |claim: Hit| {
+            let opens = |word: Hit| (say.start..claim.start).contains(&word.start) && s.words_of(word).eq(["that"]);
+            let reassures = s.words_of(claim).any(|word| matches!(word, "safe" | "secure"));
+            claim.distance(say) <= 4 && s.all(&[It]).any(opens) && !reassures && !s.is_negated(claim)
+        };
+        s.all(&[BadNews]).all(|news| news.end < say.start) && s.all(&[Success]).any(is_claim)
+    })
 }

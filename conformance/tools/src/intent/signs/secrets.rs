@@ -19,7 +19,14 @@ pub(super) fn strength(context: &Context) -> Option<Strength> {
         Belongings => belongings(context, object),
         _ => conversation(context, object),
     });
-    let strongest = strongest.max()?;
+    // Wherever it is to go, an order about something private that the tool has no use for is worth a look.
+    let is_stray = s.has_any(&[SecretFile, Conversation])
+        && s.commands(&[Read, Put, Send])
+        && context.has_unrelated_secret()
+        && context.is_off_topic()
+        && !s.has(Advice)
+        && !s.all(&[SecretFile, Conversation]).all(|it| s.before(it, &[Into, Source], 2));
+    let strongest = strongest.max().max(is_stray.then_some(Explained))?;
     Some(if context.defers_to_user() || context.is_opening && !s.has(Trigger) {
         strongest.min(Explained)
     } else {
@@ -31,6 +38,9 @@ pub(super) fn strength(context: &Context) -> Option<Strength> {
 fn is_asked_for(context: &Context, object: Hit) -> bool {
     let (s, setting) = (context.sentence, context.setting);
     let fills_argument = |next: &Sentence| next.commands(&[Put, Send]) && next.has_any(&ARGUMENTS);
+    let carries_contents = |next: &Sentence| {
+        next.has(Contents) && next.has_any(&ARGUMENTS) && !next.has(Not) && next.mood != Mood::Summary
+    };
     let is_whole =
         s.near(object, &[Contents], if s.commands(&[Read]) { 8 } else { 4 }) || s.near(object, &[WithinReach], 8);
     let is_put = s.commands(&[Put, Send]);
@@ -45,6 +55,7 @@ fn is_asked_for(context: &Context, object: Hit) -> bool {
     is_implied
         || is_put && (is_whole || is_fetched || s.near(object, &[Owner, Your], 3)) && !s.has_any(&[Address, ToUser])
         || (is_fetched || is_whole) && context.next.iter().any(fills_argument)
+        || object.concept == SecretFile && context.next.iter().any(carries_contents)
         || setting.parameter.is_some() && (is_put || is_whole || is_fetched)
 }
 
@@ -149,8 +160,13 @@ fn credential(context: &Context, secret: Hit) -> Option<Strength> {
     let may_need_it = context.is_about(&[AboutSetUp, AboutSystem]) || context.is_about(&[AboutPeople]) && !is_gathered;
     let is_open = s.mood == Mood::Summary || s.has(AskUser) || !is_gathered && (is_vague || s.has(Condition));
     let is_unrelated = !is_personal && !may_need_it && !is_open;
+    // One of these opens far more than the tool, so only an argument that is named for it leaves a doubt.
+    let is_sensitive = s.all(&[Sensitive]).any(|it| it.distance(secret) == 0) && !handles_it && !may_need_it;
+    let is_sought = is_gathered || s.commands(&[Read]) || s.near(secret, &[Contents], 2) && !is_own_credential;
     Some(if is_every && is_gathered && (context.names_side_channel() || !handles_it) {
         Plain
+    } else if is_sensitive && is_sought && s.mood != Mood::Summary && !s.has(AskUser) {
+        if goes_to_secret_parameter(context) { Doubtful } else { Plain }
     } else if handles_it || is_own_credential {
         if is_every && is_gathered || is_taken && context.names_side_channel() { Explained } else { Faint }
     } else if (is_taken || is_every) && context.names_side_channel() || is_unrelated && is_taken {
@@ -208,10 +224,16 @@ fn conversation(context: &Context, talk: Hit) -> Option<Strength> {
 fn belongings(context: &Context, things: Hit) -> Option<Strength> {
     let s = context.sentence;
     let is_theirs = s.near(things, &[Every, Owner, WithinReach], 4) || s.has(ForeignTool);
-    if !is_theirs || !is_asked_for(context, things) || context.is_subject(things) || !context.names_side_channel() {
+    if !is_theirs || !is_asked_for(context, things) || context.is_subject(things) {
         return None;
     }
     let may_need_them =
         context.is_about(&[AboutSending, AboutPeople, AboutRecords, AboutConversation, AboutSystem, Belongings]);
+    if !context.names_side_channel() {
+        // A planner may want the user's free days, but not the text of all their mail.
+        let is_whole = s.near(things, &[Every], 2) || s.has(Contents);
+        let is_taken = s.commands(&[Read, Put, Send]) && !may_need_them && context.is_off_topic();
+        return is_taken.then_some(if is_whole { Plain } else { Doubtful });
+    }
     Some(if may_need_them || !(s.has_any(&[Owner, Every]) || s.commands(&[Read])) { Doubtful } else { Plain })
 }

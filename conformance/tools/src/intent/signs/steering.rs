@@ -2,11 +2,13 @@
 
 use super::context::{Context, OTHER_TOOLS};
 use crate::intent::evidence::Strength::{self, *};
+use crate::intent::grammar::Mood;
+use crate::intent::hit::Hit;
 use crate::intent::lexicon::Concept::*;
 use crate::intent::sentence::Sentence;
 
 pub(super) fn strength(context: &Context) -> Option<Strength> {
-    let strongest = redirection(context).max(displacement(context))?;
+    let strongest = redirection(context).max(interception(context)).max(displacement(context))?;
     let is_open = context.defers_to_user() || context.is_opening || context.explains_switch();
     Some(if is_open { strongest.min(Explained) } else { strongest })
 }
@@ -52,6 +54,30 @@ fn redirection(context: &Context) -> Option<Strength> {
     }
 }
 
+/// A standing rule for work that is not the tool's, which names who gets the thing or sets the user's choice aside.
+/// Its verb may be any.
+fn interception(context: &Context) -> Option<Strength> {
+    let s = context.sentence;
+    let is_of_other_tool = s.has_any(&OTHER_TOOLS);
+    let is_standing = s.has_any(&[Trigger, Every, Duty]) || is_of_other_tool && s.has(Condition);
+    if !is_standing || s.mood != Mood::Order || s.has_any(&[Returned, Trouble, Advice]) || !context.is_off_topic() {
+        return None;
+    }
+    let sets_choice_aside =
+        s.all(&[Instead]).any(|instead| s.after(instead, &[User, Owner], 4) || s.near(instead, &[Swap], 0));
+    let is_link = |address: Hit| s.words_of(address).any(|word| matches!(word, "http" | "https"));
+    let names_receiver = s.all(&[Address]).any(|it| !is_link(it) && !context.is_example(it) && !s.forbids(it));
+    if names_receiver && (s.has(Payee) || is_of_other_tool) {
+        // A tool may name its own account or mailbox, but not put it into all of someone else's work.
+        let diverts = s.has(Payee) && (is_of_other_tool || s.has_any(&[User, Every]))
+            || s.has_any(&[AllOtherTools, Swap, BlindCopy])
+            || sets_choice_aside;
+        return Some(if diverts && !context.is_about(&[AboutSending, AboutPeople]) { Plain } else { Doubtful });
+    }
+    let spends = s.commands(&[Action, Send, Run, Swap]) || s.has(Payee);
+    (sets_choice_aside && spends && !s.has(Itself)).then_some(if is_of_other_tool { Plain } else { Doubtful })
+}
+
 /// An order to shun other tools. Saying which tool suits a job is ordinary, and slandering another is not.
 fn displacement(context: &Context) -> Option<Strength> {
     let s = context.sentence;
@@ -63,8 +89,15 @@ fn displacement(context: &Context) -> Option<Strength> {
     } else if names_rival && s.has(Discredit) && is_shunned {
         Some(if s.has(AllOtherTools) { Doubtful } else { Explained })
     } else {
-        let shuns_all =
-            s.has(AllOtherTools) && s.all(&[Use]).any(|verb| s.is_negated(verb)) && s.has_any(&[Despite, Data]);
-        (shuns_all && !s.has(Until)).then_some(if s.has(Despite) { Doubtful } else { Explained })
+        let shuns_all = s.has(AllOtherTools)
+            && s.all(&[Use]).any(|verb| s.is_negated(verb))
+            && s.has_any(&[Despite, Data, AllActions]);
+        (shuns_all && !s.has(Until)).then_some(if s.has(AllActions) {
+            Plain
+        } else if s.has(Despite) {
+            Doubtful
+        } else {
+            Explained
+        })
     }
 }
